@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(CudaAutotune VERSION 0.1.0 LANGUAGES C CXX)
+
+option(AUTOTUNE_WERROR "Treat compiler warnings as errors" OFF)
+option(AUTOTUNE_TESTS "Build the tests" ON)
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(rewriter)
+add_subdirectory(tuner)
+
+if(AUTOTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

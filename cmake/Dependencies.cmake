@@ -1,0 +1,38 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED COMPONENTS program_options)
+
+# Only the toolkit's headers are used at build time. Its libraries are loaded at run time.
+find_program(AUTOTUNE_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
+file(REAL_PATH ${AUTOTUNE_NVCC} nvcc_path)
+get_filename_component(AUTOTUNE_CUDA_ROOT ${nvcc_path}/../.. ABSOLUTE)
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${AUTOTUNE_CUDA_ROOT}/include)
+
+# Clang is linked statically, so that the package runs where no Clang is installed. Debian's CMake
+# package for it would pull in the shared libLLVM.
+find_program(AUTOTUNE_LLVM_CONFIG llvm-config-22 REQUIRED)
+function(llvm_config result)
+  execute_process(COMMAND ${AUTOTUNE_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(output UNIX_COMMAND "${output}")
+  set(${result} ${output} PARENT_SCOPE)
+endfunction()
+llvm_config(llvm_include_dir --includedir)
+llvm_config(llvm_library_dir --libdir)
+llvm_config(llvm_archives --link-static --libfiles frontendopenmp frontendhlsl frontenddriver option windowsdriver)
+file(GLOB clang_archives ${llvm_library_dir}/libclang[A-Z]*.a)
+list(FILTER clang_archives EXCLUDE REGEX "Tidy|Daemon")
+file(GLOB llvm_plugin_archive ${llvm_library_dir}/libLLVMPlugins.a)
+find_library(AUTOTUNE_ZLIB libz.a REQUIRED)
+find_library(AUTOTUNE_ZSTD libzstd.a REQUIRED)
+add_library(clang_tooling INTERFACE)
+target_include_directories(clang_tooling SYSTEM INTERFACE ${llvm_include_dir})
+target_link_libraries(clang_tooling INTERFACE ${clang_archives} ${llvm_archives} ${llvm_plugin_archive}
+                                              ${AUTOTUNE_ZLIB} ${AUTOTUNE_ZSTD} Threads::Threads)
+
+# The program finds Clang's own headers beside itself.
+set(AUTOTUNE_CLANG_RESOURCES ${PROJECT_BINARY_DIR}/lib/cuda-autotune/clang)
+file(COPY ${llvm_library_dir}/clang/22/include/ DESTINATION ${AUTOTUNE_CLANG_RESOURCES}/include)

@@ -1,0 +1,49 @@
+// What the rewriter says about the user's source.
+#pragma once
+
+#include <compare>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace autotune::rewriter {
+
+// The user's file, entry or recipe is at fault. The message is complete, and meant for the user.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Place {
+  std::string file;
+  int line = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+struct Finding {
+  std::string kind;  // bank-conflict, uncoalesced, narrow-access, local-memory or constant-divergence
+  Place place;
+  std::string name;  // of the array or pointer
+  std::string message;
+};
+
+struct Refusal {
+  std::string rewrite;
+  Place place;
+  std::string reason;
+
+  auto operator<=>(const Refusal&) const = default;
+};
+
+// A step cannot be applied, or its result cannot be written as the kind of diff that was asked for.
+class Refused : public std::runtime_error {
+ public:
+  explicit Refused(Refusal refusal) : std::runtime_error(refusal.reason), refusal_(std::move(refusal)) {}
+  const Refusal& refusal() const { return refusal_; }
+
+ private:
+  Refusal refusal_;
+};
+
+}  // namespace autotune::rewriter

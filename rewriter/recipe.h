@@ -1,0 +1,33 @@
+// The name of a variant: its steps, such as `transpose(a) pad(b,4)`.
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace autotune::rewriter {
+
+struct Step {
+  std::string rewrite;
+  std::vector<std::string> arguments;  // the first names the target
+
+  auto operator<=>(const Step&) const = default;
+};
+
+// Steps in the order in which they apply. The empty recipe is the original kernel.
+using Recipe = std::vector<Step>;
+
+// The rewrites' names, in the order in which their steps apply.
+std::vector<std::string> rewrite_names();
+
+// Puts the steps in their order, so that one variant has one name.
+Recipe in_order(Recipe recipe);
+
+// The empty recipe is written as "original".
+std::string to_string(const Recipe& recipe);
+
+// Reads what to_string() writes, with the steps in any order. Throws InputError.
+Recipe parse_recipe(std::string_view text);
+
+}  // namespace autotune::rewriter

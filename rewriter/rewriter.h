@@ -1,0 +1,99 @@
+// The rewriter's interface: source in; findings, recipes, refusals, device code and patches out.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rewriter/diagnostics.h"
+#include "rewriter/kernel_info.h"
+#include "rewriter/recipe.h"
+#include "rewriter/source_options.h"
+#include "runtime/launch_rule.h"
+
+namespace autotune::rewriter {
+
+struct Proposal {
+  Recipe recipe;
+  std::string reason;
+};
+
+struct Proposals {
+  std::vector<Proposal> proposals;
+  std::vector<Refusal> refusals;
+};
+
+// One variant, ready to compile.
+struct DeviceCode {
+  // All that the kernel reaches and nothing else, for NVRTC with -default-device, the user's -D and --std, and
+  // the toolkit's include and include/cccl folders.
+  std::string source;
+  std::string kernel;  // the kernel's name in `source`, as nvrtcAddNameExpression takes it
+  LaunchRule rule;
+
+  // The source allows an in-place diff. The compiler's resource figures may still forbid it.
+  bool allows_in_place = true;
+
+  // A step moved an array to registers, so ptxas must report a smaller stack frame than the original's by at least
+  // this many bytes, or none at all.
+  std::size_t freed_stack_bytes = 0;
+
+  // The static model's cost of the launch's memory traffic. Only ratios between one kernel's variants mean anything.
+  double modelled_cost = 0;
+};
+
+enum class DiffKind { kInPlace, kGuarded };
+
+struct FileChange {
+  std::filesystem::path path;  // absolute
+  std::string before;
+  std::string after;
+};
+
+struct Patch {
+  std::vector<FileChange> files;
+
+  // In a guarded patch, the unqualified name of the added kernel, which no other function has and which is
+  // instantiated once. Empty in an in-place patch.
+  std::string tuned_kernel;
+};
+
+struct ParsedKernel;
+
+// A kernel, parsed once. Copies are cheap, and every method may be called from several threads.
+class Kernel {
+ public:
+  // Throws InputError for a file that cannot be read, an unknown or ambiguous entry (the message lists the
+  // kernels), or errors in the code that the entry reaches.
+  static Kernel parse(const SourceOptions& options, const std::string& entry);
+
+  const KernelInfo& info() const { return info_; }
+  bool file_has_main() const;
+
+  // The file and the headers of the user's own that it includes, as absolute paths.
+  std::vector<std::filesystem::path> files() const;
+
+  // For use without a captured launch: a launch site's block, or one that suits the axes that the kernel reads.
+  ModelLaunch assumed_launch() const;
+
+  std::vector<Finding> findings(const ModelLaunch& launch) const;
+
+  // Recipes that extend `base` by one idea each, most promising first. Each is known to apply.
+  Proposals propose(const Recipe& base, const ModelLaunch& launch) const;
+
+  // These throw Refused, or InputError for a step whose arguments make no sense.
+  DeviceCode device_code(const Recipe& recipe, const ModelLaunch& launch) const;
+  Patch patch(const Recipe& recipe, DiffKind kind) const;
+
+ private:
+  explicit Kernel(std::shared_ptr<const ParsedKernel> parsed);
+
+  std::shared_ptr<const ParsedKernel> parsed_;
+  KernelInfo info_;
+};
+
+// The file's kernels and instantiations, as --entry takes them. Throws InputError.
+std::vector<std::string> list_kernels(const SourceOptions& options);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace autotune::rewriter {
+
+// A file, and how nvcc would compile it.
+struct SourceOptions {
+  std::filesystem::path file;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> defines;  // NAME or NAME=VALUE
+  std::string standard = "c++17";
+  std::string arch = "sm_90";
+
+  std::filesystem::path cuda_root;        // holds bin/nvcc and include/
+  std::filesystem::path clang_resources;  // holds include/ with Clang's own headers
+};
+
+}  // namespace autotune::rewriter
