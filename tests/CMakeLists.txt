@@ -1,0 +1,8 @@
+find_package(GTest REQUIRED COMPONENTS GTest GMock)
+include(GoogleTest)
+
+add_subdirectory(executor)
+add_subdirectory(support)
+add_subdirectory(rewriter)
+add_subdirectory(runtime)
+add_subdirectory(tuner)
