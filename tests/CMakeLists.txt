@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED COMPONENTS GTest GMock)
+find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(executor)
