@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tests/executor/cuda/launch.h"
+
+namespace autotune::testing {
+
+// Runs the block's threads one at a time, each up to its next barrier or warp operation. This is as far from
+// lockstep as a schedule can be, so a missing barrier changes the result in one of the two orders.
+void run_block(const Launch& launch, uint3 index, bool reverse);
+
+// The position of the `linear`th thread or block, with x running fastest.
+uint3 position_in(dim3 size, size_t linear);
+
+}  // namespace autotune::testing

@@ -1,0 +1,73 @@
+// Buffers for the small CUDA programs that tests run. Valid both on the CPU executor and with the real toolkit.
+//
+// Their contents depend only on the order in which they are made. At exit the program prints a hash of each, inputs
+// included, so two programs print the same only if they left the same bytes behind.
+#pragma once
+
+#include <cuda_runtime.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+namespace test_program {
+
+struct Allocation {
+  void* device;
+  size_t bytes;
+};
+
+constexpr int kMostBuffers = 1024;
+inline Allocation allocations[kMostBuffers];
+inline int allocation_count = 0;
+inline unsigned long long random_state = 0x9e3779b97f4a7c15;
+
+// Evenly in [0, 1).
+inline double random_fraction() {
+  random_state ^= random_state << 13;
+  random_state ^= random_state >> 7;
+  random_state ^= random_state << 17;
+  return static_cast<double>(random_state >> 11) * 0x1p-53;
+}
+
+inline void print_hashes() {
+  for (int i = 0; i < allocation_count; ++i) {
+    const size_t bytes = allocations[i].bytes;
+    auto* host = static_cast<unsigned char*>(malloc(bytes));
+    if (cudaMemcpy(host, allocations[i].device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess) abort();
+    unsigned long long hash = 0xcbf29ce484222325;  // FNV-1a
+    for (size_t at = 0; at < bytes; ++at) hash = (hash ^ host[at]) * 0x100000001b3;
+    printf("buffer %d: %zu bytes, hash %016llx\n", i, bytes, hash);
+    free(host);
+  }
+}
+
+// Takes `host` over.
+inline void* upload(void* host, size_t bytes) {
+  void* device = nullptr;
+  if (allocation_count == kMostBuffers || cudaMalloc(&device, bytes) != cudaSuccess) abort();
+  cudaMemcpy(device, host, bytes, cudaMemcpyHostToDevice);
+  free(host);
+  // After the first cudaMalloc, so that it runs before the CUDA runtime shuts down.
+  if (allocation_count == 0) atexit(print_hashes);
+  allocations[allocation_count++] = {device, bytes};
+  return device;
+}
+
+}  // namespace test_program
+
+// `count` numbers from [low, high) that start `offset` elements past a 256-byte boundary and end where the allocation
+// does. For vectors or structs, cast a buffer of their members' type.
+template <class T>
+T* buffer_in(size_t count, double low, double high, size_t offset = 0) {
+  auto* host = static_cast<T*>(malloc((offset + count) * sizeof(T)));
+  for (size_t i = 0; i < offset + count; ++i) {
+    const double value = low + (high - low) * test_program::random_fraction();
+    host[i] = static_cast<T>(__is_integral(T) ? __builtin_floor(value) : value);
+  }
+  return static_cast<T*>(test_program::upload(host, (offset + count) * sizeof(T))) + offset;
+}
+
+// Integers from [0, 100), which leaves room for sums and products, or other numbers from [-1, 1).
+template <class T>
+T* buffer(size_t count, size_t offset = 0) {
+  return __is_integral(T) ? buffer_in<T>(count, 0, 100, offset) : buffer_in<T>(count, -1, 1, offset);
+}
