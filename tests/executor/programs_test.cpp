@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/execute.h"
+#include "tests/support/paths.h"
 
 namespace autotune::testing {
 namespace {
@@ -192,6 +193,18 @@ TEST(TestProgram, HashesRepeatAndCoverEveryByte) {
     EXPECT_TRUE(flipped.succeeded) << flipped.log;
     EXPECT_NE(flipped.output, untouched.output);
   }
+}
+
+TEST(TestProgram, CompilesWithTheRealToolkit) {
+  const TempFolder folder;
+  folder.write("program.cu", R"(
+    #include <cuda_fp16.h>
+    #include "test_program.h"
+    __global__ void Kernel(float*, __half*, unsigned char*) {}
+    int main() { Kernel<<<1, 1>>>(buffer<float>(4, 1), buffer<__half>(4), buffer_in<unsigned char>(4, 0, 256)); })");
+  const ProcessResult nvcc = run_program({cuda_root() / "bin/nvcc", "-c", "program.cu", "-I", test_program_folder()},
+                                         {.folder = folder.path()});
+  EXPECT_EQ(nvcc.status, 0) << nvcc.errors;
 }
 
 }  // namespace

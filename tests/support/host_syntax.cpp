@@ -17,7 +17,7 @@ std::string to_host_syntax(std::string_view cuda_source) {
   std::string source(cuda_source);
   source = std::regex_replace(source, launch, "EXECUTOR_LAUNCH($1)$2($3)");
   source = std::regex_replace(source, dynamic_shared, "extern$1$2 EXECUTOR_DYNAMIC_SHARED;");
-  source = std::regex_replace(source, named_cast, "::autotune::testing::opaque_cast");
+  source = std::regex_replace(source, named_cast, "autotune::testing::opaque_cast");
   return std::regex_replace(source, vector_cast, "$&(::autotune::testing::OpaquePointer)");
 }
 

@@ -26,7 +26,8 @@ EXECUTOR_VECTOR_TYPES(double, double)
 #undef EXECUTOR_VECTOR_TYPES
 
 struct dim3 {
-  constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) : x(width), y(height), z(depth) {}
+  constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) noexcept
+      : x(width), y(height), z(depth) {}
   constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
   constexpr operator uint3() const { return {x, y, z}; }
 

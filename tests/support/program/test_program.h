@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,6 +27,11 @@ inline double random_fraction() {
   random_state ^= random_state >> 7;
   random_state ^= random_state << 17;
   return static_cast<double>(random_state >> 11) * 0x1p-53;
+}
+
+template <class T>
+bool is_integer() {
+  return static_cast<double>(static_cast<T>(0.5)) != 0.5;
 }
 
 inline void print_hashes() {
@@ -61,7 +67,7 @@ T* buffer_in(size_t count, double low, double high, size_t offset = 0) {
   auto* host = static_cast<T*>(malloc((offset + count) * sizeof(T)));
   for (size_t i = 0; i < offset + count; ++i) {
     const double value = low + (high - low) * test_program::random_fraction();
-    host[i] = static_cast<T>(__is_integral(T) ? __builtin_floor(value) : value);
+    host[i] = static_cast<T>(test_program::is_integer<T>() ? floor(value) : value);
   }
   return static_cast<T*>(test_program::upload(host, (offset + count) * sizeof(T))) + offset;
 }
@@ -69,5 +75,5 @@ T* buffer_in(size_t count, double low, double high, size_t offset = 0) {
 // Integers from [0, 100), which leaves room for sums and products, or other numbers from [-1, 1).
 template <class T>
 T* buffer(size_t count, size_t offset = 0) {
-  return __is_integral(T) ? buffer_in<T>(count, 0, 100, offset) : buffer_in<T>(count, -1, 1, offset);
+  return test_program::is_integer<T>() ? buffer_in<T>(count, 0, 100, offset) : buffer_in<T>(count, -1, 1, offset);
 }
