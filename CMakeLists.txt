@@ -10,6 +10,7 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(runtime)
 add_subdirectory(rewriter)
 add_subdirectory(tuner)
+include(cmake/Install.cmake)
 
 if(AUTOTUNE_TESTS)
   enable_testing()
