@@ -1,0 +1,71 @@
+#include "runtime/compiler.h"
+
+#include <nvrtc.h>
+
+#include "runtime/error.h"
+#include "runtime/shared_library.h"
+
+namespace autotune::runtime {
+
+struct Compiler::Nvrtc {
+  SharedLibrary library;
+
+  AUTOTUNE_IMPORT(library, nvrtcGetErrorString);
+  AUTOTUNE_IMPORT(library, nvrtcCreateProgram);
+  AUTOTUNE_IMPORT(library, nvrtcDestroyProgram);
+  AUTOTUNE_IMPORT(library, nvrtcAddNameExpression);
+  AUTOTUNE_IMPORT(library, nvrtcCompileProgram);
+  AUTOTUNE_IMPORT(library, nvrtcGetLoweredName);
+  AUTOTUNE_IMPORT(library, nvrtcGetProgramLogSize);
+  AUTOTUNE_IMPORT(library, nvrtcGetProgramLog);
+  AUTOTUNE_IMPORT(library, nvrtcGetCUBINSize);
+  AUTOTUNE_IMPORT(library, nvrtcGetCUBIN);
+
+  explicit Nvrtc(const Toolkit& toolkit) : library(toolkit.library("nvrtc")) {}
+
+  void check(nvrtcResult result) const {
+    if (result != NVRTC_SUCCESS) throw Error(std::string("NVRTC: ") + nvrtcGetErrorString(result));
+  }
+
+  std::string read(nvrtcProgram program, decltype(nvrtcGetCUBINSize) get_size, decltype(nvrtcGetCUBIN) get) const {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    check(get(program, bytes.data()));
+    return bytes;
+  }
+};
+
+Compiler::Compiler(const Toolkit& toolkit) : nvrtc_(std::make_unique<Nvrtc>(toolkit)) {}
+
+Compiler::~Compiler() = default;
+
+Compilation Compiler::compile(const std::string& source, const std::string& kernel,
+                              const std::vector<std::string>& options) const {
+  const Nvrtc& nvrtc = *nvrtc_;
+  nvrtcProgram program = nullptr;
+  nvrtc.check(nvrtc.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)> owner(&program, nvrtc.nvrtcDestroyProgram);
+  nvrtc.check(nvrtc.nvrtcAddNameExpression(program, kernel.c_str()));
+
+  // With its cache on, NVRTC starts the driver, and a hit leaves ptxas's log empty. The seed makes names in anonymous
+  // namespaces, and so whole cubins, the same each time.
+  std::vector<const char*> words{"--no-cache", "--frandom-seed=1"};
+  for (const std::string& option : options) words.push_back(option.c_str());
+  const nvrtcResult result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
+
+  Compilation compilation;
+  compilation.log = nvrtc.read(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
+  if (compilation.log.ends_with('\0')) compilation.log.pop_back();
+  if (result != NVRTC_SUCCESS) {
+    if (compilation.log.empty()) compilation.log = nvrtc.nvrtcGetErrorString(result);
+    return compilation;
+  }
+  const char* lowered = nullptr;
+  nvrtc.check(nvrtc.nvrtcGetLoweredName(program, kernel.c_str(), &lowered));
+  compilation.kernel = lowered;
+  compilation.cubin = nvrtc.read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  return compilation;
+}
+
+}  // namespace autotune::runtime

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/toolkit.h"
+
+namespace autotune::runtime {
+
+struct Compilation {
+  std::string cubin;   // empty if the source did not compile
+  std::string kernel;  // mangled
+  std::string log;
+
+  bool succeeded() const { return !cubin.empty(); }
+};
+
+// NVRTC, which needs no GPU. Its threads mostly wait for one another, so compile in several processes for speed.
+class Compiler {
+ public:
+  explicit Compiler(const Toolkit& toolkit);
+  ~Compiler();
+
+  // `kernel` is a C++ name such as `ns::Scan<int, 512>`. The options must name a real architecture (-arch=sm_90).
+  Compilation compile(const std::string& source, const std::string& kernel,
+                      const std::vector<std::string>& options) const;
+
+ private:
+  struct Nvrtc;
+  std::unique_ptr<const Nvrtc> nvrtc_;
+};
+
+}  // namespace autotune::runtime

@@ -1,0 +1,39 @@
+#include "runtime/device.h"
+
+#include <array>
+
+#include "runtime/driver.h"
+
+namespace autotune::runtime {
+
+Device Device::first() {
+  Device device;
+  check(driver().cuInit(0), "starting the CUDA driver");
+  check(driver().cuDeviceGet(&device.handle, 0), "opening the GPU");
+
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device.handle), "reading the GPU's name");
+  device.name = name.data();
+
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, which, device.handle), "reading the GPU's attributes");
+    return value;
+  };
+  device.arch = "sm_" + std::to_string(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                std::to_string(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  device.l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  device.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  return device;
+}
+
+Context::Context(const Device& device) : device_(device.handle) {
+  check(driver().cuDevicePrimaryCtxRetain(&handle_, device_), "creating a CUDA context");
+  check(driver().cuCtxSetCurrent(handle_), "entering the CUDA context");
+}
+
+Context::~Context() { driver().cuDevicePrimaryCtxRelease(device_); }
+
+void synchronize() { check(driver().cuCtxSynchronize(), "running a kernel"); }
+
+}  // namespace autotune::runtime

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace autotune::runtime {
+
+// An installed CUDA toolkit.
+struct Toolkit {
+  std::filesystem::path root;
+
+  // The toolkit of the nvcc on PATH, or else the one in CUDA_HOME or /usr/local/cuda. Throws Error.
+  static Toolkit find();
+
+  std::filesystem::path nvcc() const { return root / "bin/nvcc"; }
+
+  // The library called `name`, such as "nvrtc", in the major version that this code was built for. If the toolkit
+  // lacks it, the result is a bare file name, for the dynamic loader to search for.
+  std::filesystem::path library(std::string_view name) const;
+};
+
+}  // namespace autotune::runtime
