@@ -1,0 +1,59 @@
+# What the tool, its worker and the capture library share. It uses the rewriter's plain types, but none of its code.
+add_library(autotune_support STATIC
+  launch/arena.cpp
+  launch/capture.cpp
+  launch/symbols.cpp
+  system/channel.cpp
+  system/files.cpp
+  system/process.cpp
+  system/workspace.cpp)
+target_link_libraries(autotune_support PUBLIC autotune_runtime fmt::fmt-header-only nlohmann_json::nlohmann_json
+                                              Threads::Threads)
+
+# Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
+add_library(cuda-autotune-capture MODULE launch/injection.cpp launch/recorder.cpp)
+target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
+target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injection.map)
+
+add_library(autotune_worker STATIC
+  worker/gpu_server.cpp
+  worker/metrics.cpp
+  worker/profiler.cpp
+  worker/replay.cpp
+  worker/verifier.cpp)
+target_link_libraries(autotune_worker PUBLIC autotune_support)
+
+add_executable(cuda-autotune-worker worker/main.cpp)
+target_link_libraries(cuda-autotune-worker PRIVATE autotune_worker)
+set_target_properties(cuda-autotune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+# Capturing, compiling and measuring, which need no Clang either.
+add_library(autotune_measure STATIC
+  launch/program.cpp
+  measure/compile_pool.cpp
+  measure/gpu.cpp
+  measure/nvcc.cpp
+  measure/resources.cpp
+  measure/worker.cpp
+  search/variant.cpp)
+target_link_libraries(autotune_measure PUBLIC autotune_support)
+add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
+
+add_library(autotune_tuner STATIC
+  cli/options.cpp
+  cli/tune.cpp
+  measure/bench.cpp
+  measure/finals.cpp
+  report/console.cpp
+  report/diff.cpp
+  report/output_files.cpp
+  search/ranking.cpp
+  search/search.cpp)
+target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options)
+
+add_executable(cuda-autotune cli/main.cpp)
+target_link_libraries(cuda-autotune PRIVATE autotune_tuner)
+target_compile_definitions(cuda-autotune PRIVATE AUTOTUNE_VERSION="${PROJECT_VERSION}")
+
+install(TARGETS cuda-autotune DESTINATION bin)
+install(TARGETS cuda-autotune-capture cuda-autotune-worker DESTINATION lib/cuda-autotune)

@@ -1,0 +1,25 @@
+add_executable(measure_test
+  capture_test.cpp
+  compile_test.cpp
+  metrics_test.cpp
+  resources_test.cpp
+  symbols_test.cpp
+  workspace_test.cpp)
+target_link_libraries(measure_test PRIVATE autotune_measure autotune_worker autotune_test_support GTest::gtest_main
+                                           GTest::gmock)
+gtest_discover_tests(measure_test)
+
+add_executable(tuner_test
+  command_line_test.cpp
+  diff_test.cpp
+  options_test.cpp
+  ranking_test.cpp
+  report_test.cpp
+  search_test.cpp)
+target_link_libraries(tuner_test PRIVATE autotune_tuner autotune_test_support GTest::gtest_main GTest::gmock)
+add_dependencies(tuner_test cuda-autotune)
+gtest_discover_tests(tuner_test)
+
+add_gpu_test(tuner_gpu_test autotune_measure capture_gpu_test.cpp command_line_gpu_test.cpp verify_gpu_test.cpp)
+target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
+add_dependencies(tuner_gpu_test cuda-autotune)

@@ -1,0 +1,122 @@
+#include "tests/tuner/captured_program.h"
+#include "tuner/launch/capture.h"
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+using CaptureOnGpu = CapturedProgram;
+
+// Traps unless it sees just what main() gave it, so a replay that ends at all was faithful.
+constexpr const char* kFussyKernel = R"(
+struct View { int count; int* begin; int* end; };
+namespace ns {
+__constant__ int table[2];
+static __device__ int hits;
+namespace {
+__device__ int key;
+template <int N>
+__global__ void Fussy(View view, const int* alias, int* absent, char tag) {
+  extern __shared__ int scratch[];
+  static int calls;
+  scratch[20000] = view.begin[0];
+  if (view.end - view.begin != view.count || alias != view.begin + 1 || absent != nullptr || tag != 't') __trap();
+  if ((unsigned long long)view.begin % 256 != 12 || scratch[20000] != 0x01010101) __trap();
+  if (table[1] != 42 || key != 7 || hits != 0 || calls != 0 || gridDim.y != 3 || blockDim.z != 2) __trap();
+  if (blockIdx.y + threadIdx.z == 0) view.begin[5] = N;
+  if (tag == view.count) ++hits, ++calls, ++key;
+}
+}
+}
+)";
+
+constexpr const char* kFussyMain = R"(
+__global__ void Prepare(int* data) { data[threadIdx.x] = 0x01010101; }
+int main() {
+  int* data;
+  cudaMalloc(&data, 1000 * sizeof(int));
+  const int table[2] = {41, 42}, key = 7;
+  cudaMemcpyToSymbol(ns::table, table, sizeof table);
+  cudaMemcpyToSymbol(ns::key, &key, sizeof key);
+  Prepare<<<1, 1000>>>(data);
+  cudaFuncSetAttribute(ns::Fussy<2>, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
+  ns::Fussy<2><<<dim3(1, 3), dim3(1, 1, 2), 100000>>>({997, data + 3, data + 1000}, data + 4, nullptr, 't');
+  return 9;
+}
+)";
+
+TEST_F(CaptureOnGpu, ReplaysPointersSymbolsAndLargeSharedMemory) {
+  build(std::string(kFussyKernel) + kFussyMain);
+  const std::string signature = "void ns::(anonymous namespace)::Fussy<2>(View, int const*, int*, char)";
+  const auto folder = capture({.signature = signature,
+                               .parameters = {{"view", 24, {{8, "view.begin"}, {16, "view.end"}}},
+                                              pointer("alias"),
+                                              pointer("absent"),
+                                              {"tag", 1}},
+                               .symbols = {{"ns::table", true},
+                                           {"ns::hits"},
+                                           {"ns::(anonymous namespace)::key"},
+                                           {"ns::(anonymous namespace)::Fussy<2>(View, int const*, int*, char)::calls"},
+                                           {"folded_away"}}});
+  const Capture captured = load_capture(folder);
+  EXPECT_EQ(captured.shape.shared_bytes, 100000);
+  EXPECT_EQ(captured.relocations.size(), 3);
+  ASSERT_EQ(captured.regions.size(), 5);
+  EXPECT_EQ(captured.regions[0].bytes, 4000);
+
+  Gpu gpu(workspace, toolkit, folder);
+  const Binary original = from_program(signature);
+  EXPECT_TRUE(gpu.baseline(original).writes_anything);
+  EXPECT_EQ(gpu.verify(original, from_nvrtc(kFussyKernel, "ns::Fussy<2>"), never_unfused), Match::kIdentical);
+}
+
+constexpr const char* kManyWays = R"(
+#include <cstdio>
+#include <string>
+#include <unistd.h>
+extern "C" __global__ void Touch(int* p) { *p = 1; }
+int main(int, char** argv) {
+  const std::string way = argv[1];
+  int* p;
+  if (way == "managed") cudaMallocManaged(&p, 64);
+  else if (way == "pooled") cudaMallocAsync(&p, 64, 0);
+  else if (way == "pinned") cudaMallocHost(&p, 64);
+  else cudaMalloc(&p, 64);
+  if (way == "never") return 0;
+  if (way == "fail") return puts("no input file"), 3;
+  if (way == "hang") pause();
+  void* arguments[] = {&p};
+  if (way == "cooperative") return cudaLaunchCooperativeKernel((void*)Touch, 2, 32, arguments);
+  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {2, 1, 1};
+  cudaLaunchConfig_t config{2, 32, 0, cudaStreamPerThread, &cluster, way == "cluster"};
+  if (way == "graph") cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+  return cudaLaunchKernelEx(&config, Touch, p);
+}
+)";
+
+TEST_F(CaptureOnGpu, TakesOtherLaunchesAndMemoryOrSaysWhyNot) {
+  build(kManyWays);
+  const rewriter::KernelInfo kernel{.name = "Touch", .signature = "Touch", .parameters = {pointer("p")}};
+  for (const char* way : {"extended", "managed", "pooled"}) {
+    const Capture captured = load_capture(capture(kernel, way));
+    EXPECT_EQ(captured.shape.grid.x, 2) << way;
+    EXPECT_EQ(captured.regions.size(), 1) << way;
+  }
+  const auto refuses = [&](const char* way, const auto& matcher, Seconds limit = Seconds(60)) {
+    EXPECT_THAT([&] { capture(kernel, way, limit); }, ThrowsMessage<rewriter::InputError>(matcher)) << way;
+  };
+  refuses("never", HasSubstr("ended without launching"));
+  refuses("fail", AllOf(HasSubstr("status 3"), HasSubstr("no input file")));
+  refuses("hang", HasSubstr("did not launch it within"), Seconds(1));
+  refuses("pinned", HasSubstr("pinned host memory"));
+  refuses("cooperative", HasSubstr("cooperative launch"));
+  refuses("graph", HasSubstr("CUDA graph"));
+  if (std::stoi(device.arch.substr(3)) >= 90) refuses("cluster", HasSubstr("cluster launch"));
+}
+
+}  // namespace
+}  // namespace autotune::tuner

@@ -1,0 +1,125 @@
+#include "tuner/launch/capture.h"
+
+#include <gmock/gmock.h>
+
+#include <cstring>
+
+#include "tests/support/files.h"
+#include "tuner/launch/arena.h"
+#include "tuner/launch/program.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+constexpr std::uint64_t kArena = 0x500000;
+
+std::vector<std::byte> words(const std::vector<std::uint64_t>& values) {
+  std::vector<std::byte> bytes(8 * values.size());
+  std::memcpy(bytes.data(), values.data(), bytes.size());
+  return bytes;
+}
+
+// A struct of a count and two pointers into one allocation, and then a pointer into another.
+Capture example() {
+  return {.shape = {{4, 3, 2}, {32, 8}, 100},
+          .arguments = {words({77, 0x7f0204, 0x7f0240}), words({0x100})},
+          .regions = {{"s.begin", false, 0x7f0200, 64, {4, true}}, {"p", false, 0x100, 16}},
+          .relocations = {{0, 8, 0}, {0, 16, 0}, {1, 0, 1}}};
+}
+
+class CaptureFolder : public ::testing::Test {
+ protected:
+  void save(const Capture& capture) {
+    for (std::size_t i = 0; i < capture.regions.size(); ++i) {
+      write_file(region_file(folder.path(), i), std::string(capture.regions[i].bytes, 'x'));
+    }
+    save_capture(capture, folder.path());
+  }
+
+  void expect_rejected(const std::string& words) {
+    EXPECT_THAT([&] { load_capture(folder.path()); }, ThrowsMessage<std::runtime_error>(HasSubstr(words)));
+  }
+
+  testing::TempFolder folder;
+};
+
+TEST_F(CaptureFolder, ReadsBackWhatWasSaved) {
+  EXPECT_FALSE(holds_capture(folder.path()));
+  save(example());
+  const Capture loaded = load_capture(folder.path());
+  EXPECT_EQ(loaded.shape.grid.z, 2);
+  EXPECT_EQ(loaded.shape.shared_bytes, 100);
+  EXPECT_EQ(loaded.arguments, example().arguments);
+  EXPECT_EQ(loaded.regions.at(0).address, 0x7f0200);
+  EXPECT_TRUE(loaded.regions.at(0).contents.only_float_atomics);
+  EXPECT_EQ(loaded.relocations.at(1).offset, 16);
+  EXPECT_EQ(loaded.total_bytes(), 80);
+}
+
+TEST_F(CaptureFolder, RejectsAnotherFormat) {
+  folder.write("launch.json", R"({"format": 2})");
+  expect_rejected("format 2");
+}
+
+TEST_F(CaptureFolder, RejectsDataThatWasCutShort) {
+  save(example());
+  write_file(region_file(folder.path(), 1), "x");
+  expect_rejected("p has the wrong size");
+}
+
+TEST_F(CaptureFolder, RejectsAPointerOutsideItsArgument) {
+  Capture capture = example();
+  capture.relocations[0].offset = 20;
+  save(capture);
+  expect_rejected("outside the arguments");
+}
+
+TEST(Arena, PointersKeepTheirOffsetAlignmentAndAliasing) {
+  const Capture capture = example();
+  const ArenaLayout layout = lay_out(capture.regions);
+  const std::uint64_t first = kArena + layout.offsets[0];
+  EXPECT_EQ(first % ArenaLayout::kAlignment, 0x200);
+  EXPECT_EQ(relocate(capture, layout, kArena),
+            Arguments({words({77, first + 4, first + 64}), words({kArena + layout.offsets[1]})}));
+}
+
+TEST(Arena, RegionsHaveGapsAroundThemUnlessTheyTouched) {
+  const ArenaLayout layout = lay_out(
+      {{.address = 0x10200, .bytes = 100}, {.address = 0x10000, .bytes = 512}, {.address = 0x10400, .bytes = 8}});
+  EXPECT_GE(layout.offsets[1], ArenaLayout::kAlignment);
+  EXPECT_EQ(layout.offsets[0], layout.offsets[1] + 512);
+  EXPECT_GE(layout.offsets[2], layout.offsets[0] + 100 + ArenaLayout::kAlignment);
+  EXPECT_GE(layout.bytes, layout.offsets[2] + 8 + ArenaLayout::kAlignment);
+}
+
+class CaptureLaunch : public ::testing::Test {
+ protected:
+  void expect_refused(const Program& program, const ::testing::Matcher<std::string>& message) {
+    EXPECT_THAT([&] { capture_launch(workspace, runtime::Toolkit::find(), program, kernel); },
+                ThrowsMessage<rewriter::InputError>(message));
+  }
+
+  testing::TempFolder folder;
+  Workspace workspace{folder.path()};
+  rewriter::KernelInfo kernel{.name = "Scale"};
+  std::string elf = read_file(worker_program());
+};
+
+TEST_F(CaptureLaunch, SaysHowAProgramEndedWithoutTheLaunch) {
+  expect_refused({{"true"}, elf}, AllOf(HasSubstr("Scale"), HasSubstr("ended without launching")));
+  expect_refused({{"cat", folder.path() / "input.bin"}, elf}, AllOf(HasSubstr("status 1"), HasSubstr("input.bin")));
+  expect_refused({{"sleep", "600"}, elf, Seconds(0.01)}, HasSubstr("did not launch it within"));
+}
+
+TEST_F(CaptureLaunch, NamesAnObstacleThatTheSourceShows) {
+  kernel.replay_obstacle = "image is a texture";
+  expect_refused({{"true"}, elf}, HasSubstr("image is a texture"));
+}
+
+}  // namespace
+}  // namespace autotune::tuner

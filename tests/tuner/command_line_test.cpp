@@ -1,0 +1,100 @@
+#include <gmock/gmock.h>
+
+#include "tests/tuner/tool.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+class CommandLine : public ::testing::Test {
+ protected:
+  CommandLine() { tool.folder.write("src/k.cu", kTransposeProgram); }
+
+  ProcessResult analyse(const std::string& entry, std::vector<std::string> words = {}) const {
+    words.insert(words.begin(), {"src/k.cu", "--entry", entry, "--out", "out", "--no-gpu"});
+    return tool.run(words);
+  }
+
+  static void expect_bad_input(const ProcessResult& result, const ::testing::Matcher<std::string>& message) {
+    EXPECT_EQ(result.status, 2) << result.output;
+    EXPECT_THAT(result.errors, message);
+  }
+
+  Tool tool;
+};
+
+TEST_F(CommandLine, ShowsHelpVersionAndKernels) {
+  EXPECT_THAT(tool.run({"--help"}).output, AllOf(StartsWith("Usage:"), HasSubstr("--keep-launch")));
+  EXPECT_THAT(tool.run({"--version"}).output, StartsWith("cuda-autotune "));
+  EXPECT_EQ(tool.run({"src/k.cu", "--list"}).output, "Transpose\n");
+}
+
+TEST_F(CommandLine, WithoutAGpuItSaysSoFirstAndWritesAnUnmeasuredDiff) {
+  const ProcessResult result =
+      tool.run({"src/k.cu", "--entry", "Transpose", "--out", "out", "--apply"}, {{"CUDA_VISIBLE_DEVICES", ""}});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output,
+              AllOf(StartsWith("No GPU"), HasSubstr("src/k.cu:7: bank-conflict"), Not(HasSubstr("faster")),
+                    HasSubstr("Nothing was applied"), HasSubstr("patch -p1 < out/unmeasured.diff")));
+  EXPECT_EQ(tool.report()["outcome"], "unmeasured");
+  EXPECT_EQ(tool.report()["variants"][1]["status"], "compiled");
+  EXPECT_EQ(tool.read("out/best.diff"), "");
+  EXPECT_EQ(tool.read("src/k.cu"), kTransposeProgram);
+
+  EXPECT_EQ(run_program({"git", "apply", "out/unmeasured.diff"}, {tool.folder.path()}).status, 0);
+  EXPECT_NE(tool.read("src/k.cu"), kTransposeProgram);
+}
+
+TEST_F(CommandLine, ARecipeIsTriedAloneWithTheUsersFlagsAndNoMain) {
+  const std::string program = kTransposeProgram;
+  tool.folder.write("include/transpose.cuh", program.substr(0, program.find("int main")));
+  tool.folder.write("src/k.cu", "#if WANTED == 2\n#include <transpose.cuh>\n#endif\n");
+  const ProcessResult result =
+      analyse("Transpose", {"--recipe", "pad(tile,3)", "-Iinclude", "-DWANTED=2", "--arch", "sm_80"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.report()["variants"].size(), 2);
+  EXPECT_EQ(tool.report()["best"]["recipe"], "pad(tile,3)");
+  EXPECT_EQ(tool.report()["best"]["resources"]["shared_bytes"], 32 * 35 * 4);
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), StartsWith("--- a/include/transpose.cuh\n"));
+}
+
+TEST_F(CommandLine, AnEditThatWouldBreakLargeBlocksIsGuarded) {
+  tool.folder.write("src/k.cu", kManySumsProgram);
+  const ProcessResult result = analyse("Sums", {"--only", "registers"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.report()["best"]["diff"], "guarded");
+  EXPECT_THAT(result.output, HasSubstr("largest block"));
+}
+
+TEST_F(CommandLine, KeepLaunchRefusesThatEdit) {
+  tool.folder.write("src/k.cu", kManySumsProgram);
+  const ProcessResult result = analyse("Sums", {"--only", "registers", "--keep-launch"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.read("out/unmeasured.diff"), "");
+  EXPECT_THAT(result.output, HasSubstr("--keep-launch rules out"));
+}
+
+TEST_F(CommandLine, BadUsageAndMissingFilesExitWithTwo) {
+  expect_bad_input(tool.run({"src/k.cu", "--fast"}), HasSubstr("--fast"));
+  expect_bad_input(tool.run({"absent.cu", "--entry", "K"}), HasSubstr("no file absent.cu"));
+  expect_bad_input(tool.run({"src", "--entry", "K"}), HasSubstr("src is not a source file"));
+  expect_bad_input(analyse("Transpose", {"--recipe", "pad(tile"}), HasSubstr("pad(tile"));
+}
+
+TEST_F(CommandLine, AnUnknownEntryListsTheKernelsAndLeavesNoStaleDiff) {
+  const std::filesystem::path stale = tool.folder.write("out/best.diff", "from an earlier run");
+  expect_bad_input(analyse("Flip"), AllOf(HasSubstr("Flip"), HasSubstr("Transpose")));
+  EXPECT_FALSE(exists(stale));
+}
+
+TEST_F(CommandLine, SourceThatNvccRejectsGetsItsMessage) {
+  tool.folder.write("src/k.cu", "__global__ void K(int* p) { *p = 1; }\nint main() { return misspelt; }\n");
+  expect_bad_input(analyse("K"), AllOf(HasSubstr("nvcc cannot compile src/k.cu"), HasSubstr("misspelt")));
+}
+
+}  // namespace
+}  // namespace autotune::testing

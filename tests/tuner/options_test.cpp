@@ -1,0 +1,70 @@
+#include "tuner/cli/options.h"
+
+#include <gmock/gmock.h>
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Options parse_with(std::vector<std::string> words) {
+  words.insert(words.begin(), {"k.cu", "--entry", "K"});
+  return parse_options(words);
+}
+
+auto is_rejected_for(const std::string& words) {
+  return ::testing::ThrowsMessage<rewriter::InputError>(HasSubstr(words));
+}
+
+TEST(Options, HaveDefaults) {
+  const Options options = parse_with({});
+  EXPECT_EQ(options.action, Options::Action::kTune);
+  EXPECT_EQ(options.source.file, "k.cu");
+  EXPECT_EQ(options.out, "autotune/K");
+  EXPECT_EQ(options.limits.budget, Seconds(15));
+  EXPECT_FALSE(options.arch || options.apply || options.no_gpu || options.limits.keep_launch);
+}
+
+TEST(Options, TakeCompilerFlagsAsNvccDoes) {
+  const Options options = parse_with({"-Ia", "-I", "b c", "-DN=4", "-D", "FAST", "-std=c++20", "-arch=sm_80"});
+  EXPECT_THAT(options.source.include_dirs, ElementsAre("a", "b c"));
+  EXPECT_THAT(options.source.defines, ElementsAre("N=4", "FAST"));
+  EXPECT_EQ(options.source.standard, "c++20");
+  EXPECT_EQ(options.arch, "sm_80");
+}
+
+TEST(Options, AnEntryBecomesAPlainFolderName) {
+  EXPECT_EQ(parse_options({"k.cu", "--entry", "ns::Scan<int, 512>"}).out, "autotune/ns_Scan_int_512");
+}
+
+TEST(Options, OnlyAndSkipCombine) {
+  const std::set<std::string> excluded = parse_with({"--only", "pad,transpose", "--skip", "pad"}).limits.excluded;
+  EXPECT_THAT(excluded, ::testing::IsSupersetOf({"pad", "vectorize"}));
+  EXPECT_THAT(excluded, Not(Contains("transpose")));
+}
+
+TEST(Options, SomeActionsNeedNoEntry) {
+  EXPECT_EQ(parse_options({"k.cu", "--list"}).action, Options::Action::kList);
+  EXPECT_EQ(parse_options({"--help"}).action, Options::Action::kHelp);
+  EXPECT_EQ(parse_options({"--version"}).action, Options::Action::kVersion);
+}
+
+TEST(Options, EachMistakeIsNamed) {
+  EXPECT_THAT([] { parse_options({}); }, is_rejected_for("name a CUDA file"));
+  EXPECT_THAT([] { parse_options({"k.cu"}); }, is_rejected_for("--entry"));
+  EXPECT_THAT([] { parse_with({"other.cu"}); }, is_rejected_for("other.cu"));
+  EXPECT_THAT([] { parse_with({"--app"}); }, is_rejected_for("--app"));
+  EXPECT_THAT([] { parse_with({"--only", "padd"}); }, is_rejected_for("no rewrite 'padd'"));
+  EXPECT_THAT([] { parse_with({"--budget", "soon"}); }, is_rejected_for("--budget"));
+  EXPECT_THAT([] { parse_with({"--budget", "0"}); }, is_rejected_for("above 0"));
+  EXPECT_THAT([] { parse_with({"--arch", "hopper"}); }, is_rejected_for("such as sm_90"));
+  EXPECT_THAT([] { parse_with({"--std", "17"}); }, is_rejected_for("c++17"));
+  EXPECT_THAT([] { parse_with({"--apply", "--no-gpu"}); }, is_rejected_for("measured winner"));
+  EXPECT_THAT([] { parse_with({"--recipe", "pad(a,1)", "--skip", "pad"}); }, is_rejected_for("--recipe"));
+}
+
+}  // namespace
+}  // namespace autotune::tuner

@@ -1,0 +1,47 @@
+#include "tuner/search/ranking.h"
+
+#include <gmock/gmock.h>
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::ElementsAre;
+
+Variant timed(std::size_t steps, double microseconds, Status status = Status::kOk) {
+  return {.recipe = rewriter::Recipe(steps), .status = status, .microseconds = runtime::Estimate{microseconds}};
+}
+
+Variant modelled(double cost) { return {.modelled_cost = cost}; }
+
+TEST(Rank, KeepsOnlyViableVariantsThatBeatTheOriginal) {
+  EXPECT_THAT(rank({timed(0, 100), timed(1, 99.5), timed(1, 80), timed(1, 10, Status::kWrong), timed(1, 60)}),
+              ElementsAre(4, 2));
+}
+
+TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {
+  EXPECT_THAT(rank({timed(0, 100), timed(2, 50), timed(3, 50.1), timed(1, 50.3), timed(1, 55)}),
+              ElementsAre(3, 1, 2, 4));
+}
+
+TEST(Rank, TheModelMustPromiseAClearGain) {
+  EXPECT_THAT(rank({modelled(100), modelled(95), modelled(70), modelled(0)}), ElementsAre(3, 2));
+}
+
+TEST(ChooseWinner, AWinClearsTheFloorAndTheNoise) {
+  EXPECT_EQ(choose_winner({}), std::nullopt);
+  EXPECT_EQ(choose_winner({{{1.015, 1.014, 1.016}}}), std::nullopt);
+  EXPECT_EQ(choose_winner({{{1.2, 0.98, 1.4}}}), std::nullopt);
+  EXPECT_EQ(choose_winner({{{1.03, 1.02, 1.04}}}), 0);
+}
+
+TEST(ChooseWinner, SpeedBeatsBrevity) {
+  EXPECT_EQ(choose_winner({{{2.4, 2.39, 2.41}, 2}, {{3.1, 3.09, 3.11}, 90}}), 1);
+}
+
+TEST(ChooseWinner, AmongTiesTheShortestDiffWins) {
+  EXPECT_EQ(choose_winner({{{3.11, 3.11, 3.11}, 90}, {{3.1, 3.1, 3.1}, 6}}), 1);
+  EXPECT_EQ(choose_winner({{{1.5, 1.4, 1.6}, 90}, {{1.42, 1.35, 1.5}, 6}}), 1);
+}
+
+}  // namespace
+}  // namespace autotune::tuner

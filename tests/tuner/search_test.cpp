@@ -1,0 +1,196 @@
+#include "tuner/search/search.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+
+namespace autotune::tuner {
+namespace {
+
+using rewriter::parse_recipe;
+using rewriter::Recipe;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+// What is to become of one recipe.
+struct Script {
+  double cost = 100;
+  std::vector<std::string> extensions;
+  std::string code;  // by default its own
+  LaunchRule rule;
+  std::optional<Status> build_failure;
+  std::optional<Status> run_failure;
+  bool refused = false;
+  bool in_place = true;
+  std::size_t stack_bytes = 0;
+  std::size_t freed_stack_bytes = 0;
+};
+
+class FakeLaboratory : public Laboratory {
+ public:
+  rewriter::Proposals propose(const Recipe& base) override {
+    rewriter::Proposals offered{.refusals = refusals};
+    for (const std::string& text : script_of(base).extensions) offered.proposals.push_back({parse_recipe(text)});
+    return offered;
+  }
+
+  Build build(const Recipe& recipe) override {
+    const Script script = script_of(recipe);
+    if (script.refused) throw rewriter::Refused({"pad", {"k.cu", 3}, "cannot"});
+    if (script.build_failure) throw VariantFailure(*script.build_failure, "no build");
+    return {{script.code.empty() ? rewriter::to_string(recipe) : script.code, "", script.rule},
+            {.stack_bytes = script.stack_bytes},
+            script.in_place,
+            script.freed_stack_bytes,
+            has_gpu ? 0 : script.cost};
+  }
+
+  std::optional<Screening> screen(const Recipe& recipe, const Binary& /*binary*/) override {
+    if (!has_gpu) return std::nullopt;
+    screened.push_back(rewriter::to_string(recipe));
+    const Script script = script_of(recipe);
+    if (script.run_failure) throw VariantFailure(*script.run_failure, "no run");
+    return Screening{.microseconds = {.median = script.cost}};
+  }
+
+  std::map<std::string, Script> scripts;
+  std::vector<rewriter::Refusal> refusals;
+  std::vector<std::string> screened;
+  bool has_gpu = true;
+
+ private:
+  Script script_of(const Recipe& recipe) const {
+    const auto found = scripts.find(rewriter::to_string(recipe));
+    return found == scripts.end() ? Script() : found->second;
+  }
+};
+
+class SearchTest : public ::testing::Test {
+ protected:
+  // "recipe: status" of each variant after the original.
+  std::vector<std::string> run() {
+    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = 2});
+    std::vector<std::string> lines;
+    for (const Variant& variant : result.variants) {
+      if (variant.recipe.empty()) continue;
+      lines.push_back(rewriter::to_string(variant.recipe) + ": " + std::string(to_string(variant.status)));
+    }
+    return lines;
+  }
+
+  void expect_one_refusal(const std::string& rewrite, const std::string& words) {
+    ASSERT_EQ(result.refusals.size(), 1);
+    EXPECT_EQ(result.refusals.begin()->rewrite, rewrite);
+    EXPECT_THAT(result.refusals.begin()->reason, HasSubstr(words));
+  }
+
+  FakeLaboratory lab;
+  SearchLimits limits{.budget = Seconds(3600)};
+  SearchResult result;
+};
+
+TEST_F(SearchTest, BuildsOnNearTiesAndTriesEachRecipeOnce) {
+  lab.scripts = {{"original", {100, {"pad(a,1)", "pad(b,1)"}}},
+                 {"pad(a,1)", {101, {"pad(a,1) pad(b,1)"}}},
+                 {"pad(b,1)", {100, {"pad(a,1) pad(b,1)"}}},
+                 {"pad(a,1) pad(b,1)", {40}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(b,1): ok", "pad(a,1) pad(b,1): ok"));
+  EXPECT_EQ(result.variants.back().cost(), 40);
+  EXPECT_FALSE(result.out_of_time);
+}
+
+TEST_F(SearchTest, DoesNotBuildOnAClearLoser) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}}, {"pad(a,1)", {120, {"pad(a,1) pad(b,1)"}}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok"));
+}
+
+TEST_F(SearchTest, StopsAfterTwoRoundsWithoutAGain) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}},
+                 {"pad(a,1)", {50, {"pad(a,2)"}}},
+                 {"pad(a,2)", {50, {"pad(a,3)"}}},
+                 {"pad(a,3)", {50, {"pad(a,4)"}}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(a,2): ok", "pad(a,3): ok"));
+}
+
+TEST_F(SearchTest, ExtendsTheCheapestFirst) {
+  for (int pad = 1; pad <= 6; ++pad) {
+    const std::string recipe = "pad(a," + std::to_string(pad) + ")";
+    lab.scripts["original"].extensions.push_back(recipe);
+    lab.scripts[recipe] = {100.0 - 10 * pad, {recipe + " pad(b,1)"}};
+  }
+  EXPECT_EQ(run().at(6), "pad(a,6) pad(b,1): ok");
+}
+
+TEST_F(SearchTest, AFailureCostsOnlyItsOwnVariant) {
+  lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)", "pad(a,3)", "pad(a,4)", "pad(a,5)"}}},
+                 {"pad(a,1)", {.build_failure = Status::kCompileError}},
+                 {"pad(a,2)", {.cost = 1, .extensions = {"pad(a,9)"}, .run_failure = Status::kWrong}},
+                 {"pad(a,3)", {.run_failure = Status::kTimeout}},
+                 {"pad(a,4)", {.refused = true}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): compile-error", "pad(a,2): wrong", "pad(a,3): timeout", "pad(a,5): ok"));
+  expect_one_refusal("pad", "cannot");
+}
+
+TEST_F(SearchTest, AFailingOriginalIsAnError) {
+  lab.scripts["original"].run_failure = Status::kFault;
+  EXPECT_THAT([&] { run(); }, ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("the original kernel fails")));
+}
+
+TEST_F(SearchTest, DoesNotRunTheSameCodeAndLaunchTwice) {
+  lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)"}}},
+                 {"pad(a,1)", {.code = "original"}},
+                 {"pad(a,2)", {.code = "original", .rule = {{2}}}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): duplicate", "pad(a,2): ok"));
+  EXPECT_THAT(lab.screened, Not(Contains("pad(a,1)")));
+}
+
+TEST_F(SearchTest, RefusesAVariantWhoseArrayStaysOnTheStack) {
+  lab.scripts = {{"original", {.extensions = {"registers(a)", "registers(b)", "registers(c)"}, .stack_bytes = 96}},
+                 {"registers(a)", {.stack_bytes = 72, .freed_stack_bytes = 32}},
+                 {"registers(b)", {.stack_bytes = 64, .freed_stack_bytes = 32}},
+                 {"registers(c)", {.stack_bytes = 0, .freed_stack_bytes = 128}}};
+  EXPECT_THAT(run(), ElementsAre("registers(b): ok", "registers(c): ok"));
+  expect_one_refusal("registers", "stack frame of 72 bytes");
+}
+
+TEST_F(SearchTest, LeavesOutExcludedRewritesAndSaysWhenAnotherNeedsThem) {
+  lab.scripts["original"].extensions = {"pad(a,1)", "transpose(a)", "merge(x,4) vectorize(p,4)"};
+  lab.refusals = {{"pad", {}, "of no interest"}};
+  limits.excluded = {"pad", "merge"};
+  EXPECT_THAT(run(), ElementsAre("transpose(a): ok"));
+  expect_one_refusal("vectorize", "needs merge");
+}
+
+TEST_F(SearchTest, KeepLaunchRefusesGuardedVariants) {
+  lab.scripts = {{"original", {100, {"merge(x,4)"}}}, {"merge(x,4)", {.in_place = false}}};
+  limits.keep_launch = true;
+  EXPECT_THAT(run(), IsEmpty());
+  expect_one_refusal("merge", "--keep-launch");
+}
+
+TEST_F(SearchTest, ARecipeIsTriedAlone) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}}, {"pad(a,7)", {50, {"pad(a,7) pad(b,1)"}}}};
+  limits.recipe = parse_recipe("pad(a,7)");
+  EXPECT_THAT(run(), ElementsAre("pad(a,7): ok"));
+}
+
+TEST_F(SearchTest, ASpentBudgetEndsTheSearch) {
+  lab.scripts["original"].extensions = {"pad(a,1)"};
+  limits.budget = Seconds(0);
+  EXPECT_THAT(run(), IsEmpty());
+  EXPECT_TRUE(result.out_of_time);
+}
+
+TEST_F(SearchTest, WithoutAGpuTheModelSteers) {
+  lab.has_gpu = false;
+  lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)"}}},
+                 {"pad(a,1)", {60, {"pad(a,1) pad(b,1)"}}},
+                 {"pad(a,2)", {150, {"pad(a,2) pad(b,1)"}}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): compiled", "pad(a,2): compiled", "pad(a,1) pad(b,1): compiled"));
+}
+
+}  // namespace
+}  // namespace autotune::tuner

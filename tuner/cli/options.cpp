@@ -1,0 +1,172 @@
+#include "tuner/cli/options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <cmath>
+#include <regex>
+#include <sstream>
+
+namespace autotune::tuner {
+namespace {
+
+namespace po = boost::program_options;
+using rewriter::InputError;
+using Words = std::vector<std::string>;
+
+po::options_description visible_options() {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  const auto texts = [](const char* name) { return po::value<Words>()->value_name(name); };
+  po::options_description options("Options", 110);
+  po::options_description_easy_init add = options.add_options();
+  add("entry", text("NAME"), "the kernel: plain, qualified or 'Scan<int,512>'");
+  add("list", "list the file's kernels");
+  add("out", text("DIR"), "where the diff and the report go (default autotune/NAME)");
+  add(",I", texts("DIR"), "add an include folder");
+  add(",D", texts("NAME[=VALUE]"), "define a macro");
+  add("std", text("c++NN"), "the C++ standard (default c++17)");
+  add("only", text("LIST"), "use only these rewrites, separated by commas");
+  add("skip", text("LIST"), "leave out these rewrites");
+  add("keep-launch", "write only in-place diffs, which leave launch sites alone");
+  add("recipe", text("TEXT"), "try exactly this variant, such as 'pad(tile,1)'");
+  add("budget", po::value<double>()->value_name("SECONDS"), "the longest search time (default 15)");
+  add("no-gpu", "analyse, rewrite and compile, but run nothing");
+  add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
+  add("apply", "patch the source with the winner");
+  add("help,h", "show this text");
+  add("version", "show the version");
+  return options;
+}
+
+// nvcc's spellings, which have one dash, as the long options that they stand for.
+std::pair<std::string, std::string> nvcc_spelling(const std::string& word) {
+  for (const std::string name : {"std", "arch"}) {
+    if (word.starts_with("-" + name + "=")) return {name, word.substr(name.size() + 2)};
+  }
+  return {};
+}
+
+po::variables_map read_words(const Words& words) {
+  po::options_description all = visible_options();
+  all.add_options()("file", po::value<Words>());
+  po::positional_options_description positional;
+  positional.add("file", -1);
+  po::variables_map values;
+  try {
+    po::store(po::command_line_parser(words)
+                  .options(all)
+                  .positional(positional)
+                  .extra_parser(nvcc_spelling)
+                  .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
+                  .run(),
+              values);
+  } catch (const po::error& error) {
+    throw InputError(std::string(error.what()) + "; --help lists the options");
+  }
+  return values;
+}
+
+template <class T>
+std::optional<T> value_of(const po::variables_map& values, const char* name) {
+  return values.contains(name) ? std::optional(values[name].as<T>()) : std::nullopt;
+}
+
+std::optional<std::string> matching(const po::variables_map& values, const char* name, const char* pattern,
+                                    const char* expected) {
+  std::optional<std::string> value = value_of<std::string>(values, name);
+  if (value && !std::regex_match(*value, std::regex(pattern))) {
+    throw InputError(fmt::format("--{} takes {}, not '{}'", name, expected, *value));
+  }
+  return value;
+}
+
+std::set<std::string> rewrites_in(const std::string& list) {
+  const Words known = rewriter::rewrite_names();
+  std::set<std::string> names;
+  std::istringstream stream(list + ',');
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (std::ranges::find(known, name) == known.end()) {
+      throw InputError(fmt::format("there is no rewrite '{}'; the rewrites are {}", name, fmt::join(known, ", ")));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+SearchLimits limits_from(const po::variables_map& values) {
+  SearchLimits limits{.keep_launch = values.contains("keep-launch")};
+  if (const auto skip = value_of<std::string>(values, "skip")) limits.excluded = rewrites_in(*skip);
+  if (const auto only = value_of<std::string>(values, "only")) {
+    const std::set<std::string> kept = rewrites_in(*only);
+    for (const std::string& name : rewriter::rewrite_names()) {
+      if (!kept.contains(name)) limits.excluded.insert(name);
+    }
+  }
+  if (const auto recipe = value_of<std::string>(values, "recipe")) {
+    if (values.contains("only") || values.contains("skip")) {
+      throw InputError("--recipe names the whole variant, so it does not go with --only or --skip");
+    }
+    limits.recipe = rewriter::parse_recipe(*recipe);
+  }
+  if (const auto budget = value_of<double>(values, "budget")) {
+    if (!std::isfinite(*budget) || *budget <= 0) throw InputError("--budget takes a number of seconds above 0");
+    limits.budget = Seconds(*budget);
+  }
+  return limits;
+}
+
+rewriter::SourceOptions source_from(const po::variables_map& values) {
+  const Words files = value_of<Words>(values, "file").value_or(Words());
+  if (files.empty()) throw InputError("name a CUDA file to tune; --help shows how");
+  if (files.size() > 1) throw InputError(fmt::format("name one file, not {}", fmt::join(files, " and ")));
+  rewriter::SourceOptions source{files.front(), value_of<Words>(values, "-I").value_or(Words()),
+                                 value_of<Words>(values, "-D").value_or(Words())};
+  source.standard =
+      matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20").value_or(source.standard);
+  return source;
+}
+
+// `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
+std::string folder_name(const std::string& entry) {
+  std::string name = std::regex_replace(entry, std::regex(R"([:<>,()*&/. ]+)"), "_");
+  if (name.ends_with('_') && !entry.ends_with('_')) name.pop_back();
+  return name;
+}
+
+}  // namespace
+
+Options parse_options(const Words& words) {
+  const po::variables_map values = read_words(words);
+  if (values.contains("help")) return {.action = Options::Action::kHelp};
+  if (values.contains("version")) return {.action = Options::Action::kVersion};
+
+  Options options{.source = source_from(values),
+                  .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
+                  .entry = value_of<std::string>(values, "entry").value_or(""),
+                  .limits = limits_from(values),
+                  .no_gpu = values.contains("no-gpu"),
+                  .apply = values.contains("apply")};
+  options.out = value_of<std::string>(values, "out").value_or("autotune/" + folder_name(options.entry));
+  if (values.contains("list")) {
+    options.action = Options::Action::kList;
+  } else if (options.entry.empty()) {
+    throw InputError("name the kernel with --entry NAME; --list shows the file's kernels");
+  }
+  if (options.apply && options.no_gpu) {
+    throw InputError("--apply takes only a measured winner, so it does not go with --no-gpu");
+  }
+  return options;
+}
+
+std::string usage() {
+  std::ostringstream text;
+  text << "Usage: cuda-autotune FILE --entry NAME [options]\n"
+          "       cuda-autotune FILE --list\n\n"
+          "Builds and runs FILE to capture a launch of the kernel, verifies and times rewrites of the kernel,\n"
+          "and writes the fastest as a diff.\n\n"
+       << visible_options() << fmt::format("\nRewrites: {}\n", fmt::join(rewriter::rewrite_names(), ", "));
+  return text.str();
+}
+
+}  // namespace autotune::tuner

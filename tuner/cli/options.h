@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rewriter/source_options.h"
+#include "tuner/search/search.h"
+
+namespace autotune::tuner {
+
+struct Options {
+  enum class Action { kTune, kList, kHelp, kVersion };
+
+  Action action = Action::kTune;
+  rewriter::SourceOptions source;  // without the toolkit's and Clang's folders
+  std::optional<std::string> arch;
+  std::string entry;
+  std::filesystem::path out;
+  SearchLimits limits;
+  bool no_gpu = false;
+  bool apply = false;
+};
+
+// `words` leave out the program's name. Throws rewriter::InputError.
+Options parse_options(const std::vector<std::string>& words);
+
+std::string usage();
+
+}  // namespace autotune::tuner

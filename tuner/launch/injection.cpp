@@ -1,0 +1,146 @@
+// The capture library's entry. nvcc links the CUDA runtime statically, so LD_PRELOAD would see no launches. Instead the
+// driver loads the library that CUDA_INJECTION64_PATH names, and CUPTI then reports each call of the driver to it.
+#include <cupti.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <span>
+#include <unordered_set>
+
+#include "runtime/driver.h"
+#include "runtime/shared_library.h"
+#include "tuner/launch/recorder.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+struct Callbacks {
+  runtime::SharedLibrary library;
+
+  AUTOTUNE_IMPORT(library, cuptiSubscribe);
+  AUTOTUNE_IMPORT(library, cuptiEnableCallback);
+};
+
+struct Session {
+  std::filesystem::path folder;
+  CaptureRequest request;
+  std::mutex mutex;
+  std::unordered_set<std::string> other_kernels;
+};
+
+template <class Call>
+PendingLaunch from_plain(const void* data) {
+  const auto& call = *static_cast<const Call*>(data);
+  PendingLaunch launch{call.f,
+                       {{call.gridDimX, call.gridDimY, call.gridDimZ},
+                        {call.blockDimX, call.blockDimY, call.blockDimZ},
+                        call.sharedMemBytes},
+                       call.hStream,
+                       call.kernelParams};
+  if constexpr (requires { call.extra; }) {
+    launch.extra = call.extra;
+  } else {
+    launch.cooperative = true;
+  }
+  return launch;
+}
+
+template <class Call>
+PendingLaunch from_extended(const void* data) {
+  const auto& call = *static_cast<const Call*>(data);
+  const CUlaunchConfig& config = *call.config;
+  PendingLaunch launch{call.f,
+                       {{config.gridDimX, config.gridDimY, config.gridDimZ},
+                        {config.blockDimX, config.blockDimY, config.blockDimZ},
+                        config.sharedMemBytes},
+                       config.hStream,
+                       call.kernelParams,
+                       call.extra};
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.cooperative = attribute.value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      const auto& cluster = attribute.value.clusterDim;
+      launch.clustered = cluster.x * cluster.y * cluster.z > 1;
+    }
+  }
+  return launch;
+}
+
+struct Hook {
+  CUpti_CallbackId id;
+  PendingLaunch (*read)(const void*);
+  bool per_thread_stream;  // the null stream means the thread's own
+};
+
+constexpr Hook kHooks[] = {
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, from_plain<cuLaunchKernel_params>, false},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, from_plain<cuLaunchKernel_ptsz_params>, true},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, from_extended<cuLaunchKernelEx_params>, false},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, from_extended<cuLaunchKernelEx_ptsz_params>, true},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel, from_plain<cuLaunchCooperativeKernel_params>, false},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, from_plain<cuLaunchCooperativeKernel_ptsz_params>, true},
+};
+
+// Ends the program without its exit handlers, which would call into a driver that is in the middle of a call.
+[[noreturn]] void end_program(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+[[noreturn]] void give_up(const std::filesystem::path& folder, const char* obstacle) {
+  write_file(obstacle_file(folder), obstacle);
+  end_program(EXIT_FAILURE);
+}
+
+void on_driver_call(void* user, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
+  auto& session = *static_cast<Session*>(user);
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (call.callbackSite != CUPTI_API_ENTER || call.symbolName == nullptr) return;
+
+  // Held until the program ends, so that no other thread's launch changes the memory while it is read.
+  const std::scoped_lock lock(session.mutex);
+  if (!session.other_kernels.insert(call.symbolName).second) return;
+  if (!has_name(call.symbolName, session.request.signature)) return;
+  try {
+    const Hook& hook = *std::ranges::find(kHooks, id, &Hook::id);
+    PendingLaunch launch = hook.read(call.functionParams);
+    if (hook.per_thread_stream && launch.stream == nullptr) launch.stream = CU_STREAM_PER_THREAD;
+    record(launch, session.request, session.folder);
+  } catch (const std::exception& error) {
+    give_up(session.folder, error.what());
+  }
+  end_program(EXIT_SUCCESS);
+}
+
+void subscribe(const std::filesystem::path& folder) {
+  // Never freed: the program may launch kernels from its own static destructors.
+  auto* session = new Session{folder, load_request(folder)};
+  const Callbacks cupti{runtime::SharedLibrary(session->request.cupti_library)};
+  CUpti_SubscriberHandle subscriber = nullptr;
+  CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_driver_call, session);
+  for (const Hook& hook : kHooks) {
+    if (result == CUPTI_SUCCESS) result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id);
+  }
+  if (result != CUPTI_SUCCESS) {
+    throw std::runtime_error("CUPTI refused to report launches (error " + std::to_string(result) +
+                             "); another profiler may be attached");
+  }
+}
+
+}  // namespace
+}  // namespace autotune::tuner
+
+extern "C" int InitializeInjection() {
+  const char* folder = std::getenv(autotune::tuner::kCaptureFolderVariable);
+  if (folder == nullptr) return 0;
+  try {
+    autotune::tuner::subscribe(folder);
+  } catch (const std::exception& error) {
+    autotune::tuner::give_up(folder, error.what());
+  }
+  return 1;
+}

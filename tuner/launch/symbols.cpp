@@ -1,0 +1,96 @@
+#include "tuner/launch/symbols.h"
+
+#include <cxxabi.h>
+#include <elf.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+
+namespace autotune::tuner {
+namespace {
+
+// Drops the namespace that NVIDIA's compilers put around names with internal linkage, and the spaces, on which
+// demanglers disagree.
+std::string comparable(std::string name) {
+  for (std::size_t start = 0; (start = name.find("_INTERNAL_", start)) != std::string::npos;) {
+    const bool starts_a_name = start == 0 || std::strchr(" (<&", name[start - 1]) != nullptr;
+    const std::size_t end = name.find("::", start);
+    if (starts_a_name && end != std::string::npos) {
+      name.erase(start, end + 2 - start);
+    } else {
+      ++start;
+    }
+  }
+  std::erase(name, ' ');
+  return name;
+}
+
+template <class Record>
+Record record_at(std::string_view file, std::size_t offset) {
+  if (offset > file.size() || file.size() - offset < sizeof(Record)) throw std::runtime_error("a cubin is cut short");
+  Record record;
+  std::memcpy(&record, file.data() + offset, sizeof record);
+  return record;
+}
+
+}  // namespace
+
+std::string demangle(const std::string& symbol) {
+  // The demangler would read a plain name such as `f` as a type.
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                         &std::free);
+  return name ? name.get() : symbol;
+}
+
+bool has_name(const std::string& mangled, std::string_view name) {
+  const std::string wanted = comparable(demangle(mangled));
+  // Before a static local of a function template, LLVM writes the function's return type and GCC does not.
+  while (comparable(std::string(name)) != wanted) {
+    const std::size_t space = name.find(' ');
+    if (space == std::string_view::npos) return false;
+    name.remove_prefix(space + 1);
+  }
+  return true;
+}
+
+bool has_unqualified_name(const std::string& mangled, std::string_view name) {
+  const std::string signature = " " + demangle(mangled) + "(";
+  for (const char before : {' ', ':'}) {
+    for (const char after : {'(', '<'}) {
+      if (signature.find(before + std::string(name) + after) != std::string::npos) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<std::string> variables_in(std::string_view cubin) {
+  if (!cubin.starts_with(ELFMAG)) throw std::runtime_error("a cubin is not an ELF file");
+  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](std::size_t index) {
+    return record_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    if (table.sh_type != SHT_SYMTAB) continue;
+    for (std::size_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(cubin, table.sh_offset + offset);
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF) continue;
+      const std::string_view rest = cubin.substr(section(table.sh_link).sh_offset + symbol.st_name);
+      names.emplace_back(rest.substr(0, rest.find('\0')));
+    }
+  }
+  return names;
+}
+
+std::optional<std::string> find_by_name(const std::vector<std::string>& mangled_names, std::string_view name) {
+  for (const std::string& mangled : mangled_names) {
+    if (has_name(mangled, name)) return mangled;
+  }
+  return std::nullopt;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rewriter/rewriter.h"
+#include "tuner/measure/compile_pool.h"
+#include "tuner/measure/gpu.h"
+#include "tuner/measure/nvcc.h"
+#include "tuner/search/laboratory.h"
+
+namespace autotune::tuner {
+
+// The search's real laboratory. Variants are slices of device code, compared with the original's slice from the same
+// compiler.
+class Bench : public Laboratory {
+ public:
+  // `gpu` may be null. Throws if no compiler takes the original's slice.
+  Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
+
+  // NVRTC's message, if it rejected the original's slice and nvcc compiles the variants instead.
+  const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
+
+  rewriter::Proposals propose(const rewriter::Recipe& base) override;
+  Build build(const rewriter::Recipe& recipe) override;
+  std::optional<Screening> screen(const rewriter::Recipe& recipe, const Binary& binary) override;
+
+ private:
+  Build compile(const rewriter::Recipe& recipe, Contraction contraction) const;
+
+  rewriter::Kernel kernel_;
+  rewriter::ModelLaunch launch_;
+  CompilePool& pool_;
+  const Nvcc& nvcc_;
+  Gpu* gpu_;
+  std::optional<std::string> nvrtc_error_;
+  Seconds compile_limit_{300};
+  Build original_;
+  std::optional<Binary> unfused_original_;
+};
+
+}  // namespace autotune::tuner

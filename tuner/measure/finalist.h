@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rewriter/rewriter.h"
+#include "runtime/statistics.h"
+#include "tuner/report/diff.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+// A variant as the user would get it: their own file, patched, and built by nvcc.
+struct Finalist {
+  struct Confirmation {
+    Match match = Match::kIdentical;
+    runtime::Estimate original_microseconds;
+    runtime::Estimate microseconds;
+    runtime::Estimate speedup;
+  };
+
+  rewriter::Recipe recipe;
+  rewriter::Patch patch;
+  std::string why_guarded;  // if nvcc's figures ruled out an in-place diff
+  Diff diff;
+  Binary binary;
+  Resources resources;
+  std::optional<Confirmation> confirmation;  // nothing without a GPU
+
+  bool guarded() const { return !patch.tuned_kernel.empty(); }
+};
+
+}  // namespace autotune::tuner

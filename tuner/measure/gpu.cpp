@@ -1,0 +1,74 @@
+#include "tuner/measure/gpu.h"
+
+#include "tuner/measure/messages.h"
+
+namespace autotune::tuner {
+namespace {
+
+// For requests whose length cannot be told from the original's time.
+constexpr Seconds kLongLimit{120};
+
+// A variant this many times slower than the original is as good as hung.
+constexpr double kMostSlowdown = 20;
+
+}  // namespace
+
+Gpu::Gpu(Workspace& workspace, runtime::Toolkit toolkit, std::filesystem::path capture, Seconds patience)
+    : workspace_(workspace), toolkit_(std::move(toolkit)), capture_(std::move(capture)), patience_(patience) {}
+
+Baseline Gpu::baseline(const Binary& original) {
+  Worker& running = worker();
+  if (reference_ != original.cubin) {
+    reference_.clear();
+    baseline_ = running.call({{"do", "baseline"}, {"binary", original}}, kLongLimit);
+    reference_ = original.cubin;
+  }
+  return baseline_;
+}
+
+Match Gpu::verify(const Binary& original, const Binary& variant, const BuildUnfused& build_unfused) {
+  const Match match = compare(original, variant);
+  if (match != Match::kFusedMultiplyAdd) return match;
+  const auto [unfused_original, unfused_variant] = build_unfused();
+  if (compare(unfused_original, unfused_variant) == Match::kFusedMultiplyAdd) {
+    throw VariantFailure(Status::kWrong, "floats differ slightly, even with --fmad=false");
+  }
+  return match;
+}
+
+Samples Gpu::time(const std::vector<Binary>& binaries, const SamplePlan& plan) {
+  const double runs = static_cast<double>(binaries.size()) * (plan.least_rounds + 1);
+  return worker().call({{"do", "time"}, {"binaries", binaries}, {"plan", plan}},
+                       limit_for(runs) + Seconds(plan.seconds));
+}
+
+std::vector<Counter> Gpu::profile(const Binary& binary) {
+  return worker().call({{"do", "profile"}, {"binary", binary}}, kLongLimit);
+}
+
+Worker& Gpu::worker() {
+  if (worker_ && worker_->usable()) return *worker_;
+  reference_.clear();
+  worker_.emplace(workspace_, std::vector<std::string>{"gpu", toolkit_.root, capture_});
+  try {
+    worker_->call({{"do", "start"}}, kLongLimit);
+  } catch (const std::runtime_error& error) {
+    // Not the next variant's fault, so it must not pass for a VariantFailure.
+    throw std::runtime_error(std::string("cannot load the launch on the GPU: ") + error.what());
+  }
+  return *worker_;
+}
+
+// kFusedMultiplyAdd here means only that the floats are very close.
+Match Gpu::compare(const Binary& original, const Binary& variant) {
+  if (const std::string instability = baseline(original).instability; !instability.empty()) {
+    throw VariantFailure(Status::kWrong, "cannot be verified: " + instability);
+  }
+  return worker().call({{"do", "compare"}, {"binary", variant}}, limit_for(1));
+}
+
+Seconds Gpu::limit_for(double runs) const {
+  return patience_ + Seconds(kMostSlowdown * runs * baseline_.seconds_per_run);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/toolkit.h"
+#include "tuner/measure/gpu_results.h"
+#include "tuner/measure/worker.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+// Replays a captured launch in a worker process, which is replaced after a fault or a deadline. A kernel that is wrong,
+// faults, hangs or does not fit throws VariantFailure.
+class Gpu {
+ public:
+  // The original and the variant, both built with --fmad=false.
+  using BuildUnfused = std::function<std::pair<Binary, Binary>()>;
+
+  // A kernel counts as hung after `patience` plus many times the original's time.
+  Gpu(Workspace& workspace, runtime::Toolkit toolkit, std::filesystem::path capture, Seconds patience = Seconds(3));
+
+  // Runs the original several times. Its results are what verify() then compares with.
+  Baseline baseline(const Binary& original);
+
+  Match verify(const Binary& original, const Binary& variant, const BuildUnfused& build_unfused);
+
+  // Takes turns between the kernels, with restored inputs and a cold L2.
+  Samples time(const std::vector<Binary>& binaries, const SamplePlan& plan);
+
+  // Throws std::runtime_error where counters are denied. Profiling slows later launches, so do it last.
+  std::vector<Counter> profile(const Binary& binary);
+
+ private:
+  Worker& worker();
+  Match compare(const Binary& original, const Binary& variant);
+  Seconds limit_for(double runs) const;
+
+  Workspace& workspace_;
+  runtime::Toolkit toolkit_;
+  std::filesystem::path capture_;
+  Seconds patience_;
+  std::optional<Worker> worker_;
+  std::string reference_;  // the cubin whose results the worker holds
+  Baseline baseline_;
+};
+
+}  // namespace autotune::tuner

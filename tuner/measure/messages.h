@@ -1,0 +1,43 @@
+// What passes between the tool and its worker processes: JSON values, sent as CBOR so that bytes need not be UTF-8.
+// A request gets one reply, which has the key "error" if the worker could not do what was asked.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "runtime/compiler.h"
+#include "tuner/launch/shape_json.h"
+#include "tuner/measure/gpu_results.h"
+#include "tuner/search/variant.h"
+#include "tuner/system/channel.h"
+
+namespace autotune::runtime {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compilation, cubin, kernel, log)
+
+}  // namespace autotune::runtime
+
+namespace autotune::tuner {
+
+using Message = nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, cubin, kernel, rule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, instability, writes_anything, seconds_per_run)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SamplePlan, least_rounds, most_rounds, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counter, name, label, value)
+
+inline void send(const Channel& channel, const Message& message) {
+  std::string bytes;
+  Message::to_cbor(message, bytes);
+  channel.send(bytes);
+}
+
+// Nothing once the other end has closed.
+inline std::optional<Message> receive(const Channel& channel) {
+  const std::optional<std::string> bytes = channel.receive();
+  if (!bytes) return std::nullopt;
+  return std::optional<Message>(std::in_place, Message::from_cbor(*bytes));
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,120 @@
+#include "tuner/measure/resources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
+#include "tuner/launch/symbols.h"
+
+namespace autotune::tuner {
+namespace {
+
+// The number in "... 2048 bytes smem", or 0 where the line lacks the label.
+std::size_t number_before(const std::string& line, std::string_view label) {
+  const std::size_t end = line.find(label);
+  if (end == std::string::npos || end == 0) return 0;
+  return std::strtoull(&line[line.find_last_not_of("0123456789", end - 1) + 1], nullptr, 10);
+}
+
+// The text after `label`, up to a quote or the end of the line.
+std::optional<std::string> name_after(const std::string& line, std::string_view label) {
+  const std::size_t at = line.find(label);
+  if (at == std::string::npos) return std::nullopt;
+  const std::size_t start = at + label.size();
+  return line.substr(start, line.find('\'', start) - start);
+}
+
+bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+
+}  // namespace
+
+std::vector<CompiledKernel> parse_ptxas_log(const std::string& log) {
+  std::vector<CompiledKernel> kernels;
+  std::string described;  // functions that a kernel calls have stack frames too
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (const auto entry = name_after(line, "Compiling entry function '")) kernels.push_back({*entry});
+    if (const auto function = name_after(line, "Function properties for ")) described = *function;
+    if (kernels.empty()) continue;
+    Resources& resources = kernels.back().resources;
+    if (has(line, " bytes stack frame") && described == kernels.back().mangled) {
+      resources.stack_bytes = number_before(line, " bytes stack frame");
+      resources.spill_bytes = number_before(line, " bytes spill stores");
+    } else if (has(line, ": Used ")) {
+      resources.registers = number_before(line, " registers");
+      resources.shared_bytes = number_before(line, " bytes smem");
+    }
+  }
+  return kernels;
+}
+
+void add_launch_bounds(std::vector<CompiledKernel>& kernels, std::string_view ptx) {
+  constexpr std::string_view kDirective = ".maxntid";
+  for (CompiledKernel& kernel : kernels) {
+    const std::size_t entry = ptx.find(".entry " + kernel.mangled + "(");
+    if (entry == std::string_view::npos) continue;
+    const std::string_view heading = ptx.substr(entry, ptx.find('{', entry) - entry);
+    if (const std::size_t at = heading.find(kDirective); at != std::string_view::npos) {
+      // __launch_bounds__(n) becomes ".maxntid n, 1, 1".
+      kernel.launch_bound = std::stoul(std::string(heading.substr(at + kDirective.size())));
+    }
+  }
+}
+
+std::string diagnostics_in(const std::string& log) {
+  std::string kept;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("ptxas info") && !has(line, " bytes stack frame")) kept += line + '\n';
+  }
+  return kept.substr(0, kept.find_last_not_of('\n') + 1);
+}
+
+VariantFailure compile_failure(const std::string& log) {
+  if (has(log, "uses too much shared data")) return {Status::kOverLimit, "uses too much static shared memory"};
+  return {Status::kCompileError, diagnostics_in(log)};
+}
+
+unsigned largest_block(const CompiledKernel& kernel) {
+  // On every GPU that CUDA 13 supports, a multiprocessor has four files of 16K registers. A warp lives in one of them,
+  // and takes registers in steps of eight a thread.
+  constexpr unsigned kFiles = 4;
+  constexpr unsigned kRegistersPerFile = 16384;
+  constexpr unsigned kWarp = 32;
+  const unsigned per_thread = (std::max(kernel.resources.registers, 1U) + 7) / 8 * 8;
+  return std::min(kernel.launch_bound, kFiles * (kRegistersPerFile / (per_thread * kWarp)) * kWarp);
+}
+
+const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature) {
+  const auto found =
+      std::ranges::find_if(kernels, [&](const CompiledKernel& kernel) { return has_name(kernel.mangled, signature); });
+  return found == kernels.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,
+                                           const std::vector<CompiledKernel>& after, const rewriter::KernelInfo& info) {
+  // By the unqualified name too, so that an instantiation whose signature two demanglers spell apart is not missed.
+  const auto is_edited = [&](const CompiledKernel& kernel) {
+    return has_unqualified_name(kernel.mangled, info.base_name) ||
+           std::ranges::any_of(info.instantiations, [&](const auto& name) { return has_name(kernel.mangled, name); });
+  };
+  for (const CompiledKernel& old : before) {
+    if (!is_edited(old)) continue;
+    const std::string signature = demangle(old.mangled);
+    const CompiledKernel* edited = find_kernel(after, signature);
+    if (edited == nullptr) return fmt::format("{} is gone from the patched file", signature);
+    if (largest_block(*edited) < largest_block(old)) {
+      return fmt::format("with {} registers, the largest block of {} falls from {} threads to {}",
+                         edited->resources.registers, signature, largest_block(old), largest_block(*edited));
+    }
+    if (info.uses_dynamic_shared && edited->resources.shared_bytes > old.resources.shared_bytes) {
+      return fmt::format("the static shared memory of {} grows from {} bytes to {}, which leaves less for dynamic",
+                         signature, old.resources.shared_bytes, edited->resources.shared_bytes);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,41 @@
+// ptxas's figures, and what they allow a launch.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rewriter/kernel_info.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+struct CompiledKernel {
+  std::string mangled;
+  Resources resources;
+  unsigned launch_bound = 1024;  // threads in a block
+};
+
+// Reads the log of `ptxas -v`.
+std::vector<CompiledKernel> parse_ptxas_log(const std::string& log);
+
+// ptxas does not log __launch_bounds__, so they are read from the PTX.
+void add_launch_bounds(std::vector<CompiledKernel>& kernels, std::string_view ptx);
+
+// The log without ptxas's figures.
+std::string diagnostics_in(const std::string& log);
+
+// A failed compilation's log as a status: too much shared memory is a limit, and not an error in the code.
+VariantFailure compile_failure(const std::string& log);
+
+// The most threads that a block of this kernel can have.
+unsigned largest_block(const CompiledKernel& kernel);
+
+const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature);
+
+// Why an in-place edit, which turned `before` into `after`, could break a launch that works now.
+std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,
+                                           const std::vector<CompiledKernel>& after, const rewriter::KernelInfo& info);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,167 @@
+#include "tuner/report/console.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostViableRows = 8;
+constexpr std::size_t kMostFailedRows = 4;
+constexpr std::size_t kMostRefusals = 12;
+
+std::string describe(const Dim3& dim) {
+  if (dim.z != 1) return fmt::format("{}x{}x{}", dim.x, dim.y, dim.z);
+  return dim.y != 1 ? fmt::format("{}x{}", dim.x, dim.y) : std::to_string(dim.x);
+}
+
+std::string describe(const rewriter::Place& place) {
+  const std::string nearby = fs::path(place.file).lexically_relative(fs::current_path());
+  return fmt::format("{}:{}", nearby.empty() || nearby.starts_with("..") ? place.file : nearby, place.line);
+}
+
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+double gain(const Variant& original, const Variant& variant) {
+  return variant.cost() > 0 ? original.cost() / variant.cost() : 1;
+}
+
+void print_findings(std::ostream& out, const Report& report) {
+  if (!report.findings.empty()) out << "\nFindings\n";
+  for (const rewriter::Finding& finding : report.findings) {
+    out << fmt::format("  {}: {}: {}\n", describe(finding.place), finding.kind, finding.message);
+  }
+}
+
+// The best few, the original, and the first few that failed.
+std::vector<const Variant*> rows_of(const std::vector<Variant>& variants) {
+  std::vector<const Variant*> viable;
+  std::vector<const Variant*> failed;
+  for (const Variant& variant : std::span(variants).subspan(1)) {
+    if (variant.status != Status::kDuplicate) (variant.viable() ? viable : failed).push_back(&variant);
+  }
+  std::ranges::sort(viable, {}, [](const Variant* variant) { return std::tuple(variant->cost(), variant); });
+  viable.resize(std::min(viable.size(), kMostViableRows));
+  failed.resize(std::min(failed.size(), kMostFailedRows));
+  viable.insert(std::ranges::upper_bound(viable, variants.front().cost(), {}, &Variant::cost), &variants.front());
+  viable.insert(viable.end(), failed.begin(), failed.end());
+  return viable;
+}
+
+void print_variants(std::ostream& out, const Report& report) {
+  const std::vector<Variant>& variants = report.search.variants;
+  if (variants.empty()) return;
+  const std::vector<const Variant*> rows = rows_of(variants);
+  std::size_t width = 0;
+  for (const Variant* row : rows) width = std::max(width, rewriter::to_string(row->recipe).size());
+
+  const auto print_row = [&](const auto&... cells) {
+    out << fmt::format("{:<{}}  {:>9}  {:>8}  {:>9}  {:>6}  {:>5}\n", cells...);
+  };
+  out << '\n';
+  print_row("Variants", width + 2, report.gpu ? "time, us" : "", report.gpu ? "speed-up" : "model", "registers",
+            "shared", "stack");
+  for (const Variant* row : rows) {
+    const std::string name = "  " + rewriter::to_string(row->recipe);
+    if (!row->viable()) {
+      out << fmt::format("{:<{}}  {}: {}\n", name, width + 2, to_string(row->status), first_line(row->detail));
+      continue;
+    }
+    print_row(name, width + 2, row->microseconds ? fmt::format("{:.1f}", row->cost()) : "",
+              fmt::format("{:.2f}x", gain(variants.front(), *row)), row->resources->registers,
+              row->resources->shared_bytes, row->resources->stack_bytes);
+  }
+  if (variants.size() > rows.size())
+    out << fmt::format("  and {} more in report.json\n", variants.size() - rows.size());
+}
+
+void print_refusals(std::ostream& out, const Report& report) {
+  std::vector<rewriter::Refusal> refusals(report.search.refusals.begin(), report.search.refusals.end());
+  std::ranges::sort(refusals, {}, [](const rewriter::Refusal& refusal) { return std::tie(refusal.place, refusal); });
+  if (!refusals.empty()) out << "\nRefusals\n";
+  for (const rewriter::Refusal& refusal : std::span(refusals).first(std::min(refusals.size(), kMostRefusals))) {
+    out << fmt::format("  {}: {}: {}\n", describe(refusal.place), refusal.rewrite, refusal.reason);
+  }
+  if (refusals.size() > kMostRefusals) {
+    out << fmt::format("  and {} more in report.json\n", refusals.size() - kMostRefusals);
+  }
+}
+
+void print_counters(std::ostream& out, const Report& report) {
+  if (report.counters_before.empty()) return;
+  const auto cell = [](double value) { return fmt::format("{:>14.{}f}", value, value == 0 || value >= 1000 ? 0 : 1); };
+  out << fmt::format("\n{:<28}{:>14}", "Counters", "original");
+  out << (report.counters_after.empty() ? "\n" : fmt::format("{:>14}\n", "tuned"));
+  for (const Counter& before : report.counters_before) {
+    const auto after = std::ranges::find(report.counters_after, before.name, &Counter::name);
+    const bool has_after = after != report.counters_after.end();
+    if (before.value == 0 && (!has_after || after->value == 0)) continue;
+    out << fmt::format("  {:<26}{}{}\n", before.label, cell(before.value), has_after ? cell(after->value) : "");
+  }
+}
+
+std::string_view describe(Match match) {
+  switch (match) {
+    case Match::kIdentical: return "The results are identical, bit for bit.";
+    case Match::kAtomicOrder: return "Sums of float atomics differ about as much as between runs of the original.";
+    case Match::kFusedMultiplyAdd:
+      return "Floats differ in their last bits, because nvcc fuses other multiply-adds; with --fmad=false they agree.";
+  }
+  return {};
+}
+
+void print_verdict(std::ostream& out, const Report& report) {
+  const Finalist* choice = report.choice();
+  if (choice == nullptr) {
+    out << (report.gpu ? "No change: no variant was confirmed as clearly faster.\n"
+                       : "Unmeasured: the static model found no variant to suggest.\n");
+    return;
+  }
+  const std::string recipe = rewriter::to_string(choice->recipe);
+  if (const auto& confirmed = choice->confirmation) {
+    out << fmt::format("{:.2f}x faster with {} (95% interval {:.2f}x to {:.2f}x).\n", confirmed->speedup.median, recipe,
+                       confirmed->speedup.low, confirmed->speedup.high);
+    out << fmt::format("{:.1f} us before and {:.1f} us after: built by nvcc, medians of {} runs each with a cold L2.\n",
+                       confirmed->original_microseconds.median, confirmed->microseconds.median,
+                       confirmed->speedup.samples);
+    out << describe(confirmed->match) << '\n';
+  } else {
+    out << fmt::format("Unmeasured: the static model suggests {}. It builds with nvcc, but was not run or timed.\n",
+                       recipe);
+  }
+  if (!choice->why_guarded.empty()) out << "The diff keeps the original kernel: " << choice->why_guarded << ".\n";
+}
+
+}  // namespace
+
+std::string describe(const LaunchShape& shape) {
+  std::string text = fmt::format("grid {}, block {}", describe(shape.grid), describe(shape.block));
+  if (shape.shared_bytes != 0) text += fmt::format(", {} bytes of dynamic shared memory", shape.shared_bytes);
+  return text;
+}
+
+std::string describe_progress(const SearchResult& search) {
+  const Variant& best =
+      std::ranges::min(search.variants, {}, [](const Variant& v) { return std::tuple(!v.viable(), v.cost()); });
+  return fmt::format("  {:3} tried; best so far {}, {:.2f}x{}", search.variants.size() - 1,
+                     rewriter::to_string(best.recipe), gain(search.variants.front(), best),
+                     best.microseconds ? "" : " by the model");
+}
+
+void print_report(std::ostream& out, const Report& report, const fs::path& folder) {
+  print_findings(out, report);
+  print_variants(out, report);
+  print_refusals(out, report);
+  print_counters(out, report);
+  if (report.chosen) out << '\n' << report.choice()->diff.text;
+  out << '\n';
+  print_verdict(out, report);
+  out << fmt::format("Took {:.1f} s. The report is in {}\n", report.seconds, folder.string());
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "rewriter/rewriter.h"
+#include "tuner/system/workspace.h"
+
+namespace autotune::tuner {
+
+struct Diff {
+  std::string text;
+  std::filesystem::path base;  // where its paths start
+  std::size_t changed_lines = 0;
+};
+
+// A unified diff with plain `--- a/` and `+++ b/` headers. Its paths start at `working_folder` if all the files lie
+// under that, and else at their common parent: git and patch both reject a path that starts with "../".
+Diff make_diff(Workspace& workspace, const std::vector<rewriter::FileChange>& changes,
+               const std::filesystem::path& working_folder);
+
+// What to type in `working_folder` to apply the diff, once it is saved as `file`.
+std::string apply_command(const Diff& diff, const std::filesystem::path& file,
+                          const std::filesystem::path& working_folder);
+
+// Replaces each file in one step, and keeps its permissions. If any no longer holds the text that was tuned, it throws
+// rewriter::InputError and touches none.
+void apply_changes(const std::vector<rewriter::FileChange>& changes);
+
+}  // namespace autotune::tuner

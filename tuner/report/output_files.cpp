@@ -1,0 +1,131 @@
+#include "tuner/report/output_files.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+constexpr const char* kBestDiff = "best.diff";
+constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
+constexpr const char* kReport = "report.json";
+
+Json json_of(const Dim3& dim) { return {dim.x, dim.y, dim.z}; }
+
+Json json_of(const runtime::Estimate& estimate) {
+  return {{"median", estimate.median}, {"low", estimate.low}, {"high", estimate.high}, {"samples", estimate.samples}};
+}
+
+Json json_of(const Resources& resources) {
+  return {{"registers", resources.registers},
+          {"shared_bytes", resources.shared_bytes},
+          {"stack_bytes", resources.stack_bytes},
+          {"spill_bytes", resources.spill_bytes}};
+}
+
+Json json_of(const rewriter::Finding& finding) {
+  return {{"kind", finding.kind},
+          {"file", finding.place.file},
+          {"line", finding.place.line},
+          {"name", finding.name},
+          {"message", finding.message}};
+}
+
+Json json_of(const rewriter::Refusal& refusal) {
+  return {{"rewrite", refusal.rewrite},
+          {"file", refusal.place.file},
+          {"line", refusal.place.line},
+          {"reason", refusal.reason}};
+}
+
+Json json_of(const Variant& variant) {
+  Json json{{"recipe", rewriter::to_string(variant.recipe)}, {"status", to_string(variant.status)}};
+  if (!variant.detail.empty()) json["detail"] = variant.detail;
+  if (!variant.reason.empty()) json["reason"] = variant.reason;
+  if (variant.resources) {
+    json["resources"] = json_of(*variant.resources);
+    json["modelled_cost"] = variant.modelled_cost;
+  }
+  if (variant.microseconds) {
+    json["match"] = to_string(variant.match);
+    json["microseconds"] = json_of(*variant.microseconds);
+  }
+  return json;
+}
+
+Json json_of(const Finalist& finalist) {
+  Json json{{"recipe", rewriter::to_string(finalist.recipe)},
+            {"diff", finalist.guarded() ? "guarded" : "in-place"},
+            {"diff_lines", finalist.diff.changed_lines},
+            {"diff_base", finalist.diff.base.string()},
+            {"resources", json_of(finalist.resources)}};
+  if (!finalist.why_guarded.empty()) json["why_guarded"] = finalist.why_guarded;
+  if (const auto& confirmation = finalist.confirmation) {
+    json["match"] = to_string(confirmation->match);
+    json["l2"] = "cold";
+    json["original_microseconds"] = json_of(confirmation->original_microseconds);
+    json["microseconds"] = json_of(confirmation->microseconds);
+    json["speedup"] = json_of(confirmation->speedup);
+  }
+  return json;
+}
+
+Json json_of(const std::vector<Counter>& counters) {
+  Json json;
+  for (const Counter& counter : counters) json[counter.name] = counter.value;
+  return json;
+}
+
+template <class Items>
+Json array_of(const Items& items) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(json_of(item));
+  return array;
+}
+
+Json json_of(const Report& report) {
+  return {{"format", kFormat},
+          {"entry", report.entry},
+          {"outcome", report.outcome()},
+          {"file", report.file.string()},
+          {"arch", report.arch},
+          {"gpu", report.gpu ? Json(*report.gpu) : Json()},
+          {"launch",
+           {{"source", report.gpu ? "captured" : "assumed"},
+            {"grid", json_of(report.launch.grid)},
+            {"block", json_of(report.launch.block)},
+            {"shared_bytes", report.launch.shared_bytes}}},
+          {"best", report.chosen ? json_of(*report.choice()) : Json()},
+          {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
+          {"notes", report.notes},
+          {"findings", array_of(report.findings)},
+          {"finalists", array_of(report.finalists)},
+          {"variants", array_of(report.search.variants)},
+          {"refusals", array_of(report.search.refusals)},
+          {"budget_exhausted", report.search.out_of_time},
+          {"seconds", report.seconds}};
+}
+
+}  // namespace
+
+void remove_outputs(const fs::path& folder) {
+  for (const char* name : {kBestDiff, kUnmeasuredDiff, kReport}) fs::remove(folder / name);
+}
+
+void write_outputs(const Report& report, const fs::path& folder) {
+  if (!report.gpu) write_file(folder / kBestDiff, "");
+  write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
+  // Messages quote the user's source, which can be in any encoding.
+  write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+fs::path diff_file(const Report& report, const fs::path& folder) {
+  return folder / (report.gpu ? kBestDiff : kUnmeasuredDiff);
+}
+
+}  // namespace autotune::tuner

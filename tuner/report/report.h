@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rewriter/diagnostics.h"
+#include "tuner/measure/finalist.h"
+#include "tuner/measure/gpu_results.h"
+#include "tuner/search/search.h"
+
+namespace autotune::tuner {
+
+// All that one run found.
+struct Report {
+  std::string entry;
+  std::filesystem::path file;
+  std::string arch;
+  std::optional<std::string> gpu;  // its name; nothing if nothing was run
+  LaunchShape launch;              // captured if there is a GPU, else assumed
+
+  std::vector<rewriter::Finding> findings;
+  SearchResult search;
+  std::vector<Finalist> finalists;
+  std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
+  std::vector<Counter> counters_before;
+  std::vector<Counter> counters_after;
+  std::vector<std::string> notes;
+  double seconds = 0;
+
+  const Finalist* choice() const { return chosen ? &finalists[*chosen] : nullptr; }
+  const Finalist* winner() const { return gpu ? choice() : nullptr; }
+  std::string_view outcome() const { return !gpu ? "unmeasured" : chosen ? "faster" : "unchanged"; }
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,40 @@
+// All that the search asks of the rewriter, the compilers and the GPU.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "rewriter/rewriter.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+struct Build {
+  Binary binary;
+  Resources resources;
+
+  // As in rewriter::DeviceCode.
+  bool allows_in_place = true;
+  std::size_t freed_stack_bytes = 0;
+  double modelled_cost = 0;
+};
+
+struct Screening {
+  Match match = Match::kIdentical;
+  runtime::Estimate microseconds;
+};
+
+class Laboratory {
+ public:
+  virtual ~Laboratory() = default;
+
+  virtual rewriter::Proposals propose(const rewriter::Recipe& base) = 0;
+
+  // Called from several threads at once. Throws VariantFailure or rewriter::Refused.
+  virtual Build build(const rewriter::Recipe& recipe) = 0;
+
+  // Verifies the variant and takes a few times. Nothing without a GPU. Throws VariantFailure.
+  virtual std::optional<Screening> screen(const rewriter::Recipe& recipe, const Binary& binary) = 0;
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,56 @@
+#include "tuner/search/ranking.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace autotune::tuner {
+namespace {
+
+constexpr double kTie = 1.01;
+constexpr double kLeastSpeedup = 1.02;
+
+// A screened time is confirmed later, so a small gain is worth following. Nothing checks the static model's word.
+constexpr double kLeastScreenedGain = 1.01;
+constexpr double kLeastModelledGain = 1.1;
+
+bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpeedup && speedup.low > 1; }
+
+}  // namespace
+
+std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
+  const Variant& original = variants.front();
+  const double least_gain = original.microseconds ? kLeastScreenedGain : kLeastModelledGain;
+  const auto cost = [&](std::size_t index) { return variants[index].cost(); };
+
+  std::vector<std::size_t> ranked;
+  for (std::size_t index = 1; index < variants.size(); ++index) {
+    if (variants[index].viable() && least_gain * cost(index) < original.cost()) ranked.push_back(index);
+  }
+  std::ranges::sort(ranked, {}, [&](std::size_t index) { return std::pair(cost(index), index); });
+  for (auto first = ranked.begin(); first != ranked.end(); ++first) {
+    const auto ties_end = std::ranges::upper_bound(first, ranked.end(), kTie * cost(*first), {}, cost);
+    const auto shortest =
+        std::ranges::min_element(first, ties_end, {}, [&](std::size_t index) { return variants[index].recipe.size(); });
+    std::rotate(first, shortest, shortest + 1);
+  }
+  return ranked;
+}
+
+std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders) {
+  std::vector<std::size_t> winning;
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    if (wins(contenders[index].speedup)) winning.push_back(index);
+  }
+  if (winning.empty()) return std::nullopt;
+
+  std::ranges::sort(winning, std::greater<>(), [&](std::size_t i) { return contenders[i].speedup.median; });
+  const runtime::Estimate fastest = contenders[winning.front()].speedup;
+  std::erase_if(winning, [&](std::size_t index) {
+    const runtime::Estimate& speedup = contenders[index].speedup;
+    return kTie * speedup.median < fastest.median && speedup.high < fastest.low;
+  });
+  return *std::ranges::min_element(winning, {}, [&](std::size_t index) { return contenders[index].diff_lines; });
+}
+
+}  // namespace autotune::tuner

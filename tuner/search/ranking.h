@@ -1,0 +1,25 @@
+// Which variants go on to be confirmed, and which of those wins.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "runtime/statistics.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+// The indices of the variants that look better than the original, variants[0], best first. Among near ties the
+// shorter recipe comes first, so that steps which add nothing do not crowd it out.
+std::vector<std::size_t> rank(const std::vector<Variant>& variants);
+
+struct Contender {
+  runtime::Estimate speedup;
+  std::size_t diff_lines = 0;
+};
+
+// A win clears both the noise and a floor of 2%. Among ties the shortest diff wins.
+std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,224 @@
+#include "tuner/search/search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+#include "tuner/system/parallel.h"
+
+namespace autotune::tuner {
+namespace {
+
+using rewriter::Proposal;
+using rewriter::Recipe;
+using rewriter::Refusal;
+
+constexpr std::size_t kBeamWidth = 4;
+
+// A step may cost this much and still be built on: with two conflicting arrays, curing one can gain nothing.
+constexpr double kNearTie = 1.03;
+
+// A round improves if it lowers the best cost to this share. The search ends after two rounds in a row that do not.
+constexpr double kImprovement = 0.99;
+constexpr int kMostIdleRounds = 2;
+
+struct Candidate {
+  Proposal proposal;
+  std::size_t base = 0;  // index of the variant that it extends
+};
+
+using Attempt = std::variant<Build, VariantFailure, Refusal>;
+
+class Search {
+ public:
+  Search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context)
+      : laboratory_(laboratory), limits_(limits), context_(context) {}
+
+  SearchResult run() && {
+    add_original();
+    if (limits_.recipe) {
+      const Candidate only{{*limits_.recipe, "asked for with --recipe"}};
+      judge(only, attempt(only));
+      return std::move(result_);
+    }
+    for (int idle_rounds = 0; idle_rounds < kMostIdleRounds && !open_.empty() && !out_of_time();) {
+      const double before = best_cost();
+      const std::vector<Candidate> candidates = extend_cheapest();
+      if (candidates.empty()) continue;
+      evaluate(candidates);
+      context_.after_round(result_);
+      idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void add_original() try {
+    const Build build = laboratory_.build({});
+    Variant original{.resources = build.resources, .modelled_cost = build.modelled_cost};
+    screen(original, build.binary);
+    first_with(build.binary);
+    seen_.emplace();
+    open_.push_back(0);
+    result_.variants.push_back(std::move(original));
+  } catch (const VariantFailure& failure) {
+    throw std::runtime_error(std::string("the original kernel fails apart from its file: ") + failure.what());
+  }
+
+  bool out_of_time() { return result_.out_of_time = stopwatch_.elapsed() >= limits_.budget; }
+
+  double best_cost() const {
+    double best = result_.variants.front().cost();
+    for (const Variant& variant : result_.variants) {
+      if (variant.viable()) best = std::min(best, variant.cost());
+    }
+    return best;
+  }
+
+  std::vector<Candidate> extend_cheapest() {
+    std::ranges::sort(open_, {}, [&](std::size_t index) { return std::pair(result_.variants[index].cost(), index); });
+    const auto beam_end = open_.begin() + static_cast<std::ptrdiff_t>(std::min(kBeamWidth, open_.size()));
+    std::vector<Candidate> candidates;
+    for (const std::size_t base : std::span(open_.begin(), beam_end)) {
+      rewriter::Proposals offered = laboratory_.propose(result_.variants[base].recipe);
+      for (const Refusal& refusal : offered.refusals) {
+        if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
+      }
+      for (Proposal& proposal : offered.proposals) {
+        Candidate candidate{std::move(proposal), base};
+        if (seen_.insert(candidate.proposal.recipe).second && allowed(candidate)) {
+          candidates.push_back(std::move(candidate));
+        }
+      }
+    }
+    open_.erase(open_.begin(), beam_end);
+    return candidates;
+  }
+
+  // The names of the rewrites that the candidate adds to its base.
+  std::vector<std::string> new_rewrites(const Candidate& candidate) const {
+    const Recipe& base = result_.variants[candidate.base].recipe;
+    std::vector<std::string> names;
+    for (const rewriter::Step& step : candidate.proposal.recipe) {
+      if (std::ranges::find(base, step) == base.end()) names.push_back(step.rewrite);
+    }
+    return names;
+  }
+
+  bool allowed(const Candidate& candidate) {
+    const std::vector<std::string> names = new_rewrites(candidate);
+    const auto is_excluded = [&](const std::string& name) { return limits_.excluded.contains(name); };
+    const auto excluded = std::ranges::find_if(names, is_excluded);
+    if (excluded == names.end()) return true;
+    if (const auto wanted = std::ranges::find_if_not(names, is_excluded); wanted != names.end()) {
+      result_.refusals.insert({*wanted, context_.kernel, "needs " + *excluded + ", which --only or --skip leaves out"});
+    }
+    return false;
+  }
+
+  // Builds in batches, so that the budget is not overrun by much.
+  void evaluate(std::span<const Candidate> candidates) {
+    while (!candidates.empty() && !out_of_time()) {
+      std::vector<Attempt> attempts(std::min(candidates.size(), 2 * context_.jobs));
+      in_parallel(attempts.size(), context_.jobs, [&](std::size_t i) { attempts[i] = attempt(candidates[i]); });
+      for (std::size_t i = 0; i < attempts.size() && (i == 0 || !out_of_time()); ++i) judge(candidates[i], attempts[i]);
+      candidates = candidates.subspan(attempts.size());
+    }
+  }
+
+  Attempt attempt(const Candidate& candidate) const {
+    try {
+      return laboratory_.build(candidate.proposal.recipe);
+    } catch (const VariantFailure& failure) {
+      return failure;
+    } catch (const rewriter::Refused& refused) {
+      return refused.refusal();
+    }
+  }
+
+  std::optional<Refusal> objection(const Candidate& candidate, const Attempt& attempt) const {
+    if (const auto* refusal = std::get_if<Refusal>(&attempt)) return *refusal;
+    const auto* build = std::get_if<Build>(&attempt);
+    if (build == nullptr) return std::nullopt;
+
+    const std::vector<std::string> names = new_rewrites(candidate);
+    if (limits_.keep_launch && !build->allows_in_place && !names.empty()) {
+      return Refusal{names.front(), context_.kernel, "needs a guarded diff, which --keep-launch rules out"};
+    }
+    const std::size_t before = result_.variants.front().resources->stack_bytes;
+    const std::size_t after = build->resources.stack_bytes;
+    if (build->freed_stack_bytes > 0 && after > 0 && after + build->freed_stack_bytes > before) {
+      return Refusal{"registers", context_.kernel,
+                     fmt::format("ptxas still gives {} a stack frame of {} bytes, against the original's {}",
+                                 rewriter::to_string(candidate.proposal.recipe), after, before)};
+    }
+    return std::nullopt;
+  }
+
+  void judge(const Candidate& candidate, const Attempt& attempt) {
+    if (const std::optional<Refusal> refusal = objection(candidate, attempt)) {
+      result_.refusals.insert(*refusal);
+      return;
+    }
+    Variant variant{candidate.proposal.recipe, candidate.proposal.reason};
+    if (const auto* build = std::get_if<Build>(&attempt)) {
+      assess(variant, *build);
+    } else {
+      variant.fail(std::get<VariantFailure>(attempt));
+    }
+    if (variant.viable() && variant.cost() <= kNearTie * result_.variants[candidate.base].cost()) {
+      open_.push_back(result_.variants.size());
+    }
+    result_.variants.push_back(std::move(variant));
+  }
+
+  void assess(Variant& variant, const Build& build) {
+    variant.resources = build.resources;
+    variant.modelled_cost = build.modelled_cost;
+    if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
+      variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});
+      return;
+    }
+    try {
+      screen(variant, build.binary);
+    } catch (const VariantFailure& failure) {
+      variant.fail(failure);
+    }
+  }
+
+  void screen(Variant& variant, const Binary& binary) {
+    if (const std::optional<Screening> screening = laboratory_.screen(variant.recipe, binary)) {
+      variant.status = Status::kOk;
+      variant.match = screening->match;
+      variant.microseconds = screening->microseconds;
+    }
+  }
+
+  // The index of the first variant with this code and launch. If there is none, it is the one about to be added.
+  std::size_t first_with(const Binary& binary) {
+    const Dim3& merged = binary.rule.merged;
+    return binaries_.try_emplace({binary.cubin, merged.x, merged.y, merged.z}, result_.variants.size()).first->second;
+  }
+
+  Laboratory& laboratory_;
+  const SearchLimits& limits_;
+  const SearchContext& context_;
+  Stopwatch stopwatch_;
+  SearchResult result_;
+  std::vector<std::size_t> open_;  // variants that are worth extending, and have not been
+  std::set<Recipe> seen_;
+  std::map<std::tuple<std::string, unsigned, unsigned, unsigned>, std::size_t> binaries_;
+};
+
+}  // namespace
+
+SearchResult search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context) {
+  return Search(laboratory, limits, context).run();
+}
+
+}  // namespace autotune::tuner

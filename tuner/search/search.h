@@ -1,0 +1,41 @@
+// A beam search over recipes. Each round extends the cheapest few variants that have not been extended yet, by time on
+// a GPU and by the static model without one.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rewriter/diagnostics.h"
+#include "tuner/search/laboratory.h"
+#include "tuner/search/variant.h"
+#include "tuner/system/clock.h"
+
+namespace autotune::tuner {
+
+// What the user allows the search.
+struct SearchLimits {
+  std::set<std::string> excluded;  // names of rewrites
+  bool keep_launch = false;
+  std::optional<rewriter::Recipe> recipe;  // try only this
+  Seconds budget{15};
+};
+
+struct SearchResult {
+  std::vector<Variant> variants;  // the original first, then in the order tried
+  std::set<rewriter::Refusal> refusals;
+  bool out_of_time = false;
+};
+
+struct SearchContext {
+  rewriter::Place kernel;  // where the search's own refusals point
+  std::size_t jobs = 1;    // builds at a time
+  std::function<void(const SearchResult&)> after_round = [](const SearchResult&) {};
+};
+
+SearchResult search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "runtime/comparer.h"
+#include "runtime/device.h"
+#include "runtime/timer.h"
+#include "tuner/measure/messages.h"
+#include "tuner/worker/profiler.h"
+#include "tuner/worker/replay.h"
+#include "tuner/worker/verifier.h"
+
+namespace autotune::tuner {
+
+// Answers the requests of tuner/measure/gpu.h.
+class GpuServer {
+ public:
+  GpuServer(const runtime::Toolkit& toolkit, const std::filesystem::path& capture);
+
+  Message answer(const Message& request);
+
+ private:
+  Samples time(const std::vector<Binary>& binaries, const SamplePlan& plan);
+  std::vector<Counter> profile(BoundKernel& kernel);
+
+  runtime::Toolkit toolkit_;
+  runtime::Device device_ = runtime::Device::first();
+  runtime::Context context_{device_};
+  runtime::Comparer comparer_;
+  runtime::Timer timer_{device_};
+  Replay replay_;
+  Verifier verifier_{replay_, comparer_};
+  std::optional<Profiler> profiler_;
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,106 @@
+#include "tuner/worker/replay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "runtime/device.h"
+#include "runtime/driver.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+using runtime::DeviceSpan;
+
+// Fills the gaps between regions. Not zero, which is what a stray write most often holds.
+constexpr std::uint8_t kGapByte = 0xa5;
+
+void upload_file(DeviceSpan to, const std::filesystem::path& path) {
+  std::vector<char> piece(std::min<std::size_t>(to.bytes, 16 << 20));
+  std::ifstream file(path, std::ios::binary);
+  for (std::size_t done = 0; done < to.bytes; done += piece.size()) {
+    piece.resize(std::min(piece.size(), to.bytes - done));
+    if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
+    runtime::upload(to.part(done, piece.size()), piece.data());
+  }
+}
+
+LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule, const LaunchShape& captured) {
+  const std::optional<LaunchShape> shape = rule.apply(captured);
+  if (!shape) throw VariantFailure(Status::kOverLimit, "its merged threads do not fit this launch's block or grid");
+  if (shape->block.volume() > function.largest_block()) {
+    throw VariantFailure(Status::kOverLimit, fmt::format("it allows {} threads in a block, and the launch has {}",
+                                                         function.largest_block(), shape->block.volume()));
+  }
+  if (!function.allow_shared_bytes(shape->shared_bytes)) {
+    throw VariantFailure(Status::kOverLimit,
+                         fmt::format("it leaves no room for {} bytes of dynamic shared memory", shape->shared_bytes));
+  }
+  return *shape;
+}
+
+}  // namespace
+
+Replay::Replay(const std::filesystem::path& folder)
+    : capture_(load_capture(folder)),
+      layout_(lay_out(capture_.regions)),
+      recorded_(layout_.bytes),
+      working_(layout_.bytes + ArenaLayout::kAlignment) {
+  runtime::fill(recorded(), kGapByte);
+  for (std::size_t region = 0; region < capture_.regions.size(); ++region) {
+    upload_file(region_in(recorded(), region), region_file(folder, region));
+  }
+}
+
+DeviceSpan Replay::working() const {
+  return working_.span().part(-working_.span().address % ArenaLayout::kAlignment, layout_.bytes);
+}
+
+DeviceSpan Replay::region_in(DeviceSpan arena, std::size_t region) const {
+  return arena.part(layout_.offsets[region], capture_.regions[region].bytes);
+}
+
+BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
+    : replay_(replay),
+      module_(binary.cubin),
+      function_(module_.function(binary.kernel)),
+      shape_(shape_for(function_, binary.rule, replay.capture().shape)),
+      original_grid_(replay.capture().shape.grid),
+      values_(relocate(replay.capture(), replay.layout(), replay.working().address)) {
+  if (binary.rule.passes_grid()) arguments_.push_back(&original_grid_);
+  for (std::vector<std::byte>& value : values_) arguments_.push_back(value.data());
+
+  const std::vector<std::string> names = variables_in(binary.cubin);
+  const std::vector<Region>& regions = replay.capture().regions;
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    if (!regions[region].is_symbol) continue;
+    // A variable that this kernel lacks keeps its recorded value in the arena, and is compared like the rest.
+    if (const std::optional<std::string> name = find_by_name(names, regions[region].name)) {
+      variables_.emplace_back(module_.global(*name), replay.region_in(replay.working(), region));
+    }
+  }
+}
+
+void BoundKernel::restore() const {
+  runtime::copy(replay_.working(), replay_.recorded());
+  for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_module, in_arena);
+}
+
+void BoundKernel::launch() { function_.launch(shape_, arguments_); }
+
+void BoundKernel::run() {
+  restore();
+  try {
+    launch();
+    runtime::synchronize();
+  } catch (const runtime::DriverError& error) {
+    const bool too_big = error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || error.code() == CUDA_ERROR_OUT_OF_MEMORY;
+    throw VariantFailure(too_big ? Status::kOverLimit : Status::kFault, error.what());
+  }
+  for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_arena, in_module);
+}
+
+}  // namespace autotune::tuner

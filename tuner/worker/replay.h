@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "runtime/memory.h"
+#include "runtime/module.h"
+#include "tuner/launch/arena.h"
+#include "tuner/launch/capture.h"
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+// A capture on the GPU: an arena in its recorded state, and a second one that kernels run on.
+class Replay {
+ public:
+  explicit Replay(const std::filesystem::path& folder);
+
+  const Capture& capture() const { return capture_; }
+  const ArenaLayout& layout() const { return layout_; }
+  runtime::DeviceSpan recorded() const { return recorded_.span(); }
+  runtime::DeviceSpan working() const;
+
+  // A region's place in `arena`, which is one of these two or a copy.
+  runtime::DeviceSpan region_in(runtime::DeviceSpan arena, std::size_t region) const;
+
+ private:
+  Capture capture_;
+  ArenaLayout layout_;
+  runtime::DeviceMemory recorded_;
+  runtime::DeviceMemory working_;
+};
+
+// A kernel, bound to a replay's working arena. Its variables live in its own module, so their values are copied there
+// before a run and back to the arena after it.
+class BoundKernel {
+ public:
+  // Throws VariantFailure if the kernel cannot take the captured launch.
+  BoundKernel(const Replay& replay, const Binary& binary);
+
+  // These two only queue work.
+  void restore() const;
+  void launch();
+
+  // Restores, launches and waits. Throws VariantFailure after a fault.
+  void run();
+
+ private:
+  const Replay& replay_;
+  runtime::Module module_;
+  runtime::Function function_;
+  LaunchShape shape_;
+  Dim3 original_grid_;
+  Arguments values_;
+  std::vector<void*> arguments_;
+  std::vector<std::pair<runtime::DeviceSpan, runtime::DeviceSpan>> variables_;  // in the module, and in the arena
+};
+
+}  // namespace autotune::tuner

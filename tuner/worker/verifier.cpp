@@ -1,0 +1,89 @@
+#include "tuner/worker/verifier.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tuner/system/clock.h"
+
+namespace autotune::tuner {
+namespace {
+
+// Repeats of the original, after the run that gives the expected results.
+constexpr int kRepeats = 2;
+constexpr int kRepeatsWithAtomics = 8;
+
+// The spread is the largest of a few runs, which one more run of the original itself could pass.
+constexpr double kSpreadMargin = 2;
+
+std::string describe(const Region& region, const runtime::Difference& difference) {
+  if (!std::isfinite(difference.largest_error)) {
+    return fmt::format("{} differs in {} {}", region.name, difference.count,
+                       region.contents.float_bytes == 0 ? "bytes" : "places, some not finite");
+  }
+  return fmt::format("{} differs in {} floats, by up to {:.3g}", region.name, difference.count,
+                     difference.largest_error);
+}
+
+}  // namespace
+
+Verifier::Verifier(const Replay& replay, const runtime::Comparer& comparer)
+    : replay_(replay), comparer_(comparer), expected_(replay.layout().bytes) {}
+
+Baseline Verifier::learn(BoundKernel& original) {
+  const std::vector<Region>& regions = replay_.capture().regions;
+  const Stopwatch stopwatch;
+  original.run();
+  runtime::copy(expected_.span(), replay_.working());
+  Baseline baseline{.writes_anything = comparer_.compare(expected_.span(), replay_.recorded(), 0).count > 0,
+                    .seconds_per_run = stopwatch.elapsed().count()};
+
+  spread_.assign(regions.size(), 0);
+  const bool atomics = std::ranges::any_of(regions, [](const Region& r) { return r.contents.only_float_atomics; });
+  for (int repeat = 0; repeat < (atomics ? kRepeatsWithAtomics : kRepeats); ++repeat) {
+    original.run();
+    for (std::size_t region = 0; region < regions.size(); ++region) {
+      const runtime::Difference difference = difference_in(region);
+      if (difference.count == 0) continue;
+      if (!regions[region].contents.only_float_atomics || !std::isfinite(difference.largest_error)) {
+        baseline.instability = "between two runs of the original, " + describe(regions[region], difference);
+        return baseline;
+      }
+      spread_[region] = std::max(spread_[region], difference.largest_error);
+    }
+  }
+  return baseline;
+}
+
+Match Verifier::compare(BoundKernel& variant) const {
+  variant.run();
+  const std::uint64_t all_bytes = comparer_.compare(replay_.working(), expected_.span(), 0).count;
+  if (all_bytes == 0) return Match::kIdentical;
+
+  Match match = Match::kAtomicOrder;
+  std::uint64_t explained_bytes = 0;
+  const std::vector<Region>& regions = replay_.capture().regions;
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    const runtime::Difference difference = difference_in(region);
+    if (difference.count == 0) continue;
+    if (spread_[region] == 0 || difference.largest_error > kSpreadMargin * spread_[region]) {
+      if (!runtime::very_close(difference, regions[region].contents.float_bytes)) {
+        throw VariantFailure(Status::kWrong, describe(regions[region], difference));
+      }
+      match = Match::kFusedMultiplyAdd;
+    }
+    explained_bytes +=
+        comparer_.compare(replay_.region_in(replay_.working(), region), replay_.region_in(expected_.span(), region), 0)
+            .count;
+  }
+  if (explained_bytes != all_bytes) throw VariantFailure(Status::kWrong, "it writes outside the launch's buffers");
+  return match;
+}
+
+runtime::Difference Verifier::difference_in(std::size_t region) const {
+  return comparer_.compare(replay_.region_in(replay_.working(), region), replay_.region_in(expected_.span(), region),
+                           replay_.capture().regions[region].contents.float_bytes);
+}
+
+}  // namespace autotune::tuner
