@@ -34,7 +34,7 @@ Toolkit Toolkit::find() {
 }
 
 fs::path Toolkit::library(std::string_view name) const {
-  const std::string file = "lib" + std::string(name) + ".so." + std::to_string(CUDA_VERSION / 1000);
+  std::string file = "lib" + std::string(name) + ".so." + std::to_string(CUDA_VERSION / 1000);
   for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
     if (fs::exists(root / folder / file)) return root / folder / file;
   }
