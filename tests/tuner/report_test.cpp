@@ -109,6 +109,11 @@ TEST_F(ReportTest, TheConsoleSaysWhenFloatsDiffer) {
   EXPECT_THAT(printed(), HasSubstr("--fmad=false"));
 }
 
+TEST(Headline, SkipsWarningsBeforeAnError) {
+  EXPECT_EQ(headline("k.cu(1): warning: unused\nk.cu(2): error: undefined\n  x = 1;"), "k.cu(2): error: undefined");
+  EXPECT_EQ(headline("no end\nafter 3 s"), "no end");
+}
+
 TEST_F(ReportTest, TheTableStaysShort) {
   report.search.variants.resize(100, report.search.variants[1]);
   EXPECT_THAT(printed(), HasSubstr("and 90 more in report.json"));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <future>
 #include <utility>
 
@@ -75,6 +76,8 @@ class Run {
   Gpu* gpu() { return gpu_ ? &*gpu_ : nullptr; }
 
   void find_gpu() {
+    // The driver would write under ~/.nv, here and in every child. No other thread is running yet.
+    setenv("CUDA_CACHE_PATH", workspace_.fresh_path("driver-cache").c_str(), 1);
     runtime::Device device;
     try {
       device = runtime::Device::first();
@@ -158,8 +161,7 @@ class Run {
     CompilePool pool(workspace_, source_);
     Bench bench(*kernel_, launch_, pool, *nvcc_, gpu());
     if (const auto& error = bench.nvrtc_error()) {
-      note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " +
-           error->substr(0, error->find('\n')));
+      note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
     }
     say("Searching");
     report_.search =

@@ -25,8 +25,6 @@ std::string describe(const rewriter::Place& place) {
   return fmt::format("{}:{}", nearby.empty() || nearby.starts_with("..") ? place.file : nearby, place.line);
 }
 
-std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
-
 double gain(const Variant& original, const Variant& variant) {
   return variant.cost() > 0 ? original.cost() / variant.cost() : 1;
 }
@@ -69,7 +67,7 @@ void print_variants(std::ostream& out, const Report& report) {
   for (const Variant* row : rows) {
     const std::string name = "  " + rewriter::to_string(row->recipe);
     if (!row->viable()) {
-      out << fmt::format("{:<{}}  {}: {}\n", name, width + 2, to_string(row->status), first_line(row->detail));
+      out << fmt::format("{:<{}}  {}: {}\n", name, width + 2, to_string(row->status), headline(row->detail));
       continue;
     }
     print_row(name, width + 2, row->microseconds ? fmt::format("{:.1f}", row->cost()) : "",
@@ -143,6 +141,12 @@ std::string describe(const LaunchShape& shape) {
   std::string text = fmt::format("grid {}, block {}", describe(shape.grid), describe(shape.block));
   if (shape.shared_bytes != 0) text += fmt::format(", {} bytes of dynamic shared memory", shape.shared_bytes);
   return text;
+}
+
+std::string headline(const std::string& log) {
+  const std::size_t error = log.find("error");
+  const std::size_t start = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
+  return log.substr(start, log.find('\n', start) - start);
 }
 
 std::string describe_progress(const SearchResult& search) {

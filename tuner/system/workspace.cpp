@@ -42,7 +42,6 @@ fs::path Workspace::fresh_path(std::string_view stem) {
 
 std::unique_ptr<Process> Workspace::start(Command command) {
   command.environment["TMPDIR"] = folder_;
-  command.environment["CUDA_CACHE_PATH"] = folder_;
   return std::make_unique<Process>(command, [this](pid_t group) {
     const std::scoped_lock lock(janitor_mutex_);
     to_janitor_->send(std::to_string(group));

@@ -33,7 +33,7 @@ class Workspace {
   // A path in the scratch folder that nothing has used.
   std::filesystem::path fresh_path(std::string_view stem);
 
-  // The child's temporary files, and the driver's cache, go to the scratch folder too.
+  // The child's temporary files go to the scratch folder too.
   std::unique_ptr<Process> start(Command command);
   Finished run(Command command, Seconds limit);
 
