@@ -24,6 +24,9 @@ std::vector<std::string> rewrite_names();
 // Puts the steps in their order, so that one variant has one name.
 Recipe in_order(Recipe recipe);
 
+// Whether the recipe has a step of the same rewrite for the same target.
+bool has_step_like(const Recipe& recipe, const Step& step);
+
 // The empty recipe is written as "original".
 std::string to_string(const Recipe& recipe);
 

@@ -1,0 +1,44 @@
+#include "rewriter/analysis/accesses.h"
+
+#include <algorithm>
+
+#include "rewriter/analysis/interpreter.h"
+
+namespace autotune::rewriter {
+
+bool Access::is_in_loop(int loop) const { return std::ranges::count(context, loop, &Control::loop) > 0; }
+
+int Analysis::loop_number(const Node& loop) const {
+  const auto found = std::ranges::find(loops, &loop, [](const auto& entry) { return entry.second.node.get(); });
+  return found == loops.end() ? -1 : found->first;
+}
+
+Analysis analyse(const Function& kernel, const NodePtr& body) {
+  Analysis analysis;
+  Interpreter(kernel, analysis).run(body);
+  return analysis;
+}
+
+bool may_alias(const Access& left, const Access& right) {
+  if (left.space == Space::kUnknown || right.space == Space::kUnknown) return true;
+  if (left.space != right.space) return false;
+  const Atom& a = *left.address.base();
+  const Atom& b = *right.address.base();
+  if (&a == &b) return true;
+  // All dynamic shared arrays start at one address.
+  if (a.op == Op::kAddressOf && b.op == Op::kAddressOf) return a.variable->type->bytes == 0;
+  return !left.variable->type->is_restrict && !right.variable->type->is_restrict;
+}
+
+std::string name_of(const Access& access) {
+  NodePtr part = access.object;
+  std::string members;
+  for (; part && !part->is(Kind::kVariable) && !part->children.empty(); part = (*part)[0]) {
+    if (part->is(Kind::kMember)) members = "." + part->text + members;
+    if (part->is(Kind::kSubscript) || part->is(Kind::kDereference)) members.clear();
+  }
+  if (!access.variable) return part && part->variable ? part->variable->name + members : "memory";
+  return access.variable->name + (part && part->variable.get() == access.variable ? members : "");
+}
+
+}  // namespace autotune::rewriter

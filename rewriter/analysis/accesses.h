@@ -1,0 +1,70 @@
+// The index analysis: every memory access of a tree as an Index, with the branches and loops around it. It follows
+// values through variables, struct fields, pointers and the user's device functions.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "rewriter/analysis/index.h"
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+enum class Space { kGlobal, kShared, kConstant, kLocal, kUnknown };
+
+// One condition for running an access.
+struct Control {
+  Index condition = 1;
+  int loop = -1;    // the loop that it keeps going, or none
+  int branch = -1;  // the two sides of one branch share this number
+  bool is_else = false;
+};
+
+struct Loop {
+  NodePtr node;  // kFor, kDo or kCopies
+  const Atom* counter;
+  Index condition;
+  std::vector<Control> context;  // outside it
+};
+
+struct Access {
+  NodePtr object;  // null where a library function or unmodelled code makes the access
+  Line line;
+  Index address;  // in bytes
+  Space space = Space::kUnknown;
+  TypePtr type;  // null if the extent is unknown
+  bool reads = false;
+  bool writes = false;
+  bool is_atomic = false;
+  bool is_direct = false;  // a load, assignment or increment in the kernel's own body
+  std::vector<Control> context;
+
+  // The subscripts of array dimensions, with their extents.
+  std::vector<std::pair<Index, std::int64_t>> subscripts;
+
+  // The array or parameter that the address is in, or null.
+  const Variable* variable = nullptr;
+
+  bool is_in_loop(int loop) const;
+};
+
+struct Analysis {
+  Atoms atoms;
+  std::vector<Access> accesses;  // in the order of evaluation
+  std::map<int, Loop> loops;
+  std::map<const Node*, Index> conditions;  // of kIf and kFor statements
+
+  // -1 for a loop that the analysis did not reach.
+  int loop_number(const Node& loop) const;
+};
+
+// `body` is the kernel's, or a variant of it.
+Analysis analyse(const Function& kernel, const NodePtr& body);
+
+// False only if the two cannot touch the same byte.
+bool may_alias(const Access& left, const Access& right);
+
+// For messages: the array's or pointer's name.
+std::string name_of(const Access& access);
+
+}  // namespace autotune::rewriter

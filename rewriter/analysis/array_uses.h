@@ -1,0 +1,30 @@
+// The one list of an array's uses, which every rewrite of its layout or storage works from.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+// `a[i][j]` in `a[i][j].x += 1`.
+struct ElementUse {
+  NodePtr element;
+  NodePtr object;  // the element, or the member of it that is used
+  NodePtr user;    // kLoad, kAssign, kIncrement, kModify, kUnevaluated, or the kAddress given to an atomic
+  NodePtr parent;  // of the user
+};
+
+// Throws Refused unless each mention of the array is a use of one element.
+std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array);
+
+// The subscripts of an element, outermost first, and the array that they are applied to.
+Nodes subscripts_of(const NodePtr& element);
+NodePtr array_of_element(const NodePtr& element);
+
+// The declarators of a body's arrays in one kind of storage, one for each array.
+Nodes array_declarators(const NodePtr& body, Storage storage);
+
+}  // namespace autotune::rewriter

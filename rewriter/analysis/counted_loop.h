@@ -1,0 +1,24 @@
+// Loops that step one variable by one towards a bound that does not change.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+struct CountedLoop {
+  NodePtr counter;   // a kVariable
+  NodePtr start;     // null if the loop's header does not set the counter, or sets more than it
+  std::string test;  // <, <=, > or >=, with the counter on the left
+  NodePtr bound;
+  TypePtr test_type;  // in which counter and bound are compared
+  int step = 1;       // or -1
+  NodePtr body;       // without a while loop's final increment
+};
+
+// `for (...; i < n; ++i)` and `while (i < n) { ...; ++i; }`, however the comparison and the step are spelled.
+std::optional<CountedLoop> as_counted_loop(const NodePtr& loop);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,40 @@
+// Says an expression again in terms of what held some statements earlier, so that a check can be made there.
+//
+//   int k = row * n;  x[k + j]   becomes   x[row * n + j]
+#pragma once
+
+#include <map>
+
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+
+class Definitions {
+ public:
+  // `changing` are variables whose value at the start cannot be used, such as those that a loop's body writes.
+  explicit Definitions(Variables changing = {}) : unavailable_(std::move(changing)) {}
+
+  // Takes the statements from the start on, in order.
+  void pass(const NodePtr& statement);
+  // For an expression inside a statement: what that statement writes may have either value.
+  Definitions inside(const NodePtr& statement) const;
+
+  // Null if the expression reads memory, has an effect, or uses a variable that cannot be said again.
+  NodePtr at_start(const NodePtr& expression) const;
+
+ private:
+  struct Definition {
+    NodePtr value;
+    VariablePtr copy;  // that stands in `value` for the copy of a merged thread
+  };
+
+  void define(const Variable* variable, const NodePtr& value, const VariablePtr& copy);
+
+  Variables unavailable_;
+  std::map<const Variable*, Definition> definitions_;
+};
+
+// The tree with each read of the variable replaced.
+NodePtr substitute(const NodePtr& tree, const Variable* variable, const NodePtr& value);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,148 @@
+// Index expressions: integers, addresses and conditions as polynomials over atoms.
+//
+// An atom is something that the analysis does not take apart: threadIdx.x, a parameter, the number of a loop's
+// iteration, an array's address, or an operation that is no polynomial, such as a remainder. For
+//   int row = blockIdx.y * 16 + threadIdx.y;
+//   for (int k = 0; k < n; k += 2) sum += a[row * n + k];
+// the load's address is  a + 64 blockIdx.y n + 4 threadIdx.y n + 8 iteration.  That shows at once that it is uniform
+// along x and has a stride of 8 bytes in the loop. Given numbers for the atoms it gives a warp's 32 addresses.
+//
+// What cannot be modelled, such as a loaded value, is an opaque atom. It still knows what it varies with.
+//
+// The arithmetic is that of integers without bounds, so it matches the kernel's only up to wrap-around at 32 bits. A
+// rewrite that needs neighbouring addresses must also check them in the code that it emits.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+struct Dependence {
+  enum : unsigned {
+    kThreads = 07,  // one bit an axis, from x
+    kBlocks = 070,
+    kCopy = 1U << 6,       // the copy of a merged thread
+    kLaunch = 1U << 7,     // parameters, and the grid's and block's shape
+    kData = 1U << 8,       // the contents of memory
+    kIrregular = 1U << 9,  // differs between threads in a way that is not modelled
+    kEverything = (1U << 10) - 1,
+  };
+
+  unsigned axes = 0;
+  std::set<int> loops;
+
+  Dependence& operator|=(const Dependence& other);
+};
+
+struct Atom;
+
+class Index {
+ public:
+  struct ByAge {
+    bool operator()(const std::vector<const Atom*>& left, const std::vector<const Atom*>& right) const;
+  };
+  // From a product of atoms to its coefficient. The empty product holds the constant.
+  using Terms = std::map<std::vector<const Atom*>, std::int64_t, ByAge>;
+
+  Index(std::int64_t constant = 0);
+  explicit Index(const Atom* atom) : terms_{{{atom}, 1}} {}
+
+  friend Index operator+(Index left, const Index& right);
+  friend Index operator-(const Index& left, const Index& right);
+  friend Index operator*(const Index& left, const Index& right);
+  bool operator==(const Index& other) const { return terms_ == other.terms_; }
+  bool operator<(const Index& other) const { return terms_ < other.terms_; }
+
+  const Terms& terms() const { return terms_; }
+  std::optional<std::int64_t> constant() const;
+  std::int64_t constant_term() const;
+  // The atom, if the index is just that.
+  const Atom* atom() const;
+  // The one pointer that an address is an offset from, or null.
+  const Atom* base() const;
+  Dependence dependence() const;
+
+  // How much it grows with each step of an iteration or copy atom, if that is a constant.
+  std::optional<std::int64_t> stride(const Atom* counter) const;
+
+ private:
+  void add(const std::vector<const Atom*>& product, std::int64_t coefficient);
+
+  Terms terms_;
+};
+
+enum class Op {
+  kBuiltin,  // first: a Builtin; second: the axis
+  kCopy,
+  kParameter,  // first: its position; second: the offset of a field in it
+  kAddressOf,  // `variable`
+  kIteration,  // first: the loop
+  kOpaque,     // first: a serial number
+  kDivide,
+  kRemainder,
+  kPower,
+  kShiftRight,
+  kAnd,
+  kOr,
+  kXor,
+  kMin,
+  kMax,
+  kLess,
+  kEqual,
+  kSelect,     // condition, value, value
+  kTruncate,   // to `bytes`
+  kAtCopy,     // value, copy
+  kWithField,  // struct, value: the struct with `bytes` at offset `first` replaced
+};
+
+struct Atom {
+  Op op = Op::kOpaque;
+  std::vector<Index> operands;
+  std::int64_t first = 0;
+  std::int64_t second = 0;
+  std::int64_t bytes = 0;
+  bool is_signed = false;
+  bool is_pointer = false;
+  const Variable* variable = nullptr;
+  Dependence dependence;
+  std::size_t age = 0;
+};
+
+// Owns atoms, and gives equal ones the same address.
+class Atoms {
+ public:
+  Atoms() = default;
+  Atoms(const Atoms&) = delete;
+  Atoms(Atoms&&) = default;
+
+  Index make(Atom atom);
+  Index opaque(Dependence dependence, bool is_pointer = false);
+  // Folds constants.
+  Index apply(Op op, std::vector<Index> operands);
+  Index negation(const Index& condition) { return apply(Op::kEqual, {condition, 0}); }
+  // The index, or an opaque one where it has grown too large to be of use.
+  Index bounded(const Index& index);
+
+ private:
+  using Key = std::tuple<Op, std::int64_t, std::int64_t, std::int64_t, bool, bool, const Variable*, std::vector<Index>>;
+
+  std::deque<Atom> atoms_;
+  std::map<Key, const Atom*> known_;
+};
+
+// One of the operations from kDivide to kEqual, on numbers. It is total: what C++ leaves undefined gives something.
+std::int64_t compute(Op op, std::int64_t left, std::int64_t right);
+std::int64_t wrapping_sum(std::int64_t left, std::int64_t right);
+std::int64_t wrapping_product(std::int64_t left, std::int64_t right);
+std::int64_t truncated(std::int64_t value, std::int64_t bytes, bool is_signed);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,344 @@
+#include <algorithm>
+#include <utility>
+
+#include "rewriter/analysis/interpreter.h"
+
+namespace autotune::rewriter {
+namespace {
+
+bool is_number(const Type& type) { return type.is_integral() || type.is_pointer(); }
+
+Space space_of(const Atom* base) {
+  if (base && base->op == Op::kParameter) return Space::kGlobal;
+  if (!base || base->op != Op::kAddressOf) return Space::kUnknown;
+  switch (base->variable->storage) {
+    case Storage::kPrivate: return Space::kLocal;
+    case Storage::kShared: return Space::kShared;
+    case Storage::kConstant: return Space::kConstant;
+    default: return Space::kGlobal;
+  }
+}
+
+}  // namespace
+
+Index Interpreter::value(const NodePtr& expression) {
+  ++steps_;
+  const Node& node = *expression;
+  switch (node.kind) {
+    case Kind::kConstant:
+    case Kind::kUnevaluated: return node.value ? *node.value : unmodelled({}, *node.type);
+    case Kind::kBuiltin: return builtin(node);
+    case Kind::kParen: return value(node[0]);
+    case Kind::kAddress: return locate(node[0]).address;
+    case Kind::kCast: return convert(value(node[0]), *node[0]->type, *node.type);
+    case Kind::kBinary: return binary(node);
+    case Kind::kAssign:
+    case Kind::kIncrement: return update(node);
+    case Kind::kCall: return call(node);
+    case Kind::kLoad: {
+      const Location location = locate(node[0]);
+      record(location, true, false, true);
+      return read(location);
+    }
+    case Kind::kUnary: {
+      const Index operand = value(node[0]);
+      if (!is_number(*node[0]->type)) return unmodelled({operand}, *node.type);
+      return node.text == "!"   ? atoms_.negation(operand)
+             : node.text == "-" ? 0 - operand
+             : node.text == "~" ? -1 - operand
+                                : operand;
+    }
+    case Kind::kConditional: {
+      const Index condition = value(node[0]);
+      Index then;
+      Index otherwise;
+      branch(condition, [&] { then = value(node[1]); }, [&] { otherwise = value(node[2]); });
+      return atoms_.apply(Op::kSelect, {condition, then, otherwise});
+    }
+    case Kind::kAllCopies:
+      state_.values[node.variable.get()] = atoms_.make({.op = Op::kCopy, .dependence = {Dependence::kCopy}});
+      // The last copy stands for all. Only the model reads this value.
+      return atoms_.apply(Op::kAtCopy, {value(node[0]), *node.value - 1});
+    default: {
+      std::vector<Index> operands;
+      operands.reserve(node.children.size());
+      for (const NodePtr& child : node.children) operands.push_back(value(child));
+      return node.traits ? call_library(node, operands) : unmodelled(operands, *node.type);
+    }
+  }
+}
+
+Index Interpreter::builtin(const Node& expression) {
+  const unsigned axes = expression.builtin == Builtin::kThreadIdx  ? 1U << expression.axis
+                        : expression.builtin == Builtin::kBlockIdx ? 8U << expression.axis
+                                                                   : unsigned{Dependence::kLaunch};
+  return atoms_.make({.op = Op::kBuiltin,
+                      .first = static_cast<std::int64_t>(expression.builtin),
+                      .second = expression.axis,
+                      .dependence = {axes}});
+}
+
+Index Interpreter::unmodelled(const std::vector<Index>& operands, const Type& type) {
+  Dependence dependence;
+  for (const Index& operand : operands) dependence |= operand.dependence();
+  return atoms_.opaque(dependence, type.is_pointer());
+}
+
+Index Interpreter::binary(const Node& expression) {
+  const std::string& op = expression.text;
+  const Index left = value(expression[0]);
+  if (op == ",") return value(expression[1]);
+  if (op != "&&" && op != "||")
+    return arithmetic(op, left, value(expression[1]), *expression[0]->type, *expression[1]->type);
+  Index right;
+  branch(op == "&&" ? left : atoms_.negation(left), [&] { right = value(expression[1]); }, [] {});
+  return op == "&&" ? atoms_.apply(Op::kSelect, {left, right, 0}) : atoms_.apply(Op::kSelect, {left, 1, right});
+}
+
+Index Interpreter::arithmetic(const std::string& op, const Index& left, const Index& right, const Type& left_type,
+                              const Type& right_type) {
+  static const std::map<std::string, Op> kOperations{{"/", Op::kDivide}, {"%", Op::kRemainder}, {">>", Op::kShiftRight},
+                                                     {"&", Op::kAnd},    {"|", Op::kOr},        {"^", Op::kXor},
+                                                     {"<", Op::kLess},   {"==", Op::kEqual}};
+  if (!is_number(left_type) || !is_number(right_type)) return unmodelled({left, right}, Type{});
+  if (const auto known = kOperations.find(op); known != kOperations.end())
+    return atoms_.apply(known->second, {left, right});
+  if (op == ">") return atoms_.apply(Op::kLess, {right, left});
+  if (op == "<=") return atoms_.apply(Op::kLess, {left, right + 1});
+  if (op == ">=") return atoms_.apply(Op::kLess, {right, left + 1});
+  if (op == "!=") return atoms_.negation(atoms_.apply(Op::kEqual, {left, right}));
+  if (op == "*") return atoms_.bounded(left * right);
+  if (op == "<<") return atoms_.bounded(left * atoms_.apply(Op::kPower, {2, right}));
+  if (op != "+" && op != "-") return unmodelled({left, right}, Type{});
+
+  if (left_type.is_pointer() && right_type.is_pointer())
+    return atoms_.apply(Op::kDivide, {left - right, left_type.element->bytes});
+  const auto scale = [](const Type& other) { return other.is_pointer() ? other.element->bytes : 1; };
+  return atoms_.bounded(left * scale(right_type) + right * (op == "-" ? -scale(left_type) : scale(left_type)));
+}
+
+Index Interpreter::convert(const Index& operand, const Type& from, const Type& to) {
+  if (!is_number(from) || !is_number(to)) return unmodelled({operand}, to);
+  if (from.kind == Type::Kind::kBool) return operand;
+  if (to.kind == Type::Kind::kBool) return atoms_.negation(atoms_.negation(operand));
+  if (to.bytes >= 4 || (to.bytes == from.bytes && to.is_signed == from.is_signed)) return operand;
+  if (const auto number = operand.constant()) return truncated(*number, to.bytes, to.is_signed);
+  return atoms_.make({.op = Op::kTruncate, .operands = {operand}, .bytes = to.bytes, .is_signed = to.is_signed});
+}
+
+Index Interpreter::update(const Node& expression) {
+  const bool is_increment = expression.is(Kind::kIncrement);
+  const bool reads = expression.text != "=";
+  const Type& type = *expression[0]->type;
+  Index stored = is_increment ? 1 : value(expression[1]);
+  const Location location = locate(expression[0]);
+  const Index old = reads ? read(location) : 0;
+  if (reads) {
+    const std::string op = expression.text.substr(0, expression.text.size() - 1);
+    const TypePtr operand_type = is_increment ? int_type() : expression[1]->type;
+    stored = arithmetic(op, old, stored, type, *operand_type);
+    if (type.is_integral()) stored = convert(stored, *int_type(), type);
+  }
+  record(location, reads, true, true);
+  write(location, stored);
+  return expression.postfix ? old : stored;
+}
+
+Index Interpreter::call(const Node& expression) {
+  std::vector<Index> arguments;
+  std::vector<Location> lent;
+  for (const NodePtr& argument : expression.children) {
+    if (argument->is(Kind::kModify)) lent.push_back(locate((*argument)[0]));
+    arguments.push_back(argument->is(Kind::kModify) ? read(lent.back()) : value(argument));
+  }
+  Index result;
+  if (expression.callee && steps_ < kMostInterpreterSteps) {
+    result = call_users(*expression.callee, arguments);
+  } else {
+    result = call_library(expression, arguments);
+  }
+  if (lent.empty()) return result;
+
+  Dependence anything = enclosing_loops();
+  anything.axes = Dependence::kEverything;
+  for (const Location& location : lent) {
+    record(location, true, true, false);
+    write(location, atoms_.opaque(anything, location.object->type->is_pointer()));
+  }
+  return atoms_.opaque(anything, expression.type->is_pointer());
+}
+
+Index Interpreter::call_users(const Function& callee, const std::vector<Index>& arguments) {
+  for (std::size_t index = 0; index < callee.parameters.size(); ++index)
+    state_.values[callee.parameters[index].get()] = arguments.at(index);
+  const std::size_t depth = context_.size();
+  const bool had_jumped = std::exchange(state_.has_jumped, false);
+  std::vector<Index> callers_returned = std::exchange(returned_, {});
+  const int callers_returns = std::exchange(returns_, 0);
+  ++call_depth_;
+  run(callee.body);
+  --call_depth_;
+  context_.resize(depth);
+  state_.has_jumped = had_jumped;
+
+  std::vector<Index> returned = std::exchange(returned_, std::move(callers_returned));
+  const Effects effects = effects_of(callee.body);
+  const bool is_simple = std::exchange(returns_, callers_returns) == 1 && returned.size() == 1 + depth;
+  if (is_simple && !(effects.traits & kUnknown)) return returned[0];
+
+  Dependence dependence = enclosing_loops();
+  dependence.axes = Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
+  if (effects.reads_memory) dependence.axes |= Dependence::kData | Dependence::kBlocks;
+  if (effects.traits & ~kBarrier) dependence.axes = Dependence::kEverything;
+  for (const Index& argument : arguments) dependence |= argument.dependence();
+  return atoms_.opaque(dependence, !returned.empty() && returned[0].base());
+}
+
+Index Interpreter::call_library(const Node& expression, const std::vector<Index>& arguments) {
+  const unsigned traits = expression.callee ? unsigned{kUnknown} : expression.traits;
+  if (traits & kUnknown) record({.line = expression.line, .reads = true, .writes = true});
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Type& type = *expression[index]->type;
+    if (!type.is_pointer() || !traits) continue;
+    const bool is_atomic = (traits & kAtomic) != 0;
+    record({.line = expression.line,
+            .address = arguments[index],
+            .type = is_atomic ? type.element : nullptr,
+            .reads = true,
+            .writes = !type.element->is_const,
+            .is_atomic = is_atomic});
+  }
+  if (traits) {
+    Dependence anything = enclosing_loops();
+    anything.axes = Dependence::kEverything;
+    return atoms_.opaque(anything, expression.type->is_pointer());
+  }
+
+  const auto is_integer = [](const NodePtr& argument) { return argument->type->is_integral(); };
+  if (arguments.size() == 2 && std::ranges::all_of(expression.children, is_integer)) {
+    if (expression.text == "min") return atoms_.apply(Op::kMin, arguments);
+    if (expression.text == "max") return atoms_.apply(Op::kMax, arguments);
+    if (expression.text == "__mul24" || expression.text == "__umul24")
+      return atoms_.bounded(arguments[0] * arguments[1]);
+  }
+  return unmodelled(arguments, *expression.type);
+}
+
+Interpreter::Location Interpreter::locate(const NodePtr& object) {
+  const Node& node = *object;
+  const Variable* root = root_variable(object);
+  Location location;
+  if (node.is(Kind::kVariable) || (node.is(Kind::kDereference) && root)) {
+    location.address = atoms_.make({.op = Op::kAddressOf, .is_pointer = true, .variable = root});
+    if (root->storage == Storage::kPrivate) location.own = root;
+    if (node.is(Kind::kVariable) && !node.children.empty()) {
+      const Index copy = value(node[0]);
+      if (copy.constant()) location.copy = copy;
+    }
+  } else if (node.is(Kind::kDereference)) {
+    location.address = value(node[0]);
+  } else if (node.is(Kind::kParen) || node.is(Kind::kMember)) {
+    location = locate(node[0]);
+    location.address = location.address + node.value.value_or(0);
+    location.is_element |= node.is(Kind::kMember) && !node.value;
+  } else if (node.is(Kind::kSubscript)) {
+    const Type& container = *node[0]->type;
+    location = container.is_array() ? locate(node[0]) : Location{.address = value(node[0])};
+    const Index index = value(node[1]);
+    location.address = atoms_.bounded(location.address + index * node.type->bytes);
+    location.is_element = true;
+    if (container.extent > 0) location.subscripts.emplace_back(index, container.extent);
+  } else {
+    // A temporary.
+    location.address = atoms_.opaque(value(object).dependence(), true);
+  }
+  location.object = object;
+  return location;
+}
+
+Index Interpreter::read(const Location& location) {
+  const Type& type = *location.object->type;
+  const Space space = space_of(location.address.base());
+  Dependence dependence = location.address.dependence();
+  if (!location.own || location.own->escaped || !state_.values.contains(location.own)) {
+    dependence |= enclosing_loops();
+    dependence.axes |= Dependence::kData;
+    if (space == Space::kShared) dependence.axes |= Dependence::kBlocks;
+    if (space == Space::kLocal || space == Space::kUnknown || type.is_volatile)
+      dependence.axes = Dependence::kEverything;
+    return atoms_.opaque(dependence, type.is_pointer());
+  }
+
+  const Index& whole = state_.values.at(location.own);
+  Index part = whole;
+  if (location.is_element) {
+    part = atoms_.opaque(dependence |= whole.dependence(), type.is_pointer());
+  } else if (without_parens(location.object)->is(Kind::kMember)) {
+    part = field(whole, location.address.constant_term(), type);
+  }
+  return location.copy ? atoms_.apply(Op::kAtCopy, {part, *location.copy}) : part;
+}
+
+Index Interpreter::field(const Index& whole, std::int64_t offset, const Type& type) {
+  const Atom* atom = whole.atom();
+  if (atom && atom->op == Op::kParameter) {
+    Atom part = *atom;
+    part.second += offset;
+    part.bytes = type.bytes;
+    part.is_signed = type.is_signed;
+    part.is_pointer = type.is_pointer();
+    return atoms_.make(part);
+  }
+  if (atom && atom->op == Op::kWithField) {
+    if (atom->first == offset && atom->bytes == type.bytes && atom->is_signed == is_number(type))
+      return atom->operands[1];
+    if (atom->first + atom->bytes <= offset || offset + type.bytes <= atom->first)
+      return field(atom->operands[0], offset, type);
+  }
+  return unmodelled({whole}, type);
+}
+
+void Interpreter::write(const Location& location, const Index& stored) {
+  if (!location.own) return;
+  Index& whole = state_.values[location.own];
+  const Type& type = *location.object->type;
+  if (location.is_element) {
+    whole = unmodelled({whole, stored, location.address}, Type{});
+  } else if (without_parens(location.object)->is(Kind::kMember)) {
+    // `is_signed` tells a number from a struct that holds only that number.
+    whole = atoms_.make({.op = Op::kWithField,
+                         .operands = {whole, stored},
+                         .first = location.address.constant_term(),
+                         .bytes = type.bytes,
+                         .is_signed = is_number(type)});
+  } else {
+    whole = stored;
+  }
+}
+
+void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct) {
+  // A variable's scalars and the kernel's parameters are in registers or the constant bank.
+  const auto is_own = [&](const VariablePtr& parameter) { return parameter.get() == location.own; };
+  if (location.own && !location.own->escaped &&
+      (!location.is_element || std::ranges::any_of(kernel_.parameters, is_own)))
+    return;
+  record({.object = location.object,
+          .line = location.object->line,
+          .address = location.address,
+          .type = location.object->type,
+          .reads = reads,
+          .writes = writes,
+          .is_direct = is_direct && call_depth_ == 0,
+          .subscripts = location.subscripts});
+}
+
+void Interpreter::record(Access access) {
+  if (trials_ > 0) return;
+  const Atom* base = access.address.base();
+  access.space = space_of(base);
+  access.variable = base ? base->variable : nullptr;
+  access.context = context_;
+  result_.accesses.push_back(std::move(access));
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,216 @@
+#include <utility>
+
+#include "rewriter/analysis/interpreter.h"
+
+namespace autotune::rewriter {
+
+Interpreter::Interpreter(const Function& kernel, Analysis& result)
+    : kernel_(kernel), result_(result), atoms_(result.atoms) {
+  for (std::size_t position = 0; position < kernel.parameters.size(); ++position) {
+    const Variable& parameter = *kernel.parameters[position];
+    state_.values[&parameter] = atoms_.make({.op = Op::kParameter,
+                                             .first = static_cast<std::int64_t>(position),
+                                             .bytes = parameter.type->bytes,
+                                             .is_signed = parameter.type->is_signed,
+                                             .is_pointer = parameter.type->is_pointer(),
+                                             .variable = &parameter,
+                                             .dependence = {Dependence::kLaunch}});
+  }
+}
+
+void Interpreter::run(const NodePtr& statement) {
+  const Node& node = *statement;
+  switch (node.kind) {
+    case Kind::kDeclarator: return declare(node);
+    case Kind::kExpression: value(node[0]); return;
+    case Kind::kIf: {
+      const Index condition = value(node[0]);
+      if (trials_ == 0) result_.conditions[&node] = condition;
+      return branch(condition, [&] { run(node[1]); }, [&] { run(node[2]); });
+    }
+    case Kind::kFor:
+    case Kind::kDo: return run_loop(statement);
+    case Kind::kCopies: return run_copies(statement);
+    case Kind::kSwitch: return run_switch(statement);
+    case Kind::kCase: state_ = switches_.back(); return run(node[0]);
+    case Kind::kReturn:
+      returned_.push_back(node.children.empty() ? 0 : value(node[0]));
+      for (const Control& control : context_) returned_.push_back(control.condition);
+      ++returns_;
+      [[fallthrough]];
+    case Kind::kBreak:
+    case Kind::kContinue: state_.has_jumped = true; return;
+    default:
+      for (const NodePtr& child : node.children) run(child);
+  }
+}
+
+void Interpreter::declare(const Node& declarator) {
+  const Variable* variable = declarator.variable.get();
+  if (variable->storage != Storage::kPrivate) return;
+  if (declarator.value) per_copy_.insert(variable);
+  // The copies of a parameter are declared before they are filled from it.
+  if (declarator.value && state_.values.contains(variable)) return;
+  state_.values[variable] = declarator[0]->is(Kind::kEmpty) ? atoms_.opaque({}) : value(declarator[0]);
+}
+
+void Interpreter::branch(const Index& condition, const std::function<void()>& then,
+                         const std::function<void()>& otherwise) {
+  const int number = next_number_++;
+  const Control sides[2] = {{condition, -1, number, false}, {atoms_.negation(condition), -1, number, true}};
+  const std::size_t depth = context_.size();
+  const auto run_side = [&](const Control& side, const std::function<void()>& body) {
+    context_.push_back(side);
+    body();
+    context_.resize(depth);
+  };
+
+  State before = state_;
+  run_side(sides[0], then);
+  State after_then = std::exchange(state_, std::move(before));
+  run_side(sides[1], otherwise);
+
+  if (after_then.has_jumped != state_.has_jumped) {
+    // Only one side goes on, so its condition holds for what follows.
+    context_.push_back(sides[after_then.has_jumped]);
+    if (state_.has_jumped) state_ = std::move(after_then);
+    return;
+  }
+  for (auto& [variable, joined] : state_.values) {
+    const auto other = after_then.values.find(variable);
+    if (other != after_then.values.end()) joined = atoms_.apply(Op::kSelect, {condition, other->second, joined});
+  }
+}
+
+Dependence Interpreter::enclosing_loops() const {
+  Dependence dependence;
+  for (const Control& control : context_)
+    if (control.loop >= 0) dependence.loops.insert(control.loop);
+  return dependence;
+}
+
+// Gives each variable that the statement writes an opaque value, which varies with all that the statement reads.
+void Interpreter::forget_writes(const NodePtr& statement, const State& entry, int loop) {
+  const Effects effects = effects_of(statement);
+  Dependence inputs = enclosing_loops();
+  if (loop >= 0) inputs.loops.insert(loop);
+  inputs.axes |= Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
+  if (effects.reads_memory) inputs.axes |= Dependence::kData | Dependence::kBlocks;
+  if (effects.traits & ~kBarrier) inputs.axes |= Dependence::kEverything;
+  for (const Variables* mentioned : {&effects.reads, &effects.writes}) {
+    for (const Variable* variable : *mentioned) {
+      if (variable->escaped) inputs.axes |= Dependence::kEverything;
+      if (entry.values.contains(variable)) inputs |= entry.values.at(variable).dependence();
+    }
+  }
+  for (const Variable* variable : effects.writes) {
+    if (effects.declares.contains(variable) && !entry.values.contains(variable)) continue;
+    Dependence dependence = inputs;
+    dependence.axes &= ~Dependence::kCopy;
+    if (is_in_copies_ || per_copy_.contains(variable)) dependence.axes |= Dependence::kCopy;
+    state_.values[variable] = atoms_.opaque(dependence, variable->type->is_pointer());
+  }
+}
+
+// Gives the loop's condition.
+Index Interpreter::run_iteration(const Node& loop, int number) {
+  const bool is_do = loop.is(Kind::kDo);
+  const NodePtr& body = loop[is_do ? 0 : 3];
+  const std::size_t depth = context_.size();
+  context_.push_back({.loop = number});
+  Index condition = is_do || loop[1]->is(Kind::kEmpty) ? 1 : value(loop[1]);
+  context_[depth].condition = condition;
+
+  const State entry = state_;
+  run(body);
+  if (effects_of(body).continues || state_.has_jumped) forget_writes(body, entry);
+  state_.has_jumped = entry.has_jumped;
+  const NodePtr& step = loop[is_do ? 1 : 2];
+  if (!step->is(Kind::kEmpty)) value(step);
+  context_.resize(depth);
+  return is_do ? atoms_.opaque({Dependence::kData}) : condition;
+}
+
+// Solves `after = before + step`, `after = before * factor` and `after = before / divisor`.
+std::optional<Index> Interpreter::value_at_iteration(const Index& start, const Index& before, const Index& after,
+                                                     const Index& counter) {
+  const int loop = static_cast<int>(counter.atom()->first);
+  const Index step = after - before;
+  if (!step.dependence().loops.contains(loop)) return atoms_.bounded(start + step * counter);
+
+  const auto power = [&](std::int64_t factor) { return atoms_.apply(Op::kPower, {factor, counter}); };
+  if (const auto term = after.terms().find({before.atom()}); term != after.terms().end() && after.terms().size() == 1)
+    return atoms_.bounded(start * power(term->second));
+  const Atom* operation = after.atom();
+  if (!operation || operation->operands.size() != 2 || !(operation->operands[0] == before)) return std::nullopt;
+  const std::optional<std::int64_t> amount = operation->operands[1].constant();
+  if (amount && operation->op == Op::kDivide) return atoms_.apply(Op::kDivide, {start, power(*amount)});
+  if (amount && operation->op == Op::kShiftRight) return atoms_.apply(Op::kShiftRight, {start, counter * *amount});
+  return std::nullopt;
+}
+
+void Interpreter::run_loop(const NodePtr& loop) {
+  NodePtr repeated = loop;
+  if (loop->is(Kind::kFor)) {
+    run((*loop)[0]);
+    repeated = with_child(loop, 0, std::make_shared<Node>());
+  }
+  const int number = next_number_++;
+  const Index counter = atoms_.make({.op = Op::kIteration, .first = number, .dependence = {.loops = {number}}});
+  const State entry = state_;
+  forget_writes(repeated, entry, number);
+
+  if (steps_ < kMostInterpreterSteps) {
+    State head = state_;
+    ++trials_;
+    run_iteration(*loop, number);
+    --trials_;
+    for (auto& [variable, at_head] : head.values) {
+      if (!entry.values.contains(variable) || entry.values.at(variable) == at_head) continue;
+      at_head =
+          value_at_iteration(entry.values.at(variable), at_head, state_.values.at(variable), counter).value_or(at_head);
+    }
+    state_ = std::move(head);
+  }
+
+  const Index condition = run_iteration(*loop, number);
+  if (trials_ == 0) {
+    result_.loops[number] = {loop, counter.atom(), condition, context_};
+    result_.conditions[loop.get()] = condition;
+  }
+  state_ = entry;
+  forget_writes(repeated, entry);
+}
+
+// The copies run side by side, as threads do, so the body is interpreted once with the copy as one more axis.
+void Interpreter::run_copies(const NodePtr& loop) {
+  const int number = next_number_++;
+  const Index copy = atoms_.make({.op = Op::kCopy, .dependence = {Dependence::kCopy}});
+  if (trials_ == 0) result_.loops[number] = {loop, copy.atom(), 1, context_};
+  state_.values[loop->variable.get()] = copy;
+
+  const std::size_t depth = context_.size();
+  const bool had_jumped = state_.has_jumped;
+  context_.push_back({.loop = number});
+  is_in_copies_ = true;
+  run((*loop)[0]);
+  is_in_copies_ = false;
+  context_.resize(depth);
+  state_.has_jumped = had_jumped;
+}
+
+void Interpreter::run_switch(const NodePtr& statement) {
+  const State entry = state_;
+  const Index chosen = value((*statement)[0]);
+  forget_writes(statement, entry);
+  switches_.push_back(state_);
+  const std::size_t depth = context_.size();
+  context_.push_back({.condition = atoms_.opaque(chosen.dependence()), .branch = next_number_++});
+  run((*statement)[1]);
+  context_.resize(depth);
+  switches_.pop_back();
+  state_ = entry;
+  forget_writes(statement, entry);
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,87 @@
+// Runs a tree once with Index values in place of numbers. Both sides of a branch run, and their results join in a
+// select. A loop's body runs once, for iteration number k. interpret_statements.cpp has the control flow, and
+// interpret_expressions.cpp the values and accesses.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "rewriter/analysis/accesses.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+
+class Interpreter {
+ public:
+  Interpreter(const Function& kernel, Analysis& result);
+
+  void run(const NodePtr& statement);
+
+ private:
+  struct State {
+    std::map<const Variable*, Index> values;
+    bool has_jumped = false;
+  };
+
+  // An object, once its subscripts are evaluated.
+  struct Location {
+    NodePtr object;
+    Index address;
+    const Variable* own = nullptr;  // the thread's variable that it is part of
+    std::optional<Index> copy;      // a fixed copy of that variable
+    bool is_element = false;        // of an array or union, so its value is not tracked apart from the others
+    std::vector<std::pair<Index, std::int64_t>> subscripts;
+  };
+
+  // interpret_statements.cpp
+  void declare(const Node& declarator);
+  void branch(const Index& condition, const std::function<void()>& then, const std::function<void()>& otherwise);
+  void run_loop(const NodePtr& loop);
+  Index run_iteration(const Node& loop, int number);
+  std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
+                                          const Index& counter);
+  void run_copies(const NodePtr& loop);
+  void run_switch(const NodePtr& statement);
+  void forget_writes(const NodePtr& statement, const State& entry, int loop = -1);
+  Dependence enclosing_loops() const;
+
+  // interpret_expressions.cpp
+  Index value(const NodePtr& expression);
+  Index builtin(const Node& expression);
+  Index binary(const Node& expression);
+  Index arithmetic(const std::string& op, const Index& left, const Index& right, const Type& left_type,
+                   const Type& right_type);
+  Index convert(const Index& operand, const Type& from, const Type& to);
+  Index update(const Node& expression);
+  Index call(const Node& expression);
+  Index call_users(const Function& callee, const std::vector<Index>& arguments);
+  Index call_library(const Node& expression, const std::vector<Index>& arguments);
+  Index unmodelled(const std::vector<Index>& operands, const Type& type);
+  Location locate(const NodePtr& object);
+  Index read(const Location& location);
+  Index field(const Index& whole, std::int64_t offset, const Type& type);
+  void write(const Location& location, const Index& stored);
+  void record(const Location& location, bool reads, bool writes, bool is_direct);
+  void record(Access access);
+
+  const Function& kernel_;
+  Analysis& result_;
+  Atoms& atoms_;
+  State state_;
+  std::vector<Control> context_;
+  std::vector<State> switches_;  // the state at each label of the enclosing switches
+  std::vector<Index> returned_;  // by the function being run, with the conditions of each return
+  int returns_ = 0;
+  Variables per_copy_;
+  int next_number_ = 0;
+  int call_depth_ = 0;
+  int trials_ = 0;  // above zero while a loop is run only to see how its variables change
+  bool is_in_copies_ = false;
+  std::size_t steps_ = 0;
+};
+
+// Nested loops and calls multiply the work. Past this many expressions the analysis gives up detail, not truth.
+inline constexpr std::size_t kMostInterpreterSteps = 200'000;
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,160 @@
+#include "rewriter/analysis/warp.h"
+
+#include <cstring>
+#include <utility>
+
+namespace autotune::rewriter {
+namespace {
+
+// Stands for a size that is not known. It is larger than the assumed grid, so that bounds checks pass.
+constexpr std::int64_t kLarge = 1 << 16;
+// For a loop whose end depends on data.
+constexpr std::int64_t kAssumedTrips = 8;
+constexpr std::int64_t kMostTrips = 1 << 20;
+
+Lanes uniform(std::int64_t value, bool known = true) {
+  Lanes lanes{.known = known ? ~LaneMask{0} : 0};
+  lanes.values.fill(value);
+  return lanes;
+}
+
+// Distinct arrays get distinct, aligned addresses.
+std::int64_t made_up_address(const Atom& atom) { return static_cast<std::int64_t>(atom.age + 1) << 40; }
+
+Lanes stand_in(const Atom& atom) {
+  Lanes lanes = uniform(atom.is_pointer ? made_up_address(atom) : kLarge, false);
+  if (!(atom.dependence.axes & Dependence::kIrregular)) return lanes;
+  std::uint64_t state = atom.age;
+  for (std::int64_t& value : lanes.values) {
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    value += static_cast<std::int64_t>(state >> 48) * (atom.is_pointer ? 16 : 1);
+  }
+  return lanes;
+}
+
+}  // namespace
+
+Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number)
+    : launch_(launch), shape_(shape), number_(number) {
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    if (std::cmp_less(number * kWarpSize + lane, shape.block.volume())) threads_ |= LaneMask{1} << lane;
+}
+
+void Warp::set_iteration(const Loop& loop, std::int64_t iteration) {
+  const bool is_copy = loop.counter->op == Op::kCopy;
+  (is_copy ? copy_ : iterations_[loop.counter]) = iteration;
+  std::erase_if(computed_, [&](const auto& entry) {
+    const Dependence& dependence = entry.first->dependence;
+    return is_copy ? (dependence.axes & Dependence::kCopy) != 0
+                   : dependence.loops.contains(static_cast<int>(loop.counter->first));
+  });
+}
+
+Lanes Warp::evaluate(const Index& index) {
+  Lanes sum;
+  for (const auto& [product, coefficient] : index.terms()) {
+    Lanes term = uniform(coefficient);
+    for (const Atom* atom : product) {
+      const Lanes& factor = evaluate(*atom);
+      sum.known &= factor.known;
+      for (int lane = 0; lane < kWarpSize; ++lane)
+        term.values[lane] = wrapping_product(term.values[lane], factor.values[lane]);
+    }
+    for (int lane = 0; lane < kWarpSize; ++lane) sum.values[lane] = wrapping_sum(sum.values[lane], term.values[lane]);
+  }
+  return sum;
+}
+
+const Lanes& Warp::evaluate(const Atom& atom) {
+  if (const auto known = computed_.find(&atom); known != computed_.end()) return known->second;
+  const Lanes lanes = compute_atom(atom);
+  return computed_[&atom] = lanes;
+}
+
+Lanes Warp::compute_atom(const Atom& atom) {
+  switch (atom.op) {
+    case Op::kBuiltin: return builtin(atom);
+    case Op::kParameter: return parameter(atom);
+    case Op::kCopy: return uniform(copy_);
+    case Op::kIteration: return uniform(iterations_[&atom]);
+    case Op::kAddressOf: return uniform(made_up_address(atom));
+    case Op::kOpaque:
+    case Op::kWithField: return stand_in(atom);
+    case Op::kAtCopy: {
+      Warp other(launch_, shape_, number_);
+      other.iterations_ = iterations_;
+      other.copy_ = atom.operands[1].constant_term();
+      return other.evaluate(atom.operands[0]);
+    }
+    default: break;
+  }
+  Lanes result = evaluate(atom.operands[0]);
+  if (atom.op == Op::kTruncate) {
+    for (std::int64_t& value : result.values) value = truncated(value, atom.bytes, atom.is_signed);
+    return result;
+  }
+  const Lanes second = evaluate(atom.operands[1]);
+  const Lanes third = atom.op == Op::kSelect ? evaluate(atom.operands[2]) : second;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    std::int64_t& value = result.values[lane];
+    const Lanes& used = value != 0 ? second : third;
+    result.known &= used.known | ~(LaneMask{1} << lane);
+    value = atom.op == Op::kSelect ? used.values[lane] : compute(atom.op, value, used.values[lane]);
+  }
+  return result;
+}
+
+Lanes Warp::builtin(const Atom& atom) const {
+  const int axis = static_cast<int>(atom.second);
+  switch (static_cast<Builtin>(atom.first)) {
+    case Builtin::kBlockIdx: return uniform(shape_.grid[axis] / 2);
+    case Builtin::kBlockDim: return uniform(shape_.block[axis]);
+    case Builtin::kGridDim: return uniform(shape_.grid[axis]);
+    case Builtin::kOriginalGrid: return uniform(launch_.shape.grid[axis]);
+    case Builtin::kThreadIdx: break;
+  }
+  Lanes lanes;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    unsigned position = number_ * kWarpSize + lane;
+    for (int faster = 0; faster < axis; ++faster) position /= shape_.block[faster];
+    lanes.values[lane] = position % shape_.block[axis];
+  }
+  return lanes;
+}
+
+Lanes Warp::parameter(const Atom& atom) const {
+  const auto position = static_cast<std::size_t>(atom.first);
+  std::int64_t value = 0;
+  if (position >= launch_.arguments.size() || atom.bytes > 8 || atom.bytes == 0 ||
+      std::cmp_greater(atom.second + atom.bytes, launch_.arguments[position].size()))
+    return uniform(atom.is_pointer ? made_up_address(atom) : atom.bytes == 1 ? 1 : kLarge);
+  std::memcpy(&value, launch_.arguments[position].data() + atom.second, atom.bytes);
+  return uniform(truncated(value, atom.bytes, atom.is_signed));
+}
+
+LaneMask Warp::where(const Index& condition, LaneMask active) {
+  const Lanes lanes = evaluate(condition);
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    if (lanes.values[lane] == 0) active &= ~(lanes.known & LaneMask{1} << lane);
+  return active;
+}
+
+std::int64_t Warp::trip_count(const Loop& loop, LaneMask active) {
+  if (loop.node->is(Kind::kCopies)) return *loop.node->value;
+  const auto runs = [&](std::int64_t iteration) {
+    set_iteration(loop, iteration);
+    return where(loop.condition, active) != 0;
+  };
+  // Short loops are counted one by one, which also suits `i != n`. Long ones are taken to stop for good.
+  constexpr std::int64_t kShort = 64;
+  std::int64_t high = 0;
+  while (high < kMostTrips && runs(high)) high = high < kShort ? high + 1 : 2 * high;
+  if (high >= kMostTrips) return kAssumedTrips;
+  for (std::int64_t low = high > kShort ? high / 2 : high; high - low > 1;) {
+    const std::int64_t middle = (low + high) / 2;
+    (runs(middle) ? low : high) = middle;
+  }
+  return high;
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,54 @@
+// Gives an Index a number in each of a warp's 32 lanes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+
+#include "rewriter/analysis/accesses.h"
+#include "rewriter/kernel_info.h"
+
+namespace autotune::rewriter {
+
+inline constexpr int kWarpSize = 32;
+using LaneMask = std::uint32_t;
+
+struct Lanes {
+  std::array<std::int64_t, kWarpSize> values{};
+  // In the other lanes the value is a stand-in: large for what is uniform, scattered for what is not.
+  LaneMask known = ~LaneMask{0};
+};
+
+// One warp of the block in the middle of a launch.
+class Warp {
+ public:
+  // `launch` is the original kernel's, and `shape` the variant's.
+  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number);
+
+  // The lanes that are threads of the block.
+  LaneMask threads() const { return threads_; }
+
+  void set_iteration(const Loop& loop, std::int64_t iteration);
+  Lanes evaluate(const Index& index);
+
+  // Of `active`, the lanes in which the condition is not known to be false.
+  LaneMask where(const Index& condition, LaneMask active);
+  // The most iterations that a lane makes. Leaves the loop at some iteration.
+  std::int64_t trip_count(const Loop& loop, LaneMask active);
+
+ private:
+  const Lanes& evaluate(const Atom& atom);
+  Lanes compute_atom(const Atom& atom);
+  Lanes builtin(const Atom& atom) const;
+  Lanes parameter(const Atom& atom) const;
+
+  const ModelLaunch& launch_;
+  LaunchShape shape_;
+  int number_;
+  LaneMask threads_ = 0;
+  std::map<const Atom*, std::int64_t> iterations_;
+  std::int64_t copy_ = 0;
+  std::map<const Atom*, Lanes> computed_;
+};
+
+}  // namespace autotune::rewriter

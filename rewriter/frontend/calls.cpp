@@ -1,0 +1,132 @@
+#include <utility>
+
+#include "rewriter/frontend/library.h"
+#include "rewriter/frontend/tree_builder.h"
+#include "rewriter/frontend/types.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using llvm::dyn_cast;
+
+bool is_half_type(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  return record && (record->getName().starts_with("__half") || record->getName().starts_with("__nv_bfloat16"));
+}
+
+// The type through which each argument is passed, the object first. A null type is an argument for `...`.
+clang::QualType passing_type(const clang::FunctionDecl& function, std::size_t index) {
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
+  if (method && method->isInstance() && !llvm::isa<clang::CXXConstructorDecl>(method)) {
+    if (index == 0) return method->getFunctionObjectParameterReferenceType();
+    --index;
+  }
+  return index < function.getNumParams() ? function.getParamDecl(index)->getType() : clang::QualType();
+}
+
+}  // namespace
+
+Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
+                            bool keeps_arguments) {
+  Node result{.kind = Kind::kCall, .text = function.getNameAsString()};
+  const bool is_library = function.getBuiltinID() != 0 || !unit_.is_users(function.getLocation());
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
+  if (is_library) {
+    result.traits = library_traits(function);
+  } else {
+    if (!method || !method->isVirtual()) result.callee = build(function);
+    if (!result.callee) result.traits = kUnknown;
+  }
+  const Variables assigned = result.callee ? effects_of(result.callee->body).writes : Variables{};
+
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const clang::Expr* argument = arguments[index];
+    const clang::QualType type = passing_type(function, index);
+    if (type.isNull() || !type->isReferenceType()) {
+      result.children.push_back(value(argument));
+      continue;
+    }
+    const Variable* parameter = result.callee ? result.callee->parameters[index].get() : nullptr;
+    const bool is_borrowed = parameter && parameter->borrowed;
+    const bool is_read = is_borrowed ? !assigned.contains(parameter)
+                                     : is_library && !keeps_arguments && type->getPointeeType().isConstQualified();
+    // The object of `pointer->method()` comes as a pointer.
+    const bool is_pointer = argument->getType()->isPointerType() && type->getPointeeType()->isRecordType();
+    if (is_pointer && !is_read && !is_borrowed) {
+      result.children.push_back(value(argument));
+    } else if (is_read && !is_pointer) {
+      result.children.push_back(value(argument));
+    } else if (is_borrowed || is_read) {
+      NodePtr lent = is_pointer ? value(argument) : object(argument);
+      if (is_pointer) lent = implicit(Kind::kDereference, lent, lent->type->element);
+      result.children.push_back(implicit(is_read ? Kind::kLoad : Kind::kModify, lent, lent->type));
+    } else {
+      result.children.push_back(address(argument));
+    }
+    if (is_library && !is_read) result.traits |= kWritesArguments;
+  }
+  return result;
+}
+
+// A call that returns a reference gives the object. Null where the result is an assignment's left side, used as one.
+NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) {
+  const clang::FunctionDecl* function = from.getDirectCallee();
+  if (!function || llvm::isa<clang::CUDAKernelCallExpr>(from))
+    return only_value_is_used ? unknown(from, "a call through a pointer, or a launch") : nullptr;
+
+  if (const auto* operation = dyn_cast<clang::CXXOperatorCallExpr>(&from)) {
+    const bool assigns = operation->isAssignmentOp() || operation->getOperator() == clang::OO_PlusPlus ||
+                         operation->getOperator() == clang::OO_MinusMinus;
+    const bool is_toolkits = !unit_.is_users(function->getLocation()) && is_half_type(from.getArg(0)->getType());
+    if (assigns && (function->isTrivial() || is_toolkits))
+      return only_value_is_used ? library_operator(*operation) : nullptr;
+  }
+  if (!unit_.is_users(function->getLocation()) && function->getNameAsString() == "__ldg") {
+    const NodePtr pointer = value(from.getArg(0));
+    const NodePtr element = implicit(Kind::kDereference, pointer, pointer->type->element);
+    return finish({.kind = Kind::kLoad, .children = {element}, .type = element->type}, from.getSourceRange());
+  }
+
+  std::vector<const clang::Expr*> arguments(from.arg_begin(), from.arg_end());
+  const auto* method_call = dyn_cast<clang::CXXMemberCallExpr>(&from);
+  if (method_call) arguments.insert(arguments.begin(), method_call->getImplicitObjectArgument());
+
+  // std::min and its like return a reference to an argument, which does not escape if it is read at once.
+  const bool gives_value = !from.isGLValue() || (only_value_is_used && !unit_.is_users(function->getLocation()));
+  Node result = call_node(*function, arguments, !gives_value);
+  const TypePtr type = convert_type(unit_, from.getType());
+  result.type = gives_value ? type : pointer_to(type);
+  result.postfix = method_call != nullptr;
+  result.implicit = method_call && llvm::isa<clang::CXXConversionDecl>(function) &&
+                    from.getSourceRange() == arguments[0]->getSourceRange();
+  const NodePtr node = finish(std::move(result), from.getSourceRange());
+  return gives_value ? node : implicit(Kind::kDereference, node, type);
+}
+
+// Copying a plain struct, and the toolkit's operators on half types, do what the built-in operators do.
+NodePtr TreeBuilder::library_operator(const clang::CXXOperatorCallExpr& from) {
+  const std::string op = clang::getOperatorSpelling(from.getOperator());
+  if (from.isAssignmentOp()) return update(Kind::kAssign, op, {object(from.getArg(0)), value(from.getArg(1))}, from);
+  return update(Kind::kIncrement, op, {object(from.getArg(0))}, from, from.getNumArgs() == 2);
+}
+
+NodePtr TreeBuilder::construction(const clang::CXXConstructExpr& from) {
+  const clang::CXXConstructorDecl& constructor = *from.getConstructor();
+  const bool is_implicit = from.getNumArgs() > 0 && from.getParenOrBraceRange().isInvalid();
+  const bool only_copies = constructor.isTrivial() || is_half_type(from.getType());
+  if (only_copies && constructor.isCopyOrMoveConstructor()) {
+    const NodePtr source = value(from.getArg(0));
+    // In `T copy(source)` and `T(source)` alike, the value is the argument's.
+    return llvm::isa<clang::CXXTemporaryObjectExpr>(from) ? expression(Kind::kCast, {source}, from) : source;
+  }
+  if (constructor.isTrivial()) return expression(Kind::kOpaque, {}, from);
+
+  const std::vector<const clang::Expr*> arguments(from.arg_begin(), from.arg_end());
+  Node result = call_node(constructor, arguments, !is_half_type(from.getType()));
+  result.type = convert_type(unit_, from.getType());
+  result.implicit = is_implicit && from.getNumArgs() == 1;
+  return finish(std::move(result), from.getSourceRange());
+}
+
+}  // namespace autotune::rewriter

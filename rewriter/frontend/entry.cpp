@@ -1,0 +1,100 @@
+#include "rewriter/frontend/entry.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "rewriter/frontend/types.h"
+
+namespace autotune::rewriter {
+namespace {
+
+std::string parameter_types(const clang::FunctionDecl& function) {
+  std::vector<std::string> types;
+  for (const clang::ParmVarDecl* parameter : function.parameters())
+    types.push_back(parameter->getType().getAsString(printing_policy(function.getASTContext())));
+  return fmt::format("({})", fmt::join(types, ", "));
+}
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  return text;
+}
+
+// Namespaces, template arguments and parameter types may each be left out.
+bool matches(const Entry& kernel, const std::string& wanted) {
+  const std::string name = qualified_name(*kernel.function);
+  const std::string tail = "::" + without_spaces(wanted);
+  for (const std::string& form : {name + parameter_types(*kernel.function), name, name.substr(0, name.find('<'))})
+    if (("::" + without_spaces(form)).ends_with(tail)) return true;
+  return false;
+}
+
+std::string listing(const std::vector<Entry>& kernels) {
+  std::string text;
+  for (const Entry& kernel : kernels) text += "\n  " + kernel.name;
+  return text;
+}
+
+}  // namespace
+
+std::string qualified_name(const clang::FunctionDecl& function) {
+  std::string name;
+  llvm::raw_string_ostream stream(name);
+  function.getNameForDiagnostic(stream, printing_policy(function.getASTContext()), true);
+  return name;
+}
+
+std::vector<Entry> all_kernels(const Unit& unit) {
+  std::vector<const clang::FunctionDecl*> functions;
+  const auto add = [&](const clang::FunctionDecl* function) {
+    if (function->doesThisDeclarationHaveABody() && !llvm::is_contained(functions, function))
+      functions.push_back(function);
+  };
+  for (const clang::Decl* declaration : unit.declarations()) {
+    const clang::FunctionDecl* function = declaration->getAsFunction();
+    if (!function || !function->hasAttr<clang::CUDAGlobalAttr>()) continue;
+    const auto* pattern = llvm::dyn_cast<clang::FunctionTemplateDecl>(declaration);
+    if (!pattern || pattern->specializations().empty()) add(function);
+    if (!pattern) continue;
+    for (const clang::FunctionDecl* instance : pattern->specializations())
+      if (const clang::FunctionDecl* defined = instance->getDefinition()) add(defined);
+  }
+
+  std::vector<Entry> kernels;
+  for (const clang::FunctionDecl* function : functions) {
+    const std::string name = qualified_name(*function);
+    const auto namesakes = std::ranges::count(functions, name, [](const auto* each) { return qualified_name(*each); });
+    kernels.push_back({function, namesakes > 1 ? name + parameter_types(*function) : name});
+  }
+  return kernels;
+}
+
+Entry find_entry(const Unit& unit, const std::string& wanted) {
+  const std::vector<Entry> kernels = all_kernels(unit);
+  const std::string& file = unit.main_file().name;
+  std::vector<Entry> found;
+  std::ranges::copy_if(kernels, std::back_inserter(found),
+                       [&](const Entry& kernel) { return without_spaces(kernel.name) == without_spaces(wanted); });
+  if (found.empty())
+    std::ranges::copy_if(kernels, std::back_inserter(found), [&](const Entry& each) { return matches(each, wanted); });
+
+  if (found.size() > 1)
+    throw InputError(fmt::format("'{}' names several kernels of {}. Give one of:{}", wanted, file, listing(found)));
+  if (found.size() == 1 && !found[0].function->isDependentContext()) return found[0];
+
+  // An error may be why the kernel is missing, unless it is plain that the user mistyped a name.
+  if (kernels.empty() || unit.identifiers().contains(wanted)) unit.reject_errors();
+  if (kernels.empty()) throw InputError(fmt::format("{} defines no __global__ function", file));
+  if (found.empty())
+    throw InputError(fmt::format("{} has no kernel named '{}'. Its kernels are:{}", file, wanted, listing(kernels)));
+  throw InputError(fmt::format("{} never instantiates the template '{}'. Give a file that launches it", file, wanted));
+}
+
+bool defines_main(const Unit& unit) {
+  return std::ranges::any_of(unit.declarations(), [](const clang::Decl* declaration) {
+    const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+    return function && function->isMain() && function->doesThisDeclarationHaveABody();
+  });
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,27 @@
+// The file's kernels, and the one that --entry names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rewriter/frontend/unit.h"
+
+namespace autotune::rewriter {
+
+struct Entry {
+  const clang::FunctionDecl* function;
+  std::string name;  // qualified, with template arguments, and with parameter types if it is overloaded
+};
+
+// A template that is never instantiated is listed by its plain name.
+std::vector<Entry> all_kernels(const Unit& unit);
+
+// Throws InputError unless exactly one kernel or instantiation matches.
+Entry find_entry(const Unit& unit, const std::string& wanted);
+
+// `ns::Scan<int, 512>`
+std::string qualified_name(const clang::FunctionDecl& function);
+
+bool defines_main(const Unit& unit);
+
+}  // namespace autotune::rewriter

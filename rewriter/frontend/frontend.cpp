@@ -1,0 +1,46 @@
+#include "rewriter/frontend/frontend.h"
+
+#include "rewriter/frontend/definition.h"
+#include "rewriter/frontend/entry.h"
+#include "rewriter/frontend/interface.h"
+#include "rewriter/frontend/slice.h"
+#include "rewriter/frontend/tree_builder.h"
+#include "rewriter/frontend/unit.h"
+
+namespace autotune::rewriter {
+
+std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const std::string& entry) {
+  auto parsed = std::make_shared<ParsedKernel>();
+  const Unit unit(options, parsed->files);
+  const Entry kernel = find_entry(unit, entry);
+  const Reach reach = find_reach(unit, *kernel.function);
+  // Clang rejects some host code that nvcc accepts, so only errors in what the kernel reaches count.
+  unit.reject_errors_in(reach.spans);
+
+  TreeBuilder builder(unit);
+  parsed->function = builder.build(*kernel.function);
+  parsed->names_in_kernel = builder.names_in_use();
+  parsed->info = describe_interface(unit, kernel);
+  for (const clang::VarDecl* symbol : reach.symbols) {
+    parsed->info.symbols.push_back(describe_symbol(unit, *symbol, parsed->info));
+    parsed->symbols.push_back(builder.variable(*symbol));
+  }
+  parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
+  parsed->definition = describe_definition(unit, *kernel.function, parsed->info);
+  parsed->slice = write_slice(unit, reach, parsed->definition.whole);
+  parsed->slice.kernel = qualified_name(*kernel.function);
+  parsed->has_main = defines_main(unit);
+  parsed->names_in_file = unit.identifiers();
+  return parsed;
+}
+
+std::vector<std::string> parse_kernel_names(const SourceOptions& options) {
+  std::deque<SourceFile> files;
+  const Unit unit(options, files);
+  std::vector<std::string> names;
+  for (const Entry& kernel : all_kernels(unit)) names.push_back(kernel.name);
+  if (names.empty()) unit.reject_errors();
+  return names;
+}
+
+}  // namespace autotune::rewriter

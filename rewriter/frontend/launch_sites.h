@@ -1,0 +1,13 @@
+// The host code's uses of the kernel.
+#pragma once
+
+#include "rewriter/frontend/unit.h"
+#include "rewriter/tree/parsed_kernel.h"
+
+namespace autotune::rewriter {
+
+// Lists in `definition` the launches that can be turned into calls of a host function, and notes in `info` what any
+// launch says about the block and shared memory. `kernel` is the definition as written.
+void find_launch_sites(const Unit& unit, const clang::FunctionDecl& kernel, Definition& definition, KernelInfo& info);
+
+}  // namespace autotune::rewriter

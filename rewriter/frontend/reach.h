@@ -1,0 +1,23 @@
+// All that a kernel needs in order to compile.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "rewriter/frontend/unit.h"
+
+namespace autotune::rewriter {
+
+struct Reach {
+  // The user's declarations at namespace scope, in order. Those that share text, as in `int a, b;`, count as one.
+  std::vector<const clang::Decl*> declarations;
+  std::vector<Span> spans;  // one for each
+
+  std::set<clang::FileID> system_headers;  // that declare something it uses
+  std::vector<const clang::VarDecl*> symbols;
+  bool has_dynamic_shared = false;
+};
+
+Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,185 @@
+#include "rewriter/frontend/tree_builder.h"
+
+#include <utility>
+
+#include "rewriter/frontend/types.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+Storage storage_of(const clang::VarDecl& declaration) {
+  if (declaration.hasAttr<clang::CUDASharedAttr>()) return Storage::kShared;
+  if (declaration.hasLocalStorage()) return Storage::kPrivate;
+  const auto* constant = declaration.getAttr<clang::CUDAConstantAttr>();
+  return constant && !constant->isImplicit() ? Storage::kConstant : Storage::kGlobal;
+}
+
+// Whether each use of a pointer is to read or assign what it points to, so that no address outlives the use.
+bool is_only_dereferenced(const NodePtr& body, Variable& pointer) {
+  pointer.borrowed = true;
+  int mentions = 0;
+  int accesses = 0;
+  visit(body, [&](const NodePtr& node) {
+    mentions += node->is(Kind::kVariable) && node->variable.get() == &pointer;
+    const bool is_access =
+        node->is(Kind::kLoad) || node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify);
+    accesses += is_access && !(*node)[0]->is(Kind::kVariable) && root_variable((*node)[0]) == &pointer;
+  });
+  return mentions == accesses;
+}
+
+class Mentions : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override {
+    references.push_back(reference);
+    return true;
+  }
+  bool VisitVarDecl(const clang::VarDecl* declaration) override {
+    declarations.push_back(declaration);
+    return true;
+  }
+
+  std::vector<const clang::DeclRefExpr*> references;
+  std::vector<const clang::VarDecl*> declarations;
+};
+
+}  // namespace
+
+std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& declaration) {
+  const clang::FunctionDecl* definition = nullptr;
+  if (!declaration.hasBody(definition) || !definition->getBody()) return nullptr;
+  if (const auto [known, is_new] = functions_.try_emplace(definition); !is_new) return known->second;
+
+  Scope scope{.function = {.name = definition->getNameAsString()}};
+  Scope* const caller = std::exchange(scope_, &scope);
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
+  if (method && method->isInstance()) {
+    scope.self = std::make_shared<Variable>(
+        Variable{.name = "this", .type = convert_type(unit_, method->getThisType()), .is_reference = true});
+    if (!llvm::isa<clang::CXXConstructorDecl>(method)) scope.function.parameters.push_back(scope.self);
+  }
+  for (const clang::ParmVarDecl* parameter : definition->parameters())
+    scope.function.parameters.push_back(variable(*parameter));
+  scope.function.body = function_body(*definition);
+
+  mark_hidden_uses(*definition, caller == nullptr);
+  mark_escapes(*definition);
+  scope_ = caller;
+  return functions_[definition] = std::make_shared<Function>(std::move(scope.function));
+}
+
+NodePtr TreeBuilder::function_body(const clang::FunctionDecl& definition) {
+  const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(&definition);
+  if (!constructor) return statement(definition.getBody());
+  Nodes steps;
+  for (const clang::CXXCtorInitializer* initializer : constructor->inits()) {
+    const clang::Expr* initial = initializer->getInit();
+    const bool binds =
+        initializer->isAnyMemberInitializer() && initializer->getAnyMember()->getType()->isReferenceType();
+    steps.push_back(finish({.kind = Kind::kExpression, .children = {binds ? address(initial) : value(initial)}}, {}));
+  }
+  steps.push_back(statement(definition.getBody()));
+  return finish({.kind = Kind::kSequence, .children = std::move(steps)}, {});
+}
+
+std::shared_ptr<Variable> TreeBuilder::variable(const clang::VarDecl& declaration) {
+  std::shared_ptr<Variable>& known = variables_[declaration.getCanonicalDecl()];
+  if (known) return known;
+  known = std::make_shared<Variable>(Variable{
+      .name = declaration.getNameAsString(),
+      .type = convert_written_type(unit_, declaration.getType(), declaration.getTypeSourceInfo(),
+                                   declaration.isLocalVarDeclOrParm()),
+      .line = unit_.line(declaration.getLocation()),
+      .storage = storage_of(declaration),
+      .alignment = declaration.getMaxAlignment() > 0 ? std::to_string(declaration.getMaxAlignment() / 8) : "",
+      .is_reference = declaration.getType()->isReferenceType(),
+  });
+  return known;
+}
+
+void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool is_entry) {
+  Mentions mentions;
+  mentions.TraverseStmt(definition.getBody());
+  std::set<Span> understood;
+  for (const clang::DeclRefExpr* reference : mentions.references) {
+    understood.insert(unit_.spelling_span(reference->getLocation()));
+    const auto* named = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
+    if (!named || converted_.contains(reference) || named->isUsableInConstantExpressions(unit_.context())) continue;
+    variable(*named)->hidden_use = unit_.line(reference->getLocation());
+    variable(*named)->escaped = true;
+  }
+  for (const clang::VarDecl* local : mentions.declarations)
+    understood.insert(unit_.spelling_span(local->getLocation()));
+  mentions.declarations.insert(mentions.declarations.end(), definition.param_begin(), definition.param_end());
+
+  const Span body = unit_.expansion_span(definition.getBody()->getSourceRange());
+  const FunctionText text = body ? macros_.read(body) : FunctionText{};
+  scope_->function.hidden.insert(scope_->function.hidden.end(), text.hidden.begin(), text.hidden.end());
+  for (const clang::VarDecl* local : mentions.declarations) {
+    // With a goto, the order of statements says nothing about a variable's value.
+    variable(*local)->escaped |= scope_->has_goto;
+    const auto [first, last] = text.names.equal_range(local->getNameAsString());
+    for (auto name = first; name != last; ++name)
+      if (!understood.contains(name->second)) variable(*local)->hidden_use = line_of(name->second);
+  }
+
+  if (!is_entry) return;
+  for (const auto& [name, span] : text.names) names_.insert(name);
+  for (const clang::ParmVarDecl* parameter : definition.parameters()) names_.insert(parameter->getNameAsString());
+  if (const clang::FunctionTemplateDecl* pattern = definition.getPrimaryTemplate())
+    for (const clang::NamedDecl* parameter : *pattern->getTemplateParameters())
+      names_.insert(parameter->getNameAsString());
+  for (const auto& macro : unit_.preprocessor().macros()) names_.insert(macro.first->getName().str());
+}
+
+void TreeBuilder::mark_escapes(const clang::FunctionDecl& definition) {
+  const NodePtr& body = scope_->function.body;
+  const bool has_unknown =
+      find_node(body, [](const Node& node) { return node.is(Kind::kOpaque) && node.traits; }) != nullptr;
+  std::vector<std::shared_ptr<Variable>> references;
+  if (scope_->self) references.push_back(scope_->self);
+  for (const clang::ParmVarDecl* parameter : definition.parameters())
+    if (parameter->getType()->isReferenceType()) references.push_back(variable(*parameter));
+  for (const auto& reference : references)
+    reference->borrowed = is_only_dereferenced(body, *reference) && !reference->hidden_use && !has_unknown;
+
+  Variables addressed;
+  visit(body, [&](const NodePtr& node) {
+    if (node->is(Kind::kAddress)) addressed.insert(root_variable((*node)[0]));
+  });
+  for (const auto& [declaration, known] : variables_) known->escaped |= addressed.contains(known.get());
+}
+
+NodePtr TreeBuilder::finish(Node node, clang::SourceRange range) const {
+  node.parsed = true;
+  if (range.isValid()) node.line = unit_.line(range.getBegin());
+  if (!node.line.file && !node.children.empty()) node.line = node[0]->line;
+  if (range.isValid() && !node.implicit && !scope_->is_elsewhere) node.span = unit_.span(range);
+  return std::make_shared<Node>(std::move(node));
+}
+
+NodePtr TreeBuilder::implicit(Kind kind, NodePtr child, TypePtr type) const {
+  const bool is_volatile = (kind == Kind::kLoad || kind == Kind::kModify) && type->is_volatile;
+  return finish({.kind = kind,
+                 .children = {std::move(child)},
+                 .type = std::move(type),
+                 .traits = is_volatile ? kVolatile : 0U,
+                 .implicit = true},
+                {});
+}
+
+NodePtr TreeBuilder::absent() const { return finish({}, {}); }
+
+NodePtr TreeBuilder::unknown(const clang::Stmt& construct, std::string description) const {
+  if (description.empty())
+    description = fmt::format("a construct that is not modelled ({})", construct.getStmtClassName());
+  const auto* expression = llvm::dyn_cast<clang::Expr>(&construct);
+  return finish({.kind = Kind::kOpaque,
+                 .text = std::move(description),
+                 .type = convert_type(unit_, expression ? expression->getType() : clang::QualType()),
+                 .traits = kUnknown},
+                construct.getSourceRange());
+}
+
+}  // namespace autotune::rewriter

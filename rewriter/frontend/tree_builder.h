@@ -1,0 +1,94 @@
+// Turns a function of Clang's AST, and the user's functions that it calls, into kernel trees. The work is divided
+// among tree_builder.cpp (functions and variables), statements.cpp, expressions.cpp and calls.cpp.
+//
+// Whatever it does not model becomes a kOpaque leaf with the trait kUnknown, and each variable mentioned in there is
+// marked as escaped. So a new or rare construct costs a refusal, never a wrong tree.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rewriter/frontend/hidden_text.h"
+#include "rewriter/frontend/unit.h"
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(const Unit& unit) : unit_(unit), macros_(unit) {}
+
+  // Null for a function without a body, and for one that calls itself.
+  std::shared_ptr<const Function> build(const clang::FunctionDecl& declaration);
+
+  std::shared_ptr<Variable> variable(const clang::VarDecl& declaration);
+
+  // Every identifier of the function built first, of the macros that it uses, and the name of every macro.
+  const std::set<std::string>& names_in_use() const { return names_; }
+
+ private:
+  // The function being built.
+  struct Scope {
+    Function function;
+    std::shared_ptr<Variable> self;  // `this`
+    bool has_goto = false;
+    bool is_elsewhere = false;  // inside a default argument or member initialiser, whose text is not the function's
+  };
+
+  // tree_builder.cpp
+  NodePtr finish(Node node, clang::SourceRange range) const;
+  NodePtr implicit(Kind kind, NodePtr child, TypePtr type) const;
+  NodePtr absent() const;
+  NodePtr unknown(const clang::Stmt& construct, std::string description = {}) const;
+  NodePtr function_body(const clang::FunctionDecl& definition);
+  void mark_escapes(const clang::FunctionDecl& definition);
+  void mark_hidden_uses(const clang::FunctionDecl& definition, bool is_entry);
+
+  // statements.cpp
+  NodePtr statement(const clang::Stmt* from);
+  Node statement_node(const clang::Stmt& from);
+  Node block(const clang::CompoundStmt& from);
+  Node declaration(const clang::DeclStmt& from);
+  NodePtr declarator(const clang::VarDecl& from);
+  Node branch(const clang::IfStmt& from);
+  Node attributed(const clang::AttributedStmt& from);
+  Node unknown_statement(const clang::Stmt& from, std::string description = {}) const;
+  Span with_semicolon(const clang::Stmt& from, Span span, bool required) const;
+  void add_comments(const Span& gap, Nodes& statements) const;
+
+  // expressions.cpp
+  NodePtr value(const clang::Expr* from);
+  NodePtr value_elsewhere(const clang::Expr* from);
+  NodePtr object(const clang::Expr* from);
+  NodePtr load(const NodePtr& object) const;
+  NodePtr address(const clang::Expr* from);
+  NodePtr constant(const clang::Expr& from);
+  NodePtr builtin(const clang::PseudoObjectExpr& from);
+  NodePtr cast(const clang::CastExpr& from);
+  NodePtr unary(const clang::UnaryOperator& from);
+  NodePtr binary(const clang::BinaryOperator& from);
+  NodePtr update(Kind kind, std::string op, Nodes operands, const clang::Expr& from, bool postfix = false) const;
+  NodePtr member(const clang::MemberExpr& from);
+  NodePtr list(const clang::InitListExpr& from);
+  NodePtr expression(Kind kind, Nodes children, const clang::Expr& from, std::string text = {}) const;
+
+  // calls.cpp
+  NodePtr call(const clang::CallExpr& from, bool only_value_is_used);
+  NodePtr library_operator(const clang::CXXOperatorCallExpr& from);
+  NodePtr construction(const clang::CXXConstructExpr& from);
+  Node call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
+                 bool keeps_arguments);
+
+  const Unit& unit_;
+  MacroTexts macros_;
+  Scope* scope_ = nullptr;
+  std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;
+  std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
+  std::set<const clang::DeclRefExpr*> converted_;
+  std::set<std::string> names_;
+};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,216 @@
+#include "rewriter/frontend/unit.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr const char* kPreludeName = "/cuda-autotune/prelude.h";
+
+// What nvcc declares and Clang's CUDA headers do not. Templates lose to any real declaration.
+constexpr const char* kPrelude = R"(#pragma GCC system_header
+template <class T> __device__ T __ldca(const T*);
+template <class T> __device__ T __ldcg(const T*);
+template <class T> __device__ T __ldcs(const T*);
+template <class T> __device__ T __ldcv(const T*);
+template <class T> __device__ T __ldlu(const T*);
+template <class T, class V> __device__ void __stcg(T*, V);
+template <class T, class V> __device__ void __stcs(T*, V);
+template <class T, class V> __device__ void __stwb(T*, V);
+template <class T, class V> __device__ void __stwt(T*, V);
+template <class = void> __device__ float __tanhf(float);
+)";
+
+std::vector<std::string> clang_arguments(const SourceOptions& options) {
+  std::vector<std::string> arguments{
+      "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=" + options.arch, "-nocudalib",
+      // Without a version Clang assumes the launch API of CUDA 9.0, and every <<<>>> is an error.
+      "-Xclang", "-target-sdk-version=12.9", "--cuda-path=" + options.cuda_root.string(), "-isystem",
+      (options.cuda_root / "include/cccl").string(), "-resource-dir", options.clang_resources.string(),
+      "-std=" + options.standard,
+      // Later versions mangle templates in ways that nvcc does not.
+      "-fclang-abi-compat=17", "-fparse-all-comments", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0",
+      "-include", kPreludeName};
+  for (const std::string& folder : options.include_dirs) arguments.push_back("-I" + folder);
+  for (const std::string& define : options.defines) arguments.push_back("-D" + define);
+  return arguments;
+}
+
+std::string name_for_messages(const std::filesystem::path& path) {
+  const std::filesystem::path relative = std::filesystem::proximate(path);
+  return *relative.begin() == ".." ? path.string() : relative.string();
+}
+
+void collect_declarations(const clang::DeclContext& scope, const Unit& unit, std::vector<const clang::Decl*>& all) {
+  for (const clang::Decl* each : scope.decls()) {
+    if (each->isImplicit() || !unit.is_users(each->getLocation())) continue;
+    if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl>(each)) {
+      collect_declarations(*llvm::cast<clang::DeclContext>(each), unit, all);
+    } else {
+      all.push_back(each);
+    }
+  }
+}
+
+}  // namespace
+
+class Unit::ErrorLog : public clang::DiagnosticConsumer {
+ public:
+  struct Error {
+    clang::SourceLocation location;
+    std::string message;
+    bool fatal;
+  };
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
+    if (level < clang::DiagnosticsEngine::Error) return;
+    llvm::SmallString<128> words;
+    diagnostic.FormatDiagnostic(words);
+    std::string message = "error: " + words.str().str();
+    if (diagnostic.getLocation().isValid()) {
+      const clang::PresumedLoc where = diagnostic.getSourceManager().getPresumedLoc(diagnostic.getLocation());
+      message = fmt::format("{}:{}:{}: {}", name_for_messages(where.getFilename()), where.getLine(), where.getColumn(),
+                            message);
+    }
+    errors.push_back({diagnostic.getLocation(), message, level == clang::DiagnosticsEngine::Fatal});
+  }
+
+  void reject(const std::function<bool(const Error&)>& counts) const {
+    constexpr int kMostShown = 10;
+    std::string report;
+    int shown = 0;
+    for (const Error& error : errors)
+      if (counts(error) && shown++ < kMostShown) report += "\n" + error.message;
+    if (shown > 0) throw InputError("the source does not compile:" + report);
+  }
+
+  std::vector<Error> errors;
+};
+
+Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files) : errors_(std::make_unique<ErrorLog>()) {
+  const std::string path = std::filesystem::absolute(options.file).string();
+  const auto bytes = llvm::MemoryBuffer::getFile(path);
+  if (!bytes) throw InputError(fmt::format("cannot read {}: {}", options.file.string(), bytes.getError().message()));
+
+  // Clang keeps pointers into these while the AST lives.
+  static const clang::tooling::FileContentMappings prelude{{kPreludeName, kPrelude}};
+  ast_ = clang::tooling::buildASTFromCodeWithArgs((*bytes)->getBuffer(), clang_arguments(options), path,
+                                                  "cuda-autotune", std::make_shared<clang::PCHContainerOperations>(),
+                                                  clang::tooling::getClangStripDependencyFileAdjuster(), prelude,
+                                                  errors_.get());
+  errors_->reject([&](const ErrorLog::Error& error) { return !ast_ || error.fatal || error.location.isInvalid(); });
+  if (!ast_) throw InputError("Clang cannot parse " + options.file.string());
+  read_files(files);
+}
+
+Unit::~Unit() = default;
+
+void Unit::read_files(std::deque<SourceFile>& files) {
+  for (unsigned index = 0; index < sources().local_sloc_entry_size(); ++index) {
+    const clang::SrcMgr::SLocEntry& entry = sources().getLocalSLocEntry(index);
+    if (!entry.isFile() || entry.getFile().getFileCharacteristic() != clang::SrcMgr::C_User) continue;
+    const clang::FileID id = sources().getFileID(clang::SourceLocation::getFromRawEncoding(entry.getOffset()));
+    const auto file = sources().getFileEntryRefForID(id);
+    if (!file || file->getName() == kPreludeName) continue;
+    const std::filesystem::path path = std::filesystem::weakly_canonical(file->getName().str());
+    auto known = std::ranges::find(files, path, &SourceFile::path);
+    if (known == files.end())
+      known = files.insert(files.end(), {path, name_for_messages(path), sources().getBufferData(id).str()});
+    files_[id] = &*known;
+  }
+}
+
+std::vector<Span> Unit::user_files() const {
+  std::set<Span> spans;
+  for (const auto& [id, file] : files_) spans.insert({file, 0, file->text.size()});
+  return {spans.begin(), spans.end()};
+}
+
+Line Unit::line(clang::SourceLocation location) const {
+  if (location.isInvalid()) return {};
+  const auto [id, offset] = sources().getDecomposedLoc(sources().getFileLoc(location));
+  const auto file = files_.find(id);
+  if (file == files_.end()) return {};
+  return {file->second, static_cast<int>(sources().getLineNumber(id, offset))};
+}
+
+Span Unit::file_span(clang::CharSourceRange range) const {
+  const clang::CharSourceRange bytes = clang::Lexer::makeFileCharRange(range, sources(), context().getLangOpts());
+  if (bytes.isInvalid()) return {};
+  const auto [id, begin] = sources().getDecomposedLoc(bytes.getBegin());
+  const auto file = files_.find(id);
+  if (file == files_.end()) return {};
+  return {file->second, begin, sources().getFileOffset(bytes.getEnd())};
+}
+
+Span Unit::span(clang::SourceRange tokens) const { return file_span(clang::CharSourceRange::getTokenRange(tokens)); }
+
+Span Unit::expansion_span(clang::SourceRange tokens) const {
+  return tokens.isValid() ? file_span(sources().getExpansionRange(tokens)) : Span{};
+}
+
+Span Unit::spelling_span(clang::SourceLocation token) const { return span(sources().getSpellingLoc(token)); }
+
+void Unit::lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const {
+  const std::string& text = from.file->text;
+  clang::Lexer lexer({}, context().getLangOpts(), text.data(), text.data() + from.begin, text.data() + text.size());
+  clang::Token raw;
+  bool more = true;
+  while (more) {
+    lexer.LexFromRawLexer(raw);
+    const auto end = static_cast<std::size_t>(lexer.getBufferLocation() - text.data());
+    more = wants_more({raw.getKind(), {from.file, end - raw.getLength(), end}, raw.isAtStartOfLine()}) &&
+           raw.isNot(clang::tok::eof);
+  }
+}
+
+std::vector<Unit::Token> Unit::tokens(const Span& span) const {
+  std::vector<Token> all;
+  lex(span, [&](const Token& token) {
+    if (token.span.begin >= span.end) return false;
+    all.push_back(token);
+    return true;
+  });
+  return all;
+}
+
+Unit::Token Unit::token_after(const Span& span) const {
+  Token next{};
+  lex(span.finish(), [&](const Token& token) {
+    next = token;
+    return false;
+  });
+  return next;
+}
+
+std::vector<const clang::Decl*> Unit::declarations() const {
+  std::vector<const clang::Decl*> all;
+  collect_declarations(*context().getTranslationUnitDecl(), *this, all);
+  return all;
+}
+
+std::set<std::string> Unit::identifiers() const {
+  std::set<std::string> names;
+  for (const Span& file : user_files())
+    for (const Token& token : tokens(file))
+      if (token.kind == clang::tok::raw_identifier) names.emplace(token.span.text());
+  for (const auto& entry : context().Idents) {
+    const bool is_global = !context().getTranslationUnitDecl()->lookup(entry.getValue()).empty();
+    if (is_global || entry.getValue()->hadMacroDefinition()) names.insert(entry.getKey().str());
+  }
+  return names;
+}
+
+void Unit::reject_errors_in(const std::vector<Span>& spans) const {
+  errors_->reject([&](const ErrorLog::Error& error) {
+    const Span where = expansion_span(error.location).start();
+    return std::ranges::any_of(spans, [&](const Span& span) { return span.contains(where); });
+  });
+}
+
+void Unit::reject_errors() const {
+  errors_->reject([](const ErrorLog::Error&) { return true; });
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,69 @@
+// A parsed translation unit, and the way from Clang's locations to bytes of the user's files.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rewriter/frontend/clang.h"
+#include "rewriter/source_options.h"
+#include "rewriter/tree/source.h"
+
+namespace autotune::rewriter {
+
+class Unit {
+ public:
+  // Fills `files` with the user's files, the main one first. Throws InputError where parsing cannot go on.
+  Unit(const SourceOptions& options, std::deque<SourceFile>& files);
+  ~Unit();
+
+  clang::ASTContext& context() const { return ast_->getASTContext(); }
+  const clang::SourceManager& sources() const { return ast_->getSourceManager(); }
+  const clang::Preprocessor& preprocessor() const { return ast_->getPreprocessor(); }
+  const SourceFile& main_file() const { return *files_.at(sources().getMainFileID()); }
+  // Each file once.
+  std::vector<Span> user_files() const;
+
+  bool is_users(clang::SourceLocation location) const { return line(location).file != nullptr; }
+  Line line(clang::SourceLocation location) const;
+
+  // The text that is exactly these tokens: in a file, in a macro's argument, or a macro's whole use. Else none.
+  Span span(clang::SourceRange tokens) const;
+  // The text that gives these tokens and maybe more: whole uses of macros.
+  Span expansion_span(clang::SourceRange tokens) const;
+  // Where a token was typed, which may be in a macro's definition.
+  Span spelling_span(clang::SourceLocation token) const;
+
+  struct Token {
+    clang::tok::TokenKind kind;
+    Span span;
+    bool starts_line;
+  };
+  // Without preprocessing, so skipped branches and directives are included.
+  std::vector<Token> tokens(const Span& span) const;
+  Token token_after(const Span& span) const;
+
+  // The user's declarations at namespace scope, in order.
+  std::vector<const clang::Decl*> declarations() const;
+  std::set<std::string> identifiers() const;
+
+  // Throw InputError with Clang's messages if there are errors: in the spans, or anywhere.
+  void reject_errors_in(const std::vector<Span>& spans) const;
+  void reject_errors() const;
+
+ private:
+  class ErrorLog;
+
+  void read_files(std::deque<SourceFile>& files);
+  Span file_span(clang::CharSourceRange range) const;
+  void lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const;
+
+  std::unique_ptr<ErrorLog> errors_;
+  std::unique_ptr<clang::ASTUnit> ast_;
+  std::map<clang::FileID, const SourceFile*> files_;
+};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,43 @@
+// The host function of a guarded diff. It takes the original launch, checks the launch rule and the tuned kernel's
+// limits, and launches one of the two kernels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rewriter/print/edits.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+class Launcher {
+ public:
+  Launcher(Variant& variant, std::string tuned_kernel);
+
+  // With two spaces a level.
+  std::string definition() const;
+  std::string prototype() const { return signature(true) + ";"; }
+  bool needs_prototype() const;
+  bool needs_type_traits() const;
+
+  // Turn the launch sites into calls.
+  std::vector<Edit> redirections() const;
+
+ private:
+  std::string signature(bool with_defaults) const;
+  std::string launch(const std::string& kernel, const std::string& grid, bool passes_grid) const;
+  std::string tuned_attempt() const;
+
+  const ParsedKernel& kernel_;
+  const Definition& text_;
+  LaunchRule rule_;
+  std::string tuned_;
+  std::string name_;
+  std::string grid_;
+  std::string block_;
+  std::string bytes_;
+  std::string stream_;
+  std::string limits_;
+};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,125 @@
+#include "rewriter/print/patch.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/print/launcher.h"
+#include "rewriter/print/printer.h"
+#include "rewriter/print/style.h"
+#include "rewriter/tree/refuse.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// Each is followed by a blank line.
+std::string helpers_of(const Variant& variant) {
+  const Style style(*variant.kernel);
+  std::string text;
+  for (const auto& [wish, helper] : variant.helpers) text += style.reindented(helper.definition) + "\n\n";
+  // Templates cannot have C linkage.
+  if (!text.empty() && variant.kernel->definition.has_c_linkage_block) return "extern \"C++\" {\n\n" + text + "}\n\n";
+  return text;
+}
+
+std::string kernel_text(const Variant& variant, const std::string& name) {
+  const Definition& definition = variant.kernel->definition;
+  std::vector<Edit> edits = print_body(variant);
+  if (!name.empty()) edits.push_back({definition.name, name});
+  if (variant.rule.passes_grid()) {
+    if (definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
+    const bool has_more = !definition.host_parameters.empty();
+    const bool breaks_line = has_more && definition.parameters.text().find_first_of("\r\n") == 0;
+    edits.push_back({has_more ? definition.parameters.start() : definition.parameters, "dim3 " +
+                                                                                           variant.grid_parameter +
+                                                                                           (breaks_line ? ","
+                                                                                            : has_more  ? ", "
+                                                                                                        : "")});
+  }
+  return apply_edits(definition.whole, edits);
+}
+
+// Text for the place where the kernel stands, which may be indented.
+std::string placed(const std::string& text, const Span& place) {
+  return Style::finished(with_margin(text, margin_of(place)), *place.file);
+}
+
+Patch with_edits(const ParsedKernel& kernel, const std::vector<Edit>& edits) {
+  Patch patch;
+  for (const SourceFile& file : kernel.files) {
+    std::string after = apply_edits({&file, 0, file.text.size()}, edits);
+    if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
+  }
+  return patch;
+}
+
+void refuse_second_kernel(const ParsedKernel& kernel) {
+  if (kernel.definition.copy_obstacle) throw Refused(*kernel.definition.copy_obstacle);
+  const NodePtr kept = find_node(kernel.function->body, [](const Node& node) {
+    return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate &&
+           node.variable->storage != Storage::kShared && !innermost(*node.type).is_const;
+  });
+  if (kept) refuse(kept->line, fmt::format("a second kernel would have its own static '{}'", kept->text));
+  if (kernel.definition.sites.empty())
+    throw Refused(
+        {"", kernel.info.place, "it needs a second kernel, but no launch with <<<>>> in this file can be sent to one"});
+}
+
+// To the end of the line, so that a comment after the closing brace stays with it.
+Span end_of_line(const Span& span) {
+  const std::string& text = span.file->text;
+  const std::size_t next = text.find_first_not_of(" \t", span.end);
+  if (next == std::string::npos || text.compare(next, 2, "//") != 0) return span.finish();
+  const std::size_t end = std::min(text.find_first_of("\r\n", next), text.size());
+  return {span.file, end, end};
+}
+
+}  // namespace
+
+std::string print_slice(const Variant& variant) {
+  const ParsedKernel& kernel = *variant.kernel;
+  if (!kernel.definition.whole) return kernel.slice.before + kernel.slice.after;
+  const std::string helpers = helpers_of(variant);
+  const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
+  return kernel.slice.before + helpers + line + kernel_text(variant, "") + kernel.slice.after;
+}
+
+std::string in_place_obstacle(const Variant& variant) {
+  if (!variant.rule.keeps_launch()) return "it needs another launch";
+  if (variant.is_specific && variant.kernel->is_template())
+    return "it holds for one instantiation of the template only";
+  return {};
+}
+
+Patch in_place_patch(const Variant& variant) {
+  if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
+    refuse({}, "the kernel cannot be changed in place: " + obstacle);
+  std::vector<Edit> edits = print_body(variant);
+  const Span& lead = variant.kernel->definition.lead;
+  if (!variant.helpers.empty())
+    edits.push_back({lead, placed(helpers_of(variant), lead) + std::string(margin_of(lead))});
+  return with_edits(*variant.kernel, edits);
+}
+
+Patch guarded_patch(Variant variant) {
+  const ParsedKernel& kernel = *variant.kernel;
+  const Definition& definition = kernel.definition;
+  refuse_second_kernel(kernel);
+  const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
+  const Launcher launcher(variant, tuned);
+
+  const std::string added = fmt::format("\n\n{}{}\n\n{}", helpers_of(variant),
+                                        without_margin(kernel_text(variant, tuned), margin_of(definition.whole)),
+                                        Style(kernel).reindented(launcher.definition()));
+  std::vector<Edit> edits = launcher.redirections();
+  edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
+  if (launcher.needs_prototype())
+    edits.push_back({end_of_line(definition.prototype), placed("\n" + launcher.prototype(), definition.prototype)});
+  if (launcher.needs_type_traits())
+    edits.push_back(
+        {definition.file_scope, Style::finished("#include <type_traits>\n\n", *definition.file_scope.file)});
+
+  Patch patch = with_edits(kernel, edits);
+  patch.tuned_kernel = tuned;
+  return patch;
+}
+
+}  // namespace autotune::rewriter

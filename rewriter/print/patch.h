@@ -1,0 +1,21 @@
+// A variant as the text of a kernel, and as changes to the user's files.
+#pragma once
+
+#include <string>
+
+#include "rewriter/rewriter.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// The slice, with the variant in the kernel's place and under its name.
+std::string print_slice(const Variant& variant);
+
+// Why the variant cannot replace the kernel where it stands, or nothing.
+std::string in_place_obstacle(const Variant& variant);
+
+// These refuse what they cannot write.
+Patch in_place_patch(const Variant& variant);
+Patch guarded_patch(Variant variant);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,105 @@
+#include "rewriter/proposals.h"
+
+#include <algorithm>
+#include <map>
+
+#include "rewriter/print/patch.h"
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+namespace {
+
+class Collector : public Survey {
+ public:
+  Collector(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch)
+      : base_(base),
+        launch_(launch),
+        variant_(apply_recipe(kernel, base)),
+        analysis_(analyse(*kernel.function, variant_.body)),
+        traffic_(model_traffic(analysis_, launch, variant_.rule)),
+        cost_(modelled_cost(analysis_, launch, variant_.rule)) {}
+
+  Proposals collect() {
+    for (const Rewrite* rewrite : all_rewrites()) {
+      rewrite_ = rewrite->name;
+      first_choices_.clear();
+      rewrite->propose(*this);
+      // A fault that two arrays share may hide the gain from mending either one.
+      if (first_choices_.size() > 1) propose(Recipe(first_choices_), "the same step for each of its targets");
+    }
+    for (auto& [cost, proposal] : by_cost_) result_.proposals.push_back(std::move(proposal));
+    return std::move(result_);
+  }
+
+  const Variant& variant() const override { return variant_; }
+  const Analysis& analysis() const override { return analysis_; }
+  const std::vector<Traffic>& traffic() const override { return traffic_; }
+  const ModelLaunch& launch() const override { return launch_; }
+
+  std::optional<Variant> with(const Recipe& steps) override {
+    if (std::ranges::any_of(steps, [&](const Step& step) { return has_step_like(base_, step); })) return std::nullopt;
+    try {
+      Variant extended = apply_recipe(*variant_.kernel, joined(steps));
+      // A variant that no diff can hold is of no use.
+      if (!in_place_obstacle(extended).empty()) guarded_patch(extended);
+      return extended;
+    } catch (const Refused& refused) {
+      Refusal refusal = refused.refusal();
+      if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
+      add(refusal);
+      return std::nullopt;
+    }
+  }
+
+  std::optional<double> relative_cost(const Recipe& steps) override {
+    const auto [known, is_new] = costs_.try_emplace(steps);
+    if (!is_new) return known->second;
+    if (const std::optional<Variant> extended = with(steps)) known->second = modelled_cost(*extended, launch_) / cost_;
+    return known->second;
+  }
+
+  void propose(const Recipe& steps, const std::string& reason) override {
+    const std::optional<double> cost = relative_cost(steps);
+    const auto is_same = [&](const auto& entry) { return entry.second.recipe == joined(steps); };
+    if (!cost || std::ranges::any_of(by_cost_, is_same)) return;
+    by_cost_.emplace(*cost, Proposal{joined(steps), reason});
+    if (steps.size() == 1 && !has_step_like(first_choices_, steps[0])) first_choices_.push_back(steps[0]);
+  }
+
+  void report_refusal(const Line& line, const std::string& reason) override { add({rewrite_, line.place(), reason}); }
+
+ private:
+  Recipe joined(Recipe steps) const {
+    steps.insert(steps.end(), base_.begin(), base_.end());
+    return in_order(steps);
+  }
+
+  void add(const Refusal& refusal) {
+    if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(refusal);
+  }
+
+  const Recipe& base_;
+  const ModelLaunch& launch_;
+  Variant variant_;
+  Analysis analysis_;
+  std::vector<Traffic> traffic_;
+  double cost_;
+
+  std::string rewrite_;   // that is proposing
+  Recipe first_choices_;  // its first step for each target
+  std::map<Recipe, std::optional<double>> costs_;
+  std::multimap<double, Proposal> by_cost_;
+  Proposals result_;
+};
+
+}  // namespace
+
+Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch) {
+  return Collector(kernel, base, launch).collect();
+}
+
+double modelled_cost(const Variant& variant, const ModelLaunch& launch) {
+  return modelled_cost(analyse(*variant.kernel->function, variant.body), launch, variant.rule);
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,13 @@
+// Asks every rewrite how a recipe could go on.
+#pragma once
+
+#include "rewriter/rewriter.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch);
+
+double modelled_cost(const Variant& variant, const ModelLaunch& launch);
+
+}  // namespace autotune::rewriter

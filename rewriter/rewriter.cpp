@@ -1,0 +1,100 @@
+#include "rewriter/rewriter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "rewriter/analysis/findings.h"
+#include "rewriter/frontend/frontend.h"
+#include "rewriter/print/patch.h"
+#include "rewriter/proposals.h"
+#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// Whether the kernel writes the memory that `is_base` accepts, and only with floating-point atomics.
+bool has_only_float_atomics(const Analysis& analysis, const std::function<bool(const Atom&)>& is_base) {
+  bool has_atomic = false;
+  for (const Access& access : analysis.accesses) {
+    const Atom* base = access.address.base();
+    if (!access.writes || (access.space != Space::kUnknown && !is_base(*base))) continue;
+    const bool is_float_atomic = access.is_atomic && !access.type->is_integral();
+    if (!is_float_atomic || access.space == Space::kUnknown) return false;
+    has_atomic = true;
+  }
+  return has_atomic;
+}
+
+}  // namespace
+
+Kernel::Kernel(std::shared_ptr<const ParsedKernel> parsed) : parsed_(std::move(parsed)), info_(parsed_->info) {
+  const Analysis analysis = analyse(*parsed_->function, parsed_->function->body);
+  for (std::size_t position = 0; position < info_.parameters.size(); ++position) {
+    for (PointerField& pointer : info_.parameters[position].pointers) {
+      pointer.contents.only_float_atomics = has_only_float_atomics(analysis, [&](const Atom& base) {
+        return base.op == Op::kParameter && std::cmp_equal(base.first, position) &&
+               std::cmp_equal(base.second, pointer.offset);
+      });
+    }
+  }
+  for (std::size_t position = 0; position < info_.symbols.size(); ++position) {
+    info_.symbols[position].contents.only_float_atomics = has_only_float_atomics(
+        analysis, [&](const Atom& base) { return base.variable == parsed_->symbols[position].get(); });
+  }
+}
+
+Kernel Kernel::parse(const SourceOptions& options, const std::string& entry) {
+  return Kernel(parse_kernel(options, entry));
+}
+
+bool Kernel::file_has_main() const { return parsed_->has_main; }
+
+std::vector<std::filesystem::path> Kernel::files() const {
+  std::vector<std::filesystem::path> paths;
+  for (const SourceFile& file : parsed_->files) paths.push_back(file.path);
+  return paths;
+}
+
+ModelLaunch Kernel::assumed_launch() const {
+  const Effects effects = effects_of(parsed_->function->body);
+  const Dim3 usual = effects.thread_axes & 4 ? Dim3{16, 4, 4} : effects.thread_axes & 2 ? Dim3{16, 16} : Dim3{256};
+  // Enough blocks that merging leaves whole ones, and few enough to lie inside the sizes that the model assumes.
+  constexpr unsigned kBlocks = 32;
+  ModelLaunch launch{.shape = {.block = info_.block.value_or(usual)}};
+  for (int axis = 0; axis < 3; ++axis)
+    if (effects.block_axes >> axis & 1) launch.shape.grid[axis] = kBlocks;
+  return launch;
+}
+
+std::vector<Finding> Kernel::findings(const ModelLaunch& launch) const {
+  return find_faults(analyse(*parsed_->function, parsed_->function->body), launch);
+}
+
+Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch) const {
+  return collect_proposals(*parsed_, base, launch);
+}
+
+DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) const {
+  const Variant variant = apply_recipe(*parsed_, recipe);
+  return {.source = print_slice(variant),
+          .kernel = parsed_->slice.kernel,
+          .rule = variant.rule,
+          .allows_in_place = in_place_obstacle(variant).empty(),
+          .freed_stack_bytes = variant.freed_stack_bytes,
+          .modelled_cost = modelled_cost(variant, launch)};
+}
+
+Patch Kernel::patch(const Recipe& recipe, DiffKind kind) const {
+  const Variant variant = apply_recipe(*parsed_, recipe);
+  try {
+    return kind == DiffKind::kInPlace ? in_place_patch(variant) : guarded_patch(variant);
+  } catch (const Refused& refused) {
+    const Place& place = refused.refusal().place;
+    throw Refused({recipe.empty() ? "" : recipe.front().rewrite, place.line > 0 ? place : info_.place, refused.what()});
+  }
+}
+
+std::vector<std::string> list_kernels(const SourceOptions& options) { return parse_kernel_names(options); }
+
+}  // namespace autotune::rewriter

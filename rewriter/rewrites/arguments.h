@@ -1,0 +1,21 @@
+// A step's arguments. Steps name their targets by the original declaration, so a recipe means the same whatever
+// other steps it has. The readers throw InputError.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "rewriter/recipe.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+int number_argument(const Step& step, std::size_t position, int least, int most);
+
+// The array's name, and `name@line` if the kernel has several arrays of that name.
+std::string array_name(const Variant& variant, const Variable& array);
+
+// The declarator, in the variant's tree, of the array that the step's first argument names.
+NodePtr array_argument(const Step& step, const Variant& variant, Storage storage);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,21 @@
+// Replacing loops, which may have a pragma that must go with them.
+#pragma once
+
+#include <functional>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+// `change` gets each loop as it was, as it is with its inner loops changed, and the words of its pragma. It gives the
+// statement that takes the place of loop and pragma, or null to keep them.
+NodePtr transform_loops(
+    const NodePtr& tree,
+    const std::function<NodePtr(const NodePtr& was, const NodePtr& now, const std::string& pragma)>& change);
+
+inline constexpr const char* kUnroll = "#pragma unroll";
+
+// The loop itself if the words are empty.
+NodePtr with_pragma(const std::string& pragma, const NodePtr& loop);
+
+}  // namespace autotune::rewriter

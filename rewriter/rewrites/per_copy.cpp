@@ -1,0 +1,149 @@
+#include "rewriter/rewrites/per_copy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// `{}` or `{0}`, however nested.
+bool is_all_zeros(const NodePtr& value) {
+  const Node& node = *without_conversions(value);
+  if (node.is(Kind::kList)) return std::ranges::all_of(node.children, is_all_zeros);
+  if (!node.is(Kind::kConstant)) return false;
+  // An element that the list leaves out has no text.
+  const std::string_view words = node.span ? node.span.text() : node.text;
+  return words == node.text && words.find_first_not_of("0.fFuUlL") == std::string_view::npos;
+}
+
+// A return becomes `continue`, unless it stands in an inner loop or a macro. A lambda then gives it something to leave.
+NodePtr ending_only_this_turn(const NodePtr& body) {
+  const NodePtr awkward = find_node(body, [](const Node& node) {
+    if (node.is(Kind::kReturn)) return !node.span || !node.children.empty();
+    return node.is_loop() &&
+           std::ranges::any_of(node.children, [](const NodePtr& part) { return effects_of(part).returns; });
+  });
+  if (awkward) return build::make({.kind = Kind::kLambda, .children = {build::block(statements_of(body))}});
+  return transform(body, [](const Node& was, const NodePtr& now) {
+    return was.is(Kind::kReturn) ? build::jump(Kind::kContinue) : now;
+  });
+}
+
+}  // namespace
+
+void PerCopy::add(const Variable& variable) {
+  if (variable.storage != Storage::kPrivate || names_.contains(&variable)) return;
+  const bool is_parameter = std::ranges::count(variant_.kernel->function->parameters, &variable, &VariablePtr::get) > 0;
+  names_[&variable] = is_parameter ? variant_.local_name(variable.name + "_of") : variable.name;
+}
+
+bool PerCopy::differs(const NodePtr& node) const {
+  const auto is_per_copy = [&](const Node& each) {
+    return each.variable && (each.variable == copies_.counter || names_.contains(each.variable.get()));
+  };
+  if (find_node(node, is_per_copy)) return true;
+  const Effects effects = effects_of(node);
+  return effects.writes_memory || effects.traits != 0;
+}
+
+NodePtr PerCopy::indexed(const NodePtr& node) const {
+  Variables local;
+  visit(node, [&](const NodePtr& each) {
+    if (each->is(Kind::kDeclarator)) local.insert(each->variable.get());
+  });
+  return transform(duplicate(node), [&](const Node& was, const NodePtr& now) {
+    const auto name = was.is(Kind::kVariable) ? names_.find(was.variable.get()) : names_.end();
+    if (name == names_.end() || local.contains(name->first)) return now;
+    return build::make({.kind = Kind::kVariable,
+                        .children = {build::value_of(copies_.counter)},
+                        .text = name->second,
+                        .type = was.type,
+                        .variable = was.variable,
+                        .line = was.line});
+  });
+}
+
+NodePtr PerCopy::loop(const NodePtr& body) const {
+  return build::make({.kind = Kind::kCopies, .children = {body}, .variable = copies_.counter, .value = copies_.count});
+}
+
+NodePtr PerCopy::in_turn(const Nodes& statements) {
+  const NodePtr body = build::body(statements);
+  const Effects effects = effects_of(body);
+  for (const Variable* variable : effects.writes)
+    if (!effects.declares.contains(variable)) add(*variable);
+
+  // What a macro's statements declare would end with the loop, though the code after it may use it.
+  const NodePtr leak = body->is(Kind::kSequence)
+                           ? find_node(body, [](const Node& node) { return node.is(Kind::kDeclarator); })
+                           : nullptr;
+  if (leak) refuse(leak->line, fmt::format("'{}' is declared by a macro that gives several statements", leak->text));
+  return loop(effects.returns ? ending_only_this_turn(indexed(body)) : indexed(body));
+}
+
+NodePtr PerCopy::array_declaration(const VariablePtr& variable, NodePtr value) const {
+  refuse_hidden_use(*variable);
+  const Type& element = innermost(*variable->type);
+  const bool keeps_alignment =
+      variable->alignment.empty() || variable->type->bytes % std::stoi(variable->alignment) == 0;
+  if (variable->is_reference || !element.is_plain || !keeps_alignment)
+    refuse(variable->line,
+           fmt::format("'{}' is a reference or an object that cannot be put in an array", variable->name));
+  const NodePtr declarator = build::make({.kind = Kind::kDeclarator,
+                                          .children = {std::move(value)},
+                                          .text = names_.at(variable.get()),
+                                          .type = assignable(variable->type),
+                                          .variable = variable,
+                                          .value = copies_.count,
+                                          .line = variable->line});
+  return build::make({.kind = Kind::kDeclaration, .children = {declarator}});
+}
+
+NodePtr PerCopy::declare_one(const Node& declarator) {
+  const VariablePtr& variable = declarator.variable;
+  const NodePtr& value = declarator[0];
+  if (!has_text(value))
+    refuse(variable->line, fmt::format("the initial value of '{}' cannot be set apart", variable->name));
+  if (differs(value)) add(*variable);
+  if (!names_.contains(variable.get())) return build::declaration(variable, value);
+  if (value->is(Kind::kEmpty)) return array_declaration(variable, value);
+
+  const auto set = [&](const NodePtr& object, const NodePtr& to) {
+    const NodePtr typed = object->type->kind == Type::Kind::kRecord ? build::converted(to, object->type) : to;
+    return in_turn({build::at(variable->line, build::statement(build::assign(object, "=", typed)))});
+  };
+  if (!variable->type->is_array())
+    return build::sequence({array_declaration(variable, build::empty()), set(build::name(variable), value)});
+
+  Nodes statements{array_declaration(variable, build::empty_list())};
+  if (value->is(Kind::kList) && is_all_zeros(value)) return statements[0];
+  if (!value->is(Kind::kList) || !variable->type->element->is_arithmetic() || !can_take_apart(value))
+    refuse(variable->line, fmt::format("the initial values of '{}' cannot be set one by one", variable->name));
+  for (std::int64_t index = 0; const NodePtr& element : value->children)
+    statements.push_back(set(build::subscript(build::name(variable), build::constant(index++)), element));
+  return build::sequence(statements);
+}
+
+NodePtr PerCopy::declare(const NodePtr& declaration) {
+  if (!declaration->text.empty()) refuse(declaration->line, "this declares a type together with a variable");
+  Nodes statements;
+  for (const NodePtr& declarator : declaration->children) statements.push_back(declare_one(*declarator));
+  return build::sequence(statements);
+}
+
+NodePtr PerCopy::copy_parameters() const {
+  Nodes statements;
+  for (const VariablePtr& parameter : variant_.kernel->function->parameters) {
+    if (!names_.contains(parameter.get())) continue;
+    statements.push_back(array_declaration(parameter, build::empty()));
+    statements.push_back(
+        loop(build::statement(build::assign(indexed(build::name(parameter)), "=", build::value_of(parameter)))));
+  }
+  return build::sequence(statements);
+}
+
+}  // namespace autotune::rewriter

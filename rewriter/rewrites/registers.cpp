@@ -1,0 +1,81 @@
+// registers(sum)
+//
+//   for (int c = 0; c < n; ++c) sum[c] += x;   ->   #pragma unroll
+//                                                   for (int c = 0; c < EXTENT; ++c) if (c < n) sum[c] += x;
+//   counts[bucket]++;                          ->   add_at(counts, bucket, 1);
+//
+// An array is in registers only if the compiler knows every subscript. Each use must name one element.
+#include "rewriter/rewrites/registers.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/analysis/array_uses.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/loops.h"
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// A thread has 255 registers of 4 bytes, and needs some for the rest of its work.
+constexpr std::int64_t kMostBytes = 768;
+
+// The compiler unrolls a loop with constant bounds only while it finds the result small.
+void unroll_constant_loops(Variant& variant, const Variable& array) {
+  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
+  Dependence used;
+  for (const Access& access : analysis.accesses)
+    if (access.variable == &array && is_fixed_by_unrolling(access.address, analysis))
+      used |= access.address.dependence();
+  for (auto number = used.loops.rbegin(); number != used.loops.rend(); ++number)
+    used |= analysis.loops.at(*number).condition.dependence();
+
+  variant.body = transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
+    return pragma != kUnroll && used.loops.contains(analysis.loop_number(*was)) ? with_pragma(kUnroll, now) : nullptr;
+  });
+}
+
+void apply(const Step& step, Variant& variant) {
+  const NodePtr declarator = array_argument(step, variant, Storage::kPrivate);
+  const Variable& array = *declarator->variable;
+  const std::int64_t bytes = array.type->bytes * declarator->value.value_or(1);
+  if (bytes > kMostBytes)
+    refuse(array.line, fmt::format("'{}' has {} bytes, too many for a thread's registers", array.name, bytes));
+  element_uses(variant.body, array);
+  if (array.escaped)
+    refuse(array.line, fmt::format("'{}' is reached through a pointer, or the kernel has a goto", array.name));
+
+  const NodePtr before = variant.body;
+  extend_loops(variant, declarator);
+  unroll_constant_loops(variant, array);
+  select_elements(variant, array);
+  if (variant.body == before)
+    refuse(array.line, fmt::format("every subscript of '{}' is a constant already", array.name));
+  variant.freed_stack_bytes += array.type->bytes;
+  variant.is_specific = true;
+}
+
+void propose(Survey& survey) {
+  for (const NodePtr& declarator : array_declarators(survey.variant().kernel->function->body, Storage::kPrivate)) {
+    const Variable& array = *declarator->variable;
+    bool is_dynamic = false;
+    bool needs_unrolling = false;
+    for (const Access& access : survey.analysis().accesses) {
+      if (access.variable != &array) continue;
+      is_dynamic |= !is_fixed_by_unrolling(access.address, survey.analysis());
+      needs_unrolling |= !access.address.dependence().loops.empty();
+    }
+    // Short loops are unrolled without being asked.
+    constexpr std::int64_t kSurelyUnrolled = 16;
+    const std::int64_t elements = array.type->bytes / std::max<std::int64_t>(1, innermost(*array.type).bytes);
+    if (!is_dynamic && !(needs_unrolling && elements > kSurelyUnrolled)) continue;
+    survey.propose({{"registers", {array_name(survey.variant(), array)}}},
+                   fmt::format("'{}' {} in local memory", array.name, is_dynamic ? "is" : "may be"));
+  }
+}
+
+}  // namespace
+
+const Rewrite kRegisters{"registers", "registers(ARRAY)", 1, 1, propose, apply};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,48 @@
+#include "rewriter/rewrites/rewrite.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "rewriter/print/printer.h"
+
+namespace autotune::rewriter {
+
+const std::vector<const Rewrite*>& all_rewrites() {
+  static const std::vector<const Rewrite*> rewrites{
+      // Merging makes the loops over copies that every later step must see.
+      &kMerge,
+      // Padding goes on whichever dimension ends up last.
+      &kTranspose,
+      &kPad,
+      &kRegisters,
+      // The width of an access is settled last, when its address is final.
+      &kVectorize,
+      &kScalarize,
+  };
+  return rewrites;
+}
+
+Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe) {
+  Variant variant(kernel);
+  for (const Step& step : in_order(recipe)) {
+    const auto found = std::ranges::find(all_rewrites(), step.rewrite, &Rewrite::name);
+    if (found == all_rewrites().end()) throw InputError(fmt::format("there is no rewrite named '{}'", step.rewrite));
+    const Rewrite& rewrite = **found;
+    if (step.arguments.size() < rewrite.fewest_arguments || step.arguments.size() > rewrite.most_arguments)
+      throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), rewrite.usage));
+    try {
+      rewrite.apply(step, variant);
+      // Printing finds what lies inside a macro, and the step that touched it should take the blame.
+      print_body(variant);
+    } catch (const Refused& refused) {
+      Refusal refusal = refused.refusal();
+      refusal.rewrite = step.rewrite;
+      if (refusal.place.line == 0) refusal.place = kernel.info.place;
+      throw Refused(refusal);
+    }
+  }
+  return variant;
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,58 @@
+// What a rewrite is: a function that proposes steps, and one that applies a step to a variant or refuses it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rewriter/analysis/traffic.h"
+#include "rewriter/recipe.h"
+#include "rewriter/tree/refuse.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// What a rewrite sees of the variant that is to be extended, and where it hands in its ideas.
+class Survey {
+ public:
+  virtual ~Survey() = default;
+
+  virtual const Variant& variant() const = 0;
+  virtual const Analysis& analysis() const = 0;
+  virtual const std::vector<Traffic>& traffic() const = 0;
+  virtual const ModelLaunch& launch() const = 0;
+
+  // The variant with more steps. Nothing if one is refused, which is then reported, or already taken.
+  virtual std::optional<Variant> with(const Recipe& steps) = 0;
+  // Its modelled cost, as a share of this variant's.
+  virtual std::optional<double> relative_cost(const Recipe& steps) = 0;
+
+  // Steps that turn out not to apply are reported as refusals, so a rewrite need not check them first.
+  virtual void propose(const Recipe& steps, const std::string& reason) = 0;
+  virtual void report_refusal(const Line& line, const std::string& reason) = 0;
+};
+
+struct Rewrite {
+  std::string_view name;
+  std::string_view usage;
+  std::size_t fewest_arguments;
+  std::size_t most_arguments;
+  void (*propose)(Survey& survey);
+  void (*apply)(const Step& step, Variant& variant);
+};
+
+extern const Rewrite kMerge;
+extern const Rewrite kTranspose;
+extern const Rewrite kPad;
+extern const Rewrite kRegisters;
+extern const Rewrite kVectorize;
+extern const Rewrite kScalarize;
+
+// In the order in which their steps apply.
+const std::vector<const Rewrite*>& all_rewrites();
+
+// Throws Refused or InputError.
+Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe);
+
+}  // namespace autotune::rewriter

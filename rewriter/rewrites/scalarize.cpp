@@ -1,0 +1,116 @@
+// scalarize(x)
+//
+//   float4 v = x[i];   ->   float4 v = load_scalars(&x[i]);
+//   x[i] = v;               store_scalars(&x[i], v);
+//   x[i].y += 1;            reinterpret_cast<float*>(&x[i])[1] += 1;
+//
+// The accesses to one array of a vector type go through pointers to its element type. The compiler then no longer
+// knows that they are aligned, and leaves them narrow. The same bytes are read and written, so nothing is checked.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// The vector that the access is to, or is to a member of. Null if it is not to one in global memory.
+NodePtr vector_of(const Access& access) {
+  if (!access.is_direct || access.space != Space::kGlobal || access.type->is_volatile) return nullptr;
+  const NodePtr& object = without_parens(access.object);
+  const NodePtr& vector = object->is(Kind::kMember) && (*object)[0]->type->is_vector() ? (*object)[0] : access.object;
+  // float3 and its like are moved by their members already.
+  return vector->type->is_vector() && vector->type->alignment > vector->type->element->bytes ? vector : nullptr;
+}
+
+NodePtr load_scalars(Variant& variant, const NodePtr& object) {
+  const std::string helper = variant.helper("load_scalars", [](const std::string& name) {
+    return fmt::format(
+        "// Loads a vector one member at a time.\n"
+        "template <class Vector>\n"
+        "__device__ __forceinline__ Vector {}(const Vector* from) {{\n"
+        "  using Scalar = decltype(from->x);\n"
+        "  Vector value;\n"
+        "#pragma unroll\n"
+        "  for (unsigned member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
+        "    reinterpret_cast<Scalar*>(&value)[member] = reinterpret_cast<const Scalar*>(from)[member];\n"
+        "  return value;\n"
+        "}}",
+        name);
+  });
+  return build::call(helper, {build::address(object)}, object->type, kWritesArguments);
+}
+
+NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& value) {
+  const std::string helper = variant.helper("store_scalars", [](const std::string& name) {
+    return fmt::format(
+        "// Stores a vector one member at a time.\n"
+        "template <class Vector>\n"
+        "__device__ __forceinline__ Vector {}(Vector* to, Vector value) {{\n"
+        "  using Scalar = decltype(to->x);\n"
+        "#pragma unroll\n"
+        "  for (unsigned member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
+        "    reinterpret_cast<Scalar*>(to)[member] = reinterpret_cast<const Scalar*>(&value)[member];\n"
+        "  return value;\n"
+        "}}",
+        name);
+  });
+  return build::call(helper, {build::address(object), value}, object->type, kWritesArguments);
+}
+
+NodePtr member_as_scalar(const NodePtr& member) {
+  const NodePtr& vector = (*member)[0];
+  Type scalar = *member->type;
+  scalar.is_const = vector->type->is_const;
+  return build::subscript(build::cast(pointer_to(std::make_shared<Type>(scalar)), build::address(vector)),
+                          build::constant(*member->value / scalar.bytes));
+}
+
+void apply(const Step& step, Variant& variant) {
+  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
+  std::set<const Node*> vectors;
+  std::set<const Node*> members;
+  for (const Access& access : analysis.accesses) {
+    const NodePtr vector = name_of(access) == step.arguments[0] ? vector_of(access) : nullptr;
+    if (vector && vector == access.object) vectors.insert(vector.get());
+    if (vector && vector != access.object) members.insert(without_parens(access.object).get());
+  }
+  if (vectors.empty() && members.empty())
+    refuse({},
+           fmt::format("the kernel's body makes no vector access to global memory through '{}'", step.arguments[0]));
+
+  variant.is_specific = true;
+  variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+    if (members.contains(&was)) return member_as_scalar(now);
+    if (was.children.empty() || !vectors.contains(was[0].get())) return now;
+    if (was.is(Kind::kLoad)) return load_scalars(variant, (*now)[0]);
+    // An assignment evaluates its right side first, and a call's arguments have no order.
+    if (!effects_of(was[0]).is_pure() || effects_of(was[0]).is_changed_by(effects_of(was[1])) ||
+        was[1]->is(Kind::kList))
+      refuse(was.line, "the address has a side effect or depends on the value, or the value is a braced list");
+    return store_scalars(variant, (*now)[0], (*now)[1]);
+  });
+}
+
+void propose(Survey& survey) {
+  // The wide accesses that vectorize made are not worth undoing.
+  if (survey.variant().helpers.contains("can_pack")) return;
+  std::vector<std::string> names;
+  for (const Traffic& traffic : survey.traffic()) {
+    const std::string name = name_of(*traffic.access);
+    if (!vector_of(*traffic.access) || std::ranges::count(names, name) > 0) continue;
+    names.push_back(name);
+    survey.propose({{"scalarize", {name}}},
+                   fmt::format("'{}' is accessed as vectors, which not every GPU prefers", name));
+  }
+}
+
+}  // namespace
+
+const Rewrite kScalarize{"scalarize", "scalarize(POINTER)", 1, 1, propose, apply};
+
+}  // namespace autotune::rewriter

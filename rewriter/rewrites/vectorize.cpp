@@ -1,0 +1,73 @@
+// merge(x,4) vectorize(threads), or vectorize(j@12,4)
+//
+// Accesses to neighbouring elements become 8- or 16-byte ones: see packs.h. The emitted code checks alignment and
+// overlap, and otherwise takes a scalar path, which also does the tail.
+#include "rewriter/rewrites/vectorize.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/packs.h"
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr int kMostLanes = 16;
+
+void apply(const Step& step, Variant& variant) {
+  const bool across_threads = step.arguments[0] == "threads";
+  if (across_threads != (step.arguments.size() == 1))
+    throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kVectorize.usage));
+  const auto lanes = across_threads ? variant.rule.merged.volume() : number_argument(step, 1, 2, kMostLanes);
+  if (lanes == 1) throw InputError("vectorize(threads) needs a merge step, such as merge(x,4)");
+  if (!std::has_single_bit(lanes)) throw InputError(fmt::format("vectorize needs 2, 4, 8 or 16 lanes, not {}", lanes));
+  if (across_threads) return vectorize_threads(variant);
+  vectorize_loop(variant, step.arguments[0], static_cast<int>(lanes));
+}
+
+void propose_along_loops(Survey& survey) {
+  for (const auto& [number, loop] : survey.analysis().loops) {
+    const std::vector<const Access*> accesses = unit_stride_accesses(survey.analysis(), number);
+    if (accesses.empty() || loop.node->is(Kind::kCopies) || loop.node->role != Role::kNone) continue;
+    const std::optional<CountedLoop> counted = as_counted_loop(loop.node);
+    if (!counted) {
+      survey.report_refusal(loop.node->line, "the loop does not count by one to a bound that stays the same");
+      continue;
+    }
+    for (const int lanes : useful_lane_counts(accesses)) {
+      survey.propose({{"vectorize", {loop_name(*loop.node, *counted), std::to_string(lanes)}}},
+                     fmt::format("a thread walks through '{}' one element at a time", name_of(*accesses[0])));
+    }
+  }
+}
+
+void propose_across_threads(Survey& survey, int axis) {
+  std::vector<const Access*> accesses;
+  for (const Traffic& traffic : survey.traffic()) {
+    const Access& access = *traffic.access;
+    const bool steps_by_element = std::ranges::any_of(access.address.terms(), [&](const auto& term) {
+      return term.first.size() == 1 && term.first[0]->op == Op::kBuiltin &&
+             term.first[0]->dependence.axes == 1U << axis && term.second == access.type->bytes;
+    });
+    if (access.is_direct && access.space == Space::kGlobal && steps_by_element) accesses.push_back(&access);
+  }
+  for (const int lanes : useful_lane_counts(accesses)) {
+    if (survey.launch().shape.block[axis] % lanes != 0 || !std::has_single_bit(static_cast<unsigned>(lanes))) continue;
+    survey.propose({{"merge", {std::string(1, "xyz"[axis]), std::to_string(lanes)}}, {"vectorize", {"threads"}}},
+                   fmt::format("neighbouring threads access neighbouring elements of '{}'", name_of(*accesses[0])));
+  }
+}
+
+void propose(Survey& survey) {
+  for (int axis = 0; axis < 3 && survey.variant().rule.keeps_launch(); ++axis) propose_across_threads(survey, axis);
+  propose_along_loops(survey);
+}
+
+}  // namespace
+
+const Rewrite kVectorize{"vectorize", "vectorize(threads) or vectorize(COUNTER@LINE,LANES)", 1, 2, propose, apply};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,20 @@
+// The two ways in which vectorize finds lanes. Each refuses if it can pack nothing.
+#pragma once
+
+#include <string>
+
+#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// Across the copies of a merged thread.
+void vectorize_threads(Variant& variant);
+
+// Along the loops that have this name, which merging may have made several.
+void vectorize_loop(Variant& variant, const std::string& name, int lanes);
+
+// `j@12`: its counter and its line.
+std::string loop_name(const Node& loop, const CountedLoop& counted);
+
+}  // namespace autotune::rewriter

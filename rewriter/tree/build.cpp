@@ -1,0 +1,214 @@
+#include "rewriter/tree/build.h"
+
+#include <array>
+#include <map>
+#include <utility>
+
+namespace autotune::rewriter::build {
+namespace {
+
+const std::map<std::string, std::string>& opposite_comparisons() {
+  static const std::map<std::string, std::string> opposites{{"<", ">="}, {">=", "<"},  {">", "<="},
+                                                            {"<=", ">"}, {"==", "!="}, {"!=", "=="}};
+  return opposites;
+}
+
+NodePtr wrap(Kind kind, NodePtr child, TypePtr type, bool implicit) {
+  return make({.kind = kind, .children = {std::move(child)}, .type = std::move(type), .implicit = implicit});
+}
+
+}  // namespace
+
+NodePtr make(Node node) {
+  for (const NodePtr& child : node.children)
+    if (!node.line.file) node.line = child->line;
+  return std::make_shared<Node>(std::move(node));
+}
+
+NodePtr at(const Line& line, const NodePtr& node) {
+  Node placed = *node;
+  placed.line = line;
+  return make(std::move(placed));
+}
+
+VariablePtr variable(std::string name, TypePtr type, std::string alignment) {
+  return std::make_shared<Variable>(
+      Variable{.name = std::move(name), .type = std::move(type), .alignment = std::move(alignment)});
+}
+
+NodePtr constant(std::int64_t value) { return constant(value, std::to_string(value), int_type()); }
+
+NodePtr constant(std::int64_t value, std::string text, TypePtr type) {
+  return make({.kind = Kind::kConstant, .text = std::move(text), .type = std::move(type), .value = value});
+}
+
+NodePtr builtin(Builtin which, int axis, const std::string& name) {
+  constexpr std::array kNames{"threadIdx", "blockIdx", "blockDim", "gridDim"};
+  const std::string object = name.empty() ? kNames.at(static_cast<std::size_t>(which)) : name;
+  return make({.kind = Kind::kBuiltin,
+               .text = object + "." + "xyz"[axis],
+               .type = unsigned_type(),
+               .builtin = which,
+               .axis = axis});
+}
+
+NodePtr name(const VariablePtr& variable) {
+  return make({.kind = Kind::kVariable, .text = variable->name, .type = variable->type, .variable = variable});
+}
+
+NodePtr load(NodePtr object) {
+  TypePtr type = object->type;
+  return wrap(Kind::kLoad, std::move(object), std::move(type), true);
+}
+
+NodePtr value_of(const VariablePtr& variable) { return load(name(variable)); }
+
+NodePtr modify(NodePtr object) {
+  TypePtr type = object->type;
+  return wrap(Kind::kModify, std::move(object), std::move(type), true);
+}
+
+NodePtr address(const NodePtr& object) {
+  const NodePtr& bare = without_parens(object);
+  if (bare->is(Kind::kDereference) && has_text((*bare)[0])) {
+    const Variable* pointer = loaded_variable((*bare)[0]);
+    if (!pointer || !pointer->is_reference) return (*bare)[0];
+  }
+  return wrap(Kind::kAddress, object, pointer_to(object->type), false);
+}
+
+NodePtr decay(NodePtr array) {
+  TypePtr type = pointer_to(array->type->element);
+  return wrap(Kind::kAddress, std::move(array), std::move(type), true);
+}
+
+NodePtr dereference(NodePtr pointer) {
+  TypePtr type = pointer->type->element;
+  return wrap(Kind::kDereference, std::move(pointer), std::move(type), false);
+}
+
+NodePtr subscript(NodePtr array, NodePtr index) {
+  TypePtr type = array->type->element;
+  return make({.kind = Kind::kSubscript, .children = {std::move(array), std::move(index)}, .type = std::move(type)});
+}
+
+NodePtr binary(NodePtr left, std::string op, NodePtr right) {
+  const bool is_test = op == "&&" || op == "||" || opposite_comparisons().contains(op);
+  TypePtr type = is_test ? bool_type() : right->type->bytes > left->type->bytes ? right->type : left->type;
+  return make({.kind = Kind::kBinary,
+               .children = {std::move(left), std::move(right)},
+               .text = std::move(op),
+               .type = std::move(type)});
+}
+
+NodePtr assign(NodePtr object, std::string op, NodePtr value) {
+  TypePtr type = object->type;
+  return make({.kind = Kind::kAssign,
+               .children = {std::move(object), std::move(value)},
+               .text = std::move(op),
+               .type = std::move(type)});
+}
+
+NodePtr increment(std::string op, NodePtr object) {
+  TypePtr type = object->type;
+  return make(
+      {.kind = Kind::kIncrement, .children = {std::move(object)}, .text = std::move(op), .type = std::move(type)});
+}
+
+NodePtr cast(TypePtr type, NodePtr operand) {
+  const std::string target = declare(*type);
+  const bool reinterprets = type->is_pointer() && operand->type->is_pointer();
+  const bool one_word = target.find_first_of(" *") == std::string::npos;
+  std::string words = reinterprets ? "reinterpret_cast<" + target + ">"
+                      : one_word   ? target
+                                   : "static_cast<" + target + ">";
+  return make(
+      {.kind = Kind::kCast, .children = {std::move(operand)}, .text = std::move(words), .type = std::move(type)});
+}
+
+NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned traits) {
+  return make({.kind = Kind::kCall,
+               .children = std::move(arguments),
+               .text = std::move(function),
+               .type = std::move(type),
+               .traits = traits});
+}
+
+NodePtr empty_list() { return make({.kind = Kind::kList, .type = std::make_shared<Type>()}); }
+
+NodePtr plus(NodePtr value, std::int64_t offset) {
+  if (offset == 0) return value;
+  return binary(std::move(value), offset > 0 ? "+" : "-", constant(offset > 0 ? offset : -offset));
+}
+
+NodePtr negation(const NodePtr& condition) {
+  const NodePtr& test = without_parens(condition);
+  if (can_take_apart(test)) {
+    if (test->is(Kind::kUnary, "!")) return (*test)[0];
+    if (test->is(Kind::kBinary, "||")) return binary(negation((*test)[0]), "&&", negation((*test)[1]));
+    // Floats have no opposite comparisons: a NaN fails both.
+    if (test->is(Kind::kBinary) && opposite_comparisons().contains(test->text) && (*test)[0]->type->is_integral())
+      return binary((*test)[0], opposite_comparisons().at(test->text), (*test)[1]);
+  }
+  return make({.kind = Kind::kUnary, .children = {condition}, .text = "!", .type = bool_type()});
+}
+
+NodePtr conjunction(const Nodes& conditions) {
+  NodePtr result;
+  for (const NodePtr& condition : conditions) result = result ? binary(result, "&&", condition) : condition;
+  return result;
+}
+
+NodePtr converted(const NodePtr& value, const TypePtr& type) {
+  const bool converts = value->implicit && !value->is(Kind::kLoad);
+  return converts ? cast(assignable(type), value) : value;
+}
+
+NodePtr empty() { return make({}); }
+
+NodePtr jump(Kind kind) { return make({.kind = kind}); }
+
+NodePtr comment(const std::string& words) { return make({.kind = Kind::kComment, .text = "// " + words}); }
+
+NodePtr statement(NodePtr expression) { return make({.kind = Kind::kExpression, .children = {std::move(expression)}}); }
+
+NodePtr declaration(const VariablePtr& variable, NodePtr value) {
+  const NodePtr declarator = make({.kind = Kind::kDeclarator,
+                                   .children = {std::move(value)},
+                                   .text = variable->name,
+                                   .type = variable->type,
+                                   .variable = variable});
+  return make({.kind = Kind::kDeclaration, .children = {declarator}});
+}
+
+NodePtr block(Nodes statements) {
+  return make({.kind = Kind::kBlock, .children = sequence(std::move(statements))->children});
+}
+
+NodePtr sequence(Nodes statements) {
+  Nodes flat;
+  for (NodePtr& each : statements) {
+    if (each->is(Kind::kSequence) && !each->parsed) {
+      flat.insert(flat.end(), each->children.begin(), each->children.end());
+    } else if (!each->is(Kind::kEmpty)) {
+      flat.push_back(std::move(each));
+    }
+  }
+  return make({.kind = Kind::kSequence, .children = std::move(flat)});
+}
+
+NodePtr body(Nodes statements) {
+  Nodes flat = sequence(std::move(statements))->children;
+  return flat.size() == 1 ? flat[0] : block(std::move(flat));
+}
+
+NodePtr if_else(NodePtr condition, NodePtr then, NodePtr otherwise) {
+  return make({.kind = Kind::kIf, .children = {std::move(condition), std::move(then), std::move(otherwise)}});
+}
+
+NodePtr loop(NodePtr start, NodePtr condition, NodePtr step, NodePtr body) {
+  return make(
+      {.kind = Kind::kFor, .children = {std::move(start), std::move(condition), std::move(step), std::move(body)}});
+}
+
+}  // namespace autotune::rewriter::build

@@ -1,0 +1,56 @@
+// Makers of new nodes. The printer adds the parentheses and braces that they need.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter::build {
+
+VariablePtr variable(std::string name, TypePtr type, std::string alignment = {});
+
+NodePtr constant(std::int64_t value);
+NodePtr constant(std::int64_t value, std::string text, TypePtr type);
+NodePtr builtin(Builtin which, int axis, const std::string& name = {});
+NodePtr name(const VariablePtr& variable);
+NodePtr load(NodePtr object);
+NodePtr value_of(const VariablePtr& variable);
+NodePtr modify(NodePtr object);
+NodePtr address(const NodePtr& object);
+NodePtr decay(NodePtr array);
+NodePtr dereference(NodePtr pointer);
+NodePtr subscript(NodePtr array, NodePtr index);
+NodePtr binary(NodePtr left, std::string op, NodePtr right);
+NodePtr assign(NodePtr object, std::string op, NodePtr value);
+NodePtr increment(std::string op, NodePtr object);
+NodePtr cast(TypePtr type, NodePtr operand);
+NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned traits = 0);
+NodePtr empty_list();
+
+// `value + offset`, `value - offset` or the value alone.
+NodePtr plus(NodePtr value, std::int64_t offset);
+// The opposite of a condition, without a `!` where it can be said more plainly.
+NodePtr negation(const NodePtr& condition);
+NodePtr conjunction(const Nodes& conditions);
+// An initial or assigned value, with its implicit conversion written out so that it can stand anywhere.
+NodePtr converted(const NodePtr& value, const TypePtr& type);
+
+NodePtr empty();
+NodePtr jump(Kind kind);
+NodePtr comment(const std::string& words);
+NodePtr statement(NodePtr expression);
+NodePtr declaration(const VariablePtr& variable, NodePtr value = empty());
+NodePtr block(Nodes statements);
+NodePtr sequence(Nodes statements);
+// A block, or the statement itself if there is only one.
+NodePtr body(Nodes statements);
+NodePtr if_else(NodePtr condition, NodePtr then, NodePtr otherwise = empty());
+NodePtr loop(NodePtr start, NodePtr condition, NodePtr step, NodePtr body);
+
+// The general maker, for kinds that only one rewrite needs.
+NodePtr make(Node node);
+// A new node, placed on another's line for messages and step names.
+NodePtr at(const Line& line, const NodePtr& node);
+
+}  // namespace autotune::rewriter::build

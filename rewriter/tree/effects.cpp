@@ -1,0 +1,98 @@
+#include "rewriter/tree/effects.h"
+
+#include <algorithm>
+#include <map>
+
+namespace autotune::rewriter {
+namespace {
+
+class Collector {
+ public:
+  Effects collect(const NodePtr& node) {
+    Effects effects;
+    add(node, effects);
+    return effects;
+  }
+
+ private:
+  static void touch(const NodePtr& object, bool reads, bool writes, Effects& effects) {
+    const Variable* root = root_variable(object);
+    const bool is_own = root && root->storage == Storage::kPrivate;
+    if (is_own && reads) effects.reads.insert(root);
+    if (is_own && writes) effects.writes.insert(root);
+    if (is_own && !root->escaped) return;
+    effects.reads_memory |= reads;
+    effects.writes_memory |= writes;
+  }
+
+  void add_callee(const Function& callee, Effects& effects) {
+    if (!callees_.contains(&callee)) callees_[&callee] = collect(callee.body);
+    const Effects& inside = callees_[&callee];
+    effects.reads_memory |= inside.reads_memory;
+    effects.writes_memory |= inside.writes_memory;
+    effects.traits |= inside.traits;
+    effects.thread_axes |= inside.thread_axes;
+    effects.block_axes |= inside.block_axes;
+  }
+
+  void add(const NodePtr& node, Effects& effects) {
+    if (node->is(Kind::kUnevaluated)) return;
+    const Effects before{.returns = effects.returns, .breaks = effects.breaks, .continues = effects.continues};
+    for (const NodePtr& child : node->children) add(child, effects);
+
+    effects.traits |= node->traits;
+    if (node->traits & (kAtomic | kWritesArguments | kUnknown | kBarrier | kFence))
+      effects.reads_memory = effects.writes_memory = true;
+    if (node->callee) add_callee(*node->callee, effects);
+
+    switch (node->kind) {
+      case Kind::kLoad: touch((*node)[0], true, false, effects); break;
+      case Kind::kAssign: touch((*node)[0], node->text != "=", true, effects); break;
+      case Kind::kModify:
+      case Kind::kIncrement: touch((*node)[0], true, true, effects); break;
+      case Kind::kDeclarator:
+        effects.declares.insert(node->variable.get());
+        effects.writes.insert(node->variable.get());
+        break;
+      case Kind::kBuiltin:
+        if (node->builtin == Builtin::kThreadIdx) effects.thread_axes |= 1U << node->axis;
+        if (node->builtin == Builtin::kBlockIdx) effects.block_axes |= 1U << node->axis;
+        break;
+      case Kind::kReturn: effects.returns = true; break;
+      case Kind::kBreak: effects.breaks = true; break;
+      case Kind::kContinue: effects.continues = true; break;
+      case Kind::kLambda: effects.returns = before.returns; break;
+      case Kind::kFor:
+      case Kind::kDo:
+      case Kind::kCopies: effects.continues = before.continues; [[fallthrough]];
+      case Kind::kSwitch: effects.breaks = before.breaks; break;
+      default: break;
+    }
+  }
+
+  std::map<const Function*, Effects> callees_;
+};
+
+}  // namespace
+
+bool Effects::is_changed_by(const Effects& other) const {
+  return (reads_memory && other.writes_memory) ||
+         std::ranges::any_of(reads, [&](const Variable* variable) { return other.writes.contains(variable); });
+}
+
+Effects effects_of(const NodePtr& node) { return Collector().collect(node); }
+
+NodePtr find_trait(const NodePtr& node, unsigned traits) {
+  return find_node_or_in_callees(node, [&](const Node& each) { return (each.traits & traits) != 0; });
+}
+
+std::string describe_trait(const Node& node) {
+  if (node.traits & kBarrier) return "the barrier " + node.text;
+  if (node.traits & kWarpExchange) return "the warp-level operation " + node.text;
+  if (node.traits & kFence) return "the fence " + node.text;
+  if (node.traits & kVolatile) return "a volatile access";
+  if (node.is(Kind::kCall)) return "the call of " + node.text;
+  return node.text;
+}
+
+}  // namespace autotune::rewriter

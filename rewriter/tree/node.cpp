@@ -1,0 +1,146 @@
+#include "rewriter/tree/node.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace autotune::rewriter {
+namespace {
+
+std::shared_ptr<Node> derive(const NodePtr& node) {
+  auto derived = std::make_shared<Node>(*node);
+  if (node->parsed && !node->original) derived->original = node;
+  return derived;
+}
+
+NodePtr find_through_calls(const NodePtr& node, const std::function<bool(const Node&)>& matches,
+                           std::set<const Function*>& searched) {
+  NodePtr in_callee;
+  NodePtr found = find_node(node, [&](const Node& each) {
+    if (matches(each)) return true;
+    if (each.callee && searched.insert(each.callee.get()).second)
+      in_callee = find_through_calls(each.callee->body, matches, searched);
+    return in_callee != nullptr;
+  });
+  return in_callee ? in_callee : found;
+}
+
+}  // namespace
+
+NodePtr with_children(const NodePtr& node, Nodes children) {
+  if (children == node->children) return node;
+  auto result = derive(node);
+  result->children = std::move(children);
+  if (result->is(Kind::kParen)) result->type = (*result)[0]->type;
+  if (result->is(Kind::kSubscript)) result->type = (*result)[0]->type->element;
+  return result;
+}
+
+NodePtr with_child(const NodePtr& node, std::size_t index, NodePtr child) {
+  Nodes children = node->children;
+  children[index] = std::move(child);
+  return with_children(node, std::move(children));
+}
+
+NodePtr with_type(const NodePtr& node, TypePtr type) {
+  auto result = derive(node);
+  result->type = std::move(type);
+  return result;
+}
+
+NodePtr with_role(const NodePtr& node, Role role) {
+  auto result = derive(node);
+  result->role = role;
+  return result;
+}
+
+NodePtr duplicate(const NodePtr& node) {
+  auto result = derive(node);
+  for (NodePtr& child : result->children) child = duplicate(child);
+  return result;
+}
+
+void visit(const NodePtr& node, const std::function<void(const NodePtr&)>& visitor) {
+  visitor(node);
+  for (const NodePtr& child : node->children) visit(child, visitor);
+}
+
+NodePtr find_node(const NodePtr& node, const std::function<bool(const Node&)>& matches) {
+  if (matches(*node)) return node;
+  for (const NodePtr& child : node->children)
+    if (NodePtr found = find_node(child, matches)) return found;
+  return nullptr;
+}
+
+NodePtr find_node_or_in_callees(const NodePtr& node, const std::function<bool(const Node&)>& matches) {
+  std::set<const Function*> searched;
+  return find_through_calls(node, matches, searched);
+}
+
+NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& was, const NodePtr& now)>& change) {
+  Nodes children;
+  children.reserve(node->children.size());
+  for (const NodePtr& child : node->children) children.push_back(transform(child, change));
+  return change(*node, with_children(node, std::move(children)));
+}
+
+bool same_expression(const NodePtr& left, const NodePtr& right) {
+  const Node& a = *without_parens(left);
+  const Node& b = *without_parens(right);
+  if (a.kind != b.kind || a.text != b.text || a.variable != b.variable || a.callee != b.callee || a.value != b.value ||
+      a.builtin != b.builtin || a.axis != b.axis || a.postfix != b.postfix || a.is(Kind::kOpaque))
+    return false;
+  if (a.is(Kind::kCast) && declare(*a.type) != declare(*b.type)) return false;
+  return std::ranges::equal(a.children, b.children, same_expression);
+}
+
+const NodePtr& without_parens(const NodePtr& node) {
+  return node->is(Kind::kParen) ? without_parens((*node)[0]) : node;
+}
+
+const NodePtr& without_conversions(const NodePtr& node) {
+  const bool transparent = node->is(Kind::kParen) || (node->is(Kind::kCast) && node->implicit);
+  return transparent ? without_conversions((*node)[0]) : node;
+}
+
+const Variable* root_variable(const NodePtr& object) {
+  switch (object->kind) {
+    case Kind::kVariable: return object->variable.get();
+    case Kind::kParen:
+    case Kind::kMember: return root_variable((*object)[0]);
+    case Kind::kSubscript: return (*object)[0]->type->is_array() ? root_variable((*object)[0]) : nullptr;
+    case Kind::kDereference: {
+      const Variable* pointer = loaded_variable((*object)[0]);
+      return pointer && pointer->borrowed ? pointer : nullptr;
+    }
+    default: return nullptr;
+  }
+}
+
+const Variable* loaded_variable(const NodePtr& expression) {
+  const Node& load = *without_conversions(expression);
+  if (!load.is(Kind::kLoad)) return nullptr;
+  const Node& object = *without_parens(load[0]);
+  return object.is(Kind::kVariable) ? object.variable.get() : nullptr;
+}
+
+Nodes statements_of(const NodePtr& statement) {
+  if (statement->is(Kind::kEmpty)) return {};
+  const bool is_list = statement->is(Kind::kBlock) || statement->is(Kind::kSequence);
+  return is_list && can_take_apart(statement) ? statement->children : Nodes{statement};
+}
+
+std::optional<std::int64_t> literal_value(const NodePtr& expression) {
+  const Node& node = *without_conversions(expression);
+  const bool is_digits = node.is(Kind::kConstant) && !node.text.empty() && node.text[0] >= '0' && node.text[0] <= '9';
+  return is_digits && (!node.parsed || (node.span && node.span.text() == node.text)) ? node.value : std::nullopt;
+}
+
+bool has_text(const NodePtr& node) {
+  if (node->implicit) return has_text((*node)[0]);
+  return !node->parsed || node->span || node->is(Kind::kEmpty) || node->is(Kind::kComment);
+}
+
+bool can_take_apart(const NodePtr& node) { return std::ranges::all_of(node->children, has_text); }
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,197 @@
+// The kernel tree: a function's statements and expressions, each of which remembers its source text.
+//
+// Nodes are immutable, and variants share them. There are three sorts:
+//   parsed   made by the frontend. It prints as its own bytes.
+//   derived  a parsed node with other children. It prints as the bytes of its `original`, edited where they differ.
+//   new      made by a rewrite. It prints by its kind.
+// So replacing `x` in `sum += x  /* scaled */ * y` changes one byte, and a node moved into a new loop keeps its
+// comments and macros. A parsed node inside a macro's body has no span: it can be neither moved nor replaced.
+//
+// What C++ leaves unsaid is spelled out in `implicit` nodes, which print as their child. Every read is a kLoad, an
+// array that decays is under a kAddress, and a reference is a pointer under a kDereference. So `y[i] = a` is
+//   kAssign(kSubscript(kLoad(y), kLoad(i)), kLoad(a))
+// and the parent of an object says all that can happen to it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rewriter/tree/source.h"
+#include "rewriter/tree/type.h"
+
+namespace autotune::rewriter {
+
+enum class Storage { kPrivate, kShared, kConstant, kGlobal };
+
+struct Variable {
+  std::string name;
+  TypePtr type;
+  Line line;
+  Storage storage = Storage::kPrivate;
+  std::string alignment;  // the argument of alignas, if it is declared with one
+  bool is_reference = false;
+  bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
+  bool escaped = false;   // something other than its name may reach it
+  std::optional<Line> hidden_use;  // a mention that is not in the tree: in a skipped #if branch, a lambda, a decltype
+};
+using VariablePtr = std::shared_ptr<const Variable>;
+
+enum class Builtin { kThreadIdx, kBlockIdx, kBlockDim, kGridDim, kOriginalGrid };
+
+// What a node does beyond computing, reading and writing.
+enum Trait : unsigned {
+  kBarrier = 1U << 0,
+  kWarpExchange = 1U << 1,
+  kFence = 1U << 2,
+  kAtomic = 1U << 3,
+  kVolatile = 1U << 4,
+  kOutput = 1U << 5,
+  kClock = 1U << 6,
+  kWritesArguments = 1U << 7,  // a library function that may write through the pointers it is given
+  kUnknown = 1U << 8,          // may do anything, even return
+};
+
+// Children are listed after each kind.
+enum class Kind {
+  kConstant,     // `value` is set for integers
+  kVariable,     // a merged thread's copy index, or none
+  kBuiltin,      // threadIdx.x and the like
+  kLoad,         // object
+  kModify,       // object, lent to a function that may read and assign it
+  kAddress,      // object
+  kDereference,  // pointer
+  kSubscript,    // array or pointer, index
+  kMember,       // object; `value` is the offset in bytes
+  kUnary,        // operand
+  kBinary,       // left, right
+  kAssign,       // object, value; also += and the like
+  kIncrement,    // object
+  kConditional,  // condition, value, value
+  kCast,         // operand
+  kParen,        // operand
+  kCall,         // arguments, the object first
+  kList,         // the elements of a braced list
+  kUnevaluated,  // the operand of sizeof
+  kOpaque,       // operands; all else that it does is in `traits`
+  kAllCopies,    // condition, which must hold for each of `value` copies, counted by `variable`
+
+  kBlock,        // statements
+  kSequence,     // statements with no braces around them
+  kDeclaration,  // declarators
+  kDeclarator,   // initial value or kEmpty, then the array's dimensions; `value` copies, if set
+  kExpression,   // expression
+  kIf,           // condition, statement, statement or kEmpty
+  kFor,          // statement or kEmpty, condition or kEmpty, expression or kEmpty, body; also a while loop
+  kDo,           // body, condition
+  kSwitch,       // value, body
+  kCase,         // statement
+  kPragma,       // loop
+  kCopies,       // statement, run for each of `value` merged threads in no particular order, counted by `variable`
+  kLambda,       // block, run at once, so that a return in it ends only the block
+  kReturn,       // value or none
+  kBreak,
+  kContinue,
+  kComment,  // or a blank line
+  kText,     // a declaration with no effect at run time
+  kEmpty,
+};
+
+// The part that a statement plays in a variant.
+enum class Role {
+  kNone,
+  kGuard,     // a kIf or kFor whose condition may be made stricter, because a fallback then does the work
+  kFallback,  // the kCopies or kFor that does
+};
+
+struct Node;
+struct Function;
+using NodePtr = std::shared_ptr<const Node>;
+using Nodes = std::vector<NodePtr>;
+
+struct Node {
+  Kind kind = Kind::kEmpty;
+  Nodes children;
+  std::string text;  // the operator, the name, or the words of a comment or pragma
+  TypePtr type;      // of an expression or a declarator
+  VariablePtr variable;
+  std::shared_ptr<const Function> callee;  // null for a library function
+  std::optional<std::int64_t> value;
+  Builtin builtin = Builtin::kThreadIdx;
+  int axis = 0;
+  unsigned traits = 0;
+  Role role = Role::kNone;
+  bool implicit = false;
+  // `i++`; a call written `object.method()`; a comment that ends the line of the statement before it.
+  bool postfix = false;
+
+  Line line;
+  bool parsed = false;  // or derived
+  Span span;
+  NodePtr original;  // of a derived node
+
+  const NodePtr& operator[](std::size_t index) const { return children[index]; }
+  bool is(Kind other) const { return kind == other; }
+  bool is(Kind other, std::string_view word) const { return kind == other && text == word; }
+  bool is_statement() const { return kind >= Kind::kBlock; }
+  bool is_loop() const { return kind == Kind::kFor || kind == Kind::kDo; }
+};
+
+struct Function {
+  std::string name;
+  std::vector<VariablePtr> parameters;  // `this` first
+  NodePtr body;
+
+  // Preprocessor conditionals and discarded `if constexpr` branches: text that another build reads differently.
+  struct Hidden {
+    Span span;
+    Line line;
+  };
+  std::vector<Hidden> hidden;
+};
+
+// The node with other children. Its text stays, and a subscript's type follows its array's.
+NodePtr with_children(const NodePtr& node, Nodes children);
+NodePtr with_child(const NodePtr& node, std::size_t index, NodePtr child);
+NodePtr with_type(const NodePtr& node, TypePtr type);
+NodePtr with_role(const NodePtr& node, Role role);
+
+// An equal tree that shares no node with this one. Analyses tell nodes apart by address.
+NodePtr duplicate(const NodePtr& node);
+
+// Parents before children. Does not enter called functions.
+void visit(const NodePtr& node, const std::function<void(const NodePtr&)>& visitor);
+NodePtr find_node(const NodePtr& node, const std::function<bool(const Node&)>& matches);
+NodePtr find_node_or_in_callees(const NodePtr& node, const std::function<bool(const Node&)>& matches);
+
+// Rebuilds a tree from the leaves up. `change` gets each node as it was and as it is with its changed children, and
+// returns what takes its place.
+NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& was, const NodePtr& now)>& change);
+
+// The same operations on the same variables, whatever the spacing and parentheses.
+bool same_expression(const NodePtr& left, const NodePtr& right);
+
+const NodePtr& without_parens(const NodePtr& node);
+// Also without implicit conversions.
+const NodePtr& without_conversions(const NodePtr& node);
+
+// The variable of which an object is a part: `a` for `a[i].x`. Null for an object reached through a pointer.
+const Variable* root_variable(const NodePtr& object);
+// The variable whose value an expression is, apart from implicit conversions, or null.
+const Variable* loaded_variable(const NodePtr& expression);
+
+// A block's statements, or the statement alone.
+Nodes statements_of(const NodePtr& statement);
+
+// An integer written out in digits. A macro or a named constant may have another value in the next build.
+std::optional<std::int64_t> literal_value(const NodePtr& expression);
+
+// Whether the node has text of its own, which a rewrite may move or replace.
+bool has_text(const NodePtr& node);
+// Whether that holds for each of its children.
+bool can_take_apart(const NodePtr& node);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,77 @@
+// All that the frontend learns from Clang. Nothing after it needs Clang's AST.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rewriter/kernel_info.h"
+#include "rewriter/tree/node.h"
+#include "rewriter/tree/source.h"
+
+namespace autotune::rewriter {
+
+// `Kernel<T><<<grid, block>>>(arguments)`
+struct LaunchSite {
+  Span name;
+  Span opening;  // <<<
+  Span closing;  // from >>> to the parenthesis after it
+  int settings = 2;
+  bool has_arguments = true;
+  bool precedes_definition = false;
+};
+
+// The text around the kernel's body, from which a second kernel and a host function are written.
+struct Definition {
+  Span whole;       // from `template`, or the first specifier, to the closing brace; none if a macro writes it
+  Span lead;        // where a declaration may go before the kernel and its comment
+  Span file_scope;  // where an #include may go before it
+  Span name;
+  Span parameters;  // between the parentheses
+  Span prototype;   // the end of a declaration that comes before it, if there is one
+  bool has_c_linkage_block = false;
+
+  std::string template_header;                   // `template <class T, int N>`
+  std::string template_arguments;                // `<T, N>`
+  std::vector<std::string> template_conditions;  // which single out this instantiation
+
+  struct HostParameter {
+    std::string declaration;
+    std::string default_value;
+    std::string name;
+  };
+  std::vector<HostParameter> host_parameters;
+
+  std::vector<LaunchSite> sites;
+  bool attributes_are_set = false;  // by cudaFuncSetAttribute or cudaFuncSetCacheConfig
+
+  // Why the kernel cannot be given a tuned twin.
+  std::optional<Refusal> copy_obstacle;
+};
+
+// What the kernel reaches, as one text. A variant's kernel goes between the halves.
+struct Slice {
+  std::string before;
+  std::string after;
+  std::string kernel;  // its name, with namespaces and template arguments
+};
+
+struct ParsedKernel {
+  std::deque<SourceFile> files;
+  std::shared_ptr<const Function> function;
+  KernelInfo info;
+  std::vector<VariablePtr> symbols;  // in the order of info.symbols
+  Definition definition;
+  Slice slice;
+  bool has_main = false;
+
+  // A new local name must differ from the first, and a new name at file scope from the second.
+  std::set<std::string> names_in_kernel;
+  std::set<std::string> names_in_file;
+
+  bool is_template() const { return !definition.template_header.empty(); }
+};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,21 @@
+// Refusals, as exceptions. Whoever catches one adds the name of the rewrite.
+#pragma once
+
+#include <string>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+[[noreturn]] void refuse(const Line& line, const std::string& reason);
+
+// Refuses if the variable is mentioned where a rewrite cannot follow it.
+void refuse_hidden_use(const Variable& variable);
+
+// Refuses if another build could compile other code inside `statement` of `function`, or in what it calls.
+void refuse_hidden_code(const Function& function, const NodePtr& statement);
+
+// Refuses if the statement, or what it calls, has one of the traits. `consequence` ends the sentence.
+void refuse_traits(const NodePtr& statement, unsigned traits, const std::string& consequence);
+
+}  // namespace autotune::rewriter

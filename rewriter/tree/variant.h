@@ -1,0 +1,50 @@
+// A kernel after some steps: its tree, and what must go with it.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "rewriter/tree/node.h"
+#include "rewriter/tree/parsed_kernel.h"
+#include "runtime/launch_rule.h"
+
+namespace autotune::rewriter {
+
+class Variant {
+ public:
+  explicit Variant(const ParsedKernel& parsed) : kernel(&parsed), body(parsed.function->body) {}
+
+  // A name for a new local variable: the wish, with a number if the wish is taken.
+  std::string local_name(const std::string& wish);
+  // The same for a name at file scope.
+  std::string global_name(const std::string& wish);
+
+  // The name of a device function that goes before the kernel. `write` gets that name and gives the definition, with
+  // two spaces a level. It is called once for each wish.
+  std::string helper(const std::string& wish, const std::function<std::string(const std::string& name)>& write);
+
+  struct Helper {
+    std::string name;
+    std::string definition;
+  };
+
+  const ParsedKernel* kernel;
+  NodePtr body;
+  LaunchRule rule;
+  std::string grid_parameter;  // the name of the parameter that LaunchRule::passes_grid() adds
+  std::map<std::string, Helper> helpers;
+  std::size_t freed_stack_bytes = 0;
+
+  // A step used facts of this instantiation, which the template's others need not share.
+  bool is_specific = false;
+
+ private:
+  std::string unused_name(const std::string& wish, const std::set<std::string>& users);
+
+  std::set<std::string> names_;
+};
+
+}  // namespace autotune::rewriter
