@@ -96,7 +96,7 @@ TEST_F(ReportTest, RemovingOutputsSparesTheUsersFiles) {
 
 TEST_F(ReportTest, TheConsoleShowsEachPart) {
   const std::string text = printed();
-  EXPECT_THAT(text, HasSubstr("k.cu:7: bank-conflict: 32 lanes share a bank"));
+  EXPECT_THAT(text, HasSubstr("k.cu:7: bank-conflict in tile: 32 lanes share a bank"));
   EXPECT_THAT(text, ContainsRegex("pad.tile,1. +100.0 +2.00x +24 .*\n  original +200.0"));
   EXPECT_THAT(text, HasSubstr("k.cu:9: vectorize: the stride is not one"));
   EXPECT_THAT(text, ContainsRegex("bank conflicts +5000 +0\n"));

@@ -32,7 +32,7 @@ double gain(const Variant& original, const Variant& variant) {
 void print_findings(std::ostream& out, const Report& report) {
   if (!report.findings.empty()) out << "\nFindings\n";
   for (const rewriter::Finding& finding : report.findings) {
-    out << fmt::format("  {}: {}: {}\n", describe(finding.place), finding.kind, finding.message);
+    out << fmt::format("  {}: {} in {}: {}\n", describe(finding.place), finding.kind, finding.name, finding.message);
   }
 }
 
