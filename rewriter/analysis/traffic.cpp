@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/sampling.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -60,84 +60,45 @@ Cost cost_of_request(Space space, const Lanes& addresses, LaneMask active, int w
           sectors_for(elements * width)};
 }
 
-class Sampler {
- public:
-  Sampler(const Analysis& analysis, Warp& warp, Traffic& traffic)
-      : analysis_(analysis), warp_(warp), traffic_(traffic), access_(*traffic.access) {}
-
-  // `depth` controls of the access's context are behind it. `samples` is how many iterations it may still try.
-  void sample(std::size_t depth, LaneMask active, double weight, int samples, bool is_certain) {
-    if (active == 0) return;
-    if (depth == access_.context.size()) return add_request(active, weight, is_certain);
-    const Control& control = access_.context[depth];
-    const auto go_on = [&](double share, int samples_left) {
-      const bool is_known = (warp_.evaluate(control.condition).known & active) == active;
-      sample(depth + 1, warp_.where(control.condition, active), weight * share, samples_left, is_certain && is_known);
-    };
-    if (control.loop < 0) return go_on(1, samples);
-
-    const Loop& loop = analysis_.loops.at(control.loop);
-    if (loop.node->role == Role::kFallback) return;
-    const std::int64_t trips = warp_.trip_count(loop, active);
-    const std::int64_t tried = std::min<std::int64_t>(trips, std::clamp(samples, 1, kSamplesPerLoop));
-    for (std::int64_t each = 0; each < tried; ++each) {
-      // Spread evenly, and shifted so that the samples do not all share one remainder.
-      warp_.set_iteration(loop, each * trips / tried + each % (trips / tried));
-      go_on(static_cast<double>(trips) / static_cast<double>(tried), samples / static_cast<int>(tried));
-    }
-  }
-
- private:
-  static constexpr int kSamplesPerLoop = 8;
-
-  void add_request(LaneMask active, double weight, bool is_certain) {
-    const Type& type = *access_.type;
-    const auto width = static_cast<int>(std::min<std::int64_t>({type.alignment, type.bytes, kWidestAccess}));
-    const std::int64_t pieces = type.bytes / width * (access_.reads && access_.writes && !access_.is_atomic ? 2 : 1);
-    const Cost cost = cost_of_request(access_.space, warp_.evaluate(access_.address), active, width);
-    weight *= static_cast<double>(pieces);
-    traffic_.requests += weight;
-    traffic_.units += weight * cost.units;
-    traffic_.ideal_units += weight * cost.ideal;
-
-    for (const auto& [subscript, extent] : access_.subscripts) {
-      const Lanes lanes = warp_.evaluate(subscript);
-      for (int lane = 0; is_certain && lane < kWarpSize; ++lane) {
-        const bool counts = ((active & lanes.known) >> lane & 1) != 0;
-        traffic_.leaves_dimension |= counts && (lanes.values[lane] < 0 || lanes.values[lane] >= extent);
-      }
-    }
-  }
-
-  const Analysis& analysis_;
-  Warp& warp_;
-  Traffic& traffic_;
-  const Access& access_;
-};
-
-std::int64_t warps_in(const Dim3& block) {
-  return static_cast<std::int64_t>(block.volume() + kWarpSize - 1) / kWarpSize;
-}
-
 }  // namespace
 
 std::vector<Traffic> model_traffic(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule) {
-  constexpr int kSamplesPerAccess = 32;
-  const LaunchShape shape = rule.apply(launch.shape).value_or(launch.shape);
-  const auto last = static_cast<int>(warps_in(shape.block) - 1);
-  const std::set<int> numbers{0, last / 2, last};
-
+  Sampler sampler(analysis, launch, rule, Parameters::kFromLaunch);
   std::vector<Traffic> all;
-  for (const Access& access : analysis.accesses)
-    if (access.type && access.type->bytes > 0) all.push_back({&access});
-  for (const int number : numbers) {
-    Warp warp(launch, shape, number);
-    for (Traffic& traffic : all)
-      Sampler(analysis, warp, traffic)
-          .sample(0, warp.threads(), 1.0 / static_cast<double>(numbers.size()), kSamplesPerAccess, true);
+  for (const Access& access : analysis.accesses) {
+    if (!access.type || access.type->bytes == 0) continue;
+    const Type& type = *access.type;
+    const auto width = static_cast<int>(std::min<std::int64_t>({type.alignment, type.bytes, kWidestAccess}));
+    const std::int64_t pieces = type.bytes / width * (access.reads && access.writes && !access.is_atomic ? 2 : 1);
+    Traffic traffic{&access};
+    sampler.sample(access, [&](const Request& request) {
+      const Cost cost = cost_of_request(access.space, request.warp.evaluate(access.address), request.active, width);
+      const double weight = request.weight * static_cast<double>(pieces);
+      traffic.requests += weight;
+      traffic.units += weight * cost.units;
+      traffic.ideal_units += weight * cost.ideal;
+    });
+    if (traffic.requests > 0) all.push_back(traffic);
   }
-  std::erase_if(all, [](const Traffic& traffic) { return traffic.requests == 0; });
   return all;
+}
+
+const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array) {
+  Sampler sampler(analysis, launch, {}, Parameters::kUnknown);
+  const Access* stray = nullptr;
+  for (const Access& access : analysis.accesses) {
+    if (access.variable != &array) continue;
+    sampler.sample(access, [&](const Request& request) {
+      for (const auto& [subscript, extent] : access.subscripts) {
+        const Lanes lanes = request.warp.evaluate(subscript);
+        for (LaneMask rest = request.is_exact ? request.active & lanes.known : 0; rest != 0; rest &= rest - 1) {
+          const std::int64_t value = lanes.values[std::countr_zero(rest)];
+          if (value < 0 || value >= extent) stray = &access;
+        }
+      }
+    });
+  }
+  return stray;
 }
 
 double modelled_cost(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule) {
@@ -157,8 +118,7 @@ double modelled_cost(const Analysis& analysis, const ModelLaunch& launch, const 
     if (space == Space::kShared) cost += traffic.units;
     if (space != Space::kConstant && space != Space::kShared) cost += traffic.units + kRequest * traffic.requests;
   }
-  const LaunchShape shape = rule.apply(launch.shape).value_or(launch.shape);
-  return cost * static_cast<double>(shape.grid.volume()) * static_cast<double>(warps_in(shape.block));
+  return cost * Sampler(analysis, launch, rule, Parameters::kFromLaunch).warps();
 }
 
 bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis) {
@@ -172,7 +132,7 @@ bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis) {
     if (loop == analysis.loops.end()) return false;
     dependence |= loop->second.condition.dependence();
     dependence.loops.erase(dependence.loops.find(number), dependence.loops.end());
-    Warp warp(any_launch, any_launch.shape, 0);
+    Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
     warp.set_iteration(loop->second, kMostUnrolledTrips);
     if (warp.where(loop->second.condition, 1) != 0) return false;
   }

@@ -16,9 +16,6 @@ struct Traffic {
   double units = 0;
   double ideal_units = 0;  // if the same data were laid out in the best way
 
-  // A lane is known to use a subscript outside its dimension.
-  bool leaves_dimension = false;
-
   double excess() const { return ideal_units > 0 ? units / ideal_units : 1; }
 };
 
@@ -27,6 +24,10 @@ std::vector<Traffic> model_traffic(const Analysis& analysis, const ModelLaunch& 
 
 // In sectors or their worth, for the whole launch.
 double modelled_cost(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule);
+
+// An access to the array with a subscript outside its dimension, whatever the kernel's arguments are, or null. Such
+// code is undefined, but it works until the layout changes, and it may be on a path that no test takes.
+const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array);
 
 // Whether the compiler can know the address's offset, once it has unrolled the loops that have constant bounds.
 bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis);

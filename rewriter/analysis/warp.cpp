@@ -34,8 +34,8 @@ Lanes stand_in(const Atom& atom) {
 
 }  // namespace
 
-Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number)
-    : launch_(launch), shape_(shape), number_(number) {
+Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters)
+    : launch_(launch), shape_(shape), number_(number), parameters_(parameters) {
   for (int lane = 0; lane < kWarpSize; ++lane)
     if (std::cmp_less(number * kWarpSize + lane, shape.block.volume())) threads_ |= LaneMask{1} << lane;
 }
@@ -74,14 +74,14 @@ const Lanes& Warp::evaluate(const Atom& atom) {
 Lanes Warp::compute_atom(const Atom& atom) {
   switch (atom.op) {
     case Op::kBuiltin: return builtin(atom);
-    case Op::kParameter: return parameter(atom);
+    case Op::kParameter: return parameters_ == Parameters::kUnknown ? stand_in(atom) : parameter(atom);
     case Op::kCopy: return uniform(copy_);
     case Op::kIteration: return uniform(iterations_[&atom]);
     case Op::kAddressOf: return uniform(made_up_address(atom));
     case Op::kOpaque:
     case Op::kWithField: return stand_in(atom);
     case Op::kAtCopy: {
-      Warp other(launch_, shape_, number_);
+      Warp other(launch_, shape_, number_, parameters_);
       other.iterations_ = iterations_;
       other.copy_ = atom.operands[1].constant_term();
       return other.evaluate(atom.operands[0]);

@@ -19,11 +19,14 @@ struct Lanes {
   LaneMask known = ~LaneMask{0};
 };
 
+// kFromLaunch takes a size that the launch does not give as large.
+enum class Parameters { kFromLaunch, kUnknown };
+
 // One warp of the block in the middle of a launch.
 class Warp {
  public:
   // `launch` is the original kernel's, and `shape` the variant's.
-  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number);
+  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters);
 
   // The lanes that are threads of the block.
   LaneMask threads() const { return threads_; }
@@ -45,6 +48,7 @@ class Warp {
   const ModelLaunch& launch_;
   LaunchShape shape_;
   int number_;
+  Parameters parameters_;
   LaneMask threads_ = 0;
   std::map<const Atom*, std::int64_t> iterations_;
   std::int64_t copy_ = 0;

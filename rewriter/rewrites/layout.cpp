@@ -66,21 +66,22 @@ std::vector<ConflictedArray> conflicted_arrays(Survey& survey) {
     seen.push_back(array);
 
     double degree = 1;
-    const Traffic* stray = nullptr;
     for (const Traffic& traffic : survey.traffic()) {
       if (traffic.access->variable != array) continue;
       degree = std::max(degree, traffic.excess());
-      if (traffic.leaves_dimension) stray = &traffic;
     }
     if (degree < kWorthTrying || !array->type->is_array()) continue;
 
     const auto declarator =
         std::ranges::find(declarators, array, [](const NodePtr& each) { return each->variable.get(); });
+    // With a guessed block, a subscript out of range may only show that the guess is wrong.
+    const bool knows_block = !survey.launch().arguments.empty() || survey.variant().kernel->info.block;
+    const Access* stray = knows_block ? find_stray_subscript(survey.analysis(), survey.launch(), *array) : nullptr;
     if (declarator == declarators.end()) {
       survey.report_refusal(array->line, fmt::format("'{}' is declared outside the kernel", array->name));
     } else if (stray && rank(*array->type) > 1) {
       survey.report_refusal(
-          stray->access->line,
+          stray->line,
           fmt::format("a subscript of '{}' runs past its dimension, and relies on the layout", array->name));
     } else {
       arrays.push_back({*declarator, array_name(survey.variant(), *array), degree});

@@ -1,0 +1,77 @@
+#include "rewriter/analysis/sampling.h"
+
+#include <algorithm>
+#include <set>
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr int kSamplesPerAccess = 32;
+constexpr int kSamplesPerLoop = 8;
+
+int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }
+
+}  // namespace
+
+Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters)
+    : analysis_(analysis), shape_(rule.apply(launch.shape).value_or(launch.shape)) {
+  const int last = warps_in(shape_.block) - 1;
+  for (const int number : std::set{0, last / 2, last}) warps_.emplace_back(launch, shape_, number, parameters);
+
+  for (const Access& access : analysis.accesses) {
+    if (!launch.arguments.empty() || access.context.empty()) continue;
+    const auto innermost_loop =
+        std::find_if(access.context.rbegin(), access.context.rend(), [&](const Control& control) {
+          return control.loop < 0 || !analysis.loops.at(control.loop).node->is(Kind::kCopies);
+        });
+    if (innermost_loop == access.context.rend() || innermost_loop->loop < 0) continue;
+    const Loop& loop = analysis.loops.at(innermost_loop->loop);
+    for (const auto& [subscript, extent] : access.subscripts) {
+      const std::int64_t step = std::abs(subscript.stride(loop.counter).value_or(0));
+      if (step != 0 && (loop.condition.dependence().axes & Dependence::kLaunch))
+        most_trips_[innermost_loop->loop] = (extent + step - 1) / step;
+    }
+  }
+}
+
+double Sampler::warps() const { return static_cast<double>(shape_.grid.volume()) * warps_in(shape_.block); }
+
+void Sampler::sample(const Access& access, const std::function<void(const Request&)>& handle) {
+  for (Warp& warp : warps_)
+    descend(access, 0, {warp, warp.threads(), 1.0 / static_cast<double>(warps_.size()), true}, kSamplesPerAccess,
+            handle);
+}
+
+std::int64_t Sampler::trip_count(int loop, const Request& request) const {
+  const std::int64_t trips = request.warp.trip_count(analysis_.loops.at(loop), request.active);
+  return most_trips_.contains(loop) ? std::min(trips, most_trips_.at(loop)) : trips;
+}
+
+// `depth` controls of the access's context are behind it, and it may still try `samples` iterations.
+void Sampler::descend(const Access& access, std::size_t depth, Request request, int samples,
+                      const std::function<void(const Request&)>& handle) {
+  if (request.active == 0) return;
+  if (depth == access.context.size()) return handle(request);
+  const Control& control = access.context[depth];
+  const Dependence dependence = control.condition.dependence();
+  const bool is_uniform = !(dependence.axes & (Dependence::kThreads | Dependence::kCopy)) && dependence.loops.empty();
+  const auto go_on = [&](double share, int samples_left) {
+    const bool is_known = (request.warp.evaluate(control.condition).known & request.active) == request.active;
+    const Request inner{request.warp, request.warp.where(control.condition, request.active), request.weight * share,
+                        request.is_exact && (is_known || (is_uniform && control.loop < 0))};
+    descend(access, depth + 1, inner, samples_left, handle);
+  };
+  if (control.loop < 0) return go_on(1, samples);
+
+  const Loop& loop = analysis_.loops.at(control.loop);
+  if (loop.node->role == Role::kFallback) return;
+  const std::int64_t trips = trip_count(control.loop, request);
+  const std::int64_t tried = std::min<std::int64_t>(trips, std::clamp(samples, 1, kSamplesPerLoop));
+  for (std::int64_t each = 0; each < tried; ++each) {
+    // Spread evenly, and shifted so that the samples do not all share one remainder.
+    request.warp.set_iteration(loop, each * trips / tried + each % (trips / tried));
+    go_on(static_cast<double>(trips) / static_cast<double>(tried), samples / static_cast<int>(tried));
+  }
+}
+
+}  // namespace autotune::rewriter

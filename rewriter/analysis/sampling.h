@@ -1,0 +1,41 @@
+// Finds the moments at which sample warps make an access.
+#pragma once
+
+#include <functional>
+
+#include "rewriter/analysis/warp.h"
+
+namespace autotune::rewriter {
+
+struct Request {
+  Warp& warp;  // at the iterations in which it makes the request
+  LaneMask active;
+  double weight;  // how many requests of an average warp it stands for
+
+  // No condition on the way that tells threads or iterations apart was unknown, so the active lanes are right.
+  bool is_exact;
+};
+
+class Sampler {
+ public:
+  Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters);
+
+  // Fallback paths are taken not to run.
+  void sample(const Access& access, const std::function<void(const Request&)>& handle);
+
+  // In the variant's launch.
+  double warps() const;
+
+ private:
+  void descend(const Access& access, std::size_t depth, Request request, int samples,
+               const std::function<void(const Request&)>& handle);
+  std::int64_t trip_count(int loop, const Request& request) const;
+
+  const Analysis& analysis_;
+  LaunchShape shape_;
+  std::vector<Warp> warps_;
+  // Where a loop's bound is not known, the arrays that it runs through still limit it.
+  std::map<int, std::int64_t> most_trips_;
+};
+
+}  // namespace autotune::rewriter
