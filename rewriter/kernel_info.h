@@ -11,10 +11,33 @@
 
 namespace autotune::rewriter {
 
+struct Scalar {
+  enum class Kind { kOther, kBool, kSigned, kUnsigned, kFloat, kBfloat16 };
+
+  Kind kind = Kind::kOther;
+  std::size_t bytes = 0;
+
+  bool operator==(const Scalar&) const = default;
+};
+
+// One element of a buffer or a symbol, without array dimensions. Types may refer to themselves, so elements refer to
+// each other by their position in KernelInfo::elements.
+struct Element {
+  struct Pointer {
+    std::size_t offset = 0;
+    std::size_t element = 0;
+  };
+
+  std::size_t bytes = 1;
+  Scalar scalar;  // what it consists of: a float for a float4, and kOther for a mixture or for void
+  std::vector<Pointer> pointers;
+};
+
 // What is known about the memory behind a pointer or a symbol.
 struct Contents {
   int float_bytes = 0;              // 2, 4 or 8 if it holds only IEEE floats of that width, else 0
   bool only_float_atomics = false;  // the kernel writes it, and only with floating-point atomics
+  std::size_t element = 0;          // in KernelInfo::elements
 };
 
 struct PointerField {
@@ -23,10 +46,18 @@ struct PointerField {
   Contents contents;
 };
 
+// A number among a kernel's arguments.
+struct ScalarField {
+  std::size_t offset = 0;  // within the parameter
+  std::string name;        // such as `n`, `A.width` or `weights.values[2]`
+  Scalar type;
+};
+
 struct Parameter {
   std::string name;
   std::size_t bytes = 0;
   std::vector<PointerField> pointers;
+  std::vector<ScalarField> scalars;
 };
 
 // A __constant__ or __device__ variable that the kernel reaches.
@@ -34,6 +65,7 @@ struct Symbol {
   std::string name;  // qualified, as a demangler writes it
   bool constant = false;
   Contents contents;
+  std::size_t bytes = 0;
 };
 
 struct KernelInfo {
@@ -43,6 +75,7 @@ struct KernelInfo {
   Place place;
   std::vector<Parameter> parameters;
   std::vector<Symbol> symbols;
+  std::vector<Element> elements;
 
   // The signatures of every kernel that an in-place diff changes: this one and its template's other instantiations.
   std::vector<std::string> instantiations;

@@ -8,6 +8,7 @@
 
 #include "rewriter/diagnostics.h"
 #include "rewriter/kernel_info.h"
+#include "rewriter/launch_facts.h"
 #include "rewriter/recipe.h"
 #include "rewriter/source_options.h"
 #include "runtime/launch_rule.h"
@@ -76,6 +77,9 @@ class Kernel {
 
   // For use without a captured launch: a launch site's block, or one that suits the axes that the kernel reads.
   ModelLaunch assumed_launch() const;
+
+  // Completes `given` to a launch that fills a large GPU, and in which every access stays inside its buffer.
+  InferredLaunch infer_launch(const LaunchFacts& given) const;
 
   std::vector<Finding> findings(const ModelLaunch& launch) const;
 

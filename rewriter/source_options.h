@@ -13,6 +13,7 @@ struct SourceOptions {
   std::vector<std::string> defines;  // NAME or NAME=VALUE
   std::string standard = "c++17";
   std::string arch = "sm_90";
+  bool use_fast_math = false;
 
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/
   std::filesystem::path clang_resources;  // holds include/ with Clang's own headers

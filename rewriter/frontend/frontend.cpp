@@ -20,11 +20,8 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   TreeBuilder builder(unit);
   parsed->function = builder.build(*kernel.function);
   parsed->names_in_kernel = builder.names_in_use();
-  parsed->info = describe_interface(unit, kernel);
-  for (const clang::VarDecl* symbol : reach.symbols) {
-    parsed->info.symbols.push_back(describe_symbol(unit, *symbol, parsed->info));
-    parsed->symbols.push_back(builder.variable(*symbol));
-  }
+  parsed->info = describe_interface(unit, kernel, reach.symbols);
+  for (const clang::VarDecl* symbol : reach.symbols) parsed->symbols.push_back(builder.variable(*symbol));
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, *kernel.function, parsed->info);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);

@@ -2,8 +2,9 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <set>
+#include <map>
 
 namespace autotune::rewriter {
 namespace {
@@ -24,79 +25,148 @@ bool is_texture_or_surface(clang::QualType type) {
   return false;
 }
 
-// Calls `handle` with each scalar inside an object: its type, offset and name. Of an array without pointers, only
-// the first element is visited.
-using Visitor = std::function<void(clang::QualType, std::size_t, const std::string&)>;
-void for_each_scalar(const clang::ASTContext& context, clang::QualType type, std::size_t offset,
-                     const std::string& name, const Visitor& handle) {
+Scalar scalar_of(const clang::ASTContext& context, clang::QualType type) {
+  using Kind = Scalar::Kind;
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (const clang::ArrayType* array = context.getAsArrayType(type)) {
+  Kind kind = Kind::kOther;
+  if (type->isIntegralOrEnumerationType())
+    kind = type->isUnsignedIntegerOrEnumerationType() ? Kind::kUnsigned : Kind::kSigned;
+  if (type->isBooleanType()) kind = Kind::kBool;
+  if (type->isRealFloatingType() || (record && record->getName() == "__half")) kind = Kind::kFloat;
+  if (record && record->getName() == "__nv_bfloat16") kind = Kind::kBfloat16;
+  if (kind == Kind::kOther) return {};
+  return {kind, static_cast<std::size_t>(context.getTypeSizeInChars(type).getQuantity())};
+}
+
+struct Part {
+  clang::QualType type;
+  std::size_t offset;
+  std::string name;
+};
+
+// The numbers and pointers that an object consists of.
+void add_parts(const clang::ASTContext& context, const Part& whole, std::vector<Part>& parts) {
+  // Longer arrays are tables. Their first element tells what they hold, and only pointers are listed further.
+  constexpr std::size_t kMostListed = 4096;
+  const clang::CXXRecordDecl* record = whole.type->getAsCXXRecordDecl();
+  if (const clang::ArrayType* array = context.getAsArrayType(whole.type)) {
     const auto* sized = llvm::dyn_cast<clang::ConstantArrayType>(array);
+    const std::size_t extent = sized ? sized->getZExtSize() : 1;
     const auto stride = static_cast<std::size_t>(context.getTypeSizeInChars(array->getElementType()).getQuantity());
-    bool has_pointer = true;
-    for (std::size_t index = 0; has_pointer && index < (sized ? sized->getZExtSize() : 1); ++index) {
-      has_pointer = false;
-      for_each_scalar(context, array->getElementType(), offset + index * stride, fmt::format("{}[{}]", name, index),
-                      [&](clang::QualType scalar, std::size_t where, const std::string& path) {
-                        has_pointer |= scalar->isPointerType();
-                        handle(scalar, where, path);
-                      });
+    const auto first = static_cast<std::ptrdiff_t>(parts.size());
+    for (std::size_t index = 0; index < extent; ++index) {
+      add_parts(context,
+                {array->getElementType(), whole.offset + index * stride, fmt::format("{}[{}]", whole.name, index)},
+                parts);
+      const auto is_pointer = [](const Part& part) { return part.type->isPointerType(); };
+      if (index == 0 && extent > kMostListed && std::none_of(parts.begin() + first, parts.end(), is_pointer)) break;
     }
-  } else if (record && record->hasDefinition() && !record->isInvalidDecl() && record->getName() != "__half") {
+  } else if (record && record->hasDefinition() && !record->isInvalidDecl() &&
+             scalar_of(context, whole.type).bytes == 0) {
     const clang::ASTRecordLayout& layout = context.getASTRecordLayout(record);
     for (const clang::CXXBaseSpecifier& base : record->bases()) {
       if (base.isVirtual()) continue;
       const clang::CharUnits start = layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl());
-      for_each_scalar(context, base.getType(), offset + start.getQuantity(), name, handle);
+      add_parts(context, {base.getType(), whole.offset + start.getQuantity(), whole.name}, parts);
     }
     for (const clang::FieldDecl* field : record->fields()) {
-      for_each_scalar(context, field->getType(), offset + context.getFieldOffset(field) / 8,
-                      name + "." + field->getNameAsString(), handle);
+      // A bit-field has no bytes of its own.
+      const clang::QualType type = field->isBitField() ? context.VoidTy : field->getType();
+      const std::string name =
+          field->isAnonymousStructOrUnion() ? whole.name : whole.name + "." + field->getNameAsString();
+      add_parts(context, {type, whole.offset + context.getFieldOffset(field) / 8, name}, parts);
     }
   } else {
-    handle(type, offset, name);
+    parts.push_back(whole);
   }
 }
 
-Contents contents_of(const clang::ASTContext& context, clang::QualType type, const std::string& name,
-                     KernelInfo& info) {
-  std::set<int> widths;
-  for_each_scalar(context, type, 0, name, [&](clang::QualType scalar, std::size_t, const std::string&) {
-    const clang::CXXRecordDecl* record = scalar->getAsCXXRecordDecl();
-    const bool is_float = scalar->isRealFloatingType() || (record && record->getName() == "__half");
-    widths.insert(is_float ? static_cast<int>(context.getTypeSizeInChars(scalar).getQuantity()) : 0);
-    if (scalar->isPointerType()) info.replay_obstacle = fmt::format("the memory of '{}' holds pointers", name);
-    if (is_texture_or_surface(scalar)) info.replay_obstacle = fmt::format("'{}' holds a texture or a surface", name);
-  });
-  return {.float_bytes = widths.size() == 1 ? *widths.begin() : 0};
-}
+class Describer {
+ public:
+  Describer(const clang::ASTContext& context, KernelInfo& info) : context_(context), info_(info) {}
 
-Parameter describe_parameter(const clang::ASTContext& context, const clang::ParmVarDecl& from, KernelInfo& info) {
-  Parameter parameter{.name = from.getNameAsString(),
-                      .bytes = static_cast<std::size_t>(context.getTypeSizeInChars(from.getType()).getQuantity())};
-  for_each_scalar(
-      context, from.getType(), 0, parameter.name,
-      [&](clang::QualType scalar, std::size_t offset, const std::string& name) {
-        if (is_texture_or_surface(scalar)) info.replay_obstacle = fmt::format("'{}' is a texture or a surface", name);
-        if (scalar->isFunctionPointerType()) {
-          info.replay_obstacle = fmt::format("'{}' is a pointer to a function", name);
-        } else if (scalar->isPointerType()) {
-          parameter.pointers.push_back({offset, name, contents_of(context, scalar->getPointeeType(), name, info)});
-        }
-      });
-  return parameter;
-}
+  Parameter parameter(const clang::ParmVarDecl& from) {
+    const std::string name =
+        from.getName().empty() ? fmt::format("arg{}", from.getFunctionScopeIndex()) : from.getNameAsString();
+    Parameter result{.name = name, .bytes = bytes_of(from.getType())};
+    for (const Part& part : parts_of(from.getType(), name)) {
+      const Scalar scalar = scalar_of(context_, part.type);
+      if (scalar.bytes > 0) result.scalars.push_back({part.offset, part.name, scalar});
+      if (part.type->isPointerType())
+        result.pointers.push_back({part.offset, part.name, contents(part.type->getPointeeType(), part.name)});
+    }
+    return result;
+  }
+
+  Symbol symbol(const clang::VarDecl& from, std::string name) {
+    return {.name = std::move(name),
+            .constant = from.hasAttr<clang::CUDAConstantAttr>(),
+            .contents = contents(from.getType(), from.getNameAsString()),
+            .bytes = bytes_of(from.getType())};
+  }
+
+ private:
+  std::size_t bytes_of(clang::QualType type) const {
+    if (type->isIncompleteType() || !type->isObjectType()) return 0;
+    return static_cast<std::size_t>(context_.getTypeSizeInChars(type).getQuantity());
+  }
+
+  std::vector<Part> parts_of(clang::QualType type, const std::string& name) {
+    std::vector<Part> parts;
+    add_parts(context_, {type, 0, name}, parts);
+    for (const Part& part : parts) {
+      if (is_texture_or_surface(part.type))
+        info_.replay_obstacle = fmt::format("'{}' is a texture or a surface", part.name);
+      if (part.type->isFunctionPointerType())
+        info_.replay_obstacle = fmt::format("'{}' is a pointer to a function", part.name);
+    }
+    return parts;
+  }
+
+  Contents contents(clang::QualType type, const std::string& name) {
+    const std::size_t position = element(context_.getBaseElementType(type), name);
+    const Scalar scalar = info_.elements[position].scalar;
+    return {.float_bytes = scalar.kind == Scalar::Kind::kFloat ? static_cast<int>(scalar.bytes) : 0,
+            .element = position};
+  }
+
+  std::size_t element(clang::QualType type, const std::string& name) {
+    const std::vector<Part> parts = parts_of(type, name);
+    const auto [known, is_new] =
+        elements_.try_emplace(type->getCanonicalTypeUnqualified().getTypePtr(), info_.elements.size());
+    if (!is_new) return known->second;
+    info_.elements.emplace_back();
+
+    Element result{.bytes = std::max<std::size_t>(1, bytes_of(type))};
+    if (!parts.empty()) result.scalar = scalar_of(context_, parts[0].type);
+    for (const Part& part : parts) {
+      if (scalar_of(context_, part.type) != result.scalar) result.scalar = {};
+      if (part.type->isPointerType())
+        result.pointers.push_back({part.offset, contents(part.type->getPointeeType(), part.name).element});
+    }
+    info_.elements[known->second] = std::move(result);
+    return known->second;
+  }
+
+  const clang::ASTContext& context_;
+  KernelInfo& info_;
+  std::map<const clang::Type*, std::size_t> elements_;
+};
 
 }  // namespace
 
-KernelInfo describe_interface(const Unit& unit, const Entry& kernel) {
+KernelInfo describe_interface(const Unit& unit, const Entry& kernel,
+                              const std::vector<const clang::VarDecl*>& symbols) {
   const clang::FunctionDecl& function = *kernel.function;
   KernelInfo info{.name = kernel.name,
                   .base_name = function.getNameAsString(),
                   .signature = demangled_symbol(unit, function),
                   .place = unit.line(function.getLocation()).place()};
+  Describer describer(unit.context(), info);
   for (const clang::ParmVarDecl* parameter : function.parameters())
-    info.parameters.push_back(describe_parameter(unit.context(), *parameter, info));
+    info.parameters.push_back(describer.parameter(*parameter));
+  for (const clang::VarDecl* symbol : symbols)
+    info.symbols.push_back(describer.symbol(*symbol, demangled_symbol(unit, *symbol)));
 
   const clang::FunctionDecl* pattern = function.getTemplateInstantiationPattern();
   for (const Entry& other : all_kernels(unit)) {
@@ -104,12 +174,6 @@ KernelInfo describe_interface(const Unit& unit, const Entry& kernel) {
       info.instantiations.push_back(demangled_symbol(unit, *other.function));
   }
   return info;
-}
-
-Symbol describe_symbol(const Unit& unit, const clang::VarDecl& symbol, KernelInfo& info) {
-  return {.name = demangled_symbol(unit, symbol),
-          .constant = symbol.hasAttr<clang::CUDAConstantAttr>(),
-          .contents = contents_of(unit.context(), symbol.getType(), symbol.getNameAsString(), info)};
 }
 
 }  // namespace autotune::rewriter

@@ -1,0 +1,11 @@
+add_library(rewriter_subject STATIC subject.cpp)
+target_link_libraries(rewriter_subject PUBLIC autotune_rewriter autotune_runtime autotune_test_support GTest::gmock_main
+                                              fmt::fmt-header-only)
+
+# One program for each folder, as in rewriter/.
+foreach(folder frontend analysis rewrites print)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE rewriter_subject)
+  gtest_discover_tests(${folder}_test)
+endforeach()

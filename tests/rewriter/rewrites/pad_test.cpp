@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::IsSupersetOf;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+// The declaration is on line 4, and `extra` on line 7.
+std::string flip(const std::string& declaration, const std::string& extra = "") {
+  return fmt::format(R"(#include "test_program.h"
+#define TILE 32
+__global__ void Kernel(float* out, const float* in, int mode) {{
+  {}
+  const int t = threadIdx.y * TILE + threadIdx.x;
+  tile[threadIdx.y][threadIdx.x] = in[t];
+  {}
+  __syncthreads();
+  out[t] = tile[threadIdx.x][threadIdx.y];
+}}
+int main() {{
+  for (int mode = 0; mode < 2; ++mode) Kernel<<<1, dim3(TILE, TILE)>>>(buffer<float>(1024), buffer<float>(1024), mode);
+}})",
+                     declaration, extra);
+}
+
+constexpr const char* kTile = "__shared__ float tile[TILE][TILE];";
+
+TEST(Pad, ChangesOnlyTheLastDimensionAndKeepsItsMacro) {
+  const Subject subject(flip(kTile));
+  EXPECT_EQ(subject.patched("pad(tile,1)"), flip("__shared__ float tile[TILE][TILE + 1];"));
+  subject.expect_same("pad(tile,1)");
+  subject.expect_same("pad(tile,4)");
+}
+
+TEST(Pad, OffersOneAmountForEachAlignmentOfARowTheBestFirst) {
+  const std::vector<std::string> proposals = Subject(flip(kTile)).proposals();
+  EXPECT_THAT(proposals, IsSupersetOf({"pad(tile,1)", "pad(tile,2)", "pad(tile,4)"}));
+  EXPECT_THAT(proposals, Not(Contains("pad(tile,3)")));
+  EXPECT_EQ(proposals.front(), "pad(tile,1)");
+}
+
+TEST(Pad, LeavesAnArrayWithoutConflictsAlone) {
+  EXPECT_THAT(Subject(flip("__shared__ float tile[TILE][TILE + 1];")).proposals(), IsEmpty());
+}
+
+TEST(Pad, RowsOfBytesNeedAWholeWord) {
+  const Subject subject(flip("__shared__ signed char tile[TILE][128];"));
+  EXPECT_EQ(subject.proposals().front(), "pad(tile,4)");
+  subject.expect_same("pad(tile,4)");
+}
+
+TEST(Pad, EditsOneDeclaratorOfSeveralAndBracketsALooseExtent) {
+  const Subject subject(flip("__shared__ float other[2][2], tile[TILE][1 << 5], last[2];"));
+  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("other[2][2], tile[TILE][(1 << 5) + 1], last[2];"));
+}
+
+TEST(Pad, AnElementMayGoToAnAtomicOrToSizeof) {
+  Subject(flip(kTile, "atomicAdd(&tile[threadIdx.y][threadIdx.x], sizeof(tile[0][0]));")).expect_same("pad(tile,1)");
+}
+
+TEST(Pad, RefusesWhatWouldSeeTheRowLength) {
+  EXPECT_THAT(Subject(flip(kTile, "if (mode) out[t] = sizeof(tile[0]);")).refusal("pad(tile,1)"),
+              StartsWith("7: sizeof"));
+  EXPECT_THAT(Subject(flip(kTile, "if (mode) { float* all = &tile[0][0]; all[t] = 1; }")).refusal("pad(tile,1)"),
+              StartsWith("7: "));
+  EXPECT_THAT(Subject(flip(kTile, "auto set = [&] { tile[0][0] = 1; };")).refusal("pad(tile,1)"),
+              StartsWith("7: 'tile' is mentioned where it cannot be followed"));
+}
+
+TEST(Pad, RefusesAMentionThatThisBuildSkips) {
+  EXPECT_THAT(Subject(flip(kTile, "\n#ifdef DUMP\n  dump(&tile[0][0]);\n#endif")).refusal("pad(tile,1)"),
+              StartsWith("9: 'tile' is mentioned"));
+  EXPECT_THAT(Subject("#define DUMP(x)\n" + flip(kTile, "DUMP(tile);")).refusal("pad(tile,1)"),
+              StartsWith("8: 'tile' is mentioned"));
+  const std::string rivals = "#ifdef DEBUG\n#define DUMP() dump(tile)\n#else\n#define DUMP()\n#endif\n";
+  EXPECT_THAT(Subject(rivals + flip(kTile, "DUMP();")).refusal("pad(tile,1)"), StartsWith("2: 'tile' is mentioned"));
+}
+
+TEST(Pad, IsNotProposedWhereASubscriptRunsOnIntoTheNextRow) {
+  const Subject subject(flip(kTile, "if (mode == 7) tile[0][t] = 1;"));
+  EXPECT_THAT(subject.proposals(), IsEmpty());
+  EXPECT_THAT(subject.refusals(), Contains(StartsWith("pad 7: a subscript of 'tile' runs past its dimension")));
+}
+
+TEST(Pad, RefusesToPassTheStaticLimit) {
+  const Subject subject(flip("__shared__ float tile[TILE][TILE], rest[11][1024];"));
+  EXPECT_THAT(subject.refusal("pad(tile,1)"), HasSubstr("48 KiB"));
+}
+
+TEST(Pad, TellsArraysOfOneNameApartByLine) {
+  const Subject subject(flip(kTile, "{ __shared__ int tile[2][2]; if (t == 0) tile[0][0] = 1; }"));
+  EXPECT_THAT(subject.patched("pad(tile@7,1)"), HasSubstr("int tile[2][2 + 1]"));
+  EXPECT_THROW(subject.patched("pad(tile,1)"), rewriter::InputError);
+}
+
+}  // namespace
+}  // namespace autotune::testing
