@@ -27,6 +27,17 @@ TEST(Rank, TheModelMustPromiseAClearGain) {
   EXPECT_THAT(rank({modelled(100), modelled(95), modelled(70), modelled(0)}), ElementsAre(3, 2));
 }
 
+TEST(Rank, ModelledCostsWithinATenthTie) {
+  const auto steps = [](std::size_t count, double cost) {
+    return Variant{.recipe = rewriter::Recipe(count), .modelled_cost = cost};
+  };
+  EXPECT_THAT(rank({steps(0, 100), steps(3, 50), steps(1, 54), steps(1, 70)}), ElementsAre(2, 1, 3));
+}
+
+TEST(ChooseWinner, TheModelDecidesBetweenTiesOfOneLength) {
+  EXPECT_EQ(choose_winner({{{1.61, 1.6, 1.62}, 2, 80}, {{1.6, 1.59, 1.61}, 2, 60}}), 1);
+}
+
 TEST(ChooseWinner, AWinClearsTheFloorAndTheNoise) {
   EXPECT_EQ(choose_winner({}), std::nullopt);
   EXPECT_EQ(choose_winner({{{1.015, 1.014, 1.016}}}), std::nullopt);

@@ -77,5 +77,13 @@ TEST_F(InPlaceHazard, StaticSharedMemoryMayGrowOnlyWhereNoneIsDynamic) {
   EXPECT_THAT(hazard(), Optional(HasSubstr("grows from 1024 bytes to 1056")));
 }
 
+TEST(OccupancyCharge, GrowsOnceTooFewWarpsFit) {
+  const LaunchShape shape{.block = {256}};
+  EXPECT_EQ(occupancy_charge({.registers = 64}, shape, "sm_90"), 1);
+  EXPECT_EQ(occupancy_charge({.registers = 200}, shape, "sm_90"), 2);
+  EXPECT_EQ(occupancy_charge({.registers = 32, .shared_bytes = 48000}, shape, "sm_90a"), 1);
+  EXPECT_EQ(occupancy_charge({.registers = 32, .shared_bytes = 48000}, shape, "sm_75"), 2);
+}
+
 }  // namespace
 }  // namespace autotune::tuner

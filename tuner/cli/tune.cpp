@@ -186,7 +186,8 @@ class Run {
     std::vector<Contender> contenders;
     contenders.reserve(report_.finalists.size());
     for (const Finalist& finalist : report_.finalists) {
-      contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines});
+      const Variant& variant = *std::ranges::find(variants, finalist.recipe, &Variant::recipe);
+      contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
     }
     report_.chosen = choose_winner(contenders);
   }

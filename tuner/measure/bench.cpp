@@ -48,7 +48,8 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bin
 
 Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {
   const rewriter::DeviceCode code = kernel_.device_code(recipe, launch_);
-  if (!code.rule.apply(launch_.shape)) {
+  const std::optional<LaunchShape> shape = code.rule.apply(launch_.shape);
+  if (!shape) {
     throw VariantFailure(Status::kOverLimit, "its merged threads do not fit this launch's block or grid");
   }
   runtime::Compilation compilation = nvrtc_error_
@@ -61,7 +62,7 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) co
           compiled->resources,
           code.allows_in_place,
           code.freed_stack_bytes,
-          code.modelled_cost};
+          code.modelled_cost * occupancy_charge(compiled->resources, *shape, nvcc_.arch())};
 }
 
 }  // namespace autotune::tuner

@@ -25,6 +25,8 @@ class Nvcc {
  public:
   Nvcc(Workspace& workspace, rewriter::SourceOptions options);
 
+  const std::string& arch() const { return options_.arch; }
+
   // The user's file as it is. These two throw rewriter::InputError.
   FileBuild build_original() const;
   std::filesystem::path link(const FileBuild& build) const;

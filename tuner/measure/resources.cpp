@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <sstream>
 
@@ -27,6 +28,25 @@ std::optional<std::string> name_after(const std::string& line, std::string_view 
 }
 
 bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+
+constexpr unsigned kWarp = 32;
+
+// On every GPU that CUDA 13 supports, a multiprocessor has four files of 16K registers. A warp lives in one of them,
+// and takes registers in steps of eight a thread.
+unsigned warps_by_registers(const Resources& resources) {
+  constexpr unsigned kFiles = 4;
+  constexpr unsigned kRegistersPerFile = 16384;
+  const unsigned per_thread = (std::max(resources.registers, 1U) + 7) / 8 * 8;
+  return kFiles * (kRegistersPerFile / (per_thread * kWarp));
+}
+
+std::size_t shared_bytes_per_multiprocessor(std::string_view arch) {
+  constexpr std::size_t kKibibyte = 1024;
+  const int version = std::stoi(std::string(arch.substr(arch.find('_') + 1)));
+  if (version < 80) return 64 * kKibibyte;
+  if (version == 80 || version == 87) return 164 * kKibibyte;
+  return (version >= 90 && version < 120 ? 228 : 100) * kKibibyte;
+}
 
 }  // namespace
 
@@ -78,13 +98,19 @@ VariantFailure compile_failure(const std::string& log) {
 }
 
 unsigned largest_block(const CompiledKernel& kernel) {
-  // On every GPU that CUDA 13 supports, a multiprocessor has four files of 16K registers. A warp lives in one of them,
-  // and takes registers in steps of eight a thread.
-  constexpr unsigned kFiles = 4;
-  constexpr unsigned kRegistersPerFile = 16384;
-  constexpr unsigned kWarp = 32;
-  const unsigned per_thread = (std::max(kernel.resources.registers, 1U) + 7) / 8 * 8;
-  return std::min(kernel.launch_bound, kFiles * (kRegistersPerFile / (per_thread * kWarp)) * kWarp);
+  return std::min(kernel.launch_bound, warps_by_registers(kernel.resources) * kWarp);
+}
+
+double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch) {
+  constexpr double kEnoughWarps = 32;
+  constexpr std::size_t kReservedPerBlock = 1024;
+  const std::size_t block_warps = (shape.block.volume() + kWarp - 1) / kWarp;
+  const std::size_t block_bytes = resources.shared_bytes + shape.shared_bytes + kReservedPerBlock;
+  const std::size_t blocks =
+      std::min(warps_by_registers(resources) / block_warps, shared_bytes_per_multiprocessor(arch) / block_bytes);
+  const auto warps = static_cast<double>(std::max<std::size_t>(1, blocks * block_warps));
+  // The root, because a thread with more registers also keeps more loads in flight.
+  return std::sqrt(std::max(1.0, kEnoughWarps / warps));
 }
 
 const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature) {

@@ -32,6 +32,10 @@ VariantFailure compile_failure(const std::string& log);
 // The most threads that a block of this kernel can have.
 unsigned largest_block(const CompiledKernel& kernel);
 
+// What the static model's cost is multiplied by, because too few warps fit a multiprocessor to hide latency. At
+// least 1.
+double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch);
+
 const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature);
 
 // Why an in-place edit, which turned `before` into `after`, could break a launch that works now.

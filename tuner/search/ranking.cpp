@@ -8,6 +8,7 @@ namespace autotune::tuner {
 namespace {
 
 constexpr double kTie = 1.01;
+constexpr double kModelledTie = 1.1;
 constexpr double kLeastSpeedup = 1.02;
 
 // A screened time is confirmed later, so a small gain is worth following. Nothing checks the static model's word.
@@ -21,6 +22,7 @@ bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpe
 std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
   const Variant& original = variants.front();
   const double least_gain = original.microseconds ? kLeastScreenedGain : kLeastModelledGain;
+  const double tie = original.microseconds ? kTie : kModelledTie;
   const auto cost = [&](std::size_t index) { return variants[index].cost(); };
 
   std::vector<std::size_t> ranked;
@@ -29,9 +31,10 @@ std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
   }
   std::ranges::sort(ranked, {}, [&](std::size_t index) { return std::pair(cost(index), index); });
   for (auto first = ranked.begin(); first != ranked.end(); ++first) {
-    const auto ties_end = std::ranges::upper_bound(first, ranked.end(), kTie * cost(*first), {}, cost);
-    const auto shortest =
-        std::ranges::min_element(first, ties_end, {}, [&](std::size_t index) { return variants[index].recipe.size(); });
+    const auto ties_end = std::ranges::upper_bound(first, ranked.end(), tie * cost(*first), {}, cost);
+    const auto shortest = std::ranges::min_element(first, ties_end, {}, [&](std::size_t index) {
+      return std::pair(variants[index].recipe.size(), variants[index].modelled_cost);
+    });
     std::rotate(first, shortest, shortest + 1);
   }
   return ranked;
@@ -50,7 +53,9 @@ std::optional<std::size_t> choose_winner(const std::vector<Contender>& contender
     const runtime::Estimate& speedup = contenders[index].speedup;
     return kTie * speedup.median < fastest.median && speedup.high < fastest.low;
   });
-  return *std::ranges::min_element(winning, {}, [&](std::size_t index) { return contenders[index].diff_lines; });
+  return *std::ranges::min_element(winning, {}, [&](std::size_t index) {
+    return std::pair(contenders[index].diff_lines, contenders[index].modelled_cost);
+  });
 }
 
 }  // namespace autotune::tuner

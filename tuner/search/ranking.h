@@ -17,9 +17,10 @@ std::vector<std::size_t> rank(const std::vector<Variant>& variants);
 struct Contender {
   runtime::Estimate speedup;
   std::size_t diff_lines = 0;
+  double modelled_cost = 0;
 };
 
-// A win clears both the noise and a floor of 2%. Among ties the shortest diff wins.
+// A win clears both the noise and a floor of 2%. Among ties the shortest diff wins, and then the lowest modelled cost.
 std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders);
 
 }  // namespace autotune::tuner
