@@ -5,6 +5,8 @@
 
 #include "rewriter/analysis/findings.h"
 #include "rewriter/frontend/frontend.h"
+#include "rewriter/inference/block.h"
+#include "rewriter/inference/infer.h"
 #include "rewriter/print/patch.h"
 #include "rewriter/proposals.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -58,14 +60,16 @@ std::vector<std::filesystem::path> Kernel::files() const {
 
 ModelLaunch Kernel::assumed_launch() const {
   const Effects effects = effects_of(parsed_->function->body);
-  const Dim3 usual = effects.thread_axes & 4 ? Dim3{16, 4, 4} : effects.thread_axes & 2 ? Dim3{16, 16} : Dim3{256};
   // Enough blocks that merging leaves whole ones, and few enough to lie inside the sizes that the model assumes.
   constexpr unsigned kBlocks = 32;
-  ModelLaunch launch{.shape = {.block = info_.block.value_or(usual)}};
+  ModelLaunch launch{
+      .shape = {.block = infer_block(*parsed_, analyse(*parsed_->function, parsed_->function->body)).block}};
   for (int axis = 0; axis < 3; ++axis)
     if (effects.block_axes >> axis & 1) launch.shape.grid[axis] = kBlocks;
   return launch;
 }
+
+InferredLaunch Kernel::infer_launch(const LaunchFacts& given) const { return rewriter::infer_launch(*parsed_, given); }
 
 std::vector<Finding> Kernel::findings(const ModelLaunch& launch) const {
   return find_faults(analyse(*parsed_->function, parsed_->function->body), launch);

@@ -201,9 +201,11 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
     const Type& type = *expression[index]->type;
     if (!type.is_pointer() || !traits) continue;
     const bool is_atomic = (traits & kAtomic) != 0;
+    // memcpy and printf take a pointer to many elements; sincosf and __ldcs to one.
+    const bool is_of_one_element = !(traits & (kUnknown | kOutput)) && type.element->bytes > 0;
     record({.line = expression.line,
             .address = arguments[index],
-            .type = is_atomic ? type.element : nullptr,
+            .type = is_of_one_element ? type.element : nullptr,
             .reads = true,
             .writes = !type.element->is_const,
             .is_atomic = is_atomic});

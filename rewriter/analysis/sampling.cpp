@@ -1,6 +1,7 @@
 #include "rewriter/analysis/sampling.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 namespace autotune::rewriter {
@@ -12,6 +13,17 @@ constexpr int kSamplesPerLoop = 8;
 int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }
 
 }  // namespace
+
+bool leaves_dimension(const Access& access, const Request& request) {
+  for (const auto& [subscript, extent] : access.subscripts) {
+    const Lanes lanes = request.warp.evaluate(subscript);
+    for (LaneMask rest = request.is_exact ? request.active & lanes.known : 0; rest != 0; rest &= rest - 1) {
+      const std::int64_t value = lanes.values[std::countr_zero(rest)];
+      if (value < 0 || value >= extent) return true;
+    }
+  }
+  return false;
+}
 
 Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters)
     : analysis_(analysis), shape_(rule.apply(launch.shape).value_or(launch.shape)) {

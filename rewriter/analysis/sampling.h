@@ -16,6 +16,9 @@ struct Request {
   bool is_exact;
 };
 
+// Whether a lane is known to use a subscript outside its dimension.
+bool leaves_dimension(const Access& access, const Request& request);
+
 class Sampler {
  public:
   Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters);

@@ -89,13 +89,7 @@ const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& 
   for (const Access& access : analysis.accesses) {
     if (access.variable != &array) continue;
     sampler.sample(access, [&](const Request& request) {
-      for (const auto& [subscript, extent] : access.subscripts) {
-        const Lanes lanes = request.warp.evaluate(subscript);
-        for (LaneMask rest = request.is_exact ? request.active & lanes.known : 0; rest != 0; rest &= rest - 1) {
-          const std::int64_t value = lanes.values[std::countr_zero(rest)];
-          if (value < 0 || value >= extent) stray = &access;
-        }
-      }
+      if (leaves_dimension(access, request)) stray = &access;
     });
   }
   return stray;

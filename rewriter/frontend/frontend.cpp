@@ -26,6 +26,10 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->definition = describe_definition(unit, *kernel.function, parsed->info);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
+  if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {
+    const std::optional<llvm::APSInt> most = bounds->getMaxThreads()->getIntegerConstantExpr(unit.context());
+    if (most && *most > 0) parsed->most_threads = most->getLimitedValue(parsed->most_threads);
+  }
   parsed->has_main = defines_main(unit);
   parsed->names_in_file = unit.identifiers();
   return parsed;

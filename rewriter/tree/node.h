@@ -151,6 +151,14 @@ struct Function {
     Line line;
   };
   std::vector<Hidden> hidden;
+
+  // Set if a copy of the definition would mean the same just before the kernel: a plain function in its namespace.
+  struct Text {
+    Span whole;
+    Span name;
+    Span parameters;  // between the parentheses
+  };
+  std::optional<Text> text;
 };
 
 // The node with other children. Its text stays, and a subscript's type follows its array's.

@@ -66,6 +66,7 @@ struct ParsedKernel {
   Definition definition;
   Slice slice;
   bool has_main = false;
+  unsigned most_threads = 1024;  // in a block, by __launch_bounds__
 
   // A new local name must differ from the first, and a new name at file scope from the second.
   std::set<std::string> names_in_kernel;

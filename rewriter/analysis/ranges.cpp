@@ -1,0 +1,214 @@
+#include "rewriter/analysis/ranges.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr double kOpen = std::numeric_limits<double>::infinity();
+constexpr Range kAnything{-kOpen, kOpen};
+
+Range exactly(std::int64_t value) { return {static_cast<double>(value), static_cast<double>(value)}; }
+
+// For an operation that is monotonic in each operand.
+Range corners(const Range& left, const Range& right, double (*operation)(double, double)) {
+  const auto [low, high] = std::minmax({operation(left.low, right.low), operation(left.low, right.high),
+                                        operation(left.high, right.low), operation(left.high, right.high)});
+  return {low, high};
+}
+
+double times(double left, double right) { return left == 0 || right == 0 ? 0 : left * right; }
+double over(double left, double right) { return std::isinf(right) ? 0 : std::trunc(left / right); }
+double shifted(double left, double right) {
+  return std::isinf(left) ? left : std::floor(left / std::exp2(std::min(right, 63.0)));
+}
+double power(double left, double right) { return std::min(std::pow(left, right), 0x1p32); }
+
+Range truth(bool may_be_false, bool may_be_true) { return {may_be_false ? 0.0 : 1.0, may_be_true ? 1.0 : 0.0}; }
+
+}  // namespace
+
+Ranges::Ranges(const Analysis& analysis, const LaunchShape& shape, std::function<std::int64_t(const Atom&)> parameter)
+    : analysis_(analysis), shape_(shape), parameter_(std::move(parameter)) {}
+
+Range Ranges::of(const Index& index, const std::vector<Control>& context) {
+  Facts facts;
+  for (const Control& control : context) {
+    if (plain(control.condition).high == 0 && plain(control.condition).low == 0) return {kOpen, -kOpen};
+    add_facts(control.condition, true, facts);
+  }
+  return refined(index, facts);
+}
+
+Index Ranges::simplified(const Index& index) {
+  Index sum;
+  for (const auto& [product, coefficient] : index.terms()) {
+    Index term = coefficient;
+    for (const Atom* atom : product) {
+      const bool is_uniform = (atom->dependence.axes & ~Dependence::kLaunch) == 0 && atom->dependence.loops.empty();
+      const Range range = is_uniform ? of_atom(*atom) : kAnything;
+      term = term * (range.low == range.high ? Index(static_cast<std::int64_t>(range.low)) : Index(atom));
+    }
+    sum = sum + term;
+  }
+  return sum;
+}
+
+void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
+  const Atom* test = condition.atom();
+  if (!test) return;
+  const std::vector<Index>& operands = test->operands;
+  if (test->op == Op::kLess)
+    facts.push_back(simplified(holds ? operands[1] - operands[0] - 1 : operands[0] - operands[1]));
+  if (test->op == Op::kEqual) {
+    if (operands[1] == 0) add_facts(operands[0], !holds, facts);
+    const Index difference = simplified(operands[0] - operands[1]);
+    if (holds) facts.insert(facts.end(), {difference, 0 - difference});
+    if (!holds && plain(difference).low == 0) facts.push_back(difference - 1);
+    if (!holds && plain(difference).high == 0) facts.push_back(-1 - difference);
+  }
+  // `a && b` holds, or `a || b` does not.
+  if (test->op == Op::kSelect && operands[holds ? 2 : 1] == (holds ? 0 : 1)) {
+    add_facts(operands[0], holds, facts);
+    add_facts(operands[holds ? 1 : 2], holds, facts);
+  }
+}
+
+Range Ranges::refined(const Index& index, const Facts& facts) {
+  const Index concrete = simplified(index);
+  return {lowest(concrete, facts), -lowest(0 - concrete, facts)};
+}
+
+// Taking away a multiple of what is not negative gives a lower bound. It is a better one if that cancels a term.
+double Ranges::lowest(Index index, const Facts& facts) {
+  const auto open_ends = [&](const Index& sum) {
+    return std::ranges::count_if(sum.terms(), [&](const auto& term) {
+      Index alone = term.second;
+      for (const Atom* atom : term.first) alone = alone * Index(atom);
+      return std::isinf(plain(alone).low);
+    });
+  };
+  const auto is_better = [&](const Index& candidate) {
+    return open_ends(candidate) < open_ends(index) || plain(candidate).low > plain(index).low;
+  };
+  // A second round lets an outer loop's bound act on what an inner one's left behind.
+  for (int round = 0; round < 2; ++round) {
+    for (auto fact = facts.rbegin(); fact != facts.rend(); ++fact) {
+      for (const auto& [product, coefficient] : fact->terms()) {
+        const auto term = index.terms().find(product);
+        if (product.empty() || term == index.terms().end()) continue;
+        const std::int64_t multiple = compute(Op::kDivide, term->second, coefficient);
+        if (multiple > 0 && is_better(index - *fact * multiple)) index = index - *fact * multiple;
+      }
+    }
+  }
+  return plain(index).low;
+}
+
+Range Ranges::plain(const Index& index) {
+  Range sum;
+  for (const auto& [product, coefficient] : index.terms()) {
+    Range term = exactly(coefficient);
+    for (const Atom* atom : product) term = corners(term, of_atom(*atom), times);
+    sum = {sum.low + term.low, sum.high + term.high};
+  }
+  return sum;
+}
+
+Range Ranges::of_atom(const Atom& atom) {
+  if (const auto known = known_.find(&atom); known != known_.end()) return known->second;
+  Range range = kAnything;
+  const int axis = static_cast<int>(atom.second);
+  if (atom.op == Op::kBuiltin) {
+    const auto which = static_cast<Builtin>(atom.first);
+    const bool is_of_block = which == Builtin::kThreadIdx || which == Builtin::kBlockDim;
+    range = exactly(is_of_block ? shape_.block[axis] : shape_.grid[axis]);
+    if (which == Builtin::kThreadIdx || which == Builtin::kBlockIdx) range = {0, range.high - 1};
+  } else if (atom.op == Op::kParameter || atom.op == Op::kAddressOf) {
+    range = exactly(atom.is_pointer ? 0 : parameter_(atom));
+  } else if (atom.op == Op::kIteration) {
+    range = of_iteration(atom);
+  } else if (atom.op == Op::kTruncate) {
+    const double values = std::exp2(8.0 * static_cast<double>(atom.bytes));
+    const Range all = atom.is_signed ? Range{-values / 2, values / 2 - 1} : Range{0, values - 1};
+    range = refined(atom.operands[0], {});
+    if (range.low < all.low || range.high > all.high) range = all;
+  } else if (atom.op >= Op::kDivide && atom.op <= Op::kSelect) {
+    range = of_operation(atom);
+  }
+  return known_[&atom] = range;
+}
+
+Range Ranges::of_operation(const Atom& atom) {
+  const Range left = refined(atom.operands[0], {});
+  if (atom.op == Op::kSelect) {
+    Range joined{kOpen, -kOpen};
+    for (const bool holds : {true, false}) {
+      if (holds ? left.low == 0 && left.high == 0 : left.low > 0 || left.high < 0) continue;
+      Facts facts;
+      add_facts(atom.operands[0], holds, facts);
+      const Range side = refined(atom.operands[holds ? 1 : 2], facts);
+      joined = {std::min({joined.low, side.low, side.high}), std::max({joined.high, side.low, side.high})};
+    }
+    return joined;
+  }
+
+  const Range right = refined(atom.operands[1], {});
+  const auto is_small = [](const Range& range) { return range.low == range.high && std::abs(range.low) < 0x1p53; };
+  if (is_small(left) && is_small(right))
+    return exactly(compute(atom.op, static_cast<std::int64_t>(left.low), static_cast<std::int64_t>(right.low)));
+  const bool are_natural = left.low >= 0 && right.low >= 0;
+  switch (atom.op) {
+    case Op::kDivide: return right.low > 0 ? corners(left, right, over) : kAnything;
+    case Op::kRemainder:
+      if (right.low <= 0) return kAnything;
+      return {std::max(std::min(left.low, 0.0), 1 - right.high), std::min(std::max(left.high, 0.0), right.high - 1)};
+    case Op::kPower: return left.low >= 1 && right.low >= 0 ? corners(left, right, power) : kAnything;
+    case Op::kShiftRight: return right.low >= 0 ? corners(left, right, shifted) : kAnything;
+    case Op::kAnd:
+      if (left.low < 0 && right.low < 0) return kAnything;
+      return {0, std::min(left.low < 0 ? kOpen : left.high, right.low < 0 ? kOpen : right.high)};
+    case Op::kOr:
+    case Op::kXor:
+      return are_natural ? Range{0, std::exp2(std::ceil(std::log2(std::max(left.high, right.high) + 1))) - 1}
+                         : kAnything;
+    case Op::kMin: return {std::min(left.low, right.low), std::min(left.high, right.high)};
+    case Op::kMax: return {std::max(left.low, right.low), std::max(left.high, right.high)};
+    case Op::kLess: return truth(left.high >= right.low, left.low < right.high);
+    default: return truth(true, left.low <= right.high && right.low <= left.high);
+  }
+}
+
+Range Ranges::of_iteration(const Atom& counter) {
+  const auto loop = analysis_.loops.find(static_cast<int>(counter.first));
+  known_[&counter] = {0, kOpen};
+  if (loop == analysis_.loops.end()) return {0, kOpen};
+
+  // What is worked out on the way holds only for the trial value of the counter.
+  const auto trying = [&](const Range& iterations) {
+    Ranges trial = *this;
+    std::erase_if(trial.known_, [&](const auto& entry) { return entry.first->dependence.loops.contains(loop->first); });
+    trial.known_[&counter] = iterations;
+    return trial;
+  };
+  Ranges open = trying({0, kOpen});
+  Facts facts;
+  open.add_facts(loop->second.condition, true, facts);
+  double last = kOpen;
+  for (const Index& fact : facts) {
+    const std::int64_t step = fact.stride(&counter).value_or(0);
+    if (step < 0) last = std::min(last, open.plain(fact - Index(&counter) * step).high / static_cast<double>(-step));
+  }
+  // A counter that doubles or halves ends within this many steps.
+  constexpr int kMostSteps = 33;
+  for (int iteration = 0; iteration <= kMostSteps && std::isinf(last); ++iteration) {
+    const Range condition = trying(exactly(iteration)).plain(loop->second.condition);
+    if (condition.low == 0 && condition.high == 0) last = iteration - 1;
+  }
+  return {0, std::max(0.0, std::floor(last))};
+}
+
+}  // namespace autotune::rewriter

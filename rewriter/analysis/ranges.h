@@ -1,0 +1,49 @@
+// The least and greatest value that an Index takes over a whole launch. The bounds are safe, and may be loose.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "rewriter/analysis/accesses.h"
+#include "runtime/launch_rule.h"
+
+namespace autotune::rewriter {
+
+// An open end is an infinity.
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+class Ranges {
+ public:
+  // `parameter` gives the value of an integer among the kernel's arguments. Pointers count as zero, so the range of
+  // an address is one of offsets.
+  Ranges(const Analysis& analysis, const LaunchShape& shape, std::function<std::int64_t(const Atom&)> parameter);
+
+  // Where the conditions hold. `i - 1` is not negative under `i > 0`.
+  Range of(const Index& index, const std::vector<Control>& context);
+
+  // The index with numbers in place of all that is the same throughout the launch.
+  Index simplified(const Index& index);
+
+ private:
+  using Facts = std::vector<Index>;  // each is not negative
+
+  void add_facts(const Index& condition, bool holds, Facts& facts);
+  Range refined(const Index& index, const Facts& facts);
+  double lowest(Index index, const Facts& facts);
+  Range plain(const Index& index);
+  Range of_atom(const Atom& atom);
+  Range of_operation(const Atom& atom);
+  Range of_iteration(const Atom& counter);
+
+  const Analysis& analysis_;
+  LaunchShape shape_;
+  std::function<std::int64_t(const Atom&)> parameter_;
+  std::map<const Atom*, Range> known_;
+};
+
+}  // namespace autotune::rewriter
