@@ -38,16 +38,22 @@ class Collector : public Survey {
 
   std::optional<Variant> with(const Recipe& steps) override {
     if (std::ranges::any_of(steps, [&](const Step& step) { return has_step_like(base_, step); })) return std::nullopt;
+    std::optional<Variant> extended;
+    attempt([&] {
+      Variant result = apply_recipe(*variant_.kernel, joined(steps));
+      print_slice(result);
+      extended = std::move(result);
+    });
+    return extended;
+  }
+
+  void attempt(const std::function<void()>& part) override {
     try {
-      Variant extended = apply_recipe(*variant_.kernel, joined(steps));
-      // A variant that no diff can hold is of no use.
-      if (!in_place_obstacle(extended).empty()) guarded_patch(extended);
-      return extended;
+      part();
     } catch (const Refused& refused) {
       Refusal refusal = refused.refusal();
       if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
       add(refusal);
-      return std::nullopt;
     }
   }
 

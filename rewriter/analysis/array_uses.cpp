@@ -11,7 +11,7 @@ namespace {
 
 class UseFinder {
  public:
-  explicit UseFinder(const Variable& array) : array_(array) {}
+  UseFinder(const Variable& array, WideUses wide_uses) : array_(array), wide_uses_(wide_uses) {}
 
   void search(const NodePtr& node) {
     path_.push_back(node);
@@ -37,6 +37,18 @@ class UseFinder {
     return path_[depth]->is(Kind::kCall) && (path_[depth]->traits & kAtomic);
   }
 
+  // The size of the one aligned object that is accessed at the address at `depth`, or 0.
+  std::int64_t wide_access_at(std::size_t depth) const {
+    do --depth;
+    while (path_[depth]->is(Kind::kParen) || (path_[depth]->is(Kind::kCast) && path_[depth]->type->is_pointer()));
+    const Node& object = *path_[depth];
+    const bool is_first =
+        object.is(Kind::kDereference) || (object.is(Kind::kSubscript) && literal_value(object[1]) == 0);
+    while (path_[depth - 1]->is(Kind::kParen) || path_[depth - 1]->is(Kind::kMember)) --depth;
+    const bool is_accessed = path_[depth - 1]->is(Kind::kLoad) || path_[depth - 1]->is(Kind::kAssign);
+    return is_first && is_accessed && object.type->bytes == object.type->alignment ? object.type->bytes : 0;
+  }
+
   void add_use() {
     const Line& line = path_.back()->line;
     std::size_t depth = path_.size() - 1;
@@ -48,20 +60,23 @@ class UseFinder {
     if (!element && user->is(Kind::kUnevaluated))
       refuse(line, fmt::format("sizeof is applied to '{}' or a row of it", array_.name));
     if (!element) refuse(line, fmt::format("'{}' or a row of it is used as a pointer", array_.name));
-    if (user->is(Kind::kAddress) && !is_atomic_operand(depth - 1))
+    const bool may_be_wide = user->is(Kind::kAddress) && wide_uses_ == WideUses::kAllowed && path_[depth] == element;
+    const std::int64_t wide_bytes = may_be_wide ? wide_access_at(depth - 1) : 0;
+    if (user->is(Kind::kAddress) && wide_bytes == 0 && !is_atomic_operand(depth - 1))
       refuse(line, fmt::format("the address of an element of '{}' is taken", array_.name));
-    uses.push_back({element, path_[depth], user, path_[depth - 2]});
+    uses.push_back({element, path_[depth], user, path_[depth - 2], wide_bytes});
   }
 
   const Variable& array_;
+  WideUses wide_uses_;
   Nodes path_;
 };
 
 }  // namespace
 
-std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array) {
+std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array, WideUses wide_uses) {
   refuse_hidden_use(array);
-  UseFinder finder(array);
+  UseFinder finder(array, wide_uses);
   finder.search(body);
   return finder.uses;
 }

@@ -12,13 +12,17 @@ namespace autotune::rewriter {
 // `a[i][j]` in `a[i][j].x += 1`.
 struct ElementUse {
   NodePtr element;
-  NodePtr object;  // the element, or the member of it that is used
-  NodePtr user;    // kLoad, kAssign, kIncrement, kModify, kUnevaluated, or the kAddress given to an atomic
-  NodePtr parent;  // of the user
+  NodePtr object;               // the element, or the member of it that is used
+  NodePtr user;                 // kLoad, kAssign, kIncrement, kModify, kUnevaluated, or the kAddress given to an atomic
+  NodePtr parent;               // of the user
+  std::int64_t wide_bytes = 0;  // of a vector that starts at the element, as in `*(float4*)&a[i][j]`
 };
 
+enum class WideUses { kRefused, kAllowed };
+
 // Throws Refused unless each mention of the array is a use of one element.
-std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array);
+std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array,
+                                     WideUses wide_uses = WideUses::kRefused);
 
 // The subscripts of an element, outermost first, and the array that they are applied to.
 Nodes subscripts_of(const NodePtr& element);

@@ -147,6 +147,8 @@ Index Atoms::apply(Op op, std::vector<Index> operands) {
   if (op == Op::kSelect) {
     // A constant condition is not folded: it may be a macro that the next build sets otherwise.
     if (operands[1] == operands[2]) return operands[1];
+    if (const Atom* base = operands[1].base(); base && base == operands[2].base())
+      return Index(base) + apply(op, {operands[0], operands[1] - Index(base), operands[2] - Index(base)});
     const bool is_pointer = operands[1].base() || operands[2].base();
     return make({.op = op, .operands = std::move(operands), .is_pointer = is_pointer});
   }

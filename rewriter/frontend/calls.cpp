@@ -36,7 +36,10 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
     result.traits = library_traits(function);
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);
-    if (!result.callee) result.traits = kUnknown;
+    if (!result.callee)
+      result = {.kind = Kind::kOpaque,
+                .text = "the call of " + result.text + ", which is recursive, virtual or not defined here",
+                .traits = kUnknown};
   }
   const Variables assigned = result.callee ? effects_of(result.callee->body).writes : Variables{};
 
@@ -101,7 +104,7 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   result.implicit = method_call && llvm::isa<clang::CXXConversionDecl>(function) &&
                     from.getSourceRange() == arguments[0]->getSourceRange();
   const NodePtr node = finish(std::move(result), from.getSourceRange());
-  return gives_value ? node : implicit(Kind::kDereference, node, type);
+  return gives_value ? node : referent(node, type);
 }
 
 // Copying a plain struct, and the toolkit's operators on half types, do what the built-in operators do.

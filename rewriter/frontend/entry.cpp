@@ -69,7 +69,22 @@ std::vector<Entry> all_kernels(const Unit& unit) {
   return kernels;
 }
 
+std::string missing_instance(const Unit& unit, const std::string& wanted) {
+  const std::vector<Entry> kernels = all_kernels(unit);
+  const std::size_t arguments = wanted.find('<');
+  if (arguments == std::string::npos ||
+      std::ranges::any_of(kernels, [&](const Entry& each) { return matches(each, wanted); }))
+    return {};
+  for (const Entry& kernel : kernels) {
+    const bool is_template = kernel.function->getDescribedFunctionTemplate() || kernel.function->getPrimaryTemplate();
+    if (is_template && matches(kernel, wanted.substr(0, arguments)))
+      return kernel.name.substr(0, kernel.name.find_first_of("<(")) + wanted.substr(arguments);
+  }
+  return {};
+}
+
 Entry find_entry(const Unit& unit, const std::string& wanted) {
+  if (const clang::FunctionDecl* instance = unit.instance()) return {instance, qualified_name(*instance)};
   const std::vector<Entry> kernels = all_kernels(unit);
   const std::string& file = unit.main_file().name;
   std::vector<Entry> found;
@@ -83,11 +98,12 @@ Entry find_entry(const Unit& unit, const std::string& wanted) {
   if (found.size() == 1 && !found[0].function->isDependentContext()) return found[0];
 
   // An error may be why the kernel is missing, unless it is plain that the user mistyped a name.
-  if (kernels.empty() || unit.identifiers().contains(wanted)) unit.reject_errors();
+  if (kernels.empty() || unit.identifiers().contains(wanted.substr(0, wanted.find('<')))) unit.reject_errors();
   if (kernels.empty()) throw InputError(fmt::format("{} defines no __global__ function", file));
   if (found.empty())
     throw InputError(fmt::format("{} has no kernel named '{}'. Its kernels are:{}", file, wanted, listing(kernels)));
-  throw InputError(fmt::format("{} never instantiates the template '{}'. Give a file that launches it", file, wanted));
+  throw InputError(fmt::format(
+      "{0} never instantiates the template '{1}'. Give its arguments, as in --entry '{1}<float, 256>'", file, wanted));
 }
 
 bool defines_main(const Unit& unit) {

@@ -19,6 +19,9 @@ std::vector<Entry> all_kernels(const Unit& unit);
 // Throws InputError unless exactly one kernel or instantiation matches.
 Entry find_entry(const Unit& unit, const std::string& wanted);
 
+// If `wanted` gives a template arguments that no instantiation in the file is spelled with: its qualified name.
+std::string missing_instance(const Unit& unit, const std::string& wanted);
+
 // `ns::Scan<int, 512>`
 std::string qualified_name(const clang::FunctionDecl& function);
 

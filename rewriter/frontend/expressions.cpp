@@ -127,8 +127,7 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
                        .text = "reference",
                        .type = convert_written_type(unit_, it->getTypeAsWritten(), it->getTypeInfoAsWritten(), true)};
     const bool keeps_address = it->getCastKind() == clang::CK_LValueBitCast || it->getCastKind() == clang::CK_NoOp;
-    if (keeps_address)
-      return implicit(Kind::kDereference, finish(pointer, it->getSourceRange()), pointer.type->element);
+    if (keeps_address) return referent(finish(pointer, it->getSourceRange()), pointer.type->element);
   }
   if (const auto* it = dyn_cast<clang::DeclRefExpr>(from)) {
     const auto* declaration = dyn_cast<clang::VarDecl>(it->getDecl());
@@ -139,12 +138,11 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
       const VariablePtr named = variable(*declaration);
       NodePtr name = finish({.kind = Kind::kVariable, .text = named->name, .type = named->type, .variable = named},
                             it->getSourceRange());
-      return named->is_reference ? implicit(Kind::kDereference, load(name), named->type->element) : name;
+      return named->is_reference ? referent(load(name), named->type->element) : name;
     }
-    return implicit(Kind::kDereference,
-                    unknown(*from, "the use of " + it->getDecl()->getNameAsString() + " as a whole"), type);
+    return referent(unknown(*from, "the use of " + it->getDecl()->getNameAsString() + " as a whole"), type);
   }
-  return implicit(Kind::kDereference, unknown(*from), type);
+  return referent(unknown(*from), type);
 }
 
 NodePtr TreeBuilder::load(const NodePtr& object) const {
@@ -257,7 +255,7 @@ NodePtr TreeBuilder::member(const clang::MemberExpr& from) {
               .type = std::make_shared<Type>(type)};
   if (has_offset) result.value = static_cast<std::int64_t>(unit_.context().getFieldOffset(&field) / 8);
   const NodePtr part = finish(std::move(result), from.getSourceRange());
-  return field.getType()->isReferenceType() ? implicit(Kind::kDereference, load(part), type.element) : part;
+  return field.getType()->isReferenceType() ? referent(load(part), type.element) : part;
 }
 
 NodePtr TreeBuilder::list(const clang::InitListExpr& from) {

@@ -11,7 +11,10 @@ namespace autotune::rewriter {
 
 std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const std::string& entry) {
   auto parsed = std::make_shared<ParsedKernel>();
-  const Unit unit(options, parsed->files);
+  std::optional<Unit> parse(std::in_place, options, parsed->files);
+  if (const std::string instance = missing_instance(*parse, entry); !instance.empty())
+    parse.emplace(options, parsed->files, instance);
+  const Unit& unit = *parse;
   const Entry kernel = find_entry(unit, entry);
   const Reach reach = find_reach(unit, *kernel.function);
   // Clang rejects some host code that nvcc accepts, so only errors in what the kernel reaches count.

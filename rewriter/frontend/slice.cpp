@@ -6,11 +6,13 @@
 namespace autotune::rewriter {
 namespace {
 
-// What device code takes from the C library's headers, which NVRTC does not have.
+// What device code takes from the C library's headers, which NVRTC does not have. The integer types must be those
+// that libcu++ declares under NVRTC.
 constexpr const char* kPrelude = R"(#include <math_constants.h>
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t; typedef unsigned long uint64_t;
-typedef long intptr_t; typedef unsigned long uintptr_t; typedef long ssize_t;
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
+typedef unsigned long long uint64_t;
+typedef int64_t intptr_t; typedef uint64_t uintptr_t; typedef long ssize_t;
 typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t; using ::size_t; using ::ptrdiff_t;
@@ -127,7 +129,7 @@ void add_system_includes(const Unit& unit, std::vector<Piece>& pieces) {
     if (!entry.isFile() || entry.getFile().getFileCharacteristic() == clang::SrcMgr::C_User) continue;
     const clang::SourceLocation location = entry.getFile().getIncludeLoc();
     Span name = unit.expansion_span(location);
-    if (!name) continue;
+    if (!name || Unit::is_stand_in(entry.getFile())) continue;
     name.end = std::min(name.file->text.find_first_of(">\"\n", name.begin + 1) + 1, name.file->text.size());
     pieces.push_back({location, name, "#ifndef __CUDACC_RTC__\n#include ", "\n#endif"});
   }

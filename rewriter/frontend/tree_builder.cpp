@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/types.h"
 #include "rewriter/tree/effects.h"
 
@@ -51,7 +52,8 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   if (!declaration.hasBody(definition) || !definition->getBody()) return nullptr;
   if (const auto [known, is_new] = functions_.try_emplace(definition); !is_new) return known->second;
 
-  Scope scope{.function = {.name = definition->getNameAsString()}};
+  if (!entry_) entry_ = definition;
+  Scope scope{.function = {.name = definition->getNameAsString(), .text = copyable_text(*definition)}};
   Scope* const caller = std::exchange(scope_, &scope);
   const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
   if (method && method->isInstance()) {
@@ -67,6 +69,23 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   mark_escapes(*definition);
   scope_ = caller;
   return functions_[definition] = std::make_shared<Function>(std::move(scope.function));
+}
+
+std::optional<Function::Text> TreeBuilder::copyable_text(const clang::FunctionDecl& definition) const {
+  const clang::FunctionDecl* pattern = definition.getTemplateInstantiationPattern();
+  const clang::FunctionDecl& written = pattern ? *pattern : definition;
+  const clang::FunctionTypeLoc type = written.getFunctionTypeLoc();
+  const bool is_plain =
+      written.getIdentifier() && !written.getQualifier() && type && type.getLParenLoc().isFileID() &&
+      written.getLocation().isFileID() && written.getEndLoc().isFileID() &&
+      definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
+      written.getDeclContext()->getRedeclContext()->Equals(entry_->getDeclContext()->getRedeclContext()) &&
+      unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), entry_->getLocation());
+  if (!is_plain) return std::nullopt;
+  const Span parentheses = unit_.span(type.getParensRange());
+  return Function::Text{unit_.expansion_span(full_range(written)),
+                        unit_.span(written.getLocation()),
+                        {parentheses.file, parentheses.begin + 1, parentheses.end - 1}};
 }
 
 NodePtr TreeBuilder::function_body(const clang::FunctionDecl& definition) {
@@ -140,7 +159,9 @@ void TreeBuilder::mark_escapes(const clang::FunctionDecl& definition) {
   std::vector<std::shared_ptr<Variable>> references;
   if (scope_->self) references.push_back(scope_->self);
   for (const clang::ParmVarDecl* parameter : definition.parameters())
-    if (parameter->getType()->isReferenceType()) references.push_back(variable(*parameter));
+    // The accesses to an array matter one by one, so it is passed as a pointer.
+    if (parameter->getType()->isReferenceType() && !parameter->getType()->getPointeeType()->isArrayType())
+      references.push_back(variable(*parameter));
   for (const auto& reference : references)
     reference->borrowed = is_only_dereferenced(body, *reference) && !reference->hidden_use && !has_unknown;
 
@@ -167,6 +188,12 @@ NodePtr TreeBuilder::implicit(Kind kind, NodePtr child, TypePtr type) const {
                  .traits = is_volatile ? kVolatile : 0U,
                  .implicit = true},
                 {});
+}
+
+NodePtr TreeBuilder::referent(const NodePtr& reference, TypePtr type) const {
+  return finish(
+      {.kind = Kind::kDereference, .children = {reference}, .text = "&", .type = std::move(type), .implicit = true},
+      {});
 }
 
 NodePtr TreeBuilder::absent() const { return finish({}, {}); }

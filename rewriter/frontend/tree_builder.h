@@ -41,9 +41,11 @@ class TreeBuilder {
   // tree_builder.cpp
   NodePtr finish(Node node, clang::SourceRange range) const;
   NodePtr implicit(Kind kind, NodePtr child, TypePtr type) const;
+  NodePtr referent(const NodePtr& reference, TypePtr type) const;
   NodePtr absent() const;
   NodePtr unknown(const clang::Stmt& construct, std::string description = {}) const;
   NodePtr function_body(const clang::FunctionDecl& definition);
+  std::optional<Function::Text> copyable_text(const clang::FunctionDecl& definition) const;
   void mark_escapes(const clang::FunctionDecl& definition);
   void mark_hidden_uses(const clang::FunctionDecl& definition, bool is_entry);
 
@@ -85,6 +87,7 @@ class TreeBuilder {
   const Unit& unit_;
   MacroTexts macros_;
   Scope* scope_ = nullptr;
+  const clang::FunctionDecl* entry_ = nullptr;
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;
   std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
   std::set<const clang::DeclRefExpr*> converted_;

@@ -1,5 +1,7 @@
 #include "rewriter/frontend/unit.h"
 
+#include <clang/Basic/DiagnosticLex.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -7,6 +9,11 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr const char* kPreludeName = "/cuda-autotune/prelude.h";
+
+// Deep enough that a header named with `../` still lies in the made-up folder.
+constexpr const char* kStandInRoot = "/cuda-autotune/missing/";
+constexpr const char* kStandInFolder = "/cuda-autotune/missing/-/-/-/-";
+constexpr const char* kInstanceName = "cuda_autotune_instance";
 
 // What nvcc declares and Clang's CUDA headers do not. Templates lose to any real declaration.
 constexpr const char* kPrelude = R"(#pragma GCC system_header
@@ -20,6 +27,8 @@ template <class T, class V> __device__ void __stcs(T*, V);
 template <class T, class V> __device__ void __stwb(T*, V);
 template <class T, class V> __device__ void __stwt(T*, V);
 template <class = void> __device__ float __tanhf(float);
+template <class A, class B> __attribute__((host)) auto min(A a, B b) -> decltype(a + b) { return a < b ? a : b; }
+template <class A, class B> __attribute__((host)) auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
 )";
 
 std::vector<std::string> clang_arguments(const SourceOptions& options) {
@@ -31,7 +40,7 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
       "-std=" + options.standard,
       // Later versions mangle templates in ways that nvcc does not.
       "-fclang-abi-compat=17", "-fparse-all-comments", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0",
-      "-include", kPreludeName};
+      "-idirafter", kStandInFolder, "-include", kPreludeName};
   for (const std::string& folder : options.include_dirs) arguments.push_back("-I" + folder);
   for (const std::string& define : options.defines) arguments.push_back("-D" + define);
   return arguments;
@@ -65,6 +74,7 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level < clang::DiagnosticsEngine::Error) return;
+    if (diagnostic.getID() == clang::diag::err_pp_file_not_found) missing_headers.push_back(diagnostic.getArgStdStr(0));
     llvm::SmallString<128> words;
     diagnostic.FormatDiagnostic(words);
     std::string message = "error: " + words.str().str();
@@ -82,31 +92,44 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
     int shown = 0;
     for (const Error& error : errors)
       if (counts(error) && shown++ < kMostShown) report += "\n" + error.message;
+    if (shown > 0 && !missing_headers.empty())
+      report += fmt::format("\nThese headers were not found, and -I may name their folders: {}",
+                            fmt::join(missing_headers, ", "));
     if (shown > 0) throw InputError("the source does not compile:" + report);
   }
 
   std::vector<Error> errors;
+  std::vector<std::string> missing_headers;
 };
 
-Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files) : errors_(std::make_unique<ErrorLog>()) {
+Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance)
+    : made_up_files_{{kPreludeName, kPrelude}}, errors_(std::make_unique<ErrorLog>()) {
   const std::string path = std::filesystem::absolute(options.file).string();
   const auto bytes = llvm::MemoryBuffer::getFile(path);
   if (!bytes) throw InputError(fmt::format("cannot read {}: {}", options.file.string(), bytes.getError().message()));
 
-  // Clang keeps pointers into these while the AST lives.
-  static const clang::tooling::FileContentMappings prelude{{kPreludeName, kPrelude}};
-  ast_ = clang::tooling::buildASTFromCodeWithArgs((*bytes)->getBuffer(), clang_arguments(options), path,
-                                                  "cuda-autotune", std::make_shared<clang::PCHContainerOperations>(),
-                                                  clang::tooling::getClangStripDependencyFileAdjuster(), prelude,
-                                                  errors_.get());
+  std::string code = (*bytes)->getBuffer().str();
+  if (!instance.empty()) code += fmt::format("\n\nauto* {} = &{};\n", kInstanceName, instance);
+
+  // A header that only the host code needs may be missing. Clang stops at each, and gets an empty one in its place.
+  constexpr std::size_t kMostMissingHeaders = 16;
+  for (const std::vector<std::string>& missing = errors_->missing_headers;;) {
+    errors_->errors.clear();
+    ast_ = clang::tooling::buildASTFromCodeWithArgs(
+        code, clang_arguments(options), path, "cuda-autotune", std::make_shared<clang::PCHContainerOperations>(),
+        clang::tooling::getClangStripDependencyFileAdjuster(), made_up_files_, errors_.get());
+    if (missing.size() < made_up_files_.size() || missing.size() > kMostMissingHeaders) break;
+    ast_.reset();
+    made_up_files_.emplace_back((std::filesystem::path(kStandInFolder) / missing.back()).lexically_normal(), "");
+  }
   errors_->reject([&](const ErrorLog::Error& error) { return !ast_ || error.fatal || error.location.isInvalid(); });
   if (!ast_) throw InputError("Clang cannot parse " + options.file.string());
-  read_files(files);
+  read_files(files, (*bytes)->getBufferSize());
 }
 
 Unit::~Unit() = default;
 
-void Unit::read_files(std::deque<SourceFile>& files) {
+void Unit::read_files(std::deque<SourceFile>& files, std::size_t main_file_bytes) {
   for (unsigned index = 0; index < sources().local_sloc_entry_size(); ++index) {
     const clang::SrcMgr::SLocEntry& entry = sources().getLocalSLocEntry(index);
     if (!entry.isFile() || entry.getFile().getFileCharacteristic() != clang::SrcMgr::C_User) continue;
@@ -117,6 +140,7 @@ void Unit::read_files(std::deque<SourceFile>& files) {
     auto known = std::ranges::find(files, path, &SourceFile::path);
     if (known == files.end())
       known = files.insert(files.end(), {path, name_for_messages(path), sources().getBufferData(id).str()});
+    if (id == sources().getMainFileID()) known->text.resize(main_file_bytes);
     files_[id] = &*known;
   }
 }
@@ -131,7 +155,7 @@ Line Unit::line(clang::SourceLocation location) const {
   if (location.isInvalid()) return {};
   const auto [id, offset] = sources().getDecomposedLoc(sources().getFileLoc(location));
   const auto file = files_.find(id);
-  if (file == files_.end()) return {};
+  if (file == files_.end() || offset > file->second->text.size()) return {};
   return {file->second, static_cast<int>(sources().getLineNumber(id, offset))};
 }
 
@@ -140,7 +164,7 @@ Span Unit::file_span(clang::CharSourceRange range) const {
   if (bytes.isInvalid()) return {};
   const auto [id, begin] = sources().getDecomposedLoc(bytes.getBegin());
   const auto file = files_.find(id);
-  if (file == files_.end()) return {};
+  if (file == files_.end() || begin > file->second->text.size()) return {};
   return {file->second, begin, sources().getFileOffset(bytes.getEnd())};
 }
 
@@ -201,6 +225,16 @@ std::set<std::string> Unit::identifiers() const {
   }
   return names;
 }
+
+const clang::FunctionDecl* Unit::instance() const {
+  const auto* pointer =
+      context().getTranslationUnitDecl()->lookup(&context().Idents.get(kInstanceName)).find_first<clang::VarDecl>();
+  const auto* address = pointer ? llvm::dyn_cast_or_null<clang::UnaryOperator>(pointer->getInit()) : nullptr;
+  const auto* name = address ? llvm::dyn_cast<clang::DeclRefExpr>(address->getSubExpr()) : nullptr;
+  return name && name->getDecl()->getAsFunction() ? name->getDecl()->getAsFunction()->getDefinition() : nullptr;
+}
+
+bool Unit::is_stand_in(const clang::SrcMgr::FileInfo& file) { return file.getName().starts_with(kStandInRoot); }
 
 void Unit::reject_errors_in(const std::vector<Span>& spans) const {
   errors_->reject([&](const ErrorLog::Error& error) {

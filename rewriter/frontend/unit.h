@@ -17,7 +17,8 @@ namespace autotune::rewriter {
 class Unit {
  public:
   // Fills `files` with the user's files, the main one first. Throws InputError where parsing cannot go on.
-  Unit(const SourceOptions& options, std::deque<SourceFile>& files);
+  // `instance`, such as `Scan<int, 512>`, is instantiated at the end of the file.
+  Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance = {});
   ~Unit();
 
   clang::ASTContext& context() const { return ast_->getASTContext(); }
@@ -49,6 +50,10 @@ class Unit {
   // The user's declarations at namespace scope, in order.
   std::vector<const clang::Decl*> declarations() const;
   std::set<std::string> identifiers() const;
+  // Null if none was asked for, or it is not valid.
+  const clang::FunctionDecl* instance() const;
+  // Whether it stands in, empty, for a header that was not found.
+  static bool is_stand_in(const clang::SrcMgr::FileInfo& file);
 
   // Throw InputError with Clang's messages if there are errors: in the spans, or anywhere.
   void reject_errors_in(const std::vector<Span>& spans) const;
@@ -57,10 +62,11 @@ class Unit {
  private:
   class ErrorLog;
 
-  void read_files(std::deque<SourceFile>& files);
+  void read_files(std::deque<SourceFile>& files, std::size_t main_file_bytes);
   Span file_span(clang::CharSourceRange range) const;
   void lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const;
 
+  clang::tooling::FileContentMappings made_up_files_;  // Clang keeps pointers into these
   std::unique_ptr<ErrorLog> errors_;
   std::unique_ptr<clang::ASTUnit> ast_;
   std::map<clang::FileID, const SourceFile*> files_;

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/array_uses.h"
 
 namespace autotune::rewriter {
@@ -18,23 +19,43 @@ int number_argument(const Step& step, std::size_t position, int least, int most)
   return number;
 }
 
-std::string array_name(const Variant& variant, const Variable& array) {
-  for (const NodePtr& other : array_declarators(variant.kernel->function->body, array.storage)) {
-    if (other->variable.get() != &array && other->variable->name == array.name)
-      return fmt::format("{}@{}", array.name, array.line.number);
+namespace {
+
+std::vector<VariablePtr> arrays_of(const Variant& variant, Storage storage) {
+  const NodePtr& body = variant.kernel->function->body;
+  if (storage == Storage::kShared) return shared_arrays(body);
+  std::vector<VariablePtr> arrays;
+  for (const NodePtr& declarator : array_declarators(body, storage)) arrays.push_back(declarator->variable);
+  return arrays;
+}
+
+VariablePtr named_array(const Step& step, const Variant& variant, Storage storage) {
+  std::vector<std::string> names;
+  for (const VariablePtr& array : arrays_of(variant, storage)) {
+    names.push_back(array_name(variant, *array));
+    if (names.back() == step.arguments[0]) return array;
   }
+  const char* sort = storage == Storage::kShared ? "shared" : "local";
+  throw InputError(fmt::format("in '{}', the kernel has no {} array '{}'{}{}", to_string({step}), sort,
+                               step.arguments[0], names.empty() ? "" : ". It has: ", fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+std::string array_name(const Variant& variant, const Variable& array) {
+  for (const VariablePtr& other : arrays_of(variant, array.storage))
+    if (other.get() != &array && other->name == array.name) return fmt::format("{}@{}", array.name, array.line.number);
   return array.name;
 }
 
+VariablePtr shared_array_argument(const Step& step, const Variant& variant) {
+  return named_array(step, variant, Storage::kShared);
+}
+
 NodePtr array_argument(const Step& step, const Variant& variant, Storage storage) {
-  std::vector<std::string> names;
-  for (const NodePtr& declarator : array_declarators(variant.body, storage)) {
-    names.push_back(array_name(variant, *declarator->variable));
-    if (names.back() == step.arguments[0]) return declarator;
-  }
-  const char* sort = storage == Storage::kShared ? "shared" : "local";
-  throw InputError(fmt::format("in '{}', the kernel declares no {} array '{}'{}{}", to_string({step}), sort,
-                               step.arguments[0], names.empty() ? "" : ". It has: ", fmt::join(names, ", ")));
+  const VariablePtr array = named_array(step, variant, storage);
+  return find_node(variant.body,
+                   [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array; });
 }
 
 }  // namespace autotune::rewriter

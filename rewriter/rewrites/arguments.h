@@ -15,6 +15,9 @@ int number_argument(const Step& step, std::size_t position, int least, int most)
 // The array's name, and `name@line` if the kernel has several arrays of that name.
 std::string array_name(const Variant& variant, const Variable& array);
 
+// The shared array that the step's first argument names, wherever it is declared.
+VariablePtr shared_array_argument(const Step& step, const Variant& variant);
+
 // The declarator, in the variant's tree, of the array that the step's first argument names.
 NodePtr array_argument(const Step& step, const Variant& variant, Storage storage);
 

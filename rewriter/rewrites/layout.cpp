@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -20,13 +22,35 @@ NodePtr with_subscripts(const NodePtr& element, const TypePtr& array_type, Nodes
   return with_children(element, {with_subscripts((*element)[0], array_type, subscripts), subscript});
 }
 
+// The steps that indices take, and the width of the banks, which suits strides that change in a loop.
+std::vector<std::int64_t> likely_rows(const Survey& survey, const Variable& array) {
+  constexpr std::size_t kMostRows = 5;
+  constexpr std::int64_t kShortestRowBytes = 16;
+  const std::int64_t element_bytes = innermost(*array.type).bytes;
+  std::vector<std::int64_t> rows{std::max<std::int64_t>(2, kBytesAcrossBanks / element_bytes)};
+  for (const Traffic& traffic : survey.traffic()) {
+    if (traffic.access->variable != &array) continue;
+    for (const auto& [product, bytes] : traffic.access->address.terms()) {
+      const std::int64_t row = bytes / element_bytes;
+      const bool is_row =
+          !product.empty() && bytes >= kShortestRowBytes && row > 1 && row <= kLongestRow && bytes % element_bytes == 0;
+      if (is_row && rows.size() < kMostRows && std::ranges::count(rows, row) == 0) rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
-std::vector<Dimension> dimensions_of(const NodePtr& declarator) {
-  const Variable& array = *declarator->variable;
+NodePtr declarator_of(const NodePtr& body, const Variable& array) {
+  return find_node(body, [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == &array; });
+}
+
+std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array) {
+  const NodePtr declarator = declarator_of(variant.body, array);
+  if (!declarator) refuse(array.line, fmt::format("'{}' is declared outside the kernel", array.name));
   if (array.type->extent == 0)
-    refuse(array.line, fmt::format("'{}' is dynamic shared memory, whose layout is in its indices", array.name));
-  if (rank(*array.type) < 2) refuse(array.line, fmt::format("'{}' has one dimension, so it has no rows", array.name));
+    refuse(array.line, fmt::format("'{}' is dynamic shared memory, which keeps its size", array.name));
   if (std::cmp_not_equal(declarator->children.size() - 1, rank(*array.type)))
     refuse(array.line, fmt::format("the dimensions of '{}' are in a typedef", array.name));
   std::vector<Dimension> dimensions;
@@ -35,59 +59,93 @@ std::vector<Dimension> dimensions_of(const NodePtr& declarator) {
   return dimensions;
 }
 
-void apply_layout(Variant& variant, const NodePtr& declarator, const std::vector<Dimension>& dimensions,
-                  const std::function<Nodes(Nodes)>& mapping) {
-  std::set<const Node*> elements;
-  for (const ElementUse& use : element_uses(variant.body, *declarator->variable)) elements.insert(use.element.get());
+bool has_plain_uses(const Variant& variant, const Variable& array) try {
+  if (rank(*array.type) < 2 || innermost(*array.type).bytes < kBankBytes ||
+      !has_text(dimensions_of(variant, array).back().size))
+    return false;
+  return std::ranges::all_of(element_uses(variant.body, array), [](const ElementUse& use) {
+    const Nodes subscripts = subscripts_of(use.element);
+    return std::ranges::all_of(subscripts,
+                               [](const NodePtr& each) { return has_text(each) && effects_of(each).is_pure(); });
+  });
+} catch (const Refused&) {
+  return false;
+}
 
-  TypePtr type = std::make_shared<Type>(innermost(*declarator->type));
-  Nodes parts{(*declarator)[0]};
+void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
+                  const std::function<Nodes(Nodes)>& mapping, WideUses wide_uses) {
+  if (variant.mapped_arrays.contains(&array))
+    refuse(array.line, fmt::format("'{}' has a new layout already", array.name));
+  std::set<const Node*> elements;
+  for (const ElementUse& use : element_uses(variant.body, array, wide_uses)) elements.insert(use.element.get());
+
+  TypePtr type = std::make_shared<Type>(innermost(*array.type));
+  Nodes parts{(*declarator_of(variant.body, array))[0]};
   for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension)
     type = array_of(type, dimension->extent);
   for (const Dimension& dimension : dimensions) parts.push_back(dimension.size);
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
-    if (was.is(Kind::kDeclarator) && was.variable == declarator->variable)
-      return with_type(with_children(now, parts), type);
+    if (was.is(Kind::kDeclarator) && was.variable.get() == &array) return with_type(with_children(now, parts), type);
     if (!elements.contains(&was)) return now;
     Nodes subscripts = mapping(subscripts_of(now));
     return with_subscripts(now, type, subscripts);
   });
 }
 
+NodePtr layout_assertion(const std::string& condition, const std::string& array_name) {
+  const std::string text = fmt::format("static_assert({}, \"the layout of {} relies on this\")", condition, array_name);
+  return build::statement(build::constant(0, text, int_type()));
+}
+
+NodePtr with_assertion(const NodePtr& body, const Variable& array, const NodePtr& assertion) {
+  if (declarator_of(body, array)) {
+    return transform(body, [&](const Node& was, const NodePtr& now) {
+      return was.is(Kind::kDeclaration) && declarator_of(now, array) ? build::sequence({now, assertion}) : now;
+    });
+  }
+  const auto first =
+      std::ranges::find_if(body->children, [](const NodePtr& each) { return !each->is(Kind::kComment); });
+  return with_child(body, first - body->children.begin(), build::sequence({assertion, *first}));
+}
+
 std::vector<ConflictedArray> conflicted_arrays(Survey& survey) {
   constexpr double kWorthTrying = 1.1;
-  const Nodes declarators = array_declarators(survey.variant().body, Storage::kShared);
-  std::vector<const Variable*> seen;
+  const Variant& variant = survey.variant();
+  // With a guessed block, a subscript out of range may only show that the guess is wrong.
+  const bool knows_block = !survey.launch().arguments.empty() || variant.kernel->info.block;
   std::vector<ConflictedArray> arrays;
-  for (const Traffic& first : survey.traffic()) {
-    const Variable* array = first.access->variable;
-    if (first.access->space != Space::kShared || std::ranges::count(seen, array) > 0) continue;
-    seen.push_back(array);
-
+  for (const VariablePtr& array : shared_arrays(variant.body)) {
     double degree = 1;
     for (const Traffic& traffic : survey.traffic()) {
-      if (traffic.access->variable != array) continue;
-      degree = std::max(degree, traffic.excess());
+      // No layout helps where the data choose the address.
+      const bool is_regular = !(traffic.access->address.dependence().axes & Dependence::kIrregular);
+      if (traffic.access->variable == array.get() && is_regular) degree = std::max(degree, traffic.excess());
     }
-    if (degree < kWorthTrying || !array->type->is_array()) continue;
-
-    const auto declarator =
-        std::ranges::find(declarators, array, [](const NodePtr& each) { return each->variable.get(); });
-    // With a guessed block, a subscript out of range may only show that the guess is wrong.
-    const bool knows_block = !survey.launch().arguments.empty() || survey.variant().kernel->info.block;
-    const Access* stray = knows_block ? find_stray_subscript(survey.analysis(), survey.launch(), *array) : nullptr;
-    if (declarator == declarators.end()) {
-      survey.report_refusal(array->line, fmt::format("'{}' is declared outside the kernel", array->name));
-    } else if (stray && rank(*array->type) > 1) {
-      survey.report_refusal(
-          stray->line,
-          fmt::format("a subscript of '{}' runs past its dimension, and relies on the layout", array->name));
-    } else {
-      arrays.push_back({*declarator, array_name(survey.variant(), *array), degree});
-    }
+    if (degree < kWorthTrying || variant.mapped_arrays.contains(array.get())) continue;
+    const bool is_flat = rank(*array->type) == 1;
+    arrays.push_back(
+        {array, array_name(variant, *array), fmt::format("'{}' has a {:.3g}-way bank conflict", array->name, degree),
+         is_flat ? likely_rows(survey, *array) : std::vector<std::int64_t>{},
+         knows_block && !is_flat ? find_stray_subscript(survey.analysis(), survey.launch(), *array) : nullptr});
   }
   return arrays;
+}
+
+void propose_best(Survey& survey, const std::vector<Step>& steps, const std::string& reason) {
+  constexpr double kLeastGain = 0.99;
+  const auto cost = [&](const Step& step) { return survey.relative_cost({step}).value_or(1); };
+  const auto best = std::ranges::min_element(steps, {}, cost);
+  if (best != steps.end() && cost(*best) < kLeastGain) survey.propose({*best}, reason);
+}
+
+bool keeps_to_dimensions(Survey& survey, const ConflictedArray& conflicted) {
+  if (conflicted.stray) {
+    survey.report_refusal(
+        conflicted.stray->line,
+        fmt::format("a subscript of '{}' runs past its dimension, and relies on the layout", conflicted.array->name));
+  }
+  return !conflicted.stray;
 }
 
 }  // namespace autotune::rewriter

@@ -1,32 +1,60 @@
-// A layout is new dimensions for a shared array, and a mapping that is applied to the subscripts of every use.
+// What the layout rewrites share. An array whose rows are in its declaration, and whose every use names one element,
+// gets new dimensions and subscripts here. Any other goes through index_mapping.h.
 #pragma once
 
 #include <functional>
 #include <vector>
 
+#include "rewriter/analysis/array_uses.h"
 #include "rewriter/rewrites/rewrite.h"
 
 namespace autotune::rewriter {
+
+inline constexpr std::int64_t kBankBytes = 4;
+inline constexpr std::int64_t kBytesAcrossBanks = 128;
+inline constexpr int kLongestRow = 1 << 16;
 
 struct Dimension {
   NodePtr size;
   std::int64_t extent;
 };
 
-// Refuses an array that has no rows, or whose dimensions are not in its declaration.
-std::vector<Dimension> dimensions_of(const NodePtr& declarator);
+// In this body only. Null for an array at file scope or in another function.
+NodePtr declarator_of(const NodePtr& body, const Variable& array);
+
+// Refuses an array whose dimensions are not written in the kernel.
+std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array);
+
+// Whether apply_layout() can take the array, with subscripts that may be written twice.
+bool has_plain_uses(const Variant& variant, const Variable& array);
 
 // Refuses unless every use of the array is accounted for.
-void apply_layout(Variant& variant, const NodePtr& declarator, const std::vector<Dimension>& dimensions,
-                  const std::function<Nodes(Nodes subscripts)>& mapping);
+void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
+                  const std::function<Nodes(Nodes subscripts)>& mapping, WideUses wide_uses = WideUses::kRefused);
+
+// A static_assert for a size that a layout relies on, and the body with it after the array's declaration, or first.
+NodePtr layout_assertion(const std::string& condition, const std::string& array_name);
+NodePtr with_assertion(const NodePtr& body, const Variable& array, const NodePtr& assertion);
 
 struct ConflictedArray {
-  NodePtr declarator;
-  std::string name;  // as a step names it
-  double degree;     // of its worst conflict
+  VariablePtr array;
+  std::string name;    // as a step names it
+  std::string reason;  // for a proposal
+
+  // For a flat array, the row lengths that its indices suggest, in elements.
+  std::vector<std::int64_t> rows;
+
+  // A subscript that runs past its dimension. Only a mapping of whole offsets is right then.
+  const Access* stray = nullptr;
 };
 
-// The kernel's shared arrays in which the model finds conflicts. Reports those that no layout can be applied to.
+// The shared arrays in which the model finds conflicts.
 std::vector<ConflictedArray> conflicted_arrays(Survey& survey);
+
+// Proposes the one of these steps that the model likes best, if it gains anything.
+void propose_best(Survey& survey, const std::vector<Step>& steps, const std::string& reason);
+
+// False, with a refusal reported, if a subscript runs past its dimension.
+bool keeps_to_dimensions(Survey& survey, const ConflictedArray& conflicted);
 
 }  // namespace autotune::rewriter

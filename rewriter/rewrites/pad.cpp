@@ -1,15 +1,17 @@
-// pad(tile,1)
+// pad(tile,1), or pad(s,1,32) for a flat array with rows of 32
 //
 //   __shared__ float tile[32][32];   ->   __shared__ float tile[32][32 + 1];
+//   s[i]                                  s[s_padded(i)], which is i + i / 32
 //
-// Each use must name one element. A pointer to a row, a cast or a sizeof would see the new row length.
+// With dimensions, each use must name one element, or read a vector that starts at one. A pointer to a row or a
+// sizeof would see the new row length.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/array_uses.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
 #include "rewriter/tree/build.h"
 
@@ -17,53 +19,111 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr std::int64_t kStaticSharedLimit = std::int64_t{48} * 1024;
-constexpr std::int64_t kBytesAcrossBanks = 128;
 constexpr std::int64_t kWidestAccess = 16;
 
-void apply(const Step& step, Variant& variant) {
-  const NodePtr declarator = array_argument(step, variant, Storage::kShared);
-  const int amount = number_argument(step, 1, 1, kBytesAcrossBanks);
-  std::vector<Dimension> dimensions = dimensions_of(declarator);
+void refuse_split(const Variable& array, std::int64_t unit, std::int64_t row, std::int64_t amount) {
+  if (row % unit != 0 || amount % unit != 0)
+    refuse(array.line,
+           fmt::format("'{}' is accessed {} elements at a time, so rows and padding must be multiples of that",
+                       array.name, unit));
+}
+
+// How many elements the widest use of an array with dimensions covers.
+std::int64_t widest_use(const Variant& variant, const Variable& array) {
+  std::int64_t bytes = 0;
+  for (const ElementUse& use : element_uses(variant.body, array, WideUses::kAllowed))
+    bytes = std::max(bytes, use.wide_bytes);
+  return std::max<std::int64_t>(1, bytes / innermost(*array.type).bytes);
+}
+
+void pad_dimension(Variant& variant, const Variable& array, int amount) {
+  std::vector<Dimension> dimensions = dimensions_of(variant, array);
+  const std::int64_t unit = widest_use(variant, array);
+  refuse_split(array, unit, dimensions.back().extent, amount);
   dimensions.back() = {build::plus(dimensions.back().size, amount), dimensions.back().extent + amount};
-  apply_layout(variant, declarator, dimensions, [](Nodes subscripts) { return subscripts; });
+  apply_layout(variant, array, dimensions, [](Nodes subscripts) { return subscripts; }, WideUses::kAllowed);
+  if (unit == 1) return;
+
+  std::string row = array.name;
+  for (std::size_t outer = 1; outer < dimensions.size(); ++outer) row += "[0]";
+  const std::int64_t bytes = unit * innermost(*array.type).bytes;
+  const std::string condition =
+      fmt::format("sizeof({0}) % {1} == 0 && {2} * sizeof({0}[0]) % {1} == 0", row, bytes, amount);
+  variant.body = with_assertion(variant.body, array, layout_assertion(condition, array.name));
+  variant.is_specific = true;
+}
+
+void apply(const Step& step, Variant& variant) {
+  const VariablePtr array = shared_array_argument(step, variant);
+  const int amount = number_argument(step, 1, 1, kBytesAcrossBanks);
+  if ((rank(*array->type) == 1) != (step.arguments.size() == 3))
+    throw InputError(fmt::format("in '{}', a row length belongs to a flat array, and only to that", to_string({step})));
+  if (step.arguments.size() == 2) {
+    pad_dimension(variant, *array, amount);
+  } else {
+    const int row = number_argument(step, 2, 2, kLongestRow);
+    const MappedArray mapped(variant, array);
+    refuse_split(*array, mapped.unit(), row, amount);
+    mapped.apply(variant, {"padded", fmt::format("each row of {} is followed by {} unused", row, amount),
+                           [&](const Formula& index) { return index + index / row * amount; }});
+  }
 
   std::int64_t bytes = 0;
-  for (const NodePtr& array : array_declarators(variant.body, Storage::kShared)) bytes += array->type->bytes;
+  for (const NodePtr& each : array_declarators(variant.body, Storage::kShared)) bytes += each->type->bytes;
   if (bytes > kStaticSharedLimit)
-    refuse(declarator->line,
-           fmt::format("padding '{}' would pass the 48 KiB of static shared memory", declarator->text));
+    refuse(array->line, fmt::format("padding '{}' would pass the 48 KiB of static shared memory", array->name));
 }
 
 // The model cannot see that the compiler joins neighbouring accesses into wide ones, as long as rows stay aligned.
-// So beside +1 it offers the best amount for each alignment of a row.
+// So beside the least amount it offers the best one for each alignment of a row.
+void propose_for_dimension(Survey& survey, const ConflictedArray& conflicted) {
+  const Variable& array = *conflicted.array;
+  const std::int64_t element_bytes = innermost(*array.type).bytes;
+  const std::int64_t row = dimensions_of(survey.variant(), array).back().extent;
+  const std::int64_t unit = widest_use(survey.variant(), array);
+  const auto step = [&](std::int64_t amount) { return Recipe{{"pad", {conflicted.name, std::to_string(amount)}}}; };
+
+  std::map<std::int64_t, std::pair<double, std::int64_t>> best_by_alignment;
+  // 1 to 8 units, then 16, 32 and 64.
+  for (std::int64_t amount = unit; amount * element_bytes < kBytesAcrossBanks;
+       amount += amount < 8 * unit ? unit : amount) {
+    const std::optional<double> cost = survey.relative_cost(step(amount));
+    if (!cost) break;
+    const std::int64_t row_bytes = (row + amount) * element_bytes;
+    auto& best = best_by_alignment.try_emplace(std::min(row_bytes & -row_bytes, kWidestAccess), 1.0, 0).first->second;
+    if (*cost < 0.98 * best.first) best = {*cost, amount};
+  }
+
+  std::vector<std::pair<double, std::int64_t>> amounts{{survey.relative_cost(step(unit)).value_or(1), unit}};
+  for (const auto& [alignment, best] : best_by_alignment)
+    if (best.second > unit) amounts.push_back(best);
+  std::ranges::sort(amounts);
+  for (const auto& [cost, amount] : amounts) survey.propose(step(amount), conflicted.reason);
+}
+
+void propose_for_flat(Survey& survey, const ConflictedArray& conflicted) {
+  const MappedArray mapped(survey.variant(), conflicted.array);
+  for (std::int64_t amount = mapped.unit(); amount == mapped.unit() || amount * mapped.element_bytes() <= kWidestAccess;
+       amount *= 2) {
+    std::vector<Step> steps;
+    for (const std::int64_t row : conflicted.rows)
+      if (row % mapped.unit() == 0)
+        steps.push_back({"pad", {conflicted.name, std::to_string(amount), std::to_string(row)}});
+    propose_best(survey, steps, conflicted.reason);
+  }
+}
+
 void propose(Survey& survey) {
-  for (const ConflictedArray& array : conflicted_arrays(survey)) {
-    const std::int64_t element_bytes = innermost(*array.declarator->type).bytes;
-    const auto step = [&](std::int64_t amount) { return Recipe{{"pad", {array.name, std::to_string(amount)}}}; };
-    const std::string reason = fmt::format("'{}' has a {:.3g}-way bank conflict", array.name, array.degree);
-    if (!survey.with(step(1))) continue;
-
-    const std::int64_t row = dimensions_of(array.declarator).back().extent;
-    std::map<std::int64_t, std::pair<double, std::int64_t>> best_by_alignment;
-    // 1 to 8, then 16, 32 and 64.
-    for (std::int64_t amount = 1; amount * element_bytes < kBytesAcrossBanks; amount += amount < 8 ? 1 : amount) {
-      const std::optional<double> cost = survey.relative_cost(step(amount));
-      if (!cost) break;
-      const std::int64_t row_bytes = (row + amount) * element_bytes;
-      auto& best = best_by_alignment.try_emplace(std::min(row_bytes & -row_bytes, kWidestAccess), 1.0, 0).first->second;
-      if (*cost < 0.98 * best.first) best = {*cost, amount};
-    }
-
-    std::vector<std::pair<double, std::int64_t>> amounts{{*survey.relative_cost(step(1)), 1}};
-    for (const auto& [alignment, best] : best_by_alignment)
-      if (best.second > 1) amounts.push_back(best);
-    std::ranges::sort(amounts);
-    for (const auto& [cost, amount] : amounts) survey.propose(step(amount), reason);
+  for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
+    survey.attempt([&] {
+      if (!conflicted.rows.empty()) return propose_for_flat(survey, conflicted);
+      if (keeps_to_dimensions(survey, conflicted)) propose_for_dimension(survey, conflicted);
+    });
   }
 }
 
 }  // namespace
 
-const Rewrite kPad{"pad", "pad(ARRAY,ELEMENTS)", 2, 2, propose, apply};
+const Rewrite kPad{"pad", "pad(ARRAY,ELEMENTS) or pad(FLAT_ARRAY,ELEMENTS,ROW)", 2, 3, propose, apply};
 
 }  // namespace autotune::rewriter

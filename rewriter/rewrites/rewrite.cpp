@@ -14,6 +14,8 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kMerge,
       // Padding goes on whichever dimension ends up last.
       &kTranspose,
+      &kSwizzle,
+      &kSkew,
       &kPad,
       &kRegisters,
       // The width of an access is settled last, when its address is final.

@@ -1,6 +1,7 @@
 // What a rewrite is: a function that proposes steps, and one that applies a step to a variant or refuses it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,8 @@ class Survey {
   // Steps that turn out not to apply are reported as refusals, so a rewrite need not check them first.
   virtual void propose(const Recipe& steps, const std::string& reason) = 0;
   virtual void report_refusal(const Line& line, const std::string& reason) = 0;
+  // Runs a part of a survey, and reports it if that part refuses.
+  virtual void attempt(const std::function<void()>& part) = 0;
 };
 
 struct Rewrite {
@@ -44,6 +47,8 @@ struct Rewrite {
 
 extern const Rewrite kMerge;
 extern const Rewrite kTranspose;
+extern const Rewrite kSwizzle;
+extern const Rewrite kSkew;
 extern const Rewrite kPad;
 extern const Rewrite kRegisters;
 extern const Rewrite kVectorize;

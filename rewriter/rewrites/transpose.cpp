@@ -1,53 +1,82 @@
-// transpose(a), or transpose(a,0) to swap dimension 0 with the last rather than the last two
+// transpose(a); transpose(a,0) to swap dimension 0 with the last; transpose(s,32) for a flat array with rows of 32
 //
 //   __shared__ float a[16][32];   ->   __shared__ float a[32][16];
 //   a[x][y] = ...                      a[y][x] = ...
 //
-// Each use must name one element, and the two subscripts must not depend on the order of their evaluation.
+// With dimensions, each use must name one element, and the subscripts must not depend on the order of evaluation.
 #include <fmt/format.h>
 
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
+void refuse_ordered(const Nodes& subscripts, const Variable& array) {
+  for (const NodePtr& first : subscripts) {
+    const Effects effects = effects_of(first);
+    for (const NodePtr& second : subscripts) {
+      if (first == second || effects.is_pure()) continue;
+      if (!effects_of(second).is_pure() || effects_of(second).is_changed_by(effects))
+        refuse(first->line, fmt::format("a subscript of '{}' has an effect on another", array.name));
+    }
+  }
+}
+
+void transpose_flat(Variant& variant, const VariablePtr& array, int row) {
+  const std::int64_t size = array->type->extent;
+  const MappedArray mapped(variant, array);
+  if (size == 0 || size % row != 0)
+    refuse(array->line, fmt::format("'{}' is not a known number of rows of {}", array->name, row));
+  if (mapped.unit() > 1) refuse(array->line, fmt::format("'{}' is accessed several elements at a time", array->name));
+  // The first term is zero until a macro makes the array longer.
+  const auto formula = [&](const Formula& index) {
+    return index - index % size + index % row * (size / row) + index % size / row;
+  };
+  mapped.apply(variant, {"transposed", fmt::format("{} rows of {} are stored column by column", size / row, row),
+                         formula, size});
+}
+
 void apply(const Step& step, Variant& variant) {
-  const NodePtr declarator = array_argument(step, variant, Storage::kShared);
-  std::vector<Dimension> dimensions = dimensions_of(declarator);
+  const VariablePtr array = shared_array_argument(step, variant);
+  if (rank(*array->type) == 1 && step.arguments.size() == 1)
+    throw InputError(fmt::format("in '{}', a flat array needs the length of its rows", to_string({step})));
+  if (rank(*array->type) == 1) return transpose_flat(variant, array, number_argument(step, 1, 2, kLongestRow));
+
+  std::vector<Dimension> dimensions = dimensions_of(variant, *array);
   const int before_last = static_cast<int>(dimensions.size()) - 2;
   const int other = step.arguments.size() > 1 ? number_argument(step, 1, 0, before_last) : before_last;
   std::swap(dimensions[other], dimensions.back());
-
-  apply_layout(variant, declarator, dimensions, [&](Nodes subscripts) {
-    for (const NodePtr& first : subscripts) {
-      const Effects effects = effects_of(first);
-      for (const NodePtr& second : subscripts) {
-        if (first == second || effects.is_pure()) continue;
-        if (!effects_of(second).is_pure() || effects_of(second).is_changed_by(effects))
-          refuse(first->line, fmt::format("a subscript of '{}' has an effect on another", declarator->text));
-      }
-    }
+  apply_layout(variant, *array, dimensions, [&](Nodes subscripts) {
+    refuse_ordered(subscripts, *array);
     std::swap(subscripts[other], subscripts.back());
     return subscripts;
   });
 }
 
 void propose(Survey& survey) {
-  for (const ConflictedArray& array : conflicted_arrays(survey)) {
-    const int before_last = std::max(0, rank(*array.declarator->type) - 2);
-    for (int other = before_last; other >= 0; --other) {
-      Recipe steps{{"transpose", {array.name}}};
-      if (other != before_last) steps[0].arguments.push_back(std::to_string(other));
-      if (survey.relative_cost(steps).value_or(1) < 1)
-        survey.propose(steps, fmt::format("'{}' has a {:.3g}-way bank conflict", array.name, array.degree));
+  for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
+    if (!keeps_to_dimensions(survey, conflicted)) continue;
+    const Type& type = *conflicted.array->type;
+    std::vector<Step> flat_steps;
+    for (const std::int64_t row : conflicted.rows)
+      if (type.extent > row && type.extent % row == 0)
+        flat_steps.push_back({"transpose", {conflicted.name, std::to_string(row)}});
+    propose_best(survey, flat_steps, conflicted.reason);
+
+    for (int other = rank(type) - 2; other >= 0; --other) {
+      Step step{"transpose", {conflicted.name}};
+      if (other != rank(type) - 2) step.arguments.push_back(std::to_string(other));
+      if (survey.relative_cost({step}).value_or(1) < 1) survey.propose({step}, conflicted.reason);
     }
   }
 }
 
 }  // namespace
 
-const Rewrite kTranspose{"transpose", "transpose(ARRAY) or transpose(ARRAY,DIMENSION)", 1, 2, propose, apply};
+const Rewrite kTranspose{
+    "transpose", "transpose(ARRAY), transpose(ARRAY,DIMENSION) or transpose(FLAT_ARRAY,ROW)", 1, 2, propose, apply};
 
 }  // namespace autotune::rewriter

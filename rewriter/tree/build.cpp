@@ -70,10 +70,7 @@ NodePtr modify(NodePtr object) {
 
 NodePtr address(const NodePtr& object) {
   const NodePtr& bare = without_parens(object);
-  if (bare->is(Kind::kDereference) && has_text((*bare)[0])) {
-    const Variable* pointer = loaded_variable((*bare)[0]);
-    if (!pointer || !pointer->is_reference) return (*bare)[0];
-  }
+  if (bare->is(Kind::kDereference) && bare->text != "&" && has_text((*bare)[0])) return (*bare)[0];
   return wrap(Kind::kAddress, object, pointer_to(object->type), false);
 }
 
@@ -132,6 +129,12 @@ NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned trait
                .text = std::move(function),
                .type = std::move(type),
                .traits = traits});
+}
+
+NodePtr grouped(const NodePtr& expression) {
+  const Node* spelled = expression.get();
+  while (spelled->implicit) spelled = (*spelled)[0].get();
+  return spelled->is(Kind::kBinary) ? wrap(Kind::kParen, expression, expression->type, false) : expression;
 }
 
 NodePtr empty_list() { return make({.kind = Kind::kList, .type = std::make_shared<Type>()}); }

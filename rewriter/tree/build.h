@@ -27,6 +27,8 @@ NodePtr increment(std::string op, NodePtr object);
 NodePtr cast(TypePtr type, NodePtr operand);
 NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned traits = 0);
 NodePtr empty_list();
+// In parentheses if it is an operation, where precedence would not need them but a reader does.
+NodePtr grouped(const NodePtr& expression);
 
 // `value + offset`, `value - offset` or the value alone.
 NodePtr plus(NodePtr value, std::int64_t offset);

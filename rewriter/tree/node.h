@@ -63,7 +63,7 @@ enum class Kind {
   kLoad,         // object
   kModify,       // object, lent to a function that may read and assign it
   kAddress,      // object
-  kDereference,  // pointer
+  kDereference,  // pointer; `text` is "&" if it stands for a reference, whose text names the object
   kSubscript,    // array or pointer, index
   kMember,       // object; `value` is the offset in bytes
   kUnary,        // operand

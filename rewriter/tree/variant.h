@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "rewriter/tree/node.h"
 #include "rewriter/tree/parsed_kernel.h"
@@ -36,8 +37,8 @@ class Variant {
   LaunchRule rule;
   std::string grid_parameter;  // the name of the parameter that LaunchRule::passes_grid() adds
   std::map<std::string, Helper> helpers;
-  std::vector<std::string> copied_functions;  // changed copies of the user's, which go after the helpers
-  std::set<const Variable*> mapped_arrays;    // whose every access goes through an index function
+  std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already
+  std::set<const Variable*> mapped_arrays;  // whose every access goes through an index function
   std::size_t freed_stack_bytes = 0;
 
   // A step used facts of this instantiation, which the template's others need not share.

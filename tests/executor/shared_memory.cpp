@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "tests/executor/cuda/threads.h"
+
 extern "C" {
 extern std::uint64_t executor_shared_begin[], executor_shared_end[];
 alignas(128) char executor_dynamic_shared[autotune::testing::kMostDynamicSharedBytes + 128];
@@ -22,6 +24,8 @@ void size_dynamic_shared_memory(std::size_t bytes) {
   __asan_poison_memory_region(executor_dynamic_shared, sizeof executor_dynamic_shared);
   __asan_unpoison_memory_region(executor_dynamic_shared, bytes);
 }
+
+unsigned dynamic_shared_size() { return dynamic_bytes; }
 
 void scrub_shared_memory() {
   std::memset(executor_dynamic_shared, 0xff, dynamic_bytes);

@@ -9,6 +9,13 @@ extern const dim3& blockDim;
 extern const dim3& gridDim;
 inline constexpr int warpSize = 32;
 
+namespace autotune::testing {
+
+// PTX's %dynamic_smem_size.
+unsigned dynamic_shared_size();
+
+}  // namespace autotune::testing
+
 // Threads that have exited are not waited for. The run fails if the others wait at different calls.
 void __syncthreads();
 int __syncthreads_count(int predicate);

@@ -56,6 +56,22 @@ TEST(Entry, OnlyErrorsThatTheKernelReachesCount) {
               fails_with("program.cu:1:34: error: use of undeclared identifier 'missing'"));
 }
 
+TEST(Entry, AHeaderThatOnlyTheHostNeedsMayBeMissing) {
+  const std::string includes = "#include <absent/window.h>\n#include \"../gone.h\"\nvoid show() { Window().open(); }\n";
+  Subject(includes + "__global__ void Kernel(int* p) { *p = 1; }").compile("original");
+  EXPECT_THAT([&] { Subject(includes + "__global__ void Kernel(Pixel* p) {}"); },
+              fails_with("not found, and -I may name their folders: absent/window.h, ../gone.h"));
+}
+
+TEST(Entry, ATemplateIsInstantiatedAsAsked) {
+  const std::string source = "namespace lib { template <class T, int N = 8> __global__ void Scan(T* p) { *p = N; } }";
+  const Subject subject(source, {"Scan<unsigned>"});
+  EXPECT_EQ(subject.kernel().info().signature, "void lib::Scan<unsigned int, 8>(unsigned int*)");
+  subject.compile("original");
+  EXPECT_THAT([&] { Subject(source, {"Scan"}); }, fails_with("never instantiates the template 'Scan'"));
+  EXPECT_THAT([&] { Subject(source, {"Scan<Absent>"}); }, fails_with("Absent"));
+}
+
 TEST(Entry, AMissingFileIsNamed) {
   EXPECT_THAT([] { rewriter::list_kernels(source_options("absent.cu")); }, fails_with("cannot read absent.cu"));
 }

@@ -6,6 +6,7 @@ namespace autotune::testing {
 namespace {
 
 using ::testing::Contains;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::IsSupersetOf;
@@ -43,7 +44,7 @@ TEST(Pad, OffersOneAmountForEachAlignmentOfARowTheBestFirst) {
   const std::vector<std::string> proposals = Subject(flip(kTile)).proposals();
   EXPECT_THAT(proposals, IsSupersetOf({"pad(tile,1)", "pad(tile,2)", "pad(tile,4)"}));
   EXPECT_THAT(proposals, Not(Contains("pad(tile,3)")));
-  EXPECT_EQ(proposals.front(), "pad(tile,1)");
+  EXPECT_LT(std::ranges::find(proposals, "pad(tile,1)"), std::ranges::find(proposals, "pad(tile,2)"));
 }
 
 TEST(Pad, LeavesAnArrayWithoutConflictsAlone) {
@@ -52,7 +53,7 @@ TEST(Pad, LeavesAnArrayWithoutConflictsAlone) {
 
 TEST(Pad, RowsOfBytesNeedAWholeWord) {
   const Subject subject(flip("__shared__ signed char tile[TILE][128];"));
-  EXPECT_EQ(subject.proposals().front(), "pad(tile,4)");
+  EXPECT_THAT(subject.proposals(), Contains("pad(tile,4)"));
   subject.expect_same("pad(tile,4)");
 }
 
@@ -63,6 +64,26 @@ TEST(Pad, EditsOneDeclaratorOfSeveralAndBracketsALooseExtent) {
 
 TEST(Pad, AnElementMayGoToAnAtomicOrToSizeof) {
   Subject(flip(kTile, "atomicAdd(&tile[threadIdx.y][threadIdx.x], sizeof(tile[0][0]));")).expect_same("pad(tile,1)");
+}
+
+TEST(Pad, AVectorThatStartsAtAnElementNeedsWholeVectorsOfPadding) {
+  const Subject subject(flip("__shared__ __align__(16) float tile[TILE][TILE];",
+                             "__syncthreads(); if (threadIdx.x % 4 == 0) *(float4*)&tile[threadIdx.y][threadIdx.x] = "
+                             "make_float4(t, 1, 2, 3);"));
+  EXPECT_THAT(subject.proposals(), Contains("pad(tile,4)"));
+  EXPECT_THAT(subject.refusal("pad(tile,1)"), StartsWith("4: 'tile' is accessed 4 elements at a time"));
+  EXPECT_THAT(subject.refusal("transpose(tile)"), StartsWith("7: the address of an element"));
+  subject.expect_same("pad(tile,4)");
+}
+
+TEST(Pad, ARowWithAHaloThatIsWalkedDiagonallyNeedsMore) {
+  const Subject subject(R"(__global__ void Kernel(int* out) {
+  __shared__ int score[33][33];
+  out[threadIdx.x] = score[threadIdx.x + 1][32 - threadIdx.x];
+}
+void launch() { Kernel<<<1, 32>>>(0); })");
+  EXPECT_THAT(subject.proposals(), Contains("pad(score,1)"));
+  EXPECT_THAT(subject.proposals("pad(score,1)"), Not(Contains(HasSubstr("skew"))));
 }
 
 TEST(Pad, RefusesWhatWouldSeeTheRowLength) {
@@ -85,7 +106,8 @@ TEST(Pad, RefusesAMentionThatThisBuildSkips) {
 
 TEST(Pad, IsNotProposedWhereASubscriptRunsOnIntoTheNextRow) {
   const Subject subject(flip(kTile, "if (mode == 7) tile[0][t] = 1;"));
-  EXPECT_THAT(subject.proposals(), IsEmpty());
+  EXPECT_THAT(subject.proposals(), ElementsAre("swizzle(tile,32)", "skew(tile,32)"));
+  subject.expect_same("swizzle(tile,32)");
   EXPECT_THAT(subject.refusals(), Contains(StartsWith("pad 7: a subscript of 'tile' runs past its dimension")));
 }
 

@@ -1,0 +1,19 @@
+// Changes to a device function go into a copy of it, so that its other callers are not affected.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// A copy of the call's function with a body derived from its own and, if one is given, a new first parameter. Its
+// text goes before the kernel. Refuses a function that cannot be copied there.
+std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call, const std::string& suffix,
+                                              const NodePtr& body, const VariablePtr& first_parameter);
+
+// The call, sent to the copy. `first_argument` may be null.
+NodePtr redirected(const NodePtr& call, const std::shared_ptr<const Function>& copy, const NodePtr& first_argument);
+
+}  // namespace autotune::rewriter

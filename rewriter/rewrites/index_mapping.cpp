@@ -1,0 +1,247 @@
+#include "rewriter/rewrites/index_mapping.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "rewriter/print/style.h"
+#include "rewriter/rewrites/function_copy.h"
+#include "rewriter/rewrites/layout.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+std::shared_ptr<const Function> returning(const std::string& name, std::vector<VariablePtr> parameters, NodePtr value) {
+  const NodePtr body = build::make({.kind = Kind::kReturn, .children = {std::move(value)}});
+  return std::make_shared<Function>(Function{name, std::move(parameters), body});
+}
+
+NodePtr dynamic_shared_bytes(Variant& variant) {
+  const std::string helper = variant.helper("dynamic_shared_bytes", [](const std::string& name) {
+    return fmt::format(
+        "// What the launch asked for.\n"
+        "__device__ __forceinline__ unsigned {}() {{\n"
+        "  unsigned bytes;\n"
+        "  asm(\"mov.u32 %0, %%dynamic_smem_size;\" : \"=r\"(bytes));\n"
+        "  return bytes;\n"
+        "}}",
+        name);
+  });
+  return build::call(helper, {}, unsigned_type());
+}
+
+class Mapper {
+ public:
+  Mapper(Variant& variant, const VariablePtr& array, const IndexMapping& mapping, std::int64_t unit, bool is_direct,
+         NodePtr assertion)
+      : variant_(variant),
+        array_(array),
+        mapping_(mapping),
+        element_bytes_(innermost(*array->type).bytes),
+        is_direct_(is_direct),
+        assertion_(std::move(assertion)) {
+    define_index();
+    if (!is_direct) define_place(unit * element_bytes_);
+  }
+
+  // The array's own name, which nothing in the function may hide.
+  NodePtr start_in(const Function& function) const {
+    const auto hides = [&](const VariablePtr& other) {
+      return other && other != array_ && other->name == array_->name;
+    };
+    if (!is_direct_ && (std::ranges::any_of(function.parameters, hides) ||
+                        find_node(function.body, [&](const Node& node) { return hides(node.variable); })))
+      refuse(array_->line, fmt::format("{} has another variable named '{}'", function.name, array_->name));
+    return build::decay(build::name(array_));
+  }
+
+  NodePtr map(const NodePtr& body, const ArrayFlow& flow, const NodePtr& start) {
+    const NodePtr mapped = transform(body, [&](const Node& was, const NodePtr& now) {
+      if (flow.objects.contains(&was))
+        return is_direct_ ? with_mapped_subscript(now) : build::dereference(place(start, build::address(now)));
+      if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
+      if (flow.calls.contains(&was)) return call_copy(now, flow.calls.at(&was), start);
+      if (was.is(Kind::kDeclarator) && was.variable == array_ && mapping_.period == 0) return lengthened(now);
+      return now;
+    });
+    // It goes wherever the array can be named.
+    const bool names_array = find_node(body, [&](const Node& node) { return node.variable == array_; }) != nullptr;
+    return assertion_ && names_array ? with_assertion(mapped, *array_, assertion_) : mapped;
+  }
+
+ private:
+  void define_index() {
+    const VariablePtr index = build::variable("index", unsigned_type());
+    const Formula plain(build::value_of(index), index->name);
+    Formula mapped = mapping_.formula(plain);
+    const bool is_dynamic = array_->type->extent == 0;
+    if (is_dynamic) {
+      const NodePtr bytes = dynamic_shared_bytes(variant_);
+      mapped = if_less(plain, Formula(bytes, bytes->text + "()") / (element_bytes_ * mapping_.period) * mapping_.period,
+                       mapped, plain);
+    }
+    const std::string name = variant_.global_name(array_->name + "_" + mapping_.adjective);
+    variant_.functions.push_back(
+        fmt::format("// Where an element of `{}` is kept: {}.{}\n{} unsigned {}(unsigned index) {{\n{}return {};\n}}",
+                    array_->name, mapping_.purpose, is_dynamic ? "\n// An incomplete last row stays as it is." : "",
+                    is_dynamic ? "__device__ __forceinline__" : "__host__ __device__ constexpr", name,
+                    Style(*variant_.kernel).indent(), mapped.text));
+    index_ = returning(name, {index}, mapped.node);
+  }
+
+  void define_place(std::int64_t unit_bytes) {
+    const TypePtr bytes = pointer_to(integer_type("char", 1, true));
+    const VariablePtr start = build::variable("start", bytes);
+    const VariablePtr logical = build::variable("logical", bytes);
+    const Formula offset(
+        build::cast(unsigned_type(), build::binary(build::value_of(logical), "-", build::value_of(start))), "offset");
+    const Formula element = offset / element_bytes_;
+    Formula moved = Formula(index_of(element.node), fmt::format("{}({})", index_->name, element.text)) * element_bytes_;
+    if (element_bytes_ > 1) moved = moved + offset % element_bytes_;
+
+    const std::string name = variant_.global_name(array_->name + "_place");
+    variant_.functions.push_back(fmt::format(
+        "// Pointers into `{0}` are computed as if it had its plain layout. This gives the address to access.\n"
+        "template <class T>\n"
+        "__device__ __forceinline__ T* {1}(const volatile void* start, T* logical) {{\n"
+        "{2}static_assert({3} % sizeof(T) == 0, \"{0} moves in units of {3} bytes\");\n"
+        "{2}const unsigned offset = (const volatile char*)logical - (const volatile char*)start;\n"
+        "{2}return (T*)((const volatile char*)start + ({4}));\n"
+        "}}",
+        array_->name, name, Style(*variant_.kernel).indent(), unit_bytes, moved.text));
+    place_ = returning(name, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
+  }
+
+  static NodePtr call(const std::shared_ptr<const Function>& function, Nodes arguments, TypePtr type) {
+    return build::make({.kind = Kind::kCall,
+                        .children = std::move(arguments),
+                        .text = function->name,
+                        .type = std::move(type),
+                        .callee = function});
+  }
+
+  NodePtr index_of(const NodePtr& index) const { return call(index_, {index}, unsigned_type()); }
+  NodePtr place(const NodePtr& start, const NodePtr& pointer) const {
+    return call(place_, {start, pointer}, pointer->type);
+  }
+
+  NodePtr with_mapped_subscript(const NodePtr& object) const {
+    const bool is_element = object->is(Kind::kSubscript) && without_parens((*object)[0])->is(Kind::kVariable);
+    return is_element ? with_child(object, 1, index_of((*object)[1]))
+                      : with_child(object, 0, with_mapped_subscript((*object)[0]));
+  }
+
+  NodePtr lengthened(const NodePtr& declarator) const {
+    if (declarator->children.size() < 2)
+      refuse(array_->line, fmt::format("the size of '{}' is in a typedef", array_->name));
+    const std::int64_t extent = mapping_.formula(declarator->type->extent).value();
+    return with_type(with_child(declarator, 1, index_of((*declarator)[1])),
+                     array_of(declarator->type->element, extent));
+  }
+
+  NodePtr call_copy(const NodePtr& call, const ArrayFlow::Call& traced, const NodePtr& start) {
+    const bool needs_start = std::ranges::count(traced.passes_pointer, true) > 0;
+    std::shared_ptr<const Function>& copy = copies_[traced.inside.get()];
+    if (!copy) {
+      refuse_own_statics(*call->callee);
+      const VariablePtr parameter =
+          needs_start ? build::variable(variant_.global_name(array_->name + "_start"), untyped_pointer()) : nullptr;
+      const NodePtr body =
+          map(call->callee->body, *traced.inside, parameter ? build::value_of(parameter) : start_in(*call->callee));
+      copy = copy_function(variant_, *call, mapping_.adjective, body, parameter);
+    }
+    return redirected(call, copy, needs_start ? start : nullptr);
+  }
+
+  // A copy would have statics of its own.
+  void refuse_own_statics(const Function& function) const {
+    const NodePtr own = find_node(function.body, [&](const Node& node) {
+      return node.is(Kind::kDeclarator) && node.variable != array_ && node.variable->storage != Storage::kPrivate &&
+             !innermost(*node.type).is_const;
+    });
+    if (own)
+      refuse(own->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, own->text));
+  }
+
+  static TypePtr untyped_pointer() {
+    return pointer_to(std::make_shared<Type>(Type{.name = "void", .bytes = 1, .is_const = true, .is_volatile = true}));
+  }
+
+  Variant& variant_;
+  const VariablePtr& array_;
+  const IndexMapping& mapping_;
+  std::int64_t element_bytes_;
+  bool is_direct_;
+  NodePtr assertion_;
+  std::shared_ptr<const Function> index_;
+  std::shared_ptr<const Function> place_;
+  std::map<const ArrayFlow*, std::shared_ptr<const Function>> copies_;
+};
+
+// Such an array can be reached without being named in what the tree shows.
+void refuse_unseen_users(const Variant& variant, const Variable& array) {
+  refuse_hidden_code(*variant.kernel->function, variant.body);
+  const NodePtr unseen = find_node_or_in_callees(
+      variant.body, [](const Node& node) { return node.is(Kind::kOpaque) && (node.traits & kUnknown); });
+  if (unseen) refuse(unseen->line, fmt::format("{} may use '{}'", unseen->text, array.name));
+  for (const VariablePtr& other : shared_arrays(variant.body)) {
+    if (other.get() != &array && other->type->extent == 0 && array.type->extent == 0)
+      refuse(other->line,
+             fmt::format("dynamic shared memory is declared both as '{}' and as '{}'", array.name, other->name));
+  }
+}
+
+}  // namespace
+
+MappedArray::MappedArray(const Variant& variant, VariablePtr array)
+    : array_(std::move(array)), flow_(trace_array(*variant.kernel->function, variant.body, *array_)) {
+  if (array_->type->extent == 0 || !declarator_of(variant.body, *array_)) refuse_unseen_users(variant, *array_);
+  flow_.is_direct &= rank(*array_->type) == 1;
+  if (!flow_.is_direct && (flow_.uneven || !std::has_single_bit(static_cast<std::uint64_t>(element_bytes()))))
+    refuse(flow_.uneven.value_or(array_->line),
+           fmt::format("'{}' is accessed in pieces that are not aligned to their size", array_->name));
+}
+
+std::int64_t MappedArray::unit() const {
+  if (!std::has_single_bit(static_cast<std::uint64_t>(element_bytes()))) return 1;
+  return std::max<std::int64_t>(1, std::max(kBankBytes, flow_.widest_access) / element_bytes());
+}
+
+void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
+  const std::string& name = array_->name;
+  const bool is_declared_here = declarator_of(variant.body, *array_) != nullptr;
+  const std::int64_t period_bytes = mapping.period * element_bytes();
+  if (variant.mapped_arrays.contains(array_.get()))
+    refuse(array_->line, fmt::format("'{}' has a new layout already", name));
+  if (mapping.period == 0) {
+    const auto declares = [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array_; };
+    if (array_->type->extent == 0)
+      refuse(array_->line, fmt::format("'{}' is dynamic shared memory, which cannot grow", name));
+    if (!find_node_or_in_callees(variant.body, declares))
+      refuse(array_->line, fmt::format("other kernels may share '{}', so it cannot grow", name));
+    if (flow_.measured) refuse(*flow_.measured, fmt::format("sizeof is applied to '{}'", name));
+  } else if (array_->type->bytes % period_bytes != 0) {
+    refuse(array_->line, fmt::format("the size of '{}' is not a multiple of {} elements", name, mapping.period));
+  }
+
+  std::string first_element = name;
+  for (int dimension = 0; dimension < rank(*array_->type); ++dimension) first_element += "[0]";
+  std::vector<std::string> conditions;
+  if (!flow_.is_direct || array_->type->extent == 0)
+    conditions.push_back(fmt::format("sizeof({}) == {}", first_element, element_bytes()));
+  if (mapping.period > 0 && array_->type->extent > 0)
+    conditions.push_back(fmt::format("sizeof({}) / sizeof({}) % {} == 0", name, first_element, mapping.period));
+
+  const NodePtr assertion =
+      conditions.empty() ? nullptr : layout_assertion(fmt::format("{}", fmt::join(conditions, " && ")), name);
+  Mapper mapper(variant, array_, mapping, unit(), flow_.is_direct, assertion);
+  variant.body = mapper.map(variant.body, flow_, mapper.start_in(*variant.kernel->function));
+  variant.mapped_arrays.insert(array_.get());
+  variant.is_specific |= assertion || !is_declared_here;
+}
+
+}  // namespace autotune::rewriter

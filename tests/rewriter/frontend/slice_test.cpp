@@ -1,0 +1,111 @@
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using rewriter::Scalar;
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::UnorderedElementsAre;
+
+std::string slice_of(const Subject& subject) {
+  return subject.kernel().device_code({}, subject.kernel().assumed_launch()).source;
+}
+
+TEST(Slice, HoldsWhatTheKernelReachesAndNoHostCode) {
+  const Subject subject(R"(#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+#include "lib/math.cuh"
+using namespace std;
+typedef struct { real weight; } Cell, *CellPointer;
+static const int kUnused = 3, kScale = 2;
+enum Mode { kPlain, kScaled };
+vector<int> host_only() { return {min(1, 2)}; }
+#undef STEP
+#define STEP 5
+template <> __device__ int lib::twice<int>(int x) { return x + x + STEP; }
+__global__ void Kernel(Cell* cells, uint32_t n);
+__global__ void Kernel(Cell* cells, uint32_t n) {
+  using lib::twice;
+  cells[n].weight = twice(std::sqrt(cells->weight)) * kScale + twice(int(kScaled)) + FLT_MAX * M_PI + lib::Box<real>{1}.get();
+})",
+                        {.headers = {{"lib/math.cuh", R"(#pragma once
+#define STEP 1
+typedef REAL real;
+namespace lib {
+template <class T> __device__ T twice(T x) { return 2 * x * STEP; }
+template <class T> struct Box { T value; __device__ T get() const; };
+template <class T> __device__ T Box<T>::get() const { return value; }
+__device__ int never_called() { return 0; }
+})"}},
+                         .defines = {"REAL=double"}});
+  subject.compile("original");
+  EXPECT_THAT(slice_of(subject), Not(HasSubstr("host_only")));
+  EXPECT_THAT(slice_of(subject), Not(HasSubstr("never_called")));
+}
+
+TEST(Slice, BringsTheToolkitsDeviceHeaders) {
+  Subject(R"(#include <cooperative_groups.h>
+#include <cuda_bf16.h>
+#include <cub/cub.cuh>
+namespace cg = cooperative_groups;
+__global__ void Kernel(float* out, const __nv_bfloat16* in) {
+  using Reduce = cub::BlockReduce<float, 128>;
+  __shared__ Reduce::TempStorage storage;
+  cg::thread_block block = cg::this_thread_block();
+  const float sum = Reduce(storage).Sum(__bfloat162float(in[block.thread_rank()]));
+  block.sync();
+  __stcs(out, sum);
+})")
+      .compile("original");
+}
+
+TEST(Interface, ListsFieldsPointersAndSymbols) {
+  const rewriter::KernelInfo info = Subject(R"(struct Link { Link* next; float2 at; };
+struct View { short tag; float* data[2]; Link* head; };
+__constant__ double table[4][2];
+__device__ float total;
+__device__ int unused;
+__global__ void Kernel(View view, bool flag) { atomicAdd(&total, view.data[0][0] * table[flag][0]); atomicAdd(view.data[1], 1.0f); })")
+                                        .kernel()
+                                        .info();
+  const rewriter::Parameter& view = info.parameters.at(0);
+  EXPECT_EQ(view.bytes, 32U);
+  EXPECT_THAT(view.scalars, ElementsAre(Field(&rewriter::ScalarField::type, Scalar{Scalar::Kind::kSigned, 2})));
+  ASSERT_EQ(view.pointers.size(), 3U);
+  EXPECT_EQ(view.pointers[1].name, "view.data[1]");
+  EXPECT_EQ(view.pointers[1].offset, 16U);
+  const std::size_t link = view.pointers[2].contents.element;
+  EXPECT_THAT(info.elements.at(link).pointers, ElementsAre(Field(&rewriter::Element::Pointer::element, link)));
+  EXPECT_THAT(info.symbols,
+              UnorderedElementsAre(Field(&rewriter::Symbol::name, "table"), Field(&rewriter::Symbol::name, "total")));
+}
+
+TEST(Interface, KnowsWhichBuffersOnlyFloatAtomicsWrite) {
+  const rewriter::KernelInfo info = Subject(
+                                        "__global__ void Kernel(float* a, float* b, int* c) { atomicAdd(a, 1.0f); "
+                                        "atomicAdd(b, 1.0f); b[1] = 0; atomicAdd(c, 1); }")
+                                        .kernel()
+                                        .info();
+  std::vector<bool> flags;
+  flags.reserve(info.parameters.size());
+  for (const rewriter::Parameter& parameter : info.parameters)
+    flags.push_back(parameter.pointers.at(0).contents.only_float_atomics);
+  EXPECT_THAT(flags, ElementsAre(true, false, false));
+}
+
+TEST(Interface, NamesATextureAsAnObstacleToReplay) {
+  EXPECT_THAT(
+      Subject("__global__ void Kernel(cudaTextureObject_t image, float* p) { *p = tex1Dfetch<float>(image, 0); }")
+          .kernel()
+          .info()
+          .replay_obstacle,
+      HasSubstr("'image' is a texture"));
+}
+
+}  // namespace
+}  // namespace autotune::testing
