@@ -1,5 +1,9 @@
 #include "rewriter/frontend/definition.h"
 
+#include <algorithm>
+#include <map>
+#include <span>
+
 #include "rewriter/frontend/launch_sites.h"
 #include "rewriter/frontend/types.h"
 
@@ -25,6 +29,21 @@ Span lead_of(const Unit& unit, const clang::Decl& declaration) {
   return is_adjacent ? Span{lead.file, begin, begin} : lead;
 }
 
+// Finds the structs and enums that a type names, at any depth.
+void collect_tags(const clang::TemplateArgument& argument, std::vector<const clang::TagDecl*>& tags) {
+  if (argument.getKind() == clang::TemplateArgument::Pack)
+    for (const clang::TemplateArgument& each : argument.pack_elements()) collect_tags(each, tags);
+  if (argument.getKind() != clang::TemplateArgument::Type) return;
+  const clang::Type* type = argument.getAsType().getTypePtr();
+  while (type->getPointeeOrArrayElementType() != type) type = type->getPointeeOrArrayElementType();
+  const clang::TagDecl* tag = type->getAsTagDecl();
+  if (const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(tag)) {
+    for (const clang::TemplateArgument& each : instance->getTemplateArgs().asArray()) collect_tags(each, tags);
+    tag = instance->getSpecializedTemplate()->getTemplatedDecl();
+  }
+  if (tag) tags.push_back(tag->getFirstDecl());
+}
+
 class Describer {
  public:
   Describer(const Unit& unit, const clang::FunctionDecl& kernel)
@@ -41,6 +60,9 @@ class Describer {
     read_template();
     read_parameters();
     read_prototype();
+    check_directives();
+    check_statics();
+    check_other_declarations();
     if (written_.getLocation().isMacroID() || written_.getQualifier())
       obstruct("its name is qualified or comes from a macro");
     if (kernel_.getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization)
@@ -52,8 +74,97 @@ class Describer {
   }
 
  private:
-  void obstruct(const std::string& cause) {
-    result_.copy_obstacle = {"", unit_.line(written_.getLocation()).place(), "the kernel cannot be copied: " + cause};
+  void obstruct(const std::string& cause, const Span& where = {}) {
+    const Line line = where ? line_of(where) : unit_.line(written_.getLocation());
+    if (!result_.copy_obstacle) result_.copy_obstacle = {"", line.place(), "the kernel cannot be copied: " + cause};
+  }
+
+  // The copy follows the original, so it sees the macros as the original leaves them.
+  void check_directives() {
+    const std::vector<Unit::Token> tokens = unit_.tokens(result_.whole);
+    std::set<std::string_view> used;
+    std::map<std::string_view, Span> lost;
+    std::set<std::string_view> own;
+    int depth = 0;
+    for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
+      if (!own.contains(tokens[at].span.text())) used.insert(tokens[at].span.text());
+      if (tokens[at].kind != clang::tok::hash || !tokens[at].starts_line) continue;
+      const Span& directive = tokens[at + 1].span;
+      const std::string_view name = tokens[at + 2].span.text();
+      if (directive.text().starts_with("if")) ++depth;
+      const bool continues = directive.text() == "endif" || directive.text().starts_with("el");
+      if (continues && depth == 0) obstruct("an #if starts before it and ends inside it", directive);
+      if (directive.text() == "endif") --depth;
+      if (directive.text() != "define" && directive.text() != "undef") continue;
+      if (used.contains(name)) obstruct(fmt::format("it uses and then changes the macro {}", name), directive);
+      if (directive.text() == "define") lost.erase(name);
+      if (own.insert(name).second && directive.text() == "undef") lost[name] = directive;
+    }
+    if (depth > 0) obstruct("an #if starts inside it and ends after it");
+    for (const auto& [name, where] : lost) obstruct(fmt::format("it undefines the macro {}", name), where);
+  }
+
+  // By tokens, since the tree holds neither lambdas nor skipped branches.
+  void check_statics() {
+    const std::vector<Unit::Token> tokens = unit_.tokens(unit_.expansion_span(written_.getBody()->getSourceRange()));
+    const auto is_harmless = [](const Unit::Token& token) {
+      const std::string_view word = token.span.text();
+      return word == "const" || word == "constexpr" || word == "__shared__";
+    };
+    for (std::size_t at = 1; at + 2 < tokens.size(); ++at) {
+      if (tokens[at].span.text() == "static" && std::none_of(&tokens[at - 1], &tokens[at + 2] + 1, is_harmless))
+        obstruct("a second kernel would have its own static variable", tokens[at].span);
+    }
+  }
+
+  void check_other_declarations() {
+    for (const clang::FunctionDecl* each : written_.redecls()) {
+      const clang::Decl* pattern = each->getDescribedFunctionTemplate();
+      if ((pattern ? pattern : each)->getFriendObjectKind() != clang::Decl::FOK_None)
+        obstruct("a class names it as a friend");
+    }
+    // In the build that compiles a skipped definition, the launch sites would call a function that is not there.
+    std::set<Span> parsed;
+    for (const clang::Decl* each : unit_.declarations()) parsed.insert(unit_.spelling_span(each->getLocation()));
+    if (!result_.name) return;
+    for (const Span& file : unit_.user_files()) {
+      const std::vector<Unit::Token> tokens = unit_.tokens(file);
+      for (auto token = tokens.begin(); token != tokens.end(); ++token) {
+        if (token->span.text() == result_.name.text() && !parsed.contains(token->span) &&
+            starts_kernel_definition({tokens.begin(), token}, {token + 1, tokens.end()}))
+          obstruct("an #if gives another build another definition of it", token->span);
+      }
+    }
+  }
+
+  // The tokens are those before and after a name.
+  static bool starts_kernel_definition(std::span<const Unit::Token> before, std::span<const Unit::Token> after) {
+    const auto ends_declarator = [](const Unit::Token& token) {
+      return token.kind == clang::tok::semi || token.kind == clang::tok::l_brace || token.kind == clang::tok::r_brace;
+    };
+    const auto end = std::ranges::find_if(after, ends_declarator);
+    if (end == after.end() || after[0].kind != clang::tok::l_paren || end->kind != clang::tok::l_brace) return false;
+    const auto start = std::find_if(before.rbegin(), before.rend(), ends_declarator);
+    return std::any_of(before.rbegin(), start,
+                       [](const Unit::Token& each) { return each.span.text() == "__global__"; });
+  }
+
+  // Whether the host function can name the type, in every file that includes the kernel's.
+  bool is_in_sight(const clang::TagDecl& tag) const {
+    const clang::SourceManager& sources = unit_.sources();
+    const bool is_private = tag.getAccess() == clang::AS_private || tag.getAccess() == clang::AS_protected;
+    if (is_private || !tag.hasNameForLinkage() || tag.getParentFunctionOrMethod() ||
+        !sources.isBeforeInTranslationUnit(tag.getLocation(), written_.getEndLoc()))
+      return false;
+    if (result_.whole.file == &unit_.main_file()) return true;
+    // A header that the kernel's file includes may have been included earlier by another.
+    for (clang::SourceLocation at = sources.getFileLoc(tag.getLocation()); at.isValid();
+         at = sources.getIncludeLoc(sources.getFileID(at))) {
+      const std::string name = std::filesystem::path(sources.getFilename(at).str()).filename().string();
+      if (name.empty() || unit_.line(at).file == result_.whole.file) return true;
+      if (!sources.isInMainFile(at) && result_.whole.file->text.find(name) != std::string::npos) return true;
+    }
+    return false;
   }
 
   void read_scopes() {
@@ -82,6 +193,7 @@ class Describer {
       const std::string name = parameters.getParam(index)->getNameAsString();
       const clang::TemplateArgument& argument = kernel_.getTemplateSpecializationArgs()->get(index);
       names.push_back(name);
+      check_template_parameter(*parameters.getParam(index), argument);
       if (!name.empty() && argument.getKind() == clang::TemplateArgument::Type) {
         result_.template_conditions.push_back(
             fmt::format("std::is_same<{}, {}>::value", name, full_name(unit_.context(), argument.getAsType())));
@@ -97,59 +209,92 @@ class Describer {
     result_.template_arguments = fmt::format("<{}>", fmt::join(names, ", "));
   }
 
+  void check_template_parameter(const clang::NamedDecl& parameter, const clang::TemplateArgument& argument) {
+    const auto* type = dyn_cast<clang::TemplateTypeParmDecl>(&parameter);
+    const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(&parameter);
+    if ((type && type->defaultArgumentWasInherited()) || (value && value->defaultArgumentWasInherited()))
+      obstruct("an earlier declaration holds its default template arguments");
+    if (value && value->getType()->getContainedDeducedType()) obstruct("a template parameter is declared auto");
+    has_template_defaults_ |= (type && type->hasDefaultArgument()) || (value && value->hasDefaultArgument());
+
+    std::vector<const clang::TagDecl*> tags;
+    collect_tags(argument, tags);
+    for (const clang::TagDecl* tag : tags) {
+      if (!is_in_sight(*tag))
+        obstruct(fmt::format("its template argument '{}' is not declared where the kernel is", tag->getNameAsString()));
+    }
+  }
+
   void read_parameters() {
     const clang::FunctionTypeLoc type = written_.getFunctionTypeLoc();
     const Span parentheses = type ? unit_.span(type.getParensRange()) : Span{};
     if (!parentheses || type.getLParenLoc().isMacroID()) return obstruct("a macro writes its parameters");
     result_.parameters = {parentheses.file, parentheses.begin + 1, parentheses.end - 1};
-    if (result_.parameters.text().find('#') != std::string_view::npos)
+    if (std::ranges::count(unit_.tokens(result_.parameters), clang::tok::hash, &Unit::Token::kind) > 0)
       return obstruct("its parameters depend on an #if");
 
     Span previous = result_.parameters.start();
     for (const clang::ParmVarDecl* parameter : written_.parameters()) {
       Span text = unit_.expansion_span(parameter->getSourceRange());
-      if (parameter->getLocation().isMacroID() || parameter->getName().empty() || text.begin < previous.end)
-        return obstruct("a parameter is unnamed or comes from a macro");
+      if (parameter->getLocation().isMacroID() || text.begin < previous.end)
+        return obstruct("a macro writes one of its parameters");
       // Clang's range leaves out a leading `const`.
-      const Unit::Token next = unit_.token_after(previous);
-      text.begin = next.kind == clang::tok::comma ? unit_.token_after(next.span).span.begin : next.span.begin;
+      Span before = previous;
+      for (const Unit::Token& token : unit_.tokens({text.file, previous.end, text.begin}))
+        if (token.kind == clang::tok::comma && before == previous) before = token.span;
+      text.begin = unit_.token_after(before).span.begin;
       previous = text;
       result_.host_parameters.push_back(host_parameter(*parameter, text));
     }
   }
 
-  Definition::HostParameter host_parameter(const clang::ParmVarDecl& parameter, const Span& text) const {
-    Definition::HostParameter result{.name = parameter.getNameAsString()};
+  // The host function must name each parameter, and none may hide the kernel.
+  std::string host_name(const clang::ParmVarDecl& parameter) const {
+    std::string name = parameter.getNameAsString();
+    if (!name.empty() && name != written_.getNameAsString()) return name;
+    if (name.empty()) name = fmt::format("unused{}", parameter.getFunctionScopeIndex());
+    for (const std::set<std::string> taken = unit_.identifiers(); taken.contains(name);) name += '_';
+    return name;
+  }
+
+  Definition::HostParameter host_parameter(const clang::ParmVarDecl& parameter, const Span& text) {
+    Definition::HostParameter result{.name = host_name(parameter)};
     if (parameter.hasDefaultArg()) {
       const Span value = unit_.expansion_span(parameter.getDefaultArgRange());
       if (value) result.default_value = value.text();
     }
     std::size_t copied = text.begin;
-    const std::size_t name_end = unit_.span(parameter.getLocation()).end;
+    const Span name = parameter.getName().empty() ? Span{} : unit_.span(parameter.getLocation());
     for (const Unit::Token& token : unit_.tokens(text)) {
-      if (token.kind == clang::tok::equal && token.span.begin >= name_end) break;
-      const bool is_device_only = token.span.text() == "__grid_constant__" || token.span.text() == "__restrict__";
-      if (!is_device_only && token.span.begin > copied && !result.declaration.empty()) result.declaration += ' ';
-      if (!is_device_only) result.declaration += token.span.text();
-      if (!is_device_only) copied = token.span.end;
+      if (token.kind == clang::tok::equal && token.span.begin >= name.end) break;
+      if (token.span.text() == "__grid_constant__" || token.span.text() == "__restrict__") continue;
+      if (token.span.begin > copied && !result.declaration.empty()) result.declaration += ' ';
+      result.declaration += token.span == name ? result.name : token.span.text();
+      copied = token.span.end;
     }
+    if (name) return result;
+    if (result.declaration.ends_with(']') || result.declaration.ends_with(')'))
+      obstruct("an array or function parameter has no name");
+    result.declaration += " " + result.name;
     return result;
   }
 
+  // The first in the kernel's file and namespace. Default template arguments could not be given there and again.
   void read_prototype() {
-    const clang::FunctionDecl& first = *written_.getFirstDecl();
-    const Span text = unit_.expansion_span(first.getSourceRange());
-    if (&first == &written_ || text.file != result_.whole.file || written_.getDescribedFunctionTemplate()) return;
-    if (!first.getLexicalDeclContext()->getRedeclContext()->Equals(written_.getDeclContext()->getRedeclContext()))
-      return;
-    const Unit::Token next = unit_.token_after(text);
-    if (next.kind == clang::tok::semi) result_.prototype = next.span.finish();
+    for (const clang::FunctionDecl* each = written_.getPreviousDecl(); each; each = each->getPreviousDecl()) {
+      const Span text = unit_.expansion_span(each->getSourceRange());
+      const clang::DeclContext* scope = each->getLexicalDeclContext()->getRedeclContext();
+      if (text.file != result_.whole.file || !scope->Equals(written_.getDeclContext()->getRedeclContext())) continue;
+      const Unit::Token next = unit_.token_after(text);
+      if (next.kind == clang::tok::semi && !has_template_defaults_) result_.prototype = next.span.finish();
+    }
   }
 
   const Unit& unit_;
   const clang::FunctionDecl& kernel_;
   const clang::FunctionDecl& written_;
   Definition result_;
+  bool has_template_defaults_ = false;
 };
 
 }  // namespace
@@ -164,7 +309,7 @@ clang::SourceRange full_range(const clang::Decl& declaration) {
 
 Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel, KernelInfo& info) {
   Definition definition = Describer(unit, kernel).describe();
-  find_launch_sites(unit, as_written(kernel), definition, info);
+  find_launch_sites(unit, kernel, as_written(kernel), definition, info);
   return definition;
 }
 

@@ -1,6 +1,8 @@
 #include "rewriter/frontend/launch_sites.h"
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 namespace autotune::rewriter {
 namespace {
@@ -32,27 +34,65 @@ std::optional<Dim3> likely_shape(const clang::ASTContext& context, const clang::
   return shape;
 }
 
+void collect_variables(const clang::Stmt* from, std::set<const clang::Decl*>& variables) {
+  if (!from) return;
+  if (const auto* name = dyn_cast<clang::DeclRefExpr>(from); name && llvm::isa<clang::VarDecl>(name->getDecl()))
+    variables.insert(name->getDecl());
+  if (const auto* member = dyn_cast<clang::MemberExpr>(from); member && member->isImplicitAccess())
+    variables.insert(member->getMemberDecl());
+  for (const clang::Stmt* child : from->children()) collect_variables(child, variables);
+}
+
+bool assigns(const clang::Stmt* from) {
+  const auto* unary = llvm::dyn_cast_or_null<clang::UnaryOperator>(from);
+  const auto* binary = llvm::dyn_cast_or_null<clang::BinaryOperator>(from);
+  if ((unary && unary->isIncrementDecrementOp()) || (binary && binary->isAssignmentOp())) return true;
+  return from && std::ranges::any_of(from->children(), assigns);
+}
+
+// A launch evaluates its settings before its arguments. A call's arguments have no order.
+bool depends_on_order(const clang::CUDAKernelCallExpr& launch) {
+  std::set<const clang::Decl*> in_settings;
+  collect_variables(launch.getConfig(), in_settings);
+  return std::ranges::any_of(launch.arguments(), [&](const clang::Expr* argument) {
+    std::set<const clang::Decl*> variables;
+    collect_variables(argument, variables);
+    return (assigns(argument) || assigns(launch.getConfig())) &&
+           std::ranges::any_of(variables, [&](const clang::Decl* each) { return in_settings.contains(each); });
+  });
+}
+
 class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  SiteFinder(const Unit& unit, const clang::FunctionDecl& kernel, Definition& definition, KernelInfo& info)
-      : unit_(unit), kernel_(kernel), definition_(definition), info_(info) {}
+  SiteFinder(const Unit& unit, const clang::FunctionDecl& instance, const clang::FunctionDecl& kernel,
+             Definition& definition, KernelInfo& info)
+      : unit_(unit), instance_(instance), kernel_(kernel), definition_(definition), info_(info) {}
 
-  void search(const clang::Decl& declaration) {
-    const clang::FunctionDecl* function = declaration.getAsFunction();
-    is_device_code_ =
-        function && (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
-    TraverseDecl(&declaration);
+  bool TraverseDecl(const clang::Decl* declaration) override {
+    const clang::FunctionDecl* function = declaration ? declaration->getAsFunction() : nullptr;
+    const bool was_device_code = std::exchange(is_device_code_, is_device_code_ || runs_on_device(function));
+    clang::ConstDynamicRecursiveASTVisitor::TraverseDecl(declaration);
+    is_device_code_ = was_device_code;
+    return true;
   }
 
   bool VisitCallExpr(const clang::CallExpr* call) override {
     const Span callee = unit_.spelling_span(call->getCallee()->getExprLoc());
-    if (callee && callee.text().starts_with("cudaFuncSet")) definition_.attributes_are_set = true;
+    if (!callee || !callee.text().starts_with("cudaFuncSet") || call->getNumArgs() < 2) return true;
+    const auto* target = dyn_cast<clang::DeclRefExpr>(call->getArg(0)->IgnoreParenCasts());
+    if (target && llvm::isa<clang::FunctionDecl>(target->getDecl()) && !is_kernel(target->getDecl())) return true;
+    definition_.attributes_are_set = true;
+    const Span attribute = unit_.spelling_span(call->getArg(1)->getExprLoc());
+    if (attribute && attribute.text().starts_with("cudaFuncAttributeRequiredCluster"))
+      definition_.copy_obstacle = {"", line_of(attribute).place(), "the kernel cannot be copied: it runs in clusters"};
     return true;
   }
 
   bool VisitCUDAKernelCallExpr(const clang::CUDAKernelCallExpr* launch) override {
     const clang::SourceLocation name = name_of_kernel(launch->getCallee()->IgnoreImplicit());
     if (name.isInvalid()) return true;
+    const clang::FunctionDecl* launched = launch->getDirectCallee();
+    if (launched && launched->getCanonicalDecl() != instance_.getCanonicalDecl()) return true;
     const clang::CallExpr& settings = *launch->getConfig();
     int given = 0;
     for (const clang::Expr* setting : settings.arguments()) given += !setting->isDefaultArgument();
@@ -65,11 +105,15 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
     const auto* literal = llvm::dyn_cast_or_null<clang::IntegerLiteral>(bytes);
     if (bytes && !(literal && literal->getValue() == 0)) info_.uses_dynamic_shared = true;
 
-    if (!is_device_code_) add_site(*launch, name, given);
+    if (!is_device_code_ && !depends_on_order(*launch)) add_site(*launch, name, given);
     return true;
   }
 
  private:
+  static bool runs_on_device(const clang::FunctionDecl* function) {
+    return function && (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
+  }
+
   bool is_kernel(const clang::NamedDecl* found) const {
     // A using-declaration would not bring the host function along.
     if (llvm::isa<clang::UsingShadowDecl>(found)) return false;
@@ -99,6 +143,9 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
     const Unit::Token opening = unit_.token_after(callee);
     const Unit::Token parenthesis = unit_.token_after(closing);
     if (opening.span.text() != "<<<" || closing.text() != ">>>" || parenthesis.kind != clang::tok::l_paren) return;
+    // Another build may give it more settings.
+    const Span between{callee.file, callee.end, parenthesis.span.begin};
+    if (std::ranges::count(unit_.tokens(between), clang::tok::hash, &Unit::Token::kind) > 0) return;
     site.opening = {callee.file, callee.end, opening.span.end};
     site.closing = {closing.file, closing.begin, parenthesis.span.end};
     site.has_arguments = unit_.token_after(parenthesis.span).kind != clang::tok::r_paren;
@@ -109,6 +156,7 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   const Unit& unit_;
+  const clang::FunctionDecl& instance_;
   const clang::FunctionDecl& kernel_;
   Definition& definition_;
   KernelInfo& info_;
@@ -117,9 +165,10 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
 
 }  // namespace
 
-void find_launch_sites(const Unit& unit, const clang::FunctionDecl& kernel, Definition& definition, KernelInfo& info) {
-  SiteFinder finder(unit, kernel, definition, info);
-  for (const clang::Decl* declaration : unit.declarations()) finder.search(*declaration);
+void find_launch_sites(const Unit& unit, const clang::FunctionDecl& kernel, const clang::FunctionDecl& written,
+                       Definition& definition, KernelInfo& info) {
+  SiteFinder finder(unit, kernel, written, definition, info);
+  for (const clang::Decl* declaration : unit.declarations()) finder.TraverseDecl(declaration);
 }
 
 }  // namespace autotune::rewriter

@@ -5,9 +5,34 @@
 #include <algorithm>
 #include <utility>
 
+#include "rewriter/print/names.h"
 #include "rewriter/print/style.h"
 
 namespace autotune::rewriter {
+namespace {
+
+// Before the margin, which is up to three levels in the function's body.
+constexpr std::size_t kLongestHeader = 100;
+constexpr std::size_t kLongestStatement = 88;
+
+// `opening`, the items with commas, and `closing`, on as few lines as fit.
+std::string filled(std::string opening, const std::vector<std::string>& items, const std::string& closing,
+                   std::size_t longest = kLongestStatement) {
+  std::string text = std::move(opening);
+  for (const std::string& item : items) {
+    const std::string piece = item + (&item == &items.back() ? closing : ",");
+    const std::size_t column = text.size() - (text.rfind('\n') + 1);
+    text += (column + 1 + piece.size() > longest ? "\n    " : &item == items.data() ? "" : " ") + piece;
+  }
+  return items.empty() ? text + closing : text;
+}
+
+// What may stand between the tokens of a launch and must stay: a line break or a comment.
+std::string kept_gap(std::string_view gap) {
+  return std::string(gap.find_first_not_of(" \t") == std::string_view::npos ? "" : gap);
+}
+
+}  // namespace
 
 Launcher::Launcher(Variant& variant, std::string tuned_kernel)
     : kernel_(*variant.kernel),
@@ -15,36 +40,75 @@ Launcher::Launcher(Variant& variant, std::string tuned_kernel)
       rule_(variant.rule),
       tuned_(std::move(tuned_kernel)),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
-      grid_(variant.local_name("grid")),
-      block_(variant.local_name("block")),
-      bytes_(variant.local_name("shared_bytes")),
-      stream_(variant.local_name("stream")),
-      limits_(variant.local_name("limits")) {}
+      grid_(local_name("grid")),
+      block_(local_name("block")),
+      bytes_(local_name("shared_bytes")),
+      stream_(local_name("stream")),
+      limits_(local_name("limits")) {}
+
+std::string Launcher::local_name(const std::string& wish) const {
+  std::string taken =
+      fmt::format("{} {} {}", kernel_.info.base_name, text_.template_header, fmt::join(text_.template_conditions, " "));
+  for (const Definition::HostParameter& parameter : text_.host_parameters)
+    taken += " " + parameter.declaration + " " + parameter.default_value;
+  return name_beside_kernel(kernel_, wish, taken);
+}
 
 bool Launcher::needs_prototype() const { return std::ranges::any_of(text_.sites, &LaunchSite::precedes_definition); }
 
 bool Launcher::needs_type_traits() const {
-  return std::ranges::any_of(text_.template_conditions,
+  const std::string_view before = Span{text_.file_scope.file, 0, text_.file_scope.begin}.text();
+  return before.find("#include <type_traits>") == std::string_view::npos &&
+         std::ranges::any_of(text_.template_conditions,
                              [](const std::string& each) { return each.starts_with("std::"); });
 }
 
-std::string Launcher::signature(bool with_defaults) const {
+std::vector<std::string> Launcher::parameters(bool with_defaults) const {
   std::vector<std::string> parameters;
   for (const Definition::HostParameter& parameter : text_.host_parameters) {
     const bool has_default = with_defaults && !parameter.default_value.empty();
     parameters.push_back(parameter.declaration + (has_default ? " = " + parameter.default_value : ""));
   }
-  return fmt::format("{}static inline void {}(dim3 {}, dim3 {}, size_t {}, cudaStream_t {}{}{})",
-                     kernel_.is_template() ? text_.template_header + "\n" : "", name_, grid_, block_, bytes_, stream_,
-                     parameters.empty() ? "" : ",\n    ", fmt::join(parameters, ", "));
+  return parameters;
+}
+
+std::string Launcher::signature(bool with_defaults) const {
+  const std::string header = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) : "";
+  const std::string settings =
+      filled(fmt::format("static inline void {}(", name_),
+             {"dim3 " + grid_, "dim3 " + block_, "size_t " + bytes_, "cudaStream_t " + stream_}, "", kLongestHeader);
+  const std::vector<std::string> own = parameters(with_defaults);
+  return header + (header.empty() ? "" : "\n") +
+         filled(settings + (own.empty() ? "" : ",\n    "), own, ")", kLongestHeader);
 }
 
 std::string Launcher::launch(const std::string& kernel, const std::string& grid, bool passes_grid) const {
   std::vector<std::string> arguments;
   if (passes_grid) arguments.push_back(grid_);
   for (const Definition::HostParameter& parameter : text_.host_parameters) arguments.push_back(parameter.name);
-  return fmt::format("{}{}<<<{}, {}, {}, {}>>>({});", kernel, text_.template_arguments, grid, block_, bytes_, stream_,
-                     fmt::join(arguments, ", "));
+  return filled(
+      fmt::format("{}{}<<<{}, {}, {}, {}>>>(", kernel, text_.template_arguments, grid, block_, bytes_, stream_),
+      arguments, ");");
+}
+
+std::string Launcher::attribute_copy(const std::string& tuned) const {
+  // The pointer's type picks the kernel among its overloads.
+  const std::string original = local_name("original");
+  const std::string pointer = filled(fmt::format("void (*const {})(", original), parameters(false),
+                                     fmt::format(") = {}{};", kernel_.info.base_name, text_.template_arguments));
+  // A size that the tuned kernel cannot have would leave an error for the caller's cudaGetLastError().
+  return fmt::format(
+      "// What cudaFuncSetAttribute gave the original must reach the tuned kernel too.\n"
+      "{4}\n"
+      "if (cudaFuncGetAttributes(&{0}, {1}) == cudaSuccess) {{\n"
+      "  if ({3} > 0 && {3} <= size_t({0}.maxDynamicSharedSizeBytes) &&\n"
+      "      cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize,\n"
+      "          {0}.maxDynamicSharedSizeBytes) != cudaSuccess)\n"
+      "    cudaGetLastError();\n"
+      "  cudaFuncSetAttribute({2}, cudaFuncAttributePreferredSharedMemoryCarveout,\n"
+      "      {0}.preferredShmemCarveout);\n"
+      "}}\n",
+      limits_, original, tuned, bytes_, pointer);
 }
 
 // The conditions and the grid are LaunchRule::apply(), as text.
@@ -65,21 +129,12 @@ std::string Launcher::tuned_attempt() const {
   conditions.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", bytes_, limits_));
 
   std::string text = fmt::format("cudaFuncAttributes {};\n", limits_);
-  if (text_.attributes_are_set) {
-    // A size that the tuned kernel cannot have would leave an error for the caller's cudaGetLastError().
-    text += fmt::format(
-        "if (cudaFuncGetAttributes(&{0}, {1}) == cudaSuccess) {{\n"
-        "  if ({3} > 0 && {3} <= size_t({0}.maxDynamicSharedSizeBytes) &&\n"
-        "      cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize, {0}.maxDynamicSharedSizeBytes) "
-        "!= cudaSuccess)\n"
-        "    cudaGetLastError();\n"
-        "  cudaFuncSetAttribute({2}, cudaFuncAttributePreferredSharedMemoryCarveout, {0}.preferredShmemCarveout);\n"
-        "}}\n",
-        limits_, kernel_.info.base_name + text_.template_arguments, tuned, bytes_);
-  }
-  const std::string grid = rule_.keeps_launch() ? grid_ : fmt::format("dim3({})", fmt::join(extents, ", "));
-  return text + fmt::format("if ({}) {{\n  {}\n  return;\n}}", fmt::join(conditions, " &&\n    "),
-                            launch(tuned_, grid, rule_.passes_grid()));
+  if (text_.attributes_are_set) text += attribute_copy(tuned);
+  const std::string grid = rule_.keeps_launch() ? grid_ : local_name("tuned_grid");
+  std::string run = launch(tuned_, grid, rule_.passes_grid());
+  if (!rule_.keeps_launch()) run = filled(fmt::format("const dim3 {}(", grid), extents, ");\n") + run;
+  return text +
+         fmt::format("if ({}) {{{}\n  return;\n}}", fmt::join(conditions, " &&\n    "), with_margin("\n" + run, "  "));
 }
 
 std::string Launcher::definition() const {
@@ -88,20 +143,29 @@ std::string Launcher::definition() const {
     attempt = fmt::format("if constexpr ({}) {{{}\n}}", fmt::join(text_.template_conditions, " && "),
                           with_margin("\n" + attempt, "  "));
   const std::string& original = kernel_.info.base_name;
-  return fmt::format(
-      "// Takes a launch of {0}, and runs {1} in its place wherever that gives the same result.\n{2} {{{3}\n}}",
-      original, tuned_, signature(!needs_prototype()),
-      with_margin("\n" + attempt + "\n" + launch(original, grid_, false), "  "));
+  return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
+                     original, signature(!needs_prototype()),
+                     with_margin("\n" + attempt + "\n" + launch(original, grid_, false), "  "));
 }
 
 std::vector<Edit> Launcher::redirections() const {
+  constexpr std::size_t kChevrons = 3;
   std::vector<Edit> edits;
-  for (const LaunchSite& site : text_.sites) {
+  for (LaunchSite site : text_.sites) {
+    const std::string& source = site.name.file->text;
+    const std::string before = kept_gap(site.opening.text().substr(0, site.opening.text().size() - kChevrons));
+    const std::string after =
+        kept_gap(site.closing.text().substr(kChevrons, site.closing.text().size() - kChevrons - 1));
+    site.opening.end = source.find_first_not_of(" \t", site.opening.end);
+    if (!starts_line(site.closing)) site.closing.begin = source.find_last_not_of(" \t", site.closing.begin - 1) + 1;
+
     std::string rest;
     for (int setting = site.settings; setting < 4; ++setting) rest += ", 0";
-    const char next = site.closing.file->text[site.closing.end];
-    if (site.has_arguments) rest += next == '\n' || next == '\r' || next == ' ' ? "," : ", ";
-    edits.insert(edits.end(), {{site.name, name_}, {site.opening, "("}, {site.closing, rest}});
+    if (site.has_arguments) rest += ",";
+    const bool has_space =
+        !after.empty() || std::string_view(" \t\r\n").find(source[site.closing.end]) != std::string_view::npos;
+    rest += site.has_arguments && !has_space ? " " : after;
+    edits.insert(edits.end(), {{site.name, name_}, {site.opening, "(" + before}, {site.closing, rest}});
   }
   return edits;
 }

@@ -24,8 +24,11 @@ class Launcher {
   std::vector<Edit> redirections() const;
 
  private:
+  std::string local_name(const std::string& wish) const;
+  std::vector<std::string> parameters(bool with_defaults) const;
   std::string signature(bool with_defaults) const;
   std::string launch(const std::string& kernel, const std::string& grid, bool passes_grid) const;
+  std::string attribute_copy(const std::string& tuned) const;
   std::string tuned_attempt() const;
 
   const ParsedKernel& kernel_;

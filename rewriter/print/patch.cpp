@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/print/comments.h"
 #include "rewriter/print/launcher.h"
 #include "rewriter/print/printer.h"
+#include "rewriter/print/signature.h"
 #include "rewriter/print/style.h"
 #include "rewriter/tree/refuse.h"
 
@@ -15,6 +17,7 @@ std::string helpers_of(const Variant& variant) {
   const Style style(*variant.kernel);
   std::string text;
   for (const auto& [wish, helper] : variant.helpers) text += style.reindented(helper.definition) + "\n\n";
+  for (const std::string& function : variant.functions) text += function + "\n\n";
   // Templates cannot have C linkage.
   if (!text.empty() && variant.kernel->definition.has_c_linkage_block) return "extern \"C++\" {\n\n" + text + "}\n\n";
   return text;
@@ -23,17 +26,9 @@ std::string helpers_of(const Variant& variant) {
 std::string kernel_text(const Variant& variant, const std::string& name) {
   const Definition& definition = variant.kernel->definition;
   std::vector<Edit> edits = print_body(variant);
-  if (!name.empty()) edits.push_back({definition.name, name});
-  if (variant.rule.passes_grid()) {
-    if (definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
-    const bool has_more = !definition.host_parameters.empty();
-    const bool breaks_line = has_more && definition.parameters.text().find_first_of("\r\n") == 0;
-    edits.push_back({has_more ? definition.parameters.start() : definition.parameters, "dim3 " +
-                                                                                           variant.grid_parameter +
-                                                                                           (breaks_line ? ","
-                                                                                            : has_more  ? ", "
-                                                                                                        : "")});
-  }
+  if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
+  const std::string grid = variant.rule.passes_grid() ? "dim3 " + variant.grid_parameter : "";
+  for (Edit& edit : signature_edits(definition, name, grid)) edits.push_back(std::move(edit));
   return apply_edits(definition.whole, edits);
 }
 
@@ -58,28 +53,32 @@ void refuse_second_kernel(const ParsedKernel& kernel) {
            node.variable->storage != Storage::kShared && !innermost(*node.type).is_const;
   });
   if (kept) refuse(kept->line, fmt::format("a second kernel would have its own static '{}'", kept->text));
-  if (kernel.definition.sites.empty())
-    throw Refused(
-        {"", kernel.info.place, "it needs a second kernel, but no launch with <<<>>> in this file can be sent to one"});
+  if (kernel.definition.sites.empty()) {
+    throw Refused({"", kernel.info.place,
+                   "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
+                   "name, in host code and outside macros"});
+  }
 }
 
-// To the end of the line, so that a comment after the closing brace stays with it.
+// To the end of the line, so that a semicolon or a comment after the closing brace stays with it.
 Span end_of_line(const Span& span) {
   const std::string& text = span.file->text;
-  const std::size_t next = text.find_first_not_of(" \t", span.end);
-  if (next == std::string::npos || text.compare(next, 2, "//") != 0) return span.finish();
-  const std::size_t end = std::min(text.find_first_of("\r\n", next), text.size());
-  return {span.file, end, end};
+  const std::size_t end = std::min(text.find_first_of("\r\n", span.end), text.size());
+  std::size_t next = std::min(text.find_first_not_of(" \t;", span.end), end);
+  if (text.compare(next, 2, "/*") == 0 && text.find("*/", next + 2) < end)
+    next = std::min(text.find_first_not_of(" \t", text.find("*/", next + 2) + 2), end);
+  const bool is_all_remark = next == end || (text.compare(next, 2, "//") == 0 && text[end - 1] != '\\');
+  return is_all_remark ? Span{span.file, end, end} : span.finish();
 }
 
 }  // namespace
 
 std::string print_slice(const Variant& variant) {
   const ParsedKernel& kernel = *variant.kernel;
-  if (!kernel.definition.whole) return kernel.slice.before + kernel.slice.after;
+  if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
   const std::string helpers = helpers_of(variant);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
-  return kernel.slice.before + helpers + line + kernel_text(variant, "") + kernel.slice.after;
+  return with_comments_for_nvrtc(kernel.slice.before + helpers + line + kernel_text(variant, "") + kernel.slice.after);
 }
 
 std::string in_place_obstacle(const Variant& variant) {
@@ -94,7 +93,7 @@ Patch in_place_patch(const Variant& variant) {
     refuse({}, "the kernel cannot be changed in place: " + obstacle);
   std::vector<Edit> edits = print_body(variant);
   const Span& lead = variant.kernel->definition.lead;
-  if (!variant.helpers.empty())
+  if (!helpers_of(variant).empty())
     edits.push_back({lead, placed(helpers_of(variant), lead) + std::string(margin_of(lead))});
   return with_edits(*variant.kernel, edits);
 }
@@ -112,7 +111,8 @@ Patch guarded_patch(Variant variant) {
   std::vector<Edit> edits = launcher.redirections();
   edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
   if (launcher.needs_prototype())
-    edits.push_back({end_of_line(definition.prototype), placed("\n" + launcher.prototype(), definition.prototype)});
+    edits.push_back({end_of_line(definition.prototype),
+                     placed(Style(kernel).reindented("\n" + launcher.prototype()), definition.prototype)});
   if (launcher.needs_type_traits())
     edits.push_back(
         {definition.file_scope, Style::finished("#include <type_traits>\n\n", *definition.file_scope.file)});

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "rewriter/print/comments.h"
+#include "rewriter/print/declarator.h"
 #include "rewriter/print/node_printer.h"
 #include "rewriter/print/precedence.h"
 #include "rewriter/tree/build.h"
@@ -48,9 +50,10 @@ std::string NodePrinter::print(const NodePtr& node, int precedence) const {
   if (!node->is_statement() && precedence_of(*node) < precedence) return "(" + print(node) + ")";
   if (node->is(Kind::kEmpty) || (node->is(Kind::kComment) && node->parsed && !node->span)) return "";
   const bool is_loose_pragma = node->is(Kind::kPragma) && !node->text.empty() && can_take_apart(node);
-  if (!node->parsed || is_loose_pragma || gains_braces(*node)) return by_kind(*node);
+  if (!node->parsed || is_loose_pragma) return by_kind(*node);
+  if (gains_braces(*node)) return with_comments_of(node->span.text(), by_kind(*node), true);
   if (!node->span) refuse_macro_body(*node);
-  return without_margin(apply_edits(node->span, edits_between(origin_of(node), node)), margin_of(node->span));
+  return without_margin(apply_edits(node->span, edits_between(origin_of(node), node)), style_.margin(*node));
 }
 
 std::vector<Edit> NodePrinter::edits_between(const NodePtr& old, const NodePtr& now) const {
@@ -69,10 +72,17 @@ std::vector<Edit> NodePrinter::edits_between(const NodePtr& old, const NodePtr& 
 
 void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence, Changes& changes) const {
   if (now == old) return keep(old, changes.kept);
+  if (old->implicit && origin_of(now) != old) return compare((*old)[0], now, precedence, changes);
   if (origin_of(now) != old || gains_braces(*now)) return replace(old, now, precedence, changes);
   if (old->children.empty()) keep(old, changes.kept);
   for (std::size_t index = 0; index < old->children.size(); ++index) {
     const NodePtr& child = (*now)[index];
+    if (old->is(Kind::kDeclarator) && (*old)[index]->is(Kind::kEmpty) && !child->is(Kind::kEmpty)) {
+      const Span place = place_for_value(*old);
+      if (!place) refuse_macro_body(*old);
+      changes.edits.push_back({place, " = " + print(child)});
+      continue;
+    }
     const bool wraps = !is_list(*old) && needs_braces((*old)[index], child);
     const int required = old->implicit ? precedence : required_precedence(*old, index);
     compare((*old)[index], wraps ? build::block({child}) : child, required, changes);
@@ -85,9 +95,13 @@ void NodePrinter::replace(const NodePtr& old, const NodePtr& now, int precedence
   Span span = target.span;
   // A pragma may stand in the first column, and its loop then shows the true margin.
   const bool has_own_line = target.is(Kind::kPragma) && target[0]->span && starts_line(span);
-  const std::string_view margin = margin_of(has_own_line ? target[0]->span : span);
+  const std::string_view margin = style_.margin(has_own_line ? *target[0] : target);
   std::string text = print(now, old->is_statement() ? kAnyExpression : std::min(precedence, precedence_of(target)));
+  text = with_comments_of(span.text(), std::move(text), old->is_statement());
   if (text.starts_with('#') && !starts_line(span)) text.insert(0, "\n");
+  // As in `else++a[k];`.
+  if (span.begin > 0 && is_word_letter(span.file->text[span.begin - 1]) && !text.empty() && is_word_letter(text[0]))
+    text.insert(0, " ");
   text = with_margin(text, margin);
   if (has_own_line) {
     span.begin -= margin_of(span).size();

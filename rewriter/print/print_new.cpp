@@ -34,6 +34,7 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kConstant:
     case Kind::kBuiltin: return node.text;
     case Kind::kVariable: return node.children.empty() ? node.text : fmt::format("{}[{}]", node.text, operands(node));
+    case Kind::kParen: return "(" + print(node[0]) + ")";
     case Kind::kAddress: return "&" + operand(node, 0);
     case Kind::kDereference: return "*" + operand(node, 0);
     case Kind::kSubscript: return fmt::format("{}[{}]", operand(node, 0), operand(node, 1));

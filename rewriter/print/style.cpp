@@ -1,5 +1,6 @@
 #include "rewriter/print/style.h"
 
+#include <cctype>
 #include <functional>
 
 namespace autotune::rewriter {
@@ -24,7 +25,21 @@ std::size_t line_start(const Span& span) {
   return span.begin == 0 ? 0 : span.file->text.rfind('\n', span.begin - 1) + 1;
 }
 
+// `closing` is what will end the raw string that is open before the line, or empty. Gives the same after the line.
+std::string raw_string_after(std::string_view line, std::string closing) {
+  while (true) {
+    const std::size_t at = line.find(closing.empty() ? "R\"" : closing);
+    if (at == std::string_view::npos) return closing;
+    line.remove_prefix(at + 2);
+    const std::size_t parenthesis = line.find_first_of("(\" ),;");
+    const bool opens = closing.empty() && parenthesis != std::string_view::npos && line[parenthesis] == '(';
+    closing = opens ? ")" + std::string(line.substr(0, parenthesis)) + '"' : "";
+  }
+}
+
 }  // namespace
+
+bool is_word_letter(char letter) { return letter == '_' || std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
 std::string_view margin_of(const Span& span) {
   const std::string_view line = std::string_view(span.file->text).substr(line_start(span));
@@ -34,10 +49,12 @@ std::string_view margin_of(const Span& span) {
 bool starts_line(const Span& span) { return line_start(span) + margin_of(span).size() >= span.begin; }
 
 std::string without_margin(std::string_view text, std::string_view margin) {
+  std::string raw_string;
   return change_later_lines(text, [&](std::string_view line, std::string_view previous) {
+    raw_string = raw_string_after(previous, raw_string);
     if (line.starts_with(kPin)) return std::string(line);
     // After a backslash the blanks may be part of a string.
-    const bool is_continued = previous.ends_with('\\') || previous.ends_with("\\\r");
+    const bool is_continued = previous.ends_with('\\') || previous.ends_with("\\\r") || !raw_string.empty();
     const bool is_blank = line.find_first_not_of(" \t\r") == std::string_view::npos;
     return line.starts_with(margin) && !is_continued && !is_blank ? std::string(line.substr(margin.size()))
                                                                   : kPin + std::string(line);
@@ -53,13 +70,20 @@ std::string with_margin(std::string_view text, std::string_view margin) {
 Style::Style(const ParsedKernel& kernel) {
   const NodePtr& body = kernel.function->body;
   if (!body->span || !kernel.definition.whole) return;
-  const std::string_view outer = margin_of(kernel.definition.whole);
+  body_ = body->span;
+  outer_ = margin_of(kernel.definition.whole);
   for (const NodePtr& statement : body->children) {
-    if (!statement->span || !starts_line(statement->span) || margin_of(statement->span).size() <= outer.size())
+    if (!statement->span || !starts_line(statement->span) || margin_of(statement->span).size() <= outer_.size())
       continue;
-    indent_ = margin_of(statement->span).substr(outer.size());
+    indent_ = margin_of(statement->span).substr(outer_.size());
     break;
   }
+}
+
+std::string_view Style::margin(const Node& node) const {
+  if (!node.is(Kind::kBlock)) return margin_of(node.span);
+  const Span closing{node.span.file, node.span.end - 1, node.span.end};
+  return starts_line(closing) ? margin_of(closing) : node.span == body_ ? outer_ : margin_of(node.span);
 }
 
 std::string Style::reindented(std::string_view text) const {

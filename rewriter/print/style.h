@@ -13,8 +13,10 @@ namespace autotune::rewriter {
 std::string_view margin_of(const Span& span);
 bool starts_line(const Span& span);
 
+bool is_word_letter(char letter);
+
 // Both leave the first line alone, since something stands before it. A line that lacks the margin, such as a pragma
-// in the first column, is pinned: it keeps its bytes through every later move.
+// in the first column, or that is part of a string, is pinned: it keeps its bytes through every later move.
 std::string without_margin(std::string_view text, std::string_view margin);
 std::string with_margin(std::string_view text, std::string_view margin);
 
@@ -25,6 +27,9 @@ class Style {
   // One level.
   const std::string& indent() const { return indent_; }
 
+  // Of a node that has a span. A block's opening brace may end a continued line, whose margin is not the block's.
+  std::string_view margin(const Node& node) const;
+
   // For text that is written with two spaces a level.
   std::string reindented(std::string_view text) const;
 
@@ -33,6 +38,8 @@ class Style {
 
  private:
   std::string indent_ = "  ";
+  Span body_;
+  std::string_view outer_;
 };
 
 }  // namespace autotune::rewriter

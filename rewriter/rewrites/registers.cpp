@@ -4,7 +4,8 @@
 //                                                   for (int c = 0; c < EXTENT; ++c) if (c < n) sum[c] += x;
 //   counts[bucket]++;                          ->   add_at(counts, bucket, 1);
 //
-// An array is in registers only if the compiler knows every subscript. Each use must name one element.
+// An array is in registers only if the compiler knows every subscript. Those that it gets through a pointer, a cast
+// or a called function are left as they are, so they must be known already.
 #include "rewriter/rewrites/registers.h"
 
 #include <fmt/format.h>
@@ -24,9 +25,8 @@ constexpr std::int64_t kMostBytes = 768;
 void unroll_constant_loops(Variant& variant, const Variable& array) {
   const Analysis analysis = analyse(*variant.kernel->function, variant.body);
   Dependence used;
-  for (const Access& access : analysis.accesses)
-    if (access.variable == &array && is_fixed_by_unrolling(access.address, analysis))
-      used |= access.address.dependence();
+  for (const Access* access : accesses_to(array, variant.body, analysis))
+    if (is_fixed_by_unrolling(access->address, analysis)) used |= access->address.dependence();
   for (auto number = used.loops.rbegin(); number != used.loops.rend(); ++number)
     used |= analysis.loops.at(*number).condition.dependence();
 
@@ -41,9 +41,8 @@ void apply(const Step& step, Variant& variant) {
   const std::int64_t bytes = array.type->bytes * declarator->value.value_or(1);
   if (bytes > kMostBytes)
     refuse(array.line, fmt::format("'{}' has {} bytes, too many for a thread's registers", array.name, bytes));
-  element_uses(variant.body, array);
-  if (array.escaped)
-    refuse(array.line, fmt::format("'{}' is reached through a pointer, or the kernel has a goto", array.name));
+  if (innermost(*array.type).is_volatile) refuse(array.line, fmt::format("'{}' is volatile", array.name));
+  refuse_hidden_use(array);
 
   const NodePtr before = variant.body;
   extend_loops(variant, declarator);
@@ -55,20 +54,32 @@ void apply(const Step& step, Variant& variant) {
   variant.is_specific = true;
 }
 
+// `a[0][k]` for every element is undefined, yet it works until the array is in registers. With no real launch the
+// model guesses at the parameters, so only a subscript that needs none is evidence.
+const Access* find_flat_walk(const Survey& survey, const Variable& array) {
+  const Access* stray =
+      rank(*array.type) > 1 ? find_stray_subscript(survey.analysis(), survey.launch(), array) : nullptr;
+  if (!stray || !survey.launch().arguments.empty()) return stray;
+  return is_fixed_by_unrolling(stray->address, survey.analysis()) ? stray : nullptr;
+}
+
 void propose(Survey& survey) {
   for (const NodePtr& declarator : array_declarators(survey.variant().kernel->function->body, Storage::kPrivate)) {
     const Variable& array = *declarator->variable;
     bool is_dynamic = false;
     bool needs_unrolling = false;
-    for (const Access& access : survey.analysis().accesses) {
-      if (access.variable != &array) continue;
-      is_dynamic |= !is_fixed_by_unrolling(access.address, survey.analysis());
-      needs_unrolling |= !access.address.dependence().loops.empty();
+    for (const Access* access : accesses_to(array, survey.variant().body, survey.analysis())) {
+      is_dynamic |= !is_fixed_by_unrolling(access->address, survey.analysis());
+      needs_unrolling |= !access->address.dependence().loops.empty();
     }
     // Short loops are unrolled without being asked.
     constexpr std::int64_t kSurelyUnrolled = 16;
     const std::int64_t elements = array.type->bytes / std::max<std::int64_t>(1, innermost(*array.type).bytes);
     if (!is_dynamic && !(needs_unrolling && elements > kSurelyUnrolled)) continue;
+    if (const Access* stray = find_flat_walk(survey, array)) {
+      survey.report_refusal(stray->line, fmt::format("a subscript of '{}' runs on into the next row", array.name));
+      continue;
+    }
     survey.propose({{"registers", {array_name(survey.variant(), array)}}},
                    fmt::format("'{}' {} in local memory", array.name, is_dynamic ? "is" : "may be"));
   }

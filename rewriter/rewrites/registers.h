@@ -1,9 +1,28 @@
-// The two halves of the registers rewrite.
+// The parts of the registers rewrite.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "rewriter/analysis/accesses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
+
+// `a[i][j]` in `a[i][j].x += 1`. Unlike a layout, this rewrite moves no element, so it can leave other uses alone.
+struct DirectUse {
+  NodePtr element;
+  NodePtr object;            // the element, or the member of it that is used
+  NodePtr user;              // kLoad, kAssign, kIncrement or kModify
+  NodePtr holder;            // the user's nearest ancestor that does more than pass it on
+  std::size_t position = 0;  // among the holder's children
+  NodePtr statement;         // that is just the user, or just the call that holds it. Null in a loop's header
+};
+
+std::vector<DirectUse> direct_uses(const NodePtr& body, const Variable& array);
+
+// Also those in the functions that the array is lent to.
+std::vector<const Access*> accesses_to(const Variable& array, const NodePtr& body, const Analysis& analysis);
 
 // Gives constant bounds to the loops whose counters index the array, and moves their own bounds into a guard.
 void extend_loops(Variant& variant, const NodePtr& declarator);
@@ -11,5 +30,11 @@ void extend_loops(Variant& variant, const NodePtr& declarator);
 // Replaces each access whose subscripts the compiler cannot know by one that compares them with every position.
 // Refuses one that it cannot replace.
 void select_elements(Variant& variant, const Variable& array);
+
+// The name of a device function, added to the variant, that takes an array of this rank, subscripts and maybe a value.
+// `op` is empty to read, "=" to write, "exchange" to write and give the old value, or one that can_update_all() takes.
+std::string select_helper(Variant& variant, const std::string& op, int dimensions);
+// Whether `x op 0` leaves an integer as it is.
+bool can_update_all(const std::string& op);
 
 }  // namespace autotune::rewriter

@@ -1,8 +1,10 @@
-// A loop may run over the whole of a dimension, under a guard, if its counter could not have left that dimension:
-// each iteration is sure to use the counter as a subscript, and one past the end would be undefined. Where the
-// subscript is used only under a condition, a second loop does what lies past the end.
+// A loop may run over the whole of a dimension, under a guard, if an iteration outside that dimension could do nothing:
+// it would use the counter as a subscript, which is undefined, or else have no effect. Otherwise a second loop does
+// what lies past the end.
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/counted_loop.h"
@@ -19,7 +21,7 @@ namespace {
 struct CounterUse {
   std::size_t dimension;
   std::int64_t offset;
-  bool is_certain;
+  bool is_confining;  // iterations outside the dimension can be left out
 };
 
 std::optional<std::int64_t> offset_from(const Variable* counter, const NodePtr& subscript) {
@@ -31,18 +33,47 @@ std::optional<std::int64_t> offset_from(const Variable* counter, const NodePtr& 
   return sum.text == "+" ? *amount : -*amount;
 }
 
-// Whether running `node` always evaluates `target`.
-bool always_evaluates(const NodePtr& node, const NodePtr& target) {
-  if (node == target) return true;
+using Targets = std::set<const Node*>;
+
+// Whether running `node` always evaluates one of the targets.
+bool always_evaluates(const NodePtr& node, const Targets& targets) {
+  if (targets.contains(node.get())) return true;
   if (node->is(Kind::kUnevaluated) || node->is(Kind::kSwitch) || node->is(Kind::kDo)) return false;
+  // An assert() is not in every build.
+  if (node->is(Kind::kExpression) && (effects_of(node).traits & kOutput) && !can_take_apart((*node)[0])) return false;
   const bool only_first = node->is(Kind::kIf) || node->is(Kind::kFor) || node->is(Kind::kConditional) ||
                           node->is(Kind::kBinary, "&&") || node->is(Kind::kBinary, "||");
   for (const NodePtr& child : node->children) {
-    if (always_evaluates(child, target)) return true;
+    if (always_evaluates(child, targets)) return true;
     const Effects effects = effects_of(child);
     if (only_first || effects.jumps() || (effects.traits & (kUnknown | kOutput))) break;
   }
   return false;
+}
+
+// Whether a run of `node` that evaluates none of the targets changes nothing but `locals`.
+bool is_idle_without(const NodePtr& node, const Targets& targets, const Variables& locals) {
+  if (always_evaluates(node, targets)) return true;
+  const bool is_list = node->is(Kind::kBlock) || node->is(Kind::kSequence);
+  if (is_list || node->is(Kind::kIf) || node->is(Kind::kFor) || node->is(Kind::kPragma) || node->is(Kind::kCopies)) {
+    for (const NodePtr& child : node->children) {
+      if (is_list && always_evaluates(child, targets)) return true;
+      if (!is_idle_without(child, targets, locals)) return false;
+    }
+    return true;
+  }
+  // A lone semicolon may follow a macro that does something in another build, as a function with an #if may.
+  const NodePtr varying = find_node_or_in_callees(node, [](const Node& each) {
+    return each.is(Kind::kText, ";") || (each.callee && !each.callee->hidden.empty());
+  });
+  const Effects effects = effects_of(node);
+  return !varying && std::ranges::includes(locals, effects.writes) && !effects.writes_memory && effects.traits == 0 &&
+         !effects.returns && !effects.breaks;
+}
+
+// Whether a switch outside the statement can jump into it.
+bool has_open_case(const NodePtr& node) {
+  return node->is(Kind::kCase) || (!node->is(Kind::kSwitch) && std::ranges::any_of(node->children, has_open_case));
 }
 
 // Whether each read of the counter is in a loop that first sets it, so that no one sees where a loop left it.
@@ -77,8 +108,11 @@ class Extender {
     const NodePtr counter = build::load(loop->counter);
     const NodePtr start = build::converted(loop->start, loop->counter->type);
     const bool keeps_start = loop->step > 0 && literal_value(loop->start);
-    Nodes guard{(*now)[1]};
-    if (!keeps_start) guard.insert(guard.begin(), build::binary(counter, loop->step > 0 ? ">=" : "<=", start));
+    const std::optional<std::int64_t> bound = literal_value(loop->bound);
+    const bool keeps_bound = loop->step < 0 && bound && *bound + (loop->test == ">") == -use->offset;
+    Nodes guard;
+    if (!keeps_start) guard.push_back(build::binary(counter, loop->step > 0 ? ">=" : "<=", start));
+    if (!keeps_bound) guard.push_back((*now)[1]);
 
     const NodePtr whole = build::loop(
         keeps_start ? (*now)[0] : starting_at(*now, loop->step > 0 ? low : build::plus(extent, -use->offset - 1)),
@@ -86,23 +120,37 @@ class Extender {
         (*now)[2]->is(Kind::kEmpty) ? build::increment(loop->step > 0 ? "++" : "--", loop->counter) : (*now)[2],
         build::if_else(build::conjunction(guard), loop->body));
     const NodePtr unrolled = with_pragma(kUnroll, build::at(was->line, whole));
-    if (use->is_certain) return unrolled;
+    if (use->is_confining) return unrolled;
     return build::sequence(
         {unrolled, with_role(duplicate(with_child(now, 0, starting_at(*now, end))), Role::kFallback)});
   }
 
  private:
   std::optional<CounterUse> best_use(const CountedLoop& loop) const {
-    std::optional<CounterUse> best;
-    for (const ElementUse& use : element_uses(loop.body, *declarator_->variable)) {
+    std::map<std::pair<std::size_t, std::int64_t>, Targets> by_shape;
+    for (const DirectUse& use : direct_uses(loop.body, *declarator_->variable)) {
       const Nodes subscripts = subscripts_of(use.element);
       for (std::size_t dimension = 0; dimension < subscripts.size(); ++dimension) {
-        const std::optional<std::int64_t> offset = offset_from(loop.counter->variable.get(), subscripts[dimension]);
-        if (offset && !(best && best->is_certain))
-          best = {dimension, *offset, always_evaluates(loop.body, use.element)};
+        if (const std::optional<std::int64_t> offset = offset_from(loop.counter->variable.get(), subscripts[dimension]))
+          by_shape[{dimension, *offset}].insert(use.element.get());
       }
     }
+    const Variables locals = effects_of(loop.body).declares;
+    std::optional<CounterUse> best;
+    for (const auto& [shape, targets] : by_shape) {
+      const CounterUse use{shape.first, shape.second, is_idle_without(loop.body, targets, locals)};
+      const auto merit = [](const CounterUse& each) { return std::pair(each.is_confining, each.offset == 0); };
+      if (!best || merit(use) > merit(*best)) best = use;
+    }
     return best;
+  }
+
+  // Whether another build may read the loop differently, or the array's extent may mean something else there.
+  bool is_hidden(const Node& loop) const {
+    return std::ranges::any_of(variant_.kernel->function->hidden, [&](const Function::Hidden& hidden) {
+      const bool redefines = hidden.span && hidden.span.text() == "undef" && hidden.span.begin < loop.span.begin;
+      return !loop.span || loop.span.contains(hidden.span) || redefines;
+    });
   }
 
   bool can_extend(const Node& was, const CountedLoop& loop, const CounterUse& use) const {
@@ -110,17 +158,24 @@ class Extender {
     const Effects inside = effects_of(loop.body);
     const Effects start = effects_of(loop.start);
     const std::optional<std::int64_t> first = literal_value(loop.start);
-    const bool is_hidden = std::ranges::any_of(variant_.kernel->function->hidden, [&](const Function::Hidden& hidden) {
-      return !was.span || was.span.contains(hidden.span);
-    });
-    if (is_hidden || (inside.traits & kUnknown) || counter->hidden_use) return false;
+    if (is_hidden(was) || (inside.traits & kUnknown) || counter->hidden_use || has_open_case(loop.body)) return false;
+    // The names in its extent may not be declared yet at the loop's header.
+    if (inside.declares.contains(declarator_->variable.get())) return false;
     if (!was[0]->is(Kind::kDeclaration) && !is_set_before_each_read(variant_.body, counter)) return false;
-    if (!use.is_certain) return loop.step > 0 && first && *first + use.offset <= 1 && !inside.breaks && use.offset <= 0;
+    if (!use.is_confining) {
+      // The second loop would have its own copy of a static or shared variable.
+      const auto is_private = [](const Variable* variable) { return variable->storage == Storage::kPrivate; };
+      return loop.step > 0 && first && *first + use.offset <= 1 && !inside.breaks && use.offset <= 0 &&
+             std::ranges::all_of(inside.declares, is_private);
+    }
     if (loop.step > 0 && first) return true;
 
-    // The guard is tried on values that the loop never had, so a negative one must still compare as negative.
+    // Threads that start at different values would meet in different copies of the unrolled body.
+    if (inside.traits & (kBarrier | kWarpExchange)) return false;
+    // The guard is tried on values that the loop never had, so a negative one must still compare as negative, and an
+    // unsigned counter must stop before it wraps.
     const bool compares_plainly =
-        counter->type->is_signed ? loop.test_type->is_signed : loop.step > 0 && use.offset <= 0;
+        counter->type->is_signed ? loop.test_type->is_signed : use.offset <= (loop.step > 0 ? 0 : -1);
     return compares_plainly && start.is_pure() && !start.reads.contains(counter) && !start.is_changed_by(inside);
   }
 
@@ -142,7 +197,9 @@ class Extender {
 
   static NodePtr starting_at(const Node& loop, const NodePtr& value) {
     const NodePtr& setter = (*loop[0])[0];
-    return with_child(loop[0], 0, with_child(setter, setter->is(Kind::kDeclarator) ? 0 : 1, value));
+    if (!setter->is(Kind::kDeclarator)) return with_child(loop[0], 0, with_child(setter, 1, value));
+    const bool is_deduced = loop[0]->span && loop[0]->span.text().find("auto") != std::string_view::npos;
+    return with_child(loop[0], 0, with_child(setter, 0, is_deduced ? build::cast(setter->type, value) : value));
   }
 
   const Variant& variant_;

@@ -1,15 +1,19 @@
-//   x = a[k]     ->   x = get_at(a, k)
-//   a[k] = x     ->   set_at(a, k, x)
-//   a[k] *= x    ->   set_at(a, k, get_at(a, k) * x)     the same expression, so a fused multiply-add stays fused
-//   a[k] += n    ->   add_at(a, k, n)                    for integers only, where adding zero changes nothing
+//   x = a[k]      ->   x = get_at(a, k)
+//   a[k] = x      ->   set_at(a, k, x)
+//   a[k] *= x     ->   set_at(a, k, get_at(a, k) * x)     the same expression, so a fused multiply-add stays fused
+//   a[k] += n     ->   add_at(a, k, n)                    for integers only, where adding zero changes nothing
+//   x = a[k]++    ->   x = swap_at(a, k, get_at(a, k) + 1)
+//   a[k].x = y;   ->   { auto element = get_at(a, k); element.x = y; set_at(a, k, element); }
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/traffic.h"
+#include "rewriter/print/declarator.h"
 #include "rewriter/rewrites/registers.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -18,93 +22,122 @@
 namespace autotune::rewriter {
 namespace {
 
-// The parts of a helper's text that grow with the array's rank.
-struct HelperParts {
-  std::string extents;     // , int N0, int N1
-  std::string brackets;    // [N0][N1]
-  std::string parameters;  // , int i0, int i1
-  std::string loops;       // the nest, up to its statement
-  std::string element;     // array[k0][k1]
-  std::string is_chosen;   // k0 == i0 && k1 == i1
-};
-
-HelperParts helper_parts(int dimensions) {
-  HelperParts parts{.element = "array"};
-  for (int each = 0; each < dimensions; ++each) {
-    const std::string n = dimensions == 1 ? "" : std::to_string(each);
-    parts.extents += ", int N" + n;
-    parts.brackets += "[N" + n + "]";
-    parts.parameters += ", int index" + n;
-    parts.loops += fmt::format("{1}#pragma unroll\n{2}for (int k{0} = 0; k{0} < N{0}; ++k{0})", n, each ? "\n" : "",
-                               std::string(2 * each + 2, ' '));
-    parts.element += "[k" + n + "]";
-    parts.is_chosen += fmt::format("{1}k{0} == index{0}", n, each ? " && " : "");
-  }
-  return parts;
+// A macro or a typedef of the user's may be a float in the next build, where adding zero turns -0 into +0.
+bool is_integer_in_every_build(const Type& type) {
+  static const std::regex kNames(
+      R"(((un)?signed|char|short|int|long|bool| )+|(std::)?(u?int\d+_t|size_t)|u(char|short|int|long))");
+  return type.is_integral() && std::regex_match(type.name, kNames);
 }
 
-// Each is a select and not an `if`, which the compiler would fold back into array[index].
-constexpr const char* kGet = R"(// array[index], with constant subscripts only, so that the array can stay in registers.
-template <class T{extents}>
-__device__ __forceinline__ T {name}(const T (&array){brackets}{parameters}) {{
-  T value = T();
-{loops} value = {is_chosen} ? T({element}) : value;
-  return value;
-}})";
+// The element under an object's members and parentheses.
+const NodePtr& element_in(const NodePtr& object) {
+  const bool is_element = object->is(Kind::kSubscript) && array_of_element(object)->is(Kind::kVariable);
+  return is_element ? object : element_in((*object)[0]);
+}
 
-constexpr const char* kSet =
-    R"(// array[index] = value, with constant subscripts only, so that the array can stay in registers.
-template <class T{extents}, class Value>
-__device__ __forceinline__ T {name}(T (&array){brackets}{parameters}, Value value) {{
-{loops} {element} = {is_chosen} ? T(value) : T({element});
-  return T(value);
-}})";
+NodePtr with_element(const NodePtr& object, const NodePtr& replacement) {
+  return object == element_in(object) ? replacement : with_child(object, 0, with_element((*object)[0], replacement));
+}
 
-constexpr const char* kUpdate =
-    R"(// array[index] {op} value, with constant subscripts only, so that the array can stay in registers.
-template <class T{extents}, class Value>
-__device__ __forceinline__ void {name}(T (&array){brackets}{parameters}, Value value) {{
-{loops} {element} {op} {is_chosen} ? value : Value(0);
-}})";
+// Null unless the use is an argument that one of the user's functions takes by reference.
+const Variable* reference_parameter(const DirectUse& use) {
+  const Function* callee = use.holder->callee.get();
+  const Variable* parameter =
+      callee && use.position < callee->parameters.size() ? callee->parameters[use.position].get() : nullptr;
+  return parameter && parameter->is_reference ? parameter : nullptr;
+}
 
 class Selector {
  public:
   Selector(Variant& variant, const Variable& array) : variant_(variant), array_(array) {}
 
   // `now` is the use's user, with any uses inside it replaced already.
-  NodePtr replace(const ElementUse& use, const NodePtr& now) {
+  NodePtr replace(const DirectUse& use, const NodePtr& now) {
     const Node& user = *now;
-    if (user.is(Kind::kLoad)) return with_element(user[0], get(element_in(user[0])));
-    if (user.is(Kind::kModify) || without_parens(use.object) != use.element)
-      refuse(use.element->line,
-             fmt::format("a part of an element of '{}' is written, or one is passed by reference", array_.name));
+    const NodePtr& element = element_in(user[0]);
+    if (user.is(Kind::kLoad)) {
+      refuse_shared_reference(use);
+      return with_element(user[0], get(element));
+    }
+    if (user.is(Kind::kModify) || without_parens(use.object) != use.element) return through_copy(use, now);
 
-    const NodePtr& element = user[0];
     const NodePtr value = user.is(Kind::kIncrement) ? build::constant(1) : user[1];
     const std::string op = user.is(Kind::kIncrement) ? user.text.substr(1) + "=" : user.text;
+    if (op != "=" && !element->type->is_arithmetic()) return through_copy(use, now);
     refuse_unordered(element, value);
-    if (op == "=") return call("set_at", kSet, element, {value});
+    if (op == "=") return call(op, element, {value});
 
-    // Where zero changes nothing, the operation can be done on every element.
-    static const std::map<std::string, std::string> kUpdates{
-        {"+=", "add_at"}, {"-=", "subtract_at"}, {"|=", "or_at"}, {"^=", "xor_at"}};
-    const bool is_discarded = use.parent->is(Kind::kExpression);
-    if (is_discarded && element->type->kind == Type::Kind::kInteger && value->type->is_integral() &&
-        kUpdates.contains(op))
-      return call(kUpdates.at(op), kUpdate, element, {value}, op);
-    if (!effects_of(element).is_pure() || !element->type->is_arithmetic() || (user.postfix && !is_discarded))
-      refuse(use.element->line,
-             fmt::format("this update of '{}' cannot be split into a read and a write", array_.name));
-    return call("set_at", kSet, element, {build::binary(get(element), op.substr(0, op.size() - 1), value)});
+    const bool is_discarded = use.holder->is(Kind::kExpression);
+    const NodePtr& amount = without_conversions(value);
+    const bool is_exact = is_integer_in_every_build(*element->type) && is_integer_in_every_build(*amount->type) &&
+                          !(amount->implicit && amount->is(Kind::kCall));
+    if (is_discarded && is_exact && can_update_all(op)) return call(op, element, {value});
+    if (!effects_of(element).is_pure())
+      refuse(element->line, fmt::format("a subscript of '{}' has a side effect, and would be evaluated twice", name()));
+    const NodePtr updated = build::binary(get(duplicate(element)), op.substr(0, op.size() - 1), value);
+    return call(user.postfix && !is_discarded ? "exchange" : "=", element, {updated});
+  }
+
+  // Puts the load and the store around a statement that works on a copy of an element.
+  NodePtr complete(const Node& was, const NodePtr& now) {
+    const auto copied = copied_.find(&was);
+    if (copied == copied_.end()) return now;
+    const NodePtr& element = copied->second;
+    return build::block({build::declaration(copy_, get(duplicate(element))), now,
+                         build::statement(call("=", element, {build::value_of(copy_)}))});
   }
 
  private:
-  // The element under an object's members, and the object with a value in its place.
-  static NodePtr element_in(const NodePtr& object) { return is_element(object) ? object : element_in((*object)[0]); }
-  static NodePtr with_element(const NodePtr& object, const NodePtr& value) {
-    return is_element(object) ? value : with_child(object, 0, with_element((*object)[0], value));
+  const std::string& name() const { return array_.name; }
+
+  bool may_write_array(const NodePtr& code) const {
+    const Effects effects = effects_of(code);
+    return effects.writes.contains(&array_) || (array_.escaped && effects.writes_memory);
   }
-  static bool is_element(const NodePtr& object) { return array_of_element(object)->is(Kind::kVariable); }
+
+  // get_at() gives a temporary, which would not follow the element.
+  void refuse_shared_reference(const DirectUse& use) const {
+    const Variable* parameter = reference_parameter(use);
+    if (!parameter) return;
+    const bool takes_temporary = parameter->type->element->is_const || parameter->name == "this";
+    if (!takes_temporary || may_write_array(use.holder))
+      refuse(use.element->line, fmt::format("{} takes an element of '{}' by reference, and a copy would not do",
+                                            use.holder->text, name()));
+  }
+
+  bool can_work_on_copy(const DirectUse& use) const {
+    const bool is_call = use.user->is(Kind::kModify);
+    if (is_call && array_.escaped) return false;
+    for (const NodePtr& operand : (is_call ? use.holder : use.user)->children) {
+      const NodePtr& other = without_parens(operand);
+      if (other != use.user && other != without_parens(use.object) && may_write_array(other)) return false;
+      // A row, or the whole array.
+      if (is_call && other->type->is_array() && effects_of(other).reads.contains(&array_)) return false;
+    }
+    return std::ranges::none_of(direct_uses(use.statement, array_), [&](const DirectUse& other) {
+      return is_call && other.user != use.user && other.holder == use.holder && reference_parameter(other);
+    });
+  }
+
+  NodePtr through_copy(const DirectUse& use, const NodePtr& now) {
+    const Line& line = use.element->line;
+    if (!use.statement)
+      refuse(line, fmt::format("this update of '{}' would have to be a statement of its own", name()));
+    const Effects subscripts = effects_of(use.element);
+    if (!subscripts.is_pure() || subscripts.is_changed_by(effects_of(use.statement)))
+      refuse(line, fmt::format("the statement may change a subscript of '{}', which would be evaluated twice", name()));
+    if (!can_work_on_copy(use))
+      refuse(line, fmt::format("the statement may reach one element of '{}' in two ways", name()));
+
+    if (!copy_) {
+      // The element's type may have no name.
+      Type type = *use.element->type;
+      if (!type.is_pointer()) type.name = "auto";
+      copy_ = build::variable(variant_.local_name("element"), std::make_shared<Type>(type));
+    }
+    copied_[use.statement.get()] = element_in((*now)[0]);
+    return with_child(now, 0, with_element((*now)[0], build::name(copy_)));
+  }
 
   // An assignment evaluates its value and then its subscripts in turn. A call's arguments have no order.
   void refuse_unordered(const NodePtr& element, const NodePtr& value) const {
@@ -112,65 +145,94 @@ class Selector {
     operands.push_back(value);
     for (const NodePtr& one : operands) {
       const Effects effects = effects_of(one);
-      const bool interferes =
-          effects.writes.contains(&array_) || std::ranges::any_of(operands, [&](const NodePtr& other) {
-            return one != other && !effects.is_pure() &&
-                   (!effects_of(other).is_pure() || effects_of(other).is_changed_by(effects));
-          });
-      if (interferes || one->is(Kind::kList))
-        refuse(element->line,
-               fmt::format("the order of evaluation matters in this access to '{}', or its value is a braced list",
-                           array_.name));
+      const auto is_affected = [&](const NodePtr& other) {
+        const Effects others = effects_of(other);
+        const auto is_rewritten = [&](const Variable* variable) { return effects.writes.contains(variable); };
+        const bool both_act = (effects.traits || effects.writes_memory) && (others.traits || others.writes_memory);
+        return one != other &&
+               (both_act || others.is_changed_by(effects) || std::ranges::any_of(others.writes, is_rewritten));
+      };
+      if (may_write_array(one) || std::ranges::any_of(operands, is_affected))
+        refuse(element->line, fmt::format("the order of evaluation matters in this access to '{}'", name()));
     }
   }
 
   NodePtr get(const NodePtr& element) {
     if (rank(*array_.type) > 1) refuse_unordered(element, build::constant(0));
-    return call("get_at", kGet, element, {});
+    return call("", element, {});
   }
 
-  NodePtr call(const std::string& wish, const char* text, const NodePtr& element, const Nodes& values,
-               const std::string& op = {}) {
-    const int dimensions = rank(*array_.type);
-    const std::string helper =
-        variant_.helper(dimensions == 1 ? wish : fmt::format("{}_{}d", wish, dimensions), [&](const std::string& name) {
-          const HelperParts parts = helper_parts(dimensions);
-          return fmt::format(fmt::runtime(text), fmt::arg("name", name), fmt::arg("op", op),
-                             fmt::arg("extents", parts.extents), fmt::arg("brackets", parts.brackets),
-                             fmt::arg("parameters", parts.parameters), fmt::arg("loops", parts.loops),
-                             fmt::arg("element", parts.element), fmt::arg("is_chosen", parts.is_chosen));
-        });
+  NodePtr call(const std::string& op, const NodePtr& element, const Nodes& values) {
     const NodePtr array = array_of_element(element);
     Nodes arguments{values.empty() ? build::load(array) : build::modify(array)};
     for (const NodePtr& subscript : subscripts_of(element)) arguments.push_back(subscript);
     arguments.insert(arguments.end(), values.begin(), values.end());
-    return build::at(element->line, build::call(helper, arguments, element->type));
+    return build::at(element->line,
+                     build::call(select_helper(variant_, op, rank(*array_.type)), arguments, element->type));
   }
 
   Variant& variant_;
   const Variable& array_;
+  VariablePtr copy_;
+  std::map<const Node*, NodePtr> copied_;  // from a statement to the element that `copy_` stands for in it
 };
+
+// A select reads every element, and C++ does not allow that for one that has no value yet.
+NodePtr with_zeros(const NodePtr& body, const Variable& array) {
+  const auto is_declarator = [&](const Node& node) {
+    return node.is(Kind::kDeclarator) && node.variable.get() == &array;
+  };
+  // Neither a case label nor a goto may jump past an initial value. A goto makes every variable escape.
+  const NodePtr jump = find_node(body, [&](const Node& node) {
+    if (node.is(Kind::kSwitch)) return find_node(node[1], is_declarator) != nullptr;
+    return array.escaped && node.is(Kind::kOpaque) && node.traits != 0;
+  });
+  if (jump) return body;
+  return transform(body, [&](const Node& was, const NodePtr& now) {
+    const bool is_unset = is_declarator(was) && was[0]->is(Kind::kEmpty) && (!was.parsed || place_for_value(was));
+    return is_unset ? with_child(now, 0, build::empty_list()) : now;
+  });
+}
+
+[[noreturn]] void refuse_indirect(const NodePtr& body, const Variable& array, const Access& access) {
+  const NodePtr reference = find_node(body, [&](const Node& node) {
+    return node.is(Kind::kAddress) && node.implicit && !node[0]->type->is_array() && root_variable(node[0]) == &array &&
+           !std::ranges::all_of(subscripts_of(element_in(node[0])),
+                                [](const NodePtr& each) { return each->value.has_value(); });
+  });
+  if (reference)
+    refuse(reference->line,
+           fmt::format("a reference to an element of '{}' is kept, or returned by a function", array.name));
+  const bool is_in_callee =
+      access.object && !find_node(body, [&](const Node& node) { return &node == access.object.get(); });
+  refuse(access.line, fmt::format("'{}' gets a run-time index {}, where it cannot be turned into selects", array.name,
+                                  is_in_callee ? "in a called function" : "through a pointer or a cast"));
+}
 
 }  // namespace
 
 void select_elements(Variant& variant, const Variable& array) {
-  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
-  std::set<const Node*> dynamic;
-  for (const Access& access : analysis.accesses)
-    if (access.variable == &array && !is_fixed_by_unrolling(access.address, analysis))
-      dynamic.insert(access.object.get());
+  std::map<const Node*, DirectUse> by_object;
+  for (const DirectUse& use : direct_uses(variant.body, array)) by_object[use.object.get()] = use;
 
-  std::map<const Node*, ElementUse> uses;
-  for (const ElementUse& use : element_uses(variant.body, array))
-    if (dynamic.contains(use.object.get())) uses[use.user.get()] = use;
+  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
+  std::map<const Node*, DirectUse> uses;
+  for (const Access* access : accesses_to(array, variant.body, analysis)) {
+    if (is_fixed_by_unrolling(access->address, analysis)) continue;
+    const auto use = by_object.find(access->object.get());
+    if (use == by_object.end()) refuse_indirect(variant.body, array, *access);
+    uses[use->second.user.get()] = use->second;
+  }
+  if (uses.empty()) return;
   const Type& element = innermost(*array.type);
-  if (!uses.empty() && (!element.is_plain || element.is_volatile))
-    refuse(array.line, fmt::format("the elements of '{}' are volatile or cannot be copied freely", array.name));
+  if (!element.is_plain)
+    refuse(array.line, fmt::format("the elements of '{}' have a constructor that a select would run", array.name));
 
   Selector selector(variant, array);
-  variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
-    return uses.contains(&was) ? selector.replace(uses.at(&was), now) : now;
+  const NodePtr selected = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+    return uses.contains(&was) ? selector.replace(uses.at(&was), now) : selector.complete(was, now);
   });
+  variant.body = with_zeros(selected, array);
 }
 
 }  // namespace autotune::rewriter

@@ -1,0 +1,62 @@
+#include "rewriter/print/comments.h"
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
+namespace autotune::rewriter {
+namespace {
+
+// The position of the closing quote.
+std::size_t end_of_literal(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  for (++at; at < text.size() && text[at] != quote && text[at] != '\n'; ++at) at += text[at] == '\\';
+  return at;
+}
+
+std::vector<std::string_view> comments_in(std::string_view text) {
+  std::vector<std::string_view> comments;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    const bool separates_digits = at > 0 && std::isdigit(static_cast<unsigned char>(text[at - 1])) != 0;
+    if (rest[0] == '"' || (rest[0] == '\'' && !separates_digits)) {
+      at = end_of_literal(text, at);
+    } else if (rest.starts_with("//") || rest.starts_with("/*")) {
+      const std::size_t end = rest[1] == '/' ? rest.find_first_of("\r\n") : rest.find("*/", 2);
+      if (end == std::string_view::npos) break;
+      comments.push_back(rest.substr(0, rest[1] == '/' ? end : end + 2));
+      at += comments.back().size() - 1;
+    }
+  }
+  return comments;
+}
+
+}  // namespace
+
+std::string with_comments_for_nvrtc(std::string source) {
+  for (const std::string_view comment : comments_in(source)) {
+    char* const begin = source.data() + (comment.data() - source.data());
+    std::replace(begin, begin + comment.size(), '\xff', '?');
+  }
+  return source;
+}
+
+std::string with_comments_of(std::string_view old, std::string text, bool is_statement) {
+  std::string lost;
+  for (const std::string_view comment : comments_in(old)) {
+    // Later lines may have a new margin. A backslash would take the next line of code into the comment.
+    const std::string_view first_line = comment.substr(0, comment.find_first_of("\r\n"));
+    if (text.find(first_line) != std::string::npos) continue;
+    const bool is_continued =
+        comment[1] == '/' && comment.substr(0, comment.find_last_not_of(" \t") + 1).ends_with('\\');
+    lost.append(comment).append(is_continued ? "\n\n" : is_statement || comment[1] == '/' ? "\n" : " ");
+  }
+  if (lost.empty() || !is_statement || !text.starts_with("{\n")) return lost + text;
+
+  const std::size_t margin = std::min(text.find_first_not_of(" \t", 2), text.size()) - 2;
+  std::string indented;
+  for (const char letter : lost) indented += letter == '\n' ? "\n" + text.substr(2, margin) : std::string(1, letter);
+  return text.insert(2 + margin, indented);
+}
+
+}  // namespace autotune::rewriter

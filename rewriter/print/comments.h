@@ -1,0 +1,16 @@
+// Comments in text that is printed.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace autotune::rewriter {
+
+// `text`, headed by each comment of `old` that it lacks. A node that is printed anew has no other place for those that
+// stood between its parts.
+std::string with_comments_of(std::string_view old, std::string text, bool is_statement);
+
+// NVRTC takes the byte 0xff, a letter in Latin-1 and in Cyrillic code pages, for the end of the file.
+std::string with_comments_for_nvrtc(std::string source);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,34 @@
+#include "rewriter/print/names.h"
+
+#include <algorithm>
+
+#include "rewriter/print/style.h"
+
+namespace autotune::rewriter {
+namespace {
+
+bool has_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || !is_word_letter(text[at - 1])) && (end == text.size() || !is_word_letter(text[end]))) return true;
+  }
+  return false;
+}
+
+// The names in the kernel include every macro.
+bool may_be_macro(const ParsedKernel& kernel, const std::string& name) {
+  const Function& function = *kernel.function;
+  const auto is_named = [&](const VariablePtr& variable) { return variable && variable->name == name; };
+  return kernel.names_in_kernel.contains(name) && !has_word(kernel.definition.template_arguments, name) &&
+         std::ranges::none_of(function.parameters, is_named) &&
+         !find_node(function.body, [&](const Node& node) { return is_named(node.variable); });
+}
+
+}  // namespace
+
+std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken) {
+  while (may_be_macro(kernel, wish) || has_word(taken, wish)) wish += '_';
+  return wish;
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,15 @@
+// Names for the parameters and locals of a function that is added beside the kernel.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rewriter/tree/parsed_kernel.h"
+
+namespace autotune::rewriter {
+
+// The wish, with underscores until it is neither a macro nor a word of `taken`. The kernel's own variables are out of
+// sight there, so they do not count.
+std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken = {});
+
+}  // namespace autotune::rewriter

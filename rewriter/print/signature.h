@@ -1,0 +1,16 @@
+// The tuned kernel's name and parameters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rewriter/print/edits.h"
+#include "rewriter/tree/parsed_kernel.h"
+
+namespace autotune::rewriter {
+
+// Renames the kernel and puts a parameter before the others, where `name` and `parameter` are not empty. Parameters
+// that were lined up under the first stay so.
+std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter);
+
+}  // namespace autotune::rewriter
