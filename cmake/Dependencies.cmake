@@ -4,6 +4,11 @@ find_package(nlohmann_json REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS program_options)
 
+# Header-only. Debian's CMake package for it would pull in a shared library.
+find_path(AUTOTUNE_TOML_INCLUDE toml++/toml.h REQUIRED)
+add_library(toml_headers INTERFACE)
+target_include_directories(toml_headers SYSTEM INTERFACE ${AUTOTUNE_TOML_INCLUDE})
+
 # Only the toolkit's headers are used at build time. Its libraries are loaded at run time.
 find_program(AUTOTUNE_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
 file(REAL_PATH ${AUTOTUNE_NVCC} nvcc_path)

@@ -39,8 +39,8 @@ set_up() {
   command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-}/bin/nvcc || -x /usr/local/cuda/bin/nvcc ]] ||
     die "the CUDA toolkit was not found. Install CUDA 13, then put nvcc on PATH or set CUDA_HOME. No GPU is needed."
   install_packages clang-22 libclang-22-dev llvm-22-dev lld-22 libclang-rt-22-dev libboost-program-options-dev \
-    nlohmann-json3-dev libfmt-dev libgtest-dev libgmock-dev zlib1g-dev libzstd-dev cmake ninja-build ccache \
-    git patch diffutils xz-utils
+    nlohmann-json3-dev libfmt-dev libtomlplusplus-dev libgtest-dev libgmock-dev zlib1g-dev libzstd-dev \
+    cmake ninja-build ccache git patch diffutils xz-utils
   if [[ -n ${AUTOTUNE_WERROR:-} || ! -f $build/build.ninja ]]; then
     CC=clang-22 CXX=clang++-22 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
       ${AUTOTUNE_WERROR:+"-DAUTOTUNE_WERROR=$AUTOTUNE_WERROR"}

@@ -2,6 +2,8 @@
 add_library(autotune_support STATIC
   launch/arena.cpp
   launch/capture.cpp
+  launch/capture_request.cpp
+  launch/numbers.cpp
   launch/symbols.cpp
   system/channel.cpp
   system/files.cpp
@@ -11,13 +13,15 @@ target_link_libraries(autotune_support PUBLIC autotune_runtime fmt::fmt-header-o
                                               Threads::Threads)
 
 # Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
-add_library(cuda-autotune-capture MODULE launch/injection.cpp launch/recorder.cpp)
+add_library(cuda-autotune-capture MODULE launch/injection.cpp launch/memory_map.cpp launch/recorder.cpp
+                                         launch/watcher.cpp)
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injection.map)
 
 add_library(autotune_worker STATIC
   worker/gpu_server.cpp
   worker/metrics.cpp
+  worker/perturb.cpp
   worker/profiler.cpp
   worker/replay.cpp
   worker/verifier.cpp)
@@ -29,21 +33,32 @@ set_target_properties(cuda-autotune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY $
 
 # Capturing, compiling and measuring, which need no Clang either.
 add_library(autotune_measure STATIC
+  launch/census.cpp
+  launch/data_file.cpp
   launch/program.cpp
+  launch/spec_capture.cpp
+  launch/spec_completion.cpp
+  launch/spec_reader.cpp
+  launch/spec_values.cpp
+  launch/spec_writer.cpp
   measure/compile_pool.cpp
+  measure/flags.cpp
   measure/gpu.cpp
   measure/nvcc.cpp
   measure/resources.cpp
   measure/worker.cpp
   search/variant.cpp)
-target_link_libraries(autotune_measure PUBLIC autotune_support)
+target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers)
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
 
 add_library(autotune_tuner STATIC
+  cli/compile_commands.cpp
+  cli/launch_choice.cpp
   cli/options.cpp
   cli/tune.cpp
   measure/bench.cpp
   measure/finals.cpp
+  measure/original.cpp
   report/console.cpp
   report/diff.cpp
   report/output_files.cpp

@@ -1,8 +1,11 @@
 add_executable(measure_test
   capture_test.cpp
+  census_test.cpp
   compile_test.cpp
   metrics_test.cpp
+  perturb_test.cpp
   resources_test.cpp
+  spec_test.cpp
   symbols_test.cpp
   workspace_test.cpp)
 target_link_libraries(measure_test PRIVATE autotune_measure autotune_worker autotune_test_support GTest::gtest_main
@@ -11,6 +14,7 @@ gtest_discover_tests(measure_test)
 
 add_executable(tuner_test
   command_line_test.cpp
+  compile_commands_test.cpp
   diff_test.cpp
   options_test.cpp
   ranking_test.cpp
@@ -20,6 +24,7 @@ target_link_libraries(tuner_test PRIVATE autotune_tuner autotune_test_support GT
 add_dependencies(tuner_test cuda-autotune)
 gtest_discover_tests(tuner_test)
 
-add_gpu_test(tuner_gpu_test autotune_measure capture_gpu_test.cpp command_line_gpu_test.cpp verify_gpu_test.cpp)
+add_gpu_test(tuner_gpu_test autotune_measure capture_gpu_test.cpp command_line_gpu_test.cpp launches_gpu_test.cpp
+             verify_gpu_test.cpp)
 target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)

@@ -65,11 +65,11 @@ TEST_F(CaptureOnGpu, ReplaysPointersSymbolsAndLargeSharedMemory) {
   EXPECT_EQ(captured.shape.shared_bytes, 100000);
   EXPECT_EQ(captured.relocations.size(), 3);
   ASSERT_EQ(captured.regions.size(), 5);
-  EXPECT_EQ(captured.regions[0].bytes, 4000);
+  EXPECT_EQ(captured.regions.back().bytes, 4000);
 
-  Gpu gpu(workspace, toolkit, folder);
+  Gpu gpu(workspace, toolkit, {folder});
   const Binary original = from_program(signature);
-  EXPECT_TRUE(gpu.baseline(original).writes_anything);
+  EXPECT_EQ(gpu.baseline(original).weakness, "the launch changes only 4 bytes");
   EXPECT_EQ(gpu.verify(original, from_nvrtc(kFussyKernel, "ns::Fussy<2>"), never_unfused), Match::kIdentical);
 }
 

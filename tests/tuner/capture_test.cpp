@@ -79,6 +79,30 @@ TEST_F(CaptureFolder, RejectsAPointerOutsideItsArgument) {
   expect_rejected("outside the arguments");
 }
 
+TEST_F(CaptureFolder, ReadsFormatOne) {
+  folder.write("launch.json", R"json({"format": 1, "kernel": "K(float**)", "arguments": [[0, 1, 0, 0, 0, 0, 0, 0]],
+    "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0},
+    "relocations": [{"parameter": 0, "offset": 0, "region": 0}],
+    "regions": [{"name": "p", "is_symbol": false, "address": 256, "bytes": 16, "float_bytes": 0,
+                 "only_float_atomics": false, "stored_pointers": 1}]})json");
+  folder.write("region-0.bin", std::string(16, 'x'));
+  folder.write("region-0.pointers", '\x08' + std::string(15, '\0'));
+  const Capture capture = load_capture(folder.path());
+  EXPECT_EQ(capture.kernel, "K(float**)");
+  EXPECT_EQ(load_stored_pointers(capture, folder.path(), 0).at(0).offset, 8);
+
+  folder.write("region-0.pointers", '\x09' + std::string(15, '\0'));
+  expect_rejected("pointers in p is damaged");
+}
+
+TEST(Arena, StoredPointersMoveWithTheirTargets) {
+  const Capture capture = example();
+  const ArenaLayout layout = lay_out(capture.regions);
+  std::vector<std::uint64_t> data{0x104, 0x104};
+  relocate({reinterpret_cast<char*>(data.data()), 16}, {{8, 1}}, capture, layout, kArena);
+  EXPECT_THAT(data, ::testing::ElementsAre(0x104, kArena + layout.offsets[1] + 4));
+}
+
 TEST(Arena, PointersKeepTheirOffsetAlignmentAndAliasing) {
   const Capture capture = example();
   const ArenaLayout layout = lay_out(capture.regions);
@@ -100,7 +124,7 @@ TEST(Arena, RegionsHaveGapsAroundThemUnlessTheyTouched) {
 class CaptureLaunch : public ::testing::Test {
  protected:
   void expect_refused(const Program& program, const ::testing::Matcher<std::string>& message) {
-    EXPECT_THAT([&] { capture_launch(workspace, runtime::Toolkit::find(), program, kernel); },
+    EXPECT_THAT([&] { capture_launches(workspace, runtime::Toolkit::find(), program, kernel, folder.path() / "out"); },
                 ThrowsMessage<rewriter::InputError>(message));
   }
 
@@ -113,6 +137,7 @@ class CaptureLaunch : public ::testing::Test {
 TEST_F(CaptureLaunch, SaysHowAProgramEndedWithoutTheLaunch) {
   expect_refused({{"true"}, elf}, AllOf(HasSubstr("Scale"), HasSubstr("ended without launching")));
   expect_refused({{"cat", folder.path() / "input.bin"}, elf}, AllOf(HasSubstr("status 1"), HasSubstr("input.bin")));
+  expect_refused({{"./absent"}, elf}, HasSubstr("cannot start ./absent"));
   expect_refused({{"sleep", "600"}, elf, Seconds(0.01)}, HasSubstr("did not launch it within"));
 }
 

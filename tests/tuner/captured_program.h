@@ -10,6 +10,7 @@
 
 #include "tests/runtime/needs_gpu.h"
 #include "tuner/launch/program.h"
+#include "tuner/measure/compile_pool.h"
 #include "tuner/measure/gpu.h"
 #include "tuner/measure/nvcc.h"
 #include "tuner/system/files.h"
@@ -30,9 +31,12 @@ class CapturedProgram : public testing::NeedsGpu {
     program = nvcc.link(built);
   }
 
-  std::filesystem::path capture(const rewriter::KernelInfo& kernel, const std::string& argument = "",
+  // Its pointers are to elements that hold no pointers.
+  std::filesystem::path capture(rewriter::KernelInfo kernel, const std::string& argument = "",
                                 Seconds limit = Seconds(60)) {
-    return capture_launch(workspace, toolkit, {{program, argument}, built.cubin, limit}, kernel);
+    kernel.elements.resize(1);
+    const Program run{{program, argument}, built.cubin, limit};
+    return capture_launches(workspace, toolkit, run, kernel, workspace.fresh_path("captures")).folders.front();
   }
 
   Binary from_program(const std::string& signature) const {

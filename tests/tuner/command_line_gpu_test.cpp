@@ -53,11 +53,5 @@ TEST_F(CommandLineOnGpu, AnOriginalThatDiffersFromItselfGetsNoDiff) {
   EXPECT_EQ(tool.read("out/best.diff"), "");
 }
 
-TEST_F(CommandLineOnGpu, AFileWithoutMainIsBadInput) {
-  const ProcessResult result = tune("__global__ void K(int* p) { *p = 1; }", "K");
-  EXPECT_EQ(result.status, 2);
-  EXPECT_THAT(result.errors, HasSubstr("has no main()"));
-}
-
 }  // namespace
 }  // namespace autotune::testing

@@ -91,9 +91,50 @@ TEST_F(CommandLine, AnUnknownEntryListsTheKernelsAndLeavesNoStaleDiff) {
   EXPECT_FALSE(exists(stale));
 }
 
-TEST_F(CommandLine, SourceThatNvccRejectsGetsItsMessage) {
-  tool.folder.write("src/k.cu", "__global__ void K(int* p) { *p = 1; }\nint main() { return misspelt; }\n");
+TEST_F(CommandLine, DeviceCodeThatNvccRejectsGetsItsMessage) {
+  tool.folder.write("src/k.cu", "__global__ void K(int* p) { *p = misspelt; }\n");
   expect_bad_input(analyse("K"), AllOf(HasSubstr("nvcc cannot compile src/k.cu"), HasSubstr("misspelt")));
+
+  // Clang takes a function that is constexpr for device code too, and nvcc does not.
+  tool.folder.write("src/k.cu",
+                    "constexpr int twice(int n) { return 2 * n; }\n__global__ void K(int* p) { *p = twice(*p); }\n");
+  expect_bad_input(analyse("K"), AllOf(HasSubstr("nvcc cannot compile src/k.cu"), HasSubstr("twice")));
+}
+
+TEST_F(CommandLine, BrokenHostCodeStillGetsADiff) {
+  tool.folder.write("src/k.cu", kTransposeProgram + std::string("int broken() { return misspelt; }\n"));
+  const ProcessResult result = analyse("Transpose", {"--recipe", "pad(tile,1)"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, AllOf(HasSubstr("no launch can be captured"), HasSubstr("misspelt")));
+  EXPECT_EQ(tool.report()["confirmed_on"], "slice");
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("+  __shared__ float tile["));
+}
+
+TEST_F(CommandLine, ABareKernelGetsALaunchThatCanBeGivenBack) {
+  const std::string program = kTransposeProgram;
+  tool.folder.write("src/k.cu", program.substr(0, program.find("int main")));
+  const ProcessResult inferred = analyse("Transpose", {"--recipe", "pad(tile,1)"});
+  ASSERT_EQ(inferred.status, 0) << inferred.errors;
+  EXPECT_THAT(inferred.output, AllOf(HasSubstr("Inferred a launch"), HasSubstr("assumed block 32x32")));
+  const nlohmann::json grid = tool.report()["launch"]["grid"];
+
+  const std::string edited = tool.read("out/launch.toml") + "# mine\n";
+  tool.folder.write("out/launch.toml", edited);
+  const ProcessResult given = analyse("Transpose", {"--recipe", "pad(tile,1)", "--launch", "out/launch.toml"});
+  ASSERT_EQ(given.status, 0) << given.errors;
+  EXPECT_THAT(given.output, Not(HasSubstr("assumed")));
+  EXPECT_EQ(tool.report()["launch"]["source"], "spec");
+  EXPECT_EQ(tool.report()["launch"]["grid"], grid);
+  EXPECT_EQ(tool.read("out/launch.toml"), edited);
+}
+
+TEST_F(CommandLine, WithoutAGpuMissingValuesAreNamedAndTheRunGoesOn) {
+  tool.folder.write("src/k.cu", kGatherKernel);
+  const ProcessResult result = analyse("Gather", {"--only", "pad"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, HasSubstr("cannot be run without these values"));
+  EXPECT_EQ(tool.report()["launch"]["source"], "assumed");
+  EXPECT_THAT(tool.read("out/launch.toml"), HasSubstr("# index = {"));
 }
 
 }  // namespace

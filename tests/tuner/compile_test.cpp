@@ -71,6 +71,31 @@ TEST_F(Compilers, ContractionReachesTheCompiler) {
   EXPECT_FALSE(compile(kTile, "Tile<32>").cubin == compile(kTile, "Tile<32>", Contraction::kUnfused).cubin);
 }
 
+TEST_F(Compilers, FastMathReachesBothCompilers) {
+  const std::string source = "__global__ void K(float* p) { *p = sinf(*p); }";
+  const auto sizes = [&] {
+    return std::pair(
+        CompilePool(workspace, options).compile(source, "K", Contraction::kUnfused, Seconds(300)).cubin.size(),
+        Nvcc(workspace, options).compile_slice(source, "K", Contraction::kUnfused).cubin.size());
+  };
+  const auto precise = sizes();
+  options.use_fast_math = true;
+  const auto fast = sizes();
+  EXPECT_LT(fast.first, precise.first);
+  EXPECT_LT(fast.second, precise.second);
+}
+
+TEST_F(Compilers, ACubinGivesItsVariablesInitialValues) {
+  const runtime::Compilation result = compile(R"(
+    __constant__ char first[3] = "ab", second[4] = "cde";
+    __device__ char text[3] = "fg", blank[2];
+    __global__ void K(int i) { blank[i] = first[i] + second[i] + text[i]++; })",
+                                              "K");
+  using namespace std::string_literals;
+  EXPECT_EQ(initial_values(result.cubin, {{"second"}, {"text"}, {"blank"}, {"folded"}}),
+            InitialValues({{"second", "cde\0"s}, {"text", "fg\0"s}, {"blank", "\0\0"s}}));
+}
+
 TEST_F(Compilers, VariablesAreFoundByTheirCppNames) {
   const runtime::Compilation result = compile(
       "namespace a { static __device__ int n; __constant__ int c; } __global__ void K(int* p) { *p = a::n++ + a::c; }",

@@ -36,6 +36,15 @@ TEST(Options, TakeCompilerFlagsAsNvccDoes) {
   EXPECT_EQ(options.arch, "sm_80");
 }
 
+TEST(Options, WhatFollowsTwoDashesIsTheProgram) {
+  const Options options = parse_with({"-use_fast_math", "--", "./app", "--grid", "-I", "--"});
+  EXPECT_THAT(options.program, ElementsAre("./app", "--grid", "-I", "--"));
+  EXPECT_TRUE(options.source.use_fast_math);
+  EXPECT_FALSE(options.launch.any());
+  EXPECT_THAT([] { parse_with({"--"}); }, is_rejected_for("name the program"));
+  EXPECT_THAT([] { parse_with({"--grid", "4", "--", "./app"}); }, is_rejected_for("in one way"));
+}
+
 TEST(Options, AnEntryBecomesAPlainFolderName) {
   EXPECT_EQ(parse_options({"k.cu", "--entry", "ns::Scan<int, 512>"}).out, "autotune/ns_Scan_int_512");
 }

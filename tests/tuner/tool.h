@@ -63,6 +63,14 @@ int main() {
 }
 )";
 
+// No launch can be inferred for it.
+inline constexpr const char* kGatherKernel = R"(
+__global__ void Gather(float* out, const float* in, const int* index, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = in[index[i]];
+}
+)";
+
 // With the array in registers the kernel needs over 64 of them, so an in-place edit would break large blocks.
 inline constexpr const char* kManySumsProgram = R"(
 __global__ void Sums(float* out, const float* in, int count, int orders) {

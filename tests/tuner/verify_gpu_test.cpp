@@ -43,9 +43,9 @@ class VerifyOnGpu : public CapturedProgram {
     if (IsSkipped()) return;
     build(kernel_with(kUpdate) + kMain);
     gpu.emplace(workspace, toolkit,
-                capture({.signature = "Work(float*, float*, float*)",
-                         .parameters = {pointer("y", {4}), pointer("x", {4}), pointer("sums", {4, true})},
-                         .symbols = {{"last"}}}),
+                Inputs{capture({.signature = "Work(float*, float*, float*)",
+                                .parameters = {pointer("y", {4}), pointer("x", {4}), pointer("sums", {4, true})},
+                                .symbols = {{"last"}}})},
                 Seconds(2));
   }
 
@@ -101,6 +101,16 @@ TEST_F(VerifyOnGpu, AllowsTheTwoFloatCasesAndNoOthers) {
   EXPECT_THROW(verify(scatter, "if (i != 0) " + scatter), VariantFailure);
 
   EXPECT_THAT(gpu->baseline(work("y[i] = clock();")).instability, HasSubstr("between two runs of the original, y"));
+}
+
+TEST_F(VerifyOnGpu, PerturbedFloatsCatchWhatConstantInputsHide) {
+  const std::string original = "y[i] = sums[i % 250];";
+  const std::string wrong = "y[i] = sums[0];";
+  EXPECT_EQ(verify(original, wrong), Match::kIdentical);
+  EXPECT_THAT(gpu->baseline(work(original)).weakness, HasSubstr("a single value"));
+  gpu->use({gpu->inputs().capture, true});
+  EXPECT_EQ(gpu->baseline(work(original)).weakness, "");
+  EXPECT_THROW(verify(original, wrong), VariantFailure);
 }
 
 TEST_F(VerifyOnGpu, AMergedVariantGetsTheOriginalGrid) {

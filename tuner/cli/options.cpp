@@ -8,6 +8,8 @@
 #include <regex>
 #include <sstream>
 
+#include "tuner/cli/compile_commands.h"
+
 namespace autotune::tuner {
 namespace {
 
@@ -23,9 +25,16 @@ po::options_description visible_options() {
   add("entry", text("NAME"), "the kernel: plain, qualified or 'Scan<int,512>'");
   add("list", "list the file's kernels");
   add("out", text("DIR"), "where the diff and the report go (default autotune/NAME)");
+  add("launch", text("FILE"), "take the launch from a TOML spec or a saved capture");
+  add("grid", text("X[,Y[,Z]]"), "the launch's grid");
+  add("block", text("X[,Y[,Z]]"), "its block");
+  add("shared-bytes", text("N"), "its dynamic shared memory");
+  add("arg", texts("NAME=VALUE"), "an argument or a symbol: n=1024, or 'x={count=1024,random=[0,1]}'");
   add(",I", texts("DIR"), "add an include folder");
   add(",D", texts("NAME[=VALUE]"), "define a macro");
   add("std", text("c++NN"), "the C++ standard (default c++17)");
+  add("use_fast_math", "as nvcc takes it");
+  add(",p", text("BUILD_DIR"), "take the file's flags from compile_commands.json there");
   add("only", text("LIST"), "use only these rewrites, separated by commas");
   add("skip", text("LIST"), "leave out these rewrites");
   add("keep-launch", "write only in-place diffs, which leave launch sites alone");
@@ -44,6 +53,7 @@ std::pair<std::string, std::string> nvcc_spelling(const std::string& word) {
   for (const std::string name : {"std", "arch"}) {
     if (word.starts_with("-" + name + "=")) return {name, word.substr(name.size() + 2)};
   }
+  if (word == "-use_fast_math") return {"use_fast_math", ""};
   return {};
 }
 
@@ -116,15 +126,29 @@ SearchLimits limits_from(const po::variables_map& values) {
   return limits;
 }
 
-rewriter::SourceOptions source_from(const po::variables_map& values) {
+// The command line's own flags go on top of the build's.
+BuildFlags flags_from(const po::variables_map& values) {
   const Words files = value_of<Words>(values, "file").value_or(Words());
   if (files.empty()) throw InputError("name a CUDA file to tune; --help shows how");
   if (files.size() > 1) throw InputError(fmt::format("name one file, not {}", fmt::join(files, " and ")));
-  rewriter::SourceOptions source{files.front(), value_of<Words>(values, "-I").value_or(Words()),
-                                 value_of<Words>(values, "-D").value_or(Words())};
+  const auto build_folder = value_of<std::string>(values, "-p");
+  BuildFlags flags = build_folder ? read_compile_commands(*build_folder, files.front()) : BuildFlags();
+
+  rewriter::SourceOptions& source = flags.source;
+  source.file = files.front();
+  const Words folders = value_of<Words>(values, "-I").value_or(Words());
+  source.include_dirs.insert(source.include_dirs.begin(), folders.begin(), folders.end());
+  for (const std::string& define : value_of<Words>(values, "-D").value_or(Words())) flags.define(define);
   source.standard =
       matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20").value_or(source.standard);
-  return source;
+  if (values.contains("use_fast_math")) source.use_fast_math = true;
+  return flags;
+}
+
+LaunchFlags launch_from(const po::variables_map& values) {
+  return {value_of<std::string>(values, "launch"), value_of<std::string>(values, "grid"),
+          value_of<std::string>(values, "block"), value_of<std::string>(values, "shared-bytes"),
+          value_of<Words>(values, "arg").value_or(Words())};
 }
 
 // `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
@@ -137,13 +161,18 @@ std::string folder_name(const std::string& entry) {
 }  // namespace
 
 Options parse_options(const Words& words) {
-  const po::variables_map values = read_words(words);
+  const auto dashes = std::ranges::find(words, "--");
+  const po::variables_map values = read_words({words.begin(), dashes});
   if (values.contains("help")) return {.action = Options::Action::kHelp};
   if (values.contains("version")) return {.action = Options::Action::kVersion};
 
-  Options options{.source = source_from(values),
+  const BuildFlags flags = flags_from(values);
+  Options options{.source = flags.source,
+                  .extra_flags = flags.extra,
+                  .ignored_flags = flags.ignored,
                   .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
                   .entry = value_of<std::string>(values, "entry").value_or(""),
+                  .launch = launch_from(values),
                   .limits = limits_from(values),
                   .no_gpu = values.contains("no-gpu"),
                   .apply = values.contains("apply")};
@@ -153,6 +182,11 @@ Options parse_options(const Words& words) {
   } else if (options.entry.empty()) {
     throw InputError("name the kernel with --entry NAME; --list shows the file's kernels");
   }
+  if (dashes != words.end()) {
+    options.program.assign(dashes + 1, words.end());
+    if (options.program.empty()) throw InputError("name the program to capture from after --");
+    if (options.launch.any()) throw InputError("give the launch in one way: by a program after --, or by a spec");
+  }
   if (options.apply && options.no_gpu) {
     throw InputError("--apply takes only a measured winner, so it does not go with --no-gpu");
   }
@@ -161,10 +195,10 @@ Options parse_options(const Words& words) {
 
 std::string usage() {
   std::ostringstream text;
-  text << "Usage: cuda-autotune FILE --entry NAME [options]\n"
+  text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
           "       cuda-autotune FILE --list\n\n"
-          "Builds and runs FILE to capture a launch of the kernel, verifies and times rewrites of the kernel,\n"
-          "and writes the fastest as a diff.\n\n"
+          "Verifies and times rewrites of the kernel, and writes the fastest as a diff. The launch comes from PROGRAM\n"
+          "or a spec. With neither, FILE is built and run if it has main(), and otherwise a launch is inferred.\n\n"
        << visible_options() << fmt::format("\nRewrites: {}\n", fmt::join(rewriter::rewrite_names(), ", "));
   return text.str();
 }

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "rewriter/source_options.h"
+#include "tuner/launch/spec.h"
+#include "tuner/measure/flags.h"
 #include "tuner/search/search.h"
 
 namespace autotune::tuner {
@@ -15,9 +17,13 @@ struct Options {
 
   Action action = Action::kTune;
   rewriter::SourceOptions source;  // without the toolkit's and Clang's folders
+  ExtraFlags extra_flags;
+  std::vector<std::string> ignored_flags;  // of compile_commands.json, that could matter
   std::optional<std::string> arch;
   std::string entry;
   std::filesystem::path out;
+  LaunchFlags launch;
+  std::vector<std::string> program;  // to capture from, with its arguments
   SearchLimits limits;
   bool no_gpu = false;
   bool apply = false;

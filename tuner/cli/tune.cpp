@@ -8,8 +8,7 @@
 
 #include "runtime/device.h"
 #include "runtime/error.h"
-#include "tuner/launch/capture.h"
-#include "tuner/launch/program.h"
+#include "tuner/cli/launch_choice.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/finals.h"
 #include "tuner/report/console.h"
@@ -45,11 +44,7 @@ class Run {
     if (!options_.no_gpu) find_gpu();
     parse_and_build();
 
-    if (report_.gpu) {
-      capture();
-    } else {
-      assume_launch();
-    }
+    choose_launch();
     report_.findings = kernel_->findings(launch_);
 
     if (!gpu_ || original_is_repeatable()) {
@@ -95,16 +90,33 @@ class Run {
 
   void parse_and_build() {
     say(fmt::format("Building {} for {}", source_.file.string(), report_.gpu.value_or(source_.arch)));
-    nvcc_.emplace(workspace_, source_);
+    if (!options_.ignored_flags.empty()) {
+      note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
+    }
+    nvcc_.emplace(workspace_, source_, options_.extra_flags);
     std::future<FileBuild> build = std::async(std::launch::async, [&] { return nvcc_->build_original(); });
     try {
       kernel_ = rewriter::Kernel::parse(source_, options_.entry);
-    } catch (const InputError&) {
-      build.get();  // if nvcc rejects the file too, its message is the one that the user knows
+    } catch (const InputError& error) {
+      // nvcc's message is the one that the user knows, but it may be about host code that does not matter here.
+      try {
+        build.get();
+      } catch (const InputError& rejection) {
+        throw InputError(fmt::format("{}\n\n{}", rejection.what(), error.what()));
+      }
       throw;
     }
-    original_build_ = build.get();
-    original_ = original_binary(original_build_, info());
+    original_ = Original::from(std::move(build), *nvcc_, *kernel_);
+    report_.confirms_on_slice = original_.slice.has_value();
+    if (!original_.file) {
+      note(
+          fmt::format("nvcc cannot compile {}, so no launch can be captured from it, and only the kernel's device "
+                      "code is built and confirmed: {}",
+                      source_.file.string(), headline(original_.file_error)));
+    } else if (original_.slice) {
+      note(fmt::format("The file does not instantiate {}, so it is built and confirmed apart from the file.",
+                       info().name));
+    }
 
     std::error_code error;
     fs::create_directories(options_.out, error);
@@ -114,51 +126,39 @@ class Run {
     report_.arch = source_.arch;
   }
 
-  void capture() {
-    if (!kernel_->file_has_main()) {
-      throw InputError(
-          fmt::format("{} has no main(), so there is no launch to capture. Give the file that launches "
-                      "the kernel, or add --no-gpu to analyse this one.",
-                      source_.file.string()));
-    }
-    const runtime::Toolkit toolkit{source_.cuda_root};
-    const fs::path folder =
-        capture_launch(workspace_, toolkit, {{nvcc_->link(original_build_)}, original_.cubin}, info());
-    const Capture captured = load_capture(folder);
-    launch_ = {captured.shape, captured.arguments};
+  void choose_launch() {
+    LaunchChoice choice =
+        tuner::choose_launch({options_, workspace_, runtime::Toolkit{source_.cuda_root}, *nvcc_, *kernel_, original_,
+                              report_.gpu.has_value(), [&](const std::string& line) { say(line); },
+                              [&](const std::string& line) { note(line); }});
+    launch_ = std::move(choice.model);
+    checks_ = std::move(choice.checks);
     report_.launch = launch_.shape;
-    say(fmt::format("Ran the program and captured its first launch of {}: {}, {:.1f} MB of data", info().name,
-                    describe(captured.shape), static_cast<double>(captured.total_bytes()) / 1e6));
-    gpu_.emplace(workspace_, toolkit, folder);
-  }
-
-  void assume_launch() {
-    launch_ = kernel_->assumed_launch();
-    report_.launch = launch_.shape;
-    say(fmt::format("Assuming a launch of {} with {}{}", info().name, describe(launch_.shape),
-                    info().block ? " (the block is a launch site's)" : ""));
+    report_.launch_source = choice.source;
+    if (report_.gpu) gpu_.emplace(workspace_, runtime::Toolkit{source_.cuda_root}, choice.timed);
   }
 
   bool original_is_repeatable() {
     Baseline baseline;
     try {
-      baseline = gpu_->baseline(original_);
+      baseline = gpu_->baseline(original_.binary);
     } catch (const VariantFailure& failure) {
       throw InputError(
-          fmt::format("{} itself fails when its launch is replayed ({}). It may be at fault, or follow "
-                      "pointers that are stored in GPU memory, which are not captured.",
-                      info().name, failure.what()));
+          fmt::format("{} itself fails on this launch ({}). It may be at fault, or {}.", info().name, failure.what(),
+                      report_.launch_source == "captured"
+                          ? "follow pointers that are stored as integers or behind a void*"
+                          : "need other sizes or values than those in " + (options_.out / kLaunchFile).string()));
     }
     if (!baseline.instability.empty()) {
       note(fmt::format("No variant can be verified: {}. It may race, or read a clock.", baseline.instability));
       return false;
     }
-    if (!baseline.writes_anything) note("The launch changes no memory, so comparing results proves little.");
+    report_.checks["the tuned launch"] = baseline.weakness;
     return true;
   }
 
   void search_variants() {
-    CompilePool pool(workspace_, source_);
+    CompilePool pool(workspace_, source_, options_.extra_flags);
     Bench bench(*kernel_, launch_, pool, *nvcc_, gpu());
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
@@ -177,8 +177,9 @@ class Run {
     if (ranked.empty()) return;
 
     say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
-    Finals finals({workspace_, *nvcc_, *kernel_, launch_, original_build_, options_.limits.keep_launch, gpu()});
+    Finals finals({workspace_, *nvcc_, *kernel_, launch_, original_, options_.limits.keep_launch, gpu(), checks_});
     report_.finalists = finals.run(ranked, report_.search);
+    report_.checks.insert(finals.doubts().begin(), finals.doubts().end());
     if (!gpu_) {
       if (!report_.finalists.empty()) report_.chosen = 0;
       return;
@@ -194,7 +195,7 @@ class Run {
 
   void read_counters() {
     try {
-      report_.counters_before = gpu_->profile(original_);
+      report_.counters_before = gpu_->profile(original_.binary);
       if (report_.chosen) report_.counters_after = gpu_->profile(report_.winner()->binary);
     } catch (const std::runtime_error& error) {
       note(fmt::format("Hardware counters are not available ({}). The result rests on time alone.", error.what()));
@@ -220,9 +221,9 @@ class Run {
   rewriter::SourceOptions source_;
   std::optional<Nvcc> nvcc_;
   std::optional<rewriter::Kernel> kernel_;
-  FileBuild original_build_;
-  Binary original_;
+  Original original_;
   rewriter::ModelLaunch launch_;
+  std::vector<Check> checks_;
   std::optional<Gpu> gpu_;
   Report report_;
 };

@@ -5,6 +5,16 @@
 #include <numeric>
 
 namespace autotune::tuner {
+namespace {
+
+void move_pointer(void* place, std::uint64_t distance) {
+  std::uint64_t pointer = 0;
+  std::memcpy(&pointer, place, sizeof pointer);
+  pointer += distance;
+  std::memcpy(place, &pointer, sizeof pointer);
+}
+
+}  // namespace
 
 ArenaLayout lay_out(const std::vector<Region>& regions) {
   constexpr std::size_t kAlignment = ArenaLayout::kAlignment;
@@ -31,12 +41,18 @@ ArenaLayout lay_out(const std::vector<Region>& regions) {
 Arguments relocate(const Capture& capture, const ArenaLayout& layout, std::uint64_t address) {
   Arguments arguments = capture.arguments;
   for (const Relocation& relocation : capture.relocations) {
-    std::uint64_t pointer = 0;
-    std::memcpy(&pointer, &capture.arguments[relocation.parameter][relocation.offset], sizeof pointer);
-    pointer += address + layout.offsets[relocation.region] - capture.regions[relocation.region].address;
-    std::memcpy(&arguments[relocation.parameter][relocation.offset], &pointer, sizeof pointer);
+    move_pointer(&arguments[relocation.parameter][relocation.offset],
+                 address + layout.offsets[relocation.region] - capture.regions[relocation.region].address);
   }
   return arguments;
+}
+
+void relocate(std::span<char> bytes, const std::vector<StoredPointer>& pointers, const Capture& capture,
+              const ArenaLayout& layout, std::uint64_t address) {
+  for (const StoredPointer& pointer : pointers) {
+    move_pointer(&bytes[pointer.offset],
+                 address + layout.offsets[pointer.region] - capture.regions[pointer.region].address);
+  }
 }
 
 }  // namespace autotune::tuner

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "tuner/launch/capture.h"
@@ -25,5 +26,9 @@ ArenaLayout lay_out(const std::vector<Region>& regions);
 
 // The capture's arguments, pointing into an arena at `address`.
 Arguments relocate(const Capture& capture, const ArenaLayout& layout, std::uint64_t address);
+
+// Likewise for the pointers among a region's bytes.
+void relocate(std::span<char> bytes, const std::vector<StoredPointer>& pointers, const Capture& capture,
+              const ArenaLayout& layout, std::uint64_t address);
 
 }  // namespace autotune::tuner

@@ -1,38 +1,51 @@
 #include "tuner/launch/capture.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "tuner/launch/shape_json.h"
 #include "tuner/system/files.h"
 
-namespace autotune::rewriter {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, float_bytes, only_float_atomics)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PointerField, offset, name, contents)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, bytes, pointers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbol, name, constant, contents)
-
-}  // namespace autotune::rewriter
-
 namespace autotune::tuner {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, name, is_symbol, address, bytes, contents)
+void to_json(json& record, const Region& region) {
+  record = {{"name", region.name},
+            {"is_symbol", region.is_symbol},
+            {"address", region.address},
+            {"bytes", region.bytes},
+            {"float_bytes", region.contents.float_bytes},
+            {"only_float_atomics", region.contents.only_float_atomics},
+            {"stored_pointers", region.stored_pointers}};
+}
+
+void from_json(const json& record, Region& region) {
+  region = {record.at("name"),
+            record.at("is_symbol"),
+            record.at("address"),
+            record.at("bytes"),
+            {record.at("float_bytes"), record.at("only_float_atomics")},
+            record.at("stored_pointers")};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relocation, parameter, offset, region)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, shape, arguments, regions, relocations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest::Variable, symbol, mangled)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest, signature, parameters, variables, cupti_library)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, shape, arguments, regions, relocations)
 
 namespace {
+
+fs::path pointers_file(const fs::path& folder, std::size_t region) {
+  return region_file(folder, region).replace_extension("pointers");
+}
 
 void require_whole(const Capture& capture, const fs::path& folder) {
   for (std::size_t index = 0; index < capture.regions.size(); ++index) {
     if (fs::file_size(region_file(folder, index)) != capture.regions[index].bytes) {
       throw std::runtime_error("the data of " + capture.regions[index].name + " has the wrong size");
     }
+    load_stored_pointers(capture, folder, index);
   }
   for (const Relocation& pointer : capture.relocations) {
     const bool fits = pointer.region < capture.regions.size() && pointer.parameter < capture.arguments.size() &&
@@ -43,6 +56,11 @@ void require_whole(const Capture& capture, const fs::path& folder) {
 }
 
 }  // namespace
+
+void Region::share_with(const rewriter::Contents& other) {
+  if (contents.float_bytes != other.float_bytes) contents = {};
+  if (!other.only_float_atomics) contents.only_float_atomics = false;
+}
 
 std::size_t Capture::total_bytes() const {
   std::size_t total = 0;
@@ -57,7 +75,9 @@ fs::path region_file(const fs::path& folder, std::size_t region) {
 void save_capture(const Capture& capture, const fs::path& folder) {
   json record = capture;
   record["format"] = Capture::kFormat;
-  write_file(folder / "launch.json", record.dump());
+  // In one step, because the tool watches for it.
+  write_file(folder / "launch.part", record.dump());
+  fs::rename(folder / "launch.part", folder / "launch.json");
 }
 
 bool holds_capture(const fs::path& folder) { return fs::exists(folder / "launch.json"); }
@@ -77,15 +97,24 @@ Capture load_capture(const fs::path& folder) {
   }
 }
 
-// CBOR, because a path need not be UTF-8.
-void save_request(const CaptureRequest& request, const fs::path& folder) {
-  std::string bytes;
-  json::to_cbor(request, bytes);
-  write_file(folder / "request.cbor", bytes);
+void save_stored_pointers(const std::vector<StoredPointer>& pointers, const fs::path& folder, std::size_t region) {
+  if (pointers.empty()) return;
+  write_file(pointers_file(folder, region),
+             {reinterpret_cast<const char*>(pointers.data()), pointers.size() * sizeof(StoredPointer)});
 }
 
-CaptureRequest load_request(const fs::path& folder) { return json::from_cbor(read_file(folder / "request.cbor")); }
-
-fs::path obstacle_file(const fs::path& folder) { return folder / "obstacle.txt"; }
+std::vector<StoredPointer> load_stored_pointers(const Capture& capture, const fs::path& folder, std::size_t region) {
+  const Region& home = capture.regions[region];
+  if (home.stored_pointers == 0) return {};
+  auto pointers = records_in<StoredPointer>(read_file(pointers_file(folder, region)));
+  const auto fits = [&](const StoredPointer& pointer) {
+    return pointer.region < capture.regions.size() && pointer.offset < home.bytes &&
+           pointer.offset + sizeof(std::uint64_t) <= home.bytes;
+  };
+  if (pointers.size() != home.stored_pointers || !std::ranges::all_of(pointers, fits)) {
+    throw std::runtime_error("the list of pointers in " + home.name + " is damaged");
+  }
+  return pointers;
+}
 
 }  // namespace autotune::tuner

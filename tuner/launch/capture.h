@@ -1,4 +1,5 @@
-// A recorded launch. On disk it is a folder: launch.json, and one file of raw bytes for each region.
+// A recorded launch. On disk it is a folder: launch.json, one file of raw bytes for each region, and one of
+// StoredPointers for each region that holds any. Users keep these, so every format that was written must still be read.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +19,17 @@ struct Region {
   bool is_symbol = false;     // a __constant__ or __device__ variable
   std::uint64_t address = 0;  // in the program that was recorded
   std::size_t bytes = 0;
-  rewriter::Contents contents;
+  rewriter::Contents contents;  // without its element, which is not saved
+  std::size_t stored_pointers = 0;
+
+  // Of an allocation that several pointers share, only what holds for all is known.
+  void share_with(const rewriter::Contents& other);
+};
+
+// A pointer among a region's bytes.
+struct StoredPointer {
+  std::uint64_t offset = 0;
+  std::uint64_t region = 0;  // that it points into
 };
 
 // A pointer in the arguments, which a replay must move along with its region.
@@ -33,6 +44,7 @@ using Arguments = std::vector<std::vector<std::byte>>;
 struct Capture {
   static constexpr int kFormat = 1;
 
+  std::string kernel;  // its signature
   LaunchShape shape;
   Arguments arguments;
   std::vector<Region> regions;
@@ -50,26 +62,9 @@ bool holds_capture(const std::filesystem::path& folder);
 // Throws std::runtime_error for another format, or a capture that is damaged.
 Capture load_capture(const std::filesystem::path& folder);
 
-// What the capture library is to record. It finds this in the folder that kCaptureFolderVariable names, and leaves
-// either a capture or an obstacle file there.
-struct CaptureRequest {
-  struct Variable {
-    rewriter::Symbol symbol;
-    std::string mangled;
-  };
-
-  std::string signature;
-  std::vector<rewriter::Parameter> parameters;
-  std::vector<Variable> variables;
-  std::string cupti_library;
-};
-
-inline constexpr const char* kCaptureFolderVariable = "CUDA_AUTOTUNE_CAPTURE";
-
-void save_request(const CaptureRequest& request, const std::filesystem::path& folder);
-CaptureRequest load_request(const std::filesystem::path& folder);
-
-// Holds a sentence that says why the launch could not be recorded.
-std::filesystem::path obstacle_file(const std::filesystem::path& folder);
+void save_stored_pointers(const std::vector<StoredPointer>& pointers, const std::filesystem::path& folder,
+                          std::size_t region);
+std::vector<StoredPointer> load_stored_pointers(const Capture& capture, const std::filesystem::path& folder,
+                                                std::size_t region);
 
 }  // namespace autotune::tuner

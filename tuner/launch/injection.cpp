@@ -1,18 +1,17 @@
 // The capture library's entry. nvcc links the CUDA runtime statically, so LD_PRELOAD would see no launches. Instead the
 // driver loads the library that CUDA_INJECTION64_PATH names, and CUPTI then reports each call of the driver to it.
 #include <cupti.h>
+#include <elf.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
-#include <mutex>
+#include <optional>
 #include <span>
-#include <unordered_set>
+#include <utility>
 
 #include "runtime/driver.h"
 #include "runtime/shared_library.h"
-#include "tuner/launch/recorder.h"
-#include "tuner/launch/symbols.h"
+#include "tuner/launch/watcher.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -23,13 +22,6 @@ struct Callbacks {
 
   AUTOTUNE_IMPORT(library, cuptiSubscribe);
   AUTOTUNE_IMPORT(library, cuptiEnableCallback);
-};
-
-struct Session {
-  std::filesystem::path folder;
-  CaptureRequest request;
-  std::mutex mutex;
-  std::unordered_set<std::string> other_kernels;
 };
 
 template <class Call>
@@ -85,46 +77,55 @@ constexpr Hook kHooks[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, from_plain<cuLaunchCooperativeKernel_ptsz_params>, true},
 };
 
-// Ends the program without its exit handlers, which would call into a driver that is in the middle of a call.
-[[noreturn]] void end_program(int status) {
-  std::fflush(nullptr);
-  std::_Exit(status);
-}
-
 [[noreturn]] void give_up(const std::filesystem::path& folder, const char* obstacle) {
   write_file(obstacle_file(folder), obstacle);
   end_program(EXIT_FAILURE);
 }
 
-void on_driver_call(void* user, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
-  auto& session = *static_cast<Session*>(user);
-  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  if (call.callbackSite != CUPTI_API_ENTER || call.symbolName == nullptr) return;
-
-  // Held until the program ends, so that no other thread's launch changes the memory while it is read.
-  const std::scoped_lock lock(session.mutex);
-  if (!session.other_kernels.insert(call.symbolName).second) return;
-  if (!has_name(call.symbolName, session.request.signature)) return;
-  try {
+void on_launch(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  thread_local std::optional<Watcher::Timing> timing;
+  if (call.callbackSite == CUPTI_API_EXIT) {
+    if (const auto started = std::exchange(timing, std::nullopt)) {
+      watcher.after(*started, *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS);
+    }
+  } else if (call.symbolName != nullptr && watcher.watches(call.symbolName)) {
     const Hook& hook = *std::ranges::find(kHooks, id, &Hook::id);
     PendingLaunch launch = hook.read(call.functionParams);
     if (hook.per_thread_stream && launch.stream == nullptr) launch.stream = CU_STREAM_PER_THREAD;
-    record(launch, session.request, session.folder);
-  } catch (const std::exception& error) {
-    give_up(session.folder, error.what());
+    timing = watcher.before(launch);
   }
-  end_program(EXIT_SUCCESS);
+}
+
+void on_module(Watcher& watcher, const CUpti_ResourceData& resource) {
+  const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+  const std::string_view cubin(module.pCubin, module.cubinSize);
+  if (cubin.starts_with(ELFMAG)) watcher.add_module(cubin);
+}
+
+void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  auto& watcher = *static_cast<Watcher*>(user);
+  try {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      on_module(watcher, *static_cast<const CUpti_ResourceData*>(data));
+    } else {
+      on_launch(watcher, id, *static_cast<const CUpti_CallbackData*>(data));
+    }
+  } catch (const std::exception& error) {
+    give_up(watcher.folder(), error.what());
+  }
 }
 
 void subscribe(const std::filesystem::path& folder) {
   // Never freed: the program may launch kernels from its own static destructors.
-  auto* session = new Session{folder, load_request(folder)};
-  const Callbacks cupti{runtime::SharedLibrary(session->request.cupti_library)};
+  auto* watcher = new Watcher(folder);
+  const Callbacks cupti{runtime::SharedLibrary(watcher->request().cupti_library)};
   CUpti_SubscriberHandle subscriber = nullptr;
-  CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_driver_call, session);
-  for (const Hook& hook : kHooks) {
-    if (result == CUPTI_SUCCESS) result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id);
-  }
+  CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, watcher);
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (result == CUPTI_SUCCESS) result = cupti.cuptiEnableCallback(1, subscriber, domain, id);
+  };
+  for (const Hook& hook : kHooks) enable(CUPTI_CB_DOMAIN_DRIVER_API, hook.id);
+  if (!watcher->request().variables.empty()) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   if (result != CUPTI_SUCCESS) {
     throw std::runtime_error("CUPTI refused to report launches (error " + std::to_string(result) +
                              "); another profiler may be attached");

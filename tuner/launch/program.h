@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -12,13 +13,23 @@ namespace autotune::tuner {
 
 struct Program {
   std::vector<std::string> command;
-  std::string cubin;  // that holds the kernel; it gives the variables' mangled names
-  Seconds limit{60};  // for reaching the launch and recording it
+  std::string cubin;  // any build of the kernel; it shows which variables the compiler kept
+  Seconds limit{60};  // for reaching a launch and recording it
 };
 
-// Runs the program up to its first launch of the kernel, and returns the folder of the capture. Throws
-// rewriter::InputError if the program fails, hangs or never launches the kernel, or if the launch cannot be replayed.
-std::filesystem::path capture_launch(Workspace& workspace, const runtime::Toolkit& toolkit, const Program& program,
-                                     const rewriter::KernelInfo& kernel);
+struct Recording {
+  // The launch to tune on, and then those only to verify on.
+  std::vector<std::size_t> numbers;
+  std::vector<std::filesystem::path> folders;
+
+  std::size_t launches_seen = 0;
+  std::vector<std::string> notes;
+};
+
+// Runs the program to record its first launch of the kernel and to time the rest. Where they differ, runs it again to
+// record those that choose_launches() picks. The captures go in `destination`. Throws rewriter::InputError if the
+// program fails, hangs or never launches the kernel, or if its first launch cannot be replayed.
+Recording capture_launches(Workspace& workspace, const runtime::Toolkit& toolkit, const Program& program,
+                           const rewriter::KernelInfo& kernel, const std::filesystem::path& destination);
 
 }  // namespace autotune::tuner

@@ -8,6 +8,10 @@
 
 #include "runtime/driver.h"
 #include "runtime/memory.h"
+#include "tuner/launch/capture.h"
+#include "tuner/launch/memory_map.h"
+#include "tuner/launch/numbers.h"
+#include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -31,11 +35,7 @@ void require_plain_launch(const PendingLaunch& launch, CUfunction function) {
   if (launch.clustered || cluster_width > 0)
     throw std::runtime_error("it is a cluster launch, which cannot be replayed");
 
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE) {
-    throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
-  }
+  if (goes_into_graph(launch)) throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
 }
 
 // The other way to pass arguments: one packed block, named in a list of keys and values.
@@ -64,59 +64,32 @@ Arguments read_arguments(const PendingLaunch& launch, CUfunction function, const
   return arguments;
 }
 
-// Nothing for a null pointer or one to plain host memory, which a kernel may carry as long as it does not follow it.
-std::optional<DeviceSpan> allocation_around(CUdeviceptr pointer, const std::string& name) {
-  if (pointer == 0) return std::nullopt;
-  for (const CUdeviceptr inside : {pointer, pointer - 1}) {  // a pointer may stand just past the end
-    unsigned type = 0;
-    if (driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, inside) != CUDA_SUCCESS) continue;
-    if (type == CU_MEMORYTYPE_HOST) {
-      throw std::runtime_error(name + " points to pinned host memory, whose speed a replay would not have");
-    }
+// A name with internal linkage is mangled differently in each build, so the program's own spellings are tried too.
+DeviceSpan find_variable(CUmodule module, const CaptureRequest::Variable& variable,
+                         const std::vector<std::string>& loaded) {
+  std::vector<std::string> spellings{variable.mangled};
+  std::ranges::copy_if(loaded, std::back_inserter(spellings),
+                       [&](const std::string& name) { return has_name(name, variable.symbol.name); });
+  for (const std::string& name : spellings) {
     DeviceSpan span;
-    if (driver().cuMemGetAddressRange(&span.address, &span.bytes, inside) == CUDA_SUCCESS) return span;
+    if (driver().cuModuleGetGlobal(&span.address, &span.bytes, module, name.c_str()) == CUDA_SUCCESS) return span;
   }
-  return std::nullopt;
+  throw std::runtime_error("the program has no variable " + variable.symbol.name +
+                           "; it may have been built from other source or with other flags");
 }
 
-// Returns the region's index. Of an allocation that several pointers share, only what holds for all is known.
-std::size_t add_allocation(Capture& capture, DeviceSpan span, const rewriter::PointerField& field) {
-  const auto known = std::ranges::find(capture.regions, span.address, &Region::address);
-  if (known == capture.regions.end()) {
-    capture.regions.push_back({field.name, false, span.address, span.bytes, field.contents});
-    return capture.regions.size() - 1;
-  }
-  if (known->contents.float_bytes != field.contents.float_bytes) known->contents = {};
-  if (!field.contents.only_float_atomics) known->contents.only_float_atomics = false;
-  return known - capture.regions.begin();
-}
-
-void add_allocations(Capture& capture, const CaptureRequest& request) {
+std::vector<Relocation> add_pointers(MemoryMap& memory, const Arguments& arguments, const CaptureRequest& request) {
+  std::vector<Relocation> relocations;
   for (std::size_t index = 0; index < request.parameters.size(); ++index) {
     for (const rewriter::PointerField& field : request.parameters[index].pointers) {
       CUdeviceptr pointer = 0;
-      std::memcpy(&pointer, &capture.arguments[index].at(field.offset), sizeof pointer);
-      if (const std::optional<DeviceSpan> span = allocation_around(pointer, field.name)) {
-        capture.relocations.push_back({index, field.offset, add_allocation(capture, *span, field)});
+      std::memcpy(&pointer, &arguments[index].at(field.offset), sizeof pointer);
+      if (const auto region = memory.add_pointer(pointer, field.name, field.contents)) {
+        relocations.push_back({index, field.offset, *region});
       }
     }
   }
-}
-
-void add_variables(Capture& capture, CUfunction function, const CaptureRequest& request) {
-  CUmodule module = nullptr;
-  check(driver().cuFuncGetModule(&module, function), "finding its module");
-  for (const auto& [symbol, mangled] : request.variables) {
-    DeviceSpan span;
-    check(driver().cuModuleGetGlobal(&span.address, &span.bytes, module, mangled.c_str()), "finding " + symbol.name);
-    for (const Region& region : capture.regions) {
-      if (region.address < span.address + span.bytes && span.address < region.address + region.bytes) {
-        throw std::runtime_error(region.name + " points into the memory of " + symbol.name +
-                                 ", and a replay would part the two");
-      }
-    }
-    capture.regions.push_back({symbol.name, true, span.address, span.bytes, symbol.contents});
-  }
+  return relocations;
 }
 
 void save_region(const Region& region, const std::filesystem::path& path) {
@@ -133,15 +106,50 @@ void save_region(const Region& region, const std::filesystem::path& path) {
 
 }  // namespace
 
-void record(const PendingLaunch& launch, const CaptureRequest& request, const std::filesystem::path& folder) {
+bool goes_into_graph(const PendingLaunch& launch) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request) {
+  std::uint64_t hash = launch.shape.shared_bytes;
+  for (int axis = 0; axis < 3; ++axis) {
+    hash = random_bits(random_bits(hash, launch.shape.grid[axis]), launch.shape.block[axis]);
+  }
+  const Arguments arguments = read_arguments(launch, function_of(launch.function), request);
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    for (const rewriter::ScalarField& field : request.parameters[index].scalars) {
+      if (is_floating(field.type)) continue;
+      std::uint64_t value = 0;
+      std::memcpy(&value, &arguments[index].at(field.offset), std::min(field.type.bytes, sizeof value));
+      hash = random_bits(hash, value);
+    }
+  }
+  return hash;
+}
+
+void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
+            const std::filesystem::path& folder) {
   CUfunction function = function_of(launch.function);
   require_plain_launch(launch, function);
   check(driver().cuCtxSynchronize(), "the program's earlier work failed");
 
-  Capture capture{.shape = launch.shape, .arguments = read_arguments(launch, function, request)};
-  add_allocations(capture, request);
-  add_variables(capture, function, request);
+  Capture capture{request.signature, launch.shape, read_arguments(launch, function, request)};
+  MemoryMap memory(request.elements);
+  CUmodule module = nullptr;
+  check(driver().cuFuncGetModule(&module, function), "finding its module");
+  for (const CaptureRequest::Variable& variable : request.variables) {
+    memory.add_variable(variable.symbol, find_variable(module, variable, variables()));
+  }
+  capture.relocations = add_pointers(memory, capture.arguments, request);
+  const std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();
+  capture.regions = memory.regions();
+
+  std::filesystem::create_directories(folder);
   for (std::size_t index = 0; index < capture.regions.size(); ++index) {
+    capture.regions[index].stored_pointers = stored[index].size();
+    save_stored_pointers(stored[index], folder, index);
     save_region(capture.regions[index], region_file(folder, index));
   }
   save_capture(capture, folder);

@@ -3,10 +3,14 @@
 
 #include <cuda.h>
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
 
 #include "runtime/launch_rule.h"
-#include "tuner/launch/capture.h"
+#include "tuner/launch/capture_request.h"
 
 namespace autotune::tuner {
 
@@ -21,7 +25,17 @@ struct PendingLaunch {
   bool clustered = false;
 };
 
-// Writes the capture. Throws a sentence for the user if the launch cannot be replayed.
-void record(const PendingLaunch& launch, const CaptureRequest& request, const std::filesystem::path& folder);
+bool goes_into_graph(const PendingLaunch& launch);
+
+// As TimedLaunch::kind.
+std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request);
+
+// The mangled names of the variables in the modules that the program has loaded, to which recording can add one.
+using LoadedVariables = std::function<std::vector<std::string>()>;
+
+// Writes the capture. Throws a sentence for the user if the
+// launch cannot be replayed.
+void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
+            const std::filesystem::path& folder);
 
 }  // namespace autotune::tuner

@@ -35,6 +35,36 @@ Record record_at(std::string_view file, std::size_t offset) {
   return record;
 }
 
+struct Variable {
+  std::string mangled;
+  std::size_t bytes = 0;
+  std::optional<std::size_t> offset;  // of its initial value; nothing if that is zeros which the file does not hold
+};
+
+std::vector<Variable> read_variables(std::string_view cubin) {
+  if (!cubin.starts_with(ELFMAG)) throw std::runtime_error("a cubin is not an ELF file");
+  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](std::size_t index) {
+    return record_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  std::vector<Variable> variables;
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    if (table.sh_type != SHT_SYMTAB) continue;
+    for (std::size_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(cubin, table.sh_offset + offset);
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
+      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= header.e_shnum) continue;
+      const std::string_view rest = cubin.substr(section(table.sh_link).sh_offset + symbol.st_name);
+      Variable& variable = variables.emplace_back(std::string(rest.substr(0, rest.find('\0'))), symbol.st_size);
+      if (const Elf64_Shdr home = section(symbol.st_shndx); home.sh_type == SHT_PROGBITS) {
+        variable.offset = home.sh_offset + symbol.st_value;
+      }
+    }
+  }
+  return variables;
+}
+
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
@@ -67,23 +97,21 @@ bool has_unqualified_name(const std::string& mangled, std::string_view name) {
 }
 
 std::vector<std::string> variables_in(std::string_view cubin) {
-  if (!cubin.starts_with(ELFMAG)) throw std::runtime_error("a cubin is not an ELF file");
-  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](std::size_t index) {
-    return record_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
   std::vector<std::string> names;
-  for (std::size_t index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr table = section(index);
-    if (table.sh_type != SHT_SYMTAB) continue;
-    for (std::size_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
-      const auto symbol = record_at<Elf64_Sym>(cubin, table.sh_offset + offset);
-      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF) continue;
-      const std::string_view rest = cubin.substr(section(table.sh_link).sh_offset + symbol.st_name);
-      names.emplace_back(rest.substr(0, rest.find('\0')));
+  for (const Variable& variable : read_variables(cubin)) names.push_back(variable.mangled);
+  return names;
+}
+
+InitialValues initial_values(std::string_view cubin, const std::vector<rewriter::Symbol>& symbols) {
+  InitialValues values;
+  for (const Variable& variable : read_variables(cubin)) {
+    for (const rewriter::Symbol& symbol : symbols) {
+      if (!has_name(variable.mangled, symbol.name)) continue;
+      if (variable.offset) values[symbol.name] = cubin.substr(*variable.offset, variable.bytes);
+      values[symbol.name].resize(variable.bytes);
     }
   }
-  return names;
+  return values;
 }
 
 std::optional<std::string> find_by_name(const std::vector<std::string>& mangled_names, std::string_view name) {

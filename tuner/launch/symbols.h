@@ -2,10 +2,13 @@
 // nvcc each mangle static names and anonymous namespaces in their own way.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "rewriter/kernel_info.h"
 
 namespace autotune::tuner {
 
@@ -20,6 +23,10 @@ bool has_unqualified_name(const std::string& mangled, std::string_view name);
 
 // The mangled names of a cubin's variables. Throws std::runtime_error if it is no ELF file.
 std::vector<std::string> variables_in(std::string_view cubin);
+
+// The bytes that each symbol starts with, by its C++ name. One that the compiler folded away is left out.
+using InitialValues = std::map<std::string, std::string>;
+InitialValues initial_values(std::string_view cubin, const std::vector<rewriter::Symbol>& symbols);
 
 std::optional<std::string> find_by_name(const std::vector<std::string>& mangled_names, std::string_view name);
 

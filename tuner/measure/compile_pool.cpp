@@ -5,18 +5,15 @@
 
 namespace autotune::tuner {
 
-CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options)
-    : workspace_(workspace),
-      cuda_root_(options.cuda_root),
-      options_{"-arch=" + options.arch,        "--std=" + options.standard,        "-default-device", "-Xptxas=-v",
-               "-I" + cuda_root_ + "/include", "-I" + cuda_root_ + "/include/cccl"} {
-  for (const std::string& define : options.defines) options_.push_back("-D" + define);
+CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra)
+    : workspace_(workspace), cuda_root_(options.cuda_root), options_(common_flags(options, extra)) {
+  options_.insert(options_.end(),
+                  {"-default-device", "-I" + cuda_root_ + "/include", "-I" + cuda_root_ + "/include/cccl"});
 }
 
 runtime::Compilation CompilePool::compile(const std::string& source, const std::string& kernel, Contraction contraction,
                                           Seconds limit) {
-  Message request{{"source", source}, {"kernel", kernel}, {"options", options_}};
-  if (contraction == Contraction::kUnfused) request["options"].push_back("--fmad=false");
+  const Message request{{"source", source}, {"kernel", kernel}, {"options", with_contraction(options_, contraction)}};
 
   std::unique_ptr<Worker> worker = take_worker();
   runtime::Compilation compilation = worker->call(request, limit);

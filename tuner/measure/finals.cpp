@@ -1,5 +1,7 @@
 #include "tuner/measure/finals.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <future>
 #include <utility>
@@ -18,18 +20,20 @@ constexpr Seconds kRetryTime{10};
 
 constexpr SamplePlan kConfirming{.least_rounds = 15, .most_rounds = 201, .seconds = 0.6};
 
-}  // namespace
-
-Binary original_binary(const FileBuild& build, const rewriter::KernelInfo& kernel) {
-  const CompiledKernel* compiled = find_kernel(build.kernels, kernel.signature);
-  if (compiled == nullptr) {
-    throw rewriter::InputError("nvcc's build of the file has no kernel " + kernel.signature +
-                               "; a template must be launched or instantiated in the file");
-  }
-  return {build.cubin, compiled->mangled};
+Variant& variant_of(SearchResult& search, const Finalist& finalist) {
+  return *std::ranges::find(search.variants, finalist.recipe, &Variant::recipe);
 }
 
-Finals::Finals(const Setup& setup) : setup_(setup), original_(original_binary(setup.original, setup.kernel.info())) {}
+// A variant that was faster but cannot be written as a diff is still worth knowing of.
+rewriter::Refusal with_offer(rewriter::Refusal refusal, const Variant& variant, const Variant& original) {
+  if (variant.microseconds) {
+    refusal.reason += fmt::format(" ({} was screened at {:.2f}x)", rewriter::to_string(variant.recipe),
+                                  original.cost() / variant.cost());
+  }
+  return refusal;
+}
+
+}  // namespace
 
 std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchResult& search) {
   std::vector<Finalist> finalists;
@@ -38,19 +42,22 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     ranked = ranked.subspan(wave.size());
     std::vector<std::future<Finalist>> builds;
     for (const std::size_t index : wave) {
-      builds.push_back(std::async(std::launch::async, &Finals::build, this, search.variants[index].recipe));
+      builds.push_back(
+          std::async(std::launch::async, [this, recipe = search.variants[index].recipe] { return build(recipe); }));
     }
     for (std::size_t i = 0; i < wave.size(); ++i) {
       try {
-        Finalist finalist = builds[i].get();
-        if (setup_.gpu != nullptr) finalist.confirmation = Finalist::Confirmation{verify(finalist)};
-        finalists.push_back(std::move(finalist));
+        finalists.push_back(builds[i].get());
       } catch (const rewriter::Refused& refused) {
-        search.refusals.insert(refused.refusal());
+        search.refusals.insert(with_offer(refused.refusal(), search.variants[wave[i]], search.variants.front()));
       } catch (const VariantFailure& failure) {
         search.variants[wave[i]].fail({failure.status(), std::string("in the patched file: ") + failure.what()});
       }
     }
+    if (setup_.gpu == nullptr) continue;
+    for (Finalist& finalist : finalists) finalist.confirmation.emplace();
+    for (const Check& check : setup_.checks) run_check(check, finalists, search);
+    verify(finalists, nullptr, search);
   }
   if (setup_.gpu == nullptr || finalists.empty()) return finalists;
   try {
@@ -58,8 +65,8 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
   } catch (const VariantFailure& failure) {
     // They ran in turns, so there is no telling which one failed.
     for (const Finalist& finalist : std::exchange(finalists, {})) {
-      std::ranges::find(search.variants, finalist.recipe, &Variant::recipe)
-          ->fail({failure.status(), std::string("while the finalists were timed: ") + failure.what()});
+      variant_of(search, finalist)
+          .fail({failure.status(), std::string("while the finalists were timed: ") + failure.what()});
     }
   }
   return finalists;
@@ -72,8 +79,8 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
   if (code.allows_in_place) {
     try {
       finalist.patch = setup_.kernel.patch(recipe, DiffKind::kInPlace);
-      const FileBuild built = build_file(finalist.patch, Contraction::kFused);
-      const std::optional<std::string> hazard = in_place_hazard(setup_.original.kernels, built.kernels, info);
+      const Builds built = build(finalist, Contraction::kFused);
+      const std::optional<std::string> hazard = in_place_hazard(built);
       if (!hazard) return finish(std::move(finalist), built);
       finalist.why_guarded = *hazard;
     } catch (const rewriter::Refused& refused) {
@@ -89,25 +96,43 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
                              "needs a guarded diff, which --keep-launch rules out: " + finalist.why_guarded});
   }
   finalist.patch = setup_.kernel.patch(recipe, DiffKind::kGuarded);
-  const FileBuild built = build_file(finalist.patch, Contraction::kFused);
+  const Builds built = build(finalist, Contraction::kFused);
   return finish(std::move(finalist), built);
 }
 
-Finalist Finals::finish(Finalist finalist, const FileBuild& build) const {
-  const CompiledKernel& compiled = kernel_in(build, finalist.patch);
-  finalist.binary.cubin = build.cubin;
+Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) const {
+  Builds builds;
+  if (setup_.original.file)
+    builds.file = setup_.nvcc.build_patched(setup_.kernel.files(), finalist.patch.files, contraction);
+  if (setup_.original.slice) {
+    builds.slice = setup_.nvcc.build_slice(setup_.kernel.device_code(finalist.recipe, setup_.launch), contraction);
+  }
+  return builds;
+}
+
+std::optional<std::string> Finals::in_place_hazard(const Builds& builds) const {
+  const rewriter::KernelInfo& info = setup_.kernel.info();
+  if (builds.slice) {
+    if (auto hazard = tuner::in_place_hazard(setup_.original.slice->kernels, builds.slice->kernels, info))
+      return hazard;
+  }
+  if (builds.file) return tuner::in_place_hazard(setup_.original.file->kernels, builds.file->kernels, info);
+  if (info.instantiations.size() > 1) return "nvcc cannot build the file, to check the template's other instantiations";
+  return std::nullopt;
+}
+
+Finalist Finals::finish(Finalist finalist, const Builds& builds) const {
+  const CompiledKernel& compiled = kernel_in(builds, finalist.patch);
+  finalist.binary.cubin = (builds.slice ? builds.slice : builds.file)->cubin;
   finalist.binary.kernel = compiled.mangled;
   finalist.resources = compiled.resources;
   finalist.diff = make_diff(setup_.workspace, finalist.patch.files, std::filesystem::current_path());
   return finalist;
 }
 
-FileBuild Finals::build_file(const rewriter::Patch& patch, Contraction contraction) const {
-  return setup_.nvcc.build_patched(setup_.kernel.files(), patch.files, contraction);
-}
-
-const CompiledKernel& Finals::kernel_in(const FileBuild& build, const rewriter::Patch& patch) const {
-  for (const CompiledKernel& kernel : build.kernels) {
+const CompiledKernel& Finals::kernel_in(const Builds& builds, const rewriter::Patch& patch) const {
+  if (builds.slice) return builds.slice->kernels.front();
+  for (const CompiledKernel& kernel : builds.file->kernels) {
     if (patch.tuned_kernel.empty() ? has_name(kernel.mangled, setup_.kernel.info().signature)
                                    : has_unqualified_name(kernel.mangled, patch.tuned_kernel)) {
       return kernel;
@@ -116,20 +141,56 @@ const CompiledKernel& Finals::kernel_in(const FileBuild& build, const rewriter::
   throw VariantFailure(Status::kCompileError, "nvcc did not compile the tuned kernel");
 }
 
-Match Finals::verify(const Finalist& finalist) {
-  const auto unfused = [&](const rewriter::Patch& patch, const LaunchRule& rule) {
-    const FileBuild built = build_file(patch, Contraction::kUnfused);
-    return Binary{built.cubin, kernel_in(built, patch).mangled, rule};
-  };
-  return setup_.gpu->verify(original_, finalist.binary, [&] {
-    auto variant = std::async(std::launch::async, [&] { return unfused(finalist.patch, finalist.binary.rule); });
-    if (!unfused_original_) unfused_original_ = unfused({}, {});
-    return std::pair(*unfused_original_, variant.get());
-  });
+void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search) {
+  if (finalists.empty()) return;
+  const Inputs timed = setup_.gpu->inputs();
+  setup_.gpu->use(check.inputs);
+  try {
+    const Baseline baseline = setup_.gpu->baseline(setup_.original.binary);
+    doubts_[check.name] = baseline.instability.empty() ? baseline.weakness : baseline.instability;
+    if (baseline.instability.empty()) verify(finalists, &check, search);
+  } catch (const VariantFailure& failure) {
+    doubts_[check.name] = std::string("the original itself fails: ") + failure.what();
+  }
+  setup_.gpu->use(timed);
+}
+
+// Without a check, on the launch that is timed.
+void Finals::verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search) {
+  for (Finalist& finalist : std::exchange(finalists, {})) {
+    try {
+      // A guarded diff runs the original for a launch that its rule does not take.
+      if (check == nullptr || finalist.binary.rule.apply(check->shape)) {
+        const Match match =
+            setup_.gpu->verify(setup_.original.binary, finalist.binary, [&] { return unfused_pair(finalist); });
+        finalist.confirmation->match = std::max(finalist.confirmation->match, match);
+      }
+      finalists.push_back(std::move(finalist));
+    } catch (const VariantFailure& failure) {
+      variant_of(search, finalist)
+          .fail({failure.status(), fmt::format("in the patched file{}: {}",
+                                               check != nullptr ? ", on " + check->name : "", failure.what())});
+    }
+  }
+}
+
+Binary Finals::unfused(const Finalist& finalist) const {
+  if (const auto known = unfused_.find(finalist.recipe); known != unfused_.end()) return known->second;
+  const Builds built = build(finalist, Contraction::kUnfused);
+  return {(built.slice ? built.slice : built.file)->cubin, kernel_in(built, finalist.patch).mangled,
+          finalist.binary.rule};
+}
+
+std::pair<Binary, Binary> Finals::unfused_pair(const Finalist& finalist) {
+  std::future<Binary> original = std::async(std::launch::async, [&] { return unfused({}); });
+  Binary variant = unfused(finalist);
+  std::pair pair(original.get(), std::move(variant));
+  unfused_.insert({{{}, pair.first}, {finalist.recipe, pair.second}});
+  return pair;
 }
 
 void Finals::time(std::vector<Finalist>& finalists) const {
-  std::vector<Binary> binaries{original_};
+  std::vector<Binary> binaries{setup_.original.binary};
   for (const Finalist& finalist : finalists) binaries.push_back(finalist.binary);
   const Samples samples = setup_.gpu->time(binaries, kConfirming);
   for (std::size_t i = 0; i < finalists.size(); ++i) {

@@ -3,20 +3,28 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "rewriter/rewriter.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu.h"
 #include "tuner/measure/nvcc.h"
+#include "tuner/measure/original.h"
 #include "tuner/search/search.h"
 
 namespace autotune::tuner {
 
-// The entry in a build of the whole file. Throws rewriter::InputError if nvcc did not compile it.
-Binary original_binary(const FileBuild& build, const rewriter::KernelInfo& kernel);
+// Other inputs that the finalists must get right.
+struct Check {
+  Inputs inputs;
+  LaunchShape shape;
+  std::string name;  // such as "perturbed floats"
+};
 
 class Finals {
  public:
@@ -25,28 +33,42 @@ class Finals {
     const Nvcc& nvcc;
     const rewriter::Kernel& kernel;
     const rewriter::ModelLaunch& launch;
-    const FileBuild& original;
+    const Original& original;
     bool keep_launch = false;
     Gpu* gpu = nullptr;
+    std::vector<Check> checks;  // beside the launch that is timed
   };
 
-  explicit Finals(const Setup& setup);
+  explicit Finals(Setup setup) : setup_(std::move(setup)) {}
 
   // Takes variants from `ranked` until some hold up: three at a time on a GPU, and one without. What rules a variant
   // out is recorded in `search`.
   std::vector<Finalist> run(std::span<const std::size_t> ranked, SearchResult& search);
 
+  // By each check's name: empty if it was made and is sound, or else why it proves little or nothing.
+  const std::map<std::string, std::string>& doubts() const { return doubts_; }
+
  private:
+  // nvcc's builds of a finalist, as in Original.
+  struct Builds {
+    std::optional<FileBuild> file;
+    std::optional<FileBuild> slice;
+  };
+
   Finalist build(const rewriter::Recipe& recipe) const;
-  Finalist finish(Finalist finalist, const FileBuild& build) const;
-  FileBuild build_file(const rewriter::Patch& patch, Contraction contraction) const;
-  const CompiledKernel& kernel_in(const FileBuild& build, const rewriter::Patch& patch) const;
-  Match verify(const Finalist& finalist);
+  Builds build(const Finalist& finalist, Contraction contraction) const;
+  std::optional<std::string> in_place_hazard(const Builds& builds) const;
+  Finalist finish(Finalist finalist, const Builds& builds) const;
+  const CompiledKernel& kernel_in(const Builds& builds, const rewriter::Patch& patch) const;
+  void run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search);
+  void verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search);
+  Binary unfused(const Finalist& finalist) const;
+  std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);
   void time(std::vector<Finalist>& finalists) const;
 
   Setup setup_;
-  Binary original_;
-  std::optional<Binary> unfused_original_;
+  std::map<rewriter::Recipe, Binary> unfused_;  // the original's too
+  std::map<std::string, std::string> doubts_;
 };
 
 }  // namespace autotune::tuner

@@ -13,14 +13,16 @@ constexpr double kMostSlowdown = 20;
 
 }  // namespace
 
-Gpu::Gpu(Workspace& workspace, runtime::Toolkit toolkit, std::filesystem::path capture, Seconds patience)
-    : workspace_(workspace), toolkit_(std::move(toolkit)), capture_(std::move(capture)), patience_(patience) {}
+Gpu::Gpu(Workspace& workspace, runtime::Toolkit toolkit, Inputs inputs, Seconds patience)
+    : workspace_(workspace), toolkit_(std::move(toolkit)), inputs_(std::move(inputs)), patience_(patience) {}
 
 Baseline Gpu::baseline(const Binary& original) {
   Worker& running = worker();
   if (reference_ != original.cubin) {
     reference_.clear();
-    baseline_ = running.call({{"do", "baseline"}, {"binary", original}}, kLongLimit);
+    // Other floats can keep a loop from ever ending.
+    const Seconds limit = inputs_.perturbed ? limit_for(1) : kLongLimit;
+    baseline_ = running.call({{"do", "baseline"}, {"binary", original}}, limit);
     reference_ = original.cubin;
   }
   return baseline_;
@@ -47,11 +49,16 @@ std::vector<Counter> Gpu::profile(const Binary& binary) {
 }
 
 Worker& Gpu::worker() {
-  if (worker_ && worker_->usable()) return *worker_;
+  if (!worker_ || !worker_->usable()) {
+    loaded_.reset();
+    worker_.emplace(workspace_, std::vector<std::string>{"gpu", toolkit_.root});
+  }
+  if (loaded_ == inputs_) return *worker_;
+  loaded_.reset();
   reference_.clear();
-  worker_.emplace(workspace_, std::vector<std::string>{"gpu", toolkit_.root, capture_});
   try {
-    worker_->call({{"do", "start"}}, kLongLimit);
+    worker_->call({{"do", "load"}, {"inputs", inputs_}}, kLongLimit);
+    loaded_ = inputs_;
   } catch (const std::runtime_error& error) {
     // Not the next variant's fault, so it must not pass for a VariantFailure.
     throw std::runtime_error(std::string("cannot load the launch on the GPU: ") + error.what());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -22,7 +21,10 @@ class Gpu {
   using BuildUnfused = std::function<std::pair<Binary, Binary>()>;
 
   // A kernel counts as hung after `patience` plus many times the original's time.
-  Gpu(Workspace& workspace, runtime::Toolkit toolkit, std::filesystem::path capture, Seconds patience = Seconds(3));
+  Gpu(Workspace& workspace, runtime::Toolkit toolkit, Inputs inputs, Seconds patience = Seconds(3));
+
+  const Inputs& inputs() const { return inputs_; }
+  void use(Inputs inputs) { inputs_ = std::move(inputs); }
 
   // Runs the original several times. Its results are what verify() then compares with.
   Baseline baseline(const Binary& original);
@@ -42,10 +44,11 @@ class Gpu {
 
   Workspace& workspace_;
   runtime::Toolkit toolkit_;
-  std::filesystem::path capture_;
+  Inputs inputs_;
   Seconds patience_;
   std::optional<Worker> worker_;
-  std::string reference_;  // the cubin whose results the worker holds
+  std::optional<Inputs> loaded_;  // in the worker
+  std::string reference_;         // the cubin whose results the worker holds
   Baseline baseline_;
 };
 

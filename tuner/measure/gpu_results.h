@@ -6,10 +6,18 @@
 
 namespace autotune::tuner {
 
+// What kernels run on.
+struct Inputs {
+  std::string capture;     // its folder
+  bool perturbed = false;  // with other floats in place of the recorded ones
+
+  bool operator==(const Inputs&) const = default;
+};
+
 // What several runs of an original kernel show.
 struct Baseline {
-  std::string instability;  // how it differs from itself. If not empty, nothing can be verified against it
-  bool writes_anything = false;
+  std::string instability;     // how it differs from itself. If not empty, nothing can be verified against it
+  std::string weakness;        // why agreeing with it proves little, if that is so
   double seconds_per_run = 0;  // with restoring and comparing
 };
 

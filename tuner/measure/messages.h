@@ -23,7 +23,8 @@ namespace autotune::tuner {
 using Message = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, cubin, kernel, rule)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, instability, writes_anything, seconds_per_run)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inputs, capture, perturbed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, instability, weakness, seconds_per_run)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SamplePlan, least_rounds, most_rounds, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counter, name, label, value)
 

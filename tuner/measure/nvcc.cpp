@@ -25,8 +25,8 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
 
 }  // namespace
 
-Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options)
-    : workspace_(workspace), options_(std::move(options)) {}
+Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra)
+    : workspace_(workspace), options_(std::move(options)), extra_(std::move(extra)) {}
 
 FileBuild Nvcc::build_original() const {
   std::vector<std::string> flags{"-O2"};  // the program will be run, and may take long to make its inputs
@@ -43,8 +43,9 @@ fs::path Nvcc::link(const FileBuild& build) const {
   try {
     run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", build.object, "-o", program});
   } catch (const VariantFailure& failure) {
-    throw rewriter::InputError(fmt::format("nvcc cannot link {} on its own, so no launch can be captured:\n{}",
-                                           options_.file.string(), failure.what()));
+    throw rewriter::InputError(fmt::format(
+        "nvcc cannot link {} on its own. Build the program yourself, and add -- PROGRAM ARGS to capture from it.\n{}",
+        options_.file.string(), failure.what()));
   }
   return program;
 }
@@ -78,27 +79,38 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
 
 runtime::Compilation Nvcc::compile_slice(const std::string& source, const std::string& kernel,
                                          Contraction contraction) const {
-  // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
   const fs::path folder = workspace_.fresh_path("slice");
+  const std::string log = run_on_slice(folder, source, kernel, contraction);
+  return {read_file(folder / "kernel.cubin"), parse_ptxas_log(log).front().mangled, log};
+}
+
+FileBuild Nvcc::build_slice(const rewriter::DeviceCode& code, Contraction contraction) const {
+  const fs::path folder = workspace_.fresh_path("slice");
+  FileBuild result{.kernels = parse_ptxas_log(run_on_slice(folder, code.source, code.kernel, contraction))};
+  result.cubin = read_file(folder / "kernel.cubin");
+  add_launch_bounds(result.kernels, read_kept(folder, ".ptx"));
+  return result;
+}
+
+std::string Nvcc::run_on_slice(const fs::path& folder, const std::string& source, const std::string& kernel,
+                               Contraction contraction) const {
+  // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
   write_file(folder / "kernel.cu",
              fmt::format("{}\nvoid* cuda_autotune_entry() {{ return (void*){}; }}\n", source, kernel));
   std::vector<std::string> words = command(contraction);
-  words.insert(words.end(), {"-cubin", folder / "kernel.cu", "-o", folder / "kernel.cubin"});
-  const std::string log = run(std::move(words));
-  const std::vector<CompiledKernel> kernels = parse_ptxas_log(log);
-  if (kernels.size() != 1) throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
-  return {read_file(folder / "kernel.cubin"), kernels.front().mangled, log};
+  words.insert(words.end(),
+               {"--keep", "--keep-dir", folder, "-cubin", folder / "kernel.cu", "-o", folder / "kernel.cubin"});
+  std::string log = run(std::move(words));
+  if (parse_ptxas_log(log).size() != 1) {
+    throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
+  }
+  return log;
 }
 
 std::vector<std::string> Nvcc::command(Contraction contraction) const {
-  std::vector<std::string> words{runtime::Toolkit{options_.cuda_root}.nvcc(),
-                                 "-x",
-                                 "cu",
-                                 "-arch=" + options_.arch,
-                                 "-std=" + options_.standard,
-                                 "-Xptxas=-v"};
-  for (const std::string& define : options_.defines) words.push_back("-D" + define);
-  if (contraction == Contraction::kUnfused) words.emplace_back("--fmad=false");
+  std::vector<std::string> words = with_contraction(common_flags(options_, extra_), contraction);
+  words.insert(words.begin(), {runtime::Toolkit{options_.cuda_root}.nvcc(), "-x", "cu"});
+  words.insert(words.end(), extra_.nvcc_only.begin(), extra_.nvcc_only.end());
   return words;
 }
 

@@ -113,6 +113,18 @@ std::string_view describe(Match match) {
   return {};
 }
 
+void print_checks(std::ostream& out, const Report& report) {
+  std::vector<std::string> sound;
+  for (const auto& [inputs, doubt] : report.checks) {
+    if (doubt.empty()) {
+      sound.push_back(inputs);
+    } else {
+      out << fmt::format("The check on {} proves little: {}.\n", inputs, doubt);
+    }
+  }
+  if (!sound.empty()) out << fmt::format("Verified on {}.\n", fmt::join(sound, "; "));
+}
+
 void print_verdict(std::ostream& out, const Report& report) {
   const Finalist* choice = report.choice();
   if (choice == nullptr) {
@@ -128,9 +140,10 @@ void print_verdict(std::ostream& out, const Report& report) {
                        confirmed->original_microseconds.median, confirmed->microseconds.median,
                        confirmed->speedup.samples);
     out << describe(confirmed->match) << '\n';
+    print_checks(out, report);
   } else {
-    out << fmt::format("Unmeasured: the static model suggests {}. It builds with nvcc, but was not run or timed.\n",
-                       recipe);
+    out << fmt::format("Unmeasured: the static model suggests {}. {} builds with nvcc, but was not run or timed.\n",
+                       recipe, report.confirms_on_slice ? "Its device code" : "It");
   }
   if (!choice->why_guarded.empty()) out << "The diff keeps the original kernel: " << choice->why_guarded << ".\n";
 }

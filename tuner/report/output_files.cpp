@@ -88,6 +88,14 @@ Json array_of(const Items& items) {
   return array;
 }
 
+Json checks_of(const Report& report) {
+  Json array = Json::array();
+  for (const auto& [inputs, doubt] : report.checks) {
+    array.push_back({{"inputs", inputs}, {"doubt", doubt.empty() ? Json() : Json(doubt)}});
+  }
+  return array;
+}
+
 Json json_of(const Report& report) {
   return {{"format", kFormat},
           {"entry", report.entry},
@@ -96,12 +104,14 @@ Json json_of(const Report& report) {
           {"arch", report.arch},
           {"gpu", report.gpu ? Json(*report.gpu) : Json()},
           {"launch",
-           {{"source", report.gpu ? "captured" : "assumed"},
+           {{"source", report.launch_source},
             {"grid", json_of(report.launch.grid)},
             {"block", json_of(report.launch.block)},
             {"shared_bytes", report.launch.shared_bytes}}},
           {"best", report.chosen ? json_of(*report.choice()) : Json()},
           {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
+          {"confirmed_on", report.confirms_on_slice ? "slice" : "file"},
+          {"checks", checks_of(report)},
           {"notes", report.notes},
           {"findings", array_of(report.findings)},
           {"finalists", array_of(report.finalists)},

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,7 +21,12 @@ struct Report {
   std::filesystem::path file;
   std::string arch;
   std::optional<std::string> gpu;  // its name; nothing if nothing was run
-  LaunchShape launch;              // captured if there is a GPU, else assumed
+  LaunchShape launch;
+  std::string launch_source;       // captured, spec, inferred or assumed
+  bool confirms_on_slice = false;  // nvcc's build of the device code stands in for that of the file
+
+  // The inputs that the finalists ran on, by name, each with why that proves little, or else an empty string.
+  std::map<std::string, std::string> checks;
 
   std::vector<rewriter::Finding> findings;
   SearchResult search;

@@ -1,9 +1,11 @@
 // Whole files, as bytes. Failures throw std::system_error with the path in the message.
 #pragma once
 
+#include <cstring>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace autotune::tuner {
 
@@ -11,6 +13,14 @@ std::string read_file(const std::filesystem::path& path);
 
 // Creates the folders above the file too.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+// A file's bytes as plain structs. A last one that is cut short is left out.
+template <class Record>
+std::vector<Record> records_in(std::string_view bytes) {
+  std::vector<Record> records(bytes.size() / sizeof(Record));
+  if (!records.empty()) std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
+  return records;
+}
 
 // The folder of the tool's private parts (worker, capture library, Clang's headers), found from the running program.
 std::filesystem::path private_folder();

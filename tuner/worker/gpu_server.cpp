@@ -6,17 +6,20 @@
 
 namespace autotune::tuner {
 
-GpuServer::GpuServer(const runtime::Toolkit& toolkit, const std::filesystem::path& capture)
-    : toolkit_(toolkit), comparer_(device_, runtime::Compiler(toolkit)), replay_(capture) {}
+GpuServer::GpuServer(const runtime::Toolkit& toolkit)
+    : toolkit_(toolkit), comparer_(device_, runtime::Compiler(toolkit)) {}
 
 Message GpuServer::answer(const Message& request) try {
   const std::string task = request.at("do");
-  if (task == "start") return nullptr;
+  if (task == "load") {
+    load(request.at("inputs"));
+    return nullptr;
+  }
   if (task == "time") return time(request.at("binaries"), request.at("plan"));
 
-  BoundKernel kernel(replay_, request.at("binary"));
-  if (task == "baseline") return verifier_.learn(kernel);
-  if (task == "compare") return verifier_.compare(kernel);
+  BoundKernel kernel(*replay_, request.at("binary"));
+  if (task == "baseline") return verifier_->learn(kernel);
+  if (task == "compare") return verifier_->compare(kernel);
   if (task == "profile") return profile(kernel);
   throw std::invalid_argument("unknown request " + task);
 } catch (const runtime::DriverError& error) {
@@ -24,9 +27,14 @@ Message GpuServer::answer(const Message& request) try {
   throw VariantFailure(Status::kFault, error.what());
 }
 
+void GpuServer::load(const Inputs& inputs) {
+  verifier_.reset();
+  verifier_.emplace(replay_.emplace(inputs), comparer_);
+}
+
 Samples GpuServer::time(const std::vector<Binary>& binaries, const SamplePlan& plan) {
   std::deque<BoundKernel> kernels;
-  for (const Binary& binary : binaries) kernels.emplace_back(replay_, binary).run();
+  for (const Binary& binary : binaries) kernels.emplace_back(*replay_, binary).run();
 
   Samples samples(kernels.size());
   const Stopwatch stopwatch;

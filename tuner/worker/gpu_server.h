@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 #include "runtime/comparer.h"
@@ -16,11 +15,12 @@ namespace autotune::tuner {
 // Answers the requests of tuner/measure/gpu.h.
 class GpuServer {
  public:
-  GpuServer(const runtime::Toolkit& toolkit, const std::filesystem::path& capture);
+  explicit GpuServer(const runtime::Toolkit& toolkit);
 
   Message answer(const Message& request);
 
  private:
+  void load(const Inputs& inputs);
   Samples time(const std::vector<Binary>& binaries, const SamplePlan& plan);
   std::vector<Counter> profile(BoundKernel& kernel);
 
@@ -29,8 +29,8 @@ class GpuServer {
   runtime::Context context_{device_};
   runtime::Comparer comparer_;
   runtime::Timer timer_{device_};
-  Replay replay_;
-  Verifier verifier_{replay_, comparer_};
+  std::optional<Replay> replay_;
+  std::optional<Verifier> verifier_;
   std::optional<Profiler> profiler_;
 };
 

@@ -2,7 +2,7 @@
 //
 //   cuda-autotune-worker janitor FOLDER
 //   cuda-autotune-worker compiler CUDA_ROOT
-//   cuda-autotune-worker gpu CUDA_ROOT CAPTURE
+//   cuda-autotune-worker gpu CUDA_ROOT
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -42,10 +42,10 @@ bool serve_in_role(const std::vector<std::string>& words) {
       if (!compiler) compiler.emplace(runtime::Toolkit{words[1]});
       return compiler->compile(request.at("source"), request.at("kernel"), request.at("options"));
     });
-  } else if (words.size() == 3 && words[0] == "gpu") {
+  } else if (words.size() == 2 && words[0] == "gpu") {
     std::optional<GpuServer> server;
     serve(channel, [&](const Message& request) {
-      if (!server) server.emplace(runtime::Toolkit{words[1]}, words[2]);
+      if (!server) server.emplace(runtime::Toolkit{words[1]});
       return server->answer(request);
     });
   } else {

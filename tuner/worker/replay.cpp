@@ -9,6 +9,7 @@
 #include "runtime/driver.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
+#include "tuner/worker/perturb.h"
 
 namespace autotune::tuner {
 namespace {
@@ -17,16 +18,6 @@ using runtime::DeviceSpan;
 
 // Fills the gaps between regions. Not zero, which is what a stray write most often holds.
 constexpr std::uint8_t kGapByte = 0xa5;
-
-void upload_file(DeviceSpan to, const std::filesystem::path& path) {
-  std::vector<char> piece(std::min<std::size_t>(to.bytes, 16 << 20));
-  std::ifstream file(path, std::ios::binary);
-  for (std::size_t done = 0; done < to.bytes; done += piece.size()) {
-    piece.resize(std::min(piece.size(), to.bytes - done));
-    if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
-    runtime::upload(to.part(done, piece.size()), piece.data());
-  }
-}
 
 LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule, const LaunchShape& captured) {
   const std::optional<LaunchShape> shape = rule.apply(captured);
@@ -44,14 +35,30 @@ LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule,
 
 }  // namespace
 
-Replay::Replay(const std::filesystem::path& folder)
-    : capture_(load_capture(folder)),
+Replay::Replay(const Inputs& inputs)
+    : capture_(load_capture(inputs.capture)),
       layout_(lay_out(capture_.regions)),
       recorded_(layout_.bytes),
       working_(layout_.bytes + ArenaLayout::kAlignment) {
   runtime::fill(recorded(), kGapByte);
-  for (std::size_t region = 0; region < capture_.regions.size(); ++region) {
-    upload_file(region_in(recorded(), region), region_file(folder, region));
+  for (std::size_t region = 0; region < capture_.regions.size(); ++region) upload_region(inputs, region);
+}
+
+void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
+  const Region& region = capture_.regions[index];
+  const std::vector<StoredPointer> pointers = load_stored_pointers(capture_, inputs.capture, index);
+  const std::filesystem::path path = region_file(inputs.capture, index);
+  const int float_bytes = inputs.perturbed ? region.contents.float_bytes : 0;
+
+  // A region with pointers is one piece, so that none is cut in two.
+  std::vector<char> piece(pointers.empty() ? std::min<std::size_t>(region.bytes, 16 << 20) : region.bytes);
+  std::ifstream file(path, std::ios::binary);
+  for (std::size_t done = 0; done < region.bytes; done += piece.size()) {
+    piece.resize(std::min(piece.size(), region.bytes - done));
+    if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
+    relocate(piece, pointers, capture_, layout_, working().address);
+    if (float_bytes != 0) perturb(piece, float_bytes, index, done / float_bytes);
+    runtime::upload(region_in(recorded(), index).part(done, piece.size()), piece.data());
   }
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/module.h"
 #include "tuner/launch/arena.h"
 #include "tuner/launch/capture.h"
+#include "tuner/measure/gpu_results.h"
 #include "tuner/search/variant.h"
 
 namespace autotune::tuner {
@@ -15,7 +16,7 @@ namespace autotune::tuner {
 // A capture on the GPU: an arena in its recorded state, and a second one that kernels run on.
 class Replay {
  public:
-  explicit Replay(const std::filesystem::path& folder);
+  explicit Replay(const Inputs& inputs);
 
   const Capture& capture() const { return capture_; }
   const ArenaLayout& layout() const { return layout_; }
@@ -26,6 +27,8 @@ class Replay {
   runtime::DeviceSpan region_in(runtime::DeviceSpan arena, std::size_t region) const;
 
  private:
+  void upload_region(const Inputs& inputs, std::size_t index) const;
+
   Capture capture_;
   ArenaLayout layout_;
   runtime::DeviceMemory recorded_;

@@ -36,8 +36,7 @@ Baseline Verifier::learn(BoundKernel& original) {
   const Stopwatch stopwatch;
   original.run();
   runtime::copy(expected_.span(), replay_.working());
-  Baseline baseline{.writes_anything = comparer_.compare(expected_.span(), replay_.recorded(), 0).count > 0,
-                    .seconds_per_run = stopwatch.elapsed().count()};
+  Baseline baseline{.weakness = weakness(), .seconds_per_run = stopwatch.elapsed().count()};
 
   spread_.assign(regions.size(), 0);
   const bool atomics = std::ranges::any_of(regions, [](const Region& r) { return r.contents.only_float_atomics; });
@@ -79,6 +78,27 @@ Match Verifier::compare(BoundKernel& variant) const {
   }
   if (explained_bytes != all_bytes) throw VariantFailure(Status::kWrong, "it writes outside the launch's buffers");
   return match;
+}
+
+std::string Verifier::weakness() const {
+  constexpr std::uint64_t kFewBytes = 16;
+  const std::vector<Region>& regions = replay_.capture().regions;
+  std::uint64_t changed_bytes = 0;
+  bool has_variety = false;
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    const runtime::DeviceSpan after = replay_.region_in(expected_.span(), region);
+    const std::uint64_t changed = comparer_.compare(after, replay_.region_in(replay_.recorded(), region), 0).count;
+    if (changed == 0) continue;
+    if (regions[region].contents.only_float_atomics) return "";  // a sum, to which every thread adds
+    changed_bytes += changed;
+    // Memory that holds one value equals itself moved by one element.
+    const std::size_t step = regions[region].contents.float_bytes == 8 ? 8 : 4;
+    const std::size_t rest = after.bytes - std::min(step, after.bytes);
+    has_variety = has_variety || comparer_.compare(after.part(0, rest), after.part(step, rest), 0).count > 0;
+  }
+  if (changed_bytes == 0) return "the launch changes no memory";
+  if (changed_bytes <= kFewBytes) return fmt::format("the launch changes only {} bytes", changed_bytes);
+  return has_variety ? "" : "each output holds a single value throughout";
 }
 
 runtime::Difference Verifier::difference_in(std::size_t region) const {

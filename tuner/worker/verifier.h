@@ -20,6 +20,7 @@ class Verifier {
   Match compare(BoundKernel& variant) const;
 
  private:
+  std::string weakness() const;
   runtime::Difference difference_in(std::size_t region) const;
 
   const Replay& replay_;

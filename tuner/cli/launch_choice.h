@@ -1,0 +1,42 @@
+// Where a run's launch comes from: a program, a saved capture, a spec, inference, or without a GPU an assumption.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/toolkit.h"
+#include "tuner/cli/options.h"
+#include "tuner/measure/finals.h"
+
+namespace autotune::tuner {
+
+// In the output folder.
+inline constexpr const char* kLaunchFile = "launch.toml";
+inline constexpr const char* kCaptureFolder = "launch.capture";
+
+struct LaunchSetting {
+  const Options& options;
+  Workspace& workspace;
+  runtime::Toolkit toolkit;
+  const Nvcc& nvcc;
+  const rewriter::Kernel& kernel;
+  const Original& original;
+  bool has_gpu = false;
+  std::function<void(const std::string&)> say;
+  std::function<void(const std::string&)> note;  // goes into the report too
+};
+
+struct LaunchChoice {
+  std::string source;  // as report.json spells it
+  rewriter::ModelLaunch model;
+
+  // Only with a GPU.
+  Inputs timed;
+  std::vector<Check> checks;
+};
+
+// Says what it did, and writes launch.toml unless the launch is only assumed. Throws rewriter::InputError.
+LaunchChoice choose_launch(const LaunchSetting& setting);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,51 @@
+#include "tuner/launch/capture_request.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tuner/system/files.h"
+
+namespace autotune::rewriter {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element::Pointer, offset, element)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, kind, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element, bytes, scalar, pointers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, float_bytes, only_float_atomics, element)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PointerField, offset, name, contents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScalarField, offset, type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, bytes, pointers, scalars)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbol, name, constant, contents)
+
+}  // namespace autotune::rewriter
+
+namespace autotune::tuner {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest::Variable, symbol, mangled)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest, signature, parameters, elements, variables, cupti_library,
+                                   destination, launches, takes_census)
+
+fs::path CaptureRequest::folder_of(std::size_t launch) const {
+  return fs::path(destination) / ("launch-" + std::to_string(launch));
+}
+
+// CBOR, because a path need not be UTF-8.
+void save_request(const CaptureRequest& request, const fs::path& folder) {
+  std::string bytes;
+  json::to_cbor(request, bytes);
+  write_file(folder / "request.cbor", bytes);
+}
+
+CaptureRequest load_request(const fs::path& folder) { return json::from_cbor(read_file(folder / "request.cbor")); }
+
+fs::path obstacle_file(const fs::path& folder) { return folder / "obstacle.txt"; }
+
+fs::path census_file(const fs::path& folder) { return folder / "census.bin"; }
+
+std::vector<TimedLaunch> load_census(const fs::path& folder) {
+  if (!fs::exists(census_file(folder))) return {};
+  return records_in<TimedLaunch>(read_file(census_file(folder)));
+}
+
+}  // namespace autotune::tuner

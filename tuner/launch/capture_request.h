@@ -1,0 +1,45 @@
+// What passes between the tool and the capture library. It lies in the folder that kCaptureFolderVariable names.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "rewriter/kernel_info.h"
+#include "tuner/launch/census.h"
+
+namespace autotune::tuner {
+
+inline constexpr const char* kCaptureFolderVariable = "CUDA_AUTOTUNE_CAPTURE";
+
+struct CaptureRequest {
+  struct Variable {
+    rewriter::Symbol symbol;
+    std::string mangled;  // in the tool's own build; the program's may differ
+  };
+
+  std::string signature;
+  std::vector<rewriter::Parameter> parameters;
+  std::vector<rewriter::Element> elements;
+  std::vector<Variable> variables;
+  std::string cupti_library;
+
+  std::string destination;            // holds a folder for each recorded launch
+  std::vector<std::size_t> launches;  // the numbers of those to record, from 1 and ascending
+  bool takes_census = false;          // time every launch, and do not end the program after the last recorded one
+
+  std::filesystem::path folder_of(std::size_t launch) const;
+};
+
+void save_request(const CaptureRequest& request, const std::filesystem::path& folder);
+CaptureRequest load_request(const std::filesystem::path& folder);
+
+// Holds a sentence that says why a launch could not be recorded.
+std::filesystem::path obstacle_file(const std::filesystem::path& folder);
+
+// Holds a TimedLaunch's bytes for each launch so far.
+std::filesystem::path census_file(const std::filesystem::path& folder);
+std::vector<TimedLaunch> load_census(const std::filesystem::path& folder);
+
+}  // namespace autotune::tuner

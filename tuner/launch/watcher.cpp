@@ -1,0 +1,77 @@
+#include "tuner/launch/watcher.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/driver.h"
+#include "tuner/launch/symbols.h"
+
+namespace autotune::tuner {
+
+using runtime::check;
+using runtime::driver;
+
+Watcher::Watcher(std::filesystem::path folder) : folder_(std::move(folder)), request_(load_request(folder_)) {}
+
+void Watcher::add_module(std::string_view cubin) {
+  const std::scoped_lock lock(variables_mutex_);
+  for (std::string& name : variables_in(cubin)) variables_.push_back(std::move(name));
+}
+
+bool Watcher::watches(const char* mangled) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = is_watched_.try_emplace(mangled);
+  if (is_new) entry->second = has_name(mangled, request_.signature);
+  if (!entry->second) return false;
+  // The first process to launch the kernel is the one that is watched.
+  if (!is_chosen_) is_chosen_ = std::filesystem::create_directory(folder_ / "chosen");
+  return *is_chosen_;
+}
+
+std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
+  // Held while memory is read, so that no other thread's launch changes it.
+  const std::scoped_lock lock(mutex_);
+  if (launch.shape.grid.volume() == 0 || (launches_ > 0 && goes_into_graph(launch))) return std::nullopt;
+  if (std::ranges::binary_search(request_.launches, ++launches_)) {
+    const auto variables = [this] {
+      const std::scoped_lock variables_lock(variables_mutex_);
+      return variables_;
+    };
+    record(launch, request_, variables, request_.folder_of(launches_));
+    if (!request_.takes_census && launches_ == request_.launches.back()) end_program(EXIT_SUCCESS);
+  }
+  if (!request_.takes_census) return std::nullopt;
+
+  const double threads =
+      static_cast<double>(launch.shape.grid.volume()) * static_cast<double>(launch.shape.block.volume());
+  Timing timing{{.number = launches_, .kind = kind_of(launch, request_), .threads = threads}, launch.stream};
+  check(driver().cuEventCreate(&timing.start, CU_EVENT_DEFAULT), "creating an event");
+  check(driver().cuEventCreate(&timing.stop, CU_EVENT_DEFAULT), "creating an event");
+  check(driver().cuEventRecord(timing.start, timing.stream), "timing a launch");
+  return timing;
+}
+
+void Watcher::after(Timing timing, bool was_launched) {
+  float milliseconds = 0;
+  // A launch that fails is left out. Its error is the program's to see.
+  const bool has_run = was_launched && driver().cuEventRecord(timing.stop, timing.stream) == CUDA_SUCCESS &&
+                       driver().cuEventSynchronize(timing.stop) == CUDA_SUCCESS &&
+                       driver().cuEventElapsedTime(&milliseconds, timing.start, timing.stop) == CUDA_SUCCESS;
+  driver().cuEventDestroy(timing.start);
+  driver().cuEventDestroy(timing.stop);
+  if (!has_run) return;
+
+  timing.launch.microseconds = 1000.0 * milliseconds;
+  const std::scoped_lock lock(mutex_);
+  if (!census_.is_open()) census_.open(census_file(folder_), std::ios::binary);
+  census_.write(reinterpret_cast<const char*>(&timing.launch), sizeof timing.launch).flush();
+}
+
+void end_program(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+}  // namespace autotune::tuner

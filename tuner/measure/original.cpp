@@ -1,0 +1,28 @@
+#include "tuner/measure/original.h"
+
+namespace autotune::tuner {
+
+Original Original::from(std::future<FileBuild> file, const Nvcc& nvcc, const rewriter::Kernel& kernel) {
+  Original original;
+  try {
+    original.file = file.get();
+    if (const CompiledKernel* compiled = find_kernel(original.file->kernels, kernel.info().signature)) {
+      original.binary = {original.file->cubin, compiled->mangled};
+      return original;
+    }
+  } catch (const rewriter::InputError& error) {
+    original.file_error = error.what();
+  }
+  try {
+    original.slice = nvcc.build_slice(kernel.device_code({}, kernel.assumed_launch()), Contraction::kFused);
+  } catch (const VariantFailure& failure) {
+    const std::string rejection = "nvcc cannot compile " + kernel.info().name + ":\n" + failure.what();
+    // The file's own message has the user's line numbers, but may stop at host code before it reaches the kernel.
+    throw rewriter::InputError(original.file ? rejection
+                                             : original.file_error + "\n\nApart from the file, " + rejection);
+  }
+  original.binary = {original.slice->cubin, original.slice->kernels.front().mangled};
+  return original;
+}
+
+}  // namespace autotune::tuner
