@@ -15,7 +15,7 @@ using llvm::dyn_cast;
 // For an instantiation, the template as the user wrote it.
 const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
   const clang::FunctionDecl* pattern = kernel.getTemplateInstantiationPattern();
-  return pattern ? *pattern : kernel;
+  return *(pattern ? pattern : &kernel);
 }
 
 // Above the declaration's own comment.

@@ -10,9 +10,9 @@
 namespace autotune::rewriter {
 namespace {
 
-const NodePtr& origin_of(const NodePtr& node) { return node->original ? node->original : node; }
+NodePtr origin_of(const NodePtr& node) { return node->original ? node->original : node; }
 
-const NodePtr& spelled(const NodePtr& node) { return node->implicit ? spelled((*node)[0]) : node; }
+const Node& spelled(const NodePtr& node) { return node->implicit ? spelled((*node)[0]) : *node; }
 
 bool is_list(const Node& node) { return node.is(Kind::kBlock) || node.is(Kind::kSequence); }
 
@@ -90,7 +90,7 @@ void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence
 }
 
 void NodePrinter::replace(const NodePtr& old, const NodePtr& now, int precedence, Changes& changes) const {
-  const Node& target = *spelled(old);
+  const Node& target = spelled(old);
   if (!target.span) refuse_macro_body(target);
   Span span = target.span;
   // A pragma may stand in the first column, and its loop then shows the true margin.

@@ -119,7 +119,7 @@ class Extender {
         loop->step > 0 ? build::binary(counter, "<", end) : build::binary(counter, ">=", low),
         (*now)[2]->is(Kind::kEmpty) ? build::increment(loop->step > 0 ? "++" : "--", loop->counter) : (*now)[2],
         build::if_else(build::conjunction(guard), loop->body));
-    const NodePtr unrolled = with_pragma(kUnroll, build::at(was->line, whole));
+    NodePtr unrolled = with_pragma(kUnroll, build::at(was->line, whole));
     if (use->is_confining) return unrolled;
     return build::sequence(
         {unrolled, with_role(duplicate(with_child(now, 0, starting_at(*now, end))), Role::kFallback)});

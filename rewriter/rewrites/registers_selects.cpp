@@ -30,7 +30,7 @@ bool is_integer_in_every_build(const Type& type) {
 }
 
 // The element under an object's members and parentheses.
-const NodePtr& element_in(const NodePtr& object) {
+NodePtr element_in(const NodePtr& object) {
   const bool is_element = object->is(Kind::kSubscript) && array_of_element(object)->is(Kind::kVariable);
   return is_element ? object : element_in((*object)[0]);
 }
@@ -54,7 +54,7 @@ class Selector {
   // `now` is the use's user, with any uses inside it replaced already.
   NodePtr replace(const DirectUse& use, const NodePtr& now) {
     const Node& user = *now;
-    const NodePtr& element = element_in(user[0]);
+    const NodePtr element = element_in(user[0]);
     if (user.is(Kind::kLoad)) {
       refuse_shared_reference(use);
       return with_element(user[0], get(element));
