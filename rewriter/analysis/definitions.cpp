@@ -12,7 +12,19 @@ const Node* loaded_name(const Node& node) {
   return object->is(Kind::kVariable) ? object : nullptr;
 }
 
+bool declares_other_names(const Node& node) {
+  return (node.is(Kind::kText) && node.text != ";") || (node.is(Kind::kDeclaration) && !node.text.empty()) ||
+         (node.is(Kind::kDeclarator) && node.variable->storage == Storage::kGlobal);
+}
+
 }  // namespace
+
+bool is_harmless(const NodePtr& expression) {
+  return !find_node_or_in_callees(expression, [](const Node& node) {
+    const bool divides = (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.text.find_first_of("/%") == 0;
+    return node.is_loop() || (divides && literal_value(node[1]).value_or(0) == 0);
+  });
+}
 
 NodePtr substitute(const NodePtr& tree, const Variable* variable, const NodePtr& value) {
   return transform(tree, [&](const Node&, const NodePtr& now) {
@@ -35,7 +47,7 @@ void Definitions::define(const Variable* variable, const NodePtr& value, const V
 void Definitions::pass(const NodePtr& statement) {
   const bool is_per_copy = statement->is(Kind::kCopies);
   const Node& node = is_per_copy ? *(*statement)[0] : *statement;
-  if (node.is(Kind::kDeclaration) && !is_per_copy) {
+  if (node.is(Kind::kDeclaration) && !is_per_copy && !find_node(statement, declares_other_names)) {
     for (const NodePtr& declarator : node.children) define(declarator->variable.get(), (*declarator)[0], nullptr);
   } else if (node.is(Kind::kExpression) && node[0]->is(Kind::kAssign, "=") && (*node[0])[0]->is(Kind::kVariable)) {
     define((*node[0])[0]->variable.get(), (*node[0])[1], statement->variable);
@@ -46,6 +58,7 @@ void Definitions::pass(const NodePtr& statement) {
 
 Definitions Definitions::inside(const NodePtr& statement) const {
   Definitions result = *this;
+  if (find_node(statement, declares_other_names)) result.has_new_names_ = true;
   for (const Variable* variable : effects_of(statement).writes) {
     result.unavailable_.insert(variable);
     result.definitions_.erase(variable);
@@ -56,7 +69,7 @@ Definitions Definitions::inside(const NodePtr& statement) const {
 NodePtr Definitions::at_start(const NodePtr& expression) const {
   constexpr int kMostNodes = 200;
   const Effects effects = effects_of(expression);
-  if (!effects.is_pure() || effects.reads_memory) return nullptr;
+  if (has_new_names_ || !effects.is_pure() || effects.reads_memory) return nullptr;
 
   int unresolved = 0;
   NodePtr result = transform(expression, [&](const Node& was, const NodePtr& now) -> NodePtr {

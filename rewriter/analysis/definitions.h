@@ -31,8 +31,12 @@ class Definitions {
   void define(const Variable* variable, const NodePtr& value, const VariablePtr& copy);
 
   Variables unavailable_;
+  bool has_new_names_ = false;  // of types or constants, which the tree does not follow to their declaration
   std::map<const Variable*, Definition> definitions_;
 };
+
+// Whether an expression without effects may be evaluated where the program would have skipped it.
+bool is_harmless(const NodePtr& expression);
 
 // The tree with each read of the variable replaced.
 NodePtr substitute(const NodePtr& tree, const Variable* variable, const NodePtr& value);

@@ -13,6 +13,7 @@
 #include <algorithm>
 
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/merge_helpers.h"
 #include "rewriter/rewrites/merge_statements.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -39,11 +40,9 @@ void refuse_waiting(const NodePtr& body) {
   if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
 }
 
-void refuse_dependent_threads(const Variant& variant, int axis) {
-  const NodePtr& body = variant.body;
+void refuse_dependent_threads(const NodePtr& body, int axis) {
   refuse_traits(body, kBarrier | kWarpExchange | kFence | kVolatile, "ties the threads together");
   refuse_traits(body, kUnknown, "may depend on which thread runs it");
-  refuse_hidden_code(*variant.kernel->function, body);
   refuse_waiting(body);
   const NodePtr shared = find_node_or_in_callees(
       body, [](const Node& node) { return node.variable && node.variable->storage == Storage::kShared; });
@@ -94,7 +93,9 @@ class Positions {
       return build::binary(build::value_of(start), "+", build::value_of(copies_.counter));
     };
     return transform(body, [&](const Node& was, const NodePtr& now) {
-      if (is_global_position(was, axis_) && has_text(now)) {
+      // A macro that stands for the position has text only around its parentheses.
+      const bool is_macro = was.is(Kind::kParen) && !has_text(was[0]);
+      if (is_global_position(is_macro ? *without_parens(was[0]) : was, axis_) && has_text(now)) {
         const bool is_unsigned = was.type->bytes == 4 && !was.type->is_signed;
         return is_unsigned ? of_copy(first_) : build::cast(was.type, of_copy(first_));
       }
@@ -145,14 +146,16 @@ void apply(const Step& step, Variant& variant) {
   if (!variant.rule.keeps_launch()) refuse({}, "threads are already merged along another axis");
   if (!has_text(variant.body) || !can_take_apart(variant.body) || !variant.body->is(Kind::kBlock))
     refuse({}, "a macro writes the kernel's body");
-  refuse_dependent_threads(variant, axis);
+  const NodePtr body = inline_position_helpers(variant.body);
+  refuse_dependent_threads(body, axis);
+  refuse_hidden_code(*variant.kernel->function, variant.body);
 
   variant.rule.merged[axis] = factor;
   variant.grid_parameter = variant.local_name("original_grid");
   variant.is_specific = true;
   const Copies copies{build::variable(variant.local_name("c"), int_type()), factor};
   const Positions positions(variant, axis, copies);
-  const NodePtr logical = positions.make_logical(variant.body);
+  const NodePtr logical = positions.make_logical(body);
   variant.body =
       build::block({build::sequence(positions.prelude(logical)), merge_statements(variant, logical, copies)});
 }

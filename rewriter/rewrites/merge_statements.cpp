@@ -55,6 +55,13 @@ class Merger {
   NodePtr merge_list(Statements statements, bool is_tail) {
     Nodes merged;
     for (std::size_t index = 0; index < statements.size(); ++index) {
+      if (!per_copy_.can_declare(statements[index])) {
+        // The rest of its scope runs copy by copy, so that one variable serves each in turn.
+        const Nodes scope(statements.begin() + static_cast<std::ptrdiff_t>(index), statements.end());
+        if (!is_tail && effects_of(build::sequence(scope)).jumps()) return nullptr;
+        merged.push_back(per_copy_.in_turn(scope));
+        break;
+      }
       const Statements rest = statements.subspan(index + 1);
       const NodePtr result = merge(statements[index], is_tail && std::ranges::all_of(rest, is_comment));
       if (!result && !is_tail) return nullptr;
@@ -117,6 +124,7 @@ class Merger {
       return body ? with_pragma(pragma, with_child(loop, 0, body)) : nullptr;
     }
 
+    if (!per_copy_.can_declare(node[0])) return nullptr;
     const bool is_uniform = !per_copy_.differs(node[1]);
     const bool step_differs = per_copy_.differs(node[2]);
     const Effects inside = effects_of(node[3]);

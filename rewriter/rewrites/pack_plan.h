@@ -4,21 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "rewriter/rewrites/pack_groups.h"
 #include "rewriter/rewrites/packs.h"
 
 namespace autotune::rewriter {
-
-// The accesses of a lane to one address.
-struct AccessGroup {
-  std::vector<const Access*> accesses;
-  NodePtr address;  // as it can be computed before the body, or null
-  bool is_packed = false;
-
-  const Access& first() const { return *accesses.front(); }
-  bool reads() const;
-  // The last access that writes, or null.
-  const Access* last_write() const;
-};
 
 struct PackPlan {
   std::vector<AccessGroup> groups;

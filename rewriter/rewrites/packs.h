@@ -12,7 +12,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <set>
 #include <vector>
 
@@ -20,6 +19,8 @@
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
+
+inline constexpr std::int64_t kWidestAccess = 16;
 
 struct LaneLoop {
   int number;    // in the analysis
@@ -32,6 +33,9 @@ struct LaneLoop {
   std::function<NodePtr(const NodePtr&)> at_last;
   NodePtr first_to_last;  // in elements; null if they are the first and last lane
 };
+
+// Whether an expression is the same in every lane.
+bool is_fixed(const LaneLoop& loop, const NodePtr& expression);
 
 struct Packing {
   Nodes conditions;  // under which the rest is right

@@ -16,8 +16,9 @@ bool is_all_zeros(const NodePtr& value) {
   if (node.is(Kind::kList)) return std::ranges::all_of(node.children, is_all_zeros);
   if (!node.is(Kind::kConstant)) return false;
   // An element that the list leaves out has no text.
-  const std::string_view words = node.span ? node.span.text() : node.text;
-  return words == node.text && words.find_first_not_of("0.fFuUlL") == std::string_view::npos;
+  if (node.text.empty()) return true;
+  return node.span && node.span.text() == node.text && node.text.find_first_of("0.") == 0 &&
+         node.text.find_first_not_of("0.fFuUlL") == std::string::npos;
 }
 
 // A return becomes `continue`, unless it stands in an inner loop or a macro. A lambda then gives it something to leave.
@@ -31,6 +32,18 @@ NodePtr ending_only_this_turn(const NodePtr& body) {
   return transform(body, [](const Node& was, const NodePtr& now) {
     return was.is(Kind::kReturn) ? build::jump(Kind::kContinue) : now;
   });
+}
+
+bool fits_in_array(const Variable& variable) {
+  const bool keeps_alignment = variable.alignment.empty() || variable.type->bytes % std::stoi(variable.alignment) == 0;
+  return !variable.is_reference && innermost(*variable.type).is_plain && keeps_alignment;
+}
+
+// Whether assignments can give the variable its initial value.
+bool can_assign(const Variable& variable, const NodePtr& value) {
+  if (!variable.type->is_array() || value->is(Kind::kEmpty)) return true;
+  return value->is(Kind::kList) &&
+         (is_all_zeros(value) || (variable.type->element->is_arithmetic() && can_take_apart(value)));
 }
 
 }  // namespace
@@ -76,23 +89,11 @@ NodePtr PerCopy::in_turn(const Nodes& statements) {
   const Effects effects = effects_of(body);
   for (const Variable* variable : effects.writes)
     if (!effects.declares.contains(variable)) add(*variable);
-
-  // What a macro's statements declare would end with the loop, though the code after it may use it.
-  const NodePtr leak = body->is(Kind::kSequence)
-                           ? find_node(body, [](const Node& node) { return node.is(Kind::kDeclarator); })
-                           : nullptr;
-  if (leak) refuse(leak->line, fmt::format("'{}' is declared by a macro that gives several statements", leak->text));
   return loop(effects.returns ? ending_only_this_turn(indexed(body)) : indexed(body));
 }
 
 NodePtr PerCopy::array_declaration(const VariablePtr& variable, NodePtr value) const {
   refuse_hidden_use(*variable);
-  const Type& element = innermost(*variable->type);
-  const bool keeps_alignment =
-      variable->alignment.empty() || variable->type->bytes % std::stoi(variable->alignment) == 0;
-  if (variable->is_reference || !element.is_plain || !keeps_alignment)
-    refuse(variable->line,
-           fmt::format("'{}' is a reference or an object that cannot be put in an array", variable->name));
   const NodePtr declarator = build::make({.kind = Kind::kDeclarator,
                                           .children = {std::move(value)},
                                           .text = names_.at(variable.get()),
@@ -106,8 +107,6 @@ NodePtr PerCopy::array_declaration(const VariablePtr& variable, NodePtr value) c
 NodePtr PerCopy::declare_one(const Node& declarator) {
   const VariablePtr& variable = declarator.variable;
   const NodePtr& value = declarator[0];
-  if (!has_text(value))
-    refuse(variable->line, fmt::format("the initial value of '{}' cannot be set apart", variable->name));
   if (differs(value)) add(*variable);
   if (!names_.contains(variable.get())) return build::declaration(variable, value);
   if (value->is(Kind::kEmpty)) return array_declaration(variable, value);
@@ -121,15 +120,23 @@ NodePtr PerCopy::declare_one(const Node& declarator) {
 
   Nodes statements{array_declaration(variable, build::empty_list())};
   if (value->is(Kind::kList) && is_all_zeros(value)) return statements[0];
-  if (!value->is(Kind::kList) || !variable->type->element->is_arithmetic() || !can_take_apart(value))
-    refuse(variable->line, fmt::format("the initial values of '{}' cannot be set one by one", variable->name));
   for (std::int64_t index = 0; const NodePtr& element : value->children)
     statements.push_back(set(build::subscript(build::name(variable), build::constant(index++)), element));
   return build::sequence(statements);
 }
 
+bool PerCopy::can_declare(const NodePtr& statement) const {
+  const auto declares = [](const NodePtr& each) { return each->is(Kind::kDeclaration) || each->is(Kind::kText); };
+  if (statement->is(Kind::kSequence)) return !differs(statement) || std::ranges::none_of(statement->children, declares);
+  if (!statement->is(Kind::kDeclaration) || !differs(statement)) return true;
+  return statement->text.empty() && std::ranges::all_of(statement->children, [](const NodePtr& declarator) {
+           const Variable& variable = *declarator->variable;
+           return variable.storage == Storage::kPrivate && has_text((*declarator)[0]) && fits_in_array(variable) &&
+                  can_assign(variable, (*declarator)[0]);
+         });
+}
+
 NodePtr PerCopy::declare(const NodePtr& declaration) {
-  if (!declaration->text.empty()) refuse(declaration->line, "this declares a type together with a variable");
   Nodes statements;
   for (const NodePtr& declarator : declaration->children) statements.push_back(declare_one(*declarator));
   return build::sequence(statements);
@@ -139,6 +146,9 @@ NodePtr PerCopy::copy_parameters() const {
   Nodes statements;
   for (const VariablePtr& parameter : variant_.kernel->function->parameters) {
     if (!names_.contains(parameter.get())) continue;
+    if (!fits_in_array(*parameter))
+      refuse(parameter->line,
+             fmt::format("each thread may change '{}', an object that cannot be put in an array", parameter->name));
     statements.push_back(array_declaration(parameter, build::empty()));
     statements.push_back(
         loop(build::statement(build::assign(indexed(build::name(parameter)), "=", build::value_of(parameter)))));

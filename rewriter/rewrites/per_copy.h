@@ -26,6 +26,8 @@ class PerCopy {
   // ends only that copy's turn, so they must be the kernel's last.
   NodePtr in_turn(const Nodes& statements);
 
+  // False for a statement that declares what the copies can neither share nor keep in an array, such as a reference.
+  bool can_declare(const NodePtr& statement) const;
   // A declaration's variables as arrays over the copies where need be, and the loops that give them their values.
   NodePtr declare(const NodePtr& declaration);
   // The same for the parameters that the kernel changes.

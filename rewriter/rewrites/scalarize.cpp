@@ -9,8 +9,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "rewriter/rewrites/pack_objects.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -42,7 +44,7 @@ NodePtr load_scalars(Variant& variant, const NodePtr& object) {
         "}}",
         name);
   });
-  return build::call(helper, {build::address(object)}, object->type, kWritesArguments);
+  return build::call(helper, {pointer_to_object(object)}, object->type, kWritesArguments);
 }
 
 NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& value) {
@@ -59,25 +61,36 @@ NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& va
         "}}",
         name);
   });
-  return build::call(helper, {build::address(object), value}, object->type, kWritesArguments);
+  return build::call(helper, {pointer_to_object(object), build::converted(value, object->type)}, object->type,
+                     kWritesArguments);
 }
 
-NodePtr member_as_scalar(const NodePtr& member) {
+NodePtr member_as_scalar(const NodePtr& member, bool is_written) {
   const NodePtr& vector = (*member)[0];
   Type scalar = *member->type;
-  scalar.is_const = vector->type->is_const;
-  return build::subscript(build::cast(pointer_to(std::make_shared<Type>(scalar)), build::address(vector)),
+  scalar.is_const = !is_written;
+  return build::subscript(build::cast(pointer_to(std::make_shared<Type>(scalar)), pointer_to_object(vector)),
                           build::constant(*member->value / scalar.bytes));
+}
+
+// An assignment evaluates its right side first, and a call's arguments have no order.
+void refuse_ordered_sides(const Node& assignment) {
+  const Effects address = effects_of(assignment[0]);
+  const Effects value = effects_of(assignment[1]);
+  if (address.is_changed_by(value) || value.is_changed_by(address) || (!address.is_pure() && !value.is_pure()))
+    refuse(assignment.line, "the address and the value depend on the order in which they are computed");
 }
 
 void apply(const Step& step, Variant& variant) {
   const Analysis analysis = analyse(*variant.kernel->function, variant.body);
   std::set<const Node*> vectors;
-  std::set<const Node*> members;
+  std::map<const Node*, bool> members;  // to whether they are written
+  const std::set<const Node*> pinned = pinned_objects(variant.body);
   for (const Access& access : analysis.accesses) {
     const NodePtr vector = name_of(access) == step.arguments[0] ? vector_of(access) : nullptr;
-    if (vector && vector == access.object) vectors.insert(vector.get());
-    if (vector && vector != access.object) members.insert(without_parens(access.object).get());
+    if (!vector || pinned.contains(access.object.get())) continue;
+    if (vector == access.object) vectors.insert(vector.get());
+    if (vector != access.object) members[without_parens(access.object).get()] = access.writes;
   }
   if (vectors.empty() && members.empty())
     refuse({},
@@ -85,20 +98,18 @@ void apply(const Step& step, Variant& variant) {
 
   variant.is_specific = true;
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
-    if (members.contains(&was)) return member_as_scalar(now);
+    if (members.contains(&was)) return member_as_scalar(now, members.at(&was));
     if (was.children.empty() || !vectors.contains(was[0].get())) return now;
     if (was.is(Kind::kLoad)) return load_scalars(variant, (*now)[0]);
-    // An assignment evaluates its right side first, and a call's arguments have no order.
-    if (!effects_of(was[0]).is_pure() || effects_of(was[0]).is_changed_by(effects_of(was[1])) ||
-        was[1]->is(Kind::kList))
-      refuse(was.line, "the address has a side effect or depends on the value, or the value is a braced list");
+    if (!was.is(Kind::kAssign)) return now;
+    refuse_ordered_sides(was);
     return store_scalars(variant, (*now)[0], (*now)[1]);
   });
 }
 
 void propose(Survey& survey) {
   // The wide accesses that vectorize made are not worth undoing.
-  if (survey.variant().helpers.contains("can_pack")) return;
+  if (survey.variant().helpers.contains("can_pack") || survey.variant().helpers.contains("is_run")) return;
   std::vector<std::string> names;
   for (const Traffic& traffic : survey.traffic()) {
     const std::string name = name_of(*traffic.access);

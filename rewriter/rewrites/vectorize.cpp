@@ -1,4 +1,4 @@
-// merge(x,4) vectorize(threads), or vectorize(j@12,4)
+// merge(x,4) vectorize(threads), vectorize(j@12,4) or vectorize(statements)
 //
 // Accesses to neighbouring elements become 8- or 16-byte ones: see packs.h. The emitted code checks alignment and
 // overlap, and otherwise takes a scalar path, which also does the tail.
@@ -18,6 +18,7 @@ namespace {
 constexpr int kMostLanes = 16;
 
 void apply(const Step& step, Variant& variant) {
+  if (step.arguments == std::vector<std::string>{"statements"}) return vectorize_statements(variant);
   const bool across_threads = step.arguments[0] == "threads";
   if (across_threads != (step.arguments.size() == 1))
     throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kVectorize.usage));
@@ -64,10 +65,14 @@ void propose_across_threads(Survey& survey, int axis) {
 void propose(Survey& survey) {
   for (int axis = 0; axis < 3 && survey.variant().rule.keeps_launch(); ++axis) propose_across_threads(survey, axis);
   propose_along_loops(survey);
+  if (const Access* access = first_access_in_run(survey.analysis()))
+    survey.propose({{"vectorize", {"statements"}}},
+                   fmt::format("a thread accesses neighbouring elements of '{}' one by one", name_of(*access)));
 }
 
 }  // namespace
 
-const Rewrite kVectorize{"vectorize", "vectorize(threads) or vectorize(COUNTER@LINE,LANES)", 1, 2, propose, apply};
+const Rewrite kVectorize{
+    "vectorize", "vectorize(threads), vectorize(statements) or vectorize(COUNTER@LINE,LANES)", 1, 2, propose, apply};
 
 }  // namespace autotune::rewriter

@@ -1,8 +1,9 @@
-// The two ways in which vectorize finds lanes. Each refuses if it can pack nothing.
+// The three ways in which vectorize finds lanes. Each refuses if it can pack nothing.
 #pragma once
 
 #include <string>
 
+#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/counted_loop.h"
 #include "rewriter/tree/variant.h"
 
@@ -13,6 +14,11 @@ void vectorize_threads(Variant& variant);
 
 // Along the loops that have this name, which merging may have made several.
 void vectorize_loop(Variant& variant, const std::string& name, int lanes);
+
+// Among the accesses of a block's statements: see pack_runs.h.
+void vectorize_statements(Variant& variant);
+// Null if there is no run for it to pack.
+const Access* first_access_in_run(const Analysis& analysis);
 
 // `j@12`: its counter and its line.
 std::string loop_name(const Node& loop, const CountedLoop& counted);

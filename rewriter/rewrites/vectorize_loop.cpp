@@ -19,8 +19,9 @@ void refuse_unless_steady(const Variant& variant, const NodePtr& loop, const Cou
   refuse_traits(counted.body, ~(kAtomic | kWritesArguments), "keeps accesses from moving across it");
   refuse_hidden_code(*variant.kernel->function, loop);
   refuse_hidden_use(*counted.counter->variable);
-  if (effects_of(counted.body).jumps())
-    refuse(loop->line, "an iteration may end early, before the accesses of the next");
+  const Effects effects = effects_of(counted.body);
+  if (effects.breaks || effects.returns)
+    refuse(loop->line, "the loop may end early, before the accesses of the next iteration");
   const NodePtr kept = find_node(counted.body, [](const Node& node) {
     return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate;
   });
@@ -60,6 +61,9 @@ NodePtr vectorized(Variant& variant, const Analysis& analysis, const NodePtr& lo
       build::block({build::sequence(packing.loads), with_pragma(kUnroll, each_lane), build::sequence(packing.stores)}));
   const NodePtr tail = duplicate(build::loop(build::empty(), (*loop)[1], (*loop)[2], (*loop)[3]));
 
+  // An unsigned comparison takes a negative counter for a large one, and the wide loop's would not.
+  if (counter->type->is_signed && !counted.test_type->is_signed && !(counted.start && literal_value(counted.start)))
+    packing.conditions.insert(packing.conditions.begin(), binary(current, ">=", build::constant(0)));
   packing.conditions.insert(packing.conditions.begin(), (*loop)[1]);
   const Nodes statements{
       (*loop)[0],

@@ -29,7 +29,7 @@ class Vectorizer {
   struct Guard {
     Definitions definitions;
     Nodes conditions;
-    bool is_reached = true;  // no jump may have left the path
+    bool is_reached = true;  // no jump or failed assertion may have left the path
   };
 
   NodePtr vectorize(const NodePtr& statement, Guard* guard) {
@@ -49,7 +49,8 @@ class Vectorizer {
     }
     if (guard && !is_list) {
       guard->definitions.pass(statement);
-      guard->is_reached &= !effects_of(statement).jumps();
+      const Effects effects = effects_of(statement);
+      guard->is_reached &= !effects.jumps() && !(effects.traits & kOutput);
     }
     return result;
   }
@@ -82,9 +83,6 @@ class Vectorizer {
     };
     const int lanes = static_cast<int>(*copies->value);
     try {
-      const Effects effects = effects_of(copies);
-      const bool leaves_early = effects_of((*copies)[0]).jumps() || (*copies)[0]->is(Kind::kLambda);
-      if (leaves_early || (effects.traits & kOutput)) refuse(copies->line, "a thread may stop before its accesses");
       return pack_accesses(variant_, analysis_, {number, (*copies)[0], lanes, false, at_copy(0), at_copy(lanes - 1)},
                            build::value_of(copies->variable));
     } catch (const Refused& refused) {

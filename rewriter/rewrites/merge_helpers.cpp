@@ -1,0 +1,55 @@
+#include "rewriter/rewrites/merge_helpers.h"
+
+#include <algorithm>
+#include <string>
+
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// The function's own name for a type may mean nothing where it is called.
+TypePtr plain_integer(const Type& type) {
+  if (type.bytes == 4) return type.is_signed ? int_type() : unsigned_type();
+  return type.is_signed ? integer_type("long long", 8, true) : size_type();
+}
+
+NodePtr rebuilt(const NodePtr& expression);
+
+NodePtr result_of(const Node& call) {
+  if (!call.callee || !call.children.empty()) return nullptr;
+  Nodes statements = statements_of(call.callee->body);
+  std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
+  const bool only_returns =
+      statements.size() == 1 && statements[0]->is(Kind::kReturn) && !statements[0]->children.empty();
+  return only_returns ? rebuilt((*statements[0])[0]) : nullptr;
+}
+
+// Null unless it consists of built-in variables, digits and integer operations.
+NodePtr rebuilt(const NodePtr& expression) {
+  const Node& node = *without_parens(expression);
+  if (node.type->kind != Type::Kind::kInteger || node.type->bytes < 4 || node.type->bytes > 8) return nullptr;
+  if (node.is(Kind::kBuiltin)) return build::builtin(node.builtin, node.axis);
+  if (node.is(Kind::kCall)) return result_of(node);
+  if (node.is(Kind::kConstant))
+    return literal_value(expression) ? build::constant(*node.value, node.text, node.type) : nullptr;
+  if (!node.is(Kind::kCast) && !node.is(Kind::kBinary)) return nullptr;
+
+  Nodes operands;
+  for (const NodePtr& child : node.children) operands.push_back(rebuilt(child));
+  if (std::ranges::count(operands, nullptr) > 0) return nullptr;
+  const TypePtr type = plain_integer(*node.type);
+  if (node.is(Kind::kCast)) return build::cast(type, operands[0]);
+  return build::make({.kind = Kind::kBinary, .children = operands, .text = node.text, .type = type});
+}
+
+}  // namespace
+
+NodePtr inline_position_helpers(const NodePtr& body) {
+  return transform(body, [](const Node& was, const NodePtr& now) {
+    const NodePtr result = has_text(now) ? result_of(was) : nullptr;
+    return result && find_node(result, [](const Node& node) { return node.is(Kind::kBuiltin); }) ? result : now;
+  });
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,95 @@
+#include "rewriter/rewrites/pack_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "rewriter/rewrites/packs.h"
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// The toolkit's vector type where there is one. A typedef or template parameter gets a struct that follows it.
+TypePtr carrier_type(Variant& variant, const Type& element, int lanes) {
+  static const std::map<std::string, std::string> kVectors{
+      {"float", "float"}, {"double", "double"}, {"int", "int"}, {"unsigned int", "uint"}};
+  Type carrier{.kind = Type::Kind::kRecord,
+               .bytes = element.bytes * lanes,
+               .alignment = element.bytes * lanes,
+               .is_plain = true};
+  if (kVectors.contains(element.name) && carrier.bytes <= kWidestAccess) {
+    carrier.name = kVectors.at(element.name) + std::to_string(lanes);
+  } else {
+    const std::string pack = variant.helper("Pack", [](const std::string& name) {
+      return fmt::format(
+          "// Neighbouring elements, aligned so that they move in one wide access.\n"
+          "template <class T, int Lanes>\n"
+          "struct alignas(Lanes * sizeof(T)) {} {{\n"
+          "  T elements[Lanes];\n"
+          "}};",
+          name);
+    });
+    carrier.name = fmt::format("{}<{}, {}>", pack, element.name, lanes);
+  }
+  return std::make_shared<Type>(carrier);
+}
+
+NodePtr as_carrier(const NodePtr& pointer, const TypePtr& carrier, bool is_const) {
+  Type target = *carrier;
+  target.is_const = is_const;
+  return build::dereference(build::cast(pointer_to(std::make_shared<Type>(target)), pointer));
+}
+
+NodePtr copy(const NodePtr& to, const NodePtr& from, const TypePtr& carrier) {
+  return build::statement(
+      build::assign(as_carrier(to, carrier, false), "=", build::load(as_carrier(from, carrier, true))));
+}
+
+std::string pack_name(const Access& access) {
+  std::string name = name_of(access) + "_pack";
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
+}  // namespace
+
+Pack::Pack(Variant& variant, const Access& access, int lanes, NodePtr address)
+    : carrier_(carrier_type(variant, *access.type, lanes)),
+      array_(build::variable(variant.local_name(pack_name(access)), array_of(assignable(access.type), lanes),
+                             carrier_->name)),
+      address_(std::move(address)) {
+  variant.is_specific = true;
+}
+
+NodePtr Pack::declaration() const { return build::declaration(array_); }
+
+NodePtr Pack::load() const { return copy(build::decay(build::name(array_)), address_, carrier_); }
+
+NodePtr Pack::store() const { return copy(address_, build::decay(build::name(array_)), carrier_); }
+
+NodePtr Pack::element(const NodePtr& lane) const { return build::subscript(build::name(array_), lane); }
+
+NodePtr with_elements(const NodePtr& tree, const std::map<const Node*, NodePtr>& elements) {
+  return transform(tree, [&](const Node& was, const NodePtr& now) {
+    // The text of `__ldg(&x[i])` is around the object, and goes with it.
+    if (was.is(Kind::kLoad) && elements.contains(was[0].get())) return build::load(elements.at(was[0].get()));
+    return elements.contains(&was) ? elements.at(&was) : now;
+  });
+}
+
+NodePtr are_apart(Variant& variant, const Range& one, const Range& other) {
+  const std::string helper = variant.helper("are_apart", [](const std::string& name) {
+    return fmt::format(
+        "// Whether two ranges, each given by its first and last element, share no byte.\n"
+        "template <class A, class B>\n"
+        "__device__ __forceinline__ bool {}(const A* first_a, const A* last_a, const B* first_b, const B* last_b) {{\n"
+        "  return size_t(last_a) + sizeof(A) <= size_t(first_b) || size_t(last_b) + sizeof(B) <= size_t(first_a);\n"
+        "}}",
+        name);
+  });
+  return build::call(helper, {one.first, one.last, other.first, other.last}, bool_type());
+}
+
+}  // namespace autotune::rewriter
