@@ -12,3 +12,8 @@ foreach(sample IN LISTS samples)
   get_filename_component(name ${sample} NAME_WE)
   add_test(NAME SampleCompiles.${name} COMMAND ${AUTOTUNE_NVCC} -arch=sm_90 -Werror all-warnings -c ${sample} -o ${name}.o)
 endforeach()
+
+add_test(NAME Example.BareKernel
+         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --out ${CMAKE_CURRENT_BINARY_DIR}/flip
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/bare_kernel)
+set_tests_properties(Example.BareKernel PROPERTIES PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[tile_")

@@ -129,7 +129,7 @@ Index Atoms::make(Atom atom) {
     for (const Index& operand : atom.operands) atom.dependence |= operand.dependence();
     if (atom.op == Op::kAtCopy) atom.dependence.axes &= ~Dependence::kCopy;
     atom.age = atoms_.size();
-    known = &atoms_.emplace_back(std::move(atom));
+    known = atoms_.emplace_back(std::make_unique<Atom>(std::move(atom))).get();
   }
   return Index(known);
 }

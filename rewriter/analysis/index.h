@@ -15,8 +15,8 @@
 
 #include <compare>
 #include <cstdint>
-#include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -120,10 +120,6 @@ struct Atom {
 // Owns atoms, and gives equal ones the same address.
 class Atoms {
  public:
-  Atoms() = default;
-  Atoms(const Atoms&) = delete;
-  Atoms(Atoms&&) = default;
-
   Index make(Atom atom);
   Index opaque(Dependence dependence, bool is_pointer = false);
   // Folds constants.
@@ -135,7 +131,7 @@ class Atoms {
  private:
   using Key = std::tuple<Op, std::int64_t, std::int64_t, std::int64_t, bool, bool, const Variable*, std::vector<Index>>;
 
-  std::deque<Atom> atoms_;
+  std::vector<std::unique_ptr<Atom>> atoms_;
   std::map<Key, const Atom*> known_;
 };
 

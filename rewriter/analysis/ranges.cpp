@@ -94,14 +94,15 @@ double Ranges::lowest(Index index, const Facts& facts) {
   const auto is_better = [&](const Index& candidate) {
     return open_ends(candidate) < open_ends(index) || plain(candidate).low > plain(index).low;
   };
+  const Facts innermost_first(facts.rbegin(), facts.rend());
   // A second round lets an outer loop's bound act on what an inner one's left behind.
   for (int round = 0; round < 2; ++round) {
-    for (auto fact = facts.rbegin(); fact != facts.rend(); ++fact) {
-      for (const auto& [product, coefficient] : fact->terms()) {
+    for (const Index& fact : innermost_first) {
+      for (const auto& [product, coefficient] : fact.terms()) {
         const auto term = index.terms().find(product);
         if (product.empty() || term == index.terms().end()) continue;
         const std::int64_t multiple = compute(Op::kDivide, term->second, coefficient);
-        if (multiple > 0 && is_better(index - *fact * multiple)) index = index - *fact * multiple;
+        if (multiple > 0 && is_better(index - fact * multiple)) index = index - fact * multiple;
       }
     }
   }

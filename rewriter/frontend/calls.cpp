@@ -56,9 +56,7 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
                                      : is_library && !keeps_arguments && type->getPointeeType().isConstQualified();
     // The object of `pointer->method()` comes as a pointer.
     const bool is_pointer = argument->getType()->isPointerType() && type->getPointeeType()->isRecordType();
-    if (is_pointer && !is_read && !is_borrowed) {
-      result.children.push_back(value(argument));
-    } else if (is_read && !is_pointer) {
+    if (is_pointer ? !is_read && !is_borrowed : is_read) {
       result.children.push_back(value(argument));
     } else if (is_borrowed || is_read) {
       NodePtr lent = is_pointer ? value(argument) : object(argument);

@@ -33,9 +33,9 @@ bool is_object(const Node& node) {
   }
 }
 
-bool names_constant(const clang::DeclRefExpr& reference) {
-  const auto* variable = dyn_cast<clang::VarDecl>(reference.getDecl());
-  if (!variable) return isa<clang::EnumConstantDecl>(reference.getDecl());
+bool is_constant(const clang::ValueDecl& declaration) {
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (!variable) return isa<clang::EnumConstantDecl>(declaration);
   const auto is_written = [](const clang::Attr* attribute) { return attribute && !attribute->isImplicit(); };
   const bool is_in_memory = is_written(variable->getAttr<clang::CUDAConstantAttr>()) ||
                             is_written(variable->getAttr<clang::CUDADeviceAttr>());
@@ -75,9 +75,13 @@ NodePtr TreeBuilder::value(const clang::Expr* from) {
   if (const auto* it = dyn_cast<clang::InitListExpr>(from)) return list(*it);
   if (const auto* it = dyn_cast<clang::CXXDefaultArgExpr>(from)) return value_elsewhere(it->getExpr());
   if (const auto* it = dyn_cast<clang::CXXDefaultInitExpr>(from)) return value_elsewhere(it->getExpr());
-  if (const auto* it = dyn_cast<clang::DeclRefExpr>(from))
-    return names_constant(*it) ? constant(*it) : load(object(it));
-  if (isa<clang::ArraySubscriptExpr, clang::MemberExpr>(from)) return load(object(from));
+  if (const auto* it = dyn_cast<clang::DeclRefExpr>(from); it && is_constant(*it->getDecl())) return constant(*it);
+  // `fragment.num_elements`, where the object is named only to find a constant of its class.
+  if (const auto* it = dyn_cast<clang::MemberExpr>(from);
+      it && is_constant(*it->getMemberDecl()) && !it->getBase()->HasSideEffects(unit_.context()))
+    return constant(*it);
+  if (isa<clang::DeclRefExpr, clang::ArraySubscriptExpr, clang::MemberExpr>(from) && from->isGLValue())
+    return load(object(from));
   if (const auto* it = dyn_cast<clang::CXXThisExpr>(from); it && scope_->self && !scope_->is_elsewhere) {
     const Node self{.kind = Kind::kVariable, .text = "this", .type = scope_->self->type, .variable = scope_->self};
     return load(finish(self, it->isImplicit() ? clang::SourceRange() : it->getSourceRange()));

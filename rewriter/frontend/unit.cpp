@@ -27,6 +27,8 @@ template <class T, class V> __device__ void __stcs(T*, V);
 template <class T, class V> __device__ void __stwb(T*, V);
 template <class T, class V> __device__ void __stwt(T*, V);
 template <class = void> __device__ float __tanhf(float);
+#undef __managed__
+#define __managed__ __attribute__((device))
 template <class A, class B> __attribute__((host)) auto min(A a, B b) -> decltype(a + b) { return a < b ? a : b; }
 template <class A, class B> __attribute__((host)) auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
 )";

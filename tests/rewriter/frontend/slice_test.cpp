@@ -64,6 +64,14 @@ __global__ void Kernel(float* out, const __nv_bfloat16* in) {
       .compile("original");
 }
 
+TEST(Slice, TakesManagedVariablesAndConstantsNamedThroughAnObject) {
+  const Subject subject(
+      "struct Tile { enum { kSize = 4 }; static const int kStep = 2; };\n__managed__ int total;\n"
+      "__global__ void Kernel(Tile tile) { total = tile.kSize * tile.kStep; }");
+  subject.compile("original");
+  EXPECT_THAT(subject.kernel().info().symbols, ElementsAre(Field(&rewriter::Symbol::name, "total")));
+}
+
 TEST(Interface, ListsFieldsPointersAndSymbols) {
   const rewriter::KernelInfo info = Subject(R"(struct Link { Link* next; float2 at; };
 struct View { short tag; float* data[2]; Link* head; };
