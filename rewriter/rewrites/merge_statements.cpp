@@ -74,7 +74,7 @@ class Merger {
   // The first statement returns for some copies only.
   NodePtr merge_rest_of_kernel(Statements statements) {
     const Node& first = *statements[0];
-    const NodePtr each_alone = per_copy_.in_turn({statements.begin(), statements.end()});
+    NodePtr each_alone = per_copy_.in_turn({statements.begin(), statements.end()});
     const bool is_early_return =
         first.is(Kind::kIf) && first[2]->is(Kind::kEmpty) && ends_in_return(first[1]) && can_take_apart(statements[0]);
     if (!is_early_return || !can_guard(first, build::negation(first[0]))) return each_alone;

@@ -68,7 +68,7 @@ class Vectorizer {
     if (number < 0 || unit_stride_accesses(analysis_, number).empty()) return copies;
     const std::optional<Packing> packing = try_packing(copies, number);
     if (!packing) return copies;
-    const NodePtr packed = build::sequence(
+    NodePtr packed = build::sequence(
         {build::sequence(packing->loads), with_child(copies, 0, packing->body), build::sequence(packing->stores)});
     if (guard && join(*guard, packing->conditions)) return packed;
     const NodePtr fallback = build::block({with_role(duplicate(copies), Role::kFallback)});
