@@ -128,6 +128,25 @@ TEST_F(CommandLine, ABareKernelGetsALaunchThatCanBeGivenBack) {
   EXPECT_EQ(tool.read("out/launch.toml"), edited);
 }
 
+TEST_F(CommandLine, ACaptureOfAnotherKernelIsBadInput) {
+  tool.folder.write("saved/launch.json", R"json({"format": 1, "kernel": "Other()", "arguments": [], "regions": [],
+    "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0},
+    "relocations": []})json");
+  expect_bad_input(analyse("Transpose", {"--launch", "saved"}), HasSubstr("saved is a capture of Other()"));
+}
+
+TEST_F(CommandLine, TakesTheBuildsFlagsAndDoesWithoutAHostOnlyHeader) {
+  const std::string program = kTransposeProgram;
+  tool.folder.write("include/transpose.cuh", program.substr(0, program.find("int main")));
+  tool.folder.write("src/k.cu", "#if WANTED == 2\n#include <transpose.cuh>\n#endif\n#include <absent_gui.h>\n");
+  tool.folder.write("build/compile_commands.json", R"([{"directory": ".", "file": "../src/k.cu",
+    "command": "nvcc -I../include -DWANTED=2 --use_fast_math -maxrregcount 32 -G -c ../src/k.cu"}])");
+  const ProcessResult result = analyse("Transpose", {"--recipe", "pad(tile,1)", "-p", "build"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, AllOf(HasSubstr("not used: -G"), HasSubstr("absent_gui.h"), Not(HasSubstr("NVRTC"))));
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), StartsWith("--- a/include/transpose.cuh\n"));
+}
+
 TEST_F(CommandLine, WithoutAGpuMissingValuesAreNamedAndTheRunGoesOn) {
   tool.folder.write("src/k.cu", kGatherKernel);
   const ProcessResult result = analyse("Gather", {"--only", "pad"});

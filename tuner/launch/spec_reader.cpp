@@ -161,6 +161,7 @@ class SpecReader {
   std::string argument_names() const {
     constexpr std::size_t kMostShown = 24;
     std::vector<std::string> names;
+    names.reserve(pointers_.size() + scalars_.size());
     for (const auto& [name, element] : pointers_) names.push_back(name);
     for (const auto& [name, type] : scalars_) names.push_back(name);
     if (names.size() > kMostShown) {

@@ -1,7 +1,6 @@
 // Whole files, as bytes. Failures throw std::system_error with the path in the message.
 #pragma once
 
-#include <cstring>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -18,7 +17,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 template <class Record>
 std::vector<Record> records_in(std::string_view bytes) {
   std::vector<Record> records(bytes.size() / sizeof(Record));
-  if (!records.empty()) std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
+  bytes.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(Record));
   return records;
 }
 
