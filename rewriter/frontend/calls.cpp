@@ -33,7 +33,11 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
   const bool is_library = function.getBuiltinID() != 0 || !unit_.is_users(function.getLocation());
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   if (is_library) {
-    result.traits = library_traits(function);
+    // Another library's device function may read the thread's position, whatever its name.
+    const bool is_foreign = function.hasAttr<clang::CUDADeviceAttr>() && function.getBuiltinID() == 0 &&
+                            !function.isImplicit() && !function.isInStdNamespace() &&
+                            !unit_.is_toolkits(function.getLocation());
+    result.traits = is_foreign ? unsigned{kUnknown} : library_traits(function);
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);
     if (!result.callee)

@@ -61,6 +61,9 @@ NodePtr TreeBuilder::expression(Kind kind, Nodes children, const clang::Expr& fr
 NodePtr TreeBuilder::value(const clang::Expr* from) {
   from = unwrapped(from);
   if (const auto* it = dyn_cast<clang::MaterializeTemporaryExpr>(from)) return value(it->getSubExpr());
+  // In `#define AT(i) (a[i])` only the parentheses have text, so they belong to the object.
+  if (isa<clang::ParenExpr>(from) && isa<clang::ArraySubscriptExpr>(from->IgnoreParens()) && from->isGLValue())
+    return load(object(from));
   if (const auto* it = dyn_cast<clang::ParenExpr>(from))
     return expression(Kind::kParen, {value(it->getSubExpr())}, *it);
   if (const auto* it = dyn_cast<clang::CastExpr>(from)) return it->isGLValue() ? load(object(it)) : cast(*it);
@@ -185,12 +188,14 @@ NodePtr TreeBuilder::builtin(const clang::PseudoObjectExpr& from) {
   if (known == kBuiltins.end()) return unknown(from);
   converted_.insert(reference);
   const std::string axis = property->getPropertyDecl()->getNameAsString();
-  return finish({.kind = Kind::kBuiltin,
-                 .text = known->first + "." + axis,
-                 .type = unsigned_type(),
-                 .builtin = known->second,
-                 .axis = axis[0] - 'x'},
-                from.getSourceRange());
+  const NodePtr position = finish({.kind = Kind::kBuiltin,
+                                   .text = known->first + "." + axis,
+                                   .type = unsigned_type(),
+                                   .builtin = known->second,
+                                   .axis = axis[0] - 'x'},
+                                  property->getSourceRange());
+  // Clang counts parentheses around a property as part of it.
+  return property == from.getSyntacticForm() ? position : expression(Kind::kParen, {position}, from);
 }
 
 NodePtr TreeBuilder::cast(const clang::CastExpr& from) {

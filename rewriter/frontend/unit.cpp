@@ -105,7 +105,10 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 };
 
 Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance)
-    : made_up_files_{{kPreludeName, kPrelude}}, errors_(std::make_unique<ErrorLog>()) {
+    : toolkit_folders_{std::filesystem::weakly_canonical(options.cuda_root),
+                       std::filesystem::weakly_canonical(options.clang_resources), kPreludeName},
+      made_up_files_{{kPreludeName, kPrelude}},
+      errors_(std::make_unique<ErrorLog>()) {
   const std::string path = std::filesystem::absolute(options.file).string();
   const auto bytes = llvm::MemoryBuffer::getFile(path);
   if (!bytes) throw InputError(fmt::format("cannot read {}: {}", options.file.string(), bytes.getError().message()));
@@ -151,6 +154,12 @@ std::vector<Span> Unit::user_files() const {
   std::set<Span> spans;
   for (const auto& [id, file] : files_) spans.insert({file, 0, file->text.size()});
   return {spans.begin(), spans.end()};
+}
+
+bool Unit::is_toolkits(clang::SourceLocation location) const {
+  const std::string file =
+      std::filesystem::weakly_canonical(sources().getFilename(sources().getFileLoc(location)).str());
+  return std::ranges::any_of(toolkit_folders_, [&](const std::string& folder) { return file.starts_with(folder); });
 }
 
 Line Unit::line(clang::SourceLocation location) const {

@@ -29,6 +29,8 @@ class Unit {
   std::vector<Span> user_files() const;
 
   bool is_users(clang::SourceLocation location) const { return line(location).file != nullptr; }
+  // In CUDA's headers, or in Clang's versions of them.
+  bool is_toolkits(clang::SourceLocation location) const;
   Line line(clang::SourceLocation location) const;
 
   // The text that is exactly these tokens: in a file, in a macro's argument, or a macro's whole use. Else none.
@@ -66,6 +68,7 @@ class Unit {
   Span file_span(clang::CharSourceRange range) const;
   void lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const;
 
+  std::vector<std::string> toolkit_folders_;
   clang::tooling::FileContentMappings made_up_files_;  // Clang keeps pointers into these
   std::unique_ptr<ErrorLog> errors_;
   std::unique_ptr<clang::ASTUnit> ast_;

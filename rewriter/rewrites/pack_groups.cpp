@@ -8,6 +8,7 @@
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/rewrites/pack_objects.h"
 #include "rewriter/rewrites/packs.h"
+#include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -80,7 +81,7 @@ class Grouper {
 
   NodePtr address_before_body(const Access& access) const {
     if (!access.is_direct) return nullptr;
-    const NodePtr address = pointer_to_object(access.object);
+    const NodePtr address = build::address(access.object);
     if (!has_text(address) || (address->is(Kind::kAddress) && !has_text(access.object))) return nullptr;
     Definitions definitions(changing_);
     for (const NodePtr& statement : statements_of(body_)) {

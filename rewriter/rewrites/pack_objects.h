@@ -7,9 +7,6 @@
 
 namespace autotune::rewriter {
 
-// Also for `matrix(row, column)` and `reinterpret_cast<T&>(x)`, which are pointers in the tree but not in the text.
-NodePtr pointer_to_object(const NodePtr& object);
-
 // The objects in a tree for which no copy can stand: bit-fields, the object of `pointer->method()`, and arguments for
 // a reference that the callee may read after it has written memory.
 std::set<const Node*> pinned_objects(const NodePtr& tree);

@@ -44,7 +44,7 @@ NodePtr load_scalars(Variant& variant, const NodePtr& object) {
         "}}",
         name);
   });
-  return build::call(helper, {pointer_to_object(object)}, object->type, kWritesArguments);
+  return build::call(helper, {build::address(object)}, object->type, kWritesArguments);
 }
 
 NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& value) {
@@ -61,7 +61,7 @@ NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& va
         "}}",
         name);
   });
-  return build::call(helper, {pointer_to_object(object), build::converted(value, object->type)}, object->type,
+  return build::call(helper, {build::address(object), build::converted(value, object->type)}, object->type,
                      kWritesArguments);
 }
 
@@ -69,7 +69,7 @@ NodePtr member_as_scalar(const NodePtr& member, bool is_written) {
   const NodePtr& vector = (*member)[0];
   Type scalar = *member->type;
   scalar.is_const = !is_written;
-  return build::subscript(build::cast(pointer_to(std::make_shared<Type>(scalar)), pointer_to_object(vector)),
+  return build::subscript(build::cast(pointer_to(std::make_shared<Type>(scalar)), build::address(vector)),
                           build::constant(*member->value / scalar.bytes));
 }
 

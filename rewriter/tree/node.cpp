@@ -90,6 +90,8 @@ bool same_expression(const NodePtr& left, const NodePtr& right) {
   if (a.kind != b.kind || a.text != b.text || a.variable != b.variable || a.callee != b.callee || a.value != b.value ||
       a.builtin != b.builtin || a.axis != b.axis || a.postfix != b.postfix || a.is(Kind::kOpaque))
     return false;
+  // Two macros may have the same value only in this build.
+  if (a.is(Kind::kConstant) && a.span && b.span && a.span.text() != b.span.text()) return false;
   if (a.is(Kind::kCast) && declare(*a.type) != declare(*b.type)) return false;
   return std::ranges::equal(a.children, b.children, same_expression);
 }
