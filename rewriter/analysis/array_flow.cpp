@@ -14,8 +14,27 @@ namespace {
 
 using Traces = std::map<std::pair<const Function*, std::vector<bool>>, std::shared_ptr<const ArrayFlow>>;
 
+// A named constant of pointer type may point anywhere.
 bool is_null(const NodePtr& value) {
-  return value->is(Kind::kEmpty) || without_conversions(value)->is(Kind::kConstant);
+  const Node& bare = *without_conversions(value);
+  return bare.is(Kind::kEmpty) || (bare.is(Kind::kConstant) && (!bare.type->is_pointer() || bare.text == "nullptr"));
+}
+
+// A bit-field has no address, so what holds it counts as accessed.
+NodePtr addressable(NodePtr object) {
+  const Node& bare = *without_parens(object);
+  if (!bare.is(Kind::kMember) || bare.value || !bare.type->is_integral()) return object;
+  object = bare[0];
+  while (object->is(Kind::kMember, "")) object = (*object)[0];
+  return object;
+}
+
+// A member of a packed struct may lie at any address.
+bool is_packed(const Node& object) {
+  const bool is_part = object.is(Kind::kParen) || object.is(Kind::kMember) ||
+                       (object.is(Kind::kSubscript) && object[0]->type->is_array());
+  if (!is_part) return false;
+  return (object.is(Kind::kMember) && object[0]->type->alignment < object.type->alignment) || is_packed(*object[0]);
 }
 
 // The variable that a declarator or a plain assignment sets, or null.
@@ -102,7 +121,10 @@ class Tracer {
         const NodePtr& other = node[1 - position];
         return node.text == "," || !other->type->is_pointer() || points_inside(*other) || is_null(other);
       }
-      case Kind::kCall: return node.callee || (node.traits & kAtomic);
+      case Kind::kCall:
+        if (!node.callee) return (node.traits & kAtomic) != 0;
+        // A borrowed parameter refers to the pointer itself, which is not in the array.
+        return position >= node.callee->parameters.size() || !node.callee->parameters[position]->borrowed;
       default: return false;
     }
   }
@@ -113,7 +135,7 @@ class Tracer {
       if (!points_inside(*node[position])) continue;
       if (node[position]->is(Kind::kModify)) refuse_mixed(node.line);
       if (!may_receive_pointer(node, position)) {
-        refuse(node.line, node.is(Kind::kCall)
+        refuse(node.line, node.is(Kind::kCall) && !node.callee
                               ? fmt::format("'{}' is handed to {}, which relies on its layout", array_.name, node.text)
                               : fmt::format("a pointer into '{}' goes where it cannot be followed", array_.name));
       }
@@ -127,8 +149,12 @@ class Tracer {
 
     const bool is_access =
         node.is(Kind::kLoad) || node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify);
-    if (is_access && is_inside(*node[0])) add_object(node[0]);
+    if (is_access && is_inside(*node[0])) add_object(addressable(node[0]));
     if (node.is(Kind::kUnevaluated) && is_inside(*node[0]) && node[0]->type->is_array()) flow_.measured = node.line;
+    // A template may deduce the size from such an address, which is no decay.
+    if (node.is(Kind::kAddress) && without_parens(node[0])->variable.get() == &array_ &&
+        rank(*node.type->element) == rank(*array_.type))
+      flow_.measured = node.line;
     if (node.callee) add_call(node);
   }
 
@@ -140,6 +166,7 @@ class Tracer {
   void add_object(const NodePtr& object) {
     flow_.objects.insert(object.get());
     add_access(*object->type, object->line);
+    if (is_packed(*object)) flow_.uneven = object->line;
     flow_.is_direct &= is_direct(object);
   }
 

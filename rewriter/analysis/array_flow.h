@@ -28,7 +28,7 @@ struct ArrayFlow {
   // These cover the called functions too.
   std::int64_t widest_access = 0;
   bool is_direct = true;         // each access subscripts the array's own name, in text that can be edited
-  std::optional<Line> measured;  // a sizeof of the array or of a row
+  std::optional<Line> measured;  // a sizeof of the array or of a row, or a reference whose type holds its size
   std::optional<Line> uneven;    // an access that is not a power of two in size and aligned to it
 };
 

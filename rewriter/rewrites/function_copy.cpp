@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <regex>
+#include <sstream>
+#include <vector>
+
 #include "rewriter/print/node_printer.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -11,17 +16,80 @@ namespace {
 
 const Span& span_of(const NodePtr& node) { return node->implicit ? span_of((*node)[0]) : node->span; }
 
+struct Directive {
+  std::size_t position;
+  std::string word;
+  std::string name;  // the first after the word, apart from `defined`
+};
+
+std::vector<Directive> directives_of(const SourceFile& file) {
+  static const std::regex kDirective(R"(\s*#\s*(\w+)[\s!(]*(?:defined\b[\s(]*)?(\w*))");
+  std::vector<Directive> directives;
+  std::istringstream lines(file.text);
+  std::size_t position = 0;
+  for (std::string line; std::getline(lines, line); position += line.size() + 1) {
+    if (std::smatch parts; std::regex_search(line, parts, kDirective, std::regex_constants::match_continuous))
+      directives.push_back({position, parts[1], parts[2]});
+  }
+  return directives;
+}
+
+// Whether another build may choose another definition than this one, and still have the kernel.
+bool is_conditional(const Span& function, const Span& kernel) {
+  const std::vector<Directive> directives = directives_of(*function.file);
+  std::vector<bool> open;  // for each enclosing #if, whether it holds the function and may choose against it
+  for (std::size_t index = 0; index < directives.size(); ++index) {
+    const Directive& directive = directives[index];
+    if (function.file == kernel.file && directive.position > kernel.begin) break;
+    const bool is_before = directive.position < function.begin;
+    if (directive.word.starts_with("if")) {
+      const bool is_guard = index == 0 && function.file != kernel.file && directives.size() > 1 &&
+                            directives[1].word == "define" && directives[1].name == directive.name;
+      open.push_back(is_before && !is_guard && directive.name != "__CUDACC__");
+    } else if (!open.empty() && (directive.word.starts_with("el") || directive.word == "endif")) {
+      if (open.back() && !is_before) return true;
+      if (directive.word == "endif") open.pop_back();
+    }
+  }
+  return false;
+}
+
+// Whether a macro may mean something else at the kernel. One that is undefined may be used through another.
+bool has_changed_macro(const Span& function, const Span& kernel) {
+  const auto changes_macro = [&](const SourceFile& file) {
+    return std::ranges::any_of(directives_of(file), [&](const Directive& directive) {
+      if ((&file == function.file && directive.position < function.begin) ||
+          (&file == kernel.file && directive.position > kernel.begin))
+        return false;
+      if (directive.word == "undef" || directive.name == "pop_macro") return true;
+      const std::string_view text = function.text();
+      return directive.word == "define" && &file == function.file &&
+             std::regex_search(text.begin(), text.end(), std::regex("\\b" + directive.name + "\\b"));
+    });
+  };
+  return changes_macro(*function.file) || (kernel.file && changes_macro(*kernel.file));
+}
+
 }  // namespace
 
 std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call, const std::string& suffix,
                                               const NodePtr& body, const VariablePtr& first_parameter) {
   const Function& function = *call.callee;
+  if (!function.text && !call.parsed)
+    refuse(call.line,
+           fmt::format("{} is another step's copy of a function, and cannot be copied again", function.name));
   if (!function.text) {
     refuse(call.line, fmt::format("{} would have to be copied, and only a plain function that is defined before the "
                                   "kernel, in its namespace, can be",
                                   function.name));
   }
-  Function copy{variant.global_name(function.name + "_" + suffix), function.parameters, body};
+  const Span& kernel = variant.kernel->definition.whole;
+  if (is_conditional(function.text->whole, kernel))
+    refuse(call.line, fmt::format("{} would have to be copied, and an #if chooses its definition", function.name));
+  if (has_changed_macro(function.text->whole, kernel))
+    refuse(call.line,
+           fmt::format("{} would have to be copied, and a macro changes between it and the kernel", function.name));
+  Function copy{variant.global_name(function.name + "_" + suffix), function.parameters, body, function.hidden};
 
   const Style style(*variant.kernel);
   std::vector<Edit> edits = NodePrinter(style).edits_between(function.body, body);

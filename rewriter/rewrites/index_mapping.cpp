@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 #include "rewriter/print/style.h"
@@ -34,6 +35,26 @@ NodePtr dynamic_shared_bytes(Variant& variant) {
   return build::call(helper, {}, unsigned_type());
 }
 
+bool passes_pointer(const ArrayFlow::Call& call) { return std::ranges::count(call.passes_pointer, true) > 0; }
+
+// A pointer may outlive the block that declares the array, whose name each access needs.
+void refuse_out_of_scope(const Node& node, const ArrayFlow& flow, const Variable& array, bool& is_visible) {
+  is_visible |= node.is(Kind::kDeclarator) && node.variable.get() == &array;
+  const bool needs_name = flow.objects.contains(&node) || flow.atomic_pointers.contains(&node) ||
+                          (flow.calls.contains(&node) && passes_pointer(flow.calls.at(&node)));
+  if (needs_name && !is_visible)
+    refuse(node.line, fmt::format("'{}' is accessed outside the scope of its name", array.name));
+  bool is_visible_inside = is_visible;
+  for (const NodePtr& child : node.children) refuse_out_of_scope(*child, flow, array, is_visible_inside);
+  if (node.is(Kind::kDeclaration) || node.is(Kind::kSequence)) is_visible = is_visible_inside;
+}
+
+// A `*` there would open a comment.
+bool follows_slash(const Node& node) {
+  if (node.implicit) return follows_slash(*node[0]);
+  return node.span && node.span.begin > 0 && node.span.file->text[node.span.begin - 1] == '/';
+}
+
 class Mapper {
  public:
   Mapper(Variant& variant, const VariablePtr& array, const IndexMapping& mapping, std::int64_t unit, bool is_direct,
@@ -60,9 +81,10 @@ class Mapper {
   }
 
   NodePtr map(const NodePtr& body, const ArrayFlow& flow, const NodePtr& start) {
+    bool is_visible = loaded_variable(start) || !declarator_of(body, *array_);
+    refuse_out_of_scope(*body, flow, *array_, is_visible);
     const NodePtr mapped = transform(body, [&](const Node& was, const NodePtr& now) {
-      if (flow.objects.contains(&was))
-        return is_direct_ ? with_mapped_subscript(now) : build::dereference(place(start, build::address(now)));
+      if (flow.objects.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : placed(start, now);
       if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
       if (flow.calls.contains(&was)) return call_copy(now, flow.calls.at(&was), start);
       if (was.is(Kind::kDeclarator) && was.variable == array_ && mapping_.period == 0) return lengthened(now);
@@ -106,11 +128,11 @@ class Mapper {
     const std::string name = variant_.global_name(array_->name + "_place");
     variant_.functions.push_back(fmt::format(
         "// Pointers into `{0}` are computed as if it had its plain layout. This gives the address to access.\n"
-        "template <class T>\n"
-        "__device__ __forceinline__ T* {1}(const volatile void* start, T* logical) {{\n"
-        "{2}static_assert({3} % sizeof(T) == 0, \"{0} moves in units of {3} bytes\");\n"
+        "template <class Accessed>\n"
+        "__device__ __forceinline__ Accessed* {1}(const volatile void* start, Accessed* logical) {{\n"
+        "{2}static_assert({3} % sizeof(Accessed) == 0, \"{0} moves in units of {3} bytes\");\n"
         "{2}const unsigned offset = (const volatile char*)logical - (const volatile char*)start;\n"
-        "{2}return (T*)((const volatile char*)start + ({4}));\n"
+        "{2}return (Accessed*)((const volatile char*)start + ({4}));\n"
         "}}",
         array_->name, name, Style(*variant_.kernel).indent(), unit_bytes, moved.text));
     place_ = returning(name, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
@@ -129,6 +151,15 @@ class Mapper {
     return call(place_, {start, pointer}, pointer->type);
   }
 
+  NodePtr placed(const NodePtr& start, const NodePtr& object) const {
+    // The text before `->` is the pointer.
+    if (object->is(Kind::kDereference, "") && object->implicit)
+      return with_child(object, 0, place(start, (*object)[0]));
+    const NodePtr moved = build::dereference(place(start, build::address(object)));
+    return follows_slash(*object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type})
+                                  : moved;
+  }
+
   NodePtr with_mapped_subscript(const NodePtr& object) const {
     const bool is_element = object->is(Kind::kSubscript) && without_parens((*object)[0])->is(Kind::kVariable);
     return is_element ? with_child(object, 1, index_of((*object)[1]))
@@ -144,7 +175,7 @@ class Mapper {
   }
 
   NodePtr call_copy(const NodePtr& call, const ArrayFlow::Call& traced, const NodePtr& start) {
-    const bool needs_start = std::ranges::count(traced.passes_pointer, true) > 0;
+    const bool needs_start = passes_pointer(traced);
     std::shared_ptr<const Function>& copy = copies_[traced.inside.get()];
     if (!copy) {
       refuse_own_statics(*call->callee);
@@ -182,12 +213,27 @@ class Mapper {
   std::map<const ArrayFlow*, std::shared_ptr<const Function>> copies_;
 };
 
+// A library such as CUB calls the operators of the objects that it is given. The first argument is its own object.
+bool may_run_unseen_code(const Node& node) {
+  if (!(node.traits & kUnknown)) return false;
+  const auto is_object = [](const NodePtr& argument) {
+    const Type& type = argument->type->is_pointer() ? *argument->type->element : *argument->type;
+    return type.kind == Type::Kind::kRecord && !type.is_vector();
+  };
+  return node.is(Kind::kOpaque) || std::ranges::any_of(node.children | std::views::drop(1), is_object);
+}
+
 // Such an array can be reached without being named in what the tree shows.
 void refuse_unseen_users(const Variant& variant, const Variable& array) {
   refuse_hidden_code(*variant.kernel->function, variant.body);
-  const NodePtr unseen = find_node_or_in_callees(
-      variant.body, [](const Node& node) { return node.is(Kind::kOpaque) && (node.traits & kUnknown); });
-  if (unseen) refuse(unseen->line, fmt::format("{} may use '{}'", unseen->text, array.name));
+  const NodePtr unseen = find_node_or_in_callees(variant.body, may_run_unseen_code);
+  if (unseen) refuse(unseen->line, fmt::format("{} may use '{}'", describe_trait(*unseen), array.name));
+  // The diff writes the plain name, which may then mean another array.
+  const NodePtr qualified = find_node_or_in_callees(variant.body, [&](const Node& node) {
+    return node.is(Kind::kVariable) && node.variable.get() == &array && node.span &&
+           node.span.text().find("::") != std::string_view::npos;
+  });
+  if (qualified) refuse(qualified->line, fmt::format("'{}' is named through its namespace or class", array.name));
   for (const VariablePtr& other : shared_arrays(variant.body)) {
     if (other.get() != &array && other->type->extent == 0 && array.type->extent == 0)
       refuse(other->line,
@@ -223,7 +269,8 @@ void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
       refuse(array_->line, fmt::format("'{}' is dynamic shared memory, which cannot grow", name));
     if (!find_node_or_in_callees(variant.body, declares))
       refuse(array_->line, fmt::format("other kernels may share '{}', so it cannot grow", name));
-    if (flow_.measured) refuse(*flow_.measured, fmt::format("sizeof is applied to '{}'", name));
+    if (flow_.measured)
+      refuse(*flow_.measured, fmt::format("sizeof is applied to '{}', or a reference sees its size", name));
   } else if (array_->type->bytes % period_bytes != 0) {
     refuse(array_->line, fmt::format("the size of '{}' is not a multiple of {} elements", name, mapping.period));
   }

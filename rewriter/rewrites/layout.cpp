@@ -22,6 +22,17 @@ NodePtr with_subscripts(const NodePtr& element, const TypePtr& array_type, Nodes
   return with_children(element, {with_subscripts((*element)[0], array_type, subscripts), subscript});
 }
 
+// A lambda or a local class can name a shared array of the kernel, since it needs no capture.
+std::vector<ElementUse> all_element_uses(const NodePtr& body, const Variable& array, WideUses wide_uses) {
+  const auto mentions = [&](const Node& node) { return node.variable.get() == &array; };
+  visit(body, [&](const NodePtr& node) {
+    if (const NodePtr use = node->callee ? find_node_or_in_callees(node->callee->body, mentions) : nullptr)
+      refuse(use->line,
+             fmt::format("'{}' is mentioned where it cannot be followed: in a lambda or a local class", array.name));
+  });
+  return element_uses(body, array, wide_uses);
+}
+
 // The steps that indices take, and the width of the banks, which suits strides that change in a loop.
 std::vector<std::int64_t> likely_rows(const Survey& survey, const Variable& array) {
   constexpr std::size_t kMostRows = 5;
@@ -63,7 +74,7 @@ bool has_plain_uses(const Variant& variant, const Variable& array) try {
   if (rank(*array.type) < 2 || innermost(*array.type).bytes < kBankBytes ||
       !has_text(dimensions_of(variant, array).back().size))
     return false;
-  return std::ranges::all_of(element_uses(variant.body, array), [](const ElementUse& use) {
+  return std::ranges::all_of(all_element_uses(variant.body, array, WideUses::kRefused), [](const ElementUse& use) {
     const Nodes subscripts = subscripts_of(use.element);
     return std::ranges::all_of(subscripts,
                                [](const NodePtr& each) { return has_text(each) && effects_of(each).is_pure(); });
@@ -77,7 +88,7 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
   if (variant.mapped_arrays.contains(&array))
     refuse(array.line, fmt::format("'{}' has a new layout already", array.name));
   std::set<const Node*> elements;
-  for (const ElementUse& use : element_uses(variant.body, array, wide_uses)) elements.insert(use.element.get());
+  for (const ElementUse& use : all_element_uses(variant.body, array, wide_uses)) elements.insert(use.element.get());
 
   TypePtr type = std::make_shared<Type>(innermost(*array.type));
   Nodes parts{(*declarator_of(variant.body, array))[0]};

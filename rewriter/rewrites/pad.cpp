@@ -9,6 +9,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <regex>
+#include <set>
 
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
@@ -28,12 +31,50 @@ void refuse_split(const Variable& array, std::int64_t unit, std::int64_t row, st
                        array.name, unit));
 }
 
-// How many elements the widest use of an array with dimensions covers.
-std::int64_t widest_use(const Variant& variant, const Variable& array) {
+// Of the widest access through a cast, or 0.
+std::int64_t widest_cast(const Variant& variant, const Variable& array) {
   std::int64_t bytes = 0;
   for (const ElementUse& use : element_uses(variant.body, array, WideUses::kAllowed))
     bytes = std::max(bytes, use.wide_bytes);
-  return std::max<std::int64_t>(1, bytes / innermost(*array.type).bytes);
+  return bytes;
+}
+
+// The fewest elements that hold a whole number of the widest access.
+std::int64_t widest_use(const Variant& variant, const Variable& array) {
+  const std::int64_t bytes = widest_cast(variant, array);
+  return bytes == 0 ? 1 : bytes / std::gcd(bytes, innermost(*array.type).bytes);
+}
+
+// A cast to a macro or a typedef may be wider in the next build. The name may be local, so it is checked at its use.
+NodePtr with_casts_asserted(const NodePtr& body, const Variable& array, std::int64_t bytes) {
+  static const std::regex kFixedName("(unsigned ?|u|__)?(char|short|int|long|long ?long|float|double|half)?[1-4]?");
+  std::set<const Node*> addresses;
+  for (const ElementUse& use : element_uses(body, array, WideUses::kAllowed))
+    if (use.wide_bytes > 0) addresses.insert(use.user.get());
+  std::set<const Node*> pending;
+  visit(body, [&](const NodePtr& node) {
+    if (!node->is(Kind::kDereference) && !node->is(Kind::kSubscript)) return;
+    NodePtr pointer = (*node)[0];
+    while (pointer->is(Kind::kParen) || pointer->is(Kind::kCast)) pointer = (*pointer)[0];
+    if (addresses.contains(pointer.get()) && !std::regex_match(node->type->name, kFixedName))
+      pending.insert(node.get());
+  });
+
+  return transform(body, [&](const Node& was, const NodePtr& now) {
+    if (!was.is(Kind::kBlock) || !has_text(now) || !can_take_apart(now)) return now;
+    Nodes statements = now->children;
+    for (std::size_t index = 0; index < statements.size(); ++index) {
+      std::set<std::string> names;
+      visit(was[index], [&](const NodePtr& node) {
+        if (pending.erase(node.get()) > 0) names.insert(node->type->name);
+      });
+      for (const std::string& name : names) {
+        const NodePtr assertion = layout_assertion(fmt::format("{} % sizeof({}) == 0", bytes, name), array.name);
+        statements[index] = build::sequence({assertion, statements[index]});
+      }
+    }
+    return with_children(now, std::move(statements));
+  });
 }
 
 void pad_dimension(Variant& variant, const Variable& array, int amount) {
@@ -42,14 +83,16 @@ void pad_dimension(Variant& variant, const Variable& array, int amount) {
   refuse_split(array, unit, dimensions.back().extent, amount);
   dimensions.back() = {build::plus(dimensions.back().size, amount), dimensions.back().extent + amount};
   apply_layout(variant, array, dimensions, [](Nodes subscripts) { return subscripts; }, WideUses::kAllowed);
-  if (unit == 1) return;
+  // One element may fill the vector here, and not in another instantiation.
+  const std::int64_t bytes = widest_cast(variant, array);
+  if (bytes == 0) return;
 
   std::string row = array.name;
   for (std::size_t outer = 1; outer < dimensions.size(); ++outer) row += "[0]";
-  const std::int64_t bytes = unit * innermost(*array.type).bytes;
   const std::string condition =
       fmt::format("sizeof({0}) % {1} == 0 && {2} * sizeof({0}[0]) % {1} == 0", row, bytes, amount);
-  variant.body = with_assertion(variant.body, array, layout_assertion(condition, array.name));
+  variant.body =
+      with_assertion(with_casts_asserted(variant.body, array, bytes), array, layout_assertion(condition, array.name));
   variant.is_specific = true;
 }
 

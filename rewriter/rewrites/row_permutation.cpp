@@ -14,9 +14,15 @@ namespace {
 bool can_change_subscripts(const RowPermutation& permutation, const Variant& variant, const Variable& array) {
   if (!has_plain_uses(variant, array)) return false;
   const Dimension length = dimensions_of(variant, array).back();
-  // The length is written again at each use, where no local name may hide it.
+  // The length is written again at each use, where no later declaration or directive may change its meaning.
+  const auto redefines = [](const Function::Hidden& directive) {
+    return directive.span && (directive.span.text() == "undef" || directive.span.text() == "define");
+  };
+  if (!literal_value(length.size) && std::ranges::any_of(variant.kernel->function->hidden, redefines)) return false;
+  bool is_later = false;
   const NodePtr hidden = find_node(variant.body, [&](const Node& local) {
-    return local.is(Kind::kDeclarator) && find_node(length.size, [&](const Node& name) {
+    is_later |= local.variable.get() == &array;
+    return is_later && local.is(Kind::kDeclarator) && find_node(length.size, [&](const Node& name) {
              return name.text == local.text && name.variable != local.variable;
            });
   });

@@ -154,6 +154,133 @@ TEST(IndexMapping, RefusesAPointerThatItCannotFollow) {
               StartsWith("6: 's' is handed to store_matrix_sync"));
 }
 
+// The statement is on line 6, if `before` is one line.
+Subject with_statement(const std::string& before, const std::string& statement) {
+  return Subject(program(before, "__shared__ float s[1024];\n  " + statement + "\n  out[t] = s[x * 32 + y];"));
+}
+
+TEST(IndexMapping, RefusesAReferenceToAPointerAndAConstantPointer) {
+  EXPECT_THAT(with_statement("template <class P> __device__ void put(const P& p, int i) { p[i] = 1; }",
+                             "float* p = s; put(p, t);")
+                  .refusal("swizzle(s,32)"),
+              StartsWith("6: a pointer into 's' goes where it cannot"));
+  EXPECT_THAT(with_statement("__device__ float table[32]; constexpr float* kTable = table;",
+                             "float* p = kTable; if (x) p = s; p[y] = 1;")
+                  .refusal("swizzle(s,32)"),
+              StartsWith("6: a pointer into 's' may also point elsewhere"));
+}
+
+TEST(IndexMapping, AnArrayWhoseSizeIsDeducedCannotGrow) {
+  EXPECT_THAT(with_statement("template <int N> __device__ void put(float (&a)[N], int i) { a[N - 1 - i] = i; }",
+                             "put(s, t); __syncthreads();")
+                  .refusal("pad(s,1,32)"),
+              HasSubstr("a reference sees its size"));
+}
+
+TEST(IndexMapping, RefusesWhereThePlainNameWouldMeanAnotherArray) {
+  EXPECT_THAT(Subject(program("__device__ float s[1];", "float* p; { __shared__ float s[1024]; p = s; }\n  p[t] = 1;"))
+                  .refusal("swizzle(s,32)"),
+              StartsWith("6: 's' is accessed outside the scope"));
+  EXPECT_THAT(Subject(program("__device__ float s[1024]; namespace block { __shared__ float s[1024]; }",
+                              "float* p = block::s; p[t] = 1;"))
+                  .refusal("swizzle(s,32)"),
+              StartsWith("5: 's' is named through its namespace"));
+}
+
+TEST(IndexMapping, RefusesACopyThatThePreprocessorWouldReadDifferently) {
+  const std::string put = "__device__ void put(float* p, int i) { p[i] = SCALE; }\n";
+  const auto refusal = [](const std::string& before) {
+    return with_statement("#define SCALE 1\n" + before, "put(s, t);").refusal("swizzle(s,32)");
+  };
+  EXPECT_THAT(refusal(put + "#undef SCALE\n#define SCALE 2"), HasSubstr("a macro changes"));
+  EXPECT_THAT(refusal("#ifdef OTHER\n__device__ void put(float*, int) {}\n#else\n" + put + "#endif"),
+              HasSubstr("an #if chooses its definition"));
+  const Subject guarded(program("#include \"put.h\"", "__shared__ float s[1024]; put(s, t);"),
+                        {.headers = {{"put.h", "#ifndef PUT_H\n#define PUT_H\n#define SCALE 1\n" + put + "#endif\n"}}});
+  EXPECT_EQ(guarded.refusal("swizzle(s,32)"), "not refused");
+}
+
+TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndIsNotCopiedAgain) {
+  const Subject skipping = with_statement(
+      "__shared__ float u[1024];\n__device__ void put(float* p, int i) { p[i] = 1;\n#ifdef OTHER\nu[i] = 2;\n#endif\n}",
+      "u[t] = 0; put(s, t);");
+  EXPECT_THAT(skipping.refusal("swizzle(s,32) skew(u,32)"), HasSubstr("an #if"));
+  const Subject sharing = with_statement("__device__ void put(float* p, float* q, int i) { p[i] = q[i] = 1; }",
+                                         "__shared__ float u[1024]; put(s, u, t);");
+  EXPECT_THAT(sharing.refusal("swizzle(s,32) skew(u,32)"), HasSubstr("another step's copy"));
+}
+
+TEST(IndexMapping, RefusesAFunctorThatALibraryCalls) {
+  const Subject subject(
+      program("#include <cuda/std/numeric>\n"
+              "__shared__ float s[1024]; struct Look { __device__ float operator()(float a, float b) { return a + "
+              "s[int(b)]; } };",
+              "s[t] = t; __syncthreads(); out[t] = cuda::std::accumulate(in, in + 2, 0.f, Look{});"));
+  EXPECT_THAT(subject.refusal("swizzle(s,32)"), HasSubstr("the call of accumulate may use 's'"));
+}
+
+TEST(IndexMapping, ArrowsBitFieldsAndDivisionsStayWellFormed) {
+  const Subject subject(program(R"(#define T 3
+struct Cell {
+  unsigned low : 8, high : 24;
+  __device__ void set(int v) { low = v; }
+  __device__ int get() const { return high; }
+};)",
+                                R"(__shared__ Cell s[1024];
+  Cell* p = s + t;
+  p->set(t); p->high = t + T; p[0].set(x); __syncthreads();
+  const Cell* q = s + x * 32 + y;
+  const unsigned* word = (const unsigned*)q;
+  out[t] = q->get() + q[0].low + 1e6f/word[0] /* never zero */;)"));
+  subject.expect_same("swizzle(s,32)");
+}
+
+TEST(IndexMapping, RefusesAMemberOfAPackedStruct) {
+  EXPECT_THAT(
+      with_statement("struct __attribute__((packed)) Record { char tag; int value; };", "((Record*)s)[x].value = 1;")
+          .refusal("swizzle(s,32)"),
+      HasSubstr("not aligned to their size"));
+}
+
+TEST(Layout, RefusesAUseInALambdaOrALocalClass) {
+  for (const std::string reader :
+       {"auto get = [&](int r, int c) { return tile[r][c]; };",
+        "struct { __device__ float operator()(int r, int c) { return tile[r][c]; } } get;"}) {
+    const Subject subject(program("", "__shared__ float tile[32][32];\n  " + reader +
+                                          "\n  tile[y][x] = in[t]; __syncthreads(); out[t] = get(x, y);"));
+    EXPECT_THAT(subject.refusal("transpose(tile)"), StartsWith("6: 'tile' is mentioned where it cannot be followed"));
+    for (const std::string recipe : {"swizzle(tile)", "skew(tile,32)"})
+      EXPECT_NE(subject.refusal(recipe), "not refused");
+  }
+}
+
+TEST(Layout, PaddingAssertsTheWidthOfEveryCast) {
+  const Subject subject(program("#define CELL double", R"(__shared__ __align__(16) CELL tile[32][32];
+  using Wide = float2;
+  *(Wide*)&tile[y][x] = make_float2(in[t], 1); __syncthreads();
+  out[t] = ((float2*)&tile[x][y])->x;)"));
+  EXPECT_THAT(subject.patched("pad(tile,1)"),
+              AllOf(HasSubstr("1 * sizeof(tile[0][0]) % 8 == 0"), HasSubstr("static_assert(8 % sizeof(Wide) == 0"),
+                    Not(HasSubstr("sizeof(float2)"))));
+  subject.compile("pad(tile,1)");
+}
+
+TEST(RowPermutation, TheLengthMayBeALocalConstantButMustKeepItsMeaning) {
+  const std::string start = "constexpr int kSide = 32; __shared__ float tile[32][kSide];\n";
+  EXPECT_THAT(Subject(program("", start + "tile[y][x] = 1;")).patched("skew(tile)"), HasSubstr("(x + y) % kSide"));
+  EXPECT_THAT(Subject(program("", start + "{ int kSide = 2; tile[y][x] = kSide; }")).refusal("skew(tile)"),
+              HasSubstr("needs a row length"));
+  EXPECT_THAT(Subject(program("#define W 32", "__shared__ float tile[32][W];\n#undef W\n#define W 8\ntile[y][x] = W;"))
+                  .refusal("skew(tile)"),
+              HasSubstr("needs a row length"));
+}
+
+TEST(RowPermutation, RefusesAMacroArgumentThatIsTheColumnOfTwoRows) {
+  const Subject subject(program("#define BOTH(a, b, c) (tile[a][c] + tile[b][c])",
+                                "__shared__ float tile[32][32]; out[t] = BOTH(x, 31 - x, y);"));
+  EXPECT_THAT(subject.refusal("swizzle(tile)"), HasSubstr("macro"));
+}
+
 TEST(IndexMapping, ASizeThatItReliesOnIsAsserted) {
   const std::string source =
       program("#define N 1024", "__shared__ float s[N];\n  s[t] = in[t]; __syncthreads(); out[t] = s[x * 32 + y];");
