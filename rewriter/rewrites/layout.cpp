@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "rewriter/analysis/array_flow.h"
@@ -92,8 +93,7 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
 
   TypePtr type = std::make_shared<Type>(innermost(*array.type));
   Nodes parts{(*declarator_of(variant.body, array))[0]};
-  for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension)
-    type = array_of(type, dimension->extent);
+  for (const Dimension& dimension : std::views::reverse(dimensions)) type = array_of(type, dimension.extent);
   for (const Dimension& dimension : dimensions) parts.push_back(dimension.size);
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
