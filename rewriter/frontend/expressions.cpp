@@ -170,7 +170,7 @@ NodePtr TreeBuilder::constant(const clang::Expr& from) {
   }
   clang::Expr::EvalResult folded;
   if (result.type->is_integral() && !from.isValueDependent() && from.EvaluateAsInt(folded, unit_.context()))
-    result.value = folded.Val.getInt().extOrTrunc(64).getExtValue();
+    result.value = static_cast<std::int64_t>(folded.Val.getInt().extOrTrunc(64).getZExtValue());
   if (const Span words = unit_.spelling_span(from.getExprLoc())) result.text = words.text();
   return finish(std::move(result), from.getSourceRange());
 }

@@ -46,6 +46,9 @@ using ::tanh; using ::trunc;
 #define M_2_SQRTPI 1.12837916709551257390
 )";
 
+// Clang includes these unasked, so it skips the user's own #include of them and leaves no trace of it.
+constexpr const char* kImpliedHeaders = "#include <climits>\n#include <cmath>\n#include <cstdint>\n#include <cuda.h>\n";
+
 // The toolkit's headers that NVRTC takes. One that ends in a slash is a folder.
 constexpr auto kDeviceHeaders = std::to_array<std::string_view>(
     {"cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_pipeline.h", "mma.h", "cuComplex.h", "curand_kernel.h",
@@ -88,8 +91,23 @@ std::string line_marker(const Span& span) {
   return fmt::format("#line {} \"{}\"\n", line_of(span).number, name);
 }
 
+// A declaration may start or end inside a branch of an #if, as when each branch gives a function its own head.
+void close_conditionals(const Unit& unit, Piece& piece) {
+  const std::vector<Unit::Token> tokens = unit.tokens(piece.span);
+  int open = 0;
+  for (std::size_t index = 1; index < tokens.size(); ++index) {
+    if (tokens[index - 1].kind != clang::tok::hash || !tokens[index - 1].starts_line) continue;
+    const std::string_view word = tokens[index].span.text();
+    if (word.starts_with("if")) ++open;
+    if (word == "endif" && open == 0) piece.opening.insert(0, "#if 1\n");
+    if (word == "endif" && open > 0) --open;
+  }
+  for (; open > 0; --open) piece.closing += "\n#endif";
+}
+
 Piece declaration_piece(const Unit& unit, const clang::Decl& declaration, const Span& span) {
   Piece piece{unit.sources().getFileLoc(declaration.getLocation()), span, line_marker(span)};
+  close_conditionals(unit, piece);
   for (const auto* scope = declaration.getLexicalDeclContext(); scope; scope = scope->getLexicalParent()) {
     const auto* linkage = llvm::dyn_cast<clang::LinkageSpecDecl>(scope);
     if (const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope)) {
@@ -150,7 +168,8 @@ Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
     return left.location != right.location && unit.sources().isBeforeInTranslationUnit(left.location, right.location);
   });
 
-  Slice slice{fmt::format("#ifdef __CUDACC_RTC__\n{}{}#endif\n", kPrelude, includes_for_nvrtc(unit, reach))};
+  Slice slice{fmt::format("#ifdef __CUDACC_RTC__\n{}{}#else\n{}#endif\n", kPrelude, includes_for_nvrtc(unit, reach),
+                          kImpliedHeaders)};
   std::string* half = &slice.before;
   for (const Piece& piece : pieces) {
     *half += piece.opening;

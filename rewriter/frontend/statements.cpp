@@ -99,11 +99,15 @@ Node TreeBuilder::block(const clang::CompoundStmt& from) {
     return result;
   }
 
+  for (const clang::Stmt* each : from.body()) {
+    if (!braces.contains(with_semicolon(*each, unit_.expansion_span(each->getSourceRange()), false)))
+      return unknown_statement(from, "an #include inside a function");
+  }
+
   // One use of a macro may give several statements. They stay together, as a sequence that has its text.
   std::vector<std::pair<Span, Nodes>> groups;
   for (const clang::Stmt* each : from.body()) {
     Span span = with_semicolon(*each, unit_.expansion_span(each->getSourceRange()), false);
-    if (!braces.contains(span)) return unknown_statement(from, "an #include inside a function");
     if (groups.empty() || groups.back().first.end <= span.begin) groups.emplace_back(span, Nodes{});
     groups.back().first.end = span.end;
     groups.back().second.push_back(statement(each));
@@ -144,11 +148,15 @@ void TreeBuilder::add_comments(const Span& gap, Nodes& statements) const {
 
 Node TreeBuilder::declaration(const clang::DeclStmt& from) {
   Node result{.kind = Kind::kDeclaration};
-  bool declares_more = false;
+  // Nothing may be converted and then dropped, or its uses would count as seen.
   for (const clang::Decl* each : from.decls()) {
     const auto* declared = dyn_cast<clang::VarDecl>(each);
     if (declared && (llvm::isa<clang::DecompositionDecl>(each) || declared->needsDestruction(unit_.context())))
       return unknown_statement(from, "a structured binding or a variable with a destructor");
+  }
+  bool declares_more = false;
+  for (const clang::Decl* each : from.decls()) {
+    const auto* declared = dyn_cast<clang::VarDecl>(each);
     if (declared) result.children.push_back(declarator(*declared));
     declares_more |= !declared;
   }

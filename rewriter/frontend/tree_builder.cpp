@@ -1,5 +1,6 @@
 #include "rewriter/frontend/tree_builder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "rewriter/frontend/definition.h"
@@ -82,6 +83,20 @@ std::optional<Function::Text> TreeBuilder::copyable_text(const clang::FunctionDe
       written.getDeclContext()->getRedeclContext()->Equals(entry_->getDeclContext()->getRedeclContext()) &&
       unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), entry_->getLocation());
   if (!is_plain) return std::nullopt;
+  // A copy stands at the kernel, where a later declaration could win a name or an overload.
+  const auto is_between = [&](const clang::Decl* rival) {
+    const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();
+    return place.isValid() && unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), place) &&
+           unit_.sources().isBeforeInTranslationUnit(place, entry_->getLocation());
+  };
+  Mentions mentions;
+  mentions.TraverseStmt(definition.getBody());
+  for (const clang::DeclRefExpr* reference : mentions.references) {
+    for (const clang::DeclContext* scope = entry_->getDeclContext(); scope; scope = scope->getParent()) {
+      const auto rivals = scope->getRedeclContext()->lookup(reference->getDecl()->getDeclName());
+      if (std::any_of(rivals.begin(), rivals.end(), is_between)) return std::nullopt;
+    }
+  }
   const Span parentheses = unit_.span(type.getParensRange());
   return Function::Text{unit_.expansion_span(full_range(written)),
                         unit_.span(written.getLocation()),
@@ -124,7 +139,10 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
   for (const clang::DeclRefExpr* reference : mentions.references) {
     understood.insert(unit_.spelling_span(reference->getLocation()));
     const auto* named = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
-    if (!named || converted_.contains(reference) || named->isUsableInConstantExpressions(unit_.context())) continue;
+    if (!named || converted_.contains(reference)) continue;
+    // A constant reference or pointer may still lead to a shared array.
+    const bool is_address = named->getType()->isReferenceType() || named->getType()->isPointerType();
+    if (!is_address && named->isUsableInConstantExpressions(unit_.context())) continue;
     variable(*named)->hidden_use = unit_.line(reference->getLocation());
     variable(*named)->escaped = true;
   }
@@ -143,7 +161,16 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
       if (!understood.contains(name->second)) variable(*local)->hidden_use = line_of(name->second);
   }
 
+  for (const auto& [name, span] : text.names)
+    if (!understood.contains(span)) unseen_names_.emplace(name, span);
+
   if (!is_entry) return;
+  // Any function may name a shared array at file scope.
+  for (const auto& [declaration, known] : variables_) {
+    const auto unseen = unseen_names_.find(known->name);
+    if (known->storage == Storage::kShared && !declaration->isStaticLocal() && unseen != unseen_names_.end())
+      known->hidden_use = line_of(unseen->second);
+  }
   for (const auto& [name, span] : text.names) names_.insert(name);
   for (const clang::ParmVarDecl* parameter : definition.parameters()) names_.insert(parameter->getNameAsString());
   if (const clang::FunctionTemplateDecl* pattern = definition.getPrimaryTemplate())

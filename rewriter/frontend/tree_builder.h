@@ -91,6 +91,8 @@ class TreeBuilder {
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;
   std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
   std::set<const clang::DeclRefExpr*> converted_;
+  // Names in the text of any function so far that Clang did not see.
+  std::map<std::string, Span> unseen_names_;
   std::set<std::string> names_;
 };
 

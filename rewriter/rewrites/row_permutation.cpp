@@ -66,6 +66,9 @@ void apply_row_permutation(const RowPermutation& permutation, const Step& step, 
 void propose_row_permutation(const RowPermutation& permutation, Survey& survey) {
   for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
     const Variable& array = *conflicted.array;
+    // Its dimensions have been changed, and this step would come before that one.
+    const NodePtr declarator = declarator_of(survey.variant().body, array);
+    if (declarator && declarator->type != array.type) continue;
     if (!conflicted.stray && can_change_subscripts(permutation, survey.variant(), array)) {
       propose_best(survey, {{permutation.rewrite, {conflicted.name}}}, conflicted.reason);
       continue;

@@ -48,6 +48,13 @@ __device__ int never_called() { return 0; }
   EXPECT_THAT(slice_of(subject), Not(HasSubstr("never_called")));
 }
 
+TEST(Slice, TakesAFunctionWhoseHeadIsInABranch) {
+  Subject(
+      "#ifdef __CUDACC__\n__device__\n#else\nstatic\n#endif\nint one() { return 1; }\n__global__ void Kernel(int* p) { "
+      "*p = one(); }")
+      .compile("original");
+}
+
 TEST(Slice, BringsTheToolkitsDeviceHeaders) {
   Subject(R"(#include <cooperative_groups.h>
 #include <cuda_bf16.h>

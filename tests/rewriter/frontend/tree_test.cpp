@@ -48,6 +48,10 @@ TEST(Tree, ADefaultArgumentOrMemberInitialiserIsSeen) {
   EXPECT_THAT(refusal("struct Me { int t; __device__ Me() : t(threadIdx.x) {} };", "Me().t"), HasSubstr("threadIdx.x"));
 }
 
+TEST(Tree, AConstantMayUseAllSixtyFourBits) {
+  EXPECT_EQ(refusal("", "0xfff8000000000000ULL >> threadIdx.x"), "not refused");
+}
+
 TEST(Tree, RecursionIsNotFollowed) {
   EXPECT_THAT(refusal("__device__ int down(int n) { return n ? down(n - 1) : 0; }", "down(3)"), HasSubstr("recursive"));
 }

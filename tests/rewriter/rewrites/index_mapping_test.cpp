@@ -282,6 +282,25 @@ TEST(RowPermutation, RefusesAMacroArgumentThatIsTheColumnOfTwoRows) {
   EXPECT_THAT(subject.refusal("swizzle(tile)"), HasSubstr("macro"));
 }
 
+TEST(IndexMapping, RefusesAUseThatIsNotInTheTree) {
+  for (const std::string statement :
+       {"auto& r = s; for (float v : r) out[0] += v;", "Guard *p = (s[t] = 1, nullptr), guard;", "DROP(u[t]);"}) {
+    const Subject subject =
+        with_statement("#define DROP(v)\n__shared__ float u[1024]; struct Guard { __device__ ~Guard() {} };",
+                       "u[t] = 0; " + statement);
+    EXPECT_THAT(subject.refusal("swizzle(s,32) swizzle(u,32)"), HasSubstr("is mentioned where it cannot be followed"))
+        << statement;
+  }
+}
+
+TEST(IndexMapping, RefusesACopyThatWouldSeeALaterOverload) {
+  EXPECT_THAT(with_statement("__device__ float g(double) { return 1; } __device__ void put(float* p) { *p = g(1.f); } "
+                             "__device__ float g(float) { return 2; }",
+                             "put(s + t);")
+                  .refusal("swizzle(s,32)"),
+              HasSubstr("put would have to be copied"));
+}
+
 TEST(IndexMapping, ASizeThatItReliesOnIsAsserted) {
   const std::string source =
       program("#define N 1024", "__shared__ float s[N];\n  s[t] = in[t]; __syncthreads(); out[t] = s[x * 32 + y];");
