@@ -96,7 +96,7 @@ std::string NodePrinter::headed(const std::string& head, const NodePtr& body) co
 
 // A long conjunction gets one term a line.
 std::string NodePrinter::condition(const NodePtr& expression) const {
-  const std::string text = print(expression);
+  std::string text = print(expression);
   if (expression->parsed || !expression->is(Kind::kBinary, "&&") || fits_on_a_line(text)) return text;
   Nodes terms;
   NodePtr rest = expression;

@@ -96,6 +96,7 @@ bool same_expression(const NodePtr& left, const NodePtr& right) {
   return std::ranges::equal(a.children, b.children, same_expression);
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): these give a part of a tree that the caller holds
 const NodePtr& without_parens(const NodePtr& node) {
   return node->is(Kind::kParen) ? without_parens((*node)[0]) : node;
 }
@@ -104,6 +105,8 @@ const NodePtr& without_conversions(const NodePtr& node) {
   const bool transparent = node->is(Kind::kParen) || (node->is(Kind::kCast) && node->implicit);
   return transparent ? without_conversions((*node)[0]) : node;
 }
+
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 const Variable* root_variable(const NodePtr& object) {
   switch (object->kind) {

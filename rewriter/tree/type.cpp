@@ -46,6 +46,7 @@ TypePtr assignable(const TypePtr& type) {
 
 int rank(const Type& type) { return type.is_array() ? 1 + rank(*type.element) : 0; }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it gives a part of a type that the caller holds
 const Type& innermost(const Type& type) { return type.is_array() ? innermost(*type.element) : type; }
 
 std::string declare(const Type& type, const std::string& name) {

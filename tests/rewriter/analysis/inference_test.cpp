@@ -61,7 +61,7 @@ __global__ void Kernel(Matrix A, Matrix B, Matrix C) {
   const rewriter::LaunchFacts& facts = launch.facts;
   EXPECT_EQ(text(*facts.block), "16x16x1");
   EXPECT_EQ(facts.grid->x * 16, facts.integers.at("C.width"));
-  EXPECT_EQ(facts.elements.at("A.data"), facts.grid->y * 16 * facts.integers.at("A.width"));
+  EXPECT_EQ(facts.elements.at("A.data"), std::int64_t{facts.grid->y} * 16 * facts.integers.at("A.width"));
   EXPECT_EQ(facts.elements.at("B.data"), facts.integers.at("A.width") * facts.integers.at("B.width"));
   EXPECT_GE(facts.grid->volume(), 1024U);
 }
