@@ -11,9 +11,7 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr int kBanks = 32;
-constexpr int kBankBytes = 4;
 constexpr int kSectorBytes = 32;
-constexpr int kWidestAccess = 16;
 
 struct Cost {
   double units = 0;

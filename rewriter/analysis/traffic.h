@@ -8,6 +8,9 @@
 
 namespace autotune::rewriter {
 
+inline constexpr int kBankBytes = 4;
+inline constexpr int kWidestAccess = 16;  // in bytes
+
 // Means over the sampled warps, for a whole run of the kernel.
 struct Traffic {
   const Access* access = nullptr;

@@ -52,8 +52,8 @@ VariablePtr shared_array_argument(const Step& step, const Variant& variant) {
   return named_array(step, variant, Storage::kShared);
 }
 
-NodePtr array_argument(const Step& step, const Variant& variant, Storage storage) {
-  const VariablePtr array = named_array(step, variant, storage);
+NodePtr local_array_argument(const Step& step, const Variant& variant) {
+  const VariablePtr array = named_array(step, variant, Storage::kPrivate);
   return find_node(variant.body,
                    [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array; });
 }

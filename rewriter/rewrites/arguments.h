@@ -18,7 +18,7 @@ std::string array_name(const Variant& variant, const Variable& array);
 // The shared array that the step's first argument names, wherever it is declared.
 VariablePtr shared_array_argument(const Step& step, const Variant& variant);
 
-// The declarator, in the variant's tree, of the array that the step's first argument names.
-NodePtr array_argument(const Step& step, const Variant& variant, Storage storage);
+// The declarator, in the variant's tree, of the local array that the step's first argument names.
+NodePtr local_array_argument(const Step& step, const Variant& variant);
 
 }  // namespace autotune::rewriter

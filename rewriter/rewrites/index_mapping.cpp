@@ -254,7 +254,7 @@ MappedArray::MappedArray(const Variant& variant, VariablePtr array)
 
 std::int64_t MappedArray::unit() const {
   if (!std::has_single_bit(static_cast<std::uint64_t>(element_bytes()))) return 1;
-  return std::max<std::int64_t>(1, std::max(kBankBytes, flow_.widest_access) / element_bytes());
+  return std::max<std::int64_t>(1, std::max<std::int64_t>(kBankBytes, flow_.widest_access) / element_bytes());
 }
 
 void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
@@ -275,8 +275,7 @@ void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
     refuse(array_->line, fmt::format("the size of '{}' is not a multiple of {} elements", name, mapping.period));
   }
 
-  std::string first_element = name;
-  for (int dimension = 0; dimension < rank(*array_->type); ++dimension) first_element += "[0]";
+  const std::string first_element = first_part(*array_, rank(*array_->type));
   std::vector<std::string> conditions;
   if (!flow_.is_direct || array_->type->extent == 0)
     conditions.push_back(fmt::format("sizeof({}) == {}", first_element, element_bytes()));

@@ -104,6 +104,12 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
   });
 }
 
+std::string first_part(const Variable& array, int subscripts) {
+  std::string text = array.name;
+  for (int each = 0; each < subscripts; ++each) text += "[0]";
+  return text;
+}
+
 NodePtr layout_assertion(const std::string& condition, const std::string& array_name) {
   const std::string text = fmt::format("static_assert({}, \"the layout of {} relies on this\")", condition, array_name);
   return build::statement(build::constant(0, text, int_type()));

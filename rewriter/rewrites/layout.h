@@ -10,7 +10,6 @@
 
 namespace autotune::rewriter {
 
-inline constexpr std::int64_t kBankBytes = 4;
 inline constexpr std::int64_t kBytesAcrossBanks = 128;
 inline constexpr int kLongestRow = 1 << 16;
 
@@ -31,6 +30,9 @@ bool has_plain_uses(const Variant& variant, const Variable& array);
 // Refuses unless every use of the array is accounted for.
 void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
                   const std::function<Nodes(Nodes subscripts)>& mapping, WideUses wide_uses = WideUses::kRefused);
+
+// `tile[0][0]`, with that many subscripts, for a sizeof.
+std::string first_part(const Variable& array, int subscripts);
 
 // A static_assert for a size that a layout relies on, and the body with it after the array's declaration, or first.
 NodePtr layout_assertion(const std::string& condition, const std::string& array_name);

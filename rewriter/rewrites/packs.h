@@ -15,12 +15,10 @@
 #include <set>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/traffic.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
-
-inline constexpr std::int64_t kWidestAccess = 16;
 
 struct LaneLoop {
   int number;    // in the analysis

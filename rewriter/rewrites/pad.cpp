@@ -22,7 +22,6 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr std::int64_t kStaticSharedLimit = std::int64_t{48} * 1024;
-constexpr std::int64_t kWidestAccess = 16;
 
 void refuse_split(const Variable& array, std::int64_t unit, std::int64_t row, std::int64_t amount) {
   if (row % unit != 0 || amount % unit != 0)
@@ -87,8 +86,7 @@ void pad_dimension(Variant& variant, const Variable& array, int amount) {
   const std::int64_t bytes = widest_cast(variant, array);
   if (bytes == 0) return;
 
-  std::string row = array.name;
-  for (std::size_t outer = 1; outer < dimensions.size(); ++outer) row += "[0]";
+  const std::string row = first_part(array, rank(*array.type) - 1);
   const std::string condition =
       fmt::format("sizeof({0}) % {1} == 0 && {2} * sizeof({0}[0]) % {1} == 0", row, bytes, amount);
   variant.body =
@@ -133,7 +131,8 @@ void propose_for_dimension(Survey& survey, const ConflictedArray& conflicted) {
     const std::optional<double> cost = survey.relative_cost(step(amount));
     if (!cost) break;
     const std::int64_t row_bytes = (row + amount) * element_bytes;
-    auto& best = best_by_alignment.try_emplace(std::min(row_bytes & -row_bytes, kWidestAccess), 1.0, 0).first->second;
+    auto& best = best_by_alignment.try_emplace(std::min<std::int64_t>(row_bytes & -row_bytes, kWidestAccess), 1.0, 0)
+                     .first->second;
     if (*cost < 0.98 * best.first) best = {*cost, amount};
   }
 

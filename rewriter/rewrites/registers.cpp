@@ -36,7 +36,7 @@ void unroll_constant_loops(Variant& variant, const Variable& array) {
 }
 
 void apply(const Step& step, Variant& variant) {
-  const NodePtr declarator = array_argument(step, variant, Storage::kPrivate);
+  const NodePtr declarator = local_array_argument(step, variant);
   const Variable& array = *declarator->variable;
   const std::int64_t bytes = array.type->bytes * declarator->value.value_or(1);
   if (bytes > kMostBytes)

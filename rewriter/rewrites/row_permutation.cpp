@@ -43,8 +43,7 @@ void change_subscripts(const RowPermutation& permutation, Variant& variant, cons
   variant.mapped_arrays.insert(&array);
   if (!permutation.needs_power_of_two || literal_value(length)) return;
 
-  std::string row = array.name;
-  for (std::size_t outer = 1; outer < dimensions.size(); ++outer) row += "[0]";
+  const std::string row = first_part(array, rank(*array.type) - 1);
   const std::string condition = fmt::format("sizeof({0}) == {1} * sizeof({0}[0])", row, dimensions.back().extent);
   variant.body = with_assertion(variant.body, array, layout_assertion(condition, array.name));
   variant.is_specific = true;
