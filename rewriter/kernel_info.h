@@ -93,7 +93,7 @@ struct KernelInfo {
 // The launch that the static model assumes.
 struct ModelLaunch {
   LaunchShape shape;
-  std::vector<std::vector<std::byte>> arguments;  // per parameter; may be empty, and sizes are then taken as large
+  Arguments arguments;  // may be empty, and sizes are then taken as large
 };
 
 }  // namespace autotune::rewriter

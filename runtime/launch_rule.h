@@ -2,9 +2,14 @@
 // project: the rewriter prints a host function from a rule, and the tuner evaluates the same rule.
 #pragma once
 
+#include <algorithm>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <numeric>
 #include <optional>
+#include <vector>
 
 namespace autotune {
 
@@ -16,6 +21,7 @@ struct Dim3 {
   unsigned& operator[](int axis) { return axis == 0 ? x : axis == 1 ? y : z; }
   unsigned operator[](int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
   std::uint64_t volume() const { return std::uint64_t{x} * y * z; }
+  auto operator<=>(const Dim3&) const = default;
 };
 
 struct LaunchShape {
@@ -24,28 +30,101 @@ struct LaunchShape {
   std::size_t shared_bytes = 0;
 };
 
+// The bytes of each of a kernel's arguments.
+using Arguments = std::vector<std::vector<std::byte>>;
+
+// The members act in their order: first the conditions, then the axes change places, the block takes another shape, and
+// threads are merged. So from `reshaped` on, axes are the tuned kernel's.
 struct LaunchRule {
   // Up to here a thread's position along an axis is the same number in every type that kernels compute it in.
   static constexpr std::uint64_t kMostThreadsPerAxis = 0x7fffffff;
+  static constexpr Dim3 kLargestGrid{0x7fffffff, 0xffff, 0xffff};
+  static constexpr Dim3 kLargestBlock{1024, 1024, 64};
+  static constexpr Dim3 kSameAxes{0, 1, 2};
 
-  // Along each axis, how many of the original's threads one tuned thread stands for. The block keeps its shape and
-  // the grid shrinks.
-  Dim3 merged;
+  // An integer among the arguments.
+  struct Value {
+    std::size_t parameter = 0;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    std::int64_t value = 0;
 
-  bool keeps_launch() const { return merged.volume() == 1; }
+    auto operator<=>(const Value&) const = default;
+
+    bool is_in(const Arguments& arguments) const {
+      return parameter < arguments.size() && offset + bytes <= arguments[parameter].size() &&
+             std::memcmp(arguments[parameter].data() + offset, &value, bytes) == 0;
+    }
+  };
+
+  // What the original launch must have. Required dynamic shared memory is static in the tuned kernel.
+  std::optional<Dim3> block;
+  std::optional<std::size_t> shared_bytes;
+  std::vector<Value> values;
+
+  // For each of the tuned kernel's axes, the original's that it runs along.
+  Dim3 axes = kSameAxes;
+  // The same threads in blocks of another shape. It needs `block`.
+  std::optional<Dim3> reshaped;
+
+  // How many threads one tuned thread stands for.
+  Dim3 merged;          // neighbours in the grid, which shrinks
+  Dim3 merged_blocks;   // one from each of as many neighbouring blocks; the grid shrinks
+  Dim3 merged_threads;  // of one block, which shrinks. It needs `block`
+
+  auto operator<=>(const LaunchRule&) const = default;
+
+  bool keeps_launch() const { return *this == LaunchRule{}; }
 
   // The tuned kernel then has one more parameter, before the others: the original grid, as a dim3.
-  bool passes_grid() const { return !keeps_launch(); }
+  bool passes_grid() const { return reshaped || merged.volume() * merged_blocks.volume() > 1; }
 
-  // Nothing where the original kernel must run instead.
-  std::optional<LaunchShape> apply(LaunchShape shape) const {
+  Dim3 permuted(const Dim3& original) const {
+    return {original[static_cast<int>(axes.x)], original[static_cast<int>(axes.y)], original[static_cast<int>(axes.z)]};
+  }
+
+  Dim3 tuned_block(const Dim3& original) const {
+    const Dim3 whole = reshaped.value_or(permuted(original));
+    return {whole.x / merged_threads.x, whole.y / merged_threads.y, whole.z / merged_threads.z};
+  }
+
+  // The tuned grid's extent is the original's times this, rounded up.
+  struct Ratio {
+    unsigned times = 1;
+    unsigned over = 1;
+  };
+  Ratio grid_ratio(int axis) const {
+    const unsigned times = reshaped && block ? permuted(*block)[axis] : 1;
+    const unsigned over = (reshaped ? (*reshaped)[axis] : 1) * merged[axis] * merged_blocks[axis];
+    return {times / std::gcd(times, over), over / std::gcd(times, over)};
+  }
+
+  // Whether the tuned kernel computes positions along the axis.
+  bool counts_threads(int axis) const {
+    return merged[axis] * merged_blocks[axis] > 1 || (reshaped && block && (*reshaped)[axis] != permuted(*block)[axis]);
+  }
+
+  bool takes(const Arguments& arguments) const {
+    return std::all_of(values.begin(), values.end(), [&](const Value& each) { return each.is_in(arguments); });
+  }
+
+  // Nothing where the original kernel must run instead. It also must if the rule does not take the arguments.
+  std::optional<LaunchShape> apply(const LaunchShape& original) const {
+    if (block.value_or(original.block) != original.block ||
+        shared_bytes.value_or(original.shared_bytes) != original.shared_bytes)
+      return std::nullopt;
+    LaunchShape tuned{permuted(original.grid), tuned_block(original.block), shared_bytes ? 0 : original.shared_bytes};
     for (int axis = 0; axis < 3; ++axis) {
-      if (merged[axis] == 1) continue;
-      if (shape.block[axis] % merged[axis] != 0) return std::nullopt;
-      if (std::uint64_t{shape.grid[axis]} * shape.block[axis] > kMostThreadsPerAxis) return std::nullopt;
-      shape.grid[axis] = (shape.grid[axis] + merged[axis] - 1) / merged[axis];
+      const std::uint64_t blocks = tuned.grid[axis];
+      const auto [times, over] = grid_ratio(axis);
+      const std::uint64_t extent = (blocks * times + over - 1) / over;
+      if (tuned.block[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
+          extent > kLargestGrid[axis] ||
+          (counts_threads(axis) && blocks * permuted(original.block)[axis] > kMostThreadsPerAxis))
+        return std::nullopt;
+      tuned.grid[axis] = static_cast<unsigned>(extent);
     }
-    return shape;
+    return tuned;
   }
 };
 

@@ -122,6 +122,24 @@ std::optional<std::int64_t> Index::stride(const Atom* counter) const {
   return step;
 }
 
+Index Index::coefficient(const std::function<bool(const Atom&)>& matches) const {
+  Index result;
+  for (const auto& [product, number] : terms_) {
+    std::vector<const Atom*> rest = product;
+    const auto found = std::ranges::find_if(rest, [&](const Atom* atom) { return matches(*atom); });
+    if (found == rest.end()) continue;
+    rest.erase(found);
+    result.add(rest, number);
+  }
+  return result;
+}
+
+Index thread_stride(const Index& index, int axis) {
+  return index.coefficient([&](const Atom& atom) {
+    return atom.op == Op::kBuiltin && static_cast<Builtin>(atom.first) == Builtin::kThreadIdx && atom.second == axis;
+  });
+}
+
 Index Atoms::make(Atom atom) {
   const Atom*& known = known_[{atom.op, atom.first, atom.second, atom.bytes, atom.is_signed, atom.is_pointer,
                                atom.variable, atom.operands}];

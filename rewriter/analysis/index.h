@@ -15,6 +15,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -73,6 +74,9 @@ class Index {
 
   // How much it grows with each step of an iteration or copy atom, if that is a constant.
   std::optional<std::int64_t> stride(const Atom* counter) const;
+
+  // What multiplies the atoms that `matches` accepts, in the terms that have one.
+  Index coefficient(const std::function<bool(const Atom&)>& matches) const;
 
  private:
   void add(const std::vector<const Atom*>& product, std::int64_t coefficient);
@@ -134,6 +138,9 @@ class Atoms {
   std::vector<std::unique_ptr<Atom>> atoms_;
   std::map<Key, const Atom*> known_;
 };
+
+// How much an index grows from one thread to the next along an axis, apart from operations that are no polynomial.
+Index thread_stride(const Index& index, int axis);
 
 // One of the operations from kDivide to kEqual, on numbers. It is total: what C++ leaves undefined gives something.
 std::int64_t compute(Op op, std::int64_t left, std::int64_t right);

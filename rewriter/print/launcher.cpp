@@ -37,14 +37,15 @@ std::string kept_gap(std::string_view gap) {
 Launcher::Launcher(Variant& variant, std::string tuned_kernel)
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
-      rule_(variant.rule),
+      passes_grid_(variant.rule.passes_grid()),
       tuned_(std::move(tuned_kernel)),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
       grid_(local_name("grid")),
       block_(local_name("block")),
       bytes_(local_name("shared_bytes")),
       stream_(local_name("stream")),
-      limits_(local_name("limits")) {}
+      limits_(local_name("limits")),
+      rule_(rule_text(variant, grid_, block_, bytes_)) {}
 
 std::string Launcher::local_name(const std::string& wish) const {
   std::string taken =
@@ -82,13 +83,13 @@ std::string Launcher::signature(bool with_defaults) const {
          filled(settings + (own.empty() ? "" : ",\n    "), own, ")", kLongestHeader);
 }
 
-std::string Launcher::launch(const std::string& kernel, const std::string& grid, bool passes_grid) const {
+std::string Launcher::launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const {
   std::vector<std::string> arguments;
   if (passes_grid) arguments.push_back(grid_);
   for (const Definition::HostParameter& parameter : text_.host_parameters) arguments.push_back(parameter.name);
-  return filled(
-      fmt::format("{}{}<<<{}, {}, {}, {}>>>(", kernel, text_.template_arguments, grid, block_, bytes_, stream_),
-      arguments, ");");
+  return filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", kernel, text_.template_arguments, shape.grid, shape.block,
+                            shape.shared_bytes, stream_),
+                arguments, ");");
 }
 
 std::string Launcher::attribute_copy(const std::string& tuned) const {
@@ -111,28 +112,23 @@ std::string Launcher::attribute_copy(const std::string& tuned) const {
       limits_, original, tuned, bytes_, pointer);
 }
 
-// The conditions and the grid are LaunchRule::apply(), as text.
 std::string Launcher::tuned_attempt() const {
   const std::string tuned = tuned_ + text_.template_arguments;
-  std::vector<std::string> conditions;
-  std::vector<std::string> extents;
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::string grid = grid_ + "." + "xyz"[axis];
-    const unsigned factor = rule_.merged[axis];
-    extents.push_back(factor == 1 ? grid : fmt::format("({} + {}) / {}", grid, factor - 1, factor));
-    if (factor == 1) continue;
-    conditions.push_back(fmt::format("{0}.{1} % {2} == 0 && size_t({3}) * {0}.{1} <= {4:#x}", block_, "xyz"[axis],
-                                     factor, grid, LaunchRule::kMostThreadsPerAxis));
-  }
+  std::vector<std::string> conditions = rule_.conditions;
   conditions.push_back(fmt::format("cudaFuncGetAttributes(&{}, {}) == cudaSuccess", limits_, tuned));
-  conditions.push_back(fmt::format("size_t({0}.x) * {0}.y * {0}.z <= size_t({1}.maxThreadsPerBlock)", block_, limits_));
-  conditions.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", bytes_, limits_));
+  conditions.push_back(fmt::format("{} <= size_t({}.maxThreadsPerBlock)", rule_.threads, limits_));
+  if (rule_.shared_bytes == bytes_)
+    conditions.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", bytes_, limits_));
 
   std::string text = fmt::format("cudaFuncAttributes {};\n", limits_);
   if (text_.attributes_are_set) text += attribute_copy(tuned);
-  const std::string grid = rule_.keeps_launch() ? grid_ : local_name("tuned_grid");
-  std::string run = launch(tuned_, grid, rule_.passes_grid());
-  if (!rule_.keeps_launch()) run = filled(fmt::format("const dim3 {}(", grid), extents, ");\n") + run;
+  RuleText shape = rule_;
+  std::string run;
+  if (shape.grid != grid_) {
+    shape.grid = local_name("tuned_grid");
+    run = fmt::format("const dim3 {}{};\n", shape.grid, rule_.grid.substr(rule_.grid.find('(')));
+  }
+  run += launch(tuned_, shape, passes_grid_);
   return text +
          fmt::format("if ({}) {{{}\n  return;\n}}", fmt::join(conditions, " &&\n    "), with_margin("\n" + run, "  "));
 }
@@ -145,7 +141,7 @@ std::string Launcher::definition() const {
   const std::string& original = kernel_.info.base_name;
   return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
                      original, signature(!needs_prototype()),
-                     with_margin("\n" + attempt + "\n" + launch(original, grid_, false), "  "));
+                     with_margin("\n" + attempt + "\n" + launch(original, {{}, grid_, block_, bytes_}, false), "  "));
 }
 
 std::vector<Edit> Launcher::redirections() const {

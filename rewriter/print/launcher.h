@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rewriter/print/edits.h"
+#include "rewriter/print/rule_text.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
@@ -27,13 +28,13 @@ class Launcher {
   std::string local_name(const std::string& wish) const;
   std::vector<std::string> parameters(bool with_defaults) const;
   std::string signature(bool with_defaults) const;
-  std::string launch(const std::string& kernel, const std::string& grid, bool passes_grid) const;
+  std::string launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const;
   std::string attribute_copy(const std::string& tuned) const;
   std::string tuned_attempt() const;
 
   const ParsedKernel& kernel_;
   const Definition& text_;
-  LaunchRule rule_;
+  bool passes_grid_;
   std::string tuned_;
   std::string name_;
   std::string grid_;
@@ -41,6 +42,7 @@ class Launcher {
   std::string bytes_;
   std::string stream_;
   std::string limits_;
+  RuleText rule_;
 };
 
 }  // namespace autotune::rewriter

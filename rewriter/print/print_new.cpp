@@ -42,6 +42,7 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kIncrement: return node.text + operand(node, 0);
     case Kind::kBinary:
     case Kind::kAssign: return fmt::format("{} {} {}", operand(node, 0), node.text, operand(node, 1));
+    case Kind::kConditional: return fmt::format("{} ? {} : {}", operand(node, 0), operand(node, 1), operand(node, 2));
     case Kind::kCast:
     case Kind::kCall: return fmt::format("{}({})", node.text, operands(node));
     case Kind::kList: return fmt::format("{{{}}}", operands(node));
@@ -67,6 +68,8 @@ std::string NodePrinter::statement_by_kind(const Node& node) const {
     case Kind::kLambda: return "[&] " + print(node[0]) + "();";
     case Kind::kReturn: return "return;";
     case Kind::kContinue: return "continue;";
+    case Kind::kBreak: return "break;";
+    case Kind::kText:
     case Kind::kComment: return node.text;
     default: throw std::logic_error("a rewrite made a kind of node that the printer does not know");
   }
@@ -124,6 +127,13 @@ std::string NodePrinter::loop(const Node& node) const {
 std::string NodePrinter::declaration(const Node& declarator) const {
   const std::string& alignment = declarator.variable->alignment;
   const TypePtr type = declarator.value ? array_of(declarator.type, *declarator.value) : declarator.type;
+  if (declarator.variable->storage == Storage::kShared) {
+    std::string name = declarator.text;
+    for (std::size_t index = 1; index < declarator.children.size(); ++index)
+      name += "[" + print(declarator[index]) + "]";
+    return fmt::format("__shared__ {}{};", alignment.empty() ? "" : "__align__(" + alignment + ") ",
+                       declare(declarator.children.size() > 1 ? innermost(*type) : *type, name));
+  }
   return fmt::format("{}{}{};", alignment.empty() ? "" : "alignas(" + alignment + ") ", declare(*type, declarator.text),
                      declarator[0]->is(Kind::kEmpty) ? "" : " = " + operand(declarator, 0));
 }

@@ -19,11 +19,28 @@ int number_argument(const Step& step, std::size_t position, int least, int most)
   return number;
 }
 
+Dim3 block_argument(const Step& step, std::size_t position) {
+  Dim3 block;
+  for (int axis = 0; axis < 3 && position + axis < step.arguments.size(); ++axis)
+    block[axis] = number_argument(step, position + axis, 1, static_cast<int>(LaunchRule::kLargestBlock[axis]));
+  if (block.volume() > LaunchRule::kLargestBlock.x)
+    throw InputError(
+        fmt::format("in '{}', the block has over {} threads", to_string({step}), LaunchRule::kLargestBlock.x));
+  return block;
+}
+
+int axis_argument(const Step& step, const std::string& word) {
+  if (word != "x" && word != "y" && word != "z")
+    throw InputError(fmt::format("in '{}', the axis should be x, y or z", to_string({step})));
+  return word[0] - 'x';
+}
+
 namespace {
 
 std::vector<VariablePtr> arrays_of(const Variant& variant, Storage storage) {
+  // Steps add shared arrays, and change their types.
+  if (storage == Storage::kShared) return shared_arrays(variant.body);
   const NodePtr& body = variant.kernel->function->body;
-  if (storage == Storage::kShared) return shared_arrays(body);
   std::vector<VariablePtr> arrays;
   for (const NodePtr& declarator : array_declarators(body, storage)) arrays.push_back(declarator->variable);
   return arrays;

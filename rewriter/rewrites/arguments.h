@@ -12,6 +12,12 @@ namespace autotune::rewriter {
 
 int number_argument(const Step& step, std::size_t position, int least, int most);
 
+// Three sizes from `position` on, of which the last ones may be left out.
+Dim3 block_argument(const Step& step, std::size_t position);
+
+// 0, 1 or 2 for the word "x", "y" or "z".
+int axis_argument(const Step& step, const std::string& word);
+
 // The array's name, and `name@line` if the kernel has several arrays of that name.
 std::string array_name(const Variant& variant, const Variable& array);
 

@@ -143,13 +143,15 @@ void apply(const Step& step, Variant& variant) {
   if (letter > 2) throw InputError(fmt::format("in '{}', the axis should be x, y or z", to_string({step})));
   const int axis = static_cast<int>(letter);
   const int factor = number_argument(step, 1, 2, kMostCopies);
-  if (!variant.rule.keeps_launch()) refuse({}, "threads are already merged along another axis");
+  if (variant.rule.merged.volume() > 1) refuse({}, "threads are already merged along another axis");
   if (!has_text(variant.body) || !can_take_apart(variant.body) || !variant.body->is(Kind::kBlock))
     refuse({}, "a macro writes the kernel's body");
   const NodePtr body = inline_position_helpers(variant.body);
   refuse_dependent_threads(body, axis);
   refuse_hidden_code(*variant.kernel->function, variant.body);
 
+  if (const std::optional<Dim3> block = variant.tuned_block(); block && (*block)[axis] % factor != 0)
+    refuse({}, "the block's size is not a multiple of the factor");
   variant.rule.merged[axis] = factor;
   variant.grid_parameter = variant.local_name("original_grid");
   variant.is_specific = true;

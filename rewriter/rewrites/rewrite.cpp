@@ -10,6 +10,8 @@ namespace autotune::rewriter {
 
 const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
+      // Later steps build on the constants.
+      &kSpecialize,
       // Merging makes the loops over copies that every later step must see.
       &kMerge,
       // Padding goes on whichever dimension ends up last.

@@ -45,6 +45,7 @@ struct Rewrite {
   void (*apply)(const Step& step, Variant& variant);
 };
 
+extern const Rewrite kSpecialize;
 extern const Rewrite kMerge;
 extern const Rewrite kTranspose;
 extern const Rewrite kSwizzle;

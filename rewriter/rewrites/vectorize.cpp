@@ -63,7 +63,8 @@ void propose_across_threads(Survey& survey, int axis) {
 }
 
 void propose(Survey& survey) {
-  for (int axis = 0; axis < 3 && survey.variant().rule.keeps_launch(); ++axis) propose_across_threads(survey, axis);
+  for (int axis = 0; axis < 3 && survey.variant().rule.merged.volume() == 1; ++axis)
+    propose_across_threads(survey, axis);
   propose_along_loops(survey);
   if (const Access* access = first_access_in_run(survey.analysis()))
     survey.propose({{"vectorize", {"statements"}}},

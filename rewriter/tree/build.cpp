@@ -1,5 +1,6 @@
 #include "rewriter/tree/build.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <utility>
@@ -98,6 +99,13 @@ NodePtr binary(NodePtr left, std::string op, NodePtr right) {
                .type = std::move(type)});
 }
 
+NodePtr conditional(NodePtr condition, NodePtr then, NodePtr otherwise) {
+  TypePtr type = then->type;
+  return make({.kind = Kind::kConditional,
+               .children = {std::move(condition), std::move(then), std::move(otherwise)},
+               .type = std::move(type)});
+}
+
 NodePtr assign(NodePtr object, std::string op, NodePtr value) {
   TypePtr type = object->type;
   return make({.kind = Kind::kAssign,
@@ -182,6 +190,28 @@ NodePtr declaration(const VariablePtr& variable, NodePtr value) {
                                    .type = variable->type,
                                    .variable = variable});
   return make({.kind = Kind::kDeclaration, .children = {declarator}});
+}
+
+NodePtr shared_declaration(const VariablePtr& variable) {
+  Nodes parts{empty()};
+  for (const Type* type = variable->type.get(); type->is_array(); type = type->element.get())
+    parts.push_back(constant(type->extent, type->extent_text, int_type()));
+  const NodePtr plain = declaration(variable);
+  return with_child(plain, 0, at(variable->line, with_children((*plain)[0], std::move(parts))));
+}
+
+NodePtr with_prelude(const NodePtr& block, Nodes statements) {
+  if (!block->parsed) {
+    statements.insert(statements.end(), block->children.begin(), block->children.end());
+    return build::block(std::move(statements));
+  }
+  // A comment stays before the statement that it is about, and one that ends the brace's line stays there.
+  const auto first = std::ranges::find_if(block->children, [](const NodePtr& each) {
+    return !each->is(Kind::kComment) || (!each->postfix && (each->span || !each->parsed));
+  });
+  if (first == block->children.end()) return build::block(std::move(statements));
+  statements.push_back(*first);
+  return with_child(block, first - block->children.begin(), sequence(std::move(statements)));
 }
 
 NodePtr block(Nodes statements) {

@@ -22,6 +22,7 @@ NodePtr decay(NodePtr array);
 NodePtr dereference(NodePtr pointer);
 NodePtr subscript(NodePtr array, NodePtr index);
 NodePtr binary(NodePtr left, std::string op, NodePtr right);
+NodePtr conditional(NodePtr condition, NodePtr then, NodePtr otherwise);
 NodePtr assign(NodePtr object, std::string op, NodePtr value);
 NodePtr increment(std::string op, NodePtr object);
 NodePtr cast(TypePtr type, NodePtr operand);
@@ -43,6 +44,10 @@ NodePtr jump(Kind kind);
 NodePtr comment(const std::string& words);
 NodePtr statement(NodePtr expression);
 NodePtr declaration(const VariablePtr& variable, NodePtr value = empty());
+// Of a variable in shared memory. An array gets its dimensions as children, so that its layout can change.
+NodePtr shared_declaration(const VariablePtr& variable);
+// The block with statements before its own.
+NodePtr with_prelude(const NodePtr& block, Nodes statements);
 NodePtr block(Nodes statements);
 NodePtr sequence(Nodes statements);
 // A block, or the statement itself if there is only one.

@@ -54,6 +54,13 @@ NodePtr with_role(const NodePtr& node, Role role) {
   return result;
 }
 
+NodePtr with_variable(const NodePtr& node, const VariablePtr& variable) {
+  auto result = derive(node);
+  result->variable = variable;
+  result->type = variable->type;
+  return result;
+}
+
 NodePtr duplicate(const NodePtr& node) {
   auto result = derive(node);
   for (NodePtr& child : result->children) child = duplicate(child);

@@ -166,6 +166,8 @@ NodePtr with_children(const NodePtr& node, Nodes children);
 NodePtr with_child(const NodePtr& node, std::size_t index, NodePtr child);
 NodePtr with_type(const NodePtr& node, TypePtr type);
 NodePtr with_role(const NodePtr& node, Role role);
+// A mention of another variable of the same name, and of its type.
+NodePtr with_variable(const NodePtr& node, const VariablePtr& variable);
 
 // An equal tree that shares no node with this one. Analyses tell nodes apart by address.
 NodePtr duplicate(const NodePtr& node);

@@ -1,5 +1,7 @@
 #include "rewriter/tree/variant.h"
 
+#include "rewriter/tree/build.h"
+
 namespace autotune::rewriter {
 
 std::string Variant::local_name(const std::string& wish) { return unused_name(wish, kernel->names_in_kernel); }
@@ -12,6 +14,23 @@ std::string Variant::helper(const std::string& wish, const std::function<std::st
     helpers[wish] = {name, write(name)};
   }
   return helpers[wish].name;
+}
+
+NodePtr Variant::constant(const std::string& wish, std::int64_t value, const TypePtr& type) {
+  NodePtr& known = constants[{wish, value}];
+  if (!known) known = build::constant(value, local_name(wish), assignable(type));
+  return duplicate(known);
+}
+
+std::optional<Dim3> Variant::tuned_block() const {
+  return rule.block ? std::optional(rule.tuned_block(*rule.block)) : std::nullopt;
+}
+
+NodePtr Variant::block_size(int axis) {
+  if (!rule.block) return build::builtin(Builtin::kBlockDim, axis);
+  const unsigned size = rule.tuned_block(*rule.block)[axis];
+  const std::string wish = size == (*rule.block)[axis] ? "block_dim_" : "tuned_dim_";
+  return constant(wish + "xyz"[axis], size, unsigned_type());
 }
 
 std::string Variant::unused_name(const std::string& wish, const std::set<std::string>& users) {

@@ -27,6 +27,14 @@ class Variant {
   // two spaces a level. It is called once for each wish.
   std::string helper(const std::string& wish, const std::function<std::string(const std::string& name)>& write);
 
+  // A named constant, which is declared at the top of the kernel if the tree uses it. One wish and value give one name.
+  NodePtr constant(const std::string& wish, std::int64_t value, const TypePtr& type);
+
+  // The block of the kernel as it is so far, if the rule fixes it.
+  std::optional<Dim3> tuned_block() const;
+  // Its size along an axis: a named constant if it is fixed, and else blockDim.
+  NodePtr block_size(int axis);
+
   struct Helper {
     std::string name;
     std::string definition;
@@ -36,6 +44,7 @@ class Variant {
   NodePtr body;
   LaunchRule rule;
   std::string grid_parameter;  // the name of the parameter that LaunchRule::passes_grid() adds
+  std::map<std::pair<std::string, std::int64_t>, NodePtr> constants;
   std::map<std::string, Helper> helpers;
   std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already
   std::set<const Variable*> mapped_arrays;  // whose every access goes through an index function

@@ -134,10 +134,11 @@ class Chooser : private LaunchSetting {
     LaunchChoice choice{source, {timed.shape, timed.arguments}, {folders.front()}};
     // First, while the time limit for the original is still that of this launch.
     if (std::ranges::any_of(timed.regions, [](const Region& region) { return region.contents.float_bytes != 0; })) {
-      choice.checks.push_back({{folders.front(), true}, timed.shape, "perturbed floats"});
+      choice.checks.push_back({{folders.front(), true}, {timed.shape, timed.arguments}, "perturbed floats"});
     }
     for (const fs::path& folder : std::span(folders).subspan(1)) {
-      choice.checks.push_back({{folder}, load(folder).shape, folder.filename()});
+      const Capture other = load(folder);
+      choice.checks.push_back({{folder}, {other.shape, other.arguments}, folder.filename()});
     }
     return choice;
   }

@@ -39,8 +39,6 @@ struct Relocation {
   std::size_t region = 0;
 };
 
-using Arguments = std::vector<std::vector<std::byte>>;
-
 struct Capture {
   static constexpr int kFormat = 1;
 

@@ -5,10 +5,20 @@
 
 #include "runtime/launch_rule.h"
 
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& to, const std::optional<T>& from) { to = from ? json(*from) : json(); }
+  static void from_json(const json& from, std::optional<T>& to) {
+    to = from.is_null() ? std::nullopt : std::optional(from.get<T>());
+  }
+};
+
 namespace autotune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, shared_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule, merged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule::Value, parameter, offset, bytes, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule, block, shared_bytes, values, axes, reshaped, merged, merged_blocks,
+                                   merged_threads)
 
 }  // namespace autotune

@@ -49,8 +49,8 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bin
 Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {
   const rewriter::DeviceCode code = kernel_.device_code(recipe, launch_);
   const std::optional<LaunchShape> shape = code.rule.apply(launch_.shape);
-  if (!shape) {
-    throw VariantFailure(Status::kOverLimit, "its merged threads do not fit this launch's block or grid");
+  if (!shape || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
+    throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
   runtime::Compilation compilation = nvrtc_error_
                                          ? nvcc_.compile_slice(code.source, code.kernel, contraction)

@@ -160,7 +160,8 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
   for (Finalist& finalist : std::exchange(finalists, {})) {
     try {
       // A guarded diff runs the original for a launch that its rule does not take.
-      if (check == nullptr || finalist.binary.rule.apply(check->shape)) {
+      const LaunchRule& rule = finalist.binary.rule;
+      if (check == nullptr || (rule.apply(check->launch.shape) && rule.takes(check->launch.arguments))) {
         const Match match =
             setup_.gpu->verify(setup_.original.binary, finalist.binary, [&] { return unfused_pair(finalist); });
         finalist.confirmation->match = std::max(finalist.confirmation->match, match);

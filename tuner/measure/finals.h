@@ -22,7 +22,7 @@ namespace autotune::tuner {
 // Other inputs that the finalists must get right.
 struct Check {
   Inputs inputs;
-  LaunchShape shape;
+  rewriter::ModelLaunch launch;
   std::string name;  // such as "perturbed floats"
 };
 

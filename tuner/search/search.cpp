@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
-#include <tuple>
+
 #include <utility>
 #include <variant>
 
@@ -201,8 +201,7 @@ class Search {
 
   // The index of the first variant with this code and launch. If there is none, it is the one about to be added.
   std::size_t first_with(const Binary& binary) {
-    const Dim3& merged = binary.rule.merged;
-    return binaries_.try_emplace({binary.cubin, merged.x, merged.y, merged.z}, result_.variants.size()).first->second;
+    return binaries_.try_emplace({binary.cubin, binary.rule}, result_.variants.size()).first->second;
   }
 
   Laboratory& laboratory_;
@@ -212,7 +211,7 @@ class Search {
   SearchResult result_;
   std::vector<std::size_t> open_;  // variants that are worth extending, and have not been
   std::set<Recipe> seen_;
-  std::map<std::tuple<std::string, unsigned, unsigned, unsigned>, std::size_t> binaries_;
+  std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
 };
 
 }  // namespace

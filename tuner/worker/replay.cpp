@@ -21,7 +21,7 @@ constexpr std::uint8_t kGapByte = 0xa5;
 
 LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule, const LaunchShape& captured) {
   const std::optional<LaunchShape> shape = rule.apply(captured);
-  if (!shape) throw VariantFailure(Status::kOverLimit, "its merged threads do not fit this launch's block or grid");
+  if (!shape) throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block or grid");
   if (shape->block.volume() > function.largest_block()) {
     throw VariantFailure(Status::kOverLimit, fmt::format("it allows {} threads in a block, and the launch has {}",
                                                          function.largest_block(), shape->block.volume()));

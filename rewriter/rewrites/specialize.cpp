@@ -1,0 +1,225 @@
+// specialize(block,16,16,1), specialize(shared,1024) or specialize(radius,3)
+//
+//   for (int d = -radius; d <= radius; ++d)   ->   constexpr int fixed_radius = 3;
+//                                                  #pragma unroll
+//                                                  for (int d = -fixed_radius; d <= fixed_radius; ++d)
+//
+// The tuned kernel takes the block's shape, the size of dynamic shared memory or an integer argument as a constant. The
+// host function checks it, and runs the original for any other launch.
+#include "rewriter/rewrites/specialize.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/warp.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/loops.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr std::int64_t kMostUnrolledTrips = 32;
+constexpr std::int64_t kMostUnrolledBodies = 256;
+constexpr int kLargestStaticShared = 48 * 1024;
+
+std::optional<std::int64_t> constant_trips(const Loop& loop) {
+  const Dependence dependence = loop.condition.dependence();
+  if (dependence.axes != 0 || dependence.loops.size() != 1) return std::nullopt;
+  const ModelLaunch any_launch;
+  Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
+  warp.set_iteration(loop, kMostUnrolledTrips);
+  if (warp.where(loop.condition, 1) != 0) return std::nullopt;
+  return warp.trip_count(loop, 1);
+}
+
+// Takes the new body, and asks the compiler to unroll the short loops whose length has just become known.
+void adopt(Variant& variant, const NodePtr& body) {
+  const Analysis before = analyse(*variant.kernel->function, variant.body);
+  const Analysis after = analyse(*variant.kernel->function, body);
+  std::map<int, std::int64_t> bodies;  // that unrolling a loop and its inner loops gives
+  for (auto each = after.loops.rbegin(); each != after.loops.rend(); ++each) {
+    const auto& [number, loop] = *each;
+    bodies[number] = std::max<std::int64_t>(bodies[number], 1) * constant_trips(loop).value_or(kMostUnrolledBodies + 1);
+    for (const Control& outer : loop.context)
+      if (outer.loop >= 0)
+        bodies[outer.loop] = std::min(std::max(bodies[outer.loop], bodies[number]), kMostUnrolledBodies + 1);
+  }
+  variant.body = transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
+    const int number = after.loop_number(*was);
+    const bool is_new = before.loops.contains(number) && !constant_trips(before.loops.at(number));
+    return is_new && pragma.empty() && bodies[number] <= kMostUnrolledBodies ? with_pragma(kUnroll, now) : nullptr;
+  });
+}
+
+void specialize_block(const Step& step, Variant& variant) {
+  const Dim3 block = block_argument(step, 1);
+  variant.rule.block = block;
+  adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
+          if (!was.is(Kind::kBuiltin) || was.builtin != Builtin::kBlockDim || !has_text(now)) return now;
+          return variant.block_size(was.axis);
+        }));
+}
+
+void specialize_shared(const Step& step, Variant& variant) {
+  const int bytes = number_argument(step, 1, 1, kLargestStaticShared);
+  std::vector<VariablePtr> arrays = shared_arrays(variant.body);
+  std::erase_if(arrays, [](const VariablePtr& array) { return array->type->extent != 0; });
+  if (arrays.size() != 1) refuse({}, "the kernel does not have exactly one array of dynamic shared memory");
+  const VariablePtr array = arrays[0];
+  refuse_hidden_use(*array);
+  refuse_hidden_code(*variant.kernel->function, variant.body);
+  refuse_traits(variant.body, kUnknown, "may use dynamic shared memory");
+  const auto mentions = [&](const Node& node) { return node.variable == array; };
+  const NodePtr declaration = find_node(
+      variant.body, [&](const Node& node) { return node.is(Kind::kDeclaration) && node[0]->variable == array; });
+  const bool is_in_callee = nullptr != find_node(variant.body, [&](const Node& node) {
+                              return node.callee && find_node_or_in_callees(node.callee->body, mentions);
+                            });
+  if (!declaration || declaration->children.size() != 1 || is_in_callee)
+    refuse(array->line, fmt::format("'{}' is not the kernel's own, or shares its declaration", array->name));
+
+  const TypePtr element = array->type->element;
+  const std::int64_t extent = (bytes + element->bytes - 1) / element->bytes;
+  const std::string size = fmt::format("({0} + sizeof({1}) - 1) / sizeof({1})", bytes, declare(*element));
+  const std::string whole = fmt::format("{} / sizeof({})", bytes, declare(*element));
+  auto fixed = std::make_shared<Variable>(*array);
+  fixed->type = array_of(element, extent, bytes % element->bytes == 0 ? whole : size);
+  fixed->alignment = std::to_string(std::max(16, array->alignment.empty() ? 0 : std::stoi(array->alignment)));
+  variant.rule.shared_bytes = bytes;
+  variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+    if (&was == declaration.get()) return build::shared_declaration(fixed);
+    return was.is(Kind::kVariable) && was.variable == array ? with_variable(now, fixed) : now;
+  });
+}
+
+// The offset of `radius` or `settings.radius` in the parameter.
+std::optional<std::int64_t> offset_in(const Node& object, const Variable& parameter) {
+  if (object.is(Kind::kVariable))
+    return object.variable.get() == &parameter ? std::optional<std::int64_t>(0) : std::nullopt;
+  if (!object.is(Kind::kParen) && !(object.is(Kind::kMember) && object.value)) return std::nullopt;
+  const std::optional<std::int64_t> outer = offset_in(*object[0], parameter);
+  return outer ? std::optional(*outer + object.value.value_or(0)) : std::nullopt;
+}
+
+bool is_integer(const ScalarField& field) {
+  return field.type.kind == Scalar::Kind::kSigned || field.type.kind == Scalar::Kind::kUnsigned;
+}
+
+void specialize_field(const Step& step, Variant& variant, std::size_t position, const ScalarField& field) {
+  const int value = number_argument(step, 1, 0, std::numeric_limits<signed char>::max());
+  const Variable& parameter = *variant.kernel->function->parameters[position];
+  refuse_hidden_use(parameter);
+  if (parameter.escaped || effects_of(variant.body).writes.contains(&parameter))
+    refuse(parameter.line, fmt::format("the kernel may change '{}'", parameter.name));
+
+  variant.rule.values.push_back({position, field.offset, field.type.bytes, value});
+  const std::string wish = "fixed_" + field.name.substr(field.name.rfind('.') + 1);
+  adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
+          const bool is_use = was.is(Kind::kLoad) && was.type->kind == Type::Kind::kInteger && has_text(now) &&
+                              offset_in(*was[0], parameter) == static_cast<std::int64_t>(field.offset);
+          return is_use ? variant.constant(wish, value, was.type) : now;
+        }));
+}
+
+void apply(const Step& step, Variant& variant) {
+  const std::string& target = step.arguments[0];
+  variant.is_specific = true;
+  if (target == "block" && step.arguments.size() == 4) return specialize_block(step, variant);
+  if (step.arguments.size() != 2)
+    throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kSpecialize.usage));
+  const std::vector<Parameter>& parameters = variant.kernel->info.parameters;
+  for (std::size_t position = 0; position < parameters.size(); ++position) {
+    for (const ScalarField& field : parameters[position].scalars)
+      if (field.name == target && is_integer(field) && target.find('[') == std::string::npos)
+        return specialize_field(step, variant, position, field);
+  }
+  if (target == "shared") return specialize_shared(step, variant);
+  throw InputError(fmt::format("in '{}', the kernel has no integer argument '{}'", to_string({step}), target));
+}
+
+bool mentions(const Index& index, const std::function<bool(const Atom&)>& matches) {
+  return std::ranges::any_of(index.terms(), [&](const auto& term) {
+    return std::ranges::any_of(term.first, [&](const Atom* atom) {
+      return matches(*atom) ||
+             std::ranges::any_of(atom->operands, [&](const Index& operand) { return mentions(operand, matches); });
+    });
+  });
+}
+
+// A loop's length is a size of the problem if a buffer grows with it. Under a window, such as a filter's, the loop only
+// reaches what neighbouring threads start at.
+bool is_window(const Analysis& analysis, int number) {
+  const Atom* counter = analysis.loops.at(number).counter;
+  return std::ranges::all_of(analysis.accesses, [&](const Access& access) {
+    const Index step = access.address.coefficient([&](const Atom& atom) { return &atom == counter; });
+    if (access.space != Space::kGlobal || !(access.address.dependence().axes & Dependence::kBlocks) || step == 0)
+      return true;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index neighbour = thread_stride(access.address, axis);
+      if (neighbour == step || neighbour == 0 - step || (step.constant() && neighbour.constant().value_or(0) != 0))
+        return true;
+    }
+    return false;
+  });
+}
+
+void propose_field(Survey& survey, std::size_t position, const ScalarField& field) {
+  const auto is_field = [&](const Atom& atom) {
+    return atom.op == Op::kParameter && std::cmp_equal(atom.first, position) &&
+           std::cmp_equal(atom.second, field.offset);
+  };
+  std::uint64_t value = 0;
+  std::memcpy(&value, survey.launch().arguments[position].data() + field.offset, field.type.bytes);
+  if (value == 0 || std::cmp_greater(value, kMostUnrolledTrips)) return;
+  bool bounds_loop = false;
+  for (const auto& [number, loop] : survey.analysis().loops) {
+    if (!mentions(loop.condition, is_field)) continue;
+    if (loop.condition.dependence().axes != Dependence::kLaunch || !is_window(survey.analysis(), number)) return;
+    bounds_loop = true;
+  }
+  if (bounds_loop)
+    survey.propose({{"specialize", {field.name, std::to_string(value)}}},
+                   fmt::format("'{}' is small, and keeps a loop from unrolling", field.name));
+}
+
+void propose(Survey& survey) {
+  const auto is_block_size = [](const Atom& atom) {
+    return atom.op == Op::kBuiltin && static_cast<Builtin>(atom.first) == Builtin::kBlockDim;
+  };
+  const bool block_bounds_loop = std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) {
+    const Index& condition = entry.second.condition;
+    return mentions(condition, is_block_size) && !(condition.dependence().axes & Dependence::kBlocks);
+  });
+  if (block_bounds_loop && !survey.variant().rule.block)
+    survey.propose({fixed_block_step(survey.launch())}, "the block's size keeps a loop from unrolling");
+
+  const std::vector<Parameter>& parameters = survey.variant().kernel->info.parameters;
+  for (std::size_t position = 0; position < survey.launch().arguments.size(); ++position) {
+    for (const ScalarField& field : parameters[position].scalars)
+      if (is_integer(field) && field.name.find('[') == std::string::npos) propose_field(survey, position, field);
+  }
+}
+
+}  // namespace
+
+Step fixed_block_step(const ModelLaunch& launch) {
+  const Dim3& block = launch.shape.block;
+  return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
+}
+
+Recipe with_fixed_block(const Survey& survey, Recipe steps) {
+  if (!survey.variant().rule.block) steps.push_back(fixed_block_step(survey.launch()));
+  return steps;
+}
+
+const Rewrite kSpecialize{
+    "specialize", "specialize(block,X,Y,Z), specialize(shared,BYTES) or specialize(ARGUMENT,VALUE)", 2, 4, propose,
+    apply};
+
+}  // namespace autotune::rewriter
