@@ -9,12 +9,11 @@
 
 #include "rewriter/print/node_printer.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/implicit.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
-
-const Span& span_of(const NodePtr& node) { return node->implicit ? span_of((*node)[0]) : node->span; }
 
 struct Directive {
   std::size_t position;
@@ -70,10 +69,32 @@ bool has_changed_macro(const Span& function, const Span& kernel) {
   return changes_macro(*function.file) || (kernel.file && changes_macro(*kernel.file));
 }
 
+// It goes last, so that a call's explicit arguments still mean the same.
+void add_template_parameter(std::string& definition, const std::string& parameter, const Node& call) {
+  static const std::regex kHeader(R"(template\s*<[^<>()./#]+(?=>))");
+  if (std::smatch header; std::regex_search(definition, header, kHeader, std::regex_constants::match_continuous)) {
+    definition.insert(header.length(), ", " + parameter);
+  } else if (!definition.starts_with("template") && !definition.starts_with("extern")) {
+    definition.insert(0, "template <" + parameter + ">\n");
+  } else {
+    refuse(call.line,
+           fmt::format("a copy of {} would need another template parameter, and cannot take one", call.callee->name));
+  }
+}
+
 }  // namespace
 
+void refuse_own_statics(const Function& function, const Variable& exception) {
+  const NodePtr own = find_node(function.body, [&](const Node& node) {
+    return node.is(Kind::kDeclarator) && node.variable.get() != &exception &&
+           node.variable->storage != Storage::kPrivate && !innermost(*node.type).is_const;
+  });
+  if (own) refuse(own->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, own->text));
+}
+
 std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call, const std::string& suffix,
-                                              const NodePtr& body, const VariablePtr& first_parameter) {
+                                              const NodePtr& body, const VariablePtr& first_parameter,
+                                              const std::string& template_parameter) {
   const Function& function = *call.callee;
   if (!function.text && !call.parsed)
     refuse(call.line,
@@ -98,8 +119,9 @@ std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call
     copy.parameters.insert(copy.parameters.begin(), first_parameter);
     edits.push_back({function.text->parameters.start(), declare(*first_parameter->type, first_parameter->name) + ", "});
   }
-  variant.functions.push_back(
-      without_margin(apply_edits(function.text->whole, edits), margin_of(function.text->whole)));
+  std::string text = without_margin(apply_edits(function.text->whole, edits), margin_of(function.text->whole));
+  if (!template_parameter.empty()) add_template_parameter(text, template_parameter, call);
+  variant.functions.push_back(std::move(text));
   return std::make_shared<Function>(std::move(copy));
 }
 
@@ -110,7 +132,7 @@ NodePtr redirected(const NodePtr& call, const std::shared_ptr<const Function>& c
   if (!head.starts_with(call->text) || !can_take_apart(call))
     refuse(call->line,
            fmt::format("the call of {} is qualified, has a default argument, or is in a macro", call->text));
-  if (!original.children.empty()) head = head.substr(0, span_of(original[0]).begin - call->span.begin);
+  if (!original.children.empty()) head = head.substr(0, spelled(original[0]).span.begin - call->span.begin);
   head = head.substr(call->text.size(), head.rfind('(') - call->text.size());
 
   Nodes arguments = call->children;

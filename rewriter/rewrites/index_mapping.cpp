@@ -10,8 +10,10 @@
 #include "rewriter/print/style.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/implicit.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -50,8 +52,8 @@ void refuse_out_of_scope(const Node& node, const ArrayFlow& flow, const Variable
 }
 
 // A `*` there would open a comment.
-bool follows_slash(const Node& node) {
-  if (node.implicit) return follows_slash(*node[0]);
+bool follows_slash(const NodePtr& object) {
+  const Node& node = spelled(object);
   return node.span && node.span.begin > 0 && node.span.file->text[node.span.begin - 1] == '/';
 }
 
@@ -67,6 +69,7 @@ class Mapper {
         assertion_(std::move(assertion)) {
     define_index();
     if (!is_direct) define_place(unit * element_bytes_);
+    if (mapping.period == 0 && is_at_file_scope(variant, *array)) define_own_array();
   }
 
   // The array's own name, which nothing in the function may hide.
@@ -77,7 +80,7 @@ class Mapper {
     if (!is_direct_ && (std::ranges::any_of(function.parameters, hides) ||
                         find_node(function.body, [&](const Node& node) { return hides(node.variable); })))
       refuse(array_->line, fmt::format("{} has another variable named '{}'", function.name, array_->name));
-    return build::decay(build::name(array_));
+    return build::decay(build::name(own_ ? own_ : array_));
   }
 
   NodePtr map(const NodePtr& body, const ArrayFlow& flow, const NodePtr& start) {
@@ -86,6 +89,7 @@ class Mapper {
     const NodePtr mapped = transform(body, [&](const Node& was, const NodePtr& now) {
       if (flow.objects.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : placed(start, now);
       if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
+      if (own_ && was.variable == array_) return build::at(was.line, build::name(own_));
       if (flow.calls.contains(&was)) return call_copy(now, flow.calls.at(&was), start);
       if (was.is(Kind::kDeclarator) && was.variable == array_ && mapping_.period == 0) return lengthened(now);
       return now;
@@ -113,6 +117,13 @@ class Mapper {
                     is_dynamic ? "__device__ __forceinline__" : "__host__ __device__ constexpr", name,
                     Style(*variant_.kernel).indent(), mapped.text));
     index_ = returning(name, {index}, mapped.node);
+  }
+
+  void define_own_array() {
+    const std::int64_t extent = array_->type->extent;
+    own_ = declare_own_array(
+        variant_, *array_, mapping_.formula(extent).value() - extent,
+        fmt::format("{0}(sizeof({1}) / sizeof({1}[0])) - sizeof({1}) / sizeof({1}[0])", index_->name, array_->name));
   }
 
   void define_place(std::int64_t unit_bytes) {
@@ -156,8 +167,8 @@ class Mapper {
     if (object->is(Kind::kDereference, "") && object->implicit)
       return with_child(object, 0, place(start, (*object)[0]));
     const NodePtr moved = build::dereference(place(start, build::address(object)));
-    return follows_slash(*object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type})
-                                  : moved;
+    return follows_slash(object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type})
+                                 : moved;
   }
 
   NodePtr with_mapped_subscript(const NodePtr& object) const {
@@ -178,7 +189,7 @@ class Mapper {
     const bool needs_start = passes_pointer(traced);
     std::shared_ptr<const Function>& copy = copies_[traced.inside.get()];
     if (!copy) {
-      refuse_own_statics(*call->callee);
+      refuse_own_statics(*call->callee, *array_);
       const VariablePtr parameter =
           needs_start ? build::variable(variant_.global_name(array_->name + "_start"), untyped_pointer()) : nullptr;
       const NodePtr body =
@@ -188,22 +199,13 @@ class Mapper {
     return redirected(call, copy, needs_start ? start : nullptr);
   }
 
-  // A copy would have statics of its own.
-  void refuse_own_statics(const Function& function) const {
-    const NodePtr own = find_node(function.body, [&](const Node& node) {
-      return node.is(Kind::kDeclarator) && node.variable != array_ && node.variable->storage != Storage::kPrivate &&
-             !innermost(*node.type).is_const;
-    });
-    if (own)
-      refuse(own->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, own->text));
-  }
-
   static TypePtr untyped_pointer() {
     return pointer_to(std::make_shared<Type>(Type{.name = "void", .bytes = 1, .is_const = true, .is_volatile = true}));
   }
 
   Variant& variant_;
   const VariablePtr& array_;
+  VariablePtr own_;  // takes the place of an array at file scope, which cannot grow
   const IndexMapping& mapping_;
   std::int64_t element_bytes_;
   bool is_direct_;
@@ -223,7 +225,8 @@ bool may_run_unseen_code(const Node& node) {
   return node.is(Kind::kOpaque) || std::ranges::any_of(node.children | std::views::drop(1), is_object);
 }
 
-// Such an array can be reached without being named in what the tree shows.
+}  // namespace
+
 void refuse_unseen_users(const Variant& variant, const Variable& array) {
   refuse_hidden_code(*variant.kernel->function, variant.body);
   const NodePtr unseen = find_node_or_in_callees(variant.body, may_run_unseen_code);
@@ -240,8 +243,6 @@ void refuse_unseen_users(const Variant& variant, const Variable& array) {
              fmt::format("dynamic shared memory is declared both as '{}' and as '{}'", array.name, other->name));
   }
 }
-
-}  // namespace
 
 MappedArray::MappedArray(const Variant& variant, VariablePtr array)
     : array_(std::move(array)), flow_(trace_array(*variant.kernel->function, variant.body, *array_)) {
@@ -264,11 +265,8 @@ void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
   if (variant.mapped_arrays.contains(array_.get()))
     refuse(array_->line, fmt::format("'{}' has a new layout already", name));
   if (mapping.period == 0) {
-    const auto declares = [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array_; };
     if (array_->type->extent == 0)
       refuse(array_->line, fmt::format("'{}' is dynamic shared memory, which cannot grow", name));
-    if (!find_node_or_in_callees(variant.body, declares))
-      refuse(array_->line, fmt::format("other kernels may share '{}', so it cannot grow", name));
     if (flow_.measured)
       refuse(*flow_.measured, fmt::format("sizeof is applied to '{}', or a reference sees its size", name));
   } else if (array_->type->bytes % period_bytes != 0) {

@@ -26,6 +26,9 @@ struct IndexMapping {
   std::int64_t period = 0;
 };
 
+// A dynamic array, or one that is declared outside the kernel, can be reached by code that the tree does not show.
+void refuse_unseen_users(const Variant& variant, const Variable& array);
+
 class MappedArray {
  public:
   // Refuses unless every access to the array is accounted for.

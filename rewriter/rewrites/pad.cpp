@@ -13,9 +13,11 @@
 #include <regex>
 #include <set>
 
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -99,7 +101,9 @@ void apply(const Step& step, Variant& variant) {
   const int amount = number_argument(step, 1, 1, kBytesAcrossBanks);
   if ((rank(*array->type) == 1) != (step.arguments.size() == 3))
     throw InputError(fmt::format("in '{}', a row length belongs to a flat array, and only to that", to_string({step})));
-  if (step.arguments.size() == 2) {
+  if (step.arguments.size() == 2 && is_at_file_scope(variant, *array)) {
+    pad_outer_array(variant, array, amount);
+  } else if (step.arguments.size() == 2) {
     pad_dimension(variant, *array, amount);
   } else {
     const int row = number_argument(step, 2, 2, kLongestRow);
@@ -111,6 +115,8 @@ void apply(const Step& step, Variant& variant) {
 
   std::int64_t bytes = 0;
   for (const NodePtr& each : array_declarators(variant.body, Storage::kShared)) bytes += each->type->bytes;
+  for (const VariablePtr& each : shared_arrays(variant.body))
+    if (!declarator_of(variant.body, *each)) bytes += each->type->bytes;
   if (bytes > kStaticSharedLimit)
     refuse(array->line, fmt::format("padding '{}' would pass the 48 KiB of static shared memory", array->name));
 }
@@ -120,7 +126,10 @@ void apply(const Step& step, Variant& variant) {
 void propose_for_dimension(Survey& survey, const ConflictedArray& conflicted) {
   const Variable& array = *conflicted.array;
   const std::int64_t element_bytes = innermost(*array.type).bytes;
-  const std::int64_t row = dimensions_of(survey.variant(), array).back().extent;
+  const Type* last = array.type.get();
+  while (last->element->is_array()) last = last->element.get();
+  const std::int64_t row =
+      is_at_file_scope(survey.variant(), array) ? last->extent : dimensions_of(survey.variant(), array).back().extent;
   const std::int64_t unit = widest_use(survey.variant(), array);
   const auto step = [&](std::int64_t amount) { return Recipe{{"pad", {conflicted.name, std::to_string(amount)}}}; };
 

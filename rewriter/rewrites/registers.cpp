@@ -4,16 +4,18 @@
 //                                                   for (int c = 0; c < EXTENT; ++c) if (c < n) sum[c] += x;
 //   counts[bucket]++;                          ->   add_at(counts, bucket, 1);
 //
-// An array is in registers only if the compiler knows every subscript. Those that it gets through a pointer, a cast
-// or a called function are left as they are, so they must be known already.
+// An array is in registers only if the compiler knows every subscript, also those that it gets through a pointer, a
+// cast or a called function.
 #include "rewriter/rewrites/registers.h"
 
 #include <fmt/format.h>
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/extent.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -22,17 +24,32 @@ namespace {
 constexpr std::int64_t kMostBytes = 768;
 
 // The compiler unrolls a loop with constant bounds only while it finds the result small.
-void unroll_constant_loops(Variant& variant, const Variable& array) {
-  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
+NodePtr unroll_constant_loops(const ArrayScope& scope, const NodePtr& body) {
+  const Analysis analysis = analyse(scope.function, body);
   Dependence used;
-  for (const Access* access : accesses_to(array, variant.body, analysis))
+  for (const Access* access : accesses_to(scope.array, body, analysis))
     if (is_fixed_by_unrolling(access->address, analysis)) used |= access->address.dependence();
   for (auto number = used.loops.rbegin(); number != used.loops.rend(); ++number)
     used |= analysis.loops.at(*number).condition.dependence();
 
-  variant.body = transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
+  return transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
     return pragma != kUnroll && used.loops.contains(analysis.loop_number(*was)) ? with_pragma(kUnroll, now) : nullptr;
   });
+}
+
+// The dimensions as the user wrote them, so that a loop follows a macro that sets one.
+Nodes written_extents(const Variant& variant, const Variable& array) {
+  const NodePtr original = find_node(variant.kernel->function->body, [&](const Node& node) {
+    return node.is(Kind::kDeclarator) && node.variable.get() == &array;
+  });
+  Nodes extents(rank(*array.type));
+  for (std::size_t dimension = 0; dimension + 1 < original->children.size(); ++dimension) {
+    const NodePtr& written = (*original)[dimension + 1];
+    const NodePtr& extent = without_conversions(written);
+    if (has_text(written) && has_text(extent) && !is_extent_hidden(variant.body, array, extent))
+      extents[dimension] = extent->type->is_signed ? extent : build::cast(int_type(), extent);
+  }
+  return extents;
 }
 
 void apply(const Step& step, Variant& variant) {
@@ -45,9 +62,10 @@ void apply(const Step& step, Variant& variant) {
   refuse_hidden_use(array);
 
   const NodePtr before = variant.body;
-  extend_loops(variant, declarator);
-  unroll_constant_loops(variant, array);
-  select_elements(variant, array);
+  follow_pointers(variant, declarator);
+  if (variant.body != before) variant.body = with_zeros(variant.body, array);
+  variant.body = with_constant_subscripts(
+      variant, {*variant.kernel->function, array, array, written_extents(variant, array)}, variant.body);
   if (variant.body == before)
     refuse(array.line, fmt::format("every subscript of '{}' is a constant already", array.name));
   variant.freed_stack_bytes += array.type->bytes;
@@ -86,6 +104,10 @@ void propose(Survey& survey) {
 }
 
 }  // namespace
+
+NodePtr with_constant_subscripts(Variant& variant, const ArrayScope& scope, const NodePtr& body) {
+  return select_elements(variant, scope, unroll_constant_loops(scope, extend_loops(scope, body)));
+}
 
 const Rewrite kRegisters{"registers", "registers(ARRAY)", 1, 1, propose, apply};
 

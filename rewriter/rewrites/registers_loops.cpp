@@ -88,8 +88,8 @@ bool is_set_before_each_read(const NodePtr& node, const Variable* counter) {
 
 class Extender {
  public:
-  Extender(const Variant& variant, const NodePtr& declarator)
-      : variant_(variant), declarator_(declarator), analysis_(analyse(*variant.kernel->function, variant.body)) {}
+  Extender(const ArrayScope& scope, const NodePtr& body)
+      : scope_(scope), body_(body), analysis_(analyse(scope.function, body)) {}
 
   // Null where the loop stays as it is. Its accesses then become selects.
   NodePtr extend(const NodePtr& was, const NodePtr& now) const {
@@ -100,7 +100,7 @@ class Extender {
       return nullptr;
     const std::optional<CounterUse> use = best_use(*loop);
     if (!use || !can_extend(*was, *loop, *use)) return nullptr;
-    const NodePtr extent = extent_of(use->dimension);
+    const NodePtr extent = scope_.extents[use->dimension];
     if (!extent) return nullptr;
 
     const NodePtr low = build::constant(-use->offset);
@@ -128,7 +128,7 @@ class Extender {
  private:
   std::optional<CounterUse> best_use(const CountedLoop& loop) const {
     std::map<std::pair<std::size_t, std::int64_t>, Targets> by_shape;
-    for (const DirectUse& use : direct_uses(loop.body, *declarator_->variable)) {
+    for (const DirectUse& use : direct_uses(loop.body, scope_.array)) {
       const Nodes subscripts = subscripts_of(use.element);
       for (std::size_t dimension = 0; dimension < subscripts.size(); ++dimension) {
         if (const std::optional<std::int64_t> offset = offset_from(loop.counter->variable.get(), subscripts[dimension]))
@@ -147,7 +147,7 @@ class Extender {
 
   // Whether another build may read the loop differently, or the array's extent may mean something else there.
   bool is_hidden(const Node& loop) const {
-    return std::ranges::any_of(variant_.kernel->function->hidden, [&](const Function::Hidden& hidden) {
+    return std::ranges::any_of(scope_.function.hidden, [&](const Function::Hidden& hidden) {
       const bool redefines = hidden.span && hidden.span.text() == "undef" && hidden.span.begin < loop.span.begin;
       return !loop.span || loop.span.contains(hidden.span) || redefines;
     });
@@ -160,8 +160,8 @@ class Extender {
     const std::optional<std::int64_t> first = literal_value(loop.start);
     if (is_hidden(was) || (inside.traits & kUnknown) || counter->hidden_use || has_open_case(loop.body)) return false;
     // The names in its extent may not be declared yet at the loop's header.
-    if (inside.declares.contains(declarator_->variable.get())) return false;
-    if (!was[0]->is(Kind::kDeclaration) && !is_set_before_each_read(variant_.body, counter)) return false;
+    if (inside.declares.contains(&scope_.owner)) return false;
+    if (!was[0]->is(Kind::kDeclaration) && !is_set_before_each_read(body_, counter)) return false;
     if (!use.is_confining) {
       // The second loop would have its own copy of a static or shared variable.
       const auto is_private = [](const Variable* variable) { return variable->storage == Storage::kPrivate; };
@@ -179,22 +179,6 @@ class Extender {
     return compares_plainly && start.is_pure() && !start.reads.contains(counter) && !start.is_changed_by(inside);
   }
 
-  // The dimension as the user wrote it, so that the loop follows a macro that sets it. Null if it cannot be moved.
-  NodePtr extent_of(std::size_t dimension) const {
-    const NodePtr original = find_node(variant_.kernel->function->body, [&](const Node& node) {
-      return node.is(Kind::kDeclarator) && node.variable == declarator_->variable;
-    });
-    if (dimension + 1 >= original->children.size() || !has_text((*original)[dimension + 1])) return nullptr;
-    const NodePtr& extent = without_conversions((*original)[dimension + 1]);
-    const NodePtr shadow = find_node(variant_.body, [&](const Node& local) {
-      return local.is(Kind::kDeclarator) && find_node(extent, [&](const Node& name) {
-               return name.text == local.text && name.variable != local.variable;
-             });
-    });
-    if (shadow || !has_text(extent)) return nullptr;
-    return extent->type->is_signed ? extent : build::cast(int_type(), extent);
-  }
-
   static NodePtr starting_at(const Node& loop, const NodePtr& value) {
     const NodePtr& setter = (*loop[0])[0];
     if (!setter->is(Kind::kDeclarator)) return with_child(loop[0], 0, with_child(setter, 1, value));
@@ -202,18 +186,17 @@ class Extender {
     return with_child(loop[0], 0, with_child(setter, 0, is_deduced ? build::cast(setter->type, value) : value));
   }
 
-  const Variant& variant_;
-  const NodePtr& declarator_;
+  const ArrayScope& scope_;
+  const NodePtr& body_;
   Analysis analysis_;
 };
 
 }  // namespace
 
-void extend_loops(Variant& variant, const NodePtr& declarator) {
-  const Extender extender(variant, declarator);
-  variant.body = transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string&) {
-    return extender.extend(was, now);
-  });
+NodePtr extend_loops(const ArrayScope& scope, const NodePtr& body) {
+  const Extender extender(scope, body);
+  return transform_loops(
+      body, [&](const NodePtr& was, const NodePtr& now, const std::string&) { return extender.extend(was, now); });
 }
 
 }  // namespace autotune::rewriter

@@ -177,7 +177,8 @@ class Selector {
   std::map<const Node*, NodePtr> copied_;  // from a statement to the element that `copy_` stands for in it
 };
 
-// A select reads every element, and C++ does not allow that for one that has no value yet.
+}  // namespace
+
 NodePtr with_zeros(const NodePtr& body, const Variable& array) {
   const auto is_declarator = [&](const Node& node) {
     return node.is(Kind::kDeclarator) && node.variable.get() == &array;
@@ -194,45 +195,31 @@ NodePtr with_zeros(const NodePtr& body, const Variable& array) {
   });
 }
 
-[[noreturn]] void refuse_indirect(const NodePtr& body, const Variable& array, const Access& access) {
-  const NodePtr reference = find_node(body, [&](const Node& node) {
-    return node.is(Kind::kAddress) && node.implicit && !node[0]->type->is_array() && root_variable(node[0]) == &array &&
-           !std::ranges::all_of(subscripts_of(element_in(node[0])),
-                                [](const NodePtr& each) { return each->value.has_value(); });
-  });
-  if (reference)
-    refuse(reference->line,
-           fmt::format("a reference to an element of '{}' is kept, or returned by a function", array.name));
-  const bool is_in_callee =
-      access.object && !find_node(body, [&](const Node& node) { return &node == access.object.get(); });
-  refuse(access.line, fmt::format("'{}' gets a run-time index {}, where it cannot be turned into selects", array.name,
-                                  is_in_callee ? "in a called function" : "through a pointer or a cast"));
-}
-
-}  // namespace
-
-void select_elements(Variant& variant, const Variable& array) {
+NodePtr select_elements(Variant& variant, const ArrayScope& scope, const NodePtr& body) {
+  const Variable& array = scope.array;
   std::map<const Node*, DirectUse> by_object;
-  for (const DirectUse& use : direct_uses(variant.body, array)) by_object[use.object.get()] = use;
+  for (const DirectUse& use : direct_uses(body, array)) by_object[use.object.get()] = use;
 
-  const Analysis analysis = analyse(*variant.kernel->function, variant.body);
+  const Analysis analysis = analyse(scope.function, body);
   std::map<const Node*, DirectUse> uses;
-  for (const Access* access : accesses_to(array, variant.body, analysis)) {
+  for (const Access* access : accesses_to(array, body, analysis)) {
     if (is_fixed_by_unrolling(access->address, analysis)) continue;
     const auto use = by_object.find(access->object.get());
-    if (use == by_object.end()) refuse_indirect(variant.body, array, *access);
+    if (use == by_object.end())
+      refuse(access->line,
+             fmt::format("'{}' gets a run-time index where it cannot be turned into selects", array.name));
     uses[use->second.user.get()] = use->second;
   }
-  if (uses.empty()) return;
+  if (uses.empty()) return body;
   const Type& element = innermost(*array.type);
   if (!element.is_plain)
     refuse(array.line, fmt::format("the elements of '{}' have a constructor that a select would run", array.name));
 
   Selector selector(variant, array);
-  const NodePtr selected = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+  const NodePtr selected = transform(body, [&](const Node& was, const NodePtr& now) {
     return uses.contains(&was) ? selector.replace(uses.at(&was), now) : selector.complete(was, now);
   });
-  variant.body = with_zeros(selected, array);
+  return with_zeros(selected, scope.owner);
 }
 
 }  // namespace autotune::rewriter

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/extent.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -19,14 +20,8 @@ bool can_change_subscripts(const RowPermutation& permutation, const Variant& var
     return directive.span && (directive.span.text() == "undef" || directive.span.text() == "define");
   };
   if (!literal_value(length.size) && std::ranges::any_of(variant.kernel->function->hidden, redefines)) return false;
-  bool is_later = false;
-  const NodePtr hidden = find_node(variant.body, [&](const Node& local) {
-    is_later |= local.variable.get() == &array;
-    return is_later && local.is(Kind::kDeclarator) && find_node(length.size, [&](const Node& name) {
-             return name.text == local.text && name.variable != local.variable;
-           });
-  });
-  return !hidden && (!permutation.needs_power_of_two || std::has_single_bit(static_cast<std::uint64_t>(length.extent)));
+  return !is_extent_hidden(variant.body, array, length.size) &&
+         (!permutation.needs_power_of_two || std::has_single_bit(static_cast<std::uint64_t>(length.extent)));
 }
 
 void change_subscripts(const RowPermutation& permutation, Variant& variant, const Variable& array) {

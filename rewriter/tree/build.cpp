@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "rewriter/tree/implicit.h"
+
 namespace autotune::rewriter::build {
 namespace {
 
@@ -140,9 +142,7 @@ NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned trait
 }
 
 NodePtr grouped(const NodePtr& expression) {
-  const Node* spelled = expression.get();
-  while (spelled->implicit) spelled = (*spelled)[0].get();
-  return spelled->is(Kind::kBinary) ? wrap(Kind::kParen, expression, expression->type, false) : expression;
+  return spelled(expression).is(Kind::kBinary) ? wrap(Kind::kParen, expression, expression->type, false) : expression;
 }
 
 NodePtr empty_list() { return make({.kind = Kind::kList, .type = std::make_shared<Type>()}); }

@@ -116,8 +116,28 @@ TEST(IndexMapping, AnArrayAtFileScopeKeepsItsDeclaration) {
   const Subject subject(
       program("__shared__ float tile[32][32]; __device__ float column(int x, int y) { return tile[x][y]; }",
               "tile[y][x] = in[t]; __syncthreads();\n  out[t] = column(x, y);"));
-  expect_cured(subject, {"swizzle(tile,32)"});
-  EXPECT_THAT(subject.refusal("pad(tile,1)"), StartsWith("2: 'tile' is declared outside the kernel"));
+  expect_cured(subject, {"swizzle(tile,32)", "pad(tile,1)"});
+}
+
+TEST(IndexMapping, PaddingAtFileScopeLeavesOtherUsersTheirArray) {
+  const Subject subject(program(
+      "__shared__ float s[1024], tile[32][32]; __device__ float column(int x, int y) { return tile[x][y] + s[x * 32 + "
+      "y]; }"
+      "__global__ void Other(float* out) { *out = ((float*)tile)[40] + sizeof(s) + column(1, 2); }",
+      "tile[y][x] = in[t]; float* row = s + y * 32; row[x] = 1 - in[t]; __syncthreads();\n  out[t] = column(x, y);"));
+  for (const char* recipe : {"pad(tile,1)", "pad(s,1,32)"}) {
+    EXPECT_THAT(subject.patched(recipe), HasSubstr("__shared__ float s[1024], tile[32][32];"));
+    EXPECT_THAT(subject.compile(recipe), HasSubstr("8320 bytes smem"));
+    subject.expect_same(recipe);
+  }
+  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("tile_own[y][x] = in[t];"));
+}
+
+TEST(IndexMapping, PaddingAtFileScopeRefusesAFunctionThatSeesTheRows) {
+  const Subject subject(
+      program("__shared__ float tile[32][32]; __device__ float at(int k) { return ((float*)tile)[k]; }",
+              "tile[x][y] = in[t]; __syncthreads();\n  out[t] = at(x * 32 + y);"));
+  EXPECT_THAT(subject.refusal("pad(tile,1)"), StartsWith("2: 'tile' or a row of it is used as a pointer"));
 }
 
 TEST(IndexMapping, AnArrayInsideADeviceFunction) {

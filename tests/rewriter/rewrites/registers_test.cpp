@@ -256,25 +256,56 @@ __device__ float first(const float (&all)[N]) { return all[0]; })"));
   expect_in_registers(subject, each_of("ab"));
 }
 
-TEST(Registers, RefusesARunTimeIndexThatItCannotReach) {
-  const Subject subject(program(R"(  float a[N] = {}, b[N] = {}, c[3][4] = {}, d[N] = {}, e[3][4] = {};
-  put(a, keys[0]);
+TEST(Registers, FollowsAnArrayIntoCalledFunctions) {
+  const Subject subject(program(R"(  float a[N], b[N] = {}, c[N] = {};
+  clear(a, n);
+  for (int i = 0; i < n; ++i) put(a, keys[i] % n, in[i]);
   lend(b, keys[0]);
-  ((float*)c)[keys[0]] = 1;
-  float* p = d; p[n] = 1;
-  for (int i = 0; i < N; ++i) e[0][i] = in[i];
-  float f[N] = {}; float& chosen = f[n]; chosen = 1;
-  out[0] = a[1] + b[1] + c[1][1] + d[1] + e[n][n];)",
-                                "__device__ void put(float* all, int k) { all[k] = 1; } "
-                                "__device__ void lend(float (&all)[N], int k) { all[k] = 1; }"));
+  put_twice<2>(c + 1, keys[1] % (N - 2));
+  for (int i = 0; i < n; ++i) out[i] = a[i] + b[i] + c[i];)",
+                                R"(__device__ void clear(float* all, int n) { for (int i = 0; i < n; ++i) all[i] = 0; }
+__device__ void put(float* all, int k, float x) { all[k] += x; }
+__device__ void lend(float (&all)[N], int k) { all[k] = 1; }
+template <int kTimes, class T> __device__ void put_twice(T* all, int k) { put(all, k, kTimes); all++; *(all + k) = 5; })"));
+  EXPECT_THAT(subject.patched("registers(a)"),
+              AllOf(HasSubstr("clear_registers(a, a, n);"), HasSubstr("if (i < n) a_all[i] = 0;"),
+                    HasSubstr("__device__ void put(float* all, int k, float x) { all[k] += x; }")));
+  expect_in_registers(subject, each_of("abc"));
+}
+
+TEST(Registers, FollowsPointersReferencesAndCasts) {
+  const Subject subject(program(R"(  float a[3][4] = {}, b[N] = {}, c[N] = {};
+  float4 d[3] = {};
+  unsigned e[3] = {};
+  ((float*)a)[keys[0]] = 1;
+  float* p = b + 2; p[keys[1] - 2] = in[0];
+  float& chosen = c[keys[2]]; chosen += in[1];
+  for (int i = 0; i < n; ++i) reinterpret_cast<float*>(d)[i] = in[i];
+  count((unsigned char*)e, keys[3]);
+  for (int i = 0; i < N; ++i) out[i] = a[i / 4][i % 4] + b[i] + c[i] + d[i % 3].y + e[i % 3];)",
+                                "__device__ void count(unsigned char* bytes, int k) { ++bytes[k]; }"));
+  EXPECT_THAT(subject.patched(each_of("ab")),
+              AllOf(HasSubstr("set_at(a_flat, keys[0], 1);"), HasSubstr("set_at(b, &p[keys[1] - 2] - b, in[0]);")));
+  expect_in_registers(subject, each_of("abcde"));
+}
+
+TEST(Registers, RefusesARunTimeIndexThatItCannotReach) {
+  const Subject subject(program(R"(  float a[N] = {}; float* p = a; p[n] = 1; ((int*)a)[keys[0]] = 1;
+  float2 b[N] = {}; float2* q = b + keys[0]; q->x = 1;
+  char c[16] = {}; ((int*)c)[n] = 1;
+  float d[N] = {}; float* r = d; r[n] = 1; r = out;
+  float e[3][4] = {}; for (int i = 0; i < N; ++i) e[0][i] = in[i];
+  float f[N] = {}; counted(f, n);
+  out[0] = a[1] + b[1].x + c[1] + d[1] + e[n][n] + f[1];)",
+                                "__device__ void counted(float* all, int k) { static int calls; all[k] = ++calls; }"));
   EXPECT_THAT(
       subject.refusals(),
-      ::testing::IsSupersetOf({StartsWith("registers 3: 'a' gets a run-time index in a called function"),
-                               StartsWith("registers 3: 'b' gets a run-time index in a called function"),
-                               StartsWith("registers 10: 'c' gets a run-time index through a pointer or a cast"),
-                               StartsWith("registers 11: 'd' gets a run-time index through a pointer"),
-                               StartsWith("registers 13: a reference to an element of 'f' is kept"),
-                               StartsWith("registers 12: a subscript of 'e' runs on into the next row")}));
+      ::testing::IsSupersetOf({StartsWith("registers 7: 'a' gets run-time indices as both float and int"),
+                               StartsWith("registers 8: 'b' gets a run-time index through `->`"),
+                               StartsWith("registers 9: 'c' is read as int, to whose size it is not aligned"),
+                               StartsWith("registers 10: a pointer into 'd' may also point elsewhere"),
+                               StartsWith("registers 11: a subscript of 'e' runs on into the next row"),
+                               StartsWith("registers 3: counted would have to be copied, and it declares 'calls'")}));
 }
 
 TEST(Registers, RefusesWhatASelectWouldChange) {
