@@ -38,6 +38,15 @@ struct Contents {
   int float_bytes = 0;              // 2, 4 or 8 if it holds only IEEE floats of that width, else 0
   bool only_float_atomics = false;  // the kernel writes it, and only with floating-point atomics
   std::size_t element = 0;          // in KernelInfo::elements
+  bool is_bfloat16 = false;         // it holds only those
+
+  static Contents of(const std::vector<Element>& elements, std::size_t element) {
+    const Scalar scalar = elements[element].scalar;
+    return {.float_bytes = scalar.kind == Scalar::Kind::kFloat ? static_cast<int>(scalar.bytes) : 0,
+            .element = element,
+            .is_bfloat16 = scalar.kind == Scalar::Kind::kBfloat16};
+  }
+  bool has_floats() const { return float_bytes != 0 || is_bfloat16; }
 };
 
 struct PointerField {

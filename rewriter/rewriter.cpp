@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rewriter/analysis/findings.h"
+#include "rewriter/analysis/variation.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
@@ -74,6 +75,8 @@ InferredLaunch Kernel::infer_launch(const LaunchFacts& given) const { return rew
 std::vector<Finding> Kernel::findings(const ModelLaunch& launch) const {
   return find_faults(analyse(*parsed_->function, parsed_->function->body), launch);
 }
+
+std::string Kernel::why_results_vary() const { return explain_variation(*parsed_->function); }
 
 Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch) const {
   return collect_proposals(*parsed_, base, launch);

@@ -58,6 +58,9 @@ struct Patch {
   // In a guarded patch, the unqualified name of the added kernel, which no other function has and which is
   // instantiated once. Empty in an in-place patch.
   std::string tuned_kernel;
+
+  // The host function, if the file never launches the kernel and so it is for the user to call.
+  std::string launcher_to_call;
 };
 
 struct ParsedKernel;
@@ -82,6 +85,9 @@ class Kernel {
   InferredLaunch infer_launch(const LaunchFacts& given) const;
 
   std::vector<Finding> findings(const ModelLaunch& launch) const;
+
+  // For a kernel whose results differ from run to run: what in its source can cause that, as a sentence.
+  std::string why_results_vary() const;
 
   // Recipes that extend `base` by one idea each, most promising first. Each is known to apply.
   Proposals propose(const Recipe& base, const ModelLaunch& launch) const;

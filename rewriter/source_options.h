@@ -10,7 +10,8 @@ namespace autotune::rewriter {
 struct SourceOptions {
   std::filesystem::path file;
   std::vector<std::string> include_dirs;
-  std::vector<std::string> defines;  // NAME or NAME=VALUE
+  std::vector<std::string> defines;       // NAME or NAME=VALUE
+  std::vector<std::string> pre_includes;  // headers that come before the file's first line
   std::string standard = "c++17";
   std::string arch = "sm_90";
   bool use_fast_math = false;

@@ -1,5 +1,7 @@
 #include "rewriter/frontend/frontend.h"
 
+#include <algorithm>
+
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
 #include "rewriter/frontend/interface.h"
@@ -8,6 +10,18 @@
 #include "rewriter/frontend/unit.h"
 
 namespace autotune::rewriter {
+namespace {
+
+// If so, an error may be why none was found. Otherwise it is in host code, and does not matter.
+bool speaks_of_kernels(const Unit& unit) {
+  return std::ranges::any_of(unit.user_files(), [&](const Span& file) {
+    return std::ranges::any_of(unit.tokens(file), [](const Unit::Token& token) {
+      return token.span.text() == "__global__" || token.span.text() == "<<<";
+    });
+  });
+}
+
+}  // namespace
 
 std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const std::string& entry) {
   auto parsed = std::make_shared<ParsedKernel>();
@@ -43,7 +57,7 @@ std::vector<std::string> parse_kernel_names(const SourceOptions& options) {
   const Unit unit(options, files);
   std::vector<std::string> names;
   for (const Entry& kernel : all_kernels(unit)) names.push_back(kernel.name);
-  if (names.empty()) unit.reject_errors();
+  if (names.empty() && speaks_of_kernels(unit)) unit.reject_errors();
   return names;
 }
 

@@ -125,9 +125,7 @@ class Describer {
 
   Contents contents(clang::QualType type, const std::string& name) {
     const std::size_t position = element(context_.getBaseElementType(type), name);
-    const Scalar scalar = info_.elements[position].scalar;
-    return {.float_bytes = scalar.kind == Scalar::Kind::kFloat ? static_cast<int>(scalar.bytes) : 0,
-            .element = position};
+    return Contents::of(info_.elements, position);
   }
 
   std::size_t element(clang::QualType type, const std::string& name) {

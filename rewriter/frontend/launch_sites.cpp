@@ -76,6 +76,17 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
     return true;
   }
 
+  bool VisitDeclRefExpr(const clang::DeclRefExpr* name) override {
+    definition_.is_named_elsewhere |= is_kernel(name->getDecl());
+    return true;
+  }
+
+  bool VisitOverloadExpr(const clang::OverloadExpr* name) override {
+    for (const clang::NamedDecl* each : name->decls())
+      definition_.is_named_elsewhere |= is_kernel(each->getUnderlyingDecl());
+    return true;
+  }
+
   bool VisitCallExpr(const clang::CallExpr* call) override {
     const Span callee = unit_.spelling_span(call->getCallee()->getExprLoc());
     if (!callee || !callee.text().starts_with("cudaFuncSet") || call->getNumArgs() < 2) return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewriter/frontend/definition.h"
+#include "rewriter/frontend/dialect.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -72,10 +73,9 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     return need(it->getAsTagDecl());
   }
   bool VisitVarDecl(const clang::VarDecl* it) override {
-    const bool is_shared = it->hasAttr<clang::CUDASharedAttr>();
-    reach_.has_dynamic_shared |= is_shared && it->hasExternalStorage();
+    reach_.has_dynamic_shared |= it->hasAttr<clang::CUDASharedAttr>() && it->hasExternalStorage();
     const bool is_symbol =
-        !is_shared && it->hasGlobalStorage() && !it->getType().isConstant(unit_.context()) && !it->isTemplated() &&
+        !is_shared(*it) && it->hasGlobalStorage() && !it->getType().isConstant(unit_.context()) && !it->isTemplated() &&
         (it->isStaticLocal() || it->hasAttr<clang::CUDADeviceAttr>() || it->hasAttr<clang::CUDAConstantAttr>());
     if (is_symbol && !llvm::is_contained(reach_.symbols, it->getMostRecentDecl()))
       reach_.symbols.push_back(it->getMostRecentDecl());

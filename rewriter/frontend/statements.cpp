@@ -172,8 +172,9 @@ NodePtr TreeBuilder::declarator(const clang::VarDecl& from) {
 
   const clang::Expr* initial = from.getInit();
   const auto* constructed = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(initial);
-  if (!initial || (constructed && constructed->getNumArgs() == 0 && constructed->getConstructor()->isTrivial() &&
-                   !constructed->requiresZeroInitialization())) {
+  if (!initial || declared->storage == Storage::kShared ||
+      (constructed && constructed->getNumArgs() == 0 && constructed->getConstructor()->isTrivial() &&
+       !constructed->requiresZeroInitialization())) {
     result.children.push_back(absent());
   } else {
     NodePtr start = declared->is_reference ? address(initial) : value(initial);

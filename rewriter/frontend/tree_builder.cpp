@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rewriter/frontend/definition.h"
+#include "rewriter/frontend/dialect.h"
 #include "rewriter/frontend/types.h"
 #include "rewriter/tree/effects.h"
 
@@ -11,7 +12,7 @@ namespace autotune::rewriter {
 namespace {
 
 Storage storage_of(const clang::VarDecl& declaration) {
-  if (declaration.hasAttr<clang::CUDASharedAttr>()) return Storage::kShared;
+  if (is_shared(declaration)) return Storage::kShared;
   if (declaration.hasLocalStorage()) return Storage::kPrivate;
   const auto* constant = declaration.getAttr<clang::CUDAConstantAttr>();
   return constant && !constant->isImplicit() ? Storage::kConstant : Storage::kGlobal;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "rewriter/frontend/dialect.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -45,6 +47,7 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
       "-idirafter", kStandInFolder, "-include", kPreludeName};
   for (const std::string& folder : options.include_dirs) arguments.push_back("-I" + folder);
   for (const std::string& define : options.defines) arguments.push_back("-D" + define);
+  for (const std::string& header : options.pre_includes) arguments.insert(arguments.end(), {"-include", header});
   return arguments;
 }
 
@@ -107,7 +110,7 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance)
     : toolkit_folders_{std::filesystem::weakly_canonical(options.cuda_root),
                        std::filesystem::weakly_canonical(options.clang_resources), kPreludeName},
-      made_up_files_{{kPreludeName, kPrelude}},
+      made_up_files_{{kPreludeName, kPrelude + dialect_macros()}},
       errors_(std::make_unique<ErrorLog>()) {
   const std::string path = std::filesystem::absolute(options.file).string();
   const auto bytes = llvm::MemoryBuffer::getFile(path);
@@ -116,25 +119,58 @@ Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const st
   std::string code = (*bytes)->getBuffer().str();
   if (!instance.empty()) code += fmt::format("\n\nauto* {} = &{};\n", kInstanceName, instance);
 
-  // A header that only the host code needs may be missing. Clang stops at each, and gets an empty one in its place.
-  constexpr std::size_t kMostMissingHeaders = 16;
-  for (const std::vector<std::string>& missing = errors_->missing_headers;;) {
+  const auto parse = [&] {
     errors_->errors.clear();
     ast_ = clang::tooling::buildASTFromCodeWithArgs(
         code, clang_arguments(options), path, "cuda-autotune", std::make_shared<clang::PCHContainerOperations>(),
         clang::tooling::getClangStripDependencyFileAdjuster(), made_up_files_, errors_.get());
+  };
+
+  // A header that only the host code needs may be missing. Clang stops at each, and gets an empty one in its place.
+  constexpr std::size_t kMostMissingHeaders = 16;
+  for (const std::vector<std::string>& missing = errors_->missing_headers;;) {
+    parse();
     if (missing.size() < made_up_files_.size() || missing.size() > kMostMissingHeaders) break;
     ast_.reset();
     made_up_files_.emplace_back((std::filesystem::path(kStandInFolder) / missing.back()).lexically_normal(), "");
   }
+  if (ast_) read_files(files, (*bytes)->getBufferSize());
+
+  // Mending one error may let Clang see the next. `files` keeps the real bytes.
+  constexpr int kMostRespellings = 3;
+  for (int round = 0; ast_ && round < kMostRespellings && !errors_->errors.empty(); ++round) {
+    std::vector<Span> errors;
+    for (const ErrorLog::Error& error : errors_->errors) errors.push_back(spelling_span(error.location));
+    if (!give_to_clang(respellings(*this, errors), code)) break;
+    parse();
+    if (ast_) read_files(files, (*bytes)->getBufferSize());
+  }
   errors_->reject([&](const ErrorLog::Error& error) { return !ast_ || error.fatal || error.location.isInvalid(); });
   if (!ast_) throw InputError("Clang cannot parse " + options.file.string());
-  read_files(files, (*bytes)->getBufferSize());
 }
 
 Unit::~Unit() = default;
 
+bool Unit::give_to_clang(const std::vector<Respelling>& changes, std::string& main_code) {
+  std::map<std::string, std::string> headers;
+  bool is_new = false;
+  for (const auto& [id, file] : files_) {
+    std::string text = sources().getBufferData(id).str();
+    for (const Respelling& change : changes)
+      if (change.span.file == file) text.replace(change.span.begin, change.text.size(), change.text);
+    if (text == sources().getBufferData(id)) continue;
+    is_new = true;
+    (id == sources().getMainFileID() ? main_code : headers[sources().getFileEntryRefForID(id)->getName().str()]) = text;
+  }
+  if (!is_new) return false;
+  ast_.reset();
+  std::erase_if(made_up_files_, [&](const auto& file) { return headers.contains(file.first); });
+  made_up_files_.insert(made_up_files_.end(), headers.begin(), headers.end());
+  return true;
+}
+
 void Unit::read_files(std::deque<SourceFile>& files, std::size_t main_file_bytes) {
+  files_.clear();
   for (unsigned index = 0; index < sources().local_sloc_entry_size(); ++index) {
     const clang::SrcMgr::SLocEntry& entry = sources().getLocalSLocEntry(index);
     if (!entry.isFile() || entry.getFile().getFileCharacteristic() != clang::SrcMgr::C_User) continue;
@@ -185,7 +221,9 @@ Span Unit::expansion_span(clang::SourceRange tokens) const {
   return tokens.isValid() ? file_span(sources().getExpansionRange(tokens)) : Span{};
 }
 
-Span Unit::spelling_span(clang::SourceLocation token) const { return span(sources().getSpellingLoc(token)); }
+Span Unit::spelling_span(clang::SourceLocation token) const {
+  return token.isValid() ? span(sources().getSpellingLoc(token)) : Span{};
+}
 
 void Unit::lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const {
   const std::string& text = from.file->text;

@@ -14,6 +14,8 @@
 
 namespace autotune::rewriter {
 
+struct Respelling;
+
 class Unit {
  public:
   // Fills `files` with the user's files, the main one first. Throws InputError where parsing cannot go on.
@@ -64,6 +66,8 @@ class Unit {
  private:
   class ErrorLog;
 
+  // False if Clang has seen all of them. Otherwise the AST is dropped, and must be made again.
+  bool give_to_clang(const std::vector<Respelling>& changes, std::string& main_code);
   void read_files(std::deque<SourceFile>& files, std::size_t main_file_bytes);
   Span file_span(clang::CharSourceRange range) const;
   void lex(const Span& from, const std::function<bool(const Token&)>& wants_more) const;

@@ -100,7 +100,7 @@ void find_missing(const ParsedKernel& kernel, const Analysis& analysis, const Tr
       const bool is_filled = std::ranges::count(given.filled, pointer.name) > 0;
       if (!element.pointers.empty())
         add(pointer.name, "it holds pointers, so the launch must be captured from a program");
-      if (indirect != analysis.accesses.end() && is_read && !is_filled && pointer.contents.float_bytes == 0)
+      if (indirect != analysis.accesses.end() && is_read && !is_filled && !pointer.contents.has_floats())
         add(pointer.name, fmt::format("its values, which may be the indices used on line {}", indirect->line.number));
       if (kernel.function->parameters[position]->escaped && !given.elements.contains(pointer.name))
         add(pointer.name, "its size, since it is used where the analysis cannot follow");

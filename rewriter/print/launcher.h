@@ -15,6 +15,8 @@ class Launcher {
  public:
   Launcher(Variant& variant, std::string tuned_kernel);
 
+  const std::string& name() const { return name_; }
+
   // With two spaces a level.
   std::string definition() const;
   std::string prototype() const { return signature(true) + ";"; }

@@ -53,7 +53,7 @@ void refuse_second_kernel(const ParsedKernel& kernel) {
            node.variable->storage != Storage::kShared && !innermost(*node.type).is_const;
   });
   if (kept) refuse(kept->line, fmt::format("a second kernel would have its own static '{}'", kept->text));
-  if (kernel.definition.sites.empty()) {
+  if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
     throw Refused({"", kernel.info.place,
                    "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
                    "name, in host code and outside macros"});
@@ -119,6 +119,7 @@ Patch guarded_patch(Variant variant) {
 
   Patch patch = with_edits(kernel, edits);
   patch.tuned_kernel = tuned;
+  if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
   return patch;
 }
 

@@ -45,6 +45,7 @@ struct Definition {
   std::vector<HostParameter> host_parameters;
 
   std::vector<LaunchSite> sites;
+  bool is_named_elsewhere = false;  // by a launch of any form, or to take its address
   bool attributes_are_set = false;  // by cudaFuncSetAttribute or cudaFuncSetCacheConfig
 
   // Why the kernel cannot be given a tuned twin.

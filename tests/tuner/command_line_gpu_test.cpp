@@ -50,6 +50,7 @@ TEST_F(CommandLineOnGpu, AnOriginalThatDiffersFromItselfGetsNoDiff) {
                                     "Stamp");
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, HasSubstr("No variant can be verified"));
+  EXPECT_THAT(result.output, HasSubstr("It reads a clock"));
   EXPECT_EQ(tool.read("out/best.diff"), "");
 }
 

@@ -128,6 +128,38 @@ TEST_F(CommandLine, ABareKernelGetsALaunchThatCanBeGivenBack) {
   EXPECT_EQ(tool.read("out/launch.toml"), edited);
 }
 
+TEST_F(CommandLine, ABareKernelGetsAGuardedDiffUnlessAProgramLaunchesItElsewhere) {
+  const std::string kernel = "__global__ void Twice(T* data) { data[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }\n";
+  for (const std::string& source :
+       {"template <class T> " + kernel + "template __global__ void Twice(float*);\n", "using T = float;\n" + kernel}) {
+    tool.folder.write("src/k.cu", source);
+    const ProcessResult result = analyse("Twice", {"--recipe", "merge(x,2)"});
+    ASSERT_EQ(result.status, 0) << result.errors;
+    EXPECT_THAT(result.output, HasSubstr("call Twice_launch from your launch sites"));
+    EXPECT_EQ(tool.report()["best"]["launcher_to_call"], "Twice_launch");
+  }
+
+  tool.folder.write("saved/launch.json", R"json({"format": 1, "kernel": "Twice(float*)", "regions": [],
+    "arguments": [[0, 0, 0, 0, 0, 0, 0, 0]], "relocations": [],
+    "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0}})json");
+  const ProcessResult result = analyse("Twice", {"--recipe", "merge(x,2)", "--launch", "saved"});
+  EXPECT_THAT(result.output, HasSubstr("the program's launch is not in this file")) << result.errors;
+  EXPECT_EQ(tool.read("out/unmeasured.diff"), "");
+}
+
+TEST_F(CommandLine, AForcedHeaderAndFlagsForPtxasReachEveryCompiler) {
+  const std::string program = kTransposeProgram;
+  tool.folder.write("include/transpose.cuh", program.substr(0, program.find("int main")));
+  tool.folder.write("src/k.cu", program.substr(program.find("int main")));
+  tool.folder.write("build/compile_commands.json", R"([{"directory": ".", "file": "../src/k.cu",
+    "command": "nvcc -include ../include/transpose.cuh -Xptxas -O2,-dlcm=cg -c ../src/k.cu"}])");
+  const ProcessResult result = analyse("Transpose", {"--recipe", "pad(tile,1)", "-p", "build"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, AllOf(Not(HasSubstr("not used")), Not(HasSubstr("cannot compile"))));
+  EXPECT_EQ(tool.report()["best"]["resources"]["shared_bytes"], 32 * 33 * 4);
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), StartsWith("--- a/include/transpose.cuh\n"));
+}
+
 TEST_F(CommandLine, ACaptureOfAnotherKernelIsBadInput) {
   tool.folder.write("saved/launch.json", R"json({"format": 1, "kernel": "Other()", "arguments": [], "regions": [],
     "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0},

@@ -43,6 +43,15 @@ TEST_F(CompileCommands, TakesWhatCMakeWritesForNvcc) {
   EXPECT_THAT(flags.ignored, ElementsAre("-G"));
 }
 
+TEST_F(CompileCommands, TakesForcedHeadersAndFlagsForPtxas) {
+  folder.write("config.h", "");
+  write(R"("command": "nvcc -include ../config.h --pre-include=cstdint -Xptxas -v,-O2 -Xptxas='-dlcm=cg -g' -dc")");
+  const BuildFlags flags = read_compile_commands(build, file);
+  EXPECT_THAT(flags.source.pre_includes, ElementsAre(folder.path() / "config.h", "cstdint"));
+  EXPECT_THAT(flags.extra.code_generation, ElementsAre("-Xptxas=-O2", "-Xptxas=-dlcm=cg"));
+  EXPECT_THAT(flags.ignored, ElementsAre("-Xptxas -g", "-dc"));
+}
+
 TEST_F(CompileCommands, TheCommandLineGoesOnTop) {
   write(R"("arguments": ["nvcc", "-D", "N=1", "-DM", "-I/theirs", "--std", "c++14"])");
   const Options options = parse_options({file, "--entry", "K", "-p", build, "-DN=2", "-Imine", "--std=c++20"});

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <limits>
 #include <set>
 
@@ -13,8 +14,8 @@ using ::testing::Ge;
 using ::testing::Le;
 
 template <class Float>
-std::vector<Float> perturbed(std::vector<Float> values) {
-  perturb({reinterpret_cast<char*>(values.data()), values.size() * sizeof(Float)}, sizeof(Float), 0, 0);
+std::vector<Float> perturbed(std::vector<Float> values, const rewriter::Contents& contents = {sizeof(Float)}) {
+  perturb({reinterpret_cast<char*>(values.data()), values.size() * sizeof(Float)}, contents, 0, 0);
   return values;
 }
 
@@ -37,6 +38,24 @@ TEST(Perturb, ConstantInputsGainVariety) {
   const std::set<float> distinct(values.begin(), values.end());
   EXPECT_GT(distinct.size(), 50);
   EXPECT_THAT(distinct, ::testing::Each(AllOf(Ge(0.875), Le(1))));
+}
+
+TEST(Perturb, Bfloat16HasItsOwnExponent) {
+  constexpr std::uint16_t kEight = 0x4100;
+  std::vector<std::uint16_t> bits(100, kEight);
+  bits[0] = 0;
+  std::vector<float> values;
+  for (const std::uint32_t each : perturbed(bits, {.is_bfloat16 = true}))
+    values.push_back(std::bit_cast<float>(each << 16));
+  EXPECT_THAT(values[0], AllOf(Ge(0.25), Le(0.5)));
+  const std::set<float> distinct(values.begin() + 1, values.end());
+  EXPECT_GT(distinct.size(), 10);
+  EXPECT_THAT(distinct, ::testing::Each(AllOf(Ge(7), Le(8))));
+}
+
+TEST(Perturb, IntegersStayAsTheyWereCaptured) {
+  const std::vector<int> indices{0, 7, 1 << 30, -1};
+  EXPECT_EQ(perturbed(indices, {}), indices);
 }
 
 }  // namespace

@@ -89,6 +89,11 @@ class NvccWords {
       for (const std::string& item : is_list ? split_list(*definitions) : Words{*definitions}) flags_.define(item);
     } else if (const auto names = value_of("-U", "--undefine-macro")) {
       for (const std::string& item : split_list(*names)) flags_.undefine(item);
+    } else if (const auto headers = value_of("-include", "--pre-include")) {
+      // One that is not in the build's folder is looked for along the include path.
+      for (const std::string& item : split_list(*headers))
+        flags_.source.pre_includes.push_back(fs::exists(folder_ / item) ? (folder_ / item).lexically_normal().string()
+                                                                        : item);
     } else if (const auto standard = value_of("-std", "--std")) {
       flags_.source.standard = *standard;
     } else if (is("-use_fast_math", "--use_fast_math")) {
@@ -108,7 +113,23 @@ class NvccWords {
     NvccWords(split_words(read_file(file)), folder_, flags_, depth_ + 1).read();
   }
 
+  // Those that make a cubin for a debugger or a linker are left out, as nvcc's own are.
+  void read_ptxas_flags(std::string list) {
+    std::ranges::replace(list, ',', ' ');
+    for (const std::string& flag : split_words(list)) {
+      if (flag == "-g" || flag == "--device-debug" || flag == "-c" || flag == "--compile-only") {
+        flags_.ignored.push_back("-Xptxas " + flag);
+      } else if (flag != "-v" && flag != "--verbose") {
+        flags_.extra.code_generation.push_back("-Xptxas=" + flag);
+      }
+    }
+  }
+
   bool read_extra_flag() {
+    if (const auto list = value_of("-Xptxas", "--ptxas-options")) {
+      read_ptxas_flags(*list);
+      return true;
+    }
     for (const std::string name : {"ftz", "prec-div", "prec-sqrt", "fmad", "maxrregcount"}) {
       if (const auto value = value_of("-" + name, "--" + name)) {
         flags_.extra.code_generation.push_back(fmt::format("--{}={}", name, *value));
@@ -126,12 +147,7 @@ class NvccWords {
 
   // The values of flags for other tools are passed over, since they look like nvcc's own.
   void skip_flag() {
-    if (const auto header = value_of("-include", "--pre-include")) {
-      flags_.ignored.push_back("-include " + *header);
-    } else if (const auto options = value_of("-Xptxas", "--ptxas-options")) {
-      if (*options != "-v") flags_.ignored.push_back("-Xptxas " + *options);
-    } else if (is("-G", "--device-debug") || is("-dc", "--device-c") ||
-               is("-rdc=true", "--relocatable-device-code=true")) {
+    if (is("-G", "--device-debug") || is("-dc", "--device-c") || is("-rdc=true", "--relocatable-device-code=true")) {
       flags_.ignored.push_back(words_[at_]);
     } else if (is("-Xcompiler", "--compiler-options") || is("-Xlinker", "--linker-options")) {
       ++at_;

@@ -150,7 +150,7 @@ class Run {
                           : "need other sizes or values than those in " + (options_.out / kLaunchFile).string()));
     }
     if (!baseline.instability.empty()) {
-      note(fmt::format("No variant can be verified: {}. It may race, or read a clock.", baseline.instability));
+      note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
       return false;
     }
     report_.checks["the tuned launch"] = baseline.weakness;
@@ -177,7 +177,8 @@ class Run {
     if (ranked.empty()) return;
 
     say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
-    Finals finals({workspace_, *nvcc_, *kernel_, launch_, original_, options_.limits.keep_launch, gpu(), checks_});
+    Finals finals({workspace_, *nvcc_, *kernel_, launch_, original_, options_.limits.keep_launch, gpu(), checks_,
+                   report_.launch_source == "captured"});
     report_.finalists = finals.run(ranked, report_.search);
     report_.checks.insert(finals.doubts().begin(), finals.doubts().end());
     if (!gpu_) {
@@ -203,6 +204,12 @@ class Run {
   }
 
   void hand_over() {
+    if (const Finalist* choice = report_.choice(); choice != nullptr && !choice->patch.launcher_to_call.empty()) {
+      say(fmt::format(
+          "This file never launches {0}, so the diff alone changes nothing: call {1} from your launch sites, "
+          "as {1}(grid, block, shared_bytes, stream, arguments...).",
+          info().base_name, choice->patch.launcher_to_call));
+    }
     if (options_.apply && report_.winner() != nullptr) {
       apply_changes(report_.winner()->patch.files);
       say("Applied the diff.");

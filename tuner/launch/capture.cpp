@@ -18,6 +18,7 @@ void to_json(json& record, const Region& region) {
             {"address", region.address},
             {"bytes", region.bytes},
             {"float_bytes", region.contents.float_bytes},
+            {"is_bfloat16", region.contents.is_bfloat16},
             {"only_float_atomics", region.contents.only_float_atomics},
             {"stored_pointers", region.stored_pointers}};
 }
@@ -27,7 +28,9 @@ void from_json(const json& record, Region& region) {
             record.at("is_symbol"),
             record.at("address"),
             record.at("bytes"),
-            {record.at("float_bytes"), record.at("only_float_atomics")},
+            {.float_bytes = record.at("float_bytes"),
+             .only_float_atomics = record.at("only_float_atomics"),
+             .is_bfloat16 = record.value("is_bfloat16", false)},
             record.at("stored_pointers")};
 }
 
@@ -58,7 +61,7 @@ void require_whole(const Capture& capture, const fs::path& folder) {
 }  // namespace
 
 void Region::share_with(const rewriter::Contents& other) {
-  if (contents.float_bytes != other.float_bytes) contents = {};
+  if (contents.float_bytes != other.float_bytes || contents.is_bfloat16 != other.is_bfloat16) contents = {};
   if (!other.only_float_atomics) contents.only_float_atomics = false;
 }
 

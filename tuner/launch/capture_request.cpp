@@ -9,7 +9,7 @@ namespace autotune::rewriter {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element::Pointer, offset, element)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, kind, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element, bytes, scalar, pointers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, float_bytes, only_float_atomics, element)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, float_bytes, only_float_atomics, element, is_bfloat16)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PointerField, offset, name, contents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScalarField, offset, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, bytes, pointers, scalars)

@@ -57,7 +57,7 @@ std::vector<std::vector<StoredPointer>> MemoryMap::follow_stored_pointers() {
       for (const rewriter::Element::Pointer& field : element.pointers) {
         std::uint64_t pointer = 0;
         std::memcpy(&pointer, &bytes[at + field.offset], sizeof pointer);
-        if (const auto target = add_pointer(pointer, name, contents_of(field.element))) {
+        if (const auto target = add_pointer(pointer, name, rewriter::Contents::of(elements_, field.element))) {
           targets[{index, at + field.offset}] = *target;
         }
       }
@@ -97,12 +97,6 @@ void MemoryMap::add_view(std::size_t region, std::size_t element, std::uint64_t 
   if (elements_.at(element).pointers.empty()) return;
   const View view{region, element, (pointer - regions_[region].address) % elements_[element].bytes};
   if (views_.insert(view).second) unread_.push_back(view);
-}
-
-rewriter::Contents MemoryMap::contents_of(std::size_t element) const {
-  const rewriter::Scalar scalar = elements_[element].scalar;
-  return {.float_bytes = scalar.kind == rewriter::Scalar::Kind::kFloat ? static_cast<int>(scalar.bytes) : 0,
-          .element = element};
 }
 
 }  // namespace autotune::tuner

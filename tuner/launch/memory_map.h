@@ -40,7 +40,6 @@ class MemoryMap {
   std::optional<std::size_t> add_allocation_at(std::uint64_t address, const std::string& name,
                                                const rewriter::Contents& contents);
   void add_view(std::size_t region, std::size_t element, std::uint64_t pointer);
-  rewriter::Contents contents_of(std::size_t element) const;
 
   const std::vector<rewriter::Element>& elements_;
   std::vector<Region> regions_;

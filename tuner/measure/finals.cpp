@@ -96,6 +96,12 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
                              "needs a guarded diff, which --keep-launch rules out: " + finalist.why_guarded});
   }
   finalist.patch = setup_.kernel.patch(recipe, DiffKind::kGuarded);
+  if (setup_.is_captured && !finalist.patch.launcher_to_call.empty()) {
+    throw rewriter::Refused({recipe.back().rewrite, info.place,
+                             "it needs a second kernel, but the program's launch is not in this file. With a spec in "
+                             "place of the capture, the diff adds " +
+                                 finalist.patch.launcher_to_call + " for you to call"});
+  }
   const Builds built = build(finalist, Contraction::kFused);
   return finish(std::move(finalist), built);
 }
@@ -104,7 +110,12 @@ Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) 
   Builds builds;
   if (setup_.original.file)
     builds.file = setup_.nvcc.build_patched(setup_.kernel.files(), finalist.patch.files, contraction);
-  if (setup_.original.slice) {
+  // A template that nothing launches is not instantiated in the file.
+  const bool is_missing = builds.file && !finalist.patch.launcher_to_call.empty() &&
+                          std::ranges::none_of(builds.file->kernels, [&](const CompiledKernel& kernel) {
+                            return has_unqualified_name(kernel.mangled, finalist.patch.tuned_kernel);
+                          });
+  if (setup_.original.slice || is_missing) {
     builds.slice = setup_.nvcc.build_slice(setup_.kernel.device_code(finalist.recipe, setup_.launch), contraction);
   }
   return builds;

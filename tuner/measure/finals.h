@@ -37,6 +37,7 @@ class Finals {
     bool keep_launch = false;
     Gpu* gpu = nullptr;
     std::vector<Check> checks;  // beside the launch that is timed
+    bool is_captured = false;   // from a program, which the diff alone must make faster
   };
 
   explicit Finals(Setup setup) : setup_(std::move(setup)) {}

@@ -31,6 +31,7 @@ Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags ext
 FileBuild Nvcc::build_original() const {
   std::vector<std::string> flags{"-O2"};  // the program will be run, and may take long to make its inputs
   for (const std::string& folder : options_.include_dirs) flags.push_back("-I" + folder);
+  for (const std::string& header : options_.pre_includes) flags.insert(flags.end(), {"-include", header});
   try {
     return build(fs::absolute(options_.file), flags, Contraction::kFused);
   } catch (const VariantFailure& failure) {
@@ -73,6 +74,10 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
   for (const fs::path& folder : folders) {
     flags.push_back("-I" + mirrored(folder).string());
     flags.push_back("-I" + folder.string());
+  }
+  for (const std::string& header : options_.pre_includes) {
+    const bool is_copied = fs::path(header).is_absolute() && fs::exists(mirrored(header));
+    flags.insert(flags.end(), {"-include", is_copied ? mirrored(header).string() : header});
   }
   return build(mirrored(options_.file), flags, contraction);
 }

@@ -64,6 +64,7 @@ Json json_of(const Finalist& finalist) {
             {"diff_lines", finalist.diff.changed_lines},
             {"diff_base", finalist.diff.base.string()},
             {"resources", json_of(finalist.resources)}};
+  if (!finalist.patch.launcher_to_call.empty()) json["launcher_to_call"] = finalist.patch.launcher_to_call;
   if (!finalist.why_guarded.empty()) json["why_guarded"] = finalist.why_guarded;
   if (const auto& confirmation = finalist.confirmation) {
     json["match"] = to_string(confirmation->match);

@@ -48,7 +48,6 @@ void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
   const Region& region = capture_.regions[index];
   const std::vector<StoredPointer> pointers = load_stored_pointers(capture_, inputs.capture, index);
   const std::filesystem::path path = region_file(inputs.capture, index);
-  const int float_bytes = inputs.perturbed ? region.contents.float_bytes : 0;
 
   // A region with pointers is one piece, so that none is cut in two.
   std::vector<char> piece(pointers.empty() ? std::min<std::size_t>(region.bytes, 16 << 20) : region.bytes);
@@ -57,7 +56,7 @@ void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
     piece.resize(std::min(piece.size(), region.bytes - done));
     if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
     relocate(piece, pointers, capture_, layout_, working().address);
-    if (float_bytes != 0) perturb(piece, float_bytes, index, done / float_bytes);
+    if (inputs.perturbed) perturb(piece, region.contents, index, done);
     runtime::upload(region_in(recorded(), index).part(done, piece.size()), piece.data());
   }
 }

@@ -72,6 +72,15 @@ TEST(Entry, ATemplateIsInstantiatedAsAsked) {
   EXPECT_THAT([&] { Subject(source, {"Scan<Absent>"}); }, fails_with("Absent"));
 }
 
+TEST(Entry, HostErrorsInAFileWithoutKernelsDoNotFailTheList) {
+  const TempFolder folder;
+  const auto list = [&](const std::string& source) {
+    return rewriter::list_kernels(source_options(folder.write("k.cu", source)));
+  };
+  EXPECT_THAT(list("int main() { return misspelt; }"), ::testing::IsEmpty());
+  EXPECT_THAT([&] { list("#include \"kernels.cuh\"\nint main() { K<<<1, 1>>>(); }"); }, fails_with("kernels.cuh"));
+}
+
 TEST(Entry, AMissingFileIsNamed) {
   EXPECT_THAT([] { rewriter::list_kernels(source_options("absent.cu")); }, fails_with("cannot read absent.cu"));
 }

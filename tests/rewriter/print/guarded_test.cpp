@@ -67,6 +67,16 @@ int main() {
   EXPECT_THAT(subject.expect_same(kMerge, {}, {.max_threads_per_block = 4}).kernels, Each("Kernel"));
 }
 
+TEST(Guarded, AKernelThatNothingLaunchesGetsAHostFunctionToCall) {
+  const Subject bare(program("__global__ void Kernel(float* data, int n) @"));
+  EXPECT_EQ(bare.kernel().patch(rewriter::parse_recipe(kMerge), kGuarded).launcher_to_call, "Kernel_launch");
+  expect_nvcc_builds(bare.patched(kMerge) + "\nvoid run(float* p) { Kernel_launch(4, 8, 0, 0, p, 30); }", "c++17");
+
+  const Subject launched(
+      program("__global__ void Kernel(float* data, int n) @\nvoid run() { Kernel<<<4, 8>>>(0, 0); }"));
+  EXPECT_EQ(launched.kernel().patch(rewriter::parse_recipe(kMerge), kGuarded).launcher_to_call, "");
+}
+
 TEST(Guarded, RedirectsEachLaunchThatItSafelyCan) {
   const Subject subject(program(R"(void __global__ __launch_bounds__(64) Kernel(float* data, int n = 30);
 void early() { Kernel<<<4, 8>>>(buffer<float>(30)); }
