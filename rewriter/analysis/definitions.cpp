@@ -66,6 +66,11 @@ Definitions Definitions::inside(const NodePtr& statement) const {
   return result;
 }
 
+void Definitions::allow(const Variable* counter) {
+  unavailable_.erase(counter);
+  definitions_.erase(counter);
+}
+
 NodePtr Definitions::at_start(const NodePtr& expression) const {
   constexpr int kMostNodes = 200;
   const Effects effects = effects_of(expression);

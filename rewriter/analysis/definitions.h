@@ -19,6 +19,9 @@ class Definitions {
   // For an expression inside a statement: what that statement writes may have either value.
   Definitions inside(const NodePtr& statement) const;
 
+  // Lets a loop's counter stand in what is said again, inside that loop.
+  void allow(const Variable* counter);
+
   // Null if the expression reads memory, has an effect, or uses a variable that cannot be said again.
   NodePtr at_start(const NodePtr& expression) const;
 

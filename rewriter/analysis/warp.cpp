@@ -157,4 +157,14 @@ std::int64_t Warp::trip_count(const Loop& loop, LaneMask active) {
   return high;
 }
 
+std::optional<std::int64_t> constant_trips(const Loop& loop, std::int64_t most) {
+  const Dependence dependence = loop.condition.dependence();
+  if (dependence.axes != 0 || dependence.loops.size() != 1) return std::nullopt;
+  const ModelLaunch any_launch;
+  Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
+  warp.set_iteration(loop, most);
+  if (warp.where(loop.condition, 1) != 0) return std::nullopt;
+  return warp.trip_count(loop, 1);
+}
+
 }  // namespace autotune::rewriter

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "rewriter/analysis/accesses.h"
 #include "rewriter/kernel_info.h"
@@ -54,5 +55,8 @@ class Warp {
   std::int64_t copy_ = 0;
   std::map<const Atom*, Lanes> computed_;
 };
+
+// A loop's length, if the compiler can know it and it is at most `most`.
+std::optional<std::int64_t> constant_trips(const Loop& loop, std::int64_t most = 1024);
 
 }  // namespace autotune::rewriter

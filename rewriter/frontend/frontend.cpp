@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/constant_tables.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
 #include "rewriter/frontend/interface.h"
@@ -39,11 +40,13 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->names_in_kernel = builder.names_in_use();
   parsed->info = describe_interface(unit, kernel, reach.symbols);
   for (const clang::VarDecl* symbol : reach.symbols) parsed->symbols.push_back(builder.variable(*symbol));
+  parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, *kernel.function, parsed->info);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {
+    parsed->has_launch_bounds = true;
     const std::optional<llvm::APSInt> most = bounds->getMaxThreads()->getIntegerConstantExpr(unit.context());
     if (most && *most > 0) parsed->most_threads = most->getLimitedValue(parsed->most_threads);
   }

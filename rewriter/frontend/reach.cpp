@@ -79,6 +79,10 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
         (it->isStaticLocal() || it->hasAttr<clang::CUDADeviceAttr>() || it->hasAttr<clang::CUDAConstantAttr>());
     if (is_symbol && !llvm::is_contained(reach_.symbols, it->getMostRecentDecl()))
       reach_.symbols.push_back(it->getMostRecentDecl());
+    const auto* constant = it->getAttr<clang::CUDAConstantAttr>();
+    if (constant && !constant->isImplicit() && !it->isTemplated() &&
+        !llvm::is_contained(reach_.constants, it->getCanonicalDecl()))
+      reach_.constants.push_back(it->getCanonicalDecl());
     return true;
   }
 

@@ -15,6 +15,7 @@ struct Reach {
 
   std::set<clang::FileID> system_headers;  // that declare something it uses
   std::vector<const clang::VarDecl*> symbols;
+  std::vector<const clang::VarDecl*> constants;  // declared __constant__, const or not
   bool has_dynamic_shared = false;
 };
 

@@ -23,11 +23,20 @@ std::string helpers_of(const Variant& variant) {
   return text;
 }
 
-std::string kernel_text(const Variant& variant, const std::string& name) {
+std::string kernel_text(const Variant& variant, std::string name) {
   const Definition& definition = variant.kernel->definition;
   std::vector<Edit> edits = print_body(variant);
   if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
   const std::string grid = variant.rule.passes_grid() ? "dim3 " + variant.grid_parameter : "";
+  if (variant.least_blocks > 0) {
+    const std::string bounds =
+        fmt::format("__launch_bounds__({}, {})", variant.tuned_block()->volume(), variant.least_blocks);
+    if (const Span written = written_launch_bounds(definition)) {
+      edits.push_back({written, bounds});
+    } else {
+      name = fmt::format("{} {}", bounds, name.empty() ? definition.name.text() : name);
+    }
+  }
   for (Edit& edit : signature_edits(definition, name, grid)) edits.push_back(std::move(edit));
   return apply_edits(definition.whole, edits);
 }
@@ -37,7 +46,33 @@ std::string placed(const std::string& text, const Span& place) {
   return Style::finished(with_margin(text, margin_of(place)), *place.file);
 }
 
-Patch with_edits(const ParsedKernel& kernel, const std::vector<Edit>& edits) {
+Edit as_device_variable(const ConstantTable& table) {
+  Span keyword = table.keyword;
+  if (!table.is_declared_device) return {keyword, "__device__"};
+  keyword.end = keyword.file->text.find_first_not_of(" \t", keyword.end);
+  return {keyword, ""};
+}
+
+// In a slice each declaration follows the #line that says where it is from.
+std::string slice_before_kernel(const Variant& variant) {
+  std::string text = variant.kernel->slice.before;
+  for (const ConstantTable& table : variant.kernel->constant_tables) {
+    if (!variant.global_tables.contains(table.variable.get())) continue;
+    const std::string marker = fmt::format("#line {} ", line_of(table.declaration).number);
+    const std::string_view old = table.declaration.text();
+    for (std::size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
+      const std::size_t start = text.find('\n', at) + 1;
+      if (text.compare(start, old.size(), old) == 0)
+        text.replace(start, old.size(), apply_edits(table.declaration, {as_device_variable(table)}));
+    }
+  }
+  return text;
+}
+
+Patch with_edits(const Variant& variant, std::vector<Edit> edits) {
+  const ParsedKernel& kernel = *variant.kernel;
+  for (const ConstantTable& table : kernel.constant_tables)
+    if (variant.global_tables.contains(table.variable.get())) edits.push_back(as_device_variable(table));
   Patch patch;
   for (const SourceFile& file : kernel.files) {
     std::string after = apply_edits({&file, 0, file.text.size()}, edits);
@@ -78,7 +113,8 @@ std::string print_slice(const Variant& variant) {
   if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
   const std::string helpers = helpers_of(variant);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
-  return with_comments_for_nvrtc(kernel.slice.before + helpers + line + kernel_text(variant, "") + kernel.slice.after);
+  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant, "") +
+                                 kernel.slice.after);
 }
 
 std::string in_place_obstacle(const Variant& variant) {
@@ -95,7 +131,7 @@ Patch in_place_patch(const Variant& variant) {
   const Span& lead = variant.kernel->definition.lead;
   if (!helpers_of(variant).empty())
     edits.push_back({lead, placed(helpers_of(variant), lead) + std::string(margin_of(lead))});
-  return with_edits(*variant.kernel, edits);
+  return with_edits(variant, edits);
 }
 
 Patch guarded_patch(Variant variant) {
@@ -117,7 +153,7 @@ Patch guarded_patch(Variant variant) {
     edits.push_back(
         {definition.file_scope, Style::finished("#include <type_traits>\n\n", *definition.file_scope.file)});
 
-  Patch patch = with_edits(kernel, edits);
+  Patch patch = with_edits(variant, edits);
   patch.tuned_kernel = tuned;
   if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
   return patch;

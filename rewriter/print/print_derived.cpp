@@ -73,6 +73,7 @@ std::vector<Edit> NodePrinter::edits_between(const NodePtr& old, const NodePtr& 
 void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence, Changes& changes) const {
   if (now == old) return keep(old, changes.kept);
   if (old->implicit && origin_of(now) != old) return compare((*old)[0], now, precedence, changes);
+  if (now->implicit && origin_of(now) != old) return compare(old, (*now)[0], precedence, changes);
   if (origin_of(now) != old || gains_braces(*now)) return replace(old, now, precedence, changes);
   if (old->children.empty()) keep(old, changes.kept);
   for (std::size_t index = 0; index < old->children.size(); ++index) {

@@ -4,6 +4,18 @@
 
 namespace autotune::rewriter {
 
+Span written_launch_bounds(const Definition& definition) {
+  const std::string_view head = Span{definition.name.file, definition.whole.begin, definition.name.begin}.text();
+  const std::size_t begin = head.rfind("__launch_bounds__");
+  int depth = 0;
+  for (std::size_t at = begin; at < head.size(); ++at) {
+    depth += head[at] == '(';
+    if (head[at] == ')' && --depth == 0)
+      return {definition.name.file, definition.whole.begin + begin, definition.whole.begin + at + 1};
+  }
+  return {};
+}
+
 std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter) {
   constexpr std::size_t kLongestLine = 100;
   std::vector<Edit> edits;

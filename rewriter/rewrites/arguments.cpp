@@ -6,6 +6,7 @@
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/array_uses.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 
@@ -71,8 +72,10 @@ VariablePtr shared_array_argument(const Step& step, const Variant& variant) {
 
 NodePtr local_array_argument(const Step& step, const Variant& variant) {
   const VariablePtr array = named_array(step, variant, Storage::kPrivate);
-  return find_node(variant.body,
-                   [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array; });
+  NodePtr declarator =
+      find_node(variant.body, [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array; });
+  if (!declarator) refuse(array->line, fmt::format("'{}' is no longer a local array", array->name));
+  return declarator;
 }
 
 }  // namespace autotune::rewriter

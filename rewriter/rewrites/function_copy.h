@@ -15,6 +15,12 @@ std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call
                                               const NodePtr& body, const VariablePtr& first_parameter,
                                               const std::string& template_parameter = {});
 
+// The call's function is a copy already, and gets another body under the same name. All its calls must be redirected.
+std::shared_ptr<const Function> revise_copy(Variant& variant, const Node& call, const NodePtr& body);
+
+// Takes out the copies whose calls have all gone to later ones.
+void drop_unused_copies(Variant& variant);
+
 // A copy would have its own of each static or shared variable that the function declares.
 void refuse_own_statics(const Function& function, const Variable& exception);
 

@@ -10,18 +10,13 @@
 #include "rewriter/print/style.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/moved_accesses.h"
 #include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
-#include "rewriter/tree/implicit.h"
 
 namespace autotune::rewriter {
 namespace {
-
-std::shared_ptr<const Function> returning(const std::string& name, std::vector<VariablePtr> parameters, NodePtr value) {
-  const NodePtr body = build::make({.kind = Kind::kReturn, .children = {std::move(value)}});
-  return std::make_shared<Function>(Function{name, std::move(parameters), body});
-}
 
 NodePtr dynamic_shared_bytes(Variant& variant) {
   const std::string helper = variant.helper("dynamic_shared_bytes", [](const std::string& name) {
@@ -49,12 +44,6 @@ void refuse_out_of_scope(const Node& node, const ArrayFlow& flow, const Variable
   bool is_visible_inside = is_visible;
   for (const NodePtr& child : node.children) refuse_out_of_scope(*child, flow, array, is_visible_inside);
   if (node.is(Kind::kDeclaration) || node.is(Kind::kSequence)) is_visible = is_visible_inside;
-}
-
-// A `*` there would open a comment.
-bool follows_slash(const NodePtr& object) {
-  const Node& node = spelled(object);
-  return node.span && node.span.begin > 0 && node.span.file->text[node.span.begin - 1] == '/';
 }
 
 class Mapper {
@@ -87,7 +76,8 @@ class Mapper {
     bool is_visible = loaded_variable(start) || !declarator_of(body, *array_);
     refuse_out_of_scope(*body, flow, *array_, is_visible);
     const NodePtr mapped = transform(body, [&](const Node& was, const NodePtr& now) {
-      if (flow.objects.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : placed(start, now);
+      if (flow.objects.contains(&was))
+        return is_direct_ ? with_mapped_subscript(now) : placed_object(place_, start, now);
       if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
       if (own_ && was.variable == array_) return build::at(was.line, build::name(own_));
       if (flow.calls.contains(&was)) return call_copy(now, flow.calls.at(&was), start);
@@ -116,7 +106,7 @@ class Mapper {
                     array_->name, mapping_.purpose, is_dynamic ? "\n// An incomplete last row stays as it is." : "",
                     is_dynamic ? "__device__ __forceinline__" : "__host__ __device__ constexpr", name,
                     Style(*variant_.kernel).indent(), mapped.text));
-    index_ = returning(name, {index}, mapped.node);
+    index_ = build::returning(name, {index}, mapped.node);
   }
 
   void define_own_array() {
@@ -146,29 +136,12 @@ class Mapper {
         "{2}return (Accessed*)((const volatile char*)start + ({4}));\n"
         "}}",
         array_->name, name, Style(*variant_.kernel).indent(), unit_bytes, moved.text));
-    place_ = returning(name, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
+    place_ = build::returning(name, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
   }
 
-  static NodePtr call(const std::shared_ptr<const Function>& function, Nodes arguments, TypePtr type) {
-    return build::make({.kind = Kind::kCall,
-                        .children = std::move(arguments),
-                        .text = function->name,
-                        .type = std::move(type),
-                        .callee = function});
-  }
-
-  NodePtr index_of(const NodePtr& index) const { return call(index_, {index}, unsigned_type()); }
+  NodePtr index_of(const NodePtr& index) const { return build::call_of(index_, {index}, unsigned_type()); }
   NodePtr place(const NodePtr& start, const NodePtr& pointer) const {
-    return call(place_, {start, pointer}, pointer->type);
-  }
-
-  NodePtr placed(const NodePtr& start, const NodePtr& object) const {
-    // The text before `->` is the pointer.
-    if (object->is(Kind::kDereference, "") && object->implicit)
-      return with_child(object, 0, place(start, (*object)[0]));
-    const NodePtr moved = build::dereference(place(start, build::address(object)));
-    return follows_slash(object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type})
-                                 : moved;
+    return build::call_of(place_, {start, pointer}, pointer->type);
   }
 
   NodePtr with_mapped_subscript(const NodePtr& object) const {
@@ -190,17 +163,12 @@ class Mapper {
     std::shared_ptr<const Function>& copy = copies_[traced.inside.get()];
     if (!copy) {
       refuse_own_statics(*call->callee, *array_);
-      const VariablePtr parameter =
-          needs_start ? build::variable(variant_.global_name(array_->name + "_start"), untyped_pointer()) : nullptr;
+      const VariablePtr parameter = needs_start ? start_parameter(variant_, *array_) : nullptr;
       const NodePtr body =
           map(call->callee->body, *traced.inside, parameter ? build::value_of(parameter) : start_in(*call->callee));
       copy = copy_function(variant_, *call, mapping_.adjective, body, parameter);
     }
     return redirected(call, copy, needs_start ? start : nullptr);
-  }
-
-  static TypePtr untyped_pointer() {
-    return pointer_to(std::make_shared<Type>(Type{.name = "void", .bytes = 1, .is_const = true, .is_volatile = true}));
   }
 
   Variant& variant_;

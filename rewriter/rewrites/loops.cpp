@@ -1,6 +1,9 @@
 #include "rewriter/rewrites/loops.h"
 
+#include <fmt/format.h>
+
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 
@@ -15,6 +18,26 @@ NodePtr transform_loops(const NodePtr& tree,
     if (NodePtr changed = change(was, now, has_pragma ? tree->text : "")) return changed;
   }
   return has_pragma ? with_child(tree, 0, now) : now;
+}
+
+std::string name_of_loop(const NodePtr& loop) {
+  const bool is_do = loop->is(Kind::kDo);
+  Variables advanced = is_do ? Variables{} : effects_of((*loop)[2]).writes;
+  if (advanced.empty()) advanced = effects_of(loop).writes;
+  const auto is_counter = [&](const Node& node) {
+    return node.is(Kind::kVariable) && advanced.contains(node.variable.get());
+  };
+  NodePtr counter = find_node((*loop)[1], is_counter);
+  if (!counter && !is_do) counter = find_node((*loop)[2], is_counter);
+  return fmt::format("{}@{}", counter ? counter->variable->name : "loop", loop->line.number);
+}
+
+std::set<const Node*> fallback_nodes(const NodePtr& tree) {
+  std::set<const Node*> nodes;
+  visit(tree, [&](const NodePtr& path) {
+    if (path->role == Role::kFallback) visit(path, [&](const NodePtr& node) { nodes.insert(node.get()); });
+  });
+  return nodes;
 }
 
 NodePtr with_pragma(const std::string& pragma, const NodePtr& loop) {

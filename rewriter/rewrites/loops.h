@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <set>
+#include <string>
 
 #include "rewriter/tree/node.h"
 
@@ -12,6 +14,12 @@ namespace autotune::rewriter {
 NodePtr transform_loops(
     const NodePtr& tree,
     const std::function<NodePtr(const NodePtr& was, const NodePtr& now, const std::string& pragma)>& change);
+
+// As steps name a loop: `j@12`, by the variable that it advances and its line.
+std::string name_of_loop(const NodePtr& loop);
+
+// The nodes of the paths that run only where a check fails.
+std::set<const Node*> fallback_nodes(const NodePtr& tree);
 
 inline constexpr const char* kUnroll = "#pragma unroll";
 

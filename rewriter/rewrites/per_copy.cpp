@@ -10,17 +10,6 @@
 namespace autotune::rewriter {
 namespace {
 
-// `{}` or `{0}`, however nested.
-bool is_all_zeros(const NodePtr& value) {
-  const Node& node = *without_conversions(value);
-  if (node.is(Kind::kList)) return std::ranges::all_of(node.children, is_all_zeros);
-  if (!node.is(Kind::kConstant)) return false;
-  // An element that the list leaves out has no text.
-  if (node.text.empty()) return true;
-  return node.span && node.span.text() == node.text && node.text.find_first_of("0.") == 0 &&
-         node.text.find_first_not_of("0.fFuUlL") == std::string::npos;
-}
-
 // A return becomes `continue`, unless it stands in an inner loop or a macro. A lambda then gives it something to leave.
 NodePtr ending_only_this_turn(const NodePtr& body) {
   const NodePtr awkward = find_node(body, [](const Node& node) {

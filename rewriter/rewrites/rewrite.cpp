@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rewriter/print/printer.h"
+#include "rewriter/rewrites/function_copy.h"
 
 namespace autotune::rewriter {
 
@@ -12,8 +13,13 @@ const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
       // Later steps build on the constants.
       &kSpecialize,
+      // Its checks are about one thread of the original.
+      &kAccumulate,
       // Merging makes the loops over copies that every later step must see.
       &kMerge,
+      // These two need the threads that really run.
+      &kConstant,
+      &kLocalToShared,
       // Padding goes on whichever dimension ends up last.
       &kTranspose,
       &kSwizzle,
@@ -23,6 +29,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       // The width of an access is settled last, when its address is final.
       &kVectorize,
       &kScalarize,
+      // Hints to the compiler, about the code as it ends up.
+      &kUnrollLoop,
+      &kLaunchBounds,
   };
   return rewrites;
 }
@@ -37,6 +46,7 @@ Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe) {
       throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), rewrite.usage));
     try {
       rewrite.apply(step, variant);
+      drop_unused_copies(variant);
       // Printing finds what lies inside a macro, and the step that touched it should take the blame.
       print_body(variant);
     } catch (const Refused& refused) {

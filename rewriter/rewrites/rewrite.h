@@ -46,7 +46,10 @@ struct Rewrite {
 };
 
 extern const Rewrite kSpecialize;
+extern const Rewrite kAccumulate;
 extern const Rewrite kMerge;
+extern const Rewrite kConstant;
+extern const Rewrite kLocalToShared;
 extern const Rewrite kTranspose;
 extern const Rewrite kSwizzle;
 extern const Rewrite kSkew;
@@ -54,6 +57,8 @@ extern const Rewrite kPad;
 extern const Rewrite kRegisters;
 extern const Rewrite kVectorize;
 extern const Rewrite kScalarize;
+extern const Rewrite kUnrollLoop;
+extern const Rewrite kLaunchBounds;
 
 // In the order in which their steps apply.
 const std::vector<const Rewrite*>& all_rewrites();

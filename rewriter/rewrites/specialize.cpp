@@ -28,16 +28,6 @@ constexpr std::int64_t kMostUnrolledTrips = 32;
 constexpr std::int64_t kMostUnrolledBodies = 256;
 constexpr int kLargestStaticShared = 48 * 1024;
 
-std::optional<std::int64_t> constant_trips(const Loop& loop) {
-  const Dependence dependence = loop.condition.dependence();
-  if (dependence.axes != 0 || dependence.loops.size() != 1) return std::nullopt;
-  const ModelLaunch any_launch;
-  Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
-  warp.set_iteration(loop, kMostUnrolledTrips);
-  if (warp.where(loop.condition, 1) != 0) return std::nullopt;
-  return warp.trip_count(loop, 1);
-}
-
 // Takes the new body, and asks the compiler to unroll the short loops whose length has just become known.
 void adopt(Variant& variant, const NodePtr& body) {
   const Analysis before = analyse(*variant.kernel->function, variant.body);
@@ -45,14 +35,15 @@ void adopt(Variant& variant, const NodePtr& body) {
   std::map<int, std::int64_t> bodies;  // that unrolling a loop and its inner loops gives
   for (auto each = after.loops.rbegin(); each != after.loops.rend(); ++each) {
     const auto& [number, loop] = *each;
-    bodies[number] = std::max<std::int64_t>(bodies[number], 1) * constant_trips(loop).value_or(kMostUnrolledBodies + 1);
+    bodies[number] = std::max<std::int64_t>(bodies[number], 1) *
+                     constant_trips(loop, kMostUnrolledTrips).value_or(kMostUnrolledBodies + 1);
     for (const Control& outer : loop.context)
       if (outer.loop >= 0)
         bodies[outer.loop] = std::min(std::max(bodies[outer.loop], bodies[number]), kMostUnrolledBodies + 1);
   }
   variant.body = transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
     const int number = after.loop_number(*was);
-    const bool is_new = before.loops.contains(number) && !constant_trips(before.loops.at(number));
+    const bool is_new = before.loops.contains(number) && !constant_trips(before.loops.at(number), kMostUnrolledTrips);
     return is_new && pragma.empty() && bodies[number] <= kMostUnrolledBodies ? with_pragma(kUnroll, now) : nullptr;
   });
 }

@@ -141,6 +141,19 @@ NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned trait
                .traits = traits});
 }
 
+std::shared_ptr<const Function> returning(std::string name, std::vector<VariablePtr> parameters, NodePtr value) {
+  const NodePtr body = make({.kind = Kind::kReturn, .children = {std::move(value)}});
+  return std::make_shared<Function>(Function{std::move(name), std::move(parameters), body});
+}
+
+NodePtr call_of(const std::shared_ptr<const Function>& function, Nodes arguments, TypePtr type) {
+  return make({.kind = Kind::kCall,
+               .children = std::move(arguments),
+               .text = function->name,
+               .type = std::move(type),
+               .callee = function});
+}
+
 NodePtr grouped(const NodePtr& expression) {
   return spelled(expression).is(Kind::kBinary) ? wrap(Kind::kParen, expression, expression->type, false) : expression;
 }

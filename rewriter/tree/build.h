@@ -27,6 +27,9 @@ NodePtr assign(NodePtr object, std::string op, NodePtr value);
 NodePtr increment(std::string op, NodePtr object);
 NodePtr cast(TypePtr type, NodePtr operand);
 NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned traits = 0);
+// For a function that a rewrite writes as text. Its tree is what the analysis sees of it.
+std::shared_ptr<const Function> returning(std::string name, std::vector<VariablePtr> parameters, NodePtr value);
+NodePtr call_of(const std::shared_ptr<const Function>& function, Nodes arguments, TypePtr type);
 NodePtr empty_list();
 // In parentheses if it is an operation, where precedence would not need them but a reader does.
 NodePtr grouped(const NodePtr& expression);

@@ -148,6 +148,16 @@ std::optional<std::int64_t> literal_value(const NodePtr& expression) {
   return is_digits && (!node.parsed || (node.span && node.span.text() == node.text)) ? node.value : std::nullopt;
 }
 
+bool is_all_zeros(const NodePtr& value) {
+  const Node& node = *without_conversions(value);
+  if (node.is(Kind::kList)) return std::ranges::all_of(node.children, is_all_zeros);
+  if (!node.is(Kind::kConstant)) return false;
+  // An element that the list leaves out has no text.
+  if (node.text.empty()) return true;
+  return node.span && node.span.text() == node.text && node.text.find_first_of("0.") == 0 &&
+         node.text.find_first_not_of("0.fFuUlL") == std::string::npos;
+}
+
 bool has_text(const NodePtr& node) {
   if (node->implicit) return has_text((*node)[0]);
   return !node->parsed || node->span || node->is(Kind::kEmpty) || node->is(Kind::kComment);

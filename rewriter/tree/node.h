@@ -199,6 +199,9 @@ Nodes statements_of(const NodePtr& statement);
 // An integer written out in digits. A macro or a named constant may have another value in the next build.
 std::optional<std::int64_t> literal_value(const NodePtr& expression);
 
+// `{}` or `{0}`, however nested.
+bool is_all_zeros(const NodePtr& value);
+
 // Whether the node has text of its own, which a rewrite may move or replace.
 bool has_text(const NodePtr& node);
 // Whether that holds for each of its children.

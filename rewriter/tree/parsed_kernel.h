@@ -59,14 +59,27 @@ struct Slice {
   std::string kernel;  // its name, with namespaces and template arguments
 };
 
+// A __constant__ variable that the kernel reaches.
+struct ConstantTable {
+  VariablePtr variable;
+  std::string name;  // by which the start of the kernel can refer to it; empty if there is none
+
+  std::string obstacle;  // why it cannot become a __device__ variable. The rest is set if there is none
+  Span declaration;
+  Span keyword;  // __constant__
+  bool is_declared_device = false;
+};
+
 struct ParsedKernel {
   std::deque<SourceFile> files;
   std::shared_ptr<const Function> function;
   KernelInfo info;
   std::vector<VariablePtr> symbols;  // in the order of info.symbols
+  std::vector<ConstantTable> constant_tables;
   Definition definition;
   Slice slice;
   bool has_main = false;
+  bool has_launch_bounds = false;
   unsigned most_threads = 1024;  // in a block, by __launch_bounds__
 
   // A new local name must differ from the first, and a new name at file scope from the second.

@@ -40,6 +40,13 @@ class Variant {
     std::string definition;
   };
 
+  // A device function's copy, which later steps may change or copy again.
+  struct FunctionCopy {
+    std::shared_ptr<const Function> original;
+    std::string template_parameters;  // that were added
+    std::string definition;           // as `functions` has it
+  };
+
   const ParsedKernel* kernel;
   NodePtr body;
   LaunchRule rule;
@@ -48,6 +55,9 @@ class Variant {
   std::map<std::string, Helper> helpers;
   std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already
   std::set<const Variable*> mapped_arrays;  // whose every access goes through an index function
+  std::map<std::string, FunctionCopy> function_copies;  // by name
+  std::set<const Variable*> global_tables;              // __constant__ variables that are declared __device__ instead
+  int least_blocks = 0;  // the second argument of the tuned kernel's __launch_bounds__, if it is to have one
   std::size_t freed_stack_bytes = 0;
 
   // A step used facts of this instantiation, which the template's others need not share.

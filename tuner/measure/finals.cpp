@@ -103,6 +103,10 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
                                  finalist.patch.launcher_to_call + " for you to call"});
   }
   const Builds built = build(finalist, Contraction::kFused);
+  // A table that leaves constant memory changes the original kernel too, which must still take every launch.
+  if (const auto hazard =
+          built.file ? tuner::in_place_hazard(setup_.original.file->kernels, built.file->kernels, info) : std::nullopt)
+    throw rewriter::Refused({recipe.back().rewrite, info.place, *hazard});
   return finish(std::move(finalist), built);
 }
 

@@ -220,7 +220,7 @@ TEST(IndexMapping, RefusesACopyThatThePreprocessorWouldReadDifferently) {
   EXPECT_EQ(guarded.refusal("swizzle(s,32)"), "not refused");
 }
 
-TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndIsNotCopiedAgain) {
+TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndCanBeCopiedAgain) {
   const Subject skipping = with_statement(
       "__shared__ float u[1024];\n__device__ void put(float* p, int i) { p[i] = 1;\n#ifdef OTHER\nu[i] = 2;\n#endif\n}",
       "u[t] = 0; put(s, t);");
@@ -228,7 +228,8 @@ TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndIsNotCopiedAgain) {
   EXPECT_NE(skipping.refusal("swizzle(s,32) skew(u,32)"), "not refused");
   const Subject sharing = with_statement("__device__ void put(float* p, float* q, int i) { p[i] = q[i] = 1; }",
                                          "__shared__ float u[1024]; put(s, u, t);");
-  EXPECT_THAT(sharing.refusal("swizzle(s,32) skew(u,32)"), HasSubstr("another step's copy"));
+  EXPECT_THAT(sharing.patched("swizzle(s,32) skew(u,32)"), Not(HasSubstr("put_swizzled")));
+  sharing.expect_same("swizzle(s,32) skew(u,32)");
 }
 
 TEST(IndexMapping, RefusesAFunctorThatALibraryCalls) {

@@ -1,0 +1,56 @@
+#include "rewriter/rewrites/function_changes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "rewriter/rewrites/function_copy.h"
+
+namespace autotune::rewriter {
+namespace {
+
+class Changer {
+ public:
+  Changer(Variant& variant, const std::string& suffix,
+          const std::function<NodePtr(const Function&, const NodePtr&)>& change)
+      : variant_(variant), suffix_(suffix), change_(change) {}
+
+  NodePtr changed(const Function& function, const NodePtr& body) {
+    // Calls that the change adds, or has redirected, are left as they are.
+    std::set<const Function*> called;
+    visit(body, [&](const NodePtr& node) { called.insert(node->callee.get()); });
+    return transform(change_(function, body), [&](const Node&, const NodePtr& now) {
+      const std::shared_ptr<const Function> copy =
+          now->callee && called.contains(now->callee.get()) ? copy_for(*now) : nullptr;
+      return copy ? redirected(now, copy, nullptr) : now;
+    });
+  }
+
+ private:
+  // Null if the function stays as it is.
+  std::shared_ptr<const Function> copy_for(const Node& call) {
+    const auto [known, is_new] = copies_.try_emplace(call.callee);
+    // The text of a function that a rewrite wrote does not follow its tree.
+    if (!is_new || !call.callee->body->parsed) return known->second;
+    const NodePtr body = changed(*call.callee, call.callee->body);
+    if (body == call.callee->body) return nullptr;
+    if (variant_.function_copies.contains(call.callee->name)) return known->second = revise_copy(variant_, call, body);
+    refuse_own_statics(*call.callee, {});
+    return known->second = copy_function(variant_, call, suffix_, body, nullptr);
+  }
+
+  Variant& variant_;
+  const std::string& suffix_;
+  const std::function<NodePtr(const Function&, const NodePtr&)>& change_;
+  std::map<std::shared_ptr<const Function>, std::shared_ptr<const Function>> copies_;
+};
+
+}  // namespace
+
+void change_functions(Variant& variant, const std::string& suffix,
+                      const std::function<NodePtr(const Function&, const NodePtr&)>& change) {
+  const NodePtr body = variant.body;
+  variant.body = Changer(variant, suffix, change).changed(*variant.kernel->function, body);
+}
+
+}  // namespace autotune::rewriter

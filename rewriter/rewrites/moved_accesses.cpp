@@ -1,0 +1,30 @@
+#include "rewriter/rewrites/moved_accesses.h"
+
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/implicit.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// A `*` there would open a comment.
+bool follows_slash(const NodePtr& object) {
+  const Node& node = spelled(object);
+  return node.span && node.span.begin > 0 && node.span.file->text[node.span.begin - 1] == '/';
+}
+
+}  // namespace
+
+NodePtr placed_object(const std::shared_ptr<const Function>& place, const NodePtr& start, const NodePtr& object) {
+  const auto placed = [&](const NodePtr& pointer) { return build::call_of(place, {start, pointer}, pointer->type); };
+  // The text before `->` is the pointer.
+  if (object->is(Kind::kDereference, "") && object->implicit) return with_child(object, 0, placed((*object)[0]));
+  const NodePtr moved = build::dereference(placed(build::address(object)));
+  return follows_slash(object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type}) : moved;
+}
+
+VariablePtr start_parameter(Variant& variant, const Variable& array) {
+  const Type untyped{.name = "void", .bytes = 1, .is_const = true, .is_volatile = true};
+  return build::variable(variant.global_name(array.name + "_start"), pointer_to(std::make_shared<Type>(untyped)));
+}
+
+}  // namespace autotune::rewriter
