@@ -61,6 +61,16 @@ TEST_F(CaptureFolder, ReadsBackWhatWasSaved) {
   EXPECT_EQ(loaded.total_bytes(), 80);
 }
 
+TEST_F(CaptureFolder, RemembersBfloat16UnlessAnotherTypeSharesTheAllocation) {
+  Capture capture = example();
+  capture.regions[1].contents.is_bfloat16 = true;
+  save(capture);
+  Region region = load_capture(folder.path()).regions[1];
+  EXPECT_TRUE(region.contents.has_floats());
+  region.share_with({});
+  EXPECT_FALSE(region.contents.has_floats());
+}
+
 TEST_F(CaptureFolder, RejectsAnotherFormat) {
   folder.write("launch.json", R"({"format": 2})");
   expect_rejected("format 2");

@@ -160,6 +160,37 @@ TEST_F(CommandLine, AForcedHeaderAndFlagsForPtxasReachEveryCompiler) {
   EXPECT_THAT(tool.read("out/unmeasured.diff"), StartsWith("--- a/include/transpose.cuh\n"));
 }
 
+TEST_F(CommandLine, ALaunchThroughAMacroGetsAnInPlaceDiffAndWordOfTheRest) {
+  const std::string program = kTransposeProgram;
+  tool.folder.write("src/k.cu", program.substr(0, program.find("int main")) +
+                                    "#define RUN(kernel, p) kernel<<<dim3(2, 2), dim3(32, 32)>>>(p, p + 4096, 64)\n"
+                                    "void run(float* p) { RUN(Transpose, p); }\n");
+  ASSERT_EQ(analyse("Transpose", {"--only", "pad"}).status, 0);
+  EXPECT_EQ(tool.report()["best"]["diff"], "in-place");
+
+  tool.folder.write("src/k.cu",
+                    "__global__ void Twice(float* p) { p[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }\n"
+                    "void run(void** p) { cudaLaunchKernel((void*)Twice, 4, 32, p); }\n");
+  EXPECT_THAT(analyse("Twice", {"--recipe", "merge(x,2)"}).output, HasSubstr("no launch can be sent to one"));
+  EXPECT_EQ(tool.read("out/unmeasured.diff"), "");
+}
+
+TEST_F(CommandLine, SpacesAndAccentsInThePathChangeNothing) {
+  tool.folder.write(
+      "mes donn\xc3\xa9"
+      "es/a b.cu",
+      kTransposeProgram);
+  const ProcessResult result =
+      tool.run({"mes donn\xc3\xa9"
+                "es/a b.cu",
+                "--entry", "Transpose", "--out", "out", "--no-gpu", "--recipe", "pad(tile,1)"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  ASSERT_EQ(run_program({"git", "apply", "out/unmeasured.diff"}, {tool.folder.path()}).status, 0);
+  EXPECT_THAT(tool.read("mes donn\xc3\xa9"
+                        "es/a b.cu"),
+              HasSubstr("tile[32][32 + 1]"));
+}
+
 TEST_F(CommandLine, ACaptureOfAnotherKernelIsBadInput) {
   tool.folder.write("saved/launch.json", R"json({"format": 1, "kernel": "Other()", "arguments": [], "regions": [],
     "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0},

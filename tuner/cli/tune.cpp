@@ -106,6 +106,8 @@ class Run {
       }
       throw;
     }
+    pool_.emplace(workspace_, source_, options_.extra_flags);
+    original_slice_ = Bench::start_original(*kernel_, *pool_);
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
     report_.confirms_on_slice = original_.slice.has_value();
     if (!original_.file) {
@@ -158,8 +160,8 @@ class Run {
   }
 
   void search_variants() {
-    CompilePool pool(workspace_, source_, options_.extra_flags);
-    Bench bench(*kernel_, launch_, pool, *nvcc_, gpu());
+    Bench bench(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
+    if (!options_.limits.recipe) bench.set_budget(options_.limits.budget);
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
     }
@@ -228,6 +230,8 @@ class Run {
   rewriter::SourceOptions source_;
   std::optional<Nvcc> nvcc_;
   std::optional<rewriter::Kernel> kernel_;
+  std::optional<CompilePool> pool_;
+  std::future<Bench::FirstCompilation> original_slice_;
   Original original_;
   rewriter::ModelLaunch launch_;
   std::vector<Check> checks_;

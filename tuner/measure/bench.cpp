@@ -10,51 +10,79 @@ namespace {
 
 constexpr SamplePlan kScreening{.least_rounds = 3, .most_rounds = 15, .seconds = 0.03};
 
+constexpr Seconds kLongestCompilation{300};
+
+// Past the budget. It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
+constexpr Seconds kGrace{3};
+
 }  // namespace
 
-Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, CompilePool& pool, const Nvcc& nvcc, Gpu* gpu)
-    : kernel_(std::move(kernel)), launch_(std::move(launch)), pool_(pool), nvcc_(nvcc), gpu_(gpu) {
-  const Stopwatch stopwatch;
+std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool) {
+  return std::async(std::launch::async, [kernel, &pool] {
+    const rewriter::DeviceCode code = kernel.device_code({}, kernel.assumed_launch());
+    const Stopwatch stopwatch;
+    return FirstCompilation{pool.compile(code.source, code.kernel, Contraction::kFused, kLongestCompilation),
+                            stopwatch.elapsed()};
+  });
+}
+
+Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
+             CompilePool& pool, const Nvcc& nvcc, Gpu* gpu)
+    : kernel_(std::move(kernel)),
+      launch_(std::move(launch)),
+      pool_(pool),
+      nvcc_(nvcc),
+      gpu_(gpu),
+      compile_limit_(kLongestCompilation) {
   try {
-    original_ = compile({}, Contraction::kFused);
-    compile_limit_ = std::max(Seconds(10), 20 * stopwatch.elapsed());
+    FirstCompilation first = original.get();
+    original_ = describe(kernel_.device_code({}, launch_), std::move(first.result));
+    compile_limit_ = std::max(Seconds(10), 20 * first.took);
     return;
   } catch (const VariantFailure& failure) {
     nvrtc_error_ = failure.what();
   }
   try {
-    original_ = compile({}, Contraction::kFused);
+    original_ = compile({}, Contraction::kFused, compile_limit_);
   } catch (const VariantFailure& failure) {
     throw std::runtime_error("the kernel's device code does not compile apart from its file.\nNVRTC: " + *nvrtc_error_ +
                              "\nnvcc: " + failure.what());
   }
 }
 
+void Bench::set_budget(Seconds budget) { deadline_ = stopwatch_.elapsed() + budget + kGrace; }
+
 rewriter::Proposals Bench::propose(const rewriter::Recipe& base) { return kernel_.propose(base, launch_); }
 
 Build Bench::build(const rewriter::Recipe& recipe) {
-  return recipe.empty() ? original_ : compile(recipe, Contraction::kFused);
+  if (recipe.empty()) return original_;
+  const Seconds left = deadline_ ? *deadline_ - stopwatch_.elapsed() : compile_limit_;
+  if (left <= Seconds(0)) throw VariantFailure(Status::kTimeout, "the budget was spent before it could be compiled");
+  return compile(recipe, Contraction::kFused, std::min(left, compile_limit_));
 }
 
 std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Binary& binary) {
   if (gpu_ == nullptr) return std::nullopt;
   const auto build_unfused = [&] {
-    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused).binary;
-    return std::pair(*unfused_original_, compile(recipe, Contraction::kUnfused).binary);
+    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
+    return std::pair(*unfused_original_, compile(recipe, Contraction::kUnfused, compile_limit_).binary);
   };
   const Match match = recipe.empty() ? Match::kIdentical : gpu_->verify(original_.binary, binary, build_unfused);
   return Screening{match, runtime::estimate(gpu_->time({binary}, kScreening).front())};
 }
 
-Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {
+Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction, Seconds limit) const {
   const rewriter::DeviceCode code = kernel_.device_code(recipe, launch_);
-  const std::optional<LaunchShape> shape = code.rule.apply(launch_.shape);
-  if (!shape || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
+
+  if (!code.rule.apply(launch_.shape) || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
-  runtime::Compilation compilation = nvrtc_error_
-                                         ? nvcc_.compile_slice(code.source, code.kernel, contraction)
-                                         : pool_.compile(code.source, code.kernel, contraction, compile_limit_);
+  return describe(code, nvrtc_error_ ? nvcc_.compile_slice(code.source, code.kernel, contraction)
+                                     : pool_.compile(code.source, code.kernel, contraction, limit));
+}
+
+Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {
+  const LaunchShape shape = code.rule.apply(launch_.shape).value_or(launch_.shape);
   const std::vector<CompiledKernel> kernels = parse_ptxas_log(compilation.log);
   const auto compiled = std::ranges::find(kernels, compilation.kernel, &CompiledKernel::mangled);
   if (compiled == kernels.end()) throw std::runtime_error("ptxas gave no figures for " + code.kernel);
@@ -62,7 +90,7 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) co
           compiled->resources,
           code.allows_in_place,
           code.freed_stack_bytes,
-          code.modelled_cost * occupancy_charge(compiled->resources, *shape, nvcc_.arch())};
+          code.modelled_cost * occupancy_charge(compiled->resources, shape, nvcc_.arch())};
 }
 
 }  // namespace autotune::tuner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 
@@ -15,8 +16,19 @@ namespace autotune::tuner {
 // compiler.
 class Bench : public Laboratory {
  public:
+  struct FirstCompilation {
+    runtime::Compilation result;
+    Seconds took;
+  };
+  // The original's slice needs no launch, so NVRTC can work on it while nvcc builds the file.
+  static std::future<FirstCompilation> start_original(const rewriter::Kernel& kernel, CompilePool& pool);
+
   // `gpu` may be null. Throws if no compiler takes the original's slice.
-  Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
+  Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
+        CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
+
+  // A variant that is still not compiled a little after this long from now is given up.
+  void set_budget(Seconds budget);
 
   // NVRTC's message, if it rejected the original's slice and nvcc compiles the variants instead.
   const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
@@ -26,7 +38,8 @@ class Bench : public Laboratory {
   std::optional<Screening> screen(const rewriter::Recipe& recipe, const Binary& binary) override;
 
  private:
-  Build compile(const rewriter::Recipe& recipe, Contraction contraction) const;
+  Build compile(const rewriter::Recipe& recipe, Contraction contraction, Seconds limit) const;
+  Build describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const;
 
   rewriter::Kernel kernel_;
   rewriter::ModelLaunch launch_;
@@ -34,7 +47,9 @@ class Bench : public Laboratory {
   const Nvcc& nvcc_;
   Gpu* gpu_;
   std::optional<std::string> nvrtc_error_;
-  Seconds compile_limit_{300};
+  Seconds compile_limit_;
+  Stopwatch stopwatch_;
+  std::optional<Seconds> deadline_;  // on that stopwatch
   Build original_;
   std::optional<Binary> unfused_original_;
 };

@@ -100,6 +100,12 @@ __global__ void Kernel(View view, bool flag) { atomicAdd(&total, view.data[0][0]
               UnorderedElementsAre(Field(&rewriter::Symbol::name, "table"), Field(&rewriter::Symbol::name, "total")));
 }
 
+TEST(Interface, TellsBfloat16FromOtherShorts) {
+  const Subject subject("#include <cuda_bf16.h>\n__global__ void Kernel(__nv_bfloat162* pairs, short* counts) {}");
+  EXPECT_TRUE(subject.kernel().info().parameters[0].pointers[0].contents.is_bfloat16);
+  EXPECT_FALSE(subject.kernel().info().parameters[1].pointers[0].contents.has_floats());
+}
+
 TEST(Interface, KnowsWhichBuffersOnlyFloatAtomicsWrite) {
   const rewriter::KernelInfo info = Subject(
                                         "__global__ void Kernel(float* a, float* b, int* c) { atomicAdd(a, 1.0f); "
