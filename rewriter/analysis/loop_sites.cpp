@@ -15,6 +15,17 @@ bool may_skip_operand(const Node& node) {
   return node.is(Kind::kConditional) || node.is(Kind::kBinary, "&&") || node.is(Kind::kBinary, "||");
 }
 
+// The value in the counter's type, in few words.
+NodePtr as_type_of(const Type& counter, const NodePtr& value) {
+  const NodePtr& plain = without_conversions(value);
+  if (plain->type->is_integral() && plain->type->bytes == counter.bytes && plain->type->is_signed == counter.is_signed)
+    return plain;
+  if (counter.name != "unsigned int") return build::cast(assignable(std::make_shared<Type>(counter)), plain);
+  const std::optional<std::int64_t> number = plain->type->bytes == counter.bytes ? literal_value(plain) : std::nullopt;
+  return number ? build::constant(*number, std::to_string(*number) + "u", unsigned_type())
+                : build::cast(unsigned_type(), plain);
+}
+
 class SiteFinder {
  public:
   // `around` has all that a site gets from the statements around it.
@@ -80,8 +91,7 @@ class SiteFinder {
       const auto varies = [&](const Level& level) { return reads.contains(level.counter); };
       return std::ranges::any_of(around.levels, varies) ? nullptr : result;
     };
-    const NodePtr first =
-        counted && counted->start ? known(build::converted(counted->start, counted->counter->type)) : nullptr;
+    const NodePtr first = counted && counted->start ? known(first_value(*counted)) : nullptr;
     const NodePtr bound = first ? known(counted->bound) : nullptr;
     around.is_sure &= bound != nullptr;
     if (const NodePtr entry = bound ? entry_condition(*counted, first, bound) : nullptr)
@@ -174,17 +184,17 @@ std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optiona
   return std::move(finder.sites);
 }
 
+NodePtr first_value(const CountedLoop& counted) { return as_type_of(*counted.counter->type, counted.start); }
+
 std::optional<Level> as_level(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound) {
   if (effects_of(counted.body).breaks) return std::nullopt;
-  const TypePtr& type = counted.counter->type;
+
   const NodePtr& plain = without_conversions(bound);
   const int past = counted.test.ends_with('=') ? 0 : counted.step;
   const std::optional<std::int64_t> number = literal_value(plain);
   const bool is_small = number && *number < std::numeric_limits<int>::max() && *number >= past;
-  NodePtr last = is_small ? build::constant(*number - past) : build::plus(plain, -past);
-  if (last->type->bytes != type->bytes || last->type->is_signed != type->is_signed)
-    last = build::cast(assignable(type), last);
-  return Level{counted.counter->variable.get(), first, last};
+  const NodePtr last = is_small ? build::constant(*number - past) : build::plus(plain, -past);
+  return Level{counted.counter->variable.get(), first, as_type_of(*counted.counter->type, last)};
 }
 
 NodePtr entry_condition(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound) {

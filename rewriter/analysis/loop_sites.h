@@ -30,6 +30,9 @@ struct LoopSite {
 // By object. `outermost` describes the loop itself, if it is a level. Its header's first statement counts as done.
 std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optional<Level>& outermost);
 
+// The start of a loop that has one, in the counter's type.
+NodePtr first_value(const CountedLoop& counted);
+
 // Nothing if the loop may end early. `first` and `bound` are the counted loop's, as they are to be written.
 std::optional<Level> as_level(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound);
 // The loop's condition for that first value, or null if numbers show that it holds.

@@ -222,19 +222,20 @@ NodePtr accumulated(Variant& variant, const AccumulateSubject& subject, const st
   const bool needs_original = !conditions.empty() || (plan.entry && !moves_start && start->is(Kind::kExpression));
   if (plan.entry) conditions.insert(conditions.begin(), plan.entry);
 
-  NodePtr result = build::block(fast);
+  NodePtr result = build::sequence(fast);
   if (needs_original) {
     const NodePtr original = build::block({with_pragma(pragma, with_role(duplicate(loop), Role::kFallback))});
-    result = with_role(build::if_else(duplicate(build::conjunction(conditions)), result, original), Role::kGuard);
+    result = with_role(build::if_else(duplicate(build::conjunction(conditions)), build::block(fast), original),
+                       Role::kGuard);
   } else if (plan.entry) {
-    result = build::if_else(duplicate(plan.entry), result);
+    result = build::if_else(duplicate(plan.entry), build::block(fast));
   }
-  const Nodes statements{
-      build::comment(fmt::format("The loop updates {} in {}{}.", fmt::join(names, " and "),
-                                 registers.size() == 1 ? "a register" : "registers",
-                                 plan.ranges.empty() ? "" : ", unless its other accesses may overlap")),
-      moves_start ? start : build::empty(), result};
-  return moves_start && start->is(Kind::kDeclaration) ? build::block(statements) : build::sequence(statements);
+  if (moves_start)
+    result = start->is(Kind::kDeclaration) ? build::block({start, result}) : build::sequence({start, result});
+  const std::string remark = fmt::format("The loop updates {} in {}{}.", fmt::join(names, " and "),
+                                         registers.size() == 1 ? "a register" : "registers",
+                                         plan.ranges.empty() ? "" : ", unless its other accesses may overlap");
+  return build::sequence({build::comment(remark), result});
 }
 
 Nodes statements_before(const NodePtr& body, const Node& loop) {
@@ -292,8 +293,11 @@ std::vector<const Loop*> loops_around(const Analysis& analysis, const Access& st
 }
 
 void propose(Survey& survey) {
-  for (const Traffic& traffic : survey.traffic()) {
-    const Access& store = *traffic.access;
+  const auto is_fallback = [&](const Control& control) {
+    return control.loop >= 0 && survey.analysis().loops.at(control.loop).node->role == Role::kFallback;
+  };
+  for (const Access& store : survey.analysis().accesses) {
+    if (std::ranges::any_of(store.context, is_fallback)) continue;
     if (!store.writes || !store.object || (store.space != Space::kGlobal && store.space != Space::kShared)) continue;
     for (const Loop* loop : loops_around(survey.analysis(), store)) {
       const Recipe steps{{"accumulate", {name_of_loop(loop->node)}}};

@@ -102,8 +102,7 @@ class Planner {
     refuse_hidden_use(*counted->counter->variable);
     const Effects start = counted->start ? effects_of(counted->start) : Effects{};
     plan_.keeps_header = counted->start && start.is_pure() && !start.reads_memory;
-    const NodePtr first =
-        plan_.keeps_header ? build::converted(counted->start, counted->counter->type) : build::load(counted->counter);
+    const NodePtr first = plan_.keeps_header ? first_value(*counted) : build::load(counted->counter);
     if (plan_.keeps_header) plan_.entry = entry_condition(*counted, first, counted->bound);
     sites_ = sites_of(loop_, as_level(*counted, first, counted->bound));
   }

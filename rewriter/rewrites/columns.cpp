@@ -155,6 +155,7 @@ class Mover {
   NodePtr with_placed_accesses(const NodePtr& body, const ArrayFlow& flow, const NodePtr& start) {
     return transform(body, [&](const Node& was, const NodePtr& now) {
       if (flow.objects.contains(&was)) return placed_object(place_, start, now);
+      if (flow.atomic_pointers.contains(&was)) return build::call_of(place_, {start, now}, now->type);
       if (!flow.calls.contains(&was)) return now;
       const ArrayFlow& inside = *flow.calls.at(&was).inside;
       std::shared_ptr<const Function>& copy = copies_[&inside];

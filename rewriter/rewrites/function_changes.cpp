@@ -1,10 +1,13 @@
 #include "rewriter/rewrites/function_changes.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 
 #include "rewriter/rewrites/function_copy.h"
+#include "rewriter/rewrites/index_mapping.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -27,6 +30,16 @@ class Changer {
   }
 
  private:
+  // Every call that the tree shows goes to the copy, so the copy may have the function's shared variables to itself.
+  void refuse_split_statics(const Function& function) const {
+    visit(function.body, [&](const NodePtr& node) {
+      if (!node->is(Kind::kDeclarator) || node->variable->storage == Storage::kPrivate) return;
+      if (node->variable->storage == Storage::kShared) return refuse_unseen_users(variant_, *node->variable);
+      if (!innermost(*node->type).is_const)
+        refuse(node->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, node->text));
+    });
+  }
+
   // Null if the function stays as it is.
   std::shared_ptr<const Function> copy_for(const Node& call) {
     const auto [known, is_new] = copies_.try_emplace(call.callee);
@@ -35,7 +48,7 @@ class Changer {
     const NodePtr body = changed(*call.callee, call.callee->body);
     if (body == call.callee->body) return nullptr;
     if (variant_.function_copies.contains(call.callee->name)) return known->second = revise_copy(variant_, call, body);
-    refuse_own_statics(*call.callee, {});
+    refuse_split_statics(*call.callee);
     return known->second = copy_function(variant_, call, suffix_, body, nullptr);
   }
 

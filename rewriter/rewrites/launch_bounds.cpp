@@ -36,22 +36,23 @@ void apply(const Step& step, Variant& variant) {
   variant.least_blocks = blocks;
 }
 
-// What the thread's arrays and the copies of its variables would take.
+// A guess: arrays and the copies of a merged thread's variables live long, and other variables half of the time.
 std::int64_t registers_for_data(const Variant& variant) {
   std::map<const Variable*, std::int64_t> bytes;
   find_node_or_in_callees(variant.body, [&](const Node& node) {
-    if (node.is(Kind::kDeclarator) && node.variable->storage == Storage::kPrivate)
-      bytes[node.variable.get()] = node.type->bytes * node.value.value_or(1);
+    if (!node.is(Kind::kDeclarator) || node.variable->storage != Storage::kPrivate) return false;
+    const std::int64_t whole = std::max(node.type->bytes, kRegisterBytes) * node.value.value_or(1);
+    bytes[node.variable.get()] = node.type->is_array() || node.value ? whole : whole / 2;
     return false;
   });
-  std::int64_t registers = 0;
-  for (const auto& [variable, size] : bytes) registers += (size + kRegisterBytes - 1) / kRegisterBytes;
-  return registers;
+  std::int64_t total = 0;
+  for (const auto& [variable, size] : bytes) total += size;
+  return total / kRegisterBytes;
 }
 
 // Bounds matter where a kernel is near a step in occupancy, and one with few variables is far below the first.
 void propose(Survey& survey) {
-  constexpr std::int64_t kFewVariables = 24;
+  constexpr std::int64_t kFewVariables = 32;
   const Variant& variant = survey.variant();
   const std::int64_t data = registers_for_data(variant);
   if (variant.least_blocks != 0 || data < kFewVariables || survey.analysis().loops.empty()) return;

@@ -122,6 +122,48 @@ TEST(Accumulate, WorksInFunctionsAndOnSharedMemory) {
   subject.expect_same("accumulate(j@2) accumulate(k@7)");
 }
 
+TEST(Accumulate, FollowsWhatChangesInTheLoop) {
+  const Subject subject(program(R"(if (n == 0) return;
+  int m = n, at = 0, k; float* to;
+  for (int a = 0; a < n; ++a) { if (x[a] < 0) continue; y[i] += x[a + 1]; }
+  for (int b = 0; b < n; ++b) { for (k = 0; k < m; ++k) y[i] += x[k + at]; at = --m + k; }
+  for (to = y + i, k = 3; k < n + 3; k++) *to += x[k] * x[ROW(k) - n];
+  for (int c = 0; c < n; ++c) for (int d = 0; d <= c; ++d) y[i] -= x[c * d] + x[c + d];
+  for (int e = n; e > 0; --e) switch (e % 3) { case 0: y[i] += x[e]; break; default: y[i] *= x[12 - e]; }
+  for (int f = 0; f < 4; ++f) for (unsigned g = 0; g < 3; ++g) y[i] += x[3 * f + g];
+  while (m++ < n) y[i] += x[m];
+  z[32 + i] = k + m;)",
+                                "#define ROW(k) (2 * (k) + n)"));
+  const std::string all =
+      "accumulate(a@7) accumulate(b@8) accumulate(k@9) accumulate(c@10) accumulate(e@11) accumulate(f@12) "
+      "accumulate(m@13)";
+  EXPECT_THAT(subject.patched(all), HasSubstr("&x[3 * 3 + 2u] == &x[3 * 3LL + 2LL]"));
+  subject.expect_same(all);
+}
+
+TEST(Accumulate, ChecksAnIndexThatWrapsAround) {
+  // In 64 bits the index would rise from 9, and it falls.
+  Subject(program("for (unsigned k = 0; k < n; ++k) y[i] += x[9 + k * 0xffffffffu];")).expect_same("accumulate(k@5)");
+}
+
+TEST(Accumulate, ComposesWithMerging) {
+  const Subject subject(R"(#include "test_program.h"
+struct Matrix { float* elements; size_t width; };
+template <class T> __global__ void Kernel(T* y, Matrix a, const T* x, int rows) {
+  for (int j = blockIdx.x * blockDim.x + threadIdx.x; j < a.width; j += gridDim.x * blockDim.x) {
+    y[j] *= 0.5f;
+    for (int i = 0; i < rows; ++i) y[j] += a.elements[i * a.width + j] * x[i];
+  }
+}
+int main() {
+  Kernel<<<2, 8>>>(buffer<float>(36), Matrix{buffer<float>(36 * 5), 36}, buffer<float>(5), 5);
+  float* all = buffer<float>(8);
+  Kernel<<<1, 4>>>(all + 2, Matrix{buffer<float>(5), 1}, all, 5);
+})");
+  EXPECT_THAT(subject.proposals(), Contains("accumulate(i@6)"));
+  subject.expect_same("accumulate(i@6) merge(x,4)");
+}
+
 TEST(Accumulate, TrustsRestrict) {
   const Subject subject(R"(__global__ void Kernel(float* __restrict__ y, const float* x, int n) {
   for (int j = 0; j < n; ++j) y[threadIdx.x] += x[j];

@@ -99,6 +99,17 @@ __device__ int pick(int (*rows)[2], int k) { return -1; })"));
   subject.expect_same(both);
 }
 
+TEST(Constant, CopiesAFunctionWithSharedMemoryButNotOneWithAStatic) {
+  const auto with_function = [](const std::string& declaration) {
+    return Subject(program("out[i] = look(i) + look(keys[i]);",
+                           "__device__ float look(int k) { " + declaration +
+                               " float last[64]; const int t = threadIdx.x + 3 * threadIdx.y + 6 * threadIdx.z; "
+                               "last[t] = table[k]; return last[t]; }"));
+  };
+  with_function("__shared__").expect_same(kShared);
+  EXPECT_THAT(with_function("static").refusal(kShared), HasSubstr("it declares 'last'"));
+}
+
 TEST(Constant, ReachesIntoMacrosWithAnAlias) {
   const Subject subject(program("out[i] = LOOK(keys[i]) + twice(i) + other[i % 3];",
                                 "#define LOOK(k) (table[(k) % 100] * other[k % 3])\n"
