@@ -25,6 +25,29 @@ void add_once(Nodes& conditions, const NodePtr& condition) {
     conditions.push_back(condition);
 }
 
+// Whether the function that an object is lent to, such as an operator+=, surely assigns all of it. Other threads may
+// own the members that it leaves alone.
+bool is_assigned_whole(const NodePtr& loop, const NodePtr& loan) {
+  const NodePtr call =
+      find_node(loop, [&](const Node& node) { return node.callee && std::ranges::count(node.children, loan) > 0; });
+  if (!call) return false;
+  const Variable* parameter =
+      call->callee->parameters.at(std::ranges::find(call->children, loan) - call->children.begin()).get();
+  std::map<std::int64_t, std::int64_t> bytes_at;
+  for (const NodePtr& statement : call->callee->body->children) {
+    if (effects_of(statement).jumps()) break;
+    if (!statement->is(Kind::kExpression) || !(*statement)[0]->is(Kind::kAssign)) continue;
+    const NodePtr& target = (*(*statement)[0])[0];
+    if (root_variable(target) != parameter) continue;
+    if (target->is(Kind::kDereference)) return true;
+    if (target->is(Kind::kMember) && target->value && (*target)[0]->is(Kind::kDereference))
+      bytes_at[*target->value] = target->type->bytes;
+  }
+  std::int64_t assigned = 0;
+  for (const auto& [offset, bytes] : bytes_at) assigned += bytes;
+  return assigned == loan->type->bytes;
+}
+
 class Planner {
  public:
   explicit Planner(const AccumulateSubject& subject)
@@ -52,7 +75,10 @@ class Planner {
 
   const LoopSite* site_of(const Access& access) const {
     const auto found = sites_.find(access.object.get());
-    return found == sites_.end() || pinned_.contains(found->first) ? nullptr : &found->second;
+    if (found == sites_.end()) return nullptr;
+    // A bit-field has no address.
+    const Node& object = *without_parens(access.object);
+    return object.is(Kind::kMember) && !object.value ? nullptr : &found->second;
   }
 
   // With no level known, only an address that stays the same has a text.
@@ -60,7 +86,8 @@ class Planner {
     for (const Access* access : accesses_) {
       const LoopSite* site = site_of(*access);
       const bool is_in_memory = access->space == Space::kGlobal || access->space == Space::kShared;
-      if (!site || !site->address || !is_in_memory || !access->type->is_plain || !is_fixed(*site) || is_cached(*site))
+      if (!site || !site->address || !is_in_memory || pinned_.contains(access->object.get()) ||
+          !access->type->is_plain || !is_fixed(*site) || is_cached(*site))
         continue;
       const auto same = std::ranges::find_if(groups_, [&](const Group& group) {
         return same_expression(site_of(*group[0])->address, site->address) ||
@@ -125,15 +152,15 @@ class Planner {
   Accumulator describe(const Group& group) {
     const Access& first = *group[0];
     Accumulator result{.name = name_of(first), .type = assignable(first.type), .address = site_of(first)->address};
+    if (first.object->is(Kind::kMember)) result.name += "." + first.object->text;
     visit(result.address, [](const NodePtr& node) {
       if (node->variable && node->type->is_pointer()) refuse_hidden_use(*node->variable);
     });
     const LoopSite* surest = nullptr;
     for (const Access* access : group) {
       const LoopSite& site = *site_of(*access);
-      const Use use = !site.is_sure || site.user->is(Kind::kModify) ? Use::kNothing
-                      : access->writes                              ? Use::kWrites
-                                                                    : Use::kReads;
+      const bool is_sure = site.is_sure && (!site.user->is(Kind::kModify) || is_assigned_whole(loop_, site.user));
+      const Use use = !is_sure ? Use::kNothing : access->writes ? Use::kWrites : Use::kReads;
       if (use < result.use) surest = &site;
       result.use = std::min(result.use, use);
       result.users.push_back(site.user);
@@ -183,7 +210,8 @@ class Planner {
 
     // Numbers of one type are at the same address or apart.
     const bool can_compare = site && !is_held && site->user->is(Kind::kLoad) && !site->is_in_header &&
-                             has_text(other.object) && is_same_number_type(*held.type, *other.type);
+                             has_text(other.object) && !pinned_.contains(other.object.get()) &&
+                             is_same_number_type(*held.type, *other.type);
     if (!can_compare) refuse_overlap(held, other);
     plan_.compared_loads[site->user.get()].push_back(index);
   }

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
@@ -34,13 +35,31 @@ bool differs_between_lanes(const Access& access) {
 struct Mentions {
   std::set<const Node*> objects;    // that are read where they are named
   std::set<const Node*> addresses;  // the kAddress nodes
+
+  // From each reference parameter, or `this`, to the objects that are read through it.
+  std::multimap<const Variable*, const Node*> lent;
 };
+
+// `object` is the part of the table that `variable` stands for, or null for the table itself.
+void add_loans(const Node& call, const Variable& variable, const Node* object, Mentions& mentions) {
+  for (std::size_t index = 0; index < std::min(call.children.size(), call.callee->parameters.size()); ++index) {
+    const Node& argument = *without_parens(call[index]);
+    const Variable& parameter = *call.callee->parameters[index];
+    if (!parameter.borrowed || !argument.is(Kind::kLoad) || root_variable(argument[0]) != &variable) continue;
+    const Node* part = object ? object : argument[0].get();
+    mentions.lent.emplace(&parameter, part);
+    visit(call.callee->body, [&](const NodePtr& inner) {
+      if (inner->callee) add_loans(*inner, parameter, part, mentions);
+    });
+  }
+}
 
 Mentions mentions_of(const NodePtr& body, const Variable& table) {
   Mentions mentions;
   find_node_or_in_callees(body, [&](const Node& node) {
     if (node.is(Kind::kLoad) && root_variable(node[0]) == &table) mentions.objects.insert(node[0].get());
     if (node.is(Kind::kAddress) && root_variable(node[0]) == &table) mentions.addresses.insert(&node);
+    if (node.callee) add_loans(node, table, nullptr, mentions);
     return false;
   });
   return mentions;
@@ -96,11 +115,13 @@ void refuse_unless_pointers_can_move(const Variant& variant, const Analysis& ana
 // The objects, and the addresses, whose table is to be the copy. Pointers may be compared, so all move or none.
 Mentions mentions_to_move(const Variant& variant, const Variable& table) {
   const Analysis analysis = analyse(*variant.kernel->function, variant.body);
-  const Mentions all = mentions_of(variant.body, table);
+  Mentions all = mentions_of(variant.body, table);
   Mentions moved;
   for (const Access& access : analysis.accesses) {
     if (all.objects.contains(access.object.get()) && differs_between_lanes(access))
       moved.objects.insert(access.object.get());
+    for (const auto& [parameter, object] : all.lent)
+      if (access.variable == parameter && differs_between_lanes(access)) moved.objects.insert(object);
     if (diverges_through_pointer(access, table, all)) moved.addresses = all.addresses;
   }
   if (find_node_or_in_callees(variant.body, [&](const Node& node) { return is_in_macro(node, table); }) &&
@@ -328,7 +349,8 @@ double replays_of(const Survey& survey, const Variable& table) {
     // The copy into shared memory has no text.
     if (!access.object || !access.line.file) continue;
     if (access.variable == &table && traffic.excess() >= kWorthTrying) replays += traffic.units - traffic.ideal_units;
-    if (access.variable != &table && diverges_through_pointer(access, table, mentions))
+    const bool is_lent = mentions.lent.contains(access.variable) && differs_between_lanes(access);
+    if (is_lent || (access.variable != &table && diverges_through_pointer(access, table, mentions)))
       replays += (kWarpSize - 1) * traffic.requests;
   }
   return replays;

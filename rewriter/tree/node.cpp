@@ -154,6 +154,7 @@ bool is_all_zeros(const NodePtr& value) {
   if (!node.is(Kind::kConstant)) return false;
   // An element that the list leaves out has no text.
   if (node.text.empty()) return true;
+  if (node.text == "false") return node.span && node.span.text() == node.text;
   return node.span && node.span.text() == node.text && node.text.find_first_of("0.") == 0 &&
          node.text.find_first_not_of("0.fFuUlL") == std::string::npos;
 }

@@ -57,7 +57,7 @@ std::string declare(const Type& type, const std::string& name) {
     if (type.element->is_array()) return declare(*type.element, "(*" + rest + ")");
     return declare(*type.element) + "*" + (rest.empty() ? "" : " " + rest);
   }
-  return qualifiers + type.name + (name.empty() ? "" : " " + name);
+  return qualifiers + type.name + (name.empty() || name[0] == '[' ? name : " " + name);
 }
 
 }  // namespace autotune::rewriter

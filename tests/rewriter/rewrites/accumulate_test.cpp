@@ -164,6 +164,16 @@ int main() {
   subject.expect_same("accumulate(i@6) merge(x,4)");
 }
 
+TEST(Accumulate, TakesAnOperatorThatAssignsEveryMember) {
+  const Subject subject(
+      program(R"(for (int j = 0; j < n; ++j) ((float3*)y)[i] += make_float3(x[j], x[j + 1], 1);
+  for (int k = 0; k < n; ++k) shift(((float3*)z)[i], x[k]);)",
+              "__device__ void operator+=(float3& a, const float3& b) { a.x += b.x; a.y += b.y; a.z += b.z; } "
+              "__device__ void shift(float3& a, float by) { a.x += by; }"));
+  subject.expect_same("accumulate(j@5)");
+  EXPECT_THAT(subject.refusal("accumulate(k@6)"), StartsWith("6: the loop may leave 'z' alone"));
+}
+
 TEST(Accumulate, TrustsRestrict) {
   const Subject subject(R"(__global__ void Kernel(float* __restrict__ y, const float* x, int n) {
   for (int j = 0; j < n; ++j) y[threadIdx.x] += x[j];

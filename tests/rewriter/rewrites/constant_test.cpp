@@ -86,6 +86,18 @@ TEST(Constant, FollowsPointersStructsAndOddSizes) {
   subject.expect_same(all);
 }
 
+TEST(Constant, SeesReadsThroughMethodsAndReferences) {
+  const Subject subject(
+      program("out[i] = look(curve, i) + curve.first();",
+              "struct Curve { float points[8]; __device__ float at(int k) const { return points[k % 8]; } "
+              "__device__ float first() const { return points[0]; } }; __constant__ Curve curve; "
+              "__device__ float look(const Curve& c, int k) { return c.at(k); }",
+              "fill(curve);"));
+  EXPECT_THAT(subject.proposals(), Contains("constant(curve,shared)"));
+  EXPECT_THAT(subject.patched("constant(curve,shared)"), HasSubstr("look(curve_shared, i) + curve.first();"));
+  subject.expect_same("constant(curve,shared)");
+}
+
 TEST(Constant, CopiesEachFunctionOnceForAllTables) {
   const Subject subject(program("out[i] = mix<2>(keys[i]) + mix<3>(i) + pick(box, i % 4);", R"(
 __constant__ const int box[][2] = {{1, 2}, {3, 4}, {5, 6}, {7, 8}};

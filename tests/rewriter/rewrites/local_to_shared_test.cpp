@@ -90,12 +90,17 @@ template <class T> __device__ int fold(T* words, char (&text)[7]) {
 TEST(LocalToShared, TakesWideAccessesStructsAndTheArraysOfFunctions) {
   const Subject subject(program(R"(alignas(8) int pairs[6];
   for (int k = 0; k < 3; ++k) ((int2*)pairs)[k] = make_int2(key * k, t);
+  Word word;
+  word.whole[0] = word.whole[1] = key;
+  word.bytes[t % 8] = t;
+  pairs[0] += word.whole[key % 2] % 9;
   Stack stack;
   stack.top = 0;
   while (stack.top < key % 5 + 1) push(&stack, pairs[(stack.top + t) % 6]);
   __syncthreads();
   out[t] = stack.items[stack.top - 1] + median<int>(key) + median<float>(t);)",
                                 R"(struct Stack { short items[5]; int top; };
+union Word { unsigned whole[2]; unsigned char bytes[8]; };
 __device__ void push(Stack* stack, int item) { stack->items[stack->top] = item; ++stack->top; }
 template <class T> __device__ T median(int seed) {
   T window[5];
@@ -103,7 +108,9 @@ template <class T> __device__ T median(int seed) {
   __syncthreads();
   return window[2];
 })"));
-  const std::string all = kCube + std::string("local-to-shared(pairs) local-to-shared(stack) local-to-shared(window)");
+  const std::string all =
+      kCube +
+      std::string("local-to-shared(pairs) local-to-shared(stack) local-to-shared(window) local-to-shared(word)");
   EXPECT_THAT(subject.proposals(), Contains(HasSubstr("(pairs) local-to-shared(stack) local-to-shared(window)")));
   subject.expect_same(all);
 }
