@@ -95,7 +95,8 @@ std::shared_ptr<const Function> latest_function(Variant& variant, const TypePtr&
 // An accumulator's variables and statements.
 class Register {
  public:
-  Register(Variant& variant, const Accumulator& accumulator, bool is_in_kernel) : accumulator_(accumulator) {
+  Register(Variant& variant, const Accumulator& accumulator, bool is_compared, bool is_in_kernel)
+      : accumulator_(accumulator) {
     std::string stem = accumulator.name;
     std::ranges::replace(stem, '.', '_');
     const auto adds = [](const NodePtr& user) {
@@ -106,6 +107,8 @@ class Register {
     };
     value_ = build::variable(name(std::ranges::any_of(accumulator.users, adds) ? "_sum" : "_value"), accumulator.type);
     if (accumulator.use != Use::kWrites) changed_ = build::variable(name("_changed"), bool_type());
+    if (is_compared || accumulator.use == Use::kNothing)
+      pointer_ = build::variable(name("_element"), pointer_to(accumulator.type));
   }
 
   NodePtr name() const { return build::name(value_); }
@@ -113,15 +116,16 @@ class Register {
 
   // Null while the register has no value.
   NodePtr address_if_held() const {
-    if (accumulator_.use != Use::kNothing) return address();
-    const NodePtr pointer = address();
+    NodePtr pointer = build::value_of(pointer_);
+    if (accumulator_.use != Use::kNothing) return pointer;
     return build::conditional(build::value_of(changed_), pointer, build::constant(0, "nullptr", pointer->type));
   }
 
   NodePtr prologue() const {
     const NodePtr value = accumulator_.use == Use::kNothing ? build::empty_list() : build::load(element());
-    return build::sequence(
-        {build::declaration(value_, value), changed_ ? build::declaration(changed_, truth(false)) : build::empty()});
+    return build::sequence({pointer_ ? build::declaration(pointer_, address()) : build::empty(),
+                            build::declaration(value_, value),
+                            changed_ ? build::declaration(changed_, truth(false)) : build::empty()});
   }
 
   NodePtr epilogue() const {
@@ -166,12 +170,13 @@ class Register {
   }
 
   NodePtr element() const {
-    const NodePtr pointer = address();
+    const NodePtr pointer = pointer_ ? build::value_of(pointer_) : address();
     return pointer->is(Kind::kAddress) && !pointer->implicit ? (*pointer)[0] : build::dereference(pointer);
   }
 
   const Accumulator& accumulator_;
   VariablePtr value_;
+  VariablePtr pointer_;  // where the loop needs the address, since its own variables may hide those in it
   VariablePtr changed_;  // whether the loop has written it, where that is not sure
 };
 
@@ -209,7 +214,9 @@ NodePtr accumulated(Variant& variant, const AccumulateSubject& subject, const st
   std::set<std::string> names;
   Nodes fast;
   for (const Accumulator& accumulator : plan.accumulators) {
-    fast.push_back(registers.emplace_back(variant, accumulator, subject.is_in_kernel).prologue());
+    const bool is_compared = std::ranges::any_of(
+        plan.compared_loads, [&](const auto& load) { return std::ranges::count(load.second, registers.size()) > 0; });
+    fast.push_back(registers.emplace_back(variant, accumulator, is_compared, subject.is_in_kernel).prologue());
     names.insert("`" + accumulator.name + "`");
   }
   fast.push_back(with_pragma(pragma, in_registers(variant, loop, plan, registers)));
@@ -257,6 +264,8 @@ void apply(const Step& step, Variant& variant) {
     return transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
       if (was != now || unused.contains(was.get()) || name_of_loop(was) != step.arguments[0]) return nullptr;
       refuse_unless_private(function, was);
+      if (pragma.find('\n') != std::string::npos)
+        refuse(was->line, "a directive stands between the loop and its pragma");
       const Analysis analysis = analyse(function, body);
       if (analysis.loop_number(*was) < 0) return nullptr;
       return accumulated(

@@ -66,7 +66,7 @@ TEST(Accumulate, TakesEverySpellingOfALoop) {
   const std::string all =
       "accumulate(a@6) accumulate(b@7) accumulate(c@8) accumulate(d@9) accumulate(p@10) accumulate(e@11) "
       "accumulate(b@12)";
-  EXPECT_THAT(subject.patched(all), AllOf(HasSubstr(" *= latest(p, &y[i], y_value"), HasSubstr("] == &x[")));
+  EXPECT_THAT(subject.patched(all), AllOf(HasSubstr(" *= latest(p, y_element"), HasSubstr("] == &x[")));
   subject.expect_same(all);
 }
 
@@ -91,7 +91,7 @@ TEST(Accumulate, TakesBoundsInMemoryAndGathers) {
   const Subject subject(
       program("for (int j = keys[i]; j < keys[i + 1] + 3; ++j) y[i] += z[j] * x[keys[j]];", "", false));
   EXPECT_THAT(subject.patched("accumulate(j@5)"), AllOf(HasSubstr("is_outside(&y[i], &keys[i + 1])"),
-                                                        HasSubstr("z[j] * latest(&x[keys[j]], &y[i], y_sum)")));
+                                                        HasSubstr("z[j] * latest(&x[keys[j]], y_element, y_sum)")));
   subject.expect_same("accumulate(j@5)");
 }
 
@@ -104,7 +104,7 @@ TEST(Accumulate, TouchesAnElementOnlyIfTheOriginalDoes) {
   for (int m = -1; m <= n; ++m) if (m >= 0 && m < n) y[4 + i] += x[m];)"));
   const std::string all = "accumulate(j@5) accumulate(k@6) accumulate(m@9)";
   EXPECT_THAT(subject.patched(all),
-              AllOf(HasSubstr("if (!y_changed) y_sum = y[-1000 * i];"), HasSubstr("if (z_changed) z[i] = z_value;"),
+              AllOf(HasSubstr("if (!y_changed) y_sum = *y_element;"), HasSubstr("if (z_changed) z[i] = z_value;"),
                     HasSubstr("float y_sum2 = y[4 + i];"), Not(HasSubstr("y_changed2"))));
   subject.expect_same(all);
 }
@@ -132,11 +132,12 @@ TEST(Accumulate, FollowsWhatChangesInTheLoop) {
   for (int e = n; e > 0; --e) switch (e % 3) { case 0: y[i] += x[e]; break; default: y[i] *= x[12 - e]; }
   for (int f = 0; f < 4; ++f) for (unsigned g = 0; g < 3; ++g) y[i] += x[3 * f + g];
   while (m++ < n) y[i] += x[m];
+  for (int h = 0; h < n; ++h) { y[i] += 1; { const int i = keys[h]; k += x[i] > 1; } }
   z[32 + i] = k + m;)",
                                 "#define ROW(k) (2 * (k) + n)"));
   const std::string all =
       "accumulate(a@7) accumulate(b@8) accumulate(k@9) accumulate(c@10) accumulate(e@11) accumulate(f@12) "
-      "accumulate(m@13)";
+      "accumulate(m@13) accumulate(h@14)";
   EXPECT_THAT(subject.patched(all), HasSubstr("&x[3 * 3 + 2u] == &x[3 * 3LL + 2LL]"));
   subject.expect_same(all);
 }
