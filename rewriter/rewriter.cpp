@@ -9,6 +9,7 @@
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
 #include "rewriter/print/patch.h"
+#include "rewriter/print/variants_file.h"
 #include "rewriter/proposals.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/effects.h"
@@ -100,6 +101,13 @@ Patch Kernel::patch(const Recipe& recipe, DiffKind kind) const {
     const Place& place = refused.refusal().place;
     throw Refused({recipe.empty() ? "" : recipe.front().rewrite, place.line > 0 ? place : info_.place, refused.what()});
   }
+}
+
+VariantsHeader Kernel::variants_header(const VariantsRequest& request) const {
+  std::vector<Variant> finalists;
+  finalists.reserve(request.finalists.size());
+  for (const Recipe& recipe : request.finalists) finalists.push_back(apply_recipe(*parsed_, recipe));
+  return print_variants_header(*parsed_, finalists, request);
 }
 
 std::vector<std::string> list_kernels(const SourceOptions& options) { return parse_kernel_names(options); }

@@ -64,6 +64,8 @@ struct Patch {
 };
 
 struct ParsedKernel;
+struct VariantsHeader;
+struct VariantsRequest;
 
 // A kernel, parsed once. Copies are cheap, and every method may be called from several threads.
 class Kernel {
@@ -95,6 +97,7 @@ class Kernel {
   // These throw Refused, or InputError for a step whose arguments make no sense.
   DeviceCode device_code(const Recipe& recipe, const ModelLaunch& launch) const;
   Patch patch(const Recipe& recipe, DiffKind kind) const;
+  VariantsHeader variants_header(const VariantsRequest& request) const;
 
  private:
   explicit Kernel(std::shared_ptr<const ParsedKernel> parsed);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "runtime/compiler.h"
 #include "runtime/device.h"
 #include "runtime/difference.h"
 #include "runtime/memory.h"
@@ -11,7 +10,7 @@ namespace autotune::runtime {
 // Compares buffers on the GPU, after the work already queued on the default stream.
 class Comparer {
  public:
-  Comparer(const Device& device, const Compiler& compiler);
+  explicit Comparer(const Device& device);
 
   // The spans have one size. `float_bytes` is 2, 4 or 8 for IEEE floats of that width, and 0 for other data. Spans
   // that are not whole, aligned floats count as other data, with infinite errors if they differ.

@@ -2,6 +2,9 @@
 
 #include <nvrtc.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "runtime/error.h"
 #include "runtime/shared_library.h"
 
@@ -20,6 +23,10 @@ struct Compiler::Nvrtc {
   AUTOTUNE_IMPORT(library, nvrtcGetProgramLog);
   AUTOTUNE_IMPORT(library, nvrtcGetCUBINSize);
   AUTOTUNE_IMPORT(library, nvrtcGetCUBIN);
+  AUTOTUNE_IMPORT(library, nvrtcGetPTXSize);
+  AUTOTUNE_IMPORT(library, nvrtcGetPTX);
+  AUTOTUNE_IMPORT(library, nvrtcGetNumSupportedArchs);
+  AUTOTUNE_IMPORT(library, nvrtcGetSupportedArchs);
 
   explicit Nvrtc(const Toolkit& toolkit) : library(toolkit.library("nvrtc")) {}
 
@@ -42,11 +49,17 @@ Compiler::~Compiler() = default;
 
 Compilation Compiler::compile(const std::string& source, const std::string& kernel,
                               const std::vector<std::string>& options) const {
+  Program program = compile_program(source, {kernel}, options);
+  return {std::move(program.image), program.names.empty() ? "" : program.names.front(), std::move(program.log)};
+}
+
+Program Compiler::compile_program(const std::string& source, const std::vector<std::string>& names,
+                                  const std::vector<std::string>& options) const {
   const Nvrtc& nvrtc = *nvrtc_;
   nvrtcProgram program = nullptr;
   nvrtc.check(nvrtc.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)> owner(&program, nvrtc.nvrtcDestroyProgram);
-  nvrtc.check(nvrtc.nvrtcAddNameExpression(program, kernel.c_str()));
+  for (const std::string& name : names) nvrtc.check(nvrtc.nvrtcAddNameExpression(program, name.c_str()));
 
   // With its cache on, NVRTC starts the driver, and a hit leaves ptxas's log empty. The seed makes names in anonymous
   // namespaces, and so whole cubins, the same each time.
@@ -54,18 +67,31 @@ Compilation Compiler::compile(const std::string& source, const std::string& kern
   for (const std::string& option : options) words.push_back(option.c_str());
   const nvrtcResult result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
 
-  Compilation compilation;
+  Program compilation;
   compilation.log = nvrtc.read(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
   if (compilation.log.ends_with('\0')) compilation.log.pop_back();
   if (result != NVRTC_SUCCESS) {
     if (compilation.log.empty()) compilation.log = nvrtc.nvrtcGetErrorString(result);
     return compilation;
   }
-  const char* lowered = nullptr;
-  nvrtc.check(nvrtc.nvrtcGetLoweredName(program, kernel.c_str(), &lowered));
-  compilation.kernel = lowered;
-  compilation.cubin = nvrtc.read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  for (const std::string& name : names) {
+    const char* lowered = nullptr;
+    nvrtc.check(nvrtc.nvrtcGetLoweredName(program, name.c_str(), &lowered));
+    compilation.names.emplace_back(lowered);
+  }
+  compilation.image = nvrtc.read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  if (compilation.image.empty()) compilation.image = nvrtc.read(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
   return compilation;
+}
+
+std::string Compiler::target_for(const std::string& arch) const {
+  int count = 0;
+  nvrtc_->check(nvrtc_->nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(count);  // in rising order
+  nvrtc_->check(nvrtc_->nvrtcGetSupportedArchs(known.data()));
+  const int wanted = std::stoi(arch.substr(arch.find('_') + 1));
+  const auto later = std::ranges::upper_bound(known, wanted);
+  return later == known.begin() || later[-1] == wanted ? arch : "compute_" + std::to_string(later[-1]);
 }
 
 }  // namespace autotune::runtime

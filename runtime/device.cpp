@@ -6,11 +6,10 @@
 
 namespace autotune::runtime {
 
-Device Device::first() {
-  Device device;
-  check(driver().cuInit(0), "starting the CUDA driver");
-  check(driver().cuDeviceGet(&device.handle, 0), "opening the GPU");
+namespace {
 
+Device describe(CUdevice handle) {
+  Device device{handle};
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), name.size(), device.handle), "reading the GPU's name");
   device.name = name.data();
@@ -24,7 +23,23 @@ Device Device::first() {
                 std::to_string(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   device.l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   device.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  device.most_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   return device;
+}
+
+}  // namespace
+
+Device Device::first() {
+  CUdevice handle = 0;
+  check(driver().cuInit(0), "starting the CUDA driver");
+  check(driver().cuDeviceGet(&handle, 0), "opening the GPU");
+  return describe(handle);
+}
+
+Device Device::current() {
+  CUdevice handle = 0;
+  check(driver().cuCtxGetDevice(&handle), "finding the current GPU");
+  return describe(handle);
 }
 
 Context::Context(const Device& device) : device_(device.handle) {

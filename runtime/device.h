@@ -13,9 +13,12 @@ struct Device {
   std::string arch;  // such as sm_90
   std::size_t l2_bytes = 0;
   int multiprocessors = 0;
+  std::size_t most_shared_bytes = 0;  // that a block can opt in to
 
   // The first GPU that CUDA_VISIBLE_DEVICES leaves. Throws Error if there is none, or no driver.
   static Device first();
+  // That of this thread's context.
+  static Device current();
 };
 
 // Makes the device's primary context current on this thread. It must outlive everything made in it.

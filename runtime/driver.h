@@ -15,12 +15,15 @@ struct Driver {
   SharedLibrary library{"libcuda.so.1"};
 
   AUTOTUNE_IMPORT(library, cuInit);
+  AUTOTUNE_IMPORT(library, cuDriverGetVersion);
   AUTOTUNE_IMPORT(library, cuGetErrorString);
   AUTOTUNE_IMPORT(library, cuDeviceGet);
   AUTOTUNE_IMPORT(library, cuDeviceGetAttribute);
   AUTOTUNE_IMPORT(library, cuDeviceGetName);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRetain);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRelease);
+  AUTOTUNE_IMPORT(library, cuCtxGetDevice);
+  AUTOTUNE_IMPORT(library, cuCtxGetId);
   AUTOTUNE_IMPORT(library, cuCtxSetCurrent);
   AUTOTUNE_IMPORT(library, cuCtxSynchronize);
 
@@ -46,11 +49,13 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuFuncGetParamInfo);
   AUTOTUNE_IMPORT(library, cuLaunchKernel);
 
+  AUTOTUNE_IMPORT(library, cuThreadExchangeStreamCaptureMode);
   AUTOTUNE_IMPORT(library, cuStreamIsCapturing);
   AUTOTUNE_IMPORT(library, cuStreamWaitValue32);
   AUTOTUNE_IMPORT(library, cuEventCreate);
   AUTOTUNE_IMPORT(library, cuEventDestroy);
   AUTOTUNE_IMPORT(library, cuEventRecord);
+  AUTOTUNE_IMPORT(library, cuEventQuery);
   AUTOTUNE_IMPORT(library, cuEventSynchronize);
   AUTOTUNE_IMPORT(library, cuEventElapsedTime);
 };

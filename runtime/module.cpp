@@ -4,24 +4,26 @@
 
 namespace autotune::runtime {
 
-unsigned Function::largest_block() const {
-  int threads = 0;
-  check(driver().cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, handle_),
-        "reading a kernel's limits");
-  return threads;
+int Function::attribute(CUfunction_attribute which) const {
+  int value = 0;
+  check(driver().cuFuncGetAttribute(&value, which, handle_), "reading a kernel's limits");
+  return value;
 }
+
+bool Function::set_attribute(CUfunction_attribute which, int value) const {
+  return driver().cuFuncSetAttribute(handle_, which, value) == CUDA_SUCCESS;
+}
+
+unsigned Function::largest_block() const { return attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); }
 
 bool Function::allow_shared_bytes(std::size_t bytes) const {
   constexpr CUfunction_attribute kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  int allowed = 0;
-  check(driver().cuFuncGetAttribute(&allowed, kLimit, handle_), "reading a kernel's limits");
-  return bytes <= static_cast<std::size_t>(allowed) ||
-         driver().cuFuncSetAttribute(handle_, kLimit, static_cast<int>(bytes)) == CUDA_SUCCESS;
+  return bytes <= static_cast<std::size_t>(attribute(kLimit)) || set_attribute(kLimit, static_cast<int>(bytes));
 }
 
-void Function::launch(const LaunchShape& shape, std::span<void*> arguments) const {
+void Function::launch(const LaunchShape& shape, std::span<void*> arguments, CUstream stream) const {
   check(driver().cuLaunchKernel(handle_, shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y,
-                                shape.block.z, shape.shared_bytes, nullptr, arguments.data(), nullptr),
+                                shape.block.z, shape.shared_bytes, stream, arguments.data(), nullptr),
         "launching a kernel");
 }
 

@@ -16,20 +16,24 @@ class Function {
  public:
   explicit Function(CUfunction handle) : handle_(handle) {}
 
+  int attribute(CUfunction_attribute which) const;
+  // False if the driver refuses the value.
+  bool set_attribute(CUfunction_attribute which, int value) const;
+
   // The most threads that its registers and launch bounds allow in a block.
   unsigned largest_block() const;
 
   // Opts in to this much dynamic shared memory. False if the GPU has too little.
   bool allow_shared_bytes(std::size_t bytes) const;
 
-  // Queues the kernel on the default stream. `arguments` point to the values.
-  void launch(const LaunchShape& shape, std::span<void*> arguments) const;
+  // Queues the kernel. `arguments` point to the values.
+  void launch(const LaunchShape& shape, std::span<void*> arguments, CUstream stream = nullptr) const;
 
  private:
   CUfunction handle_;
 };
 
-// A cubin, loaded into the current context. Names are the mangled ones.
+// A cubin, a fat binary or PTX, loaded into the current context. Names are the mangled ones.
 class Module {
  public:
   explicit Module(const std::string& cubin);

@@ -12,6 +12,9 @@ class SharedLibrary {
   // Throws Error if the library lacks the symbol.
   void* find(const char* name) const;
 
+  // Where the loader found it, with links followed.
+  std::filesystem::path path() const;
+
  private:
   void* handle_;
 };

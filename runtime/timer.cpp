@@ -1,6 +1,8 @@
 #include "runtime/timer.h"
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "runtime/driver.h"
 
@@ -20,12 +22,12 @@ struct GateOpener {
 
 }  // namespace
 
-Timer::Timer(const Device& device) : flush_(kFlushesOfL2 * device.l2_bytes) {}
+Timer::Timer(const Device& device) : Timer(kFlushesOfL2 * device.l2_bytes, make_gate()) {}
 
-Timer::Event Timer::make_event() {
-  CUevent event = nullptr;
-  check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT), "creating an event");
-  return {event, driver().cuEventDestroy};
+Timer::Timer(std::size_t flush_bytes, HostWord gate) : flush_(flush_bytes), gate_(std::move(gate)) {}
+
+Timer Timer::without_gate(const Device& device, std::size_t most_bytes) {
+  return {std::min(kFlushesOfL2 * device.l2_bytes, most_bytes), {nullptr, nullptr}};
 }
 
 Timer::HostWord Timer::make_gate() {
@@ -35,20 +37,23 @@ Timer::HostWord Timer::make_gate() {
 }
 
 double Timer::microseconds(const std::function<void()>& enqueue) {
-  {
+  if (gate_) {
     const GateOpener opener{*gate_, ++ticket_};
     check(driver().cuStreamWaitValue32(nullptr, reinterpret_cast<CUdeviceptr>(gate_.get()), ticket_,
                                        CU_STREAM_WAIT_VALUE_EQ),
           "holding the stream");
-    fill(flush_.span(), 0);
-    check(driver().cuEventRecord(start_.get(), nullptr), "recording an event");
-    enqueue();
-    check(driver().cuEventRecord(stop_.get(), nullptr), "recording an event");
+    queue(enqueue);
+  } else {
+    queue(enqueue);
   }
-  check(driver().cuEventSynchronize(stop_.get()), "running a kernel");
-  float milliseconds = 0;
-  check(driver().cuEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading a time");
-  return 1000.0 * milliseconds;
+  return interval_.wait();
+}
+
+void Timer::queue(const std::function<void()>& enqueue) {
+  fill(flush_.span(), 0);
+  interval_.start(nullptr);
+  enqueue();
+  interval_.stop(nullptr);
 }
 
 }  // namespace autotune::runtime

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/error.h"
+#include "runtime/shared_library.h"
 
 namespace autotune::runtime {
 
@@ -31,6 +32,16 @@ Toolkit Toolkit::find() {
     if (fs::exists(toolkit.nvcc()) && fs::exists(toolkit.root / "include/cuda.h")) return toolkit;
   }
   throw Error("no CUDA toolkit found: put its nvcc on PATH, or set CUDA_HOME");
+}
+
+Toolkit Toolkit::find_for_nvrtc() try { return find(); } catch (const Error&) {
+  const auto has_headers = [](const fs::path& folder) { return fs::exists(folder / "include/math_constants.h"); };
+  if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && has_headers(home)) return {home};
+  if (has_headers("/usr/local/cuda")) return {"/usr/local/cuda"};
+  const fs::path nvrtc = SharedLibrary(Toolkit{"/usr/local/cuda"}.library("nvrtc")).path();
+  if (has_headers(nvrtc.parent_path().parent_path())) return {nvrtc.parent_path().parent_path()};
+  throw Error("NVRTC needs the CUDA toolkit's headers, and there are none beside " + nvrtc.string() +
+              ": set CUDA_HOME");
 }
 
 fs::path Toolkit::library(std::string_view name) const {

@@ -12,6 +12,10 @@ struct Toolkit {
   // The toolkit of the nvcc on PATH, or else the one in CUDA_HOME or /usr/local/cuda. Throws Error.
   static Toolkit find();
 
+  // The same, or else a folder that has NVRTC and the headers but no nvcc: CUDA_HOME, /usr/local/cuda, or the one above
+  // the NVRTC that the dynamic loader finds. Throws Error.
+  static Toolkit find_for_nvrtc();
+
   std::filesystem::path nvcc() const { return root / "bin/nvcc"; }
 
   // The library called `name`, such as "nvrtc", in the major version that this code was built for. If the toolkit

@@ -55,12 +55,15 @@ add_library(autotune_tuner STATIC
   cli/compile_commands.cpp
   cli/launch_choice.cpp
   cli/options.cpp
+  cli/shipping.cpp
   cli/tune.cpp
   measure/bench.cpp
   measure/finals.cpp
+  measure/heats.cpp
   measure/original.cpp
   report/console.cpp
   report/diff.cpp
+  report/lineup.cpp
   report/output_files.cpp
   search/ranking.cpp
   search/search.cpp)

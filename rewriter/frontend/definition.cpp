@@ -50,6 +50,7 @@ class Describer {
       : unit_(unit), kernel_(kernel), written_(as_written(kernel)) {}
 
   Definition describe() {
+    read_namespaces();
     if (written_.getBody()->getEndLoc().isMacroID()) {
       obstruct("a macro writes the kernel");
       return result_;
@@ -165,6 +166,13 @@ class Describer {
       if (!sources.isInMainFile(at) && result_.whole.file->text.find(name) != std::string::npos) return true;
     }
     return false;
+  }
+
+  void read_namespaces() {
+    for (const clang::DeclContext* scope = written_.getDeclContext(); scope; scope = scope->getParent()) {
+      if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope))
+        result_.namespaces.insert(result_.namespaces.begin(), {space->getName().str(), space->isInline()});
+    }
   }
 
   void read_scopes() {

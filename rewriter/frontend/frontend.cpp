@@ -39,7 +39,10 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->function = builder.build(*kernel.function);
   parsed->names_in_kernel = builder.names_in_use();
   parsed->info = describe_interface(unit, kernel, reach.symbols);
-  for (const clang::VarDecl* symbol : reach.symbols) parsed->symbols.push_back(builder.variable(*symbol));
+  for (const clang::VarDecl* symbol : reach.symbols) {
+    if (symbol->isStaticLocal()) parsed->static_locals.insert(parsed->info.symbols[parsed->symbols.size()].name);
+    parsed->symbols.push_back(builder.variable(*symbol));
+  }
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, *kernel.function, parsed->info);

@@ -109,18 +109,33 @@ class SiteFinder : public clang::ConstDynamicRecursiveASTVisitor {
     for (const clang::Expr* setting : settings.arguments()) given += !setting->isDefaultArgument();
     if (given < 2) return true;
 
-    constexpr std::uint64_t kLargestBlock = 1024;
-    const std::optional<Dim3> block = likely_shape(unit_.context(), settings.getArg(1));
-    if (!info_.block && block && block->volume() > 0 && block->volume() <= kLargestBlock) info_.block = block;
-    const clang::Expr* bytes = given > 2 ? settings.getArg(2)->IgnoreParenImpCasts() : nullptr;
-    const auto* literal = llvm::dyn_cast_or_null<clang::IntegerLiteral>(bytes);
-    if (bytes && !(literal && literal->getValue() == 0)) info_.uses_dynamic_shared = true;
-
+    read_settings(*settings.getArg(1), given > 2 ? settings.getArg(2) : nullptr);
     if (!is_device_code_ && !depends_on_order(*launch)) add_site(*launch, name, given);
     return true;
   }
 
+  // `Kernel_variants(grid, block)`. While the tuner reads a variants.cuh, that object is made from the kernel alone.
+  bool VisitCXXOperatorCallExpr(const clang::CXXOperatorCallExpr* call) override {
+    const auto* object = dyn_cast<clang::DeclRefExpr>(call->getArg(0)->IgnoreImplicit());
+    const auto* variable = object ? dyn_cast<clang::VarDecl>(object->getDecl()) : nullptr;
+    if (call->getNumArgs() != 5 || !variable || !variable->getNameAsString().ends_with("_variants")) return true;
+    const auto* made = variable->getInit() ? dyn_cast<clang::CallExpr>(variable->getInit()->IgnoreImplicit()) : nullptr;
+    const auto* kernel =
+        made && made->getNumArgs() == 1 ? dyn_cast<clang::DeclRefExpr>(made->getArg(0)->IgnoreImplicit()) : nullptr;
+    if (kernel && kernel->getDecl()->getCanonicalDecl() == instance_.getCanonicalDecl())
+      read_settings(*call->getArg(2), call->getArg(3)->isDefaultArgument() ? nullptr : call->getArg(3));
+    return true;
+  }
+
  private:
+  void read_settings(const clang::Expr& shape, const clang::Expr* bytes) {
+    constexpr std::uint64_t kLargestBlock = 1024;
+    const std::optional<Dim3> block = likely_shape(unit_.context(), &shape);
+    if (!info_.block && block && block->volume() > 0 && block->volume() <= kLargestBlock) info_.block = block;
+    const auto* literal = bytes ? dyn_cast<clang::IntegerLiteral>(bytes->IgnoreParenImpCasts()) : nullptr;
+    if (bytes && !(literal && literal->getValue() == 0)) info_.uses_dynamic_shared = true;
+  }
+
   static bool runs_on_device(const clang::FunctionDecl* function) {
     return function && (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
   }

@@ -81,13 +81,17 @@ Patch with_edits(const Variant& variant, std::vector<Edit> edits) {
   return patch;
 }
 
-void refuse_second_kernel(const ParsedKernel& kernel) {
+void refuse_copy(const ParsedKernel& kernel) {
   if (kernel.definition.copy_obstacle) throw Refused(*kernel.definition.copy_obstacle);
   const NodePtr kept = find_node(kernel.function->body, [](const Node& node) {
     return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate &&
            node.variable->storage != Storage::kShared && !innermost(*node.type).is_const;
   });
   if (kept) refuse(kept->line, fmt::format("a second kernel would have its own static '{}'", kept->text));
+}
+
+void refuse_second_kernel(const ParsedKernel& kernel) {
+  refuse_copy(kernel);
   if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
     throw Refused({"", kernel.info.place,
                    "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
@@ -108,13 +112,21 @@ Span end_of_line(const Span& span) {
 
 }  // namespace
 
-std::string print_slice(const Variant& variant) {
+std::string print_slice(const Variant& variant, const std::string& addition) {
   const ParsedKernel& kernel = *variant.kernel;
   if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
   const std::string helpers = helpers_of(variant);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
-  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant, "") +
+  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant, "") + addition +
                                  kernel.slice.after);
+}
+
+std::string print_second_kernel(const Variant& variant, const std::string& name) {
+  refuse_copy(*variant.kernel);
+  if (!variant.global_tables.empty()) refuse({}, "it changes the declaration of a __constant__ variable");
+  const Span& whole = variant.kernel->definition.whole;
+  return Style::finished(helpers_of(variant) + without_margin(kernel_text(variant, name), margin_of(whole)),
+                         *whole.file);
 }
 
 std::string in_place_obstacle(const Variant& variant) {

@@ -8,8 +8,12 @@
 
 namespace autotune::rewriter {
 
-// The slice, with the variant in the kernel's place and under its name.
-std::string print_slice(const Variant& variant);
+// The slice, with the variant in the kernel's place and under its name, and `addition` right after it.
+std::string print_slice(const Variant& variant, const std::string& addition = {});
+
+// The variant's helpers and its kernel, renamed, to stand beside the original. Refuses a kernel that cannot have a
+// twin.
+std::string print_second_kernel(const Variant& variant, const std::string& name);
 
 // Why the variant cannot replace the kernel where it stands, or nothing.
 std::string in_place_obstacle(const Variant& variant);

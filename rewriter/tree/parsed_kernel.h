@@ -33,6 +33,12 @@ struct Definition {
   Span prototype;   // the end of a declaration that comes before it, if there is one
   bool has_c_linkage_block = false;
 
+  struct Namespace {
+    std::string name;  // empty if it is anonymous
+    bool is_inline = false;
+  };
+  std::vector<Namespace> namespaces;  // that the kernel is a member of, from the outermost
+
   std::string template_header;                   // `template <class T, int N>`
   std::string template_arguments;                // `<T, N>`
   std::vector<std::string> template_conditions;  // which single out this instantiation
@@ -74,7 +80,8 @@ struct ParsedKernel {
   std::deque<SourceFile> files;
   std::shared_ptr<const Function> function;
   KernelInfo info;
-  std::vector<VariablePtr> symbols;  // in the order of info.symbols
+  std::vector<VariablePtr> symbols;     // in the order of info.symbols
+  std::set<std::string> static_locals;  // the names of those that only their own function can name
   std::vector<ConstantTable> constant_tables;
   Definition definition;
   Slice slice;

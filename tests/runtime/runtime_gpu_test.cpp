@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/comparer.h"
+#include "runtime/compiler.h"
 #include "runtime/timer.h"
 #include "tests/runtime/needs_gpu.h"
 
@@ -25,7 +26,7 @@ class RuntimeOnGpu : public testing::NeedsGpu {
     const DeviceMemory second(expected.size() * sizeof(T));
     upload(first.span(), actual.data());
     upload(second.span(), expected.data());
-    if (!comparer) comparer.emplace(device, compiler);
+    if (!comparer) comparer.emplace(device);
     return comparer->compare(first.span(), second.span(), float_bytes);
   }
 

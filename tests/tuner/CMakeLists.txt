@@ -16,6 +16,7 @@ add_executable(tuner_test
   command_line_test.cpp
   compile_commands_test.cpp
   diff_test.cpp
+  lineup_test.cpp
   options_test.cpp
   ranking_test.cpp
   report_test.cpp

@@ -49,6 +49,27 @@ TEST_F(CommandLine, WithoutAGpuItSaysSoFirstAndWritesAnUnmeasuredDiff) {
   EXPECT_NE(tool.read("src/k.cu"), kTransposeProgram);
 }
 
+TEST_F(CommandLine, AFileThatHasAdoptedItsVariantsCanChangeAndBeTunedAgain) {
+  ASSERT_EQ(analyse("Transpose", {"--recipe", "pad(tile,1)"}).status, 0);
+  EXPECT_THAT(tool.read("out/variants.cuh"), HasSubstr("//   1  pad(tile,1) (unverified)"));
+
+  tool.folder.write("src/k.cu", R"(
+__global__ void Transpose(float* data) {
+  __shared__ float tile[32][32];
+  tile[threadIdx.y][threadIdx.x] = data[threadIdx.x];
+  __syncthreads();
+  data[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+#include "../out/variants.cuh"
+int main() { Transpose_variants(1, dim3(32, 4))(nullptr); }
+)");
+  const ProcessResult result = analyse("Transpose", {"--recipe", "pad(tile,3)"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.report()["confirmed_on"], "file");
+  EXPECT_EQ(tool.report()["launch"]["block"], nlohmann::json({32, 4, 1}));
+  EXPECT_EQ(tool.report()["shipped"], nlohmann::json::array({"pad(tile,3)"}));
+}
+
 TEST_F(CommandLine, ARecipeIsTriedAloneWithTheUsersFlagsAndNoMain) {
   const std::string program = kTransposeProgram;
   tool.folder.write("include/transpose.cuh", program.substr(0, program.find("int main")));

@@ -90,8 +90,9 @@ TEST_F(ReportTest, RemovingOutputsSparesTheUsersFiles) {
   out.write("unmeasured.diff", "old");
   out.write("notes.txt", "mine");
   remove_outputs(out.path());
-  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 1);
+  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 2);
   EXPECT_TRUE(fs::exists(out.path() / "notes.txt"));
+  EXPECT_TRUE(fs::exists(out.path() / "variants.cuh")) << "the source may include it";
 }
 
 TEST_F(ReportTest, TheConsoleShowsEachPart) {

@@ -9,6 +9,7 @@
 #include "runtime/device.h"
 #include "runtime/error.h"
 #include "tuner/cli/launch_choice.h"
+#include "tuner/cli/shipping.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/finals.h"
 #include "tuner/report/console.h"
@@ -30,6 +31,9 @@ rewriter::SourceOptions source_for(const Options& options) {
   source.arch = options.arch.value_or(source.arch);
   source.cuda_root = runtime::Toolkit::find().root;
   source.clang_resources = private_folder() / "clang";
+  // The file may include a variants.cuh.
+  source.include_dirs.push_back(private_folder() / "include");
+  source.defines.emplace_back(rewriter::kTuningMacro);
   return source;
 }
 
@@ -52,6 +56,7 @@ class Run {
       hold_finals();
     }
     if (gpu_) read_counters();
+    report_.header = shipping_.finish(*kernel_, options_, source_, report_);
 
     report_.seconds = stopwatch_.elapsed().count();
     write_outputs(report_, options_.out);
@@ -73,6 +78,8 @@ class Run {
   void find_gpu() {
     // The driver would write under ~/.nv, here and in every child. No other thread is running yet.
     setenv("CUDA_CACHE_PATH", workspace_.fresh_path("driver-cache").c_str(), 1);
+    // A program that has adopted the embedded runtime must launch the original, which is what gets captured.
+    setenv("CUDA_AUTOTUNE_SELECT", "off", 1);
     runtime::Device device;
     try {
       device = runtime::Device::first();
@@ -176,11 +183,14 @@ class Run {
     const std::vector<Variant>& variants = report_.search.variants;
     std::vector<std::size_t> ranked = rank(variants);
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
+    const Finals::Setup setup{workspace_, *nvcc_,    *kernel_,
+                              launch_,    original_, options_.limits.keep_launch,
+                              gpu(),      checks_,   report_.launch_source == "captured"};
+    shipping_.start(setup, report_.search, ranked);
     if (ranked.empty()) return;
 
     say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
-    Finals finals({workspace_, *nvcc_, *kernel_, launch_, original_, options_.limits.keep_launch, gpu(), checks_,
-                   report_.launch_source == "captured"});
+    Finals finals(setup);
     report_.finalists = finals.run(ranked, report_.search);
     report_.checks.insert(finals.doubts().begin(), finals.doubts().end());
     if (!gpu_) {
@@ -236,6 +246,7 @@ class Run {
   rewriter::ModelLaunch launch_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;
+  Shipping shipping_;
   Report report_;
 };
 

@@ -41,8 +41,10 @@ FileBuild Nvcc::build_original() const {
 
 fs::path Nvcc::link(const FileBuild& build) const {
   fs::path program = fs::path(build.object).replace_filename("program");
+  const fs::path runtime_library = private_folder().parent_path() / "libcuda-autotune-runtime.a";  // for variants.cuh
   try {
-    run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", build.object, "-o", program});
+    run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", build.object, runtime_library, "-o",
+         program});
   } catch (const VariantFailure& failure) {
     throw rewriter::InputError(fmt::format(
         "nvcc cannot link {} on its own. Build the program yourself, and add -- PROGRAM ARGS to capture from it.\n{}",

@@ -125,6 +125,15 @@ void print_checks(std::ostream& out, const Report& report) {
   if (!sound.empty()) out << fmt::format("Verified on {}.\n", fmt::join(sound, "; "));
 }
 
+void print_shipped(std::ostream& out, const Report& report) {
+  const rewriter::VariantsHeader& header = report.header;
+  if (!header.refusal.empty()) out << "variants.cuh leaves finalists out: " << header.refusal << ".\n";
+  if (header.finalists.empty()) return;
+  out << fmt::format("variants.cuh holds {} {} finalist{}, for the embedded runtime to choose from.\n",
+                     header.finalists.size(), report.gpu ? "bit-identical" : "unverified",
+                     header.finalists.size() == 1 ? "" : "s");
+}
+
 void print_verdict(std::ostream& out, const Report& report) {
   const Finalist* choice = report.choice();
   if (choice == nullptr) {
@@ -178,6 +187,7 @@ void print_report(std::ostream& out, const Report& report, const fs::path& folde
   if (report.chosen) out << '\n' << report.choice()->diff.text;
   out << '\n';
   print_verdict(out, report);
+  print_shipped(out, report);
   out << fmt::format("Took {:.1f} s. The report is in {}\n", report.seconds, folder.string());
 }
 

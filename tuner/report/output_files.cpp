@@ -14,6 +14,7 @@ constexpr int kFormat = 1;
 constexpr const char* kBestDiff = "best.diff";
 constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
 constexpr const char* kReport = "report.json";
+constexpr const char* kVariants = "variants.cuh";
 
 Json json_of(const Dim3& dim) { return {dim.x, dim.y, dim.z}; }
 
@@ -97,6 +98,12 @@ Json checks_of(const Report& report) {
   return array;
 }
 
+Json shipped_in(const rewriter::VariantsHeader& header) {
+  Json array = Json::array();
+  for (const rewriter::Recipe& recipe : header.finalists) array.push_back(rewriter::to_string(recipe));
+  return array;
+}
+
 Json json_of(const Report& report) {
   return {{"format", kFormat},
           {"entry", report.entry},
@@ -116,6 +123,7 @@ Json json_of(const Report& report) {
           {"notes", report.notes},
           {"findings", array_of(report.findings)},
           {"finalists", array_of(report.finalists)},
+          {"shipped", shipped_in(report.header)},
           {"variants", array_of(report.search.variants)},
           {"refusals", array_of(report.search.refusals)},
           {"budget_exhausted", report.search.out_of_time},
@@ -131,6 +139,7 @@ void remove_outputs(const fs::path& folder) {
 void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
+  write_file(folder / kVariants, report.header.text);
   // Messages quote the user's source, which can be in any encoding.
   write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }

@@ -7,6 +7,7 @@
 namespace autotune::tuner {
 
 // Removes what an earlier run wrote to the folder, and nothing else, so that a run that fails leaves no stale diff.
+// variants.cuh stays until it is written again, because the source may include it.
 void remove_outputs(const std::filesystem::path& folder);
 
 void write_outputs(const Report& report, const std::filesystem::path& folder);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rewriter/diagnostics.h"
+#include "rewriter/variants_header.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu_results.h"
 #include "tuner/search/search.h"
@@ -32,6 +33,7 @@ struct Report {
   SearchResult search;
   std::vector<Finalist> finalists;
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
+  rewriter::VariantsHeader header;
   std::vector<Counter> counters_before;
   std::vector<Counter> counters_after;
   std::vector<std::string> notes;

@@ -6,8 +6,7 @@
 
 namespace autotune::tuner {
 
-GpuServer::GpuServer(const runtime::Toolkit& toolkit)
-    : toolkit_(toolkit), comparer_(device_, runtime::Compiler(toolkit)) {}
+GpuServer::GpuServer(const runtime::Toolkit& toolkit) : toolkit_(toolkit), comparer_(device_) {}
 
 Message GpuServer::answer(const Message& request) try {
   const std::string task = request.at("do");

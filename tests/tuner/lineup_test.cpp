@@ -1,0 +1,63 @@
+#include "tuner/report/lineup.h"
+
+#include <gmock/gmock.h>
+
+#include "tuner/search/ranking.h"
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+class Lineup : public ::testing::Test {
+ protected:
+  Lineup() { add("original", 100); }
+
+  Variant& add(const std::string& recipe, double microseconds, unsigned registers = 32) {
+    return variants.emplace_back(Variant{.recipe = rewriter::parse_recipe(recipe),
+                                         .status = Status::kOk,
+                                         .resources = Resources{registers},
+                                         .microseconds = runtime::estimate({microseconds})});
+  }
+
+  std::vector<std::string> picked() const {
+    const auto keeps_launch = [](const rewriter::Recipe& recipe) { return recipe.front().rewrite != "merge"; };
+    std::vector<std::string> recipes;
+    for (const std::size_t index : pick_lineup(variants, rank(variants), keeps_launch))
+      recipes.push_back(rewriter::to_string(variants[index].recipe));
+    return recipes;
+  }
+
+  std::vector<Variant> variants;
+};
+
+TEST_F(Lineup, PassesOverTheWinnersNearTwinsAndKeepsOneWithoutAGuard) {
+  add("merge(x,8) pad(a,1)", 10, 128);
+  add("merge(x,8) pad(a,2)", 11, 128);
+  add("merge(x,8) swizzle(a,32)", 12, 128);
+  add("merge(x,4) pad(a,1)", 20, 80);
+  add("merge(x,2) pad(a,1)", 30, 48);
+  add("pad(a,1)", 60);
+  add("pad(a,2)", 61);
+  EXPECT_THAT(picked(), ElementsAre("merge(x,8) pad(a,1)", "merge(x,4) pad(a,1)", "merge(x,2) pad(a,1)", "pad(a,1)"));
+}
+
+TEST_F(Lineup, TakesOtherRewritesAndThoseThatOnlyTieOnThisGpu) {
+  add("pad(a,1)", 60);
+  add("pad(a,2)", 61);
+  add("swizzle(a,32)", 103);
+  add("skew(a,32)", 120);
+  EXPECT_THAT(picked(), ElementsAre("pad(a,1)", "swizzle(a,32)"));
+}
+
+TEST_F(Lineup, TakesNothingThatIsNotBitIdenticalOrChangesTheApplicationsDeclarations) {
+  add("constant(table,global)", 10);
+  add("pad(a,1)", 10).match = Match::kFusedMultiplyAdd;
+  add("swizzle(a,32)", 10).match = Match::kAtomicOrder;
+  add("skew(a,32)", 10).status = Status::kWrong;
+  EXPECT_THAT(picked(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace autotune::tuner

@@ -1,0 +1,56 @@
+#include "tuner/cli/shipping.h"
+
+#include <algorithm>
+
+#include "tuner/report/lineup.h"
+
+namespace autotune::tuner {
+namespace {
+
+// The application's runtime chooses the architecture, and has no use for ptxas's log.
+std::vector<std::string> flags_for_nvrtc(const rewriter::SourceOptions& source, const ExtraFlags& extra) {
+  std::vector<std::string> flags = common_flags(source, extra);
+  std::erase_if(flags, [](const std::string& flag) {
+    return flag.starts_with("-arch=") || flag == "-Xptxas=-v" || flag == std::string("-D") + rewriter::kTuningMacro;
+  });
+  return flags;
+}
+
+}  // namespace
+
+void Shipping::start(const Finals::Setup& setup, const SearchResult& search, std::span<const std::size_t> ranked) {
+  const auto keeps_launch = [&](const rewriter::Recipe& recipe) {
+    return setup.kernel.device_code(recipe, setup.launch).rule.keeps_launch();
+  };
+  for (const std::size_t index : pick_lineup(search.variants, ranked, keeps_launch))
+    lineup_.push_back(search.variants[index].recipe);
+  if (setup.gpu != nullptr) heats_.emplace(setup, lineup_);
+}
+
+rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const Options& options,
+                                          const rewriter::SourceOptions& source, const Report& report) {
+  const std::vector<Variant>& variants = report.search.variants;
+  const auto variant_of = [&](const rewriter::Recipe& recipe) {
+    return std::ranges::find(variants, recipe, &Variant::recipe);
+  };
+  std::erase_if(lineup_, [&](const rewriter::Recipe& recipe) { return !variant_of(recipe)->viable(); });
+
+  // The finals have the last word on which is best.
+  const Finalist* winner = report.winner();
+  if (winner != nullptr && winner->confirmation->match == Match::kIdentical && can_ship(*variant_of(winner->recipe))) {
+    if (std::erase(lineup_, winner->recipe) == 0 && !lineup_.empty()) lineup_.erase(lineup_.begin());
+    lineup_.insert(lineup_.begin(), winner->recipe);
+  }
+  if (heats_) lineup_ = heats_->identical(lineup_, report.finalists);
+
+  return kernel.variants_header(
+      {.entry = options.entry,
+       .finalists = lineup_,
+       .verified = report.gpu.has_value(),
+       .finalists_won = !lineup_.empty() && variant_of(lineup_[0])->cost() < variants[0].cost(),
+       .arch = source.arch,
+       .flags = flags_for_nvrtc(source, options.extra_flags),
+       .cuda_root = source.cuda_root});
+}
+
+}  // namespace autotune::tuner

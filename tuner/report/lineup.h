@@ -1,0 +1,22 @@
+// Which variants go into variants.cuh. The best on another GPU or at another size is seldom the runner-up of this
+// one, which is most often the winner with one number changed; so they are picked to differ.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "tuner/search/variant.h"
+
+namespace autotune::tuner {
+
+bool can_ship(const Variant& variant);
+
+// Up to four indices into `variants`, best first. They come from `ranked`, and from those that were timed about level
+// with the original, variants[0]. Among them are the best, the best that needs no other launch and so has no guard to
+// fail, and then the best with other resources or other rewrites than all before.
+std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::span<const std::size_t> ranked,
+                                     const std::function<bool(const rewriter::Recipe&)>& keeps_launch);
+
+}  // namespace autotune::tuner
