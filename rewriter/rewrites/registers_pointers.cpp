@@ -55,10 +55,21 @@ Nodes measured_extent(const Variable& flat) {
   return {build::constant(flat.type->extent, fmt::format("int(sizeof({0}) / sizeof({0}[0]))", flat.name), int_type())};
 }
 
+// What a __restrict__ pointer reaches may not also be reached by another name.
+bool has_own_restrict(const Variant& variant) {
+  return find_node_or_in_callees(variant.body, [&](const Node& node) {
+           return node.variable && node.variable->type->is_restrict &&
+                  std::ranges::count(variant.kernel->function->parameters, node.variable) == 0;
+         }) != nullptr;
+}
+
 class Follower {
  public:
   Follower(Variant& variant, VariablePtr array, NodeSet dynamic)
-      : variant_(variant), array_(std::move(array)), dynamic_(std::move(dynamic)) {}
+      : variant_(variant),
+        array_(std::move(array)),
+        dynamic_(std::move(dynamic)),
+        changes_all_(has_own_restrict(variant)) {}
 
   void follow() {
     const Function& kernel = *variant_.kernel->function;
@@ -118,11 +129,13 @@ class Follower {
   }
 
   bool needs_change(const NodePtr& object, const ArrayFlow& flow) const {
-    return flow.objects.contains(object.get()) && dynamic_.contains(object.get());
+    return flow.objects.contains(object.get()) && root_variable(object) != array_.get() &&
+           (changes_all_ || dynamic_.contains(object.get()));
   }
 
   bool needs_change(const ArrayFlow& flow) const {
-    return std::ranges::any_of(flow.objects, [&](const Node* object) { return dynamic_.contains(object); }) ||
+    return std::ranges::any_of(flow.objects,
+                               [&](const Node* object) { return changes_all_ || dynamic_.contains(object); }) ||
            std::ranges::any_of(flow.calls, [&](const auto& call) { return needs_change(*call.second.inside); });
   }
 
@@ -143,7 +156,7 @@ class Follower {
 
   // `was` and `now` are an element before and after the changes inside it.
   NodePtr index_of(const Node& was, const NodePtr& now, const VariablePtr& flat, const Variables& starts) const {
-    if (was.is(Kind::kSubscript) && is_start(was[0], starts) && has_text((*now)[1])) return (*now)[1];
+    if (was.is(Kind::kSubscript) && is_start(was[0], starts) && can_take_apart(now)) return (*now)[1];
     return with_type(build::binary(build::address(now), "-", build::decay(build::name(flat))), int_type());
   }
 
@@ -198,6 +211,7 @@ class Follower {
   Variant& variant_;
   VariablePtr array_;
   NodeSet dynamic_;
+  bool changes_all_;  // also the indirect accesses whose index is known
 
   TypePtr element_;
   Line line_;  // of an access with that type

@@ -197,19 +197,13 @@ TEST_F(CommandLine, ALaunchThroughAMacroGetsAnInPlaceDiffAndWordOfTheRest) {
 }
 
 TEST_F(CommandLine, SpacesAndAccentsInThePathChangeNothing) {
-  tool.folder.write(
-      "mes donn\xc3\xa9"
-      "es/a b.cu",
-      kTransposeProgram);
+  const std::string file = "mon caf\xc3\xa9/a b.cu";
+  tool.folder.write(file, kTransposeProgram);
   const ProcessResult result =
-      tool.run({"mes donn\xc3\xa9"
-                "es/a b.cu",
-                "--entry", "Transpose", "--out", "out", "--no-gpu", "--recipe", "pad(tile,1)"});
+      tool.run({file, "--entry", "Transpose", "--out", "out", "--no-gpu", "--recipe", "pad(tile,1)"});
   ASSERT_EQ(result.status, 0) << result.errors;
   ASSERT_EQ(run_program({"git", "apply", "out/unmeasured.diff"}, {tool.folder.path()}).status, 0);
-  EXPECT_THAT(tool.read("mes donn\xc3\xa9"
-                        "es/a b.cu"),
-              HasSubstr("tile[32][32 + 1]"));
+  EXPECT_THAT(tool.read(file), HasSubstr("tile[32][32 + 1]"));
 }
 
 TEST_F(CommandLine, ACaptureOfAnotherKernelIsBadInput) {

@@ -289,6 +289,15 @@ TEST(Registers, FollowsPointersReferencesAndCasts) {
   expect_in_registers(subject, each_of("abcde"));
 }
 
+TEST(Registers, LeavesNoAccessToARestrictPointerAndKeepsAnAccessorMacro) {
+  const Subject subject(
+      program("  float a[N] = {};\n  put(a, keys[0]);\n  for (int i = 0; i < N; ++i) out[i] = a[i] + in[i];",
+              "#define AT(k) all[k]\n"
+              "__device__ void put(float* __restrict__ all, int k) { AT(k) = 2; all[1] += 1; }"));
+  EXPECT_THAT(subject.patched("registers(a)"), HasSubstr("{ set_at(a_all, &AT(k) - a_all, 2); a_all[1] += 1; }"));
+  subject.expect_same("registers(a)");
+}
+
 TEST(Registers, RefusesARunTimeIndexThatItCannotReach) {
   const Subject subject(program(R"(  float a[N] = {}; float* p = a; p[n] = 1; ((int*)a)[keys[0]] = 1;
   float2 b[N] = {}; float2* q = b + keys[0]; q->x = 1;
