@@ -31,6 +31,7 @@ class Collector : public Survey {
     return std::move(result_);
   }
 
+  const Recipe& recipe() const override { return base_; }
   const Variant& variant() const override { return variant_; }
   const Analysis& analysis() const override { return analysis_; }
   const std::vector<Traffic>& traffic() const override { return traffic_; }
@@ -42,7 +43,7 @@ class Collector : public Survey {
     attempt([&] {
       Variant result = apply_recipe(*variant_.kernel, joined(steps));
       print_slice(result);
-      extended = std::move(result);
+      if (result.rule.apply(launch_.shape)) extended = std::move(result);
     });
     return extended;
   }
@@ -54,6 +55,9 @@ class Collector : public Survey {
       Refusal refusal = refused.refusal();
       if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
       add(refusal);
+    } catch (const InputError&) {
+      // A step that comes earlier has made this one meaningless.
+      return;
     }
   }
 
@@ -66,10 +70,32 @@ class Collector : public Survey {
 
   void propose(const Recipe& steps, const std::string& reason) override {
     const std::optional<double> cost = relative_cost(steps);
-    const auto is_same = [&](const auto& entry) { return entry.second.recipe == joined(steps); };
-    if (!cost || std::ranges::any_of(by_cost_, is_same)) return;
-    by_cost_.emplace(*cost, Proposal{joined(steps), reason});
-    if (steps.size() == 1 && !has_step_like(first_choices_, steps[0])) first_choices_.push_back(steps[0]);
+    if (!cost || !add(*cost, {joined(steps), reason})) return;
+    const bool stands_alone = steps.size() == 1 && steps[0].rewrite != kMerge.name;
+    if (stands_alone && !has_step_like(first_choices_, steps[0])) first_choices_.push_back(steps[0]);
+  }
+
+  void refine(const Recipe& steps, const std::string& reason) override try {
+    Recipe recipe = steps;
+    std::ranges::copy_if(base_, std::back_inserter(recipe),
+                         [&](const Step& step) { return !has_step_like(steps, step); });
+    const Variant refined = apply_recipe(*variant_.kernel, recipe);
+    print_slice(refined);
+    if (refined.rule.apply(launch_.shape)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
+  } catch (const Refused&) {
+    return;
+  } catch (const InputError&) {
+    return;
+  }
+
+  void beyond(const Recipe& steps, const std::function<void(Survey&)>& part) override {
+    const std::optional<double> cost = relative_cost(steps);
+    if (!cost) return;
+    Collector further(*variant_.kernel, joined(steps), launch_);
+    further.rewrite_ = rewrite_;
+    part(further);
+    for (auto& [its_cost, proposal] : further.by_cost_) add(*cost * its_cost, std::move(proposal));
+    for (const Refusal& refusal : further.result_.refusals) add(refusal);
   }
 
   void report_refusal(const Line& line, const std::string& reason) override { add({rewrite_, line.place(), reason}); }
@@ -80,11 +106,18 @@ class Collector : public Survey {
     return in_order(steps);
   }
 
+  bool add(double cost, Proposal proposal) {
+    const auto is_same = [&](const auto& entry) { return entry.second.recipe == proposal.recipe; };
+    if (std::ranges::any_of(by_cost_, is_same)) return false;
+    by_cost_.emplace(cost, std::move(proposal));
+    return true;
+  }
+
   void add(const Refusal& refusal) {
     if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(refusal);
   }
 
-  const Recipe& base_;
+  Recipe base_;
   const ModelLaunch& launch_;
   Variant variant_;
   Analysis analysis_;

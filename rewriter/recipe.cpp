@@ -68,8 +68,10 @@ Recipe parse_recipe(std::string_view text) {
 }
 
 bool has_step_like(const Recipe& recipe, const Step& step) {
+  const auto rewrite = std::ranges::find(all_rewrites(), step.rewrite, &Rewrite::name);
+  const bool has_target = rewrite == all_rewrites().end() || (*rewrite)->has_target;
   return std::ranges::any_of(recipe, [&](const Step& other) {
-    return other.rewrite == step.rewrite && other.arguments.at(0) == step.arguments.at(0);
+    return other.rewrite == step.rewrite && (!has_target || other.arguments.at(0) == step.arguments.at(0));
   });
 }
 

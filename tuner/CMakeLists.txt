@@ -9,7 +9,7 @@ add_library(autotune_support STATIC
   system/files.cpp
   system/process.cpp
   system/workspace.cpp)
-target_link_libraries(autotune_support PUBLIC autotune_runtime fmt::fmt-header-only nlohmann_json::nlohmann_json
+target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohmann_json::nlohmann_json
                                               Threads::Threads)
 
 # Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
@@ -66,7 +66,8 @@ add_library(autotune_tuner STATIC
   report/lineup.cpp
   report/output_files.cpp
   search/ranking.cpp
-  search/search.cpp)
+  search/search.cpp
+  search/shares.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options)
 
 add_executable(cuda-autotune cli/main.cpp)

@@ -52,7 +52,7 @@ struct Analysis {
   Atoms atoms;
   std::vector<Access> accesses;  // in the order of evaluation
   std::map<int, Loop> loops;
-  std::map<const Node*, Index> conditions;  // of kIf and kFor statements
+  std::map<const Node*, Index> conditions;  // of kIf and kFor statements, and the operands of && and ||
 
   // -1 for a loop that the analysis did not reach.
   int loop_number(const Node& loop) const;

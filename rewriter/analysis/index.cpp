@@ -116,7 +116,7 @@ std::optional<std::int64_t> Index::stride(const Atom* counter) const {
   const auto term = terms_.find({counter});
   const std::int64_t step = term == terms_.end() ? 0 : term->second;
   const Dependence rest = (*this - Index(counter) * step).dependence();
-  const bool is_in_rest = counter->op == Op::kCopy ? (rest.axes & Dependence::kCopy) != 0
+  const bool is_in_rest = counter->op == Op::kCopy ? (rest.axes & counter->dependence.axes) != 0
                                                    : rest.loops.contains(static_cast<int>(counter->first));
   if (is_in_rest) return std::nullopt;
   return step;
@@ -145,7 +145,7 @@ Index Atoms::make(Atom atom) {
                                atom.variable, atom.operands}];
   if (!known) {
     for (const Index& operand : atom.operands) atom.dependence |= operand.dependence();
-    if (atom.op == Op::kAtCopy) atom.dependence.axes &= ~Dependence::kCopy;
+    if (atom.op == Op::kAtCopy) atom.dependence.axes &= ~Dependence::copies(atom.first);
     atom.age = atoms_.size();
     known = atoms_.emplace_back(std::make_unique<Atom>(std::move(atom))).get();
   }
@@ -170,14 +170,27 @@ Index Atoms::apply(Op op, std::vector<Index> operands) {
     const bool is_pointer = operands[1].base() || operands[2].base();
     return make({.op = op, .operands = std::move(operands), .is_pointer = is_pointer});
   }
-  if (op == Op::kAtCopy) {
-    // The copy of a sum is the sum of the copies, which keeps an address's base in sight.
-    const Atom* base = operands[0].base();
-    const Index fixed = base && !(base->dependence.axes & Dependence::kCopy) ? Index(base) : 0;
-    return fixed + make({.op = op, .operands = {operands[0] - fixed, operands[1]}});
-  }
   if (left && right) return compute(op, *left, *right);
   return make({.op = op, .operands = std::move(operands)});
+}
+
+Index Atoms::at_copy(const Index& value, int axis_bit, std::int64_t copy) {
+  // The copy of a sum is the sum of the copies, which keeps an address's base in sight.
+  const Atom* base = value.base();
+  const Index fixed = base && !(base->dependence.axes & Dependence::kCopy) ? Index(base) : 0;
+  return fixed + make({.op = Op::kAtCopy, .operands = {value - fixed, copy}, .first = axis_bit});
+}
+
+Index Atoms::recombined(Index index) {
+  for (const auto& [product, coefficient] : Index::Terms(index.terms())) {
+    if (product.size() != 1 || product[0]->op != Op::kRemainder || !product[0]->operands[1].constant()) continue;
+    const std::vector<Index>& operands = product[0]->operands;
+    const Index quotient = apply(Op::kDivide, operands);
+    const auto whole = index.terms().find({quotient.atom()});
+    if (whole != index.terms().end() && whole->second == wrapping_product(coefficient, operands[1].constant_term()))
+      index = index + (operands[0] - quotient * operands[1] - Index(product[0])) * coefficient;
+  }
+  return index;
 }
 
 Index Atoms::bounded(const Index& index) {
@@ -186,7 +199,7 @@ Index Atoms::bounded(const Index& index) {
   const bool is_small = index.terms().size() <= kMostTerms && std::ranges::all_of(index.terms(), [](const auto& term) {
                           return term.first.size() <= kHighestDegree;
                         });
-  return is_small ? index : opaque(index.dependence(), index.base() != nullptr);
+  return is_small ? recombined(index) : opaque(index.dependence(), index.base() != nullptr);
 }
 
 }  // namespace autotune::rewriter

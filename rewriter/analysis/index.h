@@ -31,12 +31,17 @@ struct Dependence {
   enum : unsigned {
     kThreads = 07,  // one bit an axis, from x
     kBlocks = 070,
-    kCopy = 1U << 6,       // the copy of a merged thread
     kLaunch = 1U << 7,     // parameters, and the grid's and block's shape
     kData = 1U << 8,       // the contents of memory
     kIrregular = 1U << 9,  // differs between threads in a way that is not modelled
-    kEverything = (1U << 10) - 1,
+    kCopy = 077U << 10,    // the copies of a merged thread, one bit for each of their axes
+    kEverything = (1U << 16) - 1,
   };
+
+  static constexpr unsigned thread(int axis) { return 1U << axis; }
+  static constexpr unsigned block(int axis) { return 8U << axis; }
+  // For a node's `axis` bits.
+  static constexpr unsigned copies(std::int64_t bits) { return static_cast<unsigned>(bits) << 10; }
 
   unsigned axes = 0;
   std::set<int> loops;
@@ -85,8 +90,8 @@ class Index {
 };
 
 enum class Op {
-  kBuiltin,  // first: a Builtin; second: the axis
-  kCopy,
+  kBuiltin,    // first: a Builtin; second: the axis
+  kCopy,       // first: the bit of its axis
   kParameter,  // first: its position; second: the offset of a field in it
   kAddressOf,  // `variable`
   kIteration,  // first: the loop
@@ -104,7 +109,7 @@ enum class Op {
   kEqual,
   kSelect,     // condition, value, value
   kTruncate,   // to `bytes`
-  kAtCopy,     // value, copy
+  kAtCopy,     // value, copy; first: the bit of its axis
   kWithField,  // struct, value: the struct with `bytes` at offset `first` replaced
 };
 
@@ -128,11 +133,15 @@ class Atoms {
   Index opaque(Dependence dependence, bool is_pointer = false);
   // Folds constants.
   Index apply(Op op, std::vector<Index> operands);
+  Index at_copy(const Index& value, int axis_bit, std::int64_t copy);
   Index negation(const Index& condition) { return apply(Op::kEqual, {condition, 0}); }
   // The index, or an opaque one where it has grown too large to be of use.
   Index bounded(const Index& index);
 
  private:
+  // `x / d * d + x % d` is `x`.
+  Index recombined(Index index);
+
   using Key = std::tuple<Op, std::int64_t, std::int64_t, std::int64_t, bool, bool, const Variable*, std::vector<Index>>;
 
   std::vector<std::unique_ptr<Atom>> atoms_;

@@ -56,9 +56,9 @@ Index Interpreter::value(const NodePtr& expression) {
       return atoms_.apply(Op::kSelect, {condition, then, otherwise});
     }
     case Kind::kAllCopies:
-      state_.values[node.variable.get()] = atoms_.make({.op = Op::kCopy, .dependence = {Dependence::kCopy}});
-      // The last copy stands for all. Only the model reads this value.
-      return atoms_.apply(Op::kAtCopy, {value(node[0]), *node.value - 1});
+      copy_counter(node);
+      // One copy stands for all. Only the model reads this value.
+      return atoms_.at_copy(value(node[0]), node.axis, node.text.starts_with("any") ? 0 : *node.value - 1);
     default: {
       std::vector<Index> operands;
       operands.reserve(node.children.size());
@@ -88,10 +88,23 @@ Index Interpreter::binary(const Node& expression) {
   const std::string& op = expression.text;
   const Index left = value(expression[0]);
   if (op == ",") return value(expression[1]);
-  if (op != "&&" && op != "||")
-    return arithmetic(op, left, value(expression[1]), *expression[0]->type, *expression[1]->type);
+  if (op != "&&" && op != "||") {
+    const Index right = value(expression[1]);
+    // A macro that is zero in this build must not hide what the other factor varies with.
+    const auto is_named_zero = [&](const Index& factor, int side) {
+      return factor == 0 && !literal_value(expression[side]) &&
+             without_conversions(expression[side])->is(Kind::kConstant);
+    };
+    if (op == "*" && ((is_named_zero(left, 0) && !right.constant()) || (is_named_zero(right, 1) && !left.constant())))
+      return unmodelled({left, right}, *expression.type);
+    return arithmetic(op, left, right, *expression[0]->type, *expression[1]->type);
+  }
   Index right;
   branch(op == "&&" ? left : atoms_.negation(left), [&] { right = value(expression[1]); }, [] {});
+  if (trials_ == 0) {
+    result_.conditions[expression[0].get()] = left;
+    result_.conditions[expression[1].get()] = right;
+  }
   return op == "&&" ? atoms_.apply(Op::kSelect, {left, right, 0}) : atoms_.apply(Op::kSelect, {left, 1, right});
 }
 
@@ -233,10 +246,8 @@ Interpreter::Location Interpreter::locate(const NodePtr& object) {
   if (node.is(Kind::kVariable) || (node.is(Kind::kDereference) && root)) {
     location.address = atoms_.make({.op = Op::kAddressOf, .is_pointer = true, .variable = root});
     if (root->storage == Storage::kPrivate) location.own = root;
-    if (node.is(Kind::kVariable) && !node.children.empty()) {
-      const Index copy = value(node[0]);
-      if (copy.constant()) location.copy = copy;
-    }
+    for (int rest = node.axis, index = 0; node.is(Kind::kVariable) && rest != 0; rest &= rest - 1)
+      if (const auto copy = value(node[index++]).constant()) location.copies[rest & -rest] = *copy;
   } else if (node.is(Kind::kDereference)) {
     location.address = value(node[0]);
   } else if (node.is(Kind::kParen) || node.is(Kind::kMember)) {
@@ -278,7 +289,8 @@ Index Interpreter::read(const Location& location) {
   } else if (without_parens(location.object)->is(Kind::kMember)) {
     part = field(whole, location.address.constant_term(), type);
   }
-  return location.copy ? atoms_.apply(Op::kAtCopy, {part, *location.copy}) : part;
+  for (const auto& [axis_bit, copy] : location.copies) part = atoms_.at_copy(part, axis_bit, copy);
+  return part;
 }
 
 Index Interpreter::field(const Index& whole, std::int64_t offset, const Type& type) {

@@ -48,7 +48,7 @@ void Interpreter::run(const NodePtr& statement) {
 void Interpreter::declare(const Node& declarator) {
   const Variable* variable = declarator.variable.get();
   if (variable->storage != Storage::kPrivate) return;
-  if (declarator.value) per_copy_.insert(variable);
+  if (declarator.value) per_copy_[variable] = Dependence::copies(declarator.axis);
   // The copies of a parameter are declared before they are filled from it.
   if (declarator.value && state_.values.contains(variable)) return;
   state_.values[variable] = declarator[0]->is(Kind::kEmpty) ? atoms_.opaque({}) : value(declarator[0]);
@@ -107,7 +107,7 @@ void Interpreter::forget_writes(const NodePtr& statement, const State& entry, in
     if (effects.declares.contains(variable) && !entry.values.contains(variable)) continue;
     Dependence dependence = inputs;
     dependence.axes &= ~Dependence::kCopy;
-    if (is_in_copies_ || per_copy_.contains(variable)) dependence.axes |= Dependence::kCopy;
+    dependence.axes |= enclosing_copies_ | (per_copy_.contains(variable) ? per_copy_.at(variable) : 0);
     state_.values[variable] = atoms_.opaque(dependence, variable->type->is_pointer());
   }
 }
@@ -182,19 +182,23 @@ void Interpreter::run_loop(const NodePtr& loop) {
   forget_writes(repeated, entry);
 }
 
+Index Interpreter::copy_counter(const Node& loop) {
+  return state_.values[loop.variable.get()] =
+             atoms_.make({.op = Op::kCopy, .first = loop.axis, .dependence = {Dependence::copies(loop.axis)}});
+}
+
 // The copies run side by side, as threads do, so the body is interpreted once with the copy as one more axis.
 void Interpreter::run_copies(const NodePtr& loop) {
   const int number = next_number_++;
-  const Index copy = atoms_.make({.op = Op::kCopy, .dependence = {Dependence::kCopy}});
+  const Index copy = copy_counter(*loop);
   if (trials_ == 0) result_.loops[number] = {loop, copy.atom(), 1, context_};
-  state_.values[loop->variable.get()] = copy;
 
   const std::size_t depth = context_.size();
   const bool had_jumped = state_.has_jumped;
   context_.push_back({.loop = number});
-  is_in_copies_ = true;
+  enclosing_copies_ |= Dependence::copies(loop->axis);
   run((*loop)[0]);
-  is_in_copies_ = false;
+  enclosing_copies_ &= ~Dependence::copies(loop->axis);
   context_.resize(depth);
   state_.has_jumped = had_jumped;
 }

@@ -28,9 +28,9 @@ class Interpreter {
   struct Location {
     NodePtr object;
     Index address;
-    const Variable* own = nullptr;  // the thread's variable that it is part of
-    std::optional<Index> copy;      // a fixed copy of that variable
-    bool is_element = false;        // of an array or union, so its value is not tracked apart from the others
+    const Variable* own = nullptr;       // the thread's variable that it is part of
+    std::map<int, std::int64_t> copies;  // of that variable, where they are fixed, by the bit of their axis
+    bool is_element = false;             // of an array or union, so its value is not tracked apart from the others
     std::vector<std::pair<Index, std::int64_t>> subscripts;
   };
 
@@ -41,6 +41,7 @@ class Interpreter {
   Index run_iteration(const Node& loop, int number);
   std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
                                           const Index& counter);
+  Index copy_counter(const Node& loop);
   void run_copies(const NodePtr& loop);
   void run_switch(const NodePtr& statement);
   void forget_writes(const NodePtr& statement, const State& entry, int loop = -1);
@@ -73,11 +74,11 @@ class Interpreter {
   std::vector<State> switches_;  // the state at each label of the enclosing switches
   std::vector<Index> returned_;  // by the function being run, with the conditions of each return
   int returns_ = 0;
-  Variables per_copy_;
+  std::map<const Variable*, unsigned> per_copy_;  // with their bits in a Dependence
   int next_number_ = 0;
   int call_depth_ = 0;
   int trials_ = 0;  // above zero while a loop is run only to see how its variables change
-  bool is_in_copies_ = false;
+  unsigned enclosing_copies_ = 0;
   std::size_t steps_ = 0;
 };
 

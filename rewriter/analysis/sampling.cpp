@@ -77,7 +77,10 @@ void Sampler::descend(const Access& access, std::size_t depth, Request request, 
 
   const Loop& loop = analysis_.loops.at(control.loop);
   if (loop.node->role == Role::kFallback) return;
-  const std::int64_t trips = trip_count(control.loop, request);
+  // The compiler loads once what the copies of a merged thread share.
+  const bool is_shared_load = loop.node->is(Kind::kCopies) && !access.writes &&
+                              !(access.address.dependence().axes & loop.counter->dependence.axes);
+  const std::int64_t trips = is_shared_load ? 1 : trip_count(control.loop, request);
   const std::int64_t tried = std::min<std::int64_t>(trips, std::clamp(samples, 1, kSamplesPerLoop));
   for (std::int64_t each = 0; each < tried; ++each) {
     // Spread evenly, and shifted so that the samples do not all share one remainder.

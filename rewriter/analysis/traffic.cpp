@@ -58,6 +58,17 @@ Cost cost_of_request(Space space, const Lanes& addresses, LaneMask active, int w
           sectors_for(elements * width)};
 }
 
+// How many copies of a merged thread reach neighbouring elements of shared memory in one access.
+std::int64_t lanes_of(const Access& access) {
+  if (access.space != Space::kShared || access.subscripts.empty() || access.variable->alignment.empty()) return 1;
+  const auto& [last, extent] = access.subscripts.back();
+  const Dependence dependence = last.dependence();
+  const bool counts_copies =
+      dependence.axes != 0 && !(dependence.axes & ~Dependence::kCopy) && dependence.loops.empty();
+  const auto bytes = static_cast<std::uint64_t>(extent * access.type->bytes);
+  return counts_copies && bytes <= kWidestAccess && std::has_single_bit(bytes) ? extent : 1;
+}
+
 }  // namespace
 
 std::vector<Traffic> model_traffic(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule) {
@@ -66,12 +77,15 @@ std::vector<Traffic> model_traffic(const Analysis& analysis, const ModelLaunch& 
   for (const Access& access : analysis.accesses) {
     if (!access.type || access.type->bytes == 0) continue;
     const Type& type = *access.type;
+    const std::int64_t lanes = lanes_of(access);
     const auto width = static_cast<int>(std::min<std::int64_t>({type.alignment, type.bytes, kWidestAccess}));
     const std::int64_t pieces = type.bytes / width * (access.reads && access.writes && !access.is_atomic ? 2 : 1);
     Traffic traffic{&access};
     sampler.sample(access, [&](const Request& request) {
-      const Cost cost = cost_of_request(access.space, request.warp.evaluate(access.address), request.active, width);
-      const double weight = request.weight * static_cast<double>(pieces);
+      Lanes addresses = request.warp.evaluate(access.address);
+      for (std::int64_t& address : addresses.values) address -= lanes > 1 ? address % (lanes * width) : 0;
+      const Cost cost = cost_of_request(access.space, addresses, request.active, static_cast<int>(lanes) * width);
+      const double weight = request.weight * static_cast<double>(pieces) / static_cast<double>(lanes);
       traffic.requests += weight;
       traffic.units += weight * cost.units;
       traffic.ideal_units += weight * cost.ideal;
@@ -81,8 +95,9 @@ std::vector<Traffic> model_traffic(const Analysis& analysis, const ModelLaunch& 
   return all;
 }
 
-const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array) {
-  Sampler sampler(analysis, launch, {}, Parameters::kUnknown);
+const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array,
+                                   const LaunchRule& rule) {
+  Sampler sampler(analysis, launch, rule, Parameters::kUnknown);
   const Access* stray = nullptr;
   for (const Access& access : analysis.accesses) {
     if (access.variable != &array) continue;

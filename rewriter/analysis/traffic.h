@@ -30,7 +30,8 @@ double modelled_cost(const Analysis& analysis, const ModelLaunch& launch, const 
 
 // An access to the array with a subscript outside its dimension, whatever the kernel's arguments are, or null. Such
 // code is undefined, but it works until the layout changes, and it may be on a path that no test takes.
-const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array);
+const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& launch, const Variable& array,
+                                   const LaunchRule& rule);
 
 // Whether the compiler can know the address's offset, once it has unrolled the loops that have constant bounds.
 bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis);

@@ -42,7 +42,7 @@ Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Para
 
 void Warp::set_iteration(const Loop& loop, std::int64_t iteration) {
   const bool is_copy = loop.counter->op == Op::kCopy;
-  (is_copy ? copy_ : iterations_[loop.counter]) = iteration;
+  (is_copy ? copies_[loop.counter->first] : iterations_[loop.counter]) = iteration;
   std::erase_if(computed_, [&](const auto& entry) {
     const Dependence& dependence = entry.first->dependence;
     return is_copy ? (dependence.axes & Dependence::kCopy) != 0
@@ -75,7 +75,7 @@ Lanes Warp::compute_atom(const Atom& atom) {
   switch (atom.op) {
     case Op::kBuiltin: return builtin(atom);
     case Op::kParameter: return parameters_ == Parameters::kUnknown ? stand_in(atom) : parameter(atom);
-    case Op::kCopy: return uniform(copy_);
+    case Op::kCopy: return uniform(copies_[atom.first]);
     case Op::kIteration: return uniform(iterations_[&atom]);
     case Op::kAddressOf: return uniform(made_up_address(atom));
     case Op::kOpaque:
@@ -83,7 +83,8 @@ Lanes Warp::compute_atom(const Atom& atom) {
     case Op::kAtCopy: {
       Warp other(launch_, shape_, number_, parameters_);
       other.iterations_ = iterations_;
-      other.copy_ = atom.operands[1].constant_term();
+      other.copies_ = copies_;
+      other.copies_[atom.first] = atom.operands[1].constant_term();
       return other.evaluate(atom.operands[0]);
     }
     default: break;

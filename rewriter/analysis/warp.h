@@ -52,7 +52,7 @@ class Warp {
   Parameters parameters_;
   LaneMask threads_ = 0;
   std::map<const Atom*, std::int64_t> iterations_;
-  std::int64_t copy_ = 0;
+  std::map<std::int64_t, std::int64_t> copies_;  // by the bit of their axis
   std::map<const Atom*, Lanes> computed_;
 };
 

@@ -33,7 +33,11 @@ std::string NodePrinter::by_kind(const Node& node) const {
   switch (node.kind) {
     case Kind::kConstant:
     case Kind::kBuiltin: return node.text;
-    case Kind::kVariable: return node.children.empty() ? node.text : fmt::format("{}[{}]", node.text, operands(node));
+    case Kind::kVariable: {
+      std::string text = node.text;
+      for (const NodePtr& copy : node.children) text += "[" + print(copy) + "]";
+      return text;
+    }
     case Kind::kParen: return "(" + print(node[0]) + ")";
     case Kind::kAddress: return "&" + operand(node, 0);
     case Kind::kDereference: return "*" + operand(node, 0);
@@ -47,8 +51,7 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kCall: return fmt::format("{}({})", node.text, operands(node));
     case Kind::kList: return fmt::format("{{{}}}", operands(node));
     case Kind::kAllCopies:
-      return fmt::format("{}<{}>([&](int {}) {{ return {}; }})", node.text, *node.value, node.variable->name,
-                         print(node[0]));
+      return fmt::format("{}([&](int {}) {{ return {}; }})", node.text, node.variable->name, print(node[0]));
     default: return statement_by_kind(node);
   }
 }
@@ -64,7 +67,7 @@ std::string NodePrinter::statement_by_kind(const Node& node) const {
     case Kind::kPragma: return node.text + "\n" + print(node[0]);
     case Kind::kCopies:
       return "#pragma unroll\n" +
-             headed(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", node.variable->name, *node.value), node[0]);
+             headed(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", node.variable->name, node.text), node[0]);
     case Kind::kLambda: return "[&] " + print(node[0]) + "();";
     case Kind::kReturn: return "return;";
     case Kind::kContinue: return "continue;";
@@ -94,6 +97,7 @@ std::string NodePrinter::headed(const std::string& head, const NodePtr& body) co
   const bool is_simple =
       body->is(Kind::kExpression) || body->is(Kind::kReturn) || body->is(Kind::kContinue) || body->is(Kind::kBreak);
   if (is_simple && fits_on_a_line(head + " " + text)) return head + " " + text;
+  if (body->is(Kind::kCopies) && head.starts_with("for")) return head + with_margin("\n" + text, style_.indent());
   return head + " " + braced({body});
 }
 
@@ -126,7 +130,7 @@ std::string NodePrinter::loop(const Node& node) const {
 
 std::string NodePrinter::declaration(const Node& declarator) const {
   const std::string& alignment = declarator.variable->alignment;
-  const TypePtr type = declarator.value ? array_of(declarator.type, *declarator.value) : declarator.type;
+  const TypePtr& type = declarator.type;
   if (declarator.variable->storage == Storage::kShared) {
     std::string name = declarator.text;
     for (std::size_t index = 1; index < declarator.children.size(); ++index)

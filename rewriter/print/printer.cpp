@@ -15,7 +15,8 @@ NodePtr with_constants(const Variant& variant) {
   std::vector<std::pair<std::string, std::string>> lists;
   for (const auto& entry : variant.constants) {
     const Node& constant = *entry.second;
-    if (!find_node(variant.body, [&](const Node& node) { return node.is(Kind::kConstant, constant.text); })) continue;
+    const auto uses = [&](const Node& node) { return !node.parsed && node.text == constant.text; };
+    if (!find_node(variant.body, uses)) continue;
     const std::string item = fmt::format("{} = {}", constant.text, entry.first.second);
     if (lists.empty() || lists.back().first != constant.type->name ||
         lists.back().second.size() + item.size() > kLongestList) {

@@ -21,6 +21,7 @@
 #include "rewriter/rewrites/function_changes.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/stage_proposals.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -312,6 +313,7 @@ void propose(Survey& survey) {
       const Recipe steps{{"accumulate", {name_of_loop(loop->node)}}};
       if (!survey.relative_cost(steps)) continue;
       survey.propose(steps, fmt::format("each iteration stores to the same element of '{}'", name_of(store)));
+      survey.beyond(steps, propose_stages);
       break;
     }
   }

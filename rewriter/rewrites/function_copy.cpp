@@ -123,6 +123,12 @@ void refuse_own_statics(const Function& function, const Variable& exception) {
   if (own) refuse(own->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, own->text));
 }
 
+bool can_copy_function(const Variant& variant, const Node& call) {
+  const std::optional<Function::Text>& text = call.callee->text;
+  const Span& kernel = variant.kernel->definition.whole;
+  return text && !is_conditional(text->whole, kernel) && !has_changed_macro(text->whole, kernel);
+}
+
 std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call, const std::string& suffix,
                                               const NodePtr& body, const VariablePtr& first_parameter,
                                               const std::string& template_parameter) {

@@ -24,6 +24,9 @@ void drop_unused_copies(Variant& variant);
 // A copy would have its own of each static or shared variable that the function declares.
 void refuse_own_statics(const Function& function, const Variable& exception);
 
+// Whether its text would mean the same just before the kernel.
+bool can_copy_function(const Variant& variant, const Node& call);
+
 // The call, sent to the copy. `first_argument` may be null.
 NodePtr redirected(const NodePtr& call, const std::shared_ptr<const Function>& copy, const NodePtr& first_argument);
 

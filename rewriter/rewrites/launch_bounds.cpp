@@ -27,7 +27,7 @@ void apply(const Step& step, Variant& variant) {
   const int blocks = number_argument(step, 0, 1, kMostBlocks);
   const Definition& definition = variant.kernel->definition;
   if (!variant.tuned_block()) throw InputError("launch-bounds needs a fixed block, as from specialize(block,128,1,1)");
-  if (variant.least_blocks != 0) throw InputError("the recipe has two launch-bounds steps");
+
   if (definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
   if (definition.whole.text().find("__maxnreg__") != std::string_view::npos)
     refuse({}, "the kernel limits its registers with __maxnreg__");
@@ -71,6 +71,6 @@ void propose(Survey& survey) {
 
 }  // namespace
 
-const Rewrite kLaunchBounds{"launch-bounds", "launch-bounds(BLOCKS)", 1, 1, propose, apply};
+const Rewrite kLaunchBounds{"launch-bounds", "launch-bounds(BLOCKS)", 1, 1, propose, apply, nullptr, false};
 
 }  // namespace autotune::rewriter

@@ -100,7 +100,10 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
     if (was.is(Kind::kDeclarator) && was.variable.get() == &array) return with_type(with_children(now, parts), type);
     if (!elements.contains(&was)) return now;
     Nodes subscripts = mapping(subscripts_of(now));
-    return with_subscripts(now, type, subscripts);
+    if (subscripts.size() == subscripts_of(now).size()) return with_subscripts(now, type, subscripts);
+    const NodePtr added = subscripts.back();
+    subscripts.pop_back();
+    return build::subscript(with_subscripts(now, type, subscripts), added);
   });
 }
 
@@ -144,7 +147,8 @@ std::vector<ConflictedArray> conflicted_arrays(Survey& survey) {
     arrays.push_back(
         {array, array_name(variant, *array), fmt::format("'{}' has a {:.3g}-way bank conflict", array->name, degree),
          is_flat ? likely_rows(survey, *array) : std::vector<std::int64_t>{},
-         knows_block && !is_flat ? find_stray_subscript(survey.analysis(), survey.launch(), *array) : nullptr});
+         knows_block && !is_flat ? find_stray_subscript(survey.analysis(), survey.launch(), *array, variant.rule)
+                                 : nullptr});
   }
   return arrays;
 }

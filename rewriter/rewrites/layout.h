@@ -11,6 +11,7 @@
 namespace autotune::rewriter {
 
 inline constexpr std::int64_t kBytesAcrossBanks = 128;
+inline constexpr int kStaticSharedLimit = 48 * 1024;
 inline constexpr int kLongestRow = 1 << 16;
 
 struct Dimension {

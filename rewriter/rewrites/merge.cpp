@@ -1,172 +1,196 @@
-// merge(x,4)
+// merge(x,4), merge(block.y,8), merge(thread.y,8) or merge(thread.x,4,adjacent)
 //
 //   int i = blockIdx.x * blockDim.x + threadIdx.x;   ->   int i[4];
 //   out[i] = 2 * in[i];                                   for (c...) i[c] = first + c;
 //                                                         for (c...) out[i[c]] = 2 * in[i[c]];
 //
-// One real thread does the work of four neighbouring logical threads, its copies. The block keeps its shape, and the
-// grid shrinks. This file maps the copies to their logical positions; merge_statements.h interleaves their work.
+// One real thread does the work of several logical threads, its copies: of its neighbours in the grid, of the same
+// thread in neighbouring blocks, or of threads of its own block. A recipe's merge steps apply together, each along one
+// axis of the copies. This file maps the copies to their logical positions; merge_statements.h interleaves their work.
 //
-// The threads must be independent: no barrier, shared memory, warp operation, fence or waiting for each other.
+// Neighbours in the grid must be independent. The others may use barriers and shared memory, and warp operations as
+// long as each warp stays whole. No thread may wait for another in a loop.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
+#include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
-#include "rewriter/rewrites/merge_helpers.h"
+#include "rewriter/rewrites/merge_proposals.h"
 #include "rewriter/rewrites/merge_statements.h"
-#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/positions.h"
+#include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
-constexpr int kMostCopies = 16;
+using build::binary;
+using Sort = CopyAxis::Sort;
 
-bool is_position(const Node& node, int axis) {
-  return node.is(Kind::kBuiltin) && node.axis == axis && node.builtin != Builtin::kBlockDim;
+constexpr int kMostAlongAxis = 32;
+constexpr int kMostCopies = 256;
+
+CopyAxis read_step(const Step& step) {
+  const std::string& target = step.arguments[0];
+  const Sort sort = target.starts_with("block.")    ? Sort::kBlocks
+                    : target.starts_with("thread.") ? Sort::kThreads
+                                                    : Sort::kNeighbours;
+  const bool has_order = step.arguments.size() == 3;
+  if (has_order && (sort != Sort::kThreads || step.arguments[2] != "adjacent"))
+    throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kMerge.usage));
+  return {.sort = sort,
+          .axis = axis_argument(step, sort == Sort::kNeighbours ? target : target.substr(target.find('.') + 1)),
+          .count = number_argument(step, 1, 2, kMostAlongAxis),
+          .is_adjacent = sort != Sort::kThreads || has_order};
 }
 
-// An atomic in a loop whose result is used may be a lock, which one copy would hold while the next waits for it.
-void refuse_waiting(const NodePtr& body) {
-  const auto uses_atomic_result = [](const Node& node) {
-    return !node.is(Kind::kExpression) &&
-           std::ranges::any_of(node.children, [](const NodePtr& child) { return child->traits & kAtomic; });
-  };
-  const NodePtr loop = find_node_or_in_callees(body, [&](const Node& node) {
-    return node.is_loop() && find_node_or_in_callees(std::make_shared<Node>(node), uses_atomic_result);
-  });
-  if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
+bool shares_axis(const Copies& copies, const CopyAxis& one) {
+  return std::ranges::count(copies, one.axis, &CopyAxis::axis) > 1;
 }
 
-void refuse_dependent_threads(const NodePtr& body, int axis) {
-  refuse_traits(body, kBarrier | kWarpExchange | kFence | kVolatile, "ties the threads together");
-  refuse_traits(body, kUnknown, "may depend on which thread runs it");
-  refuse_waiting(body);
-  const NodePtr shared = find_node_or_in_callees(
-      body, [](const Node& node) { return node.variable && node.variable->storage == Storage::kShared; });
-  if (shared)
-    refuse(shared->line, fmt::format("'{}' is shared memory, and a merged block spans several", shared->text));
-  visit(body, [&](const NodePtr& node) {
-    if (!node->callee) return;
-    const NodePtr use =
-        find_node_or_in_callees(node->callee->body, [&](const Node& each) { return is_position(each, axis); });
-    if (use) refuse(use->line, fmt::format("{} is read in a function that the kernel calls", use->text));
-  });
+Copies read_steps(const Recipe& steps, Variant& variant) {
+  Copies copies;
+  for (const Step& step : steps) copies.push_back(read_step(step));
+  std::ranges::sort(copies, {}, [](const CopyAxis& each) { return std::tuple(each.sort, -each.axis); });
+  int total = 1;
+  for (CopyAxis& each : copies) {
+    if (each.sort == Sort::kNeighbours && shares_axis(copies, each))
+      throw InputError("neighbours in the grid cannot be merged along the same axis as blocks or a block's threads");
+    if (each.sort == Sort::kThreads && !variant.rule.block)
+      throw InputError("merging a block's threads needs the step specialize(block,X,Y,Z)");
+    if ((total *= each.count) > kMostCopies)
+      throw InputError(fmt::format("a thread takes at most {} copies", kMostCopies));
+    const std::string letter(1, "xyz"[each.axis]);
+    const std::string sort = each.sort == Sort::kBlocks ? "blocks" : "threads";
+    const std::string prefix = shares_axis(copies, each) ? sort.substr(0, 1) : "";
+    each.counter = build::variable(variant.local_name(copies.size() == 1 ? "c" : "c" + prefix + letter), int_type());
+    each.factor = variant.constant(fmt::format("{}_{}", sort, letter), each.count, int_type());
+  }
+  return copies;
 }
 
-// Conversions between integers of 32 bits and more keep a position's value.
-const Node& bare(const NodePtr& expression) {
-  const Node& node = *without_parens(expression);
-  const bool keeps_value = node.is(Kind::kCast) && node.type->kind == Type::Kind::kInteger && node.type->bytes >= 4;
-  return keeps_value ? bare(node[0]) : node;
+void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& copy) {
+  const std::optional<Dim3> block = variant.tuned_block();
+  if (copy.sort != Sort::kBlocks && block && (*block)[copy.axis] % copy.count != 0)
+    refuse({}, fmt::format("the block's size along {} is no multiple of {}", "xyz"[copy.axis], copy.count));
+  if (copy.sort == Sort::kNeighbours) refuse_dependent_threads(body, "a merged block spans several");
+  if (copy.sort != Sort::kThreads || !block) return;
+  const bool keeps_warps =
+      copy.axis > 0 ? block->x % kWarpSize == 0 : !copy.is_adjacent && block->x / copy.count % kWarpSize == 0;
+  if (!keeps_warps) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
 }
 
-// `blockIdx.x * blockDim.x + threadIdx.x`, with the operands in any order.
-bool is_global_position(const Node& sum, int axis) {
-  const auto is = [&](const NodePtr& operand, Builtin which) {
-    return bare(operand).is(Kind::kBuiltin) && bare(operand).builtin == which && bare(operand).axis == axis;
-  };
-  if (!sum.is(Kind::kBinary, "+")) return false;
-  const bool thread_is_first = is(sum[0], Builtin::kThreadIdx);
-  const Node& product = bare(sum[thread_is_first ? 1 : 0]);
-  return (thread_is_first || is(sum[1], Builtin::kThreadIdx)) && product.is(Kind::kBinary, "*") &&
-         ((is(product[0], Builtin::kBlockIdx) && is(product[1], Builtin::kBlockDim)) ||
-          (is(product[1], Builtin::kBlockIdx) && is(product[0], Builtin::kBlockDim)));
+// The grid's extent before merging.
+NodePtr logical_grid(Variant& variant, int axis) {
+  const auto [times, over] = variant.rule.grid_ratio(axis);
+  NodePtr extent = original_grid(variant, axis);
+  if (times > 1) extent = binary(extent, "*", build::constant(times));
+  return over > 1 ? binary(build::plus(extent, over - 1), "/", build::constant(over)) : extent;
 }
 
-// The block's size is a multiple of the factor, so a thread's copies lie in one logical block, and are all inside
-// the original grid or all outside it.
-class Positions {
+std::string describe(const Copies& copies) {
+  std::vector<std::string> parts;
+  for (const CopyAxis& each : copies) {
+    const char* what = each.sort == Sort::kBlocks ? "neighbouring blocks" : each.is_adjacent ? "neighbours" : "threads";
+    parts.push_back(fmt::format("{} {} along {}", each.count, what, "xyz"[each.axis]));
+  }
+  return fmt::format("This thread does the original's work for {}.", fmt::join(parts, " and "));
+}
+
+class Placement {
  public:
-  Positions(Variant& variant, int axis, const Copies& copies)
-      : axis_(axis),
-        copies_(copies),
-        first_(variable(variant, "first")),
-        block_(variable(variant, std::string("block_") + "xyz"[axis])),
-        thread_(variable(variant, std::string("thread_") + "xyz"[axis])),
-        grid_(build::builtin(Builtin::kOriginalGrid, axis, variant.grid_parameter)) {}
-
-  NodePtr make_logical(const NodePtr& body) const {
-    const auto of_copy = [&](const VariablePtr& start) {
-      return build::binary(build::value_of(start), "+", build::value_of(copies_.counter));
-    };
-    return transform(body, [&](const Node& was, const NodePtr& now) {
-      // A macro that stands for the position has text only around its parentheses.
-      const bool is_macro = was.is(Kind::kParen) && !has_text(was[0]);
-      if (is_global_position(is_macro ? *without_parens(was[0]) : was, axis_) && has_text(now)) {
-        const bool is_unsigned = was.type->bytes == 4 && !was.type->is_signed;
-        return is_unsigned ? of_copy(first_) : build::cast(was.type, of_copy(first_));
-      }
-      if (!is_position(was, axis_)) return now;
-      return was.builtin == Builtin::kThreadIdx  ? of_copy(thread_)
-             : was.builtin == Builtin::kBlockIdx ? build::value_of(block_)
-                                                 : grid_;
-    });
+  Placement(Variant& variant, Copies& copies) : variant_(variant), block_(variant.tuned_block()) {
+    for (const CopyAxis& copy : copies) {
+      Position& position = positions_.at(copy.axis) ? *positions_.at(copy.axis) : positions_.at(copy.axis).emplace();
+      if (copy.sort == Sort::kThreads) position.block_size = variant.block_size(copy.axis);
+      if (copy.sort != Sort::kThreads) position.grid_size = logical_grid(variant, copy.axis);
+    }
+    for (CopyAxis& copy : copies) place(copy, *positions_.at(copy.axis));
   }
 
+  NodePtr make_logical(const NodePtr& body) const { return replace_positions(body, positions_, block_); }
+
   Nodes prelude(const NodePtr& logical_body) const {
-    using build::binary;
-    const NodePtr block_size = build::builtin(Builtin::kBlockDim, axis_);
-    const NodePtr real = binary(binary(build::builtin(Builtin::kBlockIdx, axis_), "*", block_size), "+",
-                                build::builtin(Builtin::kThreadIdx, axis_));
-    const NodePtr first = build::value_of(first_);
-    Nodes statements{
-        build::comment(fmt::format("This thread does the work of {} of the original's, from position `{}` along {}.",
-                                   copies_.count, first_->name, "xyz"[axis_])),
-        build::declaration(first_, binary(real, "*", build::constant(copies_.count))),
-        build::if_else(binary(first, ">=", binary(grid_, "*", block_size)), build::jump(Kind::kReturn))};
+    Nodes statements = prelude_;
     const Variables used = effects_of(logical_body).reads;
-    if (used.contains(block_.get())) statements.push_back(build::declaration(block_, binary(first, "/", block_size)));
-    if (used.contains(thread_.get())) statements.push_back(build::declaration(thread_, binary(first, "%", block_size)));
+    for (const NodePtr& declaration : if_used_)
+      if (used.contains((*declaration)[0]->variable.get())) statements.push_back(declaration);
     return statements;
   }
 
  private:
-  static VariablePtr variable(Variant& variant, const std::string& wish) {
-    Type type = *unsigned_type();
-    type.is_const = true;
-    return build::variable(variant.local_name(wish), std::make_shared<Type>(type));
+  void place(CopyAxis& copy, Position& position) {
+    const int axis = copy.axis;
+    const NodePtr counter = build::value_of(copy.counter);
+    const auto run_from = [&](Builtin real) {
+      return binary(binary(build::builtin(real, axis), "*", copy.factor), "+", counter);
+    };
+    if (copy.sort == Sort::kNeighbours) return place_neighbours(copy, position);
+    if (copy.sort == Sort::kBlocks) {
+      variant_.rule.merged_blocks[axis] = copy.count;
+      position.block = run_from(Builtin::kBlockIdx);
+      copy.is_live = binary(position.block, "<", position.grid_size);
+      return;
+    }
+    variant_.rule.merged_threads[axis] = copy.count;
+    const NodePtr strided =
+        binary(build::builtin(Builtin::kThreadIdx, axis), "+", binary(counter, "*", variant_.block_size(axis)));
+    position.thread = copy.is_adjacent ? run_from(Builtin::kThreadIdx) : strided;
   }
 
-  int axis_;
-  const Copies& copies_;
-  VariablePtr first_;
-  VariablePtr block_;
-  VariablePtr thread_;
-  NodePtr grid_;
+  // The block's size is a multiple of the factor, so a thread's copies lie in one logical block, and are all inside
+  // the original grid or all outside it.
+  void place_neighbours(const CopyAxis& copy, Position& position) {
+    const std::string letter(1, "xyz"[copy.axis]);
+    const VariablePtr first = position_variable(variant_, "first_" + letter);
+    const VariablePtr block = position_variable(variant_, "block_" + letter);
+    const VariablePtr thread = position_variable(variant_, "thread_" + letter);
+    const NodePtr size = variant_.block_size(copy.axis);
+    const NodePtr start = build::value_of(first);
+    variant_.rule.merged[copy.axis] = copy.count;
+    position.thread = binary(build::value_of(thread), "+", build::value_of(copy.counter));
+    position.block = build::value_of(block);
+    position.global = binary(start, "+", build::value_of(copy.counter));
+    prelude_.push_back(build::declaration(first, binary(global_position(variant_, copy.axis), "*", copy.factor)));
+    prelude_.push_back(
+        build::if_else(binary(start, ">=", binary(position.grid_size, "*", size)), build::jump(Kind::kReturn)));
+    if_used_.push_back(build::declaration(block, binary(start, "/", size)));
+    if_used_.push_back(build::declaration(thread, binary(start, "%", size)));
+  }
+
+  Variant& variant_;
+  std::optional<Dim3> block_;
+  Positions positions_;
+  Nodes prelude_;
+  Nodes if_used_;
 };
 
-void apply(const Step& step, Variant& variant) {
-  const std::size_t letter = step.arguments[0].size() == 1 ? std::string_view("xyz").find(step.arguments[0]) : 3;
-  if (letter > 2) throw InputError(fmt::format("in '{}', the axis should be x, y or z", to_string({step})));
-  const int axis = static_cast<int>(letter);
-  const int factor = number_argument(step, 1, 2, kMostCopies);
-  if (variant.rule.merged.volume() > 1) refuse({}, "threads are already merged along another axis");
-  if (!has_text(variant.body) || !can_take_apart(variant.body) || !variant.body->is(Kind::kBlock))
-    refuse({}, "a macro writes the kernel's body");
-  const NodePtr body = inline_position_helpers(variant.body);
-  refuse_dependent_threads(body, axis);
-  refuse_hidden_code(*variant.kernel->function, variant.body);
+void apply(const Recipe& steps, Variant& variant) {
+  const NodePtr body = body_with_positions(variant);
+  Copies copies = read_steps(steps, variant);
+  for (const CopyAxis& copy : copies) refuse_unfit(variant, body, copy);
+  refuse_waiting(body);
 
-  if (const std::optional<Dim3> block = variant.tuned_block(); block && (*block)[axis] % factor != 0)
-    refuse({}, "the block's size is not a multiple of the factor");
-  variant.rule.merged[axis] = factor;
-  variant.grid_parameter = variant.local_name("original_grid");
-  variant.is_specific = true;
-  const Copies copies{build::variable(variant.local_name("c"), int_type()), factor};
-  const Positions positions(variant, axis, copies);
-  const NodePtr logical = positions.make_logical(body);
-  variant.body =
-      build::block({build::sequence(positions.prelude(logical)), merge_statements(variant, logical, copies)});
+  const Placement placement(variant, copies);
+  const NodePtr logical = placement.make_logical(body);
+  variant.body = build::block({build::comment(describe(copies)), build::sequence(placement.prelude(logical)),
+                               merge_statements(variant, body, logical, copies)});
+  if (spare_shared_bytes(variant) < 0)
+    refuse({}, "the merged blocks' arrays would pass the 48 KiB of static shared memory");
 }
-
-// Merging pays through what vectorize makes of it, so that rewrite proposes the two together.
-void propose(Survey& /*survey*/) {}
 
 }  // namespace
 
-const Rewrite kMerge{"merge", "merge(AXIS,THREADS)", 2, 2, propose, apply};
+const Rewrite kMerge{"merge",
+                     "merge(AXIS,THREADS), merge(block.AXIS,BLOCKS), merge(thread.AXIS,THREADS) or "
+                     "merge(thread.AXIS,THREADS,adjacent)",
+                     2,
+                     3,
+                     propose_merges,
+                     nullptr,
+                     apply};
 
 }  // namespace autotune::rewriter

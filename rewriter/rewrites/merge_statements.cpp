@@ -1,14 +1,16 @@
 #include "rewriter/rewrites/merge_statements.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <span>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/loops.h"
-#include "rewriter/rewrites/per_copy.h"
+#include "rewriter/rewrites/merge_shared.h"
+#include "rewriter/rewrites/turns.h"
+#include "rewriter/rewrites/votes.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -17,10 +19,20 @@ using Statements = std::span<const NodePtr>;
 
 bool is_comment(const NodePtr& statement) { return statement->is(Kind::kComment); }
 
-bool ends_in_return(const NodePtr& statement) {
+bool has_barrier(const NodePtr& statement) { return find_trait(statement, kBarrier) != nullptr; }
+
+bool is_barrier(const Node& statement) {
+  return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && statement[0]->children.empty();
+}
+
+// What comes before a final return, or nothing if the statement does not end in one.
+std::optional<Nodes> before_return(const NodePtr& statement) {
   Nodes statements = statements_of(statement);
   std::erase_if(statements, is_comment);
-  return !statements.empty() && statements.back()->is(Kind::kReturn);
+  if (statements.empty() || !statements.back()->is(Kind::kReturn) || !statements.back()->children.empty())
+    return std::nullopt;
+  statements.pop_back();
+  return statements;
 }
 
 // `threadIdx.x == 0` never holds for all copies.
@@ -30,119 +42,264 @@ bool demands_equality(const NodePtr& condition) {
          (test.is(Kind::kBinary, "&&") && std::ranges::any_of(test.children, demands_equality));
 }
 
+Nodes controls_of(const NodePtr& body) {
+  Nodes controls;
+  visit(body, [&](const NodePtr& node) {
+    if (node->is(Kind::kIf) || node->is(Kind::kFor)) controls.push_back(node);
+  });
+  return controls;
+}
+
+struct Scope : Presence {
+  bool is_tail = false;       // the kernel ends after the statement
+  bool has_returned = false;  // the flag also tells which copies have
+
+  Scope inner() const { return {*this, false, has_returned}; }
+  Scope with_all() const { return {{true, nullptr}, is_tail}; }
+};
+
 // Each function gives null for a statement that would have to run copy by copy but jumps out of itself. The loop
-// around it, or the rest of the kernel, then runs copy by copy instead. `is_tail` says that the kernel ends after it.
+// around it, or the rest of the kernel, then runs copy by copy instead.
 class Merger {
  public:
-  Merger(Variant& variant, const Copies& copies)
+  Merger(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies)
       : variant_(variant),
-        copies_(copies),
         per_copy_(variant, copies),
-        analysis_(analyse(*variant.kernel->function, variant.body)) {}
+        turns_(variant, per_copy_),
+        analysis_(analyse(*variant.kernel->function, body)) {
+    const Nodes before = controls_of(body);
+    for (std::size_t index = 0; const NodePtr& control : controls_of(logical)) {
+      const auto known = analysis_.conditions.find(before[index++].get());
+      if (known != analysis_.conditions.end()) conditions_[control.get()] = known->second;
+    }
+  }
 
   NodePtr merge_kernel(const NodePtr& body) {
     visit(body, [&](const NodePtr& node) {
-      if (node->variable && node->variable->escaped) per_copy_.add(*node->variable);
+      if (node->variable && node->variable->escaped && node->variable->storage == Storage::kPrivate)
+        per_copy_.add(*node->variable, per_copy_.all_axes());
     });
+    add_escaped_shared(per_copy_, body);
     for (;;) {
-      const std::size_t known = per_copy_.size();
-      const NodePtr merged = merge_list(body->children, true);
-      if (per_copy_.size() == known) return build::sequence({per_copy_.copy_parameters(), merged});
+      const std::map<const Variable*, CopyAxes> known = per_copy_.variables();
+      const NodePtr merged = merge_list(statements_of(body), {.is_tail = true});
+      if (per_copy_.variables() == known)
+        return with_shared_copies(per_copy_, build::sequence({per_copy_.copy_parameters(), merged}));
     }
   }
 
  private:
-  NodePtr merge_list(Statements statements, bool is_tail) {
+  bool differs(const NodePtr& node) const { return per_copy_.axes_of(node) != 0; }
+
+  // Whether each copy that is here would do the same, and the others will not notice.
+  bool is_single(const NodePtr& statement, const Scope& scope) const {
+    if (differs(statement) || find_node(statement, is_vote)) return false;
+    const auto writes_shared = [](const Node& node) {
+      return node.variable && node.variable->storage == Storage::kShared;
+    };
+    return !scope.flag || !effects_of(statement).writes_memory || !find_node(statement, writes_shared);
+  }
+
+  NodePtr merge_list(const Nodes& nested, const Scope& scope) {
+    const Nodes flat = build::sequence(nested)->children;
+    const Statements statements(flat);
     Nodes merged;
     for (std::size_t index = 0; index < statements.size(); ++index) {
       if (!per_copy_.can_declare(statements[index])) {
         // The rest of its scope runs copy by copy, so that one variable serves each in turn.
-        const Nodes scope(statements.begin() + static_cast<std::ptrdiff_t>(index), statements.end());
-        if (!is_tail && effects_of(build::sequence(scope)).jumps()) return nullptr;
-        merged.push_back(per_copy_.in_turn(scope));
+        const Nodes rest(flat.begin() + static_cast<std::ptrdiff_t>(index), flat.end());
+        if (!scope.is_tail && effects_of(build::sequence(rest)).jumps()) return nullptr;
+        merged.push_back(in_turn(rest, scope));
         break;
       }
-      const Statements rest = statements.subspan(index + 1);
-      const NodePtr result = merge(statements[index], is_tail && std::ranges::all_of(rest, is_comment));
-      if (!result && !is_tail) return nullptr;
-      merged.push_back(result ? result : merge_rest_of_kernel(statements.subspan(index)));
+      const bool is_last = std::ranges::all_of(statements.subspan(index + 1), is_comment);
+      const NodePtr result = merge(statements[index], is_last ? scope : scope.inner());
+      if (!result && !scope.is_tail) return nullptr;
+      merged.push_back(result ? result : merge_rest_of_kernel(statements.subspan(index), scope));
       if (!result) break;
     }
     return build::sequence(merged);
   }
 
-  // The first statement returns for some copies only.
-  NodePtr merge_rest_of_kernel(Statements statements) {
-    const Node& first = *statements[0];
-    NodePtr each_alone = per_copy_.in_turn({statements.begin(), statements.end()});
-    const bool is_early_return =
-        first.is(Kind::kIf) && first[2]->is(Kind::kEmpty) && ends_in_return(first[1]) && can_take_apart(statements[0]);
-    if (!is_early_return || !can_guard(first, build::negation(first[0]))) return each_alone;
-    return two_paths(build::negation(first[0]), merge_list(statements.subspan(1), true), each_alone);
+  NodePtr in_turn(const Nodes& statements, const Scope& scope) {
+    // A lane whose copy has returned would go on to the next copy's exchange, while the others are at this one's.
+    const NodePtr all = build::sequence(statements);
+    if (effects_of(all).returns) refuse_traits(all, kWarpExchange, "follows a return that only some threads take");
+    return turns_.run(statements, scope);
   }
 
-  NodePtr merge(const NodePtr& statement, bool is_tail) {
-    if (!per_copy_.differs(statement)) return statement;
-    if (statement->is(Kind::kDeclaration)) return per_copy_.declare(statement);
+  // The first statement returns for some copies only.
+  NodePtr merge_rest_of_kernel(Statements statements, const Scope& scope) {
+    const Node& first = *statements[0];
+    const Nodes all(statements.begin(), statements.end());
+    const Nodes rest(statements.begin() + 1, statements.end());
+    const bool is_plain_if = first.is(Kind::kIf) && first[2]->is(Kind::kEmpty) && can_take_apart(statements[0]);
+    const std::optional<Nodes> last_words = is_plain_if ? before_return(first[1]) : std::nullopt;
+    if (!last_words) return in_turn(all, scope);
+    const NodePtr goes_on = build::negation(first[0]);
+
+    if (!has_barrier(build::sequence(rest)) && !find_trait(build::sequence(rest), kWarpExchange)) {
+      const NodePtr each_alone = in_turn(all, scope);
+      return can_guard(first, goes_on) ? two_paths(goes_on, merge_list(rest, scope.with_all()), each_alone, scope)
+                                       : each_alone;
+    }
+    if (!effects_of(first[0]).is_pure() || effects_of(build::sequence(*last_words)).jumps()) return in_turn(all, scope);
+    if (!is_same_in_warp(first))
+      refuse_traits(build::sequence(rest), kWarpExchange, "follows a return that only some threads take");
+    const VariablePtr flag = turns_.variable_for(first, "goes_on", bool_type());
+    const NodePtr set = turns_.set_flag(flag, goes_on, scope);
+    const NodePtr has_left = build::negation(build::value_of(flag));
+    const bool parts_threads = scope.has_returned || !is_same_in_block(first);
+    return build::sequence(
+        {per_copy_.array_declaration(flag, build::empty()), set,
+         last_words->empty() ? build::empty() : in_turn({build::if_else(has_left, build::block(*last_words))}, scope),
+         build::if_else(build::negation(any_with(flag)), build::jump(Kind::kReturn)),
+         merge_list(rest, {{scope.is_in_grid, flag}, true, parts_threads})});
+  }
+
+  NodePtr any_with(const VariablePtr& flag) {
+    return turns_.holds_for_any(build::value_of(flag), {.is_in_grid = true});
+  }
+
+  NodePtr merge(const NodePtr& statement, const Scope& scope) {
+    const Node& node = *statement;
+    const bool is_shared = node.is(Kind::kDeclaration) && node[0]->variable->storage == Storage::kShared;
+    if (is_shared || is_barrier(node) || is_single(statement, scope)) return statement;
+    if (node.role == Role::kFallback && !effects_of(statement).jumps())
+      return with_role(in_turn({statement}, scope), Role::kFallback);
+    if (node.is(Kind::kDeclaration)) return turns_.declare(statement, scope);
+    if (node.is(Kind::kExpression)) return turns_.run_expression(statement, scope);
     NodePtr merged;
     if (can_take_apart(statement)) {
-      if (statement->is(Kind::kBlock)) merged = merge_body(statement, is_tail);
-      if (statement->is(Kind::kIf)) merged = merge_branch(statement, is_tail);
-      if (statement->is_loop()) merged = merge_loop(statement, "");
-      if (statement->is(Kind::kPragma) && (*statement)[0]->is_loop() && can_take_apart((*statement)[0]))
-        merged = merge_loop((*statement)[0], statement->text);
+      if (node.is(Kind::kBlock)) merged = merge_body(statement, scope);
+      if (node.is(Kind::kIf)) merged = merge_branch(statement, scope);
+      if (node.is_loop()) merged = merge_loop(statement, "", scope);
+      if (node.is(Kind::kPragma) && node[0]->is_loop() && can_take_apart(node[0]))
+        merged = merge_loop(node[0], node.text, scope);
     }
     if (merged) return merged;
-    return effects_of(statement).jumps() ? nullptr : per_copy_.in_turn({statement});
+    return effects_of(statement).jumps() ? nullptr : in_turn({statement}, scope);
   }
 
-  NodePtr merge_body(const NodePtr& body, bool is_tail) {
-    if (!per_copy_.differs(body)) return body;
-    const NodePtr merged = merge_list(statements_of(body), is_tail);
-    return merged ? build::block({merged}) : nullptr;
+  NodePtr merge_body(const NodePtr& body, const Scope& scope) {
+    if (is_single(body, scope)) return body;
+    const NodePtr merged = merge_list(statements_of(body), scope);
+    if (!merged) return nullptr;
+    const bool is_braced = merged->children.size() == 1 && (*merged)[0]->is(Kind::kBlock);
+    return with_role(is_braced ? (*merged)[0] : build::block({merged}), body->role);
   }
 
-  NodePtr merge_branch(const NodePtr& branch, bool is_tail) {
-    const Node& node = *branch;
-    if (!per_copy_.differs(node[0])) {
-      const NodePtr then = merge_body(node[1], is_tail);
-      const NodePtr otherwise = merge_body(node[2], is_tail);
-      return then && otherwise ? build::if_else(node[0], then, otherwise) : nullptr;
+  // A branch's or loop's condition for all copies together, or null if they may not agree.
+  NodePtr common_condition(const Node& statement, const NodePtr& condition, const Scope& scope) {
+    if (is_vote(*condition)) {
+      const NodePtr& own = (*condition)[0];
+      return with_child(
+          condition, 0,
+          is_unanimous_vote(*condition) ? turns_.holds_for_present(own, scope) : turns_.holds_for_any(own, scope));
     }
+    if (has_barrier(condition)) return nullptr;
+    if (!differs(condition)) return condition;
+    // `for (int a = first; a < first + n; ...)` mentions what differs, but ends at once for all.
+    const Node& test = *without_parens(condition);
+    const Atom* less = conditions_.contains(&statement) ? conditions_.at(&statement).atom() : nullptr;
+    if (scope.flag || !less || less->op != Op::kLess || !test.is(Kind::kBinary) || !effects_of(condition).is_pure() ||
+        (!test[0]->type->is_signed && test[0]->type->bytes < 8) ||
+        ((less->operands[0] - less->operands[1]).dependence().axes & ~Dependence::kLaunch))
+      return nullptr;
+    NodePtr of_first = per_copy_.indexed(condition);
+    for (const CopyAxis& copy : per_copy_.copies())
+      of_first = substitute(of_first, copy.counter.get(), build::constant(0));
+    return of_first;
+  }
+
+  NodePtr merge_branch(const NodePtr& branch, const Scope& scope) {
+    const Node& node = *branch;
+    if (const NodePtr condition = common_condition(node, node[0], scope)) {
+      const NodePtr then = merge_body(node[1], scope);
+      const NodePtr otherwise = node[2]->role == Role::kFallback ? merge(node[2], scope) : merge_body(node[2], scope);
+      return then && otherwise ? build::if_else(condition, then, otherwise) : nullptr;
+    }
+    if (has_barrier(branch)) return flagged_branch(node, scope);
     const bool then_works = effects_of(node[1]).touches_memory();
     const NodePtr condition = then_works ? node[0] : build::negation(node[0]);
     const NodePtr& usual = node[then_works ? 1 : 2];
-    if ((effects_of(branch).jumps() && !is_tail) || !effects_of(usual).touches_memory() || !can_guard(node, condition))
+    if ((effects_of(branch).jumps() && !scope.is_tail) || !effects_of(usual).touches_memory() ||
+        !can_guard(node, condition))
       return nullptr;
-    return two_paths(condition, merge_list(statements_of(usual), is_tail), per_copy_.in_turn({branch}));
+    return two_paths(condition, merge_list(statements_of(usual), scope.with_all()), in_turn({branch}, scope), scope);
   }
 
-  NodePtr merge_loop(const NodePtr& loop, const std::string& pragma) {
+  // Code with a barrier that only some copies enter. All threads of a block agree on whether any does.
+  NodePtr flagged(const NodePtr& region, const VariablePtr& flag, const Scope& scope) {
+    const Effects effects = effects_of(region);
+    if (effects.jumps() || (scope.has_returned && has_barrier(region))) return nullptr;
+    for (const Variable* variable : effects.writes)
+      if (!effects.declares.contains(variable)) per_copy_.add(*variable, per_copy_.axes_of(build::name(flag)));
+    return merge_list(statements_of(region), {{scope.is_in_grid, flag}});
+  }
+
+  NodePtr flagged_branch(const Node& branch, const Scope& scope) {
+    if (!effects_of(branch[0]).is_pure()) return nullptr;
+    Nodes flags;
+    Nodes sides;
+    for (const std::size_t side : {1, 2}) {
+      if (branch[side]->is(Kind::kEmpty)) continue;
+      const VariablePtr flag = turns_.variable_for(side == 1 ? branch : *branch[0], "enters", bool_type());
+      const NodePtr set = turns_.set_flag(flag, side == 1 ? branch[0] : build::negation(branch[0]), scope);
+      const NodePtr merged = flagged(branch[side], flag, scope);
+      if (!merged) return nullptr;
+      flags.insert(flags.end(), {per_copy_.array_declaration(flag, build::empty()), set});
+      sides.push_back(build::if_else(any_with(flag), build::block({merged})));
+    }
+    return build::sequence({build::sequence(flags), build::sequence(sides)});
+  }
+
+  NodePtr flagged_loop(const Node& loop, const Scope& scope) {
+    if (!effects_of(loop[1]).is_pure()) return nullptr;
+    const VariablePtr flag = turns_.variable_for(loop, "repeats", bool_type());
+    const NodePtr start = merge(loop[0], scope);
+    const NodePtr first_test = turns_.set_flag(flag, loop[1], scope);
+    const NodePtr step = loop[2]->is(Kind::kEmpty) ? loop[2] : build::statement(loop[2]);
+    const NodePtr body =
+        flagged(build::block({loop[3]->is(Kind::kBlock) ? loop[3] : build::block({loop[3]}), step}), flag, scope);
+    if (!body) return nullptr;
+    const NodePtr next_test = turns_.set_flag(flag, loop[1], {scope.is_in_grid, flag});
+    return build::block({start, per_copy_.array_declaration(flag, build::empty()), first_test,
+                         build::loop(build::empty(), any_with(flag), build::empty(), build::block({body, next_test}))});
+  }
+
+  NodePtr merge_loop(const NodePtr& loop, const std::string& pragma, const Scope& outer) {
     const Node& node = *loop;
+    const Scope scope = outer.inner();
     if (node.is(Kind::kDo)) {
-      const NodePtr body = per_copy_.differs(node[1]) ? nullptr : merge_body(node[0], false);
+      const NodePtr body = differs(node[1]) || has_barrier(node[1]) ? nullptr : merge_body(node[0], scope);
       return body ? with_pragma(pragma, with_child(loop, 0, body)) : nullptr;
     }
 
     if (!per_copy_.can_declare(node[0])) return nullptr;
-    const bool is_uniform = !per_copy_.differs(node[1]);
-    const bool step_differs = per_copy_.differs(node[2]);
+    const bool starts_alike = is_single(node[0], scope);
+    const NodePtr start = merge(node[0], scope);
+    const NodePtr common = common_condition(node, node[1], scope);
+    if (!common && has_barrier(loop)) return flagged_loop(node, scope);
+    const bool step_differs = !is_single(node[2], scope);
     const Effects inside = effects_of(node[3]);
-    if ((step_differs && inside.continues) || (!is_uniform && (inside.jumps() || !can_guard(node, node[1]))))
+    if ((step_differs && inside.continues) || (!common && (inside.jumps() || !can_guard(node, node[1]))))
       return nullptr;
-    NodePtr body = merge_body(node[3], false);
+    const Scope within = common ? scope : scope.with_all();
+    NodePtr body = merge_body(node[3], within);
     if (!body) return nullptr;
-    if (step_differs) body = followed_by(body, per_copy_.in_turn({build::statement(node[2])}));
+    if (step_differs) body = followed_by(body, turns_.run_expression(build::statement(node[2]), within));
 
-    const bool starts_outside = !is_uniform || per_copy_.differs(node[0]);
-    const NodePtr side_by_side = build::at(
-        node.line, build::loop(starts_outside ? build::empty() : node[0], is_uniform ? node[1] : all_copies(node[1]),
-                               step_differs ? build::empty() : node[2], body));
-    Nodes statements{starts_outside ? merge(node[0], false) : build::empty(),
-                     with_pragma(pragma, is_uniform ? side_by_side : with_role(side_by_side, Role::kGuard))};
-    if (!is_uniform) {
+    const bool starts_outside = !common || !starts_alike;
+    const NodePtr side_by_side =
+        build::at(node.line, build::loop(starts_outside ? build::empty() : node[0],
+                                         common ? common : turns_.holds_for_all(node[1], scope),
+                                         step_differs ? build::empty() : node[2], body));
+    Nodes statements{starts_outside ? start : build::empty(),
+                     with_pragma(pragma, common ? side_by_side : with_role(side_by_side, Role::kGuard))};
+    if (!common) {
       const NodePtr remainder = build::at(node.line, build::loop(build::empty(), node[1], node[2], node[3]));
-      statements.push_back(with_role(per_copy_.in_turn({remainder}), Role::kFallback));
+      statements.push_back(with_role(in_turn({remainder}, scope), Role::kFallback));
     }
     return starts_outside && node[0]->is(Kind::kDeclaration) ? build::block(statements) : build::sequence(statements);
   }
@@ -157,50 +314,47 @@ class Merger {
     return build::block({captures ? body : build::sequence(statements_of(body)), step});
   }
 
-  // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position.
+  unsigned dependence_of(const Node& statement) const {
+    return conditions_.contains(&statement) ? conditions_.at(&statement).dependence().axes : Dependence::kEverything;
+  }
+
+  bool is_same_in_block(const Node& statement) const {
+    return !(dependence_of(statement) & (Dependence::kThreads | Dependence::kIrregular));
+  }
+
+  bool is_same_in_warp(const Node& statement) const {
+    const bool has_whole_rows = variant_.tuned_block().value_or(Dim3{}).x % kWarpSize == 0;
+    return is_same_in_block(statement) ||
+           (has_whole_rows && !(dependence_of(statement) & (1U | Dependence::kIrregular)));
+  }
+
+  // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position. Lanes
+  // that take different paths could not exchange values.
   bool can_guard(const Node& statement, const NodePtr& condition) const {
-    const auto known = analysis_.conditions.find(statement.original ? statement.original.get() : &statement);
-    const Effects effects = effects_of(condition);
-    return known != analysis_.conditions.end() && !(known->second.dependence().axes & Dependence::kIrregular) &&
-           effects.is_pure() && !demands_equality(condition);
+    const auto exchanges = [](const NodePtr& part) { return find_trait(part, kWarpExchange) != nullptr; };
+    return !(dependence_of(statement) & Dependence::kIrregular) && effects_of(condition).is_pure() &&
+           !demands_equality(condition) && std::ranges::none_of(statement.children, exchanges);
   }
 
-  NodePtr all_copies(const NodePtr& condition) {
-    const std::string helper = variant_.helper("all_copies", [](const std::string& name) {
-      return fmt::format(
-          "// Whether a condition holds for each of the threads that one thread stands for.\n"
-          "template <int Copies, class Condition>\n"
-          "__device__ __forceinline__ bool {}(Condition holds) {{\n"
-          "  bool all = true;\n"
-          "#pragma unroll\n"
-          "  for (int copy = 0; copy < Copies; ++copy) all = all && holds(copy);\n"
-          "  return all;\n"
-          "}}",
-          name);
-    });
-    return build::make({.kind = Kind::kAllCopies,
-                        .children = {per_copy_.indexed(condition)},
-                        .text = helper,
-                        .type = bool_type(),
-                        .variable = copies_.counter,
-                        .value = copies_.count});
-  }
-
-  NodePtr two_paths(const NodePtr& condition, const NodePtr& side_by_side, const NodePtr& each_alone) {
+  NodePtr two_paths(const NodePtr& condition, const NodePtr& side_by_side, const NodePtr& each_alone,
+                    const Scope& scope) {
     const NodePtr fallback = build::block({with_role(each_alone, Role::kFallback)});
-    return with_role(build::if_else(all_copies(condition), build::block({side_by_side}), fallback), Role::kGuard);
+    const bool is_braced = side_by_side->children.size() == 1 && (*side_by_side)[0]->is(Kind::kBlock);
+    const NodePtr usual = is_braced ? (*side_by_side)[0] : build::block({side_by_side});
+    return with_role(build::if_else(turns_.holds_for_all(condition, scope), usual, fallback), Role::kGuard);
   }
 
   Variant& variant_;
-  const Copies& copies_;
   PerCopy per_copy_;
+  Turns turns_;
   Analysis analysis_;
+  std::map<const Node*, Index> conditions_;  // of the logical tree's branches and loops
 };
 
 }  // namespace
 
-NodePtr merge_statements(Variant& variant, const NodePtr& body, const Copies& copies) {
-  return Merger(variant, copies).merge_kernel(body);
+NodePtr merge_statements(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies) {
+  return Merger(variant, body, logical, copies).merge_kernel(logical);
 }
 
 }  // namespace autotune::rewriter

@@ -23,8 +23,6 @@
 namespace autotune::rewriter {
 namespace {
 
-constexpr std::int64_t kStaticSharedLimit = std::int64_t{48} * 1024;
-
 void refuse_split(const Variable& array, std::int64_t unit, std::int64_t row, std::int64_t amount) {
   if (row % unit != 0 || amount % unit != 0)
     refuse(array.line,

@@ -37,19 +37,42 @@ bool can_assign(const Variable& variable, const NodePtr& value) {
 
 }  // namespace
 
-void PerCopy::add(const Variable& variable) {
-  if (variable.storage != Storage::kPrivate || names_.contains(&variable)) return;
+PerCopy::PerCopy(Variant& variant, const Copies& copies)
+    : variant_(variant), copies_(copies), block_axes_(axes_of_sort(copies, CopyAxis::Sort::kBlocks)) {}
+
+void PerCopy::add(const Variable& variable, CopyAxes axes) {
+  if (variable.storage != Storage::kPrivate) axes &= variable.storage == Storage::kShared ? block_axes_ : 0;
+  if (axes == 0) return;
+  axes_[&variable] |= axes;
+  if (names_.contains(&variable)) return;
   const bool is_parameter = std::ranges::count(variant_.kernel->function->parameters, &variable, &VariablePtr::get) > 0;
   names_[&variable] = is_parameter ? variant_.local_name(variable.name + "_of") : variable.name;
 }
 
-bool PerCopy::differs(const NodePtr& node) const {
-  const auto is_per_copy = [&](const Node& each) {
-    return each.variable && (each.variable == copies_.counter || names_.contains(each.variable.get()));
-  };
-  if (find_node(node, is_per_copy)) return true;
-  const Effects effects = effects_of(node);
-  return effects.writes_memory || effects.traits != 0;
+CopyAxes PerCopy::axes_of_variable(const Variable* variable) const {
+  const auto counted = std::ranges::find(copies_, variable, [](const CopyAxis& each) { return each.counter.get(); });
+  if (counted != copies_.end()) return 1U << (counted - copies_.begin());
+  return axes_.contains(variable) ? axes_.at(variable) : 0;
+}
+
+CopyAxes PerCopy::axes_of_value(const NodePtr& node) const {
+  CopyAxes axes = 0;
+  visit(node, [&](const NodePtr& each) { axes |= each->variable ? axes_of_variable(each->variable.get()) : 0; });
+  return axes;
+}
+
+CopyAxes PerCopy::axes_of(const NodePtr& node) const {
+  CopyAxes axes = axes_of_value(node);
+  visit(node, [&](const NodePtr& each) {
+    if ((each->traits & ~kBarrier) || (each->callee && effects_of(each->callee->body).writes_memory)) axes = all_axes();
+    if (each->callee && effects_of(each->callee->body).traits) axes = all_axes();
+    if (!each->is(Kind::kAssign) && !each->is(Kind::kIncrement) && !each->is(Kind::kModify)) return;
+    // Blocks that would fill a shared array alike fill one between them.
+    const Variable* root = root_variable((*each)[0]);
+    if (root && root->storage == Storage::kShared) axes |= all_axes() & ~block_axes_;
+    if (!root || root->storage == Storage::kGlobal) axes = all_axes();
+  });
+  return axes;
 }
 
 NodePtr PerCopy::indexed(const NodePtr& node) const {
@@ -58,66 +81,79 @@ NodePtr PerCopy::indexed(const NodePtr& node) const {
     if (each->is(Kind::kDeclarator)) local.insert(each->variable.get());
   });
   return transform(duplicate(node), [&](const Node& was, const NodePtr& now) {
-    const auto name = was.is(Kind::kVariable) ? names_.find(was.variable.get()) : names_.end();
-    if (name == names_.end() || local.contains(name->first)) return now;
+    const Variable* variable = was.variable.get();
+    if (!was.is(Kind::kVariable) || !axes_.contains(variable) || local.contains(variable) ||
+        variable->storage != Storage::kPrivate)
+      return now;
+    Nodes indices;
+    for (std::size_t index = 0; index < copies_.size(); ++index)
+      if (axes_.at(variable) >> index & 1) indices.push_back(build::value_of(copies_[index].counter));
     return build::make({.kind = Kind::kVariable,
-                        .children = {build::value_of(copies_.counter)},
-                        .text = name->second,
+                        .children = indices,
+                        .text = names_.at(variable),
                         .type = was.type,
                         .variable = was.variable,
+                        .axis = static_cast<int>(axes_.at(variable)),
                         .line = was.line});
   });
 }
 
-NodePtr PerCopy::loop(const NodePtr& body) const {
-  return build::make({.kind = Kind::kCopies, .children = {body}, .variable = copies_.counter, .value = copies_.count});
+NodePtr PerCopy::loops(NodePtr body, CopyAxes axes) const {
+  for (int index = static_cast<int>(copies_.size()) - 1; index >= 0; --index) {
+    if (!(axes >> index & 1)) continue;
+    const CopyAxis& copy = copies_[index];
+    body = build::make({.kind = Kind::kCopies,
+                        .children = {body},
+                        .text = copy.factor->text,
+                        .variable = copy.counter,
+                        .value = copy.count,
+                        .axis = 1 << index});
+  }
+  return body;
 }
 
-NodePtr PerCopy::in_turn(const Nodes& statements) {
-  const NodePtr body = build::body(statements);
-  const Effects effects = effects_of(body);
+NodePtr PerCopy::in_turn(const NodePtr& statement, CopyAxes axes) {
+  const Effects effects = effects_of(statement);
   for (const Variable* variable : effects.writes)
-    if (!effects.declares.contains(variable)) add(*variable);
-  return loop(effects.returns ? ending_only_this_turn(indexed(body)) : indexed(body));
+    if (!effects.declares.contains(variable)) add(*variable, axes);
+  visit(statement, [&](const NodePtr& node) {
+    const bool writes =
+        node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify) || node->is(Kind::kAddress);
+    const Variable* root = writes ? root_variable((*node)[0]) : nullptr;
+    if (root && root->storage == Storage::kShared) add(*root, axes);
+  });
+  if (axes == 0) return statement;
+  return loops(effects.returns ? ending_only_this_turn(indexed(statement)) : indexed(statement), axes);
 }
 
 NodePtr PerCopy::array_declaration(const VariablePtr& variable, NodePtr value) const {
   refuse_hidden_use(*variable);
+  const CopyAxes axes = axes_.at(variable.get());
+  std::string name = names_.at(variable.get());
+  std::int64_t count = 1;
+  for (std::size_t index = 0; index < copies_.size(); ++index) {
+    if (!(axes >> index & 1)) continue;
+    name += "[" + copies_[index].factor->text + "]";
+    count *= copies_[index].count;
+  }
   const NodePtr declarator = build::make({.kind = Kind::kDeclarator,
                                           .children = {std::move(value)},
-                                          .text = names_.at(variable.get()),
+                                          .text = name,
                                           .type = assignable(variable->type),
                                           .variable = variable,
-                                          .value = copies_.count,
+                                          .value = count,
+                                          .axis = static_cast<int>(axes),
                                           .line = variable->line});
   return build::make({.kind = Kind::kDeclaration, .children = {declarator}});
 }
 
-NodePtr PerCopy::declare_one(const Node& declarator) {
-  const VariablePtr& variable = declarator.variable;
-  const NodePtr& value = declarator[0];
-  if (differs(value)) add(*variable);
-  if (!names_.contains(variable.get())) return build::declaration(variable, value);
-  if (value->is(Kind::kEmpty)) return array_declaration(variable, value);
-
-  const auto set = [&](const NodePtr& object, const NodePtr& to) {
-    const NodePtr typed = object->type->kind == Type::Kind::kRecord ? build::converted(to, object->type) : to;
-    return in_turn({build::at(variable->line, build::statement(build::assign(object, "=", typed)))});
-  };
-  if (!variable->type->is_array())
-    return build::sequence({array_declaration(variable, build::empty()), set(build::name(variable), value)});
-
-  Nodes statements{array_declaration(variable, build::empty_list())};
-  if (value->is(Kind::kList) && is_all_zeros(value)) return statements[0];
-  for (std::int64_t index = 0; const NodePtr& element : value->children)
-    statements.push_back(set(build::subscript(build::name(variable), build::constant(index++)), element));
-  return build::sequence(statements);
-}
-
 bool PerCopy::can_declare(const NodePtr& statement) const {
   const auto declares = [](const NodePtr& each) { return each->is(Kind::kDeclaration) || each->is(Kind::kText); };
-  if (statement->is(Kind::kSequence)) return !differs(statement) || std::ranges::none_of(statement->children, declares);
-  if (!statement->is(Kind::kDeclaration) || !differs(statement)) return true;
+  if (statement->is(Kind::kSequence) && statement->parsed)
+    return axes_of(statement) == 0 || std::ranges::none_of(statement->children, declares);
+  if (!statement->is(Kind::kDeclaration) || (*statement)[0]->variable->storage == Storage::kShared ||
+      axes_of(statement) == 0)
+    return true;
   return statement->text.empty() && std::ranges::all_of(statement->children, [](const NodePtr& declarator) {
            const Variable& variable = *declarator->variable;
            return variable.storage == Storage::kPrivate && has_text((*declarator)[0]) && fits_in_array(variable) &&
@@ -125,22 +161,16 @@ bool PerCopy::can_declare(const NodePtr& statement) const {
          });
 }
 
-NodePtr PerCopy::declare(const NodePtr& declaration) {
-  Nodes statements;
-  for (const NodePtr& declarator : declaration->children) statements.push_back(declare_one(*declarator));
-  return build::sequence(statements);
-}
-
 NodePtr PerCopy::copy_parameters() const {
   Nodes statements;
   for (const VariablePtr& parameter : variant_.kernel->function->parameters) {
-    if (!names_.contains(parameter.get())) continue;
+    if (!axes_.contains(parameter.get())) continue;
     if (!fits_in_array(*parameter))
       refuse(parameter->line,
              fmt::format("each thread may change '{}', an object that cannot be put in an array", parameter->name));
+    const NodePtr fill = build::assign(indexed(build::name(parameter)), "=", build::value_of(parameter));
     statements.push_back(array_declaration(parameter, build::empty()));
-    statements.push_back(
-        loop(build::statement(build::assign(indexed(build::name(parameter)), "=", build::value_of(parameter)))));
+    statements.push_back(loops(build::statement(fill), axes_.at(parameter.get())));
   }
   return build::sequence(statements);
 }

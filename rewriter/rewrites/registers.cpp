@@ -75,8 +75,9 @@ void apply(const Step& step, Variant& variant) {
 // `a[0][k]` for every element is undefined, yet it works until the array is in registers. With no real launch the
 // model guesses at the parameters, so only a subscript that needs none is evidence.
 const Access* find_flat_walk(const Survey& survey, const Variable& array) {
-  const Access* stray =
-      rank(*array.type) > 1 ? find_stray_subscript(survey.analysis(), survey.launch(), array) : nullptr;
+  const Access* stray = rank(*array.type) > 1
+                            ? find_stray_subscript(survey.analysis(), survey.launch(), array, survey.variant().rule)
+                            : nullptr;
   if (!stray || !survey.launch().arguments.empty()) return stray;
   return is_fixed_by_unrolling(stray->address, survey.analysis()) ? stray : nullptr;
 }

@@ -19,6 +19,7 @@ class Survey {
  public:
   virtual ~Survey() = default;
 
+  virtual const Recipe& recipe() const = 0;
   virtual const Variant& variant() const = 0;
   virtual const Analysis& analysis() const = 0;
   virtual const std::vector<Traffic>& traffic() const = 0;
@@ -31,6 +32,10 @@ class Survey {
 
   // Steps that turn out not to apply are reported as refusals, so a rewrite need not check them first.
   virtual void propose(const Recipe& steps, const std::string& reason) = 0;
+  // The same for steps that take the place of those like them. A refusal says nothing new then, and is not reported.
+  virtual void refine(const Recipe& steps, const std::string& reason) = 0;
+  // Surveys the variant with more steps, if they apply, for steps that pay only together.
+  virtual void beyond(const Recipe& steps, const std::function<void(Survey&)>& part) = 0;
   virtual void report_refusal(const Line& line, const std::string& reason) = 0;
   // Runs a part of a survey, and reports it if that part refuses.
   virtual void attempt(const std::function<void()>& part) = 0;
@@ -43,10 +48,17 @@ struct Rewrite {
   std::size_t most_arguments;
   void (*propose)(Survey& survey);
   void (*apply)(const Step& step, Variant& variant);
+  // In its place, for a rewrite whose steps act as one.
+  void (*apply_together)(const Recipe& steps, Variant& variant) = nullptr;
+  // A step's first argument names its target. Otherwise a recipe has one such step at most.
+  bool has_target = true;
 };
 
 extern const Rewrite kSpecialize;
 extern const Rewrite kAccumulate;
+extern const Rewrite kRemap;
+extern const Rewrite kBlockShape;
+extern const Rewrite kStage;
 extern const Rewrite kMerge;
 extern const Rewrite kConstant;
 extern const Rewrite kLocalToShared;

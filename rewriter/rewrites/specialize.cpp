@@ -17,6 +17,7 @@
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/layout.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -26,7 +27,6 @@ namespace {
 
 constexpr std::int64_t kMostUnrolledTrips = 32;
 constexpr std::int64_t kMostUnrolledBodies = 256;
-constexpr int kLargestStaticShared = 48 * 1024;
 
 // Takes the new body, and asks the compiler to unroll the short loops whose length has just become known.
 void adopt(Variant& variant, const NodePtr& body) {
@@ -58,7 +58,7 @@ void specialize_block(const Step& step, Variant& variant) {
 }
 
 void specialize_shared(const Step& step, Variant& variant) {
-  const int bytes = number_argument(step, 1, 1, kLargestStaticShared);
+  const int bytes = number_argument(step, 1, 1, kStaticSharedLimit);
   std::vector<VariablePtr> arrays = shared_arrays(variant.body);
   std::erase_if(arrays, [](const VariablePtr& array) { return array->type->extent != 0; });
   if (arrays.size() != 1) refuse({}, "the kernel does not have exactly one array of dynamic shared memory");

@@ -1,4 +1,4 @@
-// The three ways in which vectorize finds lanes. Each refuses if it can pack nothing.
+// The ways in which vectorize finds lanes. Each refuses if it can pack nothing.
 #pragma once
 
 #include <string>
@@ -11,6 +11,9 @@ namespace autotune::rewriter {
 
 // Across the copies of a merged thread.
 void vectorize_threads(Variant& variant);
+
+// Across the copies that merged blocks have of a shared array.
+void vectorize_shared(Variant& variant, const Variable& array);
 
 // Along the loops that have this name, which merging may have made several.
 void vectorize_loop(Variant& variant, const std::string& name, int lanes);

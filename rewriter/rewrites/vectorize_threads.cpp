@@ -40,7 +40,7 @@ class Vectorizer {
       result = statement;
     } else if (statement->role == Role::kGuard) {
       result = vectorize_guarded(statement);
-    } else if (statement->is(Kind::kCopies)) {
+    } else if (statement->is(Kind::kCopies) && !(*statement)[0]->is(Kind::kCopies)) {
       result = vectorize_copies(statement, guard);
     } else {
       Nodes children;

@@ -183,6 +183,20 @@ NodePtr conjunction(const Nodes& conditions) {
   return result;
 }
 
+Nodes conjuncts(const NodePtr& condition) {
+  const NodePtr& test = without_parens(condition);
+  if (!test->is(Kind::kBinary, "&&") || !can_take_apart(test)) return {condition};
+  Nodes terms = conjuncts((*test)[0]);
+  for (const NodePtr& term : conjuncts((*test)[1])) terms.push_back(term);
+  return terms;
+}
+
+NodePtr or_zero(Nodes conditions, const NodePtr& value) {
+  const bool has_zero = value->is(Kind::kConditional) && !value->parsed && literal_value((*value)[2]) == 0;
+  if (has_zero) std::ranges::copy(conjuncts((*value)[0]), std::back_inserter(conditions));
+  return conditional(conjunction(conditions), has_zero ? (*value)[1] : value, constant(0));
+}
+
 NodePtr converted(const NodePtr& value, const TypePtr& type) {
   const bool converts = value->implicit && !value->is(Kind::kLoad);
   return converts ? cast(assignable(type), value) : value;

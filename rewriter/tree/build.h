@@ -39,6 +39,9 @@ NodePtr plus(NodePtr value, std::int64_t offset);
 // The opposite of a condition, without a `!` where it can be said more plainly.
 NodePtr negation(const NodePtr& condition);
 NodePtr conjunction(const Nodes& conditions);
+Nodes conjuncts(const NodePtr& condition);
+// `conditions ? value : 0`
+NodePtr or_zero(Nodes conditions, const NodePtr& value);
 // An initial or assigned value, with its implicit conversion written out so that it can stand anywhere.
 NodePtr converted(const NodePtr& value, const TypePtr& type);
 

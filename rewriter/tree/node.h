@@ -32,7 +32,8 @@ struct Variable {
   TypePtr type;
   Line line;
   Storage storage = Storage::kPrivate;
-  std::string alignment;  // the argument of alignas, if it is declared with one
+  std::string alignment;     // the argument of alignas, if it is declared with one
+  int block_dimensions = 0;  // of a shared array: how many of its first dimensions count merged blocks
   bool is_reference = false;
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
   bool escaped = false;   // something other than its name may reach it
@@ -58,7 +59,7 @@ enum Trait : unsigned {
 // Children are listed after each kind.
 enum class Kind {
   kConstant,     // `value` is set for integers
-  kVariable,     // a merged thread's copy index, or none
+  kVariable,     // a merged thread's copy indices, along the axes whose bits `axis` has, or none
   kBuiltin,      // threadIdx.x and the like
   kLoad,         // object
   kModify,       // object, lent to a function that may read and assign it
@@ -77,7 +78,7 @@ enum class Kind {
   kList,         // the elements of a braced list
   kUnevaluated,  // the operand of sizeof
   kOpaque,       // operands; all else that it does is in `traits`
-  kAllCopies,    // condition, which must hold for each of `value` copies, counted by `variable`
+  kAllCopies,    // condition, tested for each of `value` copies, counted by `variable`; `text` says all or any
 
   kBlock,        // statements
   kSequence,     // statements with no braces around them
@@ -121,7 +122,7 @@ struct Node {
   std::shared_ptr<const Function> callee;  // null for a library function
   std::optional<std::int64_t> value;
   Builtin builtin = Builtin::kThreadIdx;
-  int axis = 0;
+  int axis = 0;  // of a built-in variable. For what counts copies or has them, a bit for each of their axes
   unsigned traits = 0;
   Role role = Role::kNone;
   bool implicit = false;

@@ -1,5 +1,7 @@
 #include "rewriter/tree/variant.h"
 
+#include <algorithm>
+
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -7,6 +9,11 @@ namespace autotune::rewriter {
 std::string Variant::local_name(const std::string& wish) { return unused_name(wish, kernel->names_in_kernel); }
 
 std::string Variant::global_name(const std::string& wish) { return unused_name(wish, kernel->names_in_file); }
+
+bool Variant::keep_clear_of(const std::set<std::string>& names) {
+  brought_in_.insert(names.begin(), names.end());
+  return std::ranges::none_of(names, [&](const std::string& name) { return names_.contains(name); });
+}
 
 std::string Variant::helper(const std::string& wish, const std::function<std::string(const std::string&)>& write) {
   if (!helpers.contains(wish)) {
@@ -29,13 +36,16 @@ std::optional<Dim3> Variant::tuned_block() const {
 NodePtr Variant::block_size(int axis) {
   if (!rule.block) return build::builtin(Builtin::kBlockDim, axis);
   const unsigned size = rule.tuned_block(*rule.block)[axis];
-  const std::string wish = size == (*rule.block)[axis] ? "block_dim_" : "tuned_dim_";
-  return constant(wish + "xyz"[axis], size, unsigned_type());
+  const bool is_originals = size == rule.permuted(*rule.block)[axis] && !rule.reshaped;
+  return constant(
+      is_originals ? std::string("block_dim_") + "xyz"[rule.axes[axis]] : std::string("tuned_dim_") + "xyz"[axis], size,
+      unsigned_type());
 }
 
 std::string Variant::unused_name(const std::string& wish, const std::set<std::string>& users) {
   std::string name = wish;
-  for (int number = 2; users.contains(name) || names_.contains(name); ++number) name = wish + std::to_string(number);
+  for (int number = 2; users.contains(name) || names_.contains(name) || brought_in_.contains(name); ++number)
+    name = wish + std::to_string(number);
   names_.insert(name);
   return name;
 }

@@ -23,6 +23,9 @@ class Variant {
   // The same for a name at file scope.
   std::string global_name(const std::string& wish);
 
+  // Keeps new names away from those of code that is brought into the kernel. False if one has been given out already.
+  bool keep_clear_of(const std::set<std::string>& names);
+
   // The name of a device function that goes before the kernel. `write` gets that name and gives the definition, with
   // two spaces a level. It is called once for each wish.
   std::string helper(const std::string& wish, const std::function<std::string(const std::string& name)>& write);
@@ -67,6 +70,7 @@ class Variant {
   std::string unused_name(const std::string& wish, const std::set<std::string>& users);
 
   std::set<std::string> names_;
+  std::set<std::string> brought_in_;
 };
 
 }  // namespace autotune::rewriter

@@ -1,6 +1,6 @@
 add_library(rewriter_subject STATIC subject.cpp)
 target_link_libraries(rewriter_subject PUBLIC autotune_rewriter autotune_runtime autotune_test_support GTest::gmock_main
-                                              fmt::fmt-header-only)
+                                              static_fmt)
 
 # One program for each folder, as in rewriter/.
 foreach(folder frontend analysis rewrites print)

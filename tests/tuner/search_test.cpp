@@ -142,7 +142,7 @@ TEST_F(SearchTest, AFailingOriginalIsAnError) {
 TEST_F(SearchTest, DoesNotRunTheSameCodeAndLaunchTwice) {
   lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)"}}},
                  {"pad(a,1)", {.code = "original"}},
-                 {"pad(a,2)", {.code = "original", .rule = {{2}}}}};
+                 {"pad(a,2)", {.code = "original", .rule = {.merged = {2}}}}};
   EXPECT_THAT(run(), ElementsAre("pad(a,1): duplicate", "pad(a,2): ok"));
   EXPECT_THAT(lab.screened, Not(Contains("pad(a,1)")));
 }

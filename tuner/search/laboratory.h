@@ -28,6 +28,7 @@ class Laboratory {
  public:
   virtual ~Laboratory() = default;
 
+  // Called from several threads at once.
   virtual rewriter::Proposals propose(const rewriter::Recipe& base) = 0;
 
   // Called from several threads at once. Throws VariantFailure or rewriter::Refused.

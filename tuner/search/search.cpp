@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
-#include <span>
+#include <thread>
 
 #include <utility>
 #include <variant>
 
+#include "tuner/search/ranking.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -27,9 +29,15 @@ constexpr double kNearTie = 1.03;
 constexpr double kImprovement = 0.99;
 constexpr int kMostIdleRounds = 2;
 
+// The rest of the budget goes to leaving steps out of the best few recipes, for at most this many rounds.
+constexpr double kExtendingShare = 0.85;
+constexpr int kTrimmingRounds = 3;
+constexpr std::size_t kTrimmedRecipes = 2;
+
 struct Candidate {
   Proposal proposal;
-  std::size_t base = 0;  // index of the variant that it extends
+  std::size_t base = 0;     // index of the variant that it extends
+  bool is_trimmed = false;  // from its base, so it may lack a step that another needs
 };
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
@@ -37,7 +45,7 @@ using Attempt = std::variant<Build, VariantFailure, Refusal>;
 class Search {
  public:
   Search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context)
-      : laboratory_(laboratory), limits_(limits), context_(context) {}
+      : laboratory_(laboratory), limits_(limits), context_(context), deadline_(kExtendingShare * limits.budget) {}
 
   SearchResult run() && {
     add_original();
@@ -54,6 +62,10 @@ class Search {
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
     }
+    const bool was_cut_short = result_.out_of_time;
+    deadline_ = limits_.budget;
+    for (int round = 0; round < kTrimmingRounds; ++round) evaluate(trim_best());
+    result_.out_of_time = was_cut_short;
     return std::move(result_);
   }
 
@@ -70,7 +82,7 @@ class Search {
     throw std::runtime_error(std::string("the original kernel fails apart from its file: ") + failure.what());
   }
 
-  bool out_of_time() { return result_.out_of_time = stopwatch_.elapsed() >= limits_.budget; }
+  bool out_of_time() { return result_.out_of_time = stopwatch_.elapsed() >= deadline_; }
 
   double best_cost() const {
     double best = result_.variants.front().cost();
@@ -83,9 +95,13 @@ class Search {
   std::vector<Candidate> extend_cheapest() {
     std::ranges::sort(open_, {}, [&](std::size_t index) { return std::pair(result_.variants[index].cost(), index); });
     const auto beam_end = open_.begin() + static_cast<std::ptrdiff_t>(std::min(kBeamWidth, open_.size()));
+    std::vector<rewriter::Proposals> offers(beam_end - open_.begin());
+    in_parallel(offers.size(), context_.jobs,
+                [&](std::size_t i) { offers[i] = laboratory_.propose(result_.variants[open_[i]].recipe); });
     std::vector<Candidate> candidates;
-    for (const std::size_t base : std::span(open_.begin(), beam_end)) {
-      rewriter::Proposals offered = laboratory_.propose(result_.variants[base].recipe);
+    for (std::size_t i = 0; i < offers.size(); ++i) {
+      const std::size_t base = open_[i];
+      rewriter::Proposals& offered = offers[i];
       for (const Refusal& refusal : offered.refusals) {
         if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
       }
@@ -97,6 +113,22 @@ class Search {
       }
     }
     open_.erase(open_.begin(), beam_end);
+    return candidates;
+  }
+
+  // A shorter recipe wins a tie, so a step that adds nothing drops out of the ranking.
+  std::vector<Candidate> trim_best() {
+    std::vector<std::size_t> best = rank(result_.variants);
+    best.resize(std::min(best.size(), kTrimmedRecipes));
+    std::vector<Candidate> candidates;
+    for (const std::size_t base : best) {
+      for (const rewriter::Step& step : result_.variants[base].recipe) {
+        Recipe recipe = result_.variants[base].recipe;
+        std::erase(recipe, step);
+        if (tried_.insert(recipe).second)
+          candidates.push_back({{recipe, fmt::format("{} may add nothing", rewriter::to_string({step}))}, base, true});
+      }
+    }
     return candidates;
   }
 
@@ -121,14 +153,22 @@ class Search {
     return false;
   }
 
-  // Builds in batches, so that the budget is not overrun by much.
-  void evaluate(std::span<const Candidate> candidates) {
-    while (!candidates.empty() && !out_of_time()) {
-      std::vector<Attempt> attempts(std::min(candidates.size(), 2 * context_.jobs));
-      in_parallel(attempts.size(), context_.jobs, [&](std::size_t i) { attempts[i] = attempt(candidates[i]); });
-      for (std::size_t i = 0; i < attempts.size() && (i == 0 || !out_of_time()); ++i) judge(candidates[i], attempts[i]);
-      candidates = candidates.subspan(attempts.size());
-    }
+  // The GPU screens each candidate while the compilers are at the next ones.
+  void evaluate(const std::vector<Candidate>& candidates) {
+    std::vector<std::promise<Attempt>> attempts(candidates.size());
+    std::vector<std::future<Attempt>> results;
+    results.reserve(attempts.size());
+    for (std::promise<Attempt>& each : attempts) results.push_back(each.get_future());
+    const std::jthread compilers([&](const std::stop_token& stop) {
+      in_parallel(candidates.size(), context_.jobs, [&](std::size_t i) {
+        try {
+          if (!stop.stop_requested()) attempts[i].set_value(attempt(candidates[i]));
+        } catch (...) {
+          attempts[i].set_exception(std::current_exception());
+        }
+      });
+    });
+    for (std::size_t i = 0; i < candidates.size() && !out_of_time(); ++i) judge(candidates[i], results[i].get());
   }
 
   Attempt attempt(const Candidate& candidate) const {
@@ -138,6 +178,9 @@ class Search {
       return failure;
     } catch (const rewriter::Refused& refused) {
       return refused.refusal();
+    } catch (const rewriter::InputError& error) {
+      if (!candidate.is_trimmed) throw;
+      return Refusal{.reason = error.what()};
     }
   }
 
@@ -161,8 +204,9 @@ class Search {
   }
 
   void judge(const Candidate& candidate, const Attempt& attempt) {
+    tried_.insert(candidate.proposal.recipe);
     if (const std::optional<Refusal> refusal = objection(candidate, attempt)) {
-      result_.refusals.insert(*refusal);
+      if (!candidate.is_trimmed) result_.refusals.insert(*refusal);
       return;
     }
     Variant variant{candidate.proposal.recipe, candidate.proposal.reason};
@@ -180,6 +224,7 @@ class Search {
   void assess(Variant& variant, const Build& build) {
     variant.resources = build.resources;
     variant.modelled_cost = build.modelled_cost;
+    variant.allows_in_place = build.allows_in_place;
     if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
       variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});
       return;
@@ -208,9 +253,11 @@ class Search {
   const SearchLimits& limits_;
   const SearchContext& context_;
   Stopwatch stopwatch_;
+  Seconds deadline_;
   SearchResult result_;
   std::vector<std::size_t> open_;  // variants that are worth extending, and have not been
   std::set<Recipe> seen_;
+  std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
 };
 

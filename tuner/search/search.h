@@ -1,5 +1,5 @@
 // A beam search over recipes. Each round extends the cheapest few variants that have not been extended yet, by time on
-// a GPU and by the static model without one.
+// a GPU and by the static model without one. At the end, steps are left out of the best.
 #pragma once
 
 #include <cstddef>

@@ -58,6 +58,7 @@ struct Variant {
   std::string detail;  // why it has that status, if that is a failure
   std::optional<Resources> resources;
   double modelled_cost = 0;
+  bool allows_in_place = true;  // as far as the source tells
   std::optional<runtime::Estimate> microseconds;
   Match match = Match::kIdentical;
 

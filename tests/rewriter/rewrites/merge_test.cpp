@@ -43,11 +43,11 @@ TEST(Merge, CopiesOnlyWhatDiffersAndGivesABoundsCheckTwoPaths) {
   const Subject subject(indexed(R"(const float scale = 1.0f / n;  // the same for all
   if (i < n) y[i] = scale * x[i];)"));
   EXPECT_THAT(subject.patched("merge(x,4)"),
-              AllOf(HasSubstr("int i[4];"), HasSubstr("const float scale = 1.0f / n;  // the same for all"),
-                    HasSubstr("if (all_copies<4>([&](int c) { return i[c] < n; })) {"),
-                    HasSubstr("for (int c = 0; c < 4; ++c) y[i[c]] = scale * x[i[c]];")));
+              AllOf(HasSubstr("int i[threads_x];"), HasSubstr("const float scale = 1.0f / n;  // the same for all"),
+                    HasSubstr("if (all_copies<threads_x>([&](int c) { return i[c] < n; })) {"),
+                    HasSubstr("for (int c = 0; c < threads_x; ++c) y[i[c]] = scale * x[i[c]];")));
   expect_merged(subject, "merge(x,3)");
-  EXPECT_THAT(subject.refusal("merge(x,2) merge(y,2)"), HasSubstr("already merged"));
+
   EXPECT_THROW(subject.patched("merge(w,2)"), rewriter::InputError);
 }
 
@@ -154,7 +154,7 @@ int main() {
   Kernel<<<dim3(3, 3, 3), dim3(4, 6, 2)>>>(buffer<int>(11 * 15 * 6), 11, 15);
   Kernel<<<dim3(3, 1, 1), dim3(3, 5, 1)>>>(buffer<int>(11 * 15), 11, 15);
 })");
-  for (const char* recipe : {"merge(x,4)", "merge(y,3)", "merge(z,2)"}) expect_merged(subject, recipe);
+  for (const char* recipe : {"merge(x,4)", "merge(y,3)", "merge(x,2) merge(z,2)"}) expect_merged(subject, recipe);
 }
 
 std::string refusal(const std::string& statement, const std::string& before = "") {
@@ -170,7 +170,7 @@ TEST(Merge, RefusesThreadsThatWorkTogether) {
 }
 
 TEST(Merge, RefusesAPositionThatItCannotReplace) {
-  EXPECT_THAT(refusal("y[at(1)] = 0;", "__device__ int at(int k) { return k * threadIdx.x; }"),
+  EXPECT_THAT(refusal("y[at(1)] = 0;", "template <class T> __device__ T at(T k) { return k * threadIdx.x; }"),
               StartsWith("2: threadIdx.x is read in a function"));
   EXPECT_THAT(refusal("y[LANE] = 0;", "#define LANE (threadIdx.x % 32)"), HasSubstr("inside the body of a macro"));
   EXPECT_THAT(refusal("\n#ifdef TRACE\n  y[threadIdx.x] = 0;\n#endif"), StartsWith("6: an #if"));

@@ -1,4 +1,4 @@
-#include "rewriter/rewrites/merge_helpers.h"
+#include "rewriter/rewrites/positions.h"
 
 #include <algorithm>
 #include <string>

@@ -1,0 +1,47 @@
+// A counted loop's body for the iteration `ahead` after the current one, in terms of what holds now.
+//
+//   sum += *p * b[k];      becomes   sum += *(p + ahead * n) * b[k + ahead];
+//   p += n;
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "rewriter/analysis/counted_loop.h"
+
+namespace autotune::rewriter {
+
+// Moves what a loop's header steps besides its counter to the end of its body.
+NodePtr with_one_step(const NodePtr& loop);
+
+class Inductions {
+ public:
+  // The loop must count up.
+  Inductions(const CountedLoop& loop, const VariablePtr& ahead);
+
+  // Without the updates of the variables that each iteration changes by the same amount.
+  const Nodes& body() const { return body_; }
+  // What a node of the loop's body has become in it.
+  NodePtr now(const Node& was) const { return now_.at(&was); }
+
+  // For each such variable, the counter first: an assignment that moves it on by some iterations.
+  Nodes advance(const NodePtr& iterations) const;
+
+ private:
+  struct Induction {
+    NodePtr variable;
+    std::string op;         // + or -
+    NodePtr amount;         // null for one
+    NodePtr update;         // null for the counter
+    std::size_t statement;  // that has the update
+  };
+
+  void find_update(const Nodes& statements, std::size_t index, const NodePtr& node);
+  static NodePtr scaled(const Induction& induction, const NodePtr& iterations);
+
+  std::vector<Induction> inductions_;
+  Nodes body_;
+  std::map<const Node*, NodePtr> now_;
+};
+
+}  // namespace autotune::rewriter

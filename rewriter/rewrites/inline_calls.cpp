@@ -1,0 +1,256 @@
+#include "rewriter/rewrites/inline_calls.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <regex>
+
+#include "rewriter/rewrites/function_copy.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using Names = std::set<std::string>;
+
+// Apart from those of members.
+void add_words(std::string_view text, Names& names) {
+  static const std::regex kWord(R"((\.\s*|->\s*)?\b([A-Za-z_]\w*))");
+  for (std::cregex_iterator word(text.begin(), text.end(), kWord), end; word != end; ++word)
+    if (!(*word)[1].matched) names.insert((*word)[2]);
+}
+
+// With those that only macros spell out.
+Names names_used(const NodePtr& tree) {
+  Names names;
+  visit(tree, [&](const NodePtr& node) {
+    if (node->is(Kind::kVariable) || node->is(Kind::kCall) || node->is(Kind::kConstant)) add_words(node->text, names);
+    if (node->span && !node->is_statement()) add_words(node->span.text(), names);
+    if (node->is(Kind::kDeclarator)) add_words(declare(*node->type), names);
+  });
+  return names;
+}
+
+Names names_declared(const NodePtr& tree) {
+  Names names;
+  visit(tree, [&](const NodePtr& node) {
+    if (node->is(Kind::kDeclarator)) names.insert(node->variable->name);
+    if (node->is(Kind::kText) && node->span && !node->span.text().starts_with("static_assert"))
+      add_words(node->span.text(), names);
+  });
+  return names;
+}
+
+bool share_a_name(const Names& one, const Names& other) {
+  return std::ranges::any_of(one, [&](const std::string& name) { return other.contains(name); });
+}
+
+// The variable that an argument names, if the parameter can be that variable.
+NodePtr named_object(const Node& call, std::size_t index) {
+  const Variable& parameter = *call.callee->parameters[index];
+  const Node& argument = *without_parens(call[index]);
+  const bool is_passed = argument.is(Kind::kLoad) || argument.is(Kind::kModify) ||
+                         (argument.is(Kind::kAddress) && argument.implicit && parameter.is_reference);
+  if (!is_passed || !argument.implicit || !without_parens(argument[0])->is(Kind::kVariable)) return nullptr;
+  if (parameter.is_reference) return argument[0];
+  const Variable* variable = root_variable(argument[0]);
+  const bool is_lent = std::ranges::any_of(
+      call.children, [&](const NodePtr& each) { return effects_of(each).writes.contains(variable); });
+  return variable->storage == Storage::kPrivate && !variable->escaped && !is_lent ? argument[0] : nullptr;
+}
+
+class Inliner {
+ public:
+  Inliner(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted)
+      : variant_(variant), is_wanted_(is_wanted), kernel_names_(names_declared(body)) {
+    for (const VariablePtr& parameter : variant.kernel->function->parameters) kernel_names_.insert(parameter->name);
+    add_words(variant.kernel->definition.template_header, kernel_names_);
+  }
+
+  NodePtr inline_once(const NodePtr& body) {
+    return transform(body, [&](const Node& was, const NodePtr& now) {
+      NodePtr inlined;
+      if (was.is(Kind::kCall)) inlined = as_expression(now);
+      // Not every statement stands where several could: a loop's header does not take them.
+      if (was.is(Kind::kBlock) || was.is(Kind::kSequence) || was.is(Kind::kIf) || was.is(Kind::kFor)) {
+        Nodes children = now->children;
+        for (std::size_t index = was.is(Kind::kFor) ? 3 : 0; index < children.size(); ++index)
+          if (const NodePtr statements = as_statements(children[index])) children[index] = statements;
+        inlined = with_children(now, children);
+      }
+      return inlined ? inlined : now;
+    });
+  }
+
+ private:
+  // What stands for a parameter: an object for its name, or else a value for each read of it.
+  struct Binding {
+    NodePtr object;
+    NodePtr value;
+  };
+  using Bindings = std::map<const Variable*, Binding>;
+
+  bool can_inline(const NodePtr& call) const {
+    if (!call->callee || !has_text(call) || call->implicit || !can_take_apart(call) || !is_wanted_(*call->callee))
+      return false;
+    const Function& function = *call->callee;
+    if (!can_copy_function(variant_, *call) || function.text->whole.text().starts_with("template") ||
+        !function.hidden.empty() || !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
+      return false;
+    Names free = names_used(function.body);
+    for (const VariablePtr& parameter : function.parameters) add_words(declare(*parameter->type), free);
+    add_words(declare(*call->type), free);
+    for (const std::string& name : names_declared(function.body)) free.erase(name);
+    for (const VariablePtr& parameter : function.parameters) free.erase(parameter->name);
+    const auto is_hidden = [](const VariablePtr& parameter) { return parameter->hidden_use.has_value(); };
+    // All calls share a static variable, and so would not the copies of its declaration.
+    const bool has_static = nullptr != find_node(function.body, [&](const Node& node) {
+                              return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate &&
+                                     (node.variable->storage != Storage::kShared || calls_of(function) > 1);
+                            });
+    return !has_static && !share_a_name(free, kernel_names_) && std::ranges::none_of(function.parameters, is_hidden) &&
+           variant_.keep_clear_of(names_used(function.body));
+  }
+
+  int calls_of(const Function& function) const {
+    int calls = 0;
+    const std::function<void(const NodePtr&)> count = [&](const NodePtr& node) {
+      calls += node->callee.get() == &function;
+      if (node->callee) visit(node->callee->body, count);
+    };
+    visit(variant_.body, count);
+    return calls;
+  }
+
+  static bool is_read_only(const Function& function, const Variable& parameter) {
+    const bool is_measured =
+        nullptr != find_node(function.body, [&](const Node& node) {
+          return node.is(Kind::kUnevaluated) && !node.children.empty() &&
+                 find_node(node[0], [&](const Node& each) { return each.variable.get() == &parameter; });
+        });
+    return !is_measured && !parameter.escaped && !effects_of(function.body).writes.contains(&parameter);
+  }
+
+  // Nothing for a parameter that needs a variable of its own.
+  static std::optional<Binding> bind(const Node& call, std::size_t index) {
+    const Variable& parameter = *call.callee->parameters[index];
+    if (share_a_name(names_used(call[index]), names_declared(call.callee->body))) return std::nullopt;
+    if (!parameter.is_reference && !is_read_only(*call.callee, parameter)) return std::nullopt;
+    if (const NodePtr object = named_object(call, index)) return Binding{.object = object};
+    const NodePtr& value = without_conversions(call[index]);
+    const bool is_array = value->is(Kind::kAddress) && value->implicit && (*value)[0]->is(Kind::kVariable) &&
+                          !parameter.is_reference && value->type->element->name == parameter.type->element->name;
+    if (is_array) return Binding{.value = value};
+    return std::nullopt;
+  }
+
+  static NodePtr bound(const NodePtr& tree, const Bindings& bindings) {
+    const auto binding_of = [&](const Variable* variable) {
+      const auto found = bindings.find(variable);
+      return found == bindings.end() ? Binding{} : found->second;
+    };
+    return transform(duplicate(tree), [&](const Node& was, const NodePtr& now) {
+      NodePtr instead;
+      if (was.is(Kind::kVariable) && !was.variable->is_reference) instead = binding_of(was.variable.get()).object;
+      if (was.is(Kind::kDereference, "&")) instead = binding_of(loaded_variable(was[0])).object;
+      if (was.is(Kind::kLoad)) instead = binding_of(without_parens(was[0])->variable.get()).value;
+      if (instead) return duplicate(instead);
+      const bool subscripts_array = was.is(Kind::kSubscript) && (*now)[0]->is(Kind::kAddress) && (*now)[0]->implicit;
+      return subscripts_array ? with_child(now, 0, (*(*now)[0])[0]) : now;
+    });
+  }
+
+  static Nodes code_of(const Function& function) {
+    Nodes statements = function.body->children;
+    std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
+    return statements;
+  }
+
+  NodePtr as_expression(const NodePtr& call) const {
+    if (!call->callee || call->type->is_pointer()) return nullptr;
+    const Nodes code = code_of(*call->callee);
+    if (code.size() != 1 || !code[0]->is(Kind::kReturn) || code[0]->children.empty() || !can_take_apart(code[0]) ||
+        !call->type->is_arithmetic() || !effects_of((*code[0])[0]).is_pure() || !effects_of(call).is_pure() ||
+        !can_inline(call))
+      return nullptr;
+    Bindings bindings;
+    for (std::size_t index = 0; index < call->children.size(); ++index) {
+      const Variable& parameter = *call->callee->parameters[index];
+      std::optional<Binding> binding = bind(*call, index);
+      const bool is_number = parameter.type->is_integral() || parameter.type->is_pointer();
+      if (!binding && is_number && !parameter.is_reference && is_read_only(*call->callee, parameter))
+        binding = {.value = build::converted((*call)[index], parameter.type)};
+      if (!binding) return nullptr;
+      bindings[&parameter] = *binding;
+    }
+    return build::converted(bound((*code[0])[0], bindings), call->type);
+  }
+
+  // The call that a statement makes before all else, and whose result it at most stores.
+  static NodePtr leading_call(const Node& statement) {
+    if (statement.is(Kind::kDeclaration) && statement.children.size() == 1)
+      return without_conversions((*statement[0])[0]);
+    if (!statement.is(Kind::kExpression)) return nullptr;
+    const Node& expression = *statement[0];
+    const bool stores = expression.is(Kind::kAssign) && effects_of(expression[0]).is_pure();
+    return without_conversions(stores ? expression[1] : statement[0]);
+  }
+
+  NodePtr as_statements(const NodePtr& statement) {
+    const NodePtr call = leading_call(*statement);
+    if (!call || !call->is(Kind::kCall) || !has_text(statement) || !can_inline(call)) return nullptr;
+    const Function& function = *call->callee;
+    const Nodes code = code_of(function);
+    const NodePtr last = !code.empty() && code.back()->is(Kind::kReturn) ? code.back() : nullptr;
+    Nodes inside = function.body->children;
+    std::erase(inside, last);
+    const bool has_result = last && !last->children.empty();
+    if (effects_of(build::sequence(inside)).returns ||
+        (has_result && (!call->type->is_plain || !can_take_apart(last) || (*last)[0]->is(Kind::kList))))
+      return nullptr;
+
+    Bindings bindings;
+    Nodes statements{build::comment(fmt::format("The body of {}.", function.name))};
+    for (std::size_t index = 0; index < call->children.size(); ++index) {
+      const VariablePtr& parameter = function.parameters[index];
+      if (const std::optional<Binding> binding = bind(*call, index)) {
+        bindings[parameter.get()] = *binding;
+        continue;
+      }
+      if (parameter->is_reference || parameter->name.empty() || !parameter->type->is_plain) return nullptr;
+      auto own = std::make_shared<Variable>(*parameter);
+      if (names_used(call).contains(own->name)) own->name = variant_.local_name(function.name + "_" + own->name);
+      kernel_names_.insert(own->name);
+      bindings[parameter.get()] = {.object = build::name(own)};
+      statements.push_back(build::declaration(own, (*call)[index]));
+    }
+    kernel_names_.merge(names_declared(function.body));
+    for (const NodePtr& each : inside) statements.push_back(bound(each, bindings));
+    if (!has_result) return build::block(statements);
+
+    const VariablePtr result = build::variable(variant_.local_name(function.name + "_result"), assignable(call->type));
+    statements.push_back(build::statement(build::assign(build::name(result), "=", bound((*last)[0], bindings))));
+    const bool is_dropped = statement->is(Kind::kExpression) && without_conversions((*statement)[0]) == call;
+    const NodePtr use = transform(statement, [&](const Node& was, const NodePtr& now) {
+      return &was == call.get() ? build::value_of(result) : now;
+    });
+    return build::sequence({build::declaration(result), build::block(statements), is_dropped ? build::empty() : use});
+  }
+
+  Variant& variant_;
+  const std::function<bool(const Function&)>& is_wanted_;
+  Names kernel_names_;
+};
+
+}  // namespace
+
+NodePtr inline_calls(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted) {
+  Inliner inliner(variant, body, is_wanted);
+  NodePtr now = body;
+  for (NodePtr before; now != before;) now = inliner.inline_once(before = now);
+  return now;
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,152 @@
+#include "rewriter/rewrites/merge_proposals.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/warp.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/specialize.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+Step merge_step(const std::string& sort, int axis, unsigned factor) {
+  return {"merge", {sort + "xyz"[axis], std::to_string(factor)}};
+}
+
+Recipe operator+(Recipe left, const Recipe& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+LaunchShape shape_of(const Survey& survey) {
+  return survey.variant().rule.apply(survey.launch().shape).value_or(survey.launch().shape);
+}
+
+bool is_merged(const Survey& survey) { return std::ranges::count(survey.recipe(), "merge", &Step::rewrite) > 0; }
+
+// Each merged block needs its own shared memory, so its size must be known.
+Recipe fixed_shared_steps(const Survey& survey) {
+  const std::size_t bytes = shape_of(survey).shared_bytes;
+  if (bytes == 0 || !survey.variant().kernel->info.uses_dynamic_shared) return {};
+  return with_fixed_block(survey, {{"specialize", {"shared", std::to_string(bytes)}}});
+}
+
+// Along which neighbouring blocks read the same global memory, again and again.
+std::vector<int> reuse_axes(const Survey& survey) {
+  constexpr double kLeastRequests = 2;
+  std::vector<int> axes;
+  for (int axis = 0; axis < 3 && axes.size() < 2; ++axis) {
+    const bool is_reused = std::ranges::any_of(survey.traffic(), [&](const Traffic& traffic) {
+      const Access& access = *traffic.access;
+      const Dependence dependence = access.address.dependence();
+      return access.space == Space::kGlobal && !access.writes && traffic.requests >= kLeastRequests &&
+             !dependence.loops.empty() && !(dependence.axes & (Dependence::block(axis) | Dependence::kIrregular));
+    });
+    if (is_reused && shape_of(survey).grid[axis] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+// For each array that the merge copies: its copies side by side, in the layout that the model likes best.
+Recipe best_layouts(Survey& survey, const Recipe& merges) {
+  const std::optional<Variant> merged = survey.with(merges);
+  Recipe chosen;
+  for (const VariablePtr& array : merged ? shared_arrays(merged->body) : std::vector<VariablePtr>{}) {
+    if (array->block_dimensions == 0) continue;
+    const std::string name = array_name(*merged, *array);
+    const Step wide{"vectorize", {name}};
+    const Step padded{"pad", {name, "1"}};
+    std::vector<Recipe> options{{}, {wide}, {padded, wide}};
+    if (rank(*array->type) > array->block_dimensions + 1) options.push_back({{"transpose", {name}}, wide});
+    // A simpler layout stays unless another is clearly better.
+    constexpr double kLeastGain = 0.98;
+    Recipe best;
+    for (const Recipe& option : options) {
+      const std::optional<double> cost = survey.relative_cost(merges + chosen + option);
+      if (cost && *cost < kLeastGain * survey.relative_cost(merges + chosen + best).value_or(0)) best = option;
+    }
+    chosen = chosen + best;
+  }
+  return chosen;
+}
+
+void propose_other_factors(Survey& survey) {
+  constexpr int kLargest = 16;
+  for (const Step& step : survey.recipe()) {
+    if (step.rewrite != "merge") continue;
+    const int factor = std::stoi(step.arguments[1]);
+    for (const int other : {factor * 2, factor / 2}) {
+      if (other < 2 || other > kLargest) continue;
+      Step changed = step;
+      changed.arguments[1] = std::to_string(other);
+      survey.refine({changed}, "another factor may suit the GPU better");
+    }
+  }
+}
+
+// Each thread then has several loads in flight, and each barrier serves more work.
+void propose_for_barriers(Survey& survey) {
+  const LaunchShape shape = shape_of(survey);
+  const std::string reason = "each thread does little between two barriers";
+  for (const unsigned factor : {2U, 4U, 8U}) {
+    if (shape.grid.x >= factor && reuse_axes(survey).empty())
+      survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, reason);
+    const int axis = shape.block.z > 1 ? 2 : shape.block.y > 1 ? 1 : 0;
+    if (shape.block[axis] % factor == 0 && shape.block.volume() / factor >= kWarpSize * 2)
+      survey.propose(with_fixed_block(survey, {merge_step("thread.", axis, factor)}), reason);
+  }
+}
+
+void propose_for_independent(Survey& survey) {
+  const LaunchShape shape = shape_of(survey);
+  const bool has_neighbours =
+      !find_trait(survey.variant().body, kWarpExchange) && shared_arrays(survey.variant().body).empty();
+  bool has_rows = false;
+  for (const int axis : {1, 2}) {
+    for (const unsigned factor : {4U, 8U}) {
+      if (!has_neighbours || shape.block[axis] % factor != 0 || shape.grid[axis] < factor) continue;
+      survey.propose({merge_step("", axis, factor)}, "neighbouring threads can share loads and index arithmetic");
+      has_rows = true;
+    }
+  }
+  for (const unsigned factor : {2U, 4U}) {
+    const int axis = shape.grid.y >= factor ? 1 : 0;
+    if (!has_rows && shape.grid[axis] >= factor)
+      survey.propose({merge_step("block.", axis, factor)}, "a thread with more work has more loads in flight");
+  }
+}
+
+}  // namespace
+
+void propose_register_tiles(Survey& survey) {
+  const std::vector<int> axes = reuse_axes(survey);
+  if (axes.empty()) return;
+  const bool has_tiles = !shared_arrays(survey.variant().body).empty();
+  using Factors = std::vector<std::array<unsigned, 2>>;
+  const Factors factors = axes.size() == 1 ? Factors{{4, 1}, {2, 1}, {8, 1}}
+                          : has_tiles      ? Factors{{4, 4}, {8, 8}, {4, 8}, {2, 2}}
+                                           : Factors{{4, 4}, {2, 2}};
+  std::optional<Recipe> layouts;
+  for (const auto& each : factors) {
+    Recipe merges = fixed_shared_steps(survey);
+    for (std::size_t index = 0; index < axes.size(); ++index)
+      merges.push_back(merge_step("block.", axes[index], each.at(index)));
+    if (!survey.relative_cost(merges)) continue;
+    if (!layouts) layouts = best_layouts(survey, merges);
+    const bool fits = survey.relative_cost(merges + *layouts).has_value();
+    survey.propose(fits ? merges + *layouts : merges, "neighbouring blocks load the same data");
+  }
+}
+
+void propose_merges(Survey& survey) {
+  if (is_merged(survey)) return propose_other_factors(survey);
+  propose_register_tiles(survey);
+  if (find_trait(survey.variant().body, kBarrier)) return propose_for_barriers(survey);
+  propose_for_independent(survey);
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,272 @@
+// specialize(block,16,16,1) stage(k@9,16)
+//
+//   if (row < m && col < n) {             if (__syncthreads_or(row < m && col < n)) {
+//     for (int k = 0; k < d; ++k)           for (int k = 0; k < d; k += 16) {
+//       sum += A[row * d + k] * ...           A_tile[ty][tx] = row < m && tx < steps ? A[row * d + (k + tx)] : 0;
+//     C[row * n + col] = sum;       ->        __syncthreads();
+//   }                                         for (ahead...) sum += A_tile[ty][ahead] * ...
+//                                         }}
+//                                         if (row < m && col < n) C[row * n + col] = sum;
+//
+// Operands that a block's threads share, and rows that each thread walks on its own, go through shared memory, with the
+// iterations in their order. Nothing is loaded that the original would not load.
+//
+// Every thread must reach the barriers, so this file takes the loop out of the branches around it. A condition that
+// varies along one axis becomes a mask. On any other the block votes, and runs the original code unless all agree.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/inductions.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/inline_calls.h"
+#include "rewriter/rewrites/loops.h"
+#include "rewriter/rewrites/positions.h"
+#include "rewriter/rewrites/shared_storage.h"
+#include "rewriter/rewrites/stage_loop.h"
+#include "rewriter/rewrites/stage_proposals.h"
+#include "rewriter/rewrites/vectorize.h"
+#include "rewriter/rewrites/votes.h"
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr int kDeepestTile = 1024;
+
+// The operands of a chain of `&&` or `||`.
+Nodes operands_of(const NodePtr& condition, const std::string& op) {
+  const NodePtr& test = without_parens(condition);
+  if (!test->is(Kind::kBinary, op) || !can_take_apart(test)) return {condition};
+  Nodes operands = operands_of((*test)[0], op);
+  std::ranges::copy(operands_of((*test)[1], op), std::back_inserter(operands));
+  return operands;
+}
+
+bool is_early_return(const Node& statement) {
+  if (!statement.is(Kind::kIf) || !statement[2]->is(Kind::kEmpty) || !has_text(statement[0])) return false;
+  Nodes inside = statements_of(statement[1]);
+  std::erase_if(inside, [](const NodePtr& each) { return each->is(Kind::kComment); });
+  return inside.size() == 1 && inside[0]->is(Kind::kReturn) && inside[0]->children.empty();
+}
+
+class Lifter {
+ public:
+  Lifter(Variant& variant, const NodePtr& body, const Analysis& analysis, const StagedLoop& staged)
+      : variant_(variant),
+        body_(body),
+        analysis_(analysis),
+        steady_(*variant.kernel->function, body),
+        staged_(staged) {}
+
+  // `is_tail` says that the kernel ends after the statements.
+  NodePtr lift(const Nodes& nested, Activity activity, bool is_tail) const {
+    const Nodes statements = build::sequence(nested)->children;
+    Nodes lifted;
+    auto next = statements.begin();
+    for (; !holds_loop(*next); ++next) {
+      if (is_tail && is_early_return(**next)) {
+        lifted.push_back(enter(**next, false, {next + 1, statements.end()}, {next, statements.end()}, activity, true));
+        return build::sequence(lifted);
+      }
+      lifted.push_back(before_loop(*next, activity));
+    }
+    const Nodes rest(next + 1, statements.end());
+    const bool has_rest = std::ranges::any_of(rest, [](const NodePtr& each) { return !each->is(Kind::kComment); });
+    if (!is_tail) refuse_jumps(build::sequence(rest));
+    lifted.push_back(around_loop(*next, activity, is_tail && !has_rest));
+    lifted.push_back(has_rest ? activity.masked(rest) : build::sequence(rest));
+    return build::sequence(lifted);
+  }
+
+ private:
+  bool holds_loop(const NodePtr& statement) const {
+    return nullptr != find_node(statement, [&](const Node& node) { return &node == staged_.loop.get(); });
+  }
+
+  static void refuse_jumps(const NodePtr& statement) {
+    if (effects_of(statement).jumps()) refuse(statement->line, "a thread may leave here, and miss a barrier");
+  }
+
+  static bool overlap(const Variables& one, const Variables& other) {
+    return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
+  }
+
+  // Whether threads that the original leaves out may run it too.
+  static bool is_invisible(const NodePtr& statement, const Activity& activity) {
+    const Effects effects = effects_of(statement);
+    return !effects.touches_memory() && effects.traits == 0 && !overlap(effects.writes, activity.exposed) &&
+           is_harmless(statement) &&
+           !find_node_or_in_callees(statement, [](const Node& node) { return node.is(Kind::kSubscript); });
+  }
+
+  static NodePtr before_loop(const NodePtr& statement, Activity& activity) {
+    refuse_jumps(statement);
+    const Effects effects = effects_of(statement);
+    if (activity.terms.empty() || (is_invisible(statement, activity) && !overlap(effects.reads, activity.unset)))
+      return statement;
+    activity.unset.insert(effects.writes.begin(), effects.writes.end());
+    if (is_invisible(statement, activity)) return statement;
+    if (!statement->is(Kind::kDeclaration)) {
+      if (statement->is(Kind::kSequence) && !effects.declares.empty())
+        refuse(statement->line, "a macro declares variables before the loop");
+      return activity.masked({statement});
+    }
+
+    Nodes statements;
+    for (const NodePtr& declarator : statement->children) {
+      const VariablePtr& variable = declarator->variable;
+      const NodePtr& value = (*declarator)[0];
+      if (!statement->text.empty() || variable->is_reference || !variable->type->is_plain ||
+          variable->type->is_array() || variable->storage != Storage::kPrivate || !has_text(value))
+        refuse(statement->line, fmt::format("'{}' cannot be declared in threads that skip the loop", variable->name));
+      const NodePtr nothing = build::constant(
+          0, variable->type->kind == Type::Kind::kRecord ? variable->type->name + "{}" : "0", variable->type);
+      statements.push_back(build::declaration(
+          variable, value->is(Kind::kEmpty)
+                        ? value
+                        : build::conditional(activity.condition(), build::converted(value, variable->type), nothing)));
+    }
+    return build::sequence(statements);
+  }
+
+  NodePtr around_loop(const NodePtr& statement, const Activity& activity, bool is_tail) const {
+    const Node& node = *statement;
+    if (statement == staged_.loop || (node.is(Kind::kPragma) && node[0] == staged_.loop))
+      return tiled_loop(variant_, analysis_, steady_, staged_, activity);
+    if (!can_take_apart(statement)) refuse(node.line, "a macro writes the code around the loop");
+    if (node.is(Kind::kBlock)) return build::block({lift(node.children, activity, is_tail)});
+    if (node.is(Kind::kPragma)) return with_child(statement, 0, around_loop(node[0], activity, false));
+    if (node.is(Kind::kFor)) return outer_loop(statement, activity);
+    if (!node.is(Kind::kIf)) refuse(node.line, "the loop is inside a switch or a do loop");
+    const bool is_then = holds_loop(node[1]);
+    return build::block({enter(node, is_then, statements_of(node[is_then ? 1 : 2]), {statement}, activity, is_tail)});
+  }
+
+  NodePtr outer_loop(const NodePtr& loop, Activity activity) const {
+    const Node& node = *loop;
+    const NodePtr header = build::sequence({node[0], node[1], node[2]});
+    const Effects effects = effects_of(header);
+    const bool is_uniform = (analysis_.conditions.at(&node).dependence().axes & ~Dependence::kLaunch) == 0;
+    // In a later iteration, all else that the body writes may have been left out.
+    if (!activity.terms.empty()) {
+      const Effects inside = effects_of(node[3]);
+      for (const Variable* variable : inside.writes)
+        if (!inside.declares.contains(variable)) activity.unset.insert(variable);
+    }
+    if (!is_uniform ||
+        (!activity.terms.empty() && (!is_invisible(header, activity) || overlap(effects.reads, activity.unset))))
+      refuse(node.line, "this outer loop does not run equally long in all threads");
+    return with_child(loop, 3, build::block({lift(statements_of(node[3]), activity, false)}));
+  }
+
+  // Splits a condition, or its opposite, into terms of the activity. Gives those that must be put to a vote.
+  Nodes add_terms(const Node& holder, const NodePtr& condition, bool holds, Activity& activity) const {
+    const Nodes operands = operands_of(condition, holds ? "&&" : "||");
+    Nodes others;
+    for (const NodePtr& operand : operands) {
+      const auto known = analysis_.conditions.find(operands.size() == 1 ? &holder : operand.get());
+      const unsigned axes = known == analysis_.conditions.end() ? Dependence::kThreads : launch_axes(known->second);
+      const NodePtr term = holds ? operand : build::negation(operand);
+      const NodePtr named = steady_.definition(loaded_variable(operand));
+      const bool is_steady = steady_.is_steady(operand) && !overlap(effects_of(operand).reads, activity.unset);
+      if (is_steady && std::popcount(axes) <= 1) {
+        activity.terms.push_back({term, axes});
+      } else if (is_steady && named && operands_of(named, holds ? "&&" : "||").size() > 1) {
+        std::ranges::copy(add_terms(holder, named, holds, activity), std::back_inserter(others));
+      } else {
+        others.push_back(term);
+      }
+    }
+    return others;
+  }
+
+  // `inside` runs where the branch's condition `holds` or not. `original` is all that the result stands for.
+  NodePtr enter(const Node& branch, bool holds, const Nodes& inside, const Nodes& original, const Activity& outer,
+                bool is_tail) const {
+    if (!effects_of(branch[0]).is_pure()) refuse(branch.line, "this condition has an effect");
+    Activity activity = outer;
+    const bool has_other_side = !branch[2]->is(Kind::kEmpty);
+    const Nodes voted = has_other_side ? Nodes{holds ? branch[0] : build::negation(branch[0])}
+                                       : add_terms(branch, branch[0], holds, activity);
+    if (!is_tail && activity.terms.size() > outer.terms.size()) expose(original[0], activity);
+    const NodePtr lifted = lift(inside, activity, is_tail);
+    if (voted.empty()) return lifted;
+
+    if (!is_tail) refuse_jumps(build::sequence(original));
+    const NodePtr agrees = activity.terms.empty()
+                               ? build::conjunction(voted)
+                               : build::binary(build::negation(activity.condition()), "||", build::conjunction(voted));
+    const NodePtr fallback = transform(duplicate(outer.masked(original)), [](const Node& was, const NodePtr& now) {
+      return was.is_loop() ? with_role(now, Role::kFallback) : now;
+    });
+    return build::if_else(in_every_thread(duplicate(agrees)), build::block({lifted}),
+                          with_role(build::block({fallback}), Role::kFallback));
+  }
+
+  // What the branch writes, and code outside it reads.
+  void expose(const NodePtr& branch, Activity& activity) const {
+    const NodePtr outside = transform(
+        body_, [&](const Node& was, const NodePtr& now) { return &was == branch.get() ? build::empty() : now; });
+    const Effects inside = effects_of(branch);
+    const Effects elsewhere = effects_of(outside);
+    const bool repeats =
+        nullptr != find_node(body_, [&](const Node& node) {
+          return node.is_loop() && std::ranges::any_of(node.children, [&](const NodePtr& part) {
+                   return find_node(part, [&](const Node& each) { return &each == branch.get(); }) != nullptr;
+                 });
+        });
+    for (const Variable* variable : inside.writes)
+      if (!inside.declares.contains(variable) && (repeats || variable->escaped || elsewhere.reads.contains(variable)))
+        activity.exposed.insert(variable);
+  }
+
+  Variant& variant_;
+  const NodePtr& body_;
+  const Analysis& analysis_;
+  SteadyVariables steady_;
+  const StagedLoop& staged_;
+};
+
+void apply(const Step& step, Variant& variant) {
+  const int depth = number_argument(step, 1, 2, kDeepestTile);
+  const std::optional<Dim3> block = variant.tuned_block();
+  if (!block) throw InputError(fmt::format("'{}' needs the step specialize(block,X,Y,Z)", to_string({step})));
+  variant.body = body_with_positions(variant);
+  const NodePtr body = stageable_body(variant);
+  refuse_dependent_threads(body, "the kernel stages its operands itself");
+
+  const Analysis analysis = analyse(*variant.kernel->function, body);
+  for (const auto& [number, loop] : analysis.loops) {
+    if (stage_name(loop) != step.arguments[0] || stageable_loads(analysis, number, *block).empty() ||
+        !find_node(body, [&](const Node& node) { return &node == loop.node.get(); }))
+      continue;
+    const StagedLoop staged{loop.node, depth};
+    variant.body = build::block({Lifter(variant, body, analysis, staged).lift(statements_of(body), {}, true)});
+    if (spare_shared_bytes(variant) < 0) refuse({}, "the tiles would pass the 48 KiB of static shared memory");
+    return;
+  }
+  refuse({}, fmt::format("there is no loop {} whose loads the block could share", step.arguments[0]));
+}
+
+}  // namespace
+
+NodePtr stageable_body(Variant& variant) {
+  const NodePtr body = inline_calls(variant, variant.body,
+                                    [](const Function& function) { return effects_of(function.body).reads_memory; });
+  return transform_loops(body, [](const NodePtr&, const NodePtr& now, const std::string& pragma) {
+    const NodePtr simpler = with_one_step(now);
+    return simpler == now ? nullptr : with_pragma(pragma, simpler);
+  });
+}
+
+std::string stage_name(const Loop& loop) {
+  const std::optional<CountedLoop> counted =
+      loop.node->role == Role::kFallback ? std::nullopt : as_counted_loop(loop.node);
+  return counted ? loop_name(*loop.node, *counted) : "";
+}
+
+const Rewrite kStage{"stage", "stage(COUNTER@LINE,ITERATIONS)", 2, 2, propose_stages, apply};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,33 @@
+// One operand's tile in shared memory: an element for each iteration, and for each thread that the address varies with.
+#pragma once
+
+#include "rewriter/rewrites/stage_loop.h"
+
+namespace autotune::rewriter {
+
+struct TileSetting {
+  Variant& variant;
+  const SteadyVariables& steady;
+  const Activity& activity;
+  Variables uniform;  // that the loop changes alike in all threads
+  NodePtr depth;      // a constant
+  VariablePtr ahead;  // the iteration within the tile
+  VariablePtr steps;  // how many of them the loop has left
+};
+
+struct Tile {
+  NodePtr declaration;
+  NodePtr load;     // by all threads of the block
+  NodePtr element;  // that this thread uses in iteration `ahead`
+};
+
+// `object` is the access's, as it can be evaluated at the start of a tile. Nothing if no thread can load it for
+// another.
+std::optional<Tile> make_tile(const TileSetting& setting, const Access& access, const Atom* counter,
+                              const NodePtr& object);
+
+// The axes along which the block has several threads and the address differs between them, and those where it does not.
+unsigned own_axes(const Access& access, const Dim3& block);
+unsigned sharing_axes(const Access& access, const Dim3& block);
+
+}  // namespace autotune::rewriter

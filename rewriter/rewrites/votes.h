@@ -1,0 +1,23 @@
+// Barriers that let a block's threads agree on a branch. They stand only as the whole condition of an `if`.
+//
+// Unlike the user's own __syncthreads_or, a vote may be held among several merged blocks at once: the code under it is
+// right whenever the threads that take part together pass it.
+#pragma once
+
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+
+inline NodePtr in_any_thread(const NodePtr& condition) {
+  return build::call("__syncthreads_or", {condition}, bool_type(), kBarrier);
+}
+
+inline NodePtr in_every_thread(const NodePtr& condition) {
+  return build::call("__syncthreads_and", {condition}, bool_type(), kBarrier);
+}
+
+inline bool is_vote(const Node& node) { return !node.parsed && (node.traits & kBarrier) && !node.children.empty(); }
+
+inline bool is_unanimous_vote(const Node& vote) { return vote.text == "__syncthreads_and"; }
+
+}  // namespace autotune::rewriter
