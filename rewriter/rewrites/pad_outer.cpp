@@ -62,7 +62,7 @@ class Renamer {
 
 bool is_at_file_scope(const Variant& variant, const Variable& array) {
   const auto declares = [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == &array; };
-  return array.type->extent > 0 && !find_node_or_in_callees(variant.kernel->function->body, declares);
+  return array.type->extent > 0 && !find_node_or_in_callees(variant.body, declares);
 }
 
 VariablePtr declare_own_array(Variant& variant, const Variable& array, std::int64_t extra,

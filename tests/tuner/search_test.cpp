@@ -48,7 +48,7 @@ class FakeLaboratory : public Laboratory {
             has_gpu ? 0 : script.cost};
   }
 
-  std::optional<Screening> screen(const Recipe& recipe, const Binary& /*binary*/) override {
+  std::optional<Screening> screen(const Recipe& recipe, const Build& /*build*/) override {
     if (!has_gpu) return std::nullopt;
     screened.push_back(rewriter::to_string(recipe));
     const Script script = script_of(recipe);

@@ -167,7 +167,7 @@ class Run {
   }
 
   void search_variants() {
-    Bench bench(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
+    Bench& bench = bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
     if (!options_.limits.recipe) bench.set_budget(options_.limits.budget);
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
@@ -204,6 +204,14 @@ class Run {
       contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
     }
     report_.chosen = choose_winner(contenders);
+    if (!report_.chosen) return;
+
+    // Beside a guarded winner, the best diff that leaves the launch alone.
+    for (std::size_t index = 0; index < contenders.size(); ++index)
+      if (report_.finalists[index].guarded()) contenders[index].speedup = {};
+    if (report_.winner()->guarded()) report_.in_place = choose_winner(contenders);
+    bench_->set_budget(Seconds(0));
+    report_.shares = measure_shares(*bench_, report_.winner()->recipe, variants, usable_cores());
   }
 
   void read_counters() {
@@ -246,6 +254,7 @@ class Run {
   rewriter::ModelLaunch launch_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;
+  std::optional<Bench> bench_;
   Shipping shipping_;
   Report report_;
 };

@@ -58,14 +58,19 @@ Build Bench::build(const rewriter::Recipe& recipe) {
   if (recipe.empty()) return original_;
   const Seconds left = deadline_ ? *deadline_ - stopwatch_.elapsed() : compile_limit_;
   if (left <= Seconds(0)) throw VariantFailure(Status::kTimeout, "the budget was spent before it could be compiled");
-  return compile(recipe, Contraction::kFused, std::min(left, compile_limit_));
+  Build built = compile(recipe, Contraction::kFused, std::min(left, compile_limit_));
+  // Once one variant has needed it, so will most. Here it does not hold up the GPU.
+  if (needs_unfused_) built.unfused = compile(recipe, Contraction::kUnfused, compile_limit_).binary;
+  return built;
 }
 
-std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Binary& binary) {
-  if (gpu_ == nullptr) return std::nullopt;
+std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Build& build) {
+ if (gpu_ == nullptr) return std::nullopt;
+ const Binary& binary = build.binary;
   const auto build_unfused = [&] {
-    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
-    return std::pair(*unfused_original_, compile(recipe, Contraction::kUnfused, compile_limit_).binary);
+    needs_unfused_ = true;
+ if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
+    return std::pair(*unfused_original_, build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused, compile_limit_).binary);
   };
   const Match match = recipe.empty() ? Match::kIdentical : gpu_->verify(original_.binary, binary, build_unfused);
   return Screening{match, runtime::estimate(gpu_->time({binary}, kScreening).front())};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <optional>
 #include <string>
@@ -35,7 +36,7 @@ class Bench : public Laboratory {
 
   rewriter::Proposals propose(const rewriter::Recipe& base) override;
   Build build(const rewriter::Recipe& recipe) override;
-  std::optional<Screening> screen(const rewriter::Recipe& recipe, const Binary& binary) override;
+  std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) override;
 
  private:
   Build compile(const rewriter::Recipe& recipe, Contraction contraction, Seconds limit) const;
@@ -52,6 +53,7 @@ class Bench : public Laboratory {
   std::optional<Seconds> deadline_;  // on that stopwatch
   Build original_;
   std::optional<Binary> unfused_original_;
+  std::atomic<bool> needs_unfused_ = false;
 };
 
 }  // namespace autotune::tuner

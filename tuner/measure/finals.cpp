@@ -38,8 +38,12 @@ rewriter::Refusal with_offer(rewriter::Refusal refusal, const Variant& variant, 
 std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchResult& search) {
   std::vector<Finalist> finalists;
   for (const Stopwatch stopwatch; finalists.empty() && !ranked.empty() && stopwatch.elapsed() < kRetryTime;) {
-    const auto wave = ranked.first(std::min(ranked.size(), setup_.gpu != nullptr ? kMostFinalists : 1));
-    ranked = ranked.subspan(wave.size());
+    const auto best = ranked.first(std::min(ranked.size(), setup_.gpu != nullptr ? kMostFinalists : 1));
+    std::vector<std::size_t> wave(best.begin(), best.end());
+    // The report offers an in-place diff beside a guarded one.
+    const auto in_place = std::ranges::find_if(ranked, [&](std::size_t index) { return search.variants[index].allows_in_place; });
+    if (setup_.gpu != nullptr && in_place != ranked.end() && std::ranges::count(wave, *in_place) == 0) wave.push_back(*in_place);
+    ranked = ranked.subspan(best.size());
     std::vector<std::future<Finalist>> builds;
     for (const std::size_t index : wave) {
       builds.push_back(

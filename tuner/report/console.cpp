@@ -6,6 +6,8 @@
 #include <span>
 #include <tuple>
 
+#include "tuner/report/output_files.h"
+
 namespace autotune::tuner {
 namespace {
 
@@ -103,6 +105,15 @@ void print_counters(std::ostream& out, const Report& report) {
   }
 }
 
+void print_shares(std::ostream& out, const Report& report) {
+  if (report.shares.size() < 2) return;
+  out << fmt::format("\n{:<34}{:>8}{:>8}\n", "Steps, added one by one", "gain", "share");
+  for (const auto& [step, gain, share] : report.shares) {
+    out << fmt::format("  {:<32}", rewriter::to_string({step}))
+        << (gain && share ? fmt::format("{:>7.2f}x{:>7.0f}%\n", *gain, 100 * *share) : "   with the next\n");
+  }
+}
+
 std::string_view describe(Match match) {
   switch (match) {
     case Match::kIdentical: return "The results are identical, bit for bit.";
@@ -150,6 +161,10 @@ void print_verdict(std::ostream& out, const Report& report) {
                        confirmed->speedup.samples);
     out << describe(confirmed->match) << '\n';
     print_checks(out, report);
+    if (const Finalist* other = report.in_place ? &report.finalists[*report.in_place] : nullptr; other && other->confirmation) {
+      out << fmt::format("With no other launch, {} is {:.2f}x faster: see {}.\n", rewriter::to_string(other->recipe),
+                         other->confirmation->speedup.median, kInPlaceDiff);
+    }
   } else {
     out << fmt::format("Unmeasured: the static model suggests {}. {} builds with nvcc, but was not run or timed.\n",
                        recipe, report.confirms_on_slice ? "Its device code" : "It");
@@ -184,7 +199,8 @@ void print_report(std::ostream& out, const Report& report, const fs::path& folde
   print_variants(out, report);
   print_refusals(out, report);
   print_counters(out, report);
-  if (report.chosen) out << '\n' << report.choice()->diff.text;
+ print_shares(out, report);
+ if (report.chosen) out << '\n' << report.choice()->diff.text;
   out << '\n';
   print_verdict(out, report);
   print_shipped(out, report);

@@ -77,6 +77,12 @@ Json json_of(const Finalist& finalist) {
   return json;
 }
 
+Json json_of(const StepShare& step) {
+  return {{"step", rewriter::to_string({step.step})},
+          {"gain", step.gain ? Json(*step.gain) : Json()},
+          {"share", step.share ? Json(*step.share) : Json()}};
+}
+
 Json json_of(const std::vector<Counter>& counters) {
   Json json;
   for (const Counter& counter : counters) json[counter.name] = counter.value;
@@ -117,7 +123,9 @@ Json json_of(const Report& report) {
             {"block", json_of(report.launch.block)},
             {"shared_bytes", report.launch.shared_bytes}}},
           {"best", report.chosen ? json_of(*report.choice()) : Json()},
-          {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
+          {"best_in_place", report.in_place ? json_of(report.finalists[*report.in_place]) : Json()},
+{"steps", array_of(report.shares)},
+{"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
           {"confirmed_on", report.confirms_on_slice ? "slice" : "file"},
           {"checks", checks_of(report)},
           {"notes", report.notes},
@@ -133,13 +141,14 @@ Json json_of(const Report& report) {
 }  // namespace
 
 void remove_outputs(const fs::path& folder) {
-  for (const char* name : {kBestDiff, kUnmeasuredDiff, kReport}) fs::remove(folder / name);
+  for (const char* name : {kBestDiff, kInPlaceDiff, kUnmeasuredDiff, kReport}) fs::remove(folder / name);
 }
 
 void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
-  write_file(folder / kVariants, report.header.text);
+  if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
+ write_file(folder / kVariants, report.header.text);
   // Messages quote the user's source, which can be in any encoding.
   write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }

@@ -17,6 +17,8 @@ struct Build {
   bool allows_in_place = true;
   std::size_t freed_stack_bytes = 0;
   double modelled_cost = 0;
+
+  std::optional<Binary> unfused;  // with --fmad=false, if screening is likely to need it
 };
 
 struct Screening {
@@ -35,7 +37,7 @@ class Laboratory {
   virtual Build build(const rewriter::Recipe& recipe) = 0;
 
   // Verifies the variant and takes a few times. Nothing without a GPU. Throws VariantFailure.
-  virtual std::optional<Screening> screen(const rewriter::Recipe& recipe, const Binary& binary) = 0;
+  virtual std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) = 0;
 };
 
 }  // namespace autotune::tuner

@@ -73,7 +73,7 @@ class Search {
   void add_original() try {
     const Build build = laboratory_.build({});
     Variant original{.resources = build.resources, .modelled_cost = build.modelled_cost};
-    screen(original, build.binary);
+    screen(original, build);
     first_with(build.binary);
     seen_.emplace();
     open_.push_back(0);
@@ -230,14 +230,14 @@ class Search {
       return;
     }
     try {
-      screen(variant, build.binary);
+      screen(variant, build);
     } catch (const VariantFailure& failure) {
       variant.fail(failure);
     }
   }
 
-  void screen(Variant& variant, const Binary& binary) {
-    if (const std::optional<Screening> screening = laboratory_.screen(variant.recipe, binary)) {
+  void screen(Variant& variant, const Build& build) {
+    if (const std::optional<Screening> screening = laboratory_.screen(variant.recipe, build)) {
       variant.status = Status::kOk;
       variant.match = screening->match;
       variant.microseconds = screening->microseconds;

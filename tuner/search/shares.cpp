@@ -13,7 +13,7 @@ std::vector<StepShare> measure_shares(Laboratory& laboratory, const rewriter::Re
     return rewriter::Recipe(recipe.begin(), recipe.begin() + static_cast<std::ptrdiff_t>(last) + 1);
   };
   std::vector<std::optional<double>> times(recipe.size());
-  std::vector<std::optional<Binary>> binaries(recipe.size());
+  std::vector<std::optional<Build>> builds(recipe.size());
   in_parallel(recipe.size(), jobs, [&](std::size_t last) {
     const auto found = std::ranges::find(known, up_to(last), &Variant::recipe);
     if (found != known.end() && found->microseconds) {
@@ -21,9 +21,9 @@ std::vector<StepShare> measure_shares(Laboratory& laboratory, const rewriter::Re
       return;
     }
     try {
-      binaries[last] = laboratory.build(up_to(last)).binary;
+      builds[last] = laboratory.build(up_to(last));
     } catch (const std::runtime_error&) {
-      binaries[last].reset();
+      builds[last].reset();
     }
   });
 
@@ -34,8 +34,8 @@ std::vector<StepShare> measure_shares(Laboratory& laboratory, const rewriter::Re
   for (std::size_t last = 0; last < recipe.size(); ++last) {
     std::optional<double> time = times[last];
     try {
-      const std::optional<Binary>& binary = binaries[last];
-      if (const auto screening = binary ? laboratory.screen(up_to(last), *binary) : std::nullopt)
+      const std::optional<Build>& build = builds[last];
+      if (const auto screening = build ? laboratory.screen(up_to(last), *build) : std::nullopt)
         time = screening->microseconds.median;
     } catch (const VariantFailure&) {
       time.reset();

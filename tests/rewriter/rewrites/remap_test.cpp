@@ -34,7 +34,7 @@ TEST(Remap, SwapsTheAxesOfKernelAndLaunch) {
               AllOf(HasSubstr("j = blockIdx.x * blockDim.x + threadIdx.x"),
                     HasSubstr("dim3(block.y, block.x, block.z)"), HasSubstr("grid.x <= 65535")));
   EXPECT_THAT(subject.expect_same("remap(y)").kernels, Not(Contains("Kernel")));
-  EXPECT_THAT(subject.proposals(), Contains("remap(y)"));
+  EXPECT_THAT(subject.proposals(), Contains(HasSubstr("remap(y)")));
   EXPECT_THAT(subject.proposals("remap(y)"), Not(Contains(HasSubstr("remap(z)"))));
 }
 

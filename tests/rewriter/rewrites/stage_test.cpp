@@ -31,7 +31,7 @@ void run(int m, int n, int k) {{
 }}
 int main() {{
   run(19, 10, 11), run(8, 16, 8), run(3, 5, 0);
-  Kernel<<<dim3(2, 2), dim3(4, 4)>>>(nullptr, nullptr, nullptr, 5, 0, 9);
+  Kernel<<<dim3(2, 2), dim3(4, 4)>>>(buffer<float>(1), buffer<float>(1), buffer<float>(1), 5, 0, 9);
 }})",
                              before, body));
 }
@@ -46,10 +46,10 @@ TEST(Stage, LiftsALoopOutOfItsBoundsCheck) {
   EXPECT_THAT(subject.patched(recipe),
               AllOf(HasSubstr("if (__syncthreads_or(row < m && col < n)) {"),
                     HasSubstr("A_tile[threadIdx.y][step] = row < m && step < steps ? A[row * k + (i + step)] : 0;"),
-                    HasSubstr("++ahead) sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
+                    HasSubstr("sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
   expect_tuned(subject, recipe);
   const std::string merged = recipe + kTiles + " vectorize(A_tile) vectorize(B_tile)";
-  EXPECT_THAT(subject.patched(merged), HasSubstr("++cx) sum[cy][cx] += A_tile[threadIdx.y][ahead][cy] *"));
+  EXPECT_THAT(subject.patched(merged), HasSubstr("sum[cy][cx] += A_tile[threadIdx.y][ahead][cy] *"));
   expect_tuned(subject, merged);
   expect_tuned(subject, kBlock + std::string("remap(y) block-shape(8,2) stage(i@7,6)") + kTiles);
   EXPECT_THAT(subject.proposals(), Contains(AllOf(HasSubstr("stage(i@7,16)"), HasSubstr("merge(block.y,8)"))));
