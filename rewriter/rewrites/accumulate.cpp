@@ -19,6 +19,7 @@
 
 #include "rewriter/rewrites/accumulate_plan.h"
 #include "rewriter/rewrites/function_changes.h"
+#include "rewriter/rewrites/inline_calls.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/rewrites/stage_proposals.h"
@@ -258,7 +259,7 @@ Nodes statements_before(const NodePtr& body, const Node& loop) {
   return before;
 }
 
-void apply(const Step& step, Variant& variant) {
+void accumulate_named(const Step& step, Variant& variant) {
   const NodePtr original = variant.body;
   change_functions(variant, "in_registers", [&](const Function& function, const NodePtr& body) {
     const std::set<const Node*> unused = fallback_nodes(body);
@@ -275,6 +276,29 @@ void apply(const Step& step, Variant& variant) {
   });
   if (variant.body == original) refuse({}, fmt::format("there is no loop {} outside a macro", step.arguments[0]));
   variant.is_specific = true;
+}
+
+// Accesses in a called function cannot be checked or replaced, and may be once the function is written out.
+void apply(const Step& step, Variant& variant) {
+  Variant inlined = variant;
+  try {
+    accumulate_named(step, variant);
+  } catch (const Refused&) {
+    std::set<const Function*> accessors;
+    visit(inlined.body, [&](const NodePtr& loop) {
+      if (!loop->is_loop() || name_of_loop(loop) != step.arguments[0]) return;
+      find_node_or_in_callees(loop, [&](const Node& call) {
+        if (call.callee && effects_of(call.callee->body).touches_memory()) accessors.insert(call.callee.get());
+        return false;
+      });
+    });
+    const NodePtr body =
+        inline_calls(inlined, inlined.body, [&](const Function& each) { return accessors.contains(&each); });
+    if (body == inlined.body) throw;
+    inlined.body = body;
+    accumulate_named(step, inlined);
+    variant = std::move(inlined);
+  }
 }
 
 // The loops around a store in which its address stays the same and is also read, the outermost first.

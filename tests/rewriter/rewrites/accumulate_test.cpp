@@ -175,6 +175,17 @@ TEST(Accumulate, TakesAnOperatorThatAssignsEveryMember) {
   EXPECT_THAT(subject.refusal("accumulate(k@6)"), StartsWith("6: the loop may leave 'z' alone"));
 }
 
+TEST(Accumulate, WritesOutHelpersThatMakeTheAccesses) {
+  const Subject subject(
+      program(R"(for (int j = 0; j < n; ++j) y[i] += at(x, i, j, n) * z[j];
+  for (int k = 0; k < n; ++k) add(y, i, x[k]);)",
+              "__device__ float at(const float* m, int row, int column, int width) { return m[row * width + column]; } "
+              "__device__ void add(float* sums, int slot, float term) { sums[slot] += term; }"));
+  EXPECT_THAT(subject.proposals(), AllOf(Contains("accumulate(j@5)"), Contains("accumulate(k@6)")));
+  EXPECT_THAT(subject.patched("accumulate(j@5)"), HasSubstr("y_sum += x[i * n + j] * z[j];"));
+  subject.expect_same("accumulate(j@5) accumulate(k@6)");
+}
+
 TEST(Accumulate, TrustsRestrict) {
   const Subject subject(R"(__global__ void Kernel(float* __restrict__ y, const float* x, int n) {
   for (int j = 0; j < n; ++j) y[threadIdx.x] += x[j];
@@ -192,8 +203,9 @@ TEST(Accumulate, RefusesWhatOthersCouldSee) {
   EXPECT_THAT(refusal("y[i] += x[j]; z[keys[j]] = 1;"),
               StartsWith("6: the access to 'z' may be to the element of 'y'"));
   EXPECT_THAT(refusal("y[i] += x[j]; atomicAdd(z, 1.0f);"), HasSubstr("cannot be checked"));
-  EXPECT_THAT(refusal("y[i] += at(x, j);", "__device__ float at(const float* p, int k) { return p[k]; }"),
-              HasSubstr("cannot be checked"));
+  EXPECT_THAT(
+      refusal("y[i] += at(x, j);", "__device__ float at(const float* p, int k) { if (k < 0) return 0; return p[k]; }"),
+      HasSubstr("cannot be checked"));
   EXPECT_THAT(refusal("y[i] += ((const char*)x)[keys[j]];"), HasSubstr("cannot be checked"));
   EXPECT_THAT(refusal("y[i + j] += x[j];"), HasSubstr("updates no element"));
   EXPECT_THAT(refusal("y[i] += x[j];\n#ifdef TRACE\nz[j] = y[i];\n#endif"), HasSubstr("#if"));
