@@ -84,7 +84,7 @@ class Mover {
   NodePtr by_elements(const NodePtr& body, const std::vector<ElementUse>& uses) const {
     const NodePtr declarator = declarator_in(body);
     const VariablePtr shared =
-        shared_variable(array_->name, with_columns(assignable(whole_type(*declarator)), *columns_));
+        shared_variable(array_->name, with_columns(assignable(whole_type(variant_, *declarator)), *columns_));
     std::set<const Node*> elements;
     for (const ElementUse& use : uses) elements.insert(use.element.get());
     // Of a macro such as `(a[i])`, only the parentheses have text.
@@ -96,8 +96,11 @@ class Mover {
     return transform(body, [&](const Node& was, const NodePtr& now) {
       if (was.is(Kind::kDeclaration) && declares(*was[0], *array_))
         return build::sequence({explanation(), build::shared_declaration(shared)});
-      if (was.is(Kind::kVariable) && was.variable == array_)
-        return was.children.empty() ? with_variable(now, shared) : build::subscript(build::name(shared), (*now)[0]);
+      if (was.is(Kind::kVariable) && was.variable == array_) {
+        NodePtr own = was.children.empty() ? with_variable(now, shared) : build::name(shared);
+        for (const NodePtr& copy : now->children) own = build::subscript(own, copy);
+        return own;
+      }
       return elements.contains(&was) ? build::subscript(now, duplicate(column_)) : now;
     });
   }
@@ -111,7 +114,7 @@ class Mover {
              fmt::format("'{}' is accessed in pieces that are not aligned to their size", array_->name));
     if (element.is_const) refuse(array_->line, fmt::format("'{}' is const, and is reached by pointers", array_->name));
     const NodePtr declarator = declarator_in(body);
-    const TypePtr type = whole_type(*declarator);
+    const TypePtr type = whole_type(variant_, *declarator);
     const TypePtr word =
         std::make_shared<Type>(Type{.kind = Type::Kind::kRecord,
                                     .name = word_bytes == 4 ? "unsigned" : fmt::format("uint{}", word_bytes / 4),
@@ -223,8 +226,16 @@ bool declares(const Node& node, const Variable& array) {
   return node.is(Kind::kDeclarator) && node.variable.get() == &array;
 }
 
-TypePtr whole_type(const Node& declarator) {
-  return declarator.value ? array_of(declarator.type, *declarator.value) : declarator.type;
+// The declarator's text gives them by the names of their factors, as in `sums[blocks_x][threads_y]`.
+TypePtr whole_type(const Variant& variant, const Node& declarator) {
+  TypePtr type = declarator.type;
+  for (std::string_view text = declarator.text; text.ends_with(']'); text = text.substr(0, text.rfind('['))) {
+    const std::string factor(text.substr(text.rfind('[') + 1, text.size() - text.rfind('[') - 2));
+    const auto named =
+        std::ranges::find(variant.constants, factor, [](const auto& entry) { return entry.second->text; });
+    type = array_of(type, named == variant.constants.end() ? std::stoll(factor) : named->first.second, factor);
+  }
+  return type;
 }
 
 NodePtr in_columns(Variant& variant, const Function& function, const NodePtr& body, const VariablePtr& array) {

@@ -15,7 +15,7 @@ std::int64_t columns_for(const std::optional<Dim3>& block);
 NodePtr in_columns(Variant& variant, const Function& function, const NodePtr& body, const VariablePtr& array);
 
 bool declares(const Node& node, const Variable& variable);
-// With a merged thread's copies as the first dimension.
-TypePtr whole_type(const Node& declarator);
+// With a merged thread's copies as the first dimensions.
+TypePtr whole_type(const Variant& variant, const Node& declarator);
 
 }  // namespace autotune::rewriter

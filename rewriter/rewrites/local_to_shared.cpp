@@ -35,7 +35,7 @@ class Initialisation {
  public:
   Initialisation(Variant& variant, const Node& declarator) : variant_(variant), declarator_(declarator) {}
 
-  NodePtr zeros() { return loops(*whole_type(declarator_), {}, nullptr); }
+  NodePtr zeros() { return loops(*whole_type(variant_, declarator_), {}, nullptr); }
 
   NodePtr statements() {
     const Variable& array = *declarator_.variable;
@@ -43,7 +43,7 @@ class Initialisation {
     if (value->is(Kind::kEmpty)) return value;
     if (!declarator_.type->is_array() || effects_of(value).reads.contains(&array))
       refuse(array.line, fmt::format("the initial value of '{}' cannot be given element by element", array.name));
-    const TypePtr type = whole_type(declarator_);
+    const TypePtr type = whole_type(variant_, declarator_);
     if (value->is(Kind::kList) && is_all_zeros(value) && innermost(*type).is_arithmetic()) return zeros();
     const VariablePtr initial = build::variable(variant_.global_name(array.name + "_initial"), type);
     return build::sequence({build::declaration(initial, value), loops(*type, {}, build::name(initial))});
@@ -69,13 +69,14 @@ class Initialisation {
             loops(*type.element, subscripts, source ? build::subscript(source, build::value_of(counter)) : nullptr)));
   }
 
-  NodePtr element(Nodes subscripts) const {
-    NodePtr result = build::name(declarator_.variable);
-    if (declarator_.value) {
-      result = with_children(result, {subscripts.front()});
-      subscripts.erase(subscripts.begin());
-    }
-    for (const NodePtr& subscript : subscripts) result = build::subscript(result, subscript);
+  NodePtr element(const Nodes& subscripts) const {
+    const auto own = subscripts.end() - rank(*declarator_.type);
+    Node name = *build::name(declarator_.variable);
+    name.children.assign(subscripts.begin(), own);
+    name.axis = declarator_.axis;
+    NodePtr result = build::make(name);
+    for (auto subscript = own; subscript != subscripts.end(); ++subscript)
+      result = build::subscript(result, *subscript);
     return result;
   }
 
@@ -119,6 +120,7 @@ NodePtr with_bare_declaration(Variant& variant, const NodePtr& body, const Varia
                                          .type = declarator->type,
                                          .variable = declarator->variable,
                                          .value = declarator->value,
+                                         .axis = declarator->axis,
                                          .line = declarator->line});
       statements.push_back(build::make({.kind = Kind::kDeclaration, .children = {alone}}));
       if (is_moved) statements.push_back(Initialisation(variant, *declarator).statements());

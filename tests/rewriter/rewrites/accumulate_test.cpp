@@ -163,6 +163,7 @@ int main() {
 })");
   EXPECT_THAT(subject.proposals(), Contains("accumulate(i@6)"));
   subject.expect_same("accumulate(i@6) merge(x,4)");
+  subject.expect_same("specialize(block,8,1,1) accumulate(i@6) merge(block.x,2) merge(thread.x,2)");
 }
 
 TEST(Accumulate, TakesAnOperatorThatAssignsEveryMember) {

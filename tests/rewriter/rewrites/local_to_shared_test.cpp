@@ -143,6 +143,21 @@ int main() { Kernel<<<3, 40>>>(buffer<int>(120), buffer<int>(120)); })");
   subject.expect_same(kFlat + std::string("merge(x,2) local-to-shared(counts) local-to-shared(marks)"));
 }
 
+TEST(LocalToShared, KeepsCopiesApartAcrossABarrier) {
+  const Subject subject(
+      program(R"(int counts[4] = {0};
+  char marks[3] = {1, 2, 3};
+  for (int k = 0; k < 9; ++k) counts[table[(key + k) % 4]] += k * marks[(t + k) % 3]++;
+  __syncthreads();
+  out[t] = counts[key % 4] + smallest(key);)",
+              "__constant__ int table[4] = {3, 1, 1, 2}; __device__ int smallest(int seed) { "
+              "int heap[3] = {5, 6, 7}; heap[seed % 3] = table[seed % 4]; return min(heap[0], heap[1]); }"));
+  const std::string rest =
+      " constant(table,shared) local-to-shared(counts) local-to-shared(heap) local-to-shared(marks)";
+  subject.expect_same(kFlat + ("merge(block.x,2) merge(thread.x,2)" + rest));
+  subject.expect_same(kCube + ("merge(thread.y,2)" + rest));
+}
+
 TEST(LocalToShared, IsProposedTogetherWithTablesAndUnrolling) {
   const Subject subject(program(R"(int words[16] = {};
   for (int k = 0; k < 9; ++k) words[table[(key + k) % 64] % 16] += k;
