@@ -13,7 +13,8 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-const std::string kHeaders = AUTOTUNE_SOURCE_DIR "/runtime/include";
+constexpr const char* kRoot = "-I" AUTOTUNE_SOURCE_DIR;
+constexpr const char* kHeaders = "-I" AUTOTUNE_SOURCE_DIR "/runtime/include";
 
 rewriter::VariantsHeader header_for(const std::string& source, const std::string& entry,
                                     const std::vector<std::string>& recipes) {
@@ -37,14 +38,15 @@ struct Rows {
 )";
 
 // A static template in nested namespaces, with a struct, symbols, a toolkit header, awkward bytes and hostile macros.
-const std::string kScale = std::string("#include <cuda_fp16.h>\n") + kTypes +
-                           "#define grid 1\n#define plan 2\n#define description 3\n"
-                           "namespace image { inline namespace v2 { namespace {\n"
-                           "__constant__ float gain;\n__device__ int visits;\n"
-                           "template <class T, int kStep = 1>\n"
-                           "static __global__ void Scale(T* __restrict__ out, Rows rows, int count, int) {\r\n"
-                           "  // \"caf\xe9\" \\ ?\?/ )\"\r\n"
-                           R"(  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+std::string scale_source() {
+  return std::string("#include <cuda_fp16.h>\n") + kTypes +
+         "#define grid 1\n#define plan 2\n#define description 3\n"
+         "namespace image { inline namespace v2 { namespace {\n"
+         "__constant__ float gain;\n__device__ int visits;\n"
+         "template <class T, int kStep = 1>\n"
+         "static __global__ void Scale(T* __restrict__ out, Rows rows, int count, int) {\r\n"
+         "  // \"caf\xe9\" \\ ?\?/ )\"\r\n"
+         R"(  const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= count) return;
   T sum = __half2float(__float2half(gain));
   for (int k = 0; k < rows.width; k += kStep) sum += rows.pixels[i * rows.width + k];
@@ -52,8 +54,10 @@ const std::string kScale = std::string("#include <cuda_fp16.h>\n") + kTypes +
 }
 }}}
 )";
+}
+
 constexpr const char* kScaleEntry = "image::Scale<float, 1>";
-const std::vector<std::string> kScaleRecipes{"merge(x,4) vectorize(threads)", "merge(x,2) vectorize(threads)"};
+std::vector<std::string> scale_recipes() { return {"merge(x,4) vectorize(threads)", "merge(x,2) vectorize(threads)"}; }
 
 constexpr const char* kFlip = R"(
 extern "C" __global__ void Flip(float* data) {
@@ -78,8 +82,7 @@ FILL(Fill)
 
 ProcessResult build_with_nvcc(const TempFolder& folder, const std::string& source,
                               const std::vector<std::string>& flags) {
-  std::vector<std::string> words{cuda_root() / "bin/nvcc", "-arch=sm_90", "-I" + kHeaders, "-c",
-                                 folder.write("k.cu", source)};
+  std::vector<std::string> words{cuda_root() / "bin/nvcc", "-arch=sm_90", kHeaders, "-c", folder.write("k.cu", source)};
   words.insert(words.end(), flags.begin(), flags.end());
   return run_program(words, {folder.path()});
 }
@@ -88,7 +91,7 @@ ProcessResult build_without_nvcc(const TempFolder& folder, const std::string& so
                                  const std::vector<std::string>& flags) {
   std::vector<std::string> words{"c++",
                                  "-std=c++17",
-                                 "-I" + kHeaders,
+                                 kHeaders,
                                  "-isystem",
                                  cuda_root() / "include",
                                  "-Wall",
@@ -101,7 +104,7 @@ ProcessResult build_without_nvcc(const TempFolder& folder, const std::string& so
 
 TEST(VariantsHeader, SeveralKernelsOfEveryShapeCompileInOneFileWithoutAWarning) {
   const TempFolder folder;
-  const rewriter::VariantsHeader scale = header_for(kScale, kScaleEntry, kScaleRecipes);
+  const rewriter::VariantsHeader scale = header_for(scale_source(), kScaleEntry, scale_recipes());
   EXPECT_EQ(scale.finalists.size(), 2);
   folder.write("scale.cuh", scale.text);
   folder.write("flip.cuh", header_for(kFlip, "Flip", {"swizzle(tile,32)", "skew(tile,32)"}).text);
@@ -110,7 +113,7 @@ TEST(VariantsHeader, SeveralKernelsOfEveryShapeCompileInOneFileWithoutAWarning) 
   const ProcessResult result = build_with_nvcc(
       folder,
       std::string(kFlip) + "#include \"flip.cuh\"\n" + kCount + "void Count(char);\n#include \"count.cuh\"\n" + kMacro +
-          "#include \"fill.cuh\"\n" + kScale + R"(#include "scale.cuh"
+          "#include \"fill.cuh\"\n" + scale_source() + R"(#include "scale.cuh"
 void launch(float* data, cudaStream_t stream) {
   Flip_variants(1, dim3(32, 32))(data);
   Count_variants(1, 1)(nullptr);
@@ -124,12 +127,11 @@ void launch(float* data, cudaStream_t stream) {
 
 TEST(VariantsHeader, WithoutNvccItsSourceIsCompiledOnFirstUseAndLaunchedByItsRules) {
   const TempFolder folder;
-  const std::string text = header_for(kScale, kScaleEntry, kScaleRecipes).text;
+  const std::string text = header_for(scale_source(), kScaleEntry, scale_recipes()).text;
   EXPECT_THAT(text, Not(HasSubstr(cuda_root().string())));
   folder.write("scale.cuh", text);
   const std::filesystem::path fake = AUTOTUNE_FAKE_DRIVER;
-  const ProcessResult built =
-      build_without_nvcc(folder, std::string(kTypes) + R"(
+  const ProcessResult built = build_without_nvcc(folder, std::string(kTypes) + R"(
 #include <cstdio>
 #include "scale.cuh"
 #include "tests/runtime/fake_driver.h"
@@ -152,8 +154,8 @@ int main() {
   for (unsigned threads : {64, 6, 7}) std::printf("%s", scale(9, threads)(nullptr, {100, nullptr}, 5, 0).error.c_str());
   std::printf("%s\n", scale(9, 64).choice(nullptr, {100, nullptr}, 5, 0).reason.c_str());
 })",
-                         {"-std=c++20", "-I" AUTOTUNE_SOURCE_DIR, AUTOTUNE_RUNTIME_LIBRARY, fake,
-                          "-Wl,-rpath," + fake.parent_path().string(), "-ldl", "-pthread"});
+                                                 {"-std=c++20", kRoot, AUTOTUNE_RUNTIME_LIBRARY, fake,
+                                                  "-Wl,-rpath," + fake.parent_path().string(), "-ldl", "-pthread"});
   ASSERT_EQ(built.status, 0) << built.errors;
   const ProcessResult run = run_program({folder.path() / "a.out"}, {.environment = {{"CUDA_AUTOTUNE_CACHE", "off"}}});
   EXPECT_EQ(run.output,
@@ -164,7 +166,7 @@ int main() {
 
 TEST(VariantsHeader, WrongArgumentsAndOtherTypesDoNotCompile) {
   const TempFolder folder;
-  folder.write("scale.cuh", header_for(kScale, kScaleEntry, {}).text);
+  folder.write("scale.cuh", header_for(scale_source(), kScaleEntry, {}).text);
   const ProcessResult result = build_without_nvcc(folder, R"(
 namespace image { struct Rows { int width; }; }
 #include "scale.cuh"

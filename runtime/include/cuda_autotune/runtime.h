@@ -142,7 +142,7 @@ class Kernel : public detail::Handle {
     auto with_call(const Action& action, Parameters&... values) const {
       detail::Plans plans{shape_};
       kernel_.plan_(plans, shape_.grid, shape_.block, shape_.shared_bytes, values...);
-      void* arguments[] = {&plans[0]->grid, std::addressof(values)...};
+      void* arguments[] = {&plans[0]->grid, static_cast<void*>(std::addressof(values))...};
       return action({plans, stream_, arguments});
     }
 
