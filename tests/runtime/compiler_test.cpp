@@ -39,5 +39,14 @@ TEST(SharedLibrary, AMissingLibraryOrSymbolIsAnError) {
   EXPECT_THROW(SharedLibrary(Toolkit::find().library("nvrtc")).find("absent"), Error);
 }
 
+TEST(Compiler, GivesPtxForAGpuThatItDoesNotKnow) {
+  const Compiler compiler(Toolkit::find());
+  EXPECT_EQ(compiler.target_for("sm_90a"), "sm_90a");
+  const Program program = compiler.compile_program("__device__ int seen; __global__ void K() { ++seen; }",
+                                                   {"K", "&seen"}, {"-arch=" + compiler.target_for("sm_990")});
+  EXPECT_THAT(program.image, ::testing::HasSubstr(".entry _Z1Kv"));
+  EXPECT_THAT(program.names, ::testing::ElementsAre("_Z1Kv", "seen"));
+}
+
 }  // namespace
 }  // namespace autotune::runtime

@@ -107,6 +107,21 @@ TEST_F(Selecting, TheOriginalStandsInForAFinalistThatFailsToLaunchOrToLoad) {
   EXPECT_THAT(choice(kernel).reason, AllOf(HasSubstr("refused to launch"), HasSubstr("cannot load it on Fake GPU 0")));
 }
 
+TEST_F(Selecting, EmbeddedSourceFallsBackOnTheOriginalAndThenOnAnError) {
+  description.cuda.reset();
+  description.symbols.clear();
+  description.variants = {{"original", "Add", true}, {"pad(a,1)", "Padded", true}};
+  description.source = "__global__ void Add() {}\n#ifndef CUDA_AUTOTUNE_ORIGINAL_ONLY\n#error not here\n#endif\n";
+  const FakeKernel& compiled = fake_driver().kernels["Add"];
+  AddKernel& kernel = start();
+  launch(kernel, 3);
+  EXPECT_EQ(compiled.launches, 3);
+  EXPECT_THAT(choice(kernel).reason, AllOf(HasSubstr("NVRTC rejects the finalists"), HasSubstr("not here")));
+
+  description.source = "nonsense";
+  EXPECT_THAT(start()(1, 1)(job(), nullptr).error, HasSubstr("NVRTC cannot compile Add for sm_90"));
+}
+
 TEST_F(Selecting, ABadLaunchIsAnErrorAndCostsNoFinalistItsPlace) {
   AddKernel& kernel = start();
   for (int step = 0; step < 10; ++step) {
