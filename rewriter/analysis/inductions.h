@@ -21,8 +21,8 @@ class Inductions {
 
   // Without the updates of the variables that each iteration changes by the same amount.
   const Nodes& body() const { return body_; }
-  // What a node of the loop's body has become in it.
-  NodePtr now(const Node& was) const { return now_.at(&was); }
+  // What a node of the loop's body has become in it. Null for any other.
+  NodePtr now(const Node& was) const { return now_.contains(&was) ? now_.at(&was) : nullptr; }
 
   // For each such variable, the counter first: an assignment that moves it on by some iterations.
   Nodes advance(const NodePtr& iterations) const;

@@ -142,7 +142,9 @@ std::vector<ConflictedArray> conflicted_arrays(Survey& survey) {
       const bool is_regular = !(traffic.access->address.dependence().axes & Dependence::kIrregular);
       if (traffic.access->variable == array.get() && is_regular) degree = std::max(degree, traffic.excess());
     }
-    if (degree < kWorthTrying || variant.mapped_arrays.contains(array.get())) continue;
+    // The layout of a flat array is chosen with the merge that copies it.
+    const bool is_flat_and_copied = array->block_dimensions > 0 && rank(*array->type) == array->block_dimensions + 1;
+    if (degree < kWorthTrying || variant.mapped_arrays.contains(array.get()) || is_flat_and_copied) continue;
     const bool is_flat = rank(*array->type) == 1;
     arrays.push_back(
         {array, array_name(variant, *array), fmt::format("'{}' has a {:.3g}-way bank conflict", array->name, degree),

@@ -7,6 +7,7 @@
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/layout.h"
 #include "rewriter/rewrites/specialize.h"
 #include "rewriter/tree/effects.h"
 
@@ -35,20 +36,44 @@ Recipe fixed_shared_steps(const Survey& survey) {
   return with_fixed_block(survey, {{"specialize", {"shared", std::to_string(bytes)}}});
 }
 
+bool has_barrier_in_loop(const NodePtr& body) {
+  return nullptr != find_node_or_in_callees(body, [](const Node& node) {
+           return node.is_loop() && find_trait(node[node.is(Kind::kDo) ? 0 : 3], kBarrier);
+         });
+}
+
 // Along which neighbouring blocks read the same global memory, again and again.
 std::vector<int> reuse_axes(const Survey& survey) {
   constexpr double kLeastRequests = 2;
   std::vector<int> axes;
+  bool is_product = false;
   for (int axis = 0; axis < 3 && axes.size() < 2; ++axis) {
-    const bool is_reused = std::ranges::any_of(survey.traffic(), [&](const Traffic& traffic) {
-      const Access& access = *traffic.access;
-      const Dependence dependence = access.address.dependence();
-      return access.space == Space::kGlobal && !access.writes && traffic.requests >= kLeastRequests &&
-             !dependence.loops.empty() && !(dependence.axes & (Dependence::block(axis) | Dependence::kIrregular));
-    });
+    bool is_reused = false;
+    for (const Traffic& traffic : survey.traffic()) {
+      const Dependence dependence = traffic.access->address.dependence();
+      if (traffic.access->space != Space::kGlobal || traffic.access->writes || traffic.requests < kLeastRequests ||
+          dependence.loops.empty() || (dependence.axes & (Dependence::block(axis) | Dependence::kIrregular)))
+        continue;
+      is_reused = true;
+      is_product |= (dependence.axes & Dependence::kBlocks) != 0;
+    }
     if (is_reused && shape_of(survey).grid[axis] > 1) axes.push_back(axis);
   }
+  // What all blocks read alike is shared along any one axis just as well.
+  if (!is_product && axes.size() > 1) axes.erase(axes.begin());
   return axes;
+}
+
+std::vector<Step> flat_layouts(Survey& survey, const std::string& name) {
+  std::vector<Step> steps;
+  for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
+    for (const std::int64_t row : conflicted.name == name ? conflicted.rows : std::vector<std::int64_t>{}) {
+      steps.push_back({"pad", {name, "1", std::to_string(row)}});
+      // With the copies side by side, fewer elements span the banks.
+      if (steps.size() == 1 && row >= 8) steps.push_back({"pad", {name, "1", std::to_string(row / 4)}});
+    }
+  }
+  return steps;
 }
 
 // For each array that the merge copies: its copies side by side, in the layout that the model likes best.
@@ -59,15 +84,16 @@ Recipe best_layouts(Survey& survey, const Recipe& merges) {
     if (array->block_dimensions == 0) continue;
     const std::string name = array_name(*merged, *array);
     const Step wide{"vectorize", {name}};
-    const Step padded{"pad", {name, "1"}};
-    std::vector<Recipe> options{{}, {wide}, {padded, wide}};
-    if (rank(*array->type) > array->block_dimensions + 1) options.push_back({{"transpose", {name}}, wide});
+    std::vector<Step> layouts{{"pad", {name, "1"}}, {"transpose", {name}}};
+    if (rank(*array->type) == array->block_dimensions + 1) layouts = flat_layouts(survey, name);
+    const Recipe plain = survey.relative_cost(merges + chosen + Recipe{wide}) ? Recipe{wide} : Recipe{};
     // A simpler layout stays unless another is clearly better.
     constexpr double kLeastGain = 0.98;
-    Recipe best;
-    for (const Recipe& option : options) {
-      const std::optional<double> cost = survey.relative_cost(merges + chosen + option);
-      if (cost && *cost < kLeastGain * survey.relative_cost(merges + chosen + best).value_or(0)) best = option;
+    Recipe best = plain;
+    for (const Step& layout : layouts) {
+      const std::optional<double> cost = survey.relative_cost(merges + chosen + plain + Recipe{layout});
+      if (cost && *cost < kLeastGain * survey.relative_cost(merges + chosen + best).value_or(0))
+        best = plain + Recipe{layout};
     }
     chosen = chosen + best;
   }
@@ -88,10 +114,28 @@ void propose_other_factors(Survey& survey) {
   }
 }
 
+// Merged blocks and merged threads go together: the first adds work to a block, and the second makes it smaller.
+void propose_other_sort(Survey& survey) {
+  const Variant& variant = survey.variant();
+  const LaunchShape shape = shape_of(survey);
+  if (!find_trait(variant.body, kBarrier) ||
+      variant.rule.merged_blocks.volume() * variant.rule.merged_threads.volume() > 8)
+    return;
+  const int axis = shape.block.z > 1 ? 2 : shape.block.y > 1 ? 1 : 0;
+  const Recipe steps = variant.rule.merged_threads.volume() == 1
+                           ? with_fixed_block(survey, {merge_step("thread.", axis, 4)})
+                           : fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 2)};
+  if (shape.block.volume() >= std::uint64_t{4} * kWarpSize)
+    survey.refine(steps, "each thread does little between two barriers");
+}
+
 // Each thread then has several loads in flight, and each barrier serves more work.
 void propose_for_barriers(Survey& survey) {
   const LaunchShape shape = shape_of(survey);
   const std::string reason = "each thread does little between two barriers";
+  const Recipe eight_blocks = fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 8)};
+  if (shape.grid.x >= 8 && reuse_axes(survey).empty())
+    survey.propose(eight_blocks + best_layouts(survey, eight_blocks), reason);
   for (const unsigned factor : {2U, 4U, 8U}) {
     if (shape.grid.x >= factor && reuse_axes(survey).empty())
       survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, reason);
@@ -125,7 +169,7 @@ void propose_for_independent(Survey& survey) {
 void propose_register_tiles(Survey& survey) {
   const std::vector<int> axes = reuse_axes(survey);
   if (axes.empty()) return;
-  const bool has_tiles = !shared_arrays(survey.variant().body).empty();
+  const bool has_tiles = has_barrier_in_loop(survey.variant().body);
   using Factors = std::vector<std::array<unsigned, 2>>;
   const Factors factors = axes.size() == 1 ? Factors{{4, 1}, {2, 1}, {8, 1}}
                           : has_tiles      ? Factors{{4, 4}, {8, 8}, {4, 8}, {2, 2}}
@@ -143,7 +187,10 @@ void propose_register_tiles(Survey& survey) {
 }
 
 void propose_merges(Survey& survey) {
-  if (is_merged(survey)) return propose_other_factors(survey);
+  if (is_merged(survey)) {
+    propose_other_sort(survey);
+    return propose_other_factors(survey);
+  }
   propose_register_tiles(survey);
   if (find_trait(survey.variant().body, kBarrier)) return propose_for_barriers(survey);
   propose_for_independent(survey);

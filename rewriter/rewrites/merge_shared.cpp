@@ -35,11 +35,13 @@ std::vector<const CopyAxis*> axes_of(const PerCopy& per_copy, const Variable& va
 
 VariablePtr array_over_blocks(const PerCopy& per_copy, const NodePtr& body, const Variable& variable) {
   auto array = std::make_shared<Variable>(variable);
+  // A flat array may have been padded.
+  if (const NodePtr declarator = declarator_of(body, variable)) array->type = declarator->type;
   // Code that reads an array through wider types relies on where it starts.
   if (variable.type->is_array() && has_its_address_taken(body, variable) && casts_pointers(body) &&
       array->alignment.empty())
     array->alignment = std::to_string(kWidestAccess);
-  if (!array->alignment.empty() && variable.type->bytes % std::stoi(array->alignment) != 0)
+  if (!array->alignment.empty() && array->type->bytes % std::stoi(array->alignment) != 0)
     refuse(variable.line, fmt::format("the copies of '{}' would not all be aligned", variable.name));
   // The compiler joins neighbouring accesses only in an array that it knows to be aligned.
   if (array->alignment.empty() && variable.type->alignment < kWidestAccess)
@@ -49,6 +51,17 @@ VariablePtr array_over_blocks(const PerCopy& per_copy, const NodePtr& body, cons
     array->type = array_of(array->type, (*axis)->count, (*axis)->factor->text);
   array->block_dimensions = static_cast<int>(axes.size());
   return array;
+}
+
+// A layout's assertion measures the array by its name, which now stands for all the copies.
+NodePtr with_measures_of_one_copy(const NodePtr& assertion, const Variable& array) {
+  Node changed = *assertion;
+  for (const auto& [part, type] : {std::pair(array.name, array.type), {array.name + "[0]", array.type->element}}) {
+    const std::string measure = fmt::format("sizeof({})", part);
+    for (std::size_t at = 0; type && (at = changed.text.find(measure)) != std::string::npos;)
+      changed.text.replace(at, measure.size(), fmt::format("sizeof({})", declare(*type)));
+  }
+  return build::make(changed);
 }
 
 // With the sizes as the user wrote them.
@@ -98,6 +111,11 @@ NodePtr with_shared_copies(const PerCopy& per_copy, const NodePtr& body) {
         declarations.push_back(
             declaration_of(is_copied(each) ? arrays.at(each->variable.get()) : each->variable, *each));
       return build::sequence(declarations);
+    }
+    if (was.is(Kind::kConstant) && !was.parsed && was.text.starts_with("static_assert")) {
+      NodePtr assertion = now;
+      for (const auto& entry : arrays) assertion = with_measures_of_one_copy(assertion, *entry.first);
+      return assertion;
     }
     if (!was.is(Kind::kVariable) || !is_copied(now)) return now;
     NodePtr own = build::at(was.line, build::name(arrays.at(was.variable.get())));

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
+#include <array>
 
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/print/printer.h"
+#include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/function_copy.h"
 
 namespace autotune::rewriter {
@@ -41,32 +43,66 @@ const std::vector<const Rewrite*>& all_rewrites() {
   return rewrites;
 }
 
-Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe) {
-  Variant variant(kernel);
-  const Recipe ordered = in_order(recipe);
-  Recipe together;
-  for (const Step& step : ordered) {
-    const auto found = std::ranges::find(all_rewrites(), step.rewrite, &Rewrite::name);
-    if (found == all_rewrites().end()) throw InputError(fmt::format("there is no rewrite named '{}'", step.rewrite));
-    const Rewrite& rewrite = **found;
+namespace {
+
+// A flat array's layout is a function of its offsets, which merged blocks then each apply to their own copy.
+bool goes_before_merging(const Step& step, const Variant& variant) {
+  if (std::ranges::count(std::array{&kTranspose, &kSwizzle, &kSkew, &kPad}, step.rewrite, &Rewrite::name) == 0)
+    return false;
+  return std::ranges::any_of(shared_arrays(variant.body), [&](const VariablePtr& array) {
+    return rank(*array->type) == 1 && !step.arguments.empty() && array_name(variant, *array) == step.arguments[0];
+  });
+}
+
+void apply_steps(const Recipe& steps, Variant& variant) {
+  const std::string& name = steps[0].rewrite;
+  const auto found = std::ranges::find(all_rewrites(), name, &Rewrite::name);
+  if (found == all_rewrites().end()) throw InputError(fmt::format("there is no rewrite named '{}'", name));
+  const Rewrite& rewrite = **found;
+  for (const Step& step : steps) {
     if (step.arguments.size() < rewrite.fewest_arguments || step.arguments.size() > rewrite.most_arguments)
       throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), rewrite.usage));
-    if (rewrite.apply_together) {
-      together.push_back(step);
-      if (&step != &ordered.back() && (&step + 1)->rewrite == step.rewrite) continue;
+  }
+  try {
+    rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);
+    drop_unused_copies(variant);
+    // Printing finds what lies inside a macro, and the step that touched it should take the blame.
+    print_body(variant);
+  } catch (const Refused& refused) {
+    Refusal refusal = refused.refusal();
+    refusal.rewrite = name;
+    if (refusal.place.line == 0) refusal.place = variant.kernel->info.place;
+    throw Refused(refusal);
+  }
+}
+
+Recipe take(Recipe& steps, const std::function<bool(const Step&)>& matches) {
+  Recipe taken;
+  std::ranges::copy_if(steps, std::back_inserter(taken), matches);
+  std::erase_if(steps, matches);
+  return taken;
+}
+
+}  // namespace
+
+Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe) {
+  Variant variant(kernel);
+  for (Recipe left = in_order(recipe); !left.empty();) {
+    const Step next = left.front();
+    if (next.rewrite != kMerge.name) {
+      left.erase(left.begin());
+      apply_steps({next}, variant);
+      continue;
     }
-    try {
-      rewrite.apply_together ? rewrite.apply_together(std::exchange(together, {}), variant)
-                             : rewrite.apply(step, variant);
-      drop_unused_copies(variant);
-      // Printing finds what lies inside a macro, and the step that touched it should take the blame.
-      print_body(variant);
-    } catch (const Refused& refused) {
-      Refusal refusal = refused.refusal();
-      refusal.rewrite = step.rewrite;
-      if (refusal.place.line == 0) refusal.place = kernel.info.place;
-      throw Refused(refusal);
-    }
+    const Recipe merges = take(left, [](const Step& step) { return step.rewrite == kMerge.name; });
+    const auto is_of_blocks = [](const Step& step) {
+      return !step.arguments.empty() && step.arguments[0].starts_with("block.");
+    };
+    const bool merges_blocks = std::ranges::any_of(merges, is_of_blocks);
+    for (const Step& layout :
+         take(left, [&](const Step& step) { return merges_blocks && goes_before_merging(step, variant); }))
+      apply_steps({layout}, variant);
+    apply_steps(merges, variant);
   }
   return variant;
 }

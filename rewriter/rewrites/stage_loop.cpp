@@ -28,6 +28,8 @@ bool writes_any(const NodePtr& node, const Variables& variables) {
   return std::ranges::any_of(effects_of(node).writes, [&](const Variable* each) { return variables.contains(each); });
 }
 
+NodePtr barrier() { return build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier)); }
+
 // An index that only a staged load used would draw a warning.
 Nodes without_unused_declarations(Nodes statements) {
   for (std::size_t index = statements.size(); index-- > 0;) {
@@ -58,7 +60,8 @@ class LoopTiler {
                  .activity = activity,
                  .depth = variant.constant("tile_depth", staged.depth, int_type()),
                  .ahead = build::variable(variant.local_name("ahead"), int_type()),
-                 .steps = build::variable(variant.local_name("steps"), int_type())},
+                 .steps = build::variable(variant.local_name("steps"), int_type()),
+                 .part = build::variable(variant.local_name("part"), int_type())},
         inductions_(counted, setting_.ahead) {
     setting_.uniform = {counted.counter->variable.get(), setting_.ahead.get()};
   }
@@ -76,46 +79,119 @@ class LoopTiler {
       refuse(loop_.line, "threads that skip the loop cannot run its header");
 
     make_tiles();
-    const NodePtr barrier = build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier));
-    const NodePtr body = build::block({count_steps(), barrier, build::sequence(loads_), duplicate(barrier), compute()});
-    NodePtr tiled = build::at(loop_.line, with_child(header, 3, body));
-    if (const NodePtr active = activity_.condition())
+    NodePtr tiled = build::at(loop_.line, with_child(header, 3, build::block({count_steps(), one_tile()})));
+    if (const NodePtr active = activity_.condition()) {
       tiled = build::if_else(in_any_thread(active), build::block({tiled}));
+    } else if (may_follow_a_store()) {
+      tiled = build::sequence({barrier(), tiled});
+    }
     const std::string note =
         fmt::format("The block loads {} iterations' worth of operands at a time.", setting_.depth->text);
     return build::sequence({build::comment(note), build::sequence(declarations_), tiled});
   }
 
  private:
-  void make_tiles() {
-    const std::vector<const Access*> loads =
-        stageable_loads(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
-    const Effects inside = effects_of(build::sequence(inductions_.body()));
-    Definitions definitions(inside.writes);
-    std::map<std::pair<Index, std::string>, NodePtr> elements;
+  // An access of the loop's body, and its object as it can be evaluated at the start of a tile, or null.
+  struct Operand {
+    const Access* access;
+    NodePtr now;
+    NodePtr object;
+  };
+
+  std::vector<Operand> find_operands() const {
+    Definitions definitions(effects_of(build::sequence(inductions_.body())).writes);
+    std::vector<Operand> operands;
     for (const NodePtr& statement : inductions_.body()) {
-      for (const Access* access : loads) {
-        const NodePtr object = inductions_.now(*access->object);
-        if (!has_text(object) || !find_node(statement, [&](const Node& node) { return &node == object.get(); }))
-          continue;
-        NodePtr& element = elements[{access->address, access->type->name}];
-        if (!element) element = make_element(*access, definitions.inside(statement).at_start(object));
-        if (!element) continue;
-        replaced_[object.get()] = duplicate(element);
-        staged_.insert(access);
+      for (const Access& access : analysis_.accesses) {
+        const NodePtr now = access.is_direct && access.is_in_loop(number_) ? inductions_.now(*access.object) : nullptr;
+        if (!now || !find_node(statement, [&](const Node& node) { return &node == now.get(); })) continue;
+        const NodePtr object = has_text(now) ? definitions.inside(statement).at_start(now) : nullptr;
+        const bool is_usable = object && !reads_any(object, activity_.unset) && is_harmless(object);
+        operands.push_back({&access, now, is_usable ? object : nullptr});
       }
       definitions.pass(statement);
     }
-    if (staged_.empty()) refuse(loop_.line, "no thread can load an operand of this loop for another");
+    return operands;
   }
 
-  NodePtr make_element(const Access& access, const NodePtr& object) {
-    if (!object || reads_any(object, activity_.unset) || !is_harmless(object)) return nullptr;
-    const std::optional<Tile> tile = make_tile(setting_, access, analysis_.loops.at(number_).counter, object);
-    if (!tile) return nullptr;
+  void make_tiles() {
+    const std::vector<const Access*> stageable =
+        stageable_loads(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
+    const std::vector<Operand> operands = find_operands();
+    // The accesses to one address go through its tile, all or none.
+    std::map<Index, std::vector<const Operand*>> groups;
+    std::vector<Index> order;
+    for (const Operand& operand : operands) {
+      if (std::ranges::count(stageable, operand.access) == 0) continue;
+      if (!groups.contains(operand.access->address)) order.push_back(operand.access->address);
+      groups[operand.access->address].push_back(&operand);
+    }
+    for (const Index& address : order) stage(groups.at(address));
+    if (staged_.empty()) refuse(loop_.line, "no thread can load an operand of this loop for another");
+    check_overlaps(operands);
+  }
+
+  void stage(const std::vector<const Operand*>& group) {
+    const Operand& first = *group[0];
+    const auto is_alike = [&](const Operand* each) {
+      return each->object && each->access->type->name == first.access->type->name;
+    };
+    const std::optional<Tile> tile = std::ranges::all_of(group, is_alike)
+                                         ? make_tile(setting_, *first.access, counter(), first.object)
+                                         : std::nullopt;
+    if (!tile) return;
     declarations_.push_back(tile->declaration);
-    loads_.push_back(tile->load);
-    return tile->element;
+    if (std::ranges::any_of(group, [](const Operand* each) { return each->access->reads; })) {
+      fetches_.push_back(tile->fetch);
+      fills_.push_back(tile->fill);
+    }
+    if (std::ranges::any_of(group, [](const Operand* each) { return each->access->writes; }))
+      flushes_.push_back(tile->flush);
+    for (const Operand* each : group) {
+      replaced_[each->now.get()] = duplicate(tile->element);
+      staged_.insert(each->access);
+    }
+  }
+
+  // Within a tile, staged loads move before the thread's other accesses, and staged stores after them. Those of other
+  // threads have no order to keep.
+  void check_overlaps(const std::vector<Operand>& operands) {
+    const auto range = [&](const Access& access) {
+      const auto operand = std::ranges::find(operands, &access, &Operand::access);
+      const std::optional<std::int64_t> stride = access.address.stride(counter());
+      if (operand == operands.end() || !operand->object || !stride || *stride < 0)
+        refuse(access.line, fmt::format("the access to '{}' may overlap one that is staged", name_of(access)));
+      const auto at = [&](const NodePtr& ahead) {
+        return build::address(substitute(operand->object, setting_.ahead.get(), ahead));
+      };
+      return Range{at(build::constant(0)), at(build::plus(build::value_of(setting_.steps), -1))};
+    };
+    std::set<std::pair<Index, Index>> checked;
+    for (const Access* mine : staged_) {
+      for (const Access& other : analysis_.accesses) {
+        if (!other.is_in_loop(number_) || !(mine->writes || other.writes) || !may_alias(*mine, other) ||
+            (mine->address == other.address && staged_.contains(&other)) ||
+            !checked.insert(std::minmax(mine->address, other.address)).second)
+          continue;
+        const Range one = range(*mine);
+        const Range two = range(other);
+        // An index that wraps around leaves the range between its ends.
+        apart_.insert(apart_.end(), {binary(one.first, "<=", one.last), binary(two.first, "<=", two.last),
+                                     are_apart(setting_.variant, one, two)});
+      }
+    }
+  }
+
+  const Atom* counter() const { return analysis_.loops.at(number_).counter; }
+
+  // Another thread must not fetch an operand before its owner has written it.
+  bool may_follow_a_store() const {
+    const auto first =
+        std::ranges::find_if(analysis_.accesses, [&](const Access& access) { return access.is_in_loop(number_); });
+    const bool repeats =
+        std::ranges::any_of(analysis_.loops.at(number_).context, [](const Control& each) { return each.loop >= 0; });
+    return std::any_of(analysis_.accesses.begin(), repeats ? analysis_.accesses.end() : first,
+                       [](const Access& access) { return access.writes && access.space != Space::kLocal; });
   }
 
   // In 64 bits without a sign, where no range of a counter overflows.
@@ -154,29 +230,48 @@ class LoopTiler {
     const bool has_other_use = std::ranges::any_of(analysis_.accesses, [&](const Access& access) {
       return access.is_in_loop(number_) && !staged_.contains(&access);
     });
-    return !divides && !effects.writes_memory && effects.traits == 0 && !writes_any(body, activity_.exposed) &&
+    const bool has_other_store = std::ranges::any_of(analysis_.accesses, [&](const Access& access) {
+      return access.writes && access.space != Space::kLocal && access.is_in_loop(number_) && !staged_.contains(&access);
+    });
+    return !divides && !has_other_store && effects.traits == 0 && !writes_any(body, activity_.exposed) &&
            !((has_other_use || find_node(body, &Node::is_loop)) && reads_any(body, activity_.unset));
   }
 
-  NodePtr compute() const {
-    const NodePtr body = build::body(
-        without_unused_declarations(with_elements(build::sequence(inductions_.body()), replaced_)->children));
-    const NodePtr ahead = build::value_of(setting_.ahead);
+  NodePtr iterations(const NodePtr& count, const NodePtr& body, const std::string& pragma = "") const {
+    const NodePtr loop = build::loop(build::declaration(setting_.ahead, build::constant(0)),
+                                     binary(build::value_of(setting_.ahead), "<", count),
+                                     build::increment("++", build::name(setting_.ahead)), body);
+    return duplicate(with_pragma(pragma, build::at(loop_.line, loop)));
+  }
+
+  NodePtr one_tile() const {
+    const NodePtr original = build::sequence(inductions_.body());
+    const NodePtr body = build::body(without_unused_declarations(with_elements(original, replaced_)->children));
     const NodePtr steps = build::value_of(setting_.steps);
-    const auto run = [&](const NodePtr& count, const std::string& pragma) {
-      const NodePtr loop = with_pragma(
-          pragma, build::at(loop_.line, build::loop(build::declaration(setting_.ahead, build::constant(0)),
-                                                    binary(ahead, "<", count),
-                                                    build::increment("++", build::name(setting_.ahead)), body)));
-      return duplicate(needs_no_mask(body) ? loop : activity_.masked({loop}));
-    };
-    Nodes last{run(steps, "")};
+    const auto masked = [&](const NodePtr& loop) { return needs_no_mask(body) ? loop : activity_.masked({loop}); };
+    const NodePtr partial = masked(iterations(steps, body));
+    const NodePtr whole = masked(iterations(setting_.depth, body, kUnroll));
+    const NodePtr is_last = binary(steps, "<", setting_.depth);
+    Nodes leave;
     for (const NodePtr& assignment : inductions_.advance(steps))
       if (!effects_of(loop_[0]).declares.contains(root_variable((*assignment)[0])))
-        last.push_back(build::statement(assignment));
-    last.push_back(build::jump(Kind::kBreak));
-    return build::sequence(
-        {build::if_else(binary(steps, "<", setting_.depth), build::block(last)), run(setting_.depth, kUnroll)});
+        leave.push_back(build::statement(assignment));
+    leave.push_back(build::jump(Kind::kBreak));
+
+    const NodePtr load = build::sequence({build::sequence(fetches_), barrier(), build::sequence(fills_), barrier()});
+    if (flushes_.empty() && apart_.empty())
+      return build::sequence({load, build::if_else(is_last, build::block({partial, build::sequence(leave)})), whole});
+
+    NodePtr work =
+        build::sequence({fetches_.empty() ? build::empty() : load, build::if_else(duplicate(is_last), partial, whole),
+                         barrier(), build::sequence(flushes_), barrier()});
+    if (!apart_.empty()) {
+      const NodePtr unstaged =
+          activity_.masked({with_role(iterations(steps, build::body({original})), Role::kFallback)});
+      work = build::if_else(in_every_thread(duplicate(activity_.implies(build::conjunction(apart_)))),
+                            build::block({work}), with_role(build::block({unstaged}), Role::kFallback));
+    }
+    return build::sequence({work, build::if_else(is_last, build::body(leave))});
   }
 
   const Analysis& analysis_;
@@ -188,7 +283,10 @@ class LoopTiler {
   Inductions inductions_;
 
   Nodes declarations_;
-  Nodes loads_;
+  Nodes fetches_;
+  Nodes fills_;
+  Nodes flushes_;
+  Nodes apart_;  // conditions
   std::set<const Access*> staged_;
   std::map<const Node*, NodePtr> replaced_;
 };
@@ -205,26 +303,35 @@ NodePtr Activity::masked(const Nodes& statements) const {
   return terms.empty() ? build::sequence(statements) : build::if_else(condition(), build::body(statements));
 }
 
+NodePtr Activity::implies(const NodePtr& consequence) const {
+  return terms.empty() ? consequence : binary(build::negation(condition()), "||", build::grouped(consequence));
+}
+
 unsigned launch_axes(const Index& index) {
   const unsigned axes = index.dependence().axes;
   return (axes | axes >> 3) & Dependence::kThreads;
 }
 
 std::vector<const Access*> stageable_loads(const Analysis& analysis, int loop, const Dim3& block) {
+  const auto walks_own_row = [&](const Access& access) {
+    return access.is_direct && sharing_axes(access, block) == 0 &&
+           thread_stride(access.address, 0) != access.type->bytes &&
+           access.address.stride(analysis.loops.at(loop).counter) == access.type->bytes;
+  };
   std::vector<const Access*> loads;
   for (const Access& access : analysis.accesses) {
     const Dependence dependence = access.address.dependence();
-    if (access.space != Space::kGlobal || access.writes || !access.is_direct || access.context.empty() ||
+    if (access.space != Space::kGlobal || !access.is_direct || access.context.empty() ||
         access.context.back().loop != loop || !dependence.loops.contains(loop) ||
         (dependence.axes & (Dependence::kData | Dependence::kIrregular)) || !access.type->is_plain ||
         access.type->is_pointer() || access.type->bytes > kWidestAccess)
       continue;
+    // What may change under the loop is staged only if its stores are rows, whose ranges can be checked.
     const bool is_changed = std::ranges::any_of(analysis.accesses, [&](const Access& other) {
-      return other.writes && other.is_in_loop(loop) && may_alias(access, other);
+      return other.writes && other.is_in_loop(loop) && may_alias(access, other) && !walks_own_row(other);
     });
-    const bool walks_own_row = access.address.stride(analysis.loops.at(loop).counter) == access.type->bytes &&
-                               thread_stride(access.address, 0) != access.type->bytes;
-    if (!is_changed && (sharing_axes(access, block) != 0 || walks_own_row)) loads.push_back(&access);
+    if (!is_changed && (walks_own_row(access) || (sharing_axes(access, block) != 0 && !access.writes)))
+      loads.push_back(&access);
   }
   return loads;
 }

@@ -25,12 +25,14 @@ struct Activity {
   NodePtr condition() const;
   // The statements, for the threads that are active.
   NodePtr masked(const Nodes& statements) const;
+  // Whether this thread is inactive, or else the condition holds.
+  NodePtr implies(const NodePtr& consequence) const;
 };
 
 // The axes of the launch along which an index varies, by its threads or its blocks.
 unsigned launch_axes(const Index& index);
 
-// The loads that each iteration makes, and that other threads of the block make too or would make better.
+// The accesses that each iteration makes, and that other threads of the block make too or would make better.
 std::vector<const Access*> stageable_loads(const Analysis& analysis, int loop, const Dim3& block);
 
 struct StagedLoop {

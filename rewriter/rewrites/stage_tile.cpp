@@ -17,11 +17,13 @@ unsigned wide_axes(const Dim3& block) {
   return unsigned{block.x > 1} | unsigned{block.y > 1} << 1 | unsigned{block.z > 1} << 2;
 }
 
-VariablePtr index_variable(Variant& variant, const std::string& wish) {
-  Type type = *int_type();
-  type.is_const = true;
-  return build::variable(variant.local_name(wish), std::make_shared<Type>(type));
-}
+// One element that a thread moves.
+struct Move {
+  NodePtr slot;     // in the tile
+  NodePtr is_slot;  // null if there always is one
+  Nodes conditions;
+  NodePtr object;  // in global memory
+};
 
 class TileMaker {
  public:
@@ -44,10 +46,11 @@ class TileMaker {
     const bool is_along_lanes = (own_ & 1) != 0;
     const VariablePtr tile = tile_variable(!is_along_lanes, 0);
     const auto at = [&](const NodePtr& step) { return element(tile, !is_along_lanes, place_among(own_), step); };
-    const NodePtr load =
-        spread(place_among(sharing_), threads_along(sharing_), setting_.depth, "step",
-               [&](const NodePtr& step) { return Nodes{filled(at(step), conditions_, object, step)}; });
-    return Tile{build::shared_declaration(tile), load, at(build::value_of(setting_.ahead))};
+    const std::int64_t workers = threads_along(sharing_);
+    const NodePtr step = spread(place_among(sharing_), workers, depth_);
+    const NodePtr is_slot = depth_ % workers == 0 ? nullptr : binary(step, "<", setting_.depth);
+    return tile_of(tile, at(build::value_of(setting_.ahead)), (depth_ + workers - 1) / workers,
+                   {at(step), is_slot, conditions_, object}, step);
   }
 
   // The whole block runs along the unit stride: through the iterations of each thread's row, or else across the rows.
@@ -62,21 +65,20 @@ class TileMaker {
 
     const VariablePtr tile = tile_variable(along_rows, along_rows ? 1 : 0);
     const NodePtr thread = place_among(own_ | sharing_);
-    const VariablePtr lane = index_variable(variant_, along_rows ? "step" : "owner");
-    const NodePtr load = spread(
-        binary(thread, "/", run), threads / run->value.value_or(1), along_rows ? rows : setting_.depth,
-        along_rows ? "owner" : "step", [&](const NodePtr& other) {
-          const NodePtr owner = along_rows ? other : build::value_of(lane);
-          const NodePtr step = along_rows ? build::value_of(lane) : other;
-          Nodes theirs;
-          for (const NodePtr& part : parts)
-            theirs.push_back(replace_positions(part, positions_of(owner), std::nullopt));
-          return Nodes{
-              build::declaration(lane, binary(thread, "%", run)),
-              filled(element(tile, along_rows, owner, step), {theirs.begin(), theirs.end() - 1}, theirs.back(), step)};
-        });
-    return Tile{build::shared_declaration(tile), load,
-                element(tile, along_rows, place_among(own_), build::value_of(setting_.ahead))};
+    const std::int64_t workers = threads / run->value.value_or(1);
+    const NodePtr& runs = along_rows ? rows : setting_.depth;
+    const std::int64_t total = runs->value.value_or(1);
+    const NodePtr lane = build::cast(int_type(), binary(thread, "%", run));
+    const NodePtr other = spread(binary(thread, "/", run), workers, total);
+    const NodePtr& owner = along_rows ? other : lane;
+    const NodePtr& step = along_rows ? lane : other;
+    for (NodePtr& part : parts) part = replace_positions(part, positions_of(owner), std::nullopt);
+    const NodePtr is_slot = total % workers == 0 ? nullptr : binary(other, "<", runs);
+    if (is_slot) parts.insert(parts.begin(), is_slot);
+    return tile_of(tile, element(tile, along_rows, place_among(own_), build::value_of(setting_.ahead)),
+                   (total + workers - 1) / workers,
+                   {element(tile, along_rows, owner, step), is_slot, {parts.begin(), parts.end() - 1}, parts.back()},
+                   step);
   }
 
  private:
@@ -110,6 +112,12 @@ class TileMaker {
     return positions;
   }
 
+  std::string name_for(const std::string& suffix) const {
+    std::string name = name_of(access_);
+    std::ranges::replace(name, '.', '_');
+    return variant_.local_name(name + suffix);
+  }
+
   VariablePtr tile_variable(bool has_rows, int padding) const {
     const std::int64_t rows = threads_along(own_);
     const std::string depth = setting_.depth->text + (padding > 0 ? " + " + std::to_string(padding) : "");
@@ -117,10 +125,9 @@ class TileMaker {
     if (!has_rows && own_ != 0) type = array_of(type, rows);
     type = array_of(type, depth_ + padding, depth);
     if (has_rows && own_ != 0) type = array_of(type, rows);
-    std::string name = name_of(access_);
-    std::ranges::replace(name, '.', '_');
-    return std::make_shared<Variable>(Variable{
-        .name = variant_.local_name(name + "_tile"), .type = type, .line = access_.line, .storage = Storage::kShared});
+
+    return std::make_shared<Variable>(
+        Variable{.name = name_for("_tile"), .type = type, .line = access_.line, .storage = Storage::kShared});
   }
 
   static NodePtr element(const VariablePtr& tile, bool has_rows, const NodePtr& owner, const NodePtr& step) {
@@ -130,30 +137,41 @@ class TileMaker {
     return owner && !has_rows ? build::subscript(result, duplicate(owner)) : result;
   }
 
-  NodePtr filled(const NodePtr& element, Nodes conditions, const NodePtr& object, const NodePtr& step) const {
-    conditions.push_back(binary(step, "<", build::value_of(setting_.steps)));
-    const NodePtr value = build::load(substitute(object, setting_.ahead.get(), step));
-    if (element->type->is_arithmetic())
-      return duplicate(build::statement(build::assign(element, "=", build::or_zero(conditions, value))));
-    return duplicate(
-        build::if_else(build::conjunction(conditions), build::statement(build::assign(element, "=", value))));
+  // The number, below `total` or a little past it, that falls to the one of `workers` threads that has this place.
+  NodePtr spread(const NodePtr& place, std::int64_t workers, std::int64_t total) const {
+    const NodePtr own = build::cast(int_type(), place);
+    return workers >= total ? own
+                            : binary(binary(build::value_of(setting_.part), "*", build::constant(workers)), "+", own);
   }
 
-  // Runs `work` for each number below `count`, in the one of `workers` threads whose `place` it falls to.
-  NodePtr spread(const NodePtr& place, std::int64_t workers, const NodePtr& count, const std::string& wish,
-                 const std::function<Nodes(const NodePtr&)>& work) const {
-    const std::int64_t total = count->value.value_or(0);
-    const VariablePtr number = index_variable(variant_, wish);
-    const VariablePtr first = workers < total ? build::variable(variant_.local_name("first"), int_type()) : nullptr;
-    NodePtr statements = build::sequence(work(build::value_of(number)));
-    if (total % workers != 0)
-      statements = build::if_else(binary(build::value_of(number), "<", count), build::body({statements}));
-    const NodePtr body = build::block(
-        {build::declaration(number, first ? binary(build::value_of(first), "+", place) : place), statements});
-    if (!first) return body;
-    return with_pragma(
-        kUnroll, build::loop(build::declaration(first, build::constant(0)), binary(build::value_of(first), "<", count),
-                             build::assign(build::name(first), "+=", build::constant(workers)), body));
+  Tile tile_of(const VariablePtr& tile, const NodePtr& own_element, std::int64_t parts, Move move,
+               const NodePtr& step) const {
+    const NodePtr part = build::value_of(setting_.part);
+    const auto for_each_part = [&](const NodePtr& condition, const NodePtr& to, const NodePtr& from) {
+      NodePtr work = build::statement(build::assign(to, "=", from));
+      if (condition) work = build::if_else(condition, work);
+      if (parts > 1) {
+        work = with_pragma(kUnroll, build::loop(build::declaration(setting_.part, build::constant(0)),
+                                                binary(part, "<", build::constant(parts)),
+                                                build::increment("++", build::name(setting_.part)), work));
+      }
+      return duplicate(work);
+    };
+    move.conditions.push_back(binary(step, "<", build::value_of(setting_.steps)));
+    const NodePtr exists = build::conjunction(move.conditions);
+    const NodePtr object = substitute(move.object, setting_.ahead.get(), step);
+
+    const TypePtr type = assignable(access_.type);
+    const VariablePtr fetched = build::variable(name_for("_fetched"), parts > 1 ? array_of(type, parts) : type);
+    const NodePtr value = parts > 1 ? build::subscript(build::name(fetched), part) : build::name(fetched);
+    const NodePtr or_zero = build::or_zero(move.conditions, build::load(object));
+    const NodePtr fetch = !type->is_arithmetic() ? build::sequence({build::declaration(fetched, build::empty_list()),
+                                                                    for_each_part(exists, value, build::load(object))})
+                          : parts > 1
+                              ? build::sequence({build::declaration(fetched), for_each_part(nullptr, value, or_zero)})
+                              : build::declaration(fetched, duplicate(or_zero));
+    return {build::shared_declaration(tile), fetch, for_each_part(move.is_slot, move.slot, build::load(value)),
+            for_each_part(exists, object, build::load(move.slot)), own_element};
   }
 
   const TileSetting& setting_;

@@ -13,11 +13,17 @@ struct TileSetting {
   NodePtr depth;      // a constant
   VariablePtr ahead;  // the iteration within the tile
   VariablePtr steps;  // how many of them the loop has left
+  VariablePtr part;   // counts the elements that one thread moves
 };
 
+// All threads of the block run these statements. Every operand is fetched before any is put into its tile, so that all
+// the loads are in flight together.
 struct Tile {
   NodePtr declaration;
-  NodePtr load;     // by all threads of the block
+  NodePtr fetch;  // from global memory to registers
+  NodePtr fill;
+  NodePtr flush;  // back to global memory
+
   NodePtr element;  // that this thread uses in iteration `ahead`
 };
 

@@ -4,6 +4,9 @@
 
 #include <map>
 
+#include "tuner/search/ranking.h"
+#include "tuner/search/shares.h"
+
 namespace autotune::tuner {
 namespace {
 
@@ -122,6 +125,28 @@ TEST_F(SearchTest, ExtendsTheCheapestFirst) {
     lab.scripts[recipe] = {100.0 - 10 * pad, {recipe + " pad(b,1)"}};
   }
   EXPECT_EQ(run().at(6), "pad(a,6) pad(b,1): ok");
+}
+
+TEST_F(SearchTest, TriesTheBestRecipeWithoutEachOfItsSteps) {
+  lab.scripts = {{"original", {100, {"pad(a,1) pad(b,1)"}}},
+                 {"pad(a,1) pad(b,1)", {50}},
+                 {"pad(a,1)", {50.2}},
+                 {"pad(b,1)", {.refused = true}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1) pad(b,1): ok", "pad(a,1): ok"));
+  EXPECT_EQ(rank(result.variants).front(), 2);
+  EXPECT_THAT(result.refusals, IsEmpty());
+}
+
+TEST_F(SearchTest, SharesAddUpAndSkipAStepThatCannotRunAlone) {
+  const std::string recipe = "pad(a,1) pad(b,1) pad(c,1)";
+  lab.scripts = {
+      {"original", {100, {recipe}}}, {"pad(a,1)", {.refused = true}}, {"pad(a,1) pad(b,1)", {50}}, {recipe, {12.5}}};
+  limits.recipe = parse_recipe(recipe);
+  run();
+  const std::vector<StepShare> shares = measure_shares(lab, parse_recipe(recipe), result.variants, 2);
+  EXPECT_EQ(shares.at(0).gain, std::nullopt);
+  EXPECT_EQ(shares.at(1).gain, 2);
+  EXPECT_NEAR(shares.at(2).share.value_or(0), 2.0 / 3, 1e-9);
 }
 
 TEST_F(SearchTest, AFailureCostsOnlyItsOwnVariant) {

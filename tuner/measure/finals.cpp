@@ -41,8 +41,10 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     const auto best = ranked.first(std::min(ranked.size(), setup_.gpu != nullptr ? kMostFinalists : 1));
     std::vector<std::size_t> wave(best.begin(), best.end());
     // The report offers an in-place diff beside a guarded one.
-    const auto in_place = std::ranges::find_if(ranked, [&](std::size_t index) { return search.variants[index].allows_in_place; });
-    if (setup_.gpu != nullptr && in_place != ranked.end() && std::ranges::count(wave, *in_place) == 0) wave.push_back(*in_place);
+    const auto in_place =
+        std::ranges::find_if(ranked, [&](std::size_t index) { return search.variants[index].allows_in_place; });
+    if (setup_.gpu != nullptr && in_place != ranked.end() && std::ranges::count(wave, *in_place) == 0)
+      wave.push_back(*in_place);
     ranked = ranked.subspan(best.size());
     std::vector<std::future<Finalist>> builds;
     for (const std::size_t index : wave) {
@@ -60,6 +62,7 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     }
     if (setup_.gpu == nullptr) continue;
     for (Finalist& finalist : finalists) finalist.confirmation.emplace();
+    build_unfused(finalists, search);
     for (const Check& check : setup_.checks) run_check(check, finalists, search);
     verify(finalists, nullptr, search);
   }
@@ -190,6 +193,25 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
       variant_of(search, finalist)
           .fail({failure.status(), fmt::format("in the patched file{}: {}",
                                                check != nullptr ? ", on " + check->name : "", failure.what())});
+    }
+  }
+}
+
+// All at once, for those whose screening needed it.
+void Finals::build_unfused(const std::vector<Finalist>& finalists, SearchResult& search) {
+  std::map<rewriter::Recipe, std::future<Binary>> builds;
+  for (const Finalist& finalist : finalists) {
+    if (variant_of(search, finalist).match != Match::kFusedMultiplyAdd) continue;
+    if (builds.empty()) builds[{}] = std::async(std::launch::async, [this] { return unfused({}); });
+    builds[finalist.recipe] = std::async(std::launch::async, [this, &finalist] { return unfused(finalist); });
+  }
+  for (auto& [recipe, build] : builds) build.wait();
+  for (auto& [recipe, build] : builds) {
+    try {
+      unfused_.insert({recipe, build.get()});
+    } catch (const VariantFailure&) {
+      // Verifying builds it again, and lays the failure on the right variant.
+      continue;
     }
   }
 }

@@ -63,6 +63,7 @@ class Finals {
   const CompiledKernel& kernel_in(const Builds& builds, const rewriter::Patch& patch) const;
   void run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search);
   void verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search);
+  void build_unfused(const std::vector<Finalist>& finalists, SearchResult& search);
   Binary unfused(const Finalist& finalist) const;
   std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);
   void time(std::vector<Finalist>& finalists) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <list>
 #include <map>
 #include <thread>
 
@@ -24,6 +25,11 @@ constexpr std::size_t kBeamWidth = 4;
 
 // A step may cost this much and still be built on: with two conflicting arrays, curing one can gain nothing.
 constexpr double kNearTie = 1.03;
+// What is this much slower than the best is not built on at all.
+constexpr double kHopeless = 4;
+
+// A few variants take ten times as long to compile as the rest. A round ends without them after this long.
+constexpr Seconds kPatience{0.7};
 
 // A round improves if it lowers the best cost to this share. The search ends after two rounds in a row that do not.
 constexpr double kImprovement = 0.99;
@@ -42,6 +48,11 @@ struct Candidate {
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
 
+bool have_same_steps(const Recipe& one, const Recipe& other) {
+  return one.size() == other.size() &&
+         std::ranges::all_of(one, [&](const rewriter::Step& step) { return rewriter::has_step_like(other, step); });
+}
+
 class Search {
  public:
   Search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context)
@@ -54,17 +65,20 @@ class Search {
       judge(only, attempt(only));
       return std::move(result_);
     }
-    for (int idle_rounds = 0; idle_rounds < kMostIdleRounds && !open_.empty() && !out_of_time();) {
+    for (int idle_rounds = 0;
+         idle_rounds < kMostIdleRounds && !(open_.empty() && building_.empty()) && !out_of_time();) {
       const double before = best_cost();
       const std::vector<Candidate> candidates = extend_cheapest();
-      if (candidates.empty()) continue;
+      if (candidates.empty() && building_.empty()) continue;
       evaluate(candidates);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
     }
     const bool was_cut_short = result_.out_of_time;
     deadline_ = limits_.budget;
-    for (int round = 0; round < kTrimmingRounds; ++round) evaluate(trim_best());
+    for (int round = 0; round < kTrimmingRounds; ++round) {
+      if (const std::vector<Candidate> candidates = trim_best(); !candidates.empty()) evaluate(candidates);
+    }
     result_.out_of_time = was_cut_short;
     return std::move(result_);
   }
@@ -94,13 +108,23 @@ class Search {
 
   std::vector<Candidate> extend_cheapest() {
     std::ranges::sort(open_, {}, [&](std::size_t index) { return std::pair(result_.variants[index].cost(), index); });
-    const auto beam_end = open_.begin() + static_cast<std::ptrdiff_t>(std::min(kBeamWidth, open_.size()));
-    std::vector<rewriter::Proposals> offers(beam_end - open_.begin());
+    std::erase_if(open_, [&, best = best_cost()](std::size_t index) {
+      return result_.variants[index].cost() > kHopeless * best;
+    });
+    // Variants that differ only in their numbers would all get the same ideas.
+    std::vector<std::size_t> beam;
+    for (const std::size_t index : open_) {
+      const auto is_alike = [&](std::size_t other) {
+        return have_same_steps(result_.variants[index].recipe, result_.variants[other].recipe);
+      };
+      if (beam.size() < kBeamWidth && std::ranges::none_of(beam, is_alike)) beam.push_back(index);
+    }
+    std::vector<rewriter::Proposals> offers(beam.size());
     in_parallel(offers.size(), context_.jobs,
-                [&](std::size_t i) { offers[i] = laboratory_.propose(result_.variants[open_[i]].recipe); });
+                [&](std::size_t i) { offers[i] = laboratory_.propose(result_.variants[beam[i]].recipe); });
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < offers.size(); ++i) {
-      const std::size_t base = open_[i];
+      const std::size_t base = beam[i];
       rewriter::Proposals& offered = offers[i];
       for (const Refusal& refusal : offered.refusals) {
         if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
@@ -112,7 +136,7 @@ class Search {
         }
       }
     }
-    open_.erase(open_.begin(), beam_end);
+    std::erase_if(open_, [&](std::size_t index) { return std::ranges::count(beam, index) > 0; });
     return candidates;
   }
 
@@ -155,20 +179,31 @@ class Search {
 
   // The GPU screens each candidate while the compilers are at the next ones.
   void evaluate(const std::vector<Candidate>& candidates) {
-    std::vector<std::promise<Attempt>> attempts(candidates.size());
-    std::vector<std::future<Attempt>> results;
-    results.reserve(attempts.size());
-    for (std::promise<Attempt>& each : attempts) results.push_back(each.get_future());
-    const std::jthread compilers([&](const std::stop_token& stop) {
-      in_parallel(candidates.size(), context_.jobs, [&](std::size_t i) {
-        try {
-          if (!stop.stop_requested()) attempts[i].set_value(attempt(candidates[i]));
-        } catch (...) {
-          attempts[i].set_exception(std::current_exception());
-        }
+    std::vector<std::packaged_task<Attempt()>> tasks;
+    for (const Candidate& candidate : candidates) {
+      tasks.emplace_back([this, candidate] { return attempt(candidate); });
+      building_.emplace_back(candidate, tasks.back().get_future());
+    }
+    compilers_.emplace_back([jobs = context_.jobs, tasks = std::move(tasks)](const std::stop_token& stop) mutable {
+      in_parallel(tasks.size(), jobs, [&](std::size_t i) {
+        if (!stop.stop_requested()) tasks[i]();
       });
     });
-    for (std::size_t i = 0; i < candidates.size() && !out_of_time(); ++i) judge(candidates[i], results[i].get());
+
+    for (Stopwatch idle; !building_.empty() && !out_of_time();) {
+      // The order stays that of the proposals, unless keeping it would leave the GPU waiting.
+      building_.front().second.wait_for(kPatience / 10);
+      const auto done = std::ranges::find_if(
+          building_, [](const auto& each) { return each.second.wait_for(Seconds(0)) == std::future_status::ready; });
+      if (done != building_.end()) {
+        judge(done->first, done->second.get());
+        building_.erase(done);
+        idle = {};
+      } else if (!candidates.empty() && idle.elapsed() > kPatience &&
+                 building_.size() <= std::min(context_.jobs, candidates.size()) / 3) {
+        return;
+      }
+    }
   }
 
   Attempt attempt(const Candidate& candidate) const {
@@ -259,6 +294,8 @@ class Search {
   std::set<Recipe> seen_;
   std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
+  std::list<std::pair<Candidate, std::future<Attempt>>> building_;
+  std::vector<std::jthread> compilers_;  // last, so that they end first
 };
 
 }  // namespace

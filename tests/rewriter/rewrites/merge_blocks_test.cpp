@@ -81,7 +81,7 @@ TEST(MergeBlocks, KeepsALoopSingleThatEndsAtOnceForAllCopies) {
                                   "__device__ void wait() { __syncthreads(); }");
   const std::string recipe = "merge(block.x,2) merge(block.y,2) vectorize(b)";
   EXPECT_THAT(subject.patched(recipe), AllOf(HasSubstr("while (i[0] <= end[0])"), HasSubstr("b[T * T][blocks_x];")));
-  expect_tuned(subject, recipe);
+  expect_tuned(subject, recipe + " pad(b,1,4) swizzle(a,4)");
 }
 
 // `before` is on line 2, and the body starts on line 5. Blocks lie past n, and one straddles it.

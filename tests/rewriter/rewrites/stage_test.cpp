@@ -43,10 +43,11 @@ TEST(Stage, LiftsALoopOutOfItsBoundsCheck) {
     C[row * n + col] = sum;
   })");
   const std::string recipe = kBlock + std::string("stage(i@7,4)");
-  EXPECT_THAT(subject.patched(recipe),
-              AllOf(HasSubstr("if (__syncthreads_or(row < m && col < n)) {"),
-                    HasSubstr("A_tile[threadIdx.y][step] = row < m && step < steps ? A[row * k + (i + step)] : 0;"),
-                    HasSubstr("sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
+  EXPECT_THAT(
+      subject.patched(recipe),
+      AllOf(HasSubstr("if (__syncthreads_or(row < m && col < n)) {"),
+            HasSubstr("A_fetched = row < m && int(threadIdx.x) < steps ? A[row * k + (i + int(threadIdx.x))] : 0;"),
+            HasSubstr("sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
   expect_tuned(subject, recipe);
   const std::string merged = recipe + kTiles + " vectorize(A_tile) vectorize(B_tile)";
   EXPECT_THAT(subject.patched(merged), HasSubstr("sum[cy][cx] += A_tile[threadIdx.y][ahead][cy] *"));
@@ -116,6 +117,31 @@ int main() {
                                              HasSubstr("__shared__ float2 x_tile[tile_depth];")));
   expect_tuned(subject, recipe);
   expect_tuned(subject, recipe + " merge(block.x,2)");
+}
+
+TEST(Stage, StoresRowsTogetherUnlessTheyOverlapAnOperand) {
+  const Subject subject(R"(#include "test_program.h"
+__global__ void Kernel(int* out, const int* in, int* seen, int rows, int cols) {
+  const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  int sum = 0;
+  for (int j = 0; j < cols; j++) {
+    sum += in[i * 24 + j] % 7;
+    out[i * 24 + j] = sum;
+    seen[i * 24 + j] += j;
+  }
+  out[i * 24] += out[i * 24 + cols - 1];
+}
+int main() {
+  int* both = buffer<int>(40 * 24);
+  Kernel<<<2, 32>>>(buffer<int>(40 * 24), buffer<int>(40 * 24), buffer<int>(40 * 24), 40, 19);
+  Kernel<<<2, 32>>>(both + 1, both, buffer<int>(40 * 24), 40, 16);
+})");
+  const std::string recipe = "specialize(block,32,1,1) stage(j@6,8)";
+  EXPECT_THAT(subject.patched(recipe), AllOf(HasSubstr("out_tile[threadIdx.x][ahead] = sum;"),
+                                             Not(HasSubstr("out_fetched")), HasSubstr("seen_fetched")));
+  expect_tuned(subject, recipe);
+  expect_tuned(subject, recipe + " merge(block.x,3)");
 }
 
 TEST(Stage, LeavesAloneWhatNotEveryIterationLoads) {
