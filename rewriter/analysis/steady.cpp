@@ -7,6 +7,18 @@
 
 namespace autotune::rewriter {
 
+namespace {
+
+bool is_name(const Node& node) { return node.is(Kind::kConstant) || node.is(Kind::kVariable) || node.is(Kind::kCall); }
+
+}  // namespace
+
+bool fetches_texture(const NodePtr& node) {
+  return nullptr != find_node_or_in_callees(node, [](const Node& each) {
+           return each.is(Kind::kCall) && !each.callee && each.text.starts_with("tex");
+         });
+}
+
 SteadyVariables::SteadyVariables(const Function& kernel, const NodePtr& body) {
   std::map<const Variable*, int> writes;
   std::map<std::string, int> declarations;
@@ -15,11 +27,14 @@ SteadyVariables::SteadyVariables(const Function& kernel, const NodePtr& body) {
     ++writes[parameter.get()];
     ++declarations[parameter->name];
   }
+  std::set<std::string> used;
   visit(body, [&](const NodePtr& node) {
+    if (is_name(*node)) used.insert(node->text);
     if (node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify))
       ++writes[root_variable((*node)[0])];
     if (!node->is(Kind::kDeclarator)) return;
     ++declarations[node->variable->name];
+    if (used.contains(node->variable->name)) hidden_.insert(node->variable->name);
     if ((*node)[0]->is(Kind::kEmpty)) return;
     values_[node->variable.get()] = (*node)[0];
     ++writes[node->variable.get()];
@@ -40,7 +55,9 @@ SteadyVariables::SteadyVariables(const Function& kernel, const NodePtr& body) {
 
 bool SteadyVariables::is_steady(const NodePtr& expression) const {
   const Effects effects = effects_of(expression);
+  const auto may_be_hidden = [&](const Node& node) { return is_name(node) && hidden_.contains(node.text); };
   return has_text(expression) && effects.is_pure() && !effects.reads_memory && is_harmless(expression) &&
+         !fetches_texture(expression) && !find_node(expression, may_be_hidden) &&
          std::ranges::all_of(effects.reads, [&](const Variable* variable) { return values_.contains(variable); });
 }
 

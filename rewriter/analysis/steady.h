@@ -2,10 +2,15 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <string>
 
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
+
+// A fetch counts as no access to memory, but it faults in a thread whose handle means nothing.
+bool fetches_texture(const NodePtr& node);
 
 class SteadyVariables {
  public:
@@ -23,6 +28,7 @@ class SteadyVariables {
 
  private:
   std::map<const Variable*, NodePtr> values_;  // null for a parameter
+  std::set<std::string> hidden_;               // names that are declared anew after a use
 };
 
 }  // namespace autotune::rewriter

@@ -41,6 +41,8 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
   for (const LaunchRule::Value& value : rule.values)
     conditions.push_back(fmt::format("{} == {}", argument_name(*variant.kernel, value), value.value));
 
+  // A block that is reshaped after its axes have changed places may have the original's shape again.
+  const bool has_new_block = fixed && (fixed != rule.block || fixed != rule.permuted(*fixed));
   std::vector<std::string> grid_extents;
   std::vector<std::string> block_extents;
   for (int axis = 0; axis < 3; ++axis) {
@@ -48,7 +50,7 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
     const std::string threads = member(block, rule.axes[axis]);
     const LaunchRule::Ratio ratio = rule.grid_ratio(axis);
     grid_extents.push_back(scaled(blocks, ratio));
-    block_extents.push_back(fixed && fixed != rule.block ? std::to_string((*fixed)[axis]) : threads);
+    block_extents.push_back(has_new_block ? std::to_string((*fixed)[axis]) : threads);
 
     const bool has_moved = rule.axes[axis] != LaunchRule::kSameAxes[axis];
     std::vector<std::string> parts;

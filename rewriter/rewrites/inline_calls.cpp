@@ -47,6 +47,42 @@ bool share_a_name(const Names& one, const Names& other) {
   return std::ranges::any_of(one, [&](const std::string& name) { return other.contains(name); });
 }
 
+// Those of things outside the function, which it may hide in a part of its body.
+Names outer_names(const Function& function) {
+  Names declared;
+  for (const VariablePtr& parameter : function.parameters) declared.insert(parameter->name);
+  const Variables own = effects_of(function.body).declares;
+  Names names;
+  visit(function.body, [&](const NodePtr& node) {
+    if (node->is(Kind::kDeclarator)) declared.insert(node->variable->name);
+    const bool is_outer = node->is(Kind::kVariable)
+                              ? node->variable->storage != Storage::kPrivate && !own.contains(node->variable.get())
+                              : (node->is(Kind::kConstant) || node->is(Kind::kCall)) && !declared.contains(node->text);
+    if (is_outer) add_words(node->text, names);
+  });
+  return names;
+}
+
+// A bit-field is promoted to int, whatever its type.
+NodePtr in_type(const NodePtr& value, const TypePtr& type) {
+  const Node& read = *without_parens(value);
+  const Node& object = read.is(Kind::kLoad) ? *without_parens(read[0]) : read;
+  const bool may_be_bits = object.is(Kind::kMember) && !object.value && type->is_integral();
+  return may_be_bits ? build::cast(assignable(type), value) : build::converted(value, type);
+}
+
+// Whether a call in the function could choose another overload, with an object of this type for the parameter's.
+bool may_change_overload(const Function& function, const Variable& parameter, const Type& object, const Type& wanted) {
+  if (innermost(object).is_const == innermost(wanted).is_const) return false;
+  const auto passes_it = [&](const NodePtr& argument) {
+    return !argument->type->is_arithmetic() &&
+           find_node(argument, [&](const Node& node) { return node.variable.get() == &parameter; });
+  };
+  return nullptr != find_node(function.body, [&](const Node& node) {
+           return node.callee && std::ranges::any_of(node.children, passes_it);
+         });
+}
+
 // The variable that an argument names, if the parameter can be that variable.
 NodePtr named_object(const Node& call, std::size_t index) {
   const Variable& parameter = *call.callee->parameters[index];
@@ -54,6 +90,10 @@ NodePtr named_object(const Node& call, std::size_t index) {
   const bool is_passed = argument.is(Kind::kLoad) || argument.is(Kind::kModify) ||
                          (argument.is(Kind::kAddress) && argument.implicit && parameter.is_reference);
   if (!is_passed || !argument.implicit || !without_parens(argument[0])->is(Kind::kVariable)) return nullptr;
+  const Type& wanted = parameter.is_reference ? *parameter.type->element : *parameter.type;
+  if (!wanted.is_arithmetic() && !wanted.is_pointer() &&
+      may_change_overload(*call.callee, parameter, *argument[0]->type, wanted))
+    return nullptr;
   if (parameter.is_reference) return argument[0];
   const Variable* variable = root_variable(argument[0]);
   const bool is_lent = std::ranges::any_of(
@@ -104,6 +144,7 @@ class Inliner {
     add_words(declare(*call->type), free);
     for (const std::string& name : names_declared(function.body)) free.erase(name);
     for (const VariablePtr& parameter : function.parameters) free.erase(parameter->name);
+    free.merge(outer_names(function));
     const auto is_hidden = [](const VariablePtr& parameter) { return parameter->hidden_use.has_value(); };
     // All calls share a static variable, and so would not the copies of its declaration.
     const bool has_static = nullptr != find_node(function.body, [&](const Node& node) {
@@ -141,8 +182,10 @@ class Inliner {
     if (const NodePtr object = named_object(call, index)) return Binding{.object = object};
     const NodePtr& value = without_conversions(call[index]);
     const bool is_array = value->is(Kind::kAddress) && value->implicit && (*value)[0]->is(Kind::kVariable) &&
-                          !parameter.is_reference && value->type->element->name == parameter.type->element->name;
-    if (is_array) return Binding{.value = value};
+                          !parameter.is_reference && parameter.type->is_pointer() &&
+                          value->type->element->name == parameter.type->element->name;
+    if (is_array && !may_change_overload(*call.callee, parameter, *value->type->element, *parameter.type->element))
+      return Binding{.value = value};
     return std::nullopt;
   }
 
@@ -181,11 +224,11 @@ class Inliner {
       std::optional<Binding> binding = bind(*call, index);
       const bool is_number = parameter.type->is_integral() || parameter.type->is_pointer();
       if (!binding && is_number && !parameter.is_reference && is_read_only(*call->callee, parameter))
-        binding = {.value = build::converted((*call)[index], parameter.type)};
+        binding = {.value = in_type((*call)[index], parameter.type)};
       if (!binding) return nullptr;
       bindings[&parameter] = *binding;
     }
-    return build::converted(bound((*code[0])[0], bindings), call->type);
+    return in_type(bound((*code[0])[0], bindings), call->type);
   }
 
   // The call that a statement makes before all else, and whose result it at most stores.

@@ -21,6 +21,7 @@
 #include "rewriter/rewrites/merge_statements.h"
 #include "rewriter/rewrites/positions.h"
 #include "rewriter/rewrites/shared_storage.h"
+#include "rewriter/rewrites/votes.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -81,6 +82,13 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& c
   const bool keeps_warps =
       copy.axis > 0 ? block->x % kWarpSize == 0 : !copy.is_adjacent && block->x / copy.count % kWarpSize == 0;
   if (!keeps_warps) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
+}
+
+// Such as __syncthreads_count. Even with the same argument in all copies, other threads would take part in it.
+void refuse_counting_barriers(const NodePtr& body) {
+  const NodePtr barrier = find_node_or_in_callees(
+      body, [](const Node& node) { return (node.traits & kBarrier) && !node.children.empty() && !is_vote(node); });
+  if (barrier) refuse(barrier->line, describe_trait(*barrier) + " depends on which threads take part in it");
 }
 
 // The grid's extent before merging.
@@ -173,6 +181,7 @@ void apply(const Recipe& steps, Variant& variant) {
   Copies copies = read_steps(steps, variant);
   for (const CopyAxis& copy : copies) refuse_unfit(variant, body, copy);
   refuse_waiting(body);
+  refuse_counting_barriers(body);
 
   const Placement placement(variant, copies);
   const NodePtr logical = placement.make_logical(body);

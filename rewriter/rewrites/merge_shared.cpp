@@ -74,6 +74,15 @@ NodePtr declaration_of(const VariablePtr& array, const Node& old) {
   return with_child(declaration, 0, with_children((*declaration)[0], parts));
 }
 
+// A variable at file scope is declared again in the kernel, without its namespace.
+void refuse_namesakes(const NodePtr& body, const Variable& variable) {
+  const NodePtr other = find_node(body, [&](const Node& node) {
+    return node.variable && node.variable.get() != &variable && node.variable->name == variable.name;
+  });
+  if (other)
+    refuse(other->line, fmt::format("'{}' is also the name of a shared variable at file scope", variable.name));
+}
+
 }  // namespace
 
 void add_escaped_shared(PerCopy& per_copy, const NodePtr& body) {
@@ -99,7 +108,9 @@ NodePtr with_shared_copies(const PerCopy& per_copy, const NodePtr& body) {
     if (!is_shared(*node) || !per_copy.variables().contains(variable) || arrays.contains(variable)) return;
     arrays[variable] = array_over_blocks(per_copy, body, *variable);
     // The kernel's own array hides one at file scope.
-    if (!declarator_of(body, *variable)) statements.push_back(build::shared_declaration(arrays[variable]));
+    if (declarator_of(body, *variable)) return;
+    refuse_namesakes(body, *variable);
+    statements.push_back(build::shared_declaration(arrays[variable]));
   });
   if (arrays.empty()) return body;
 

@@ -50,6 +50,25 @@ Nodes controls_of(const NodePtr& body) {
   return controls;
 }
 
+// Polynomials know nothing of wrap-around, nor of the value that a macro has in another build. In this tree the
+// analysis sees through signed arithmetic only. A step such as `i += TILE` stays, or nothing would be known inside its
+// loop.
+NodePtr with_only_exact_arithmetic(const NodePtr& node) {
+  if (node->is(Kind::kAssign) && node->text != "=" && (*node)[1]->type->is_signed) return node;
+  Nodes children;
+  for (const NodePtr& child : node->children) children.push_back(with_only_exact_arithmetic(child));
+  NodePtr result = with_children(node, children);
+  if (node->is_statement() || !node->type || node->type->kind != Type::Kind::kInteger) return result;
+
+  const auto is_exact = [](const Type& type) { return type.is_signed && type.bytes >= 4; };
+  const bool computes = node->is(Kind::kBinary) || node->is(Kind::kUnary);
+  const bool converts = node->is(Kind::kCast) && (!is_exact(*node->type) || !is_exact(*children[0]->type) ||
+                                                  children[0]->type->bytes > node->type->bytes);
+  const bool is_named = node->is(Kind::kConstant) && node->parsed && !literal_value(node);
+  const bool is_hidden = (computes && !is_exact(*node->type)) || converts || is_named || node->callee;
+  return is_hidden ? build::make({.kind = Kind::kOpaque, .children = {result}, .type = node->type}) : result;
+}
+
 struct Scope : Presence {
   bool is_tail = false;       // the kernel ends after the statement
   bool has_returned = false;  // the flag also tells which copies have
@@ -66,18 +85,17 @@ class Merger {
       : variant_(variant),
         per_copy_(variant, copies),
         turns_(variant, per_copy_),
-        analysis_(analyse(*variant.kernel->function, body)) {
-    const Nodes before = controls_of(body);
-    for (std::size_t index = 0; const NodePtr& control : controls_of(logical)) {
-      const auto known = analysis_.conditions.find(before[index++].get());
-      if (known != analysis_.conditions.end()) conditions_[control.get()] = known->second;
-    }
-  }
+        body_(body),
+        logical_(logical),
+        analysis_(analyse(*variant.kernel->function, body)),
+        conditions_(conditions_of(analysis_, body)) {}
 
   NodePtr merge_kernel(const NodePtr& body) {
     visit(body, [&](const NodePtr& node) {
-      if (node->variable && node->variable->escaped && node->variable->storage == Storage::kPrivate)
-        per_copy_.add(*node->variable, per_copy_.all_axes());
+      const Variable* variable = node->variable.get();
+      if (!variable || !variable->escaped || variable->storage != Storage::kPrivate) return;
+      // No pointer changes a constant, and an array's size may need it to stay one.
+      if (!variable->type->is_const || !variable->type->is_arithmetic()) per_copy_.add(*variable, per_copy_.all_axes());
     });
     add_escaped_shared(per_copy_, body);
     for (;;) {
@@ -89,6 +107,34 @@ class Merger {
   }
 
  private:
+  using Conditions = std::map<const Node*, Index>;  // of the logical tree's branches and loops
+
+  Conditions conditions_of(const Analysis& analysis, const NodePtr& analysed) const {
+    const Nodes before = controls_of(analysed);
+    Conditions conditions;
+    for (std::size_t index = 0; const NodePtr& control : controls_of(logical_)) {
+      const auto known = analysis.conditions.find(before[index++].get());
+      if (known != analysis.conditions.end()) conditions[control.get()] = known->second;
+    }
+    return conditions;
+  }
+
+  static bool has_uniform_gap(const Conditions& conditions, const Node& statement) {
+    const Atom* less = conditions.contains(&statement) ? conditions.at(&statement).atom() : nullptr;
+    return less && less->op == Op::kLess &&
+           !((less->operands[0] - less->operands[1]).dependence().axes & ~Dependence::kLaunch);
+  }
+
+  // Whether the sides of the statement's comparison are equally far apart in all threads.
+  bool compares_alike(const Node& statement) {
+    if (!has_uniform_gap(conditions_, statement)) return false;
+    if (!exact_analysis_) {
+      const NodePtr exact = with_only_exact_arithmetic(body_);
+      exact_conditions_ = conditions_of(exact_analysis_.emplace(analyse(*variant_.kernel->function, exact)), exact);
+    }
+    return has_uniform_gap(exact_conditions_, statement);
+  }
+
   bool differs(const NodePtr& node) const { return per_copy_.axes_of(node) != 0; }
 
   // Whether each copy that is here would do the same, and the others will not notice.
@@ -201,10 +247,8 @@ class Merger {
     if (!differs(condition)) return condition;
     // `for (int a = first; a < first + n; ...)` mentions what differs, but ends at once for all.
     const Node& test = *without_parens(condition);
-    const Atom* less = conditions_.contains(&statement) ? conditions_.at(&statement).atom() : nullptr;
-    if (scope.flag || !less || less->op != Op::kLess || !test.is(Kind::kBinary) || !effects_of(condition).is_pure() ||
-        (!test[0]->type->is_signed && test[0]->type->bytes < 8) ||
-        ((less->operands[0] - less->operands[1]).dependence().axes & ~Dependence::kLaunch))
+    if (scope.flag || !test.is(Kind::kBinary) || !effects_of(condition).is_pure() || !test[0]->type->is_signed ||
+        !compares_alike(statement))
       return nullptr;
     NodePtr of_first = per_copy_.indexed(condition);
     for (const CopyAxis& copy : per_copy_.copies())
@@ -329,10 +373,14 @@ class Merger {
   }
 
   // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position. Lanes
-  // that take different paths could not exchange values.
+  // that take different paths could not exchange values, nor would two declarations give them the same shared memory.
   bool can_guard(const Node& statement, const NodePtr& condition) const {
     const auto exchanges = [](const NodePtr& part) { return find_trait(part, kWarpExchange) != nullptr; };
-    return !(dependence_of(statement) & Dependence::kIrregular) && effects_of(condition).is_pure() &&
+    const auto declares_shared = [](const NodePtr& part) {
+      return std::ranges::count(effects_of(part).declares, Storage::kShared, &Variable::storage) > 0;
+    };
+    return std::ranges::none_of(statement.children, declares_shared) &&
+           !(dependence_of(statement) & Dependence::kIrregular) && effects_of(condition).is_pure() &&
            !demands_equality(condition) && std::ranges::none_of(statement.children, exchanges);
   }
 
@@ -347,8 +395,12 @@ class Merger {
   Variant& variant_;
   PerCopy per_copy_;
   Turns turns_;
+  NodePtr body_;
+  NodePtr logical_;
   Analysis analysis_;
-  std::map<const Node*, Index> conditions_;  // of the logical tree's branches and loops
+  Conditions conditions_;
+  std::optional<Analysis> exact_analysis_;  // made when it is first needed
+  Conditions exact_conditions_;
 };
 
 }  // namespace

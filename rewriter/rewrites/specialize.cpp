@@ -110,7 +110,10 @@ void specialize_field(const Step& step, Variant& variant, std::size_t position, 
     refuse(parameter.line, fmt::format("the kernel may change '{}'", parameter.name));
 
   variant.rule.values.push_back({position, field.offset, field.type.bytes, value});
-  const std::string wish = "fixed_" + field.name.substr(field.name.rfind('.') + 1);
+  // Fields of one name and value may differ in their types, so each gets its own constant.
+  const std::string stem = "fixed_" + field.name.substr(field.name.rfind('.') + 1);
+  std::string wish = stem;
+  for (int number = 2; variant.constants.contains({wish, value}); ++number) wish = stem + std::to_string(number);
   adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
           const bool is_use = was.is(Kind::kLoad) && was.type->kind == Type::Kind::kInteger && has_text(now) &&
                               offset_in(*was[0], parameter) == static_cast<std::int64_t>(field.offset);

@@ -29,6 +29,7 @@
 #include "rewriter/rewrites/stage_proposals.h"
 #include "rewriter/rewrites/vectorize.h"
 #include "rewriter/rewrites/votes.h"
+#include "rewriter/rewrites/zeros.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -97,7 +98,7 @@ class Lifter {
   static bool is_invisible(const NodePtr& statement, const Activity& activity) {
     const Effects effects = effects_of(statement);
     return !effects.touches_memory() && effects.traits == 0 && !overlap(effects.writes, activity.exposed) &&
-           is_harmless(statement) &&
+           is_harmless(statement) && !fetches_texture(statement) &&
            !find_node_or_in_callees(statement, [](const Node& node) { return node.is(Kind::kSubscript); });
   }
 
@@ -119,10 +120,12 @@ class Lifter {
       const VariablePtr& variable = declarator->variable;
       const NodePtr& value = (*declarator)[0];
       if (!statement->text.empty() || variable->is_reference || !variable->type->is_plain ||
-          variable->type->is_array() || variable->storage != Storage::kPrivate || !has_text(value))
+          variable->type->is_array() || variable->storage != Storage::kPrivate || !has_text(value) ||
+          spelled(value).is(Kind::kList))
         refuse(statement->line, fmt::format("'{}' cannot be declared in threads that skip the loop", variable->name));
-      const NodePtr nothing = build::constant(
-          0, variable->type->kind == Type::Kind::kRecord ? variable->type->name + "{}" : "0", variable->type);
+      const Type& type = *variable->type;
+      const NodePtr nothing =
+          build::constant(0, type.is_pointer() || takes_zero(type) ? "0" : type.name + "{}", variable->type);
       statements.push_back(build::declaration(
           variable, value->is(Kind::kEmpty)
                         ? value

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/steady.h"
+#include "rewriter/rewrites/zeros.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
@@ -84,7 +86,7 @@ bool Turns::is_invisible(const NodePtr& statement) const {
     return node.is_loop() ||
            (chooses && varies(node[0]) && std::any_of(node.children.begin() + 1, node.children.end(), is_risky));
   };
-  return effects.traits == 0 && !effects.jumps() && !find_node(statement, shows);
+  return effects.traits == 0 && !effects.jumps() && !fetches_texture(statement) && !find_node(statement, shows);
 }
 
 NodePtr Turns::run(const Nodes& statements, const Presence& presence) {
@@ -103,8 +105,8 @@ NodePtr Turns::run(const Nodes& statements, const Presence& presence) {
 
   // A zero in place of a skipped load leaves the store unconditional, and no value undefined.
   const NodePtr assignment = body->is(Kind::kExpression) ? (*body)[0] : body;
-  if (!presence.flag && assignment->is(Kind::kAssign, "=") && assignment->type->is_arithmetic() &&
-      has_text(assignment) && can_take_apart(assignment) &&
+  if (!presence.flag && assignment->is(Kind::kAssign, "=") && takes_zero(*assignment->type) &&
+      is_written_as_number((*assignment)[1]) && has_text(assignment) && can_take_apart(assignment) &&
       is_invisible(build::assign((*assignment)[0], "=", build::constant(0)))) {
     const NodePtr value = build::or_zero(checks, (*assignment)[1]);
     return per_copy_.in_turn(with_child(body, 0, with_child(assignment, 1, value)), axes);
@@ -133,8 +135,8 @@ NodePtr Turns::run_expression(const NodePtr& statement, const Presence& presence
   const CopyAxis& innermost = per_copy_.copies().back();
   const bool may_pack = innermost.axis == 0 && innermost.is_adjacent && innermost.sort != CopyAxis::Sort::kBlocks;
   if (may_pack || !expression->is(Kind::kAssign) || !expression->type->is_arithmetic() ||
-      !reads_what_it_writes(*expression) || !effects_of((*expression)[0]).is_pure() ||
-      !effects_of((*expression)[1]).is_pure())
+      (expression->text != "=" && !is_written_as_number((*expression)[1])) || !reads_what_it_writes(*expression) ||
+      !effects_of((*expression)[0]).is_pure() || !effects_of((*expression)[1]).is_pure())
     return run({statement}, presence);
 
   const Node& assignment = *expression;

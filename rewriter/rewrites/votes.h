@@ -8,12 +8,13 @@
 
 namespace autotune::rewriter {
 
+// The built-ins take an int, which would make 0.5f false.
 inline NodePtr in_any_thread(const NodePtr& condition) {
-  return build::call("__syncthreads_or", {condition}, bool_type(), kBarrier);
+  return build::call("__syncthreads_or", {build::converted(condition, bool_type())}, bool_type(), kBarrier);
 }
 
 inline NodePtr in_every_thread(const NodePtr& condition) {
-  return build::call("__syncthreads_and", {condition}, bool_type(), kBarrier);
+  return build::call("__syncthreads_and", {build::converted(condition, bool_type())}, bool_type(), kBarrier);
 }
 
 inline bool is_vote(const Node& node) { return !node.parsed && (node.traits & kBarrier) && !node.children.empty(); }

@@ -189,7 +189,7 @@ TEST(MergeBlocks, RefusesWhatCannotGoInStep) {
   const auto refusal = [](const std::string& body, const std::string& before = "") {
     return line(body, before).refusal("merge(block.x,4)");
   };
-  EXPECT_THAT(refusal("out[0] = __syncthreads_count(i < n);"), HasSubstr("cannot go in step"));
+  EXPECT_THAT(refusal("out[0] = __syncthreads_count(i < n);"), HasSubstr("which threads take part"));
   EXPECT_THAT(refusal("for (;;) { __syncthreads(); if (in[blockIdx.x]) break; }"), HasSubstr("cannot go in step"));
   EXPECT_THAT(refusal("put<1>(t);", "__shared__ int s[64]; template <int K> __device__ void put(int t) { s[t] = K; }"),
               StartsWith("2: 's' is shared memory that a function uses"));
