@@ -14,6 +14,6 @@ foreach(sample IN LISTS samples)
 endforeach()
 
 add_test(NAME Example.BareKernel
-         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --out ${CMAKE_CURRENT_BINARY_DIR}/flip
+         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --out ${CMAKE_CURRENT_BINARY_DIR}/flip
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/bare_kernel)
 set_tests_properties(Example.BareKernel PROPERTIES PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[tile_")

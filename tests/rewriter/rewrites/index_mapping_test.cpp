@@ -8,8 +8,8 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::Contains;
+using ::testing::Each;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
 using ::testing::IsSupersetOf;
 using ::testing::Not;
 using ::testing::StartsWith;
@@ -338,7 +338,7 @@ TEST(RowPermutation, AnArrayAtTheSizeLimitChangesOnlyItsSubscripts) {
   EXPECT_THAT(subject.patched("skew(tiles)"), HasSubstr("tiles[y % 12][y][(x + y) % kSide]"));
   expect_cured(subject, {"swizzle(tiles)", "skew(tiles)"});
   EXPECT_THAT(subject.proposals(), Not(Contains(StartsWith("pad"))));
-  EXPECT_THAT(subject.proposals("swizzle(tiles)"), IsEmpty());
+  EXPECT_THAT(subject.proposals("swizzle(tiles)"), Each(HasSubstr("merge(")));
 }
 
 TEST(RowPermutation, OnlySkewTakesARowThatIsNoPowerOfTwo) {

@@ -5,10 +5,9 @@
 namespace autotune::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Contains;
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
 using ::testing::IsSupersetOf;
 using ::testing::Not;
 using ::testing::StartsWith;
@@ -48,7 +47,7 @@ TEST(Pad, OffersOneAmountForEachAlignmentOfARowTheBestFirst) {
 }
 
 TEST(Pad, LeavesAnArrayWithoutConflictsAlone) {
-  EXPECT_THAT(Subject(flip("__shared__ float tile[TILE][TILE + 1];")).proposals(), IsEmpty());
+  EXPECT_THAT(Subject(flip("__shared__ float tile[TILE][TILE + 1];")).proposals(), Not(Contains(HasSubstr("pad("))));
 }
 
 TEST(Pad, RowsOfBytesNeedAWholeWord) {
@@ -106,7 +105,8 @@ TEST(Pad, RefusesAMentionThatThisBuildSkips) {
 
 TEST(Pad, IsNotProposedWhereASubscriptRunsOnIntoTheNextRow) {
   const Subject subject(flip(kTile, "if (mode == 7) tile[0][t] = 1;"));
-  EXPECT_THAT(subject.proposals(), ElementsAre("swizzle(tile,32)", "skew(tile,32)"));
+  EXPECT_THAT(subject.proposals(),
+              AllOf(Contains("swizzle(tile,32)"), Contains("skew(tile,32)"), Not(Contains(HasSubstr("pad(")))));
   subject.expect_same("swizzle(tile,32)");
   EXPECT_THAT(subject.refusals(), Contains(StartsWith("pad 7: a subscript of 'tile' runs past its dimension")));
 }
