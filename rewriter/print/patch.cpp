@@ -115,7 +115,7 @@ Span end_of_line(const Span& span) {
 std::string print_slice(const Variant& variant, const std::string& addition) {
   const ParsedKernel& kernel = *variant.kernel;
   if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
-  const std::string helpers = helpers_of(variant);
+  const std::string helpers = Style::finished(helpers_of(variant), *kernel.definition.whole.file);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
   return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant, "") + addition +
                                  kernel.slice.after);

@@ -23,8 +23,9 @@ std::string NodePrinter::operand(const Node& parent, std::size_t index) const {
 }
 
 std::string NodePrinter::operands(const Node& parent) const {
-  std::vector<std::string> texts;
-  texts.reserve(parent.children.size());
+  if (parent.traits & kBarrier && parent.children.size() == 1) return condition(parent[0]);
+ std::vector<std::string> texts;
+ texts.reserve(parent.children.size());
   for (std::size_t index = 0; index < parent.children.size(); ++index) texts.push_back(operand(parent, index));
   return fmt::format("{}", fmt::join(texts, ", "));
 }
@@ -46,7 +47,12 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kIncrement: return node.text + operand(node, 0);
     case Kind::kBinary:
     case Kind::kAssign: return fmt::format("{} {} {}", operand(node, 0), node.text, operand(node, 1));
-    case Kind::kConditional: return fmt::format("{} ? {} : {}", operand(node, 0), operand(node, 1), operand(node, 2));
+    case Kind::kConditional: {
+      const std::string choice = fmt::format("? {} : {}", operand(node, 1), operand(node, 2));
+      // Something is assigned before it, on the same line.
+      const bool is_short = operand(node, 0).size() + choice.size() <= kLongestLine * 3 / 4;
+      return operand(node, 0) + (is_short ? " " : "\n" + style_.indent() + style_.indent()) + choice;
+    }
     case Kind::kCast:
     case Kind::kCall: return fmt::format("{}({})", node.text, operands(node));
     case Kind::kList: return fmt::format("{{{}}}", operands(node));

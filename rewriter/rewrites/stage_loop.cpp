@@ -86,7 +86,7 @@ class LoopTiler {
       tiled = build::sequence({barrier(), tiled});
     }
     const std::string note =
-        fmt::format("The block loads {} iterations' worth of operands at a time.", setting_.depth->text);
+        fmt::format("The block moves the operands of `{}` iterations at a time through shared memory.", setting_.depth->text);
     return build::sequence({build::comment(note), build::sequence(declarations_), tiled});
   }
 
@@ -118,27 +118,22 @@ class LoopTiler {
     const std::vector<const Access*> stageable =
         stageable_loads(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
     const std::vector<Operand> operands = find_operands();
-    // The accesses to one address go through its tile, all or none.
-    std::map<Index, std::vector<const Operand*>> groups;
-    std::vector<Index> order;
+    // Accesses share a tile only if they are spelled alike: addresses may be equal through a macro's value.
+    std::vector<std::vector<const Operand*>> groups;
     for (const Operand& operand : operands) {
-      if (std::ranges::count(stageable, operand.access) == 0) continue;
-      if (!groups.contains(operand.access->address)) order.push_back(operand.access->address);
-      groups[operand.access->address].push_back(&operand);
+      if (!operand.object || std::ranges::count(stageable, operand.access) == 0) continue;
+      const auto group = std::ranges::find_if(
+          groups, [&](const auto& each) { return same_expression(each[0]->object, operand.object); });
+      (group == groups.end() ? groups.emplace_back() : *group).push_back(&operand);
     }
-    for (const Index& address : order) stage(groups.at(address));
+    for (const auto& group : groups) stage(group);
     if (staged_.empty()) refuse(loop_.line, "no thread can load an operand of this loop for another");
     check_overlaps(operands);
   }
 
   void stage(const std::vector<const Operand*>& group) {
     const Operand& first = *group[0];
-    const auto is_alike = [&](const Operand* each) {
-      return each->object && each->access->type->name == first.access->type->name;
-    };
-    const std::optional<Tile> tile = std::ranges::all_of(group, is_alike)
-                                         ? make_tile(setting_, *first.access, counter(), first.object)
-                                         : std::nullopt;
+    const std::optional<Tile> tile = make_tile(setting_, *first.access, counter(), first.object);
     if (!tile) return;
     declarations_.push_back(tile->declaration);
     if (std::ranges::any_of(group, [](const Operand* each) { return each->access->reads; })) {
@@ -149,7 +144,7 @@ class LoopTiler {
       flushes_.push_back(tile->flush);
     for (const Operand* each : group) {
       replaced_[each->now.get()] = duplicate(tile->element);
-      staged_.insert(each->access);
+      staged_[each->access] = first.access;
     }
   }
 
@@ -166,12 +161,12 @@ class LoopTiler {
       };
       return Range{at(build::constant(0)), at(build::plus(build::value_of(setting_.steps), -1))};
     };
-    std::set<std::pair<Index, Index>> checked;
-    for (const Access* mine : staged_) {
+    std::set<std::pair<const Access*, const Access*>> checked;
+    for (const auto& [mine, tile] : staged_) {
       for (const Access& other : analysis_.accesses) {
+        const Access* theirs = staged_.contains(&other) ? staged_.at(&other) : &other;
         if (!other.is_in_loop(number_) || !(mine->writes || other.writes) || !may_alias(*mine, other) ||
-            (mine->address == other.address && staged_.contains(&other)) ||
-            !checked.insert(std::minmax(mine->address, other.address)).second)
+            tile == theirs || !checked.insert(std::minmax(tile, theirs)).second)
           continue;
         const Range one = range(*mine);
         const Range two = range(other);
@@ -231,7 +226,8 @@ class LoopTiler {
       return access.is_in_loop(number_) && !staged_.contains(&access);
     });
     const bool has_other_store = std::ranges::any_of(analysis_.accesses, [&](const Access& access) {
-      return access.writes && access.space != Space::kLocal && access.is_in_loop(number_) && !staged_.contains(&access);
+      const bool is_by_name = access.space == Space::kLocal && access.is_direct && root_variable(access.object);
+      return access.writes && !is_by_name && access.is_in_loop(number_) && !staged_.contains(&access);
     });
     return !divides && !has_other_store && effects.traits == 0 && !writes_any(body, activity_.exposed) &&
            !((has_other_use || find_node(body, &Node::is_loop)) && reads_any(body, activity_.unset));
@@ -286,8 +282,8 @@ class LoopTiler {
   Nodes fetches_;
   Nodes fills_;
   Nodes flushes_;
-  Nodes apart_;  // conditions
-  std::set<const Access*> staged_;
+  Nodes apart_;                                    // conditions
+  std::map<const Access*, const Access*> staged_;  // each with the first access to its tile
   std::map<const Node*, NodePtr> replaced_;
 };
 

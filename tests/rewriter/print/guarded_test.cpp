@@ -178,7 +178,7 @@ void run(float* p) {
 __global__ void Kernel_tuned(dim3 original_grid,
                              float* data,
                              int n) {
-    //)"));
+    constexpr)"));
 }
 
 TEST(Guarded, KeepsHelpersOutOfCLinkage) {

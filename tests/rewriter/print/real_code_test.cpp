@@ -36,7 +36,7 @@ __global__ void Kernel(real* y, const real* x, int n) {
 int main() { Kernel<<<4, 8>>>(buffer<real>(32), buffer<real>(32), 30); })"),
                         {.defines = {"ELEMENT=double"}});
   EXPECT_EQ(subject.kernel().info().parameters[0].pointers[0].contents.float_bytes, 8);
-  EXPECT_THAT(subject.patched("merge(x,2)"), AllOf(HasSubstr("real twice[2]"), Not(HasSubstr("double"))));
+  EXPECT_THAT(subject.patched("merge(x,2)"), AllOf(HasSubstr("real twice[threads_x]"), Not(HasSubstr("double"))));
   subject.expect_same("merge(x,2)");
 }
 

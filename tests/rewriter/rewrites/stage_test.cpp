@@ -154,6 +154,16 @@ TEST(Stage, LeavesAloneWhatNotEveryIterationLoads) {
   expect_tuned(subject, recipe + kTiles);
 }
 
+TEST(Stage, KeepsLoadsApartThatOnlyAMacroMakesEqualAndMasksStoresThroughPointers) {
+  const Subject subject = product(R"(float sum = 0, *alias = &sum;
+  if (col < n && row < m)
+    for (int i = 0; i < k; ++i) *alias += 1 + B[i * n + col] * B[i * n + col + OFFSET];
+  if (row < m && col == n && n > 0) C[row * n] = sum;)",
+                                  "#define OFFSET 0");
+  EXPECT_THAT(subject.patched(kBlock + std::string("stage(i@7,4)")), HasSubstr("col + OFFSET] : 0;"));
+  expect_tuned(subject, kBlock + std::string("stage(i@7,4)"));
+}
+
 TEST(Stage, RefusesLoopsThatThreadsDoNotShare) {
   const auto refusal = [](const std::string& body) {
     return product(body).refusal(kBlock + std::string("stage(i@5,4)"));

@@ -37,15 +37,15 @@ TEST(Unroll, ReplacesAPragmaAndReachesIntoFunctions) {
   const Subject subject(
       program("const float* p = x;\n#pragma unroll 2\n  while (p < x + n) sum += mix(*p++);",
               "__device__ float mix(float v) { for (int r = 0; r < 40; ++r) v = v * v - r * 0.01f * v; "
-              "return v; }"));
+              "\n\nreturn v; }"));
   EXPECT_THAT(subject.proposals(), Contains("unroll(r@2,full)"));
-  const std::string both = "unroll(p@7,4) unroll(r@2,full)";
+  const std::string both = "unroll(p@9,4) unroll(r@2,full)";
   EXPECT_THAT(
       subject.patched(both),
       AllOf(HasSubstr("#pragma unroll 4\n  while (p < x + n) sum += mix_unrolled(*p++);"), Not(HasSubstr("unroll 2"))));
   subject.expect_same(both);
-  EXPECT_THAT(subject.refusal("unroll(p@7,2)"), HasSubstr("has that pragma already"));
-  EXPECT_THAT(subject.refusal("unroll(q@7,2)"), HasSubstr("there is no loop q@7"));
+  EXPECT_THAT(subject.refusal("unroll(p@9,2)"), HasSubstr("has that pragma already"));
+  EXPECT_THAT(subject.refusal("unroll(q@9,2)"), HasSubstr("there is no loop q@9"));
 }
 
 TEST(Unroll, TakesTheWideLoopAndLeavesItsTail) {
