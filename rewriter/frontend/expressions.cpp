@@ -107,6 +107,9 @@ NodePtr TreeBuilder::value_elsewhere(const clang::Expr* from) {
 
 NodePtr TreeBuilder::object(const clang::Expr* from) {
   from = unwrapped(from);
+  // As in assert's `__extension__ __PRETTY_FUNCTION__`.
+  if (const auto* it = dyn_cast<clang::UnaryOperator>(from); it && it->getOpcode() == clang::UO_Extension)
+    return object(it->getSubExpr());
   if (!from->isGLValue() || isa<clang::MaterializeTemporaryExpr, clang::StringLiteral, clang::PredefinedExpr>(from))
     return value(from);
   const TypePtr type = convert_type(unit_, from->getType());

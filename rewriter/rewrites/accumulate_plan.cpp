@@ -66,6 +66,7 @@ class Planner {
     for (const Group& group : groups_) plan_.accumulators.push_back(describe(group));
     for (std::size_t index = 0; index < groups_.size(); ++index) {
       for (const Access* other : accesses_) keep_apart(index, *other);
+      keep_together(groups_[index]);
     }
     return std::move(plan_);
   }
@@ -193,6 +194,22 @@ class Planner {
     return std::ranges::find_if(groups_, has_it) - groups_.begin();
   }
 
+  // Addresses that are spelled differently may be equal only through a macro's value.
+  void keep_together(const Group& group) {
+    const NodePtr& first = site_of(*group[0])->address;
+    for (const Access* access : group) {
+      const NodePtr& address = site_of(*access)->address;
+      if (!same_expression(first, address)) add_once(plan_.conditions, build::binary(first, "==", address));
+    }
+  }
+
+  static bool are_members_of_one_object(const NodePtr& one, const NodePtr& other) {
+    if (!one || !other) return false;
+    const Node& left = *without_parens(one);
+    const Node& right = *without_parens(other);
+    return left.is(Kind::kMember) && right.is(Kind::kMember) && same_expression(left[0], right[0]);
+  }
+
   void keep_apart(std::size_t index, const Access& other) {
     const Access& held = *groups_[index][0];
     const LoopSite* site = site_of(other);
@@ -202,8 +219,9 @@ class Planner {
     if (is_held && (group <= index || groups_[group][0] != &other)) return;
     if (!may_meet(held, other) || (site && is_cached(*site))) return;
     if (const std::optional<std::int64_t> gap = (other.address - held.address).constant(); gap && other.type) {
-      if (*gap >= held.type->bytes || *gap <= -other.type->bytes) return;
-      refuse_overlap(held, other);
+      if (*gap < held.type->bytes && *gap > -other.type->bytes) refuse_overlap(held, other);
+      // Any other gap may come from a macro, and the compiler folds its check away.
+      if (are_members_of_one_object(held.object, other.object)) return;
     }
     if (const std::optional<Corners> corners = site ? corners_of(*site, other, number_) : std::nullopt)
       return add_range(index, *site, *corners);

@@ -165,6 +165,12 @@ void move_array(Variant& variant, const VariablePtr& array) {
   if (!element.is_plain || element.is_volatile)
     refuse(array->line, fmt::format("'{}' is volatile, or has a constructor", array->name));
   refuse_hidden_use(*array);
+  std::set<std::int64_t> copies;
+  visit(variant.body, [&](const NodePtr& node) {
+    if (declares(*node, *array)) copies.insert(node->value.value_or(1));
+  });
+  if (copies.size() > 1)
+    refuse(array->line, fmt::format("the two paths of a merged thread each declare '{}'", array->name));
 
   change_functions(variant, "column", [&](const Function& function, const NodePtr& body) {
     const bool is_here = find_node(body, [&](const Node& node) { return declares(node, *array); }) != nullptr;

@@ -140,7 +140,7 @@ void propose_for_barriers(Survey& survey) {
     if (shape.grid.x >= factor && reuse_axes(survey).empty())
       survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, reason);
     const int axis = shape.block.z > 1 ? 2 : shape.block.y > 1 ? 1 : 0;
-    if (shape.block[axis] % factor == 0 && shape.block.volume() / factor >= kWarpSize * 2)
+    if (shape.block[axis] % factor == 0 && shape.block.volume() / factor >= std::uint64_t{2} * kWarpSize)
       survey.propose(with_fixed_block(survey, {merge_step("thread.", axis, factor)}), reason);
   }
 }
@@ -174,9 +174,21 @@ void propose_register_tiles(Survey& survey) {
   const Factors factors = axes.size() == 1 ? Factors{{4, 1}, {2, 1}, {8, 1}}
                           : has_tiles      ? Factors{{4, 4}, {8, 8}, {4, 8}, {2, 2}}
                                            : Factors{{4, 4}, {2, 2}};
+  // A larger block leaves its threads too few registers for a tile of results.
+  constexpr unsigned kWidestSide = 16;
+  Recipe smaller_block;
+  for (const int axis : axes) {
+    const unsigned side = shape_of(survey).block[axis];
+    if (has_tiles && axes.size() == 2 && shape_of(survey).block.volume() > std::uint64_t{kWidestSide} * kWidestSide &&
+        side > kWidestSide && side % kWidestSide == 0)
+      smaller_block.push_back(merge_step("thread.", axis, side / kWidestSide));
+  }
+  Recipe start = fixed_shared_steps(survey);
+  if (!smaller_block.empty()) start = start.empty() ? with_fixed_block(survey, smaller_block) : start + smaller_block;
+
   std::optional<Recipe> layouts;
   for (const auto& each : factors) {
-    Recipe merges = fixed_shared_steps(survey);
+    Recipe merges = start;
     for (std::size_t index = 0; index < axes.size(); ++index)
       merges.push_back(merge_step("block.", axes[index], each.at(index)));
     if (!survey.relative_cost(merges)) continue;

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <ranges>
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
@@ -33,8 +34,7 @@ void adopt(Variant& variant, const NodePtr& body) {
   const Analysis before = analyse(*variant.kernel->function, variant.body);
   const Analysis after = analyse(*variant.kernel->function, body);
   std::map<int, std::int64_t> bodies;  // that unrolling a loop and its inner loops gives
-  for (auto each = after.loops.rbegin(); each != after.loops.rend(); ++each) {
-    const auto& [number, loop] = *each;
+  for (const auto& [number, loop] : std::views::reverse(after.loops)) {
     bodies[number] = std::max<std::int64_t>(bodies[number], 1) *
                      constant_trips(loop, kMostUnrolledTrips).value_or(kMostUnrolledBodies + 1);
     for (const Control& outer : loop.context)

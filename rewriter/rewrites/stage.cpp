@@ -140,7 +140,10 @@ class Lifter {
       return tiled_loop(variant_, analysis_, steady_, staged_, activity);
     if (!can_take_apart(statement)) refuse(node.line, "a macro writes the code around the loop");
     if (node.is(Kind::kBlock)) return build::block({lift(node.children, activity, is_tail)});
-    if (node.is(Kind::kPragma)) return with_child(statement, 0, around_loop(node[0], activity, false));
+    if (node.is(Kind::kPragma)) {
+      const NodePtr lifted = around_loop(node[0], activity, false);
+      return lifted->is_loop() ? with_child(statement, 0, lifted) : lifted;
+    }
     if (node.is(Kind::kFor)) return outer_loop(statement, activity);
     if (!node.is(Kind::kIf)) refuse(node.line, "the loop is inside a switch or a do loop");
     const bool is_then = holds_loop(node[1]);
@@ -151,17 +154,32 @@ class Lifter {
     const Node& node = *loop;
     const NodePtr header = build::sequence({node[0], node[1], node[2]});
     const Effects effects = effects_of(header);
-    const bool is_uniform = (analysis_.conditions.at(&node).dependence().axes & ~Dependence::kLaunch) == 0;
+    const Index& condition = analysis_.conditions.at(&node);
+    const bool is_uniform = (condition.dependence().axes & ~Dependence::kLaunch) == 0;
     // In a later iteration, all else that the body writes may have been left out.
-    if (!activity.terms.empty()) {
+    if (!activity.terms.empty() || !is_uniform) {
       const Effects inside = effects_of(node[3]);
       for (const Variable* variable : inside.writes)
         if (!inside.declares.contains(variable)) activity.unset.insert(variable);
+      if (!is_invisible(header, activity) || overlap(effects.reads, activity.unset))
+        refuse(node.line, "threads that skip this outer loop cannot run its header");
     }
-    if (!is_uniform ||
-        (!activity.terms.empty() && (!is_invisible(header, activity) || overlap(effects.reads, activity.unset))))
+    if (is_uniform) return with_child(loop, 3, build::block({lift(statements_of(node[3]), activity, false)}));
+
+    // A grid-stride loop goes on while any thread has work. The others go on counting, so their flag must stay off.
+    expose(loop, activity);
+    if (std::popcount(launch_axes(condition)) > 1 || overlap(effects.writes, activity.exposed) ||
+        !effects_of(node[1]).is_pure())
       refuse(node.line, "this outer loop does not run equally long in all threads");
-    return with_child(loop, 3, build::block({lift(statements_of(node[3]), activity, false)}));
+    const VariablePtr has_work = build::variable(variant_.local_name("has_work"), bool_type());
+    activity.terms.push_back({build::value_of(has_work), launch_axes(condition)});
+    const NodePtr test =
+        build::assign(build::name(has_work), "=", build::binary(build::value_of(has_work), "&&", duplicate(node[1])));
+    const NodePtr body =
+        build::block({build::block({lift(statements_of(node[3]), activity, false)}),
+                      node[2]->is(Kind::kEmpty) ? node[2] : build::statement(node[2]), build::statement(test)});
+    return build::block({node[0], build::declaration(has_work, node[1]),
+                         build::loop(build::empty(), in_any_thread(activity.condition()), build::empty(), body)});
   }
 
   // Splits a condition, or its opposite, into terms of the activity. Gives those that must be put to a vote.

@@ -85,8 +85,8 @@ class LoopTiler {
     } else if (may_follow_a_store()) {
       tiled = build::sequence({barrier(), tiled});
     }
-    const std::string note =
-        fmt::format("The block moves the operands of `{}` iterations at a time through shared memory.", setting_.depth->text);
+    const std::string note = fmt::format(
+        "The block moves the operands of `{}` iterations at a time through shared memory.", setting_.depth->text);
     return build::sequence({build::comment(note), build::sequence(declarations_), tiled});
   }
 
@@ -229,7 +229,8 @@ class LoopTiler {
       const bool is_by_name = access.space == Space::kLocal && access.is_direct && root_variable(access.object);
       return access.writes && !is_by_name && access.is_in_loop(number_) && !staged_.contains(&access);
     });
-    return !divides && !has_other_store && effects.traits == 0 && !writes_any(body, activity_.exposed) &&
+    return !divides && !fetches_texture(body) && !has_other_store && effects.traits == 0 &&
+           !writes_any(body, activity_.exposed) &&
            !((has_other_use || find_node(body, &Node::is_loop)) && reads_any(body, activity_.unset));
   }
 

@@ -6,6 +6,7 @@
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/positions.h"
+#include "rewriter/rewrites/zeros.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -165,8 +166,8 @@ class TileMaker {
     const VariablePtr fetched = build::variable(name_for("_fetched"), parts > 1 ? array_of(type, parts) : type);
     const NodePtr value = parts > 1 ? build::subscript(build::name(fetched), part) : build::name(fetched);
     const NodePtr or_zero = build::or_zero(move.conditions, build::load(object));
-    const NodePtr fetch = !type->is_arithmetic() ? build::sequence({build::declaration(fetched, build::empty_list()),
-                                                                    for_each_part(exists, value, build::load(object))})
+    const NodePtr fetch = !takes_zero(*type) ? build::sequence({build::declaration(fetched, build::empty_list()),
+                                                                for_each_part(exists, value, build::load(object))})
                           : parts > 1
                               ? build::sequence({build::declaration(fetched), for_each_part(nullptr, value, or_zero)})
                               : build::declaration(fetched, duplicate(or_zero));

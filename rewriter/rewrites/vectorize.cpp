@@ -84,7 +84,7 @@ void propose(Survey& survey) {
   for (int axis = 0; axis < 3; ++axis) {
     // Only the innermost axis of the copies is packed.
     const LaunchRule& rule = survey.variant().rule;
-    const bool is_free = rule.merged[axis] * rule.merged_blocks[axis] * rule.merged_threads.volume() == 1;
+    const bool is_free = rule.merged[axis] == 1 && rule.merged_blocks[axis] == 1 && rule.merged_threads.volume() == 1;
     if (is_free && (axis == 0 || !rule.passes_grid())) propose_across_threads(survey, axis);
   }
   propose_along_loops(survey);

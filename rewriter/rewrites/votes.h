@@ -1,4 +1,4 @@
-// Barriers that let a block's threads agree on a branch. They stand only as the whole condition of an `if`.
+// Barriers that let a block's threads agree on a branch. They stand only as the whole condition of an `if` or a loop.
 //
 // Unlike the user's own __syncthreads_or, a vote may be held among several merged blocks at once: the code under it is
 // right whenever the threads that take part together pass it.

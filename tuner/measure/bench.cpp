@@ -15,6 +15,12 @@ constexpr Seconds kLongestCompilation{300};
 // Past the budget. It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
 constexpr Seconds kGrace{3};
 
+// The model does not see spills, so without this it would gladly trade them for occupancy.
+double spill_charge(const Resources& resources) {
+  constexpr double kDoublingBytes = 64;
+  return 1 + static_cast<double>(resources.spill_bytes) / kDoublingBytes;
+}
+
 }  // namespace
 
 std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool) {
@@ -65,12 +71,13 @@ Build Bench::build(const rewriter::Recipe& recipe) {
 }
 
 std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Build& build) {
- if (gpu_ == nullptr) return std::nullopt;
- const Binary& binary = build.binary;
+  if (gpu_ == nullptr) return std::nullopt;
+  const Binary& binary = build.binary;
   const auto build_unfused = [&] {
     needs_unfused_ = true;
- if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
-    return std::pair(*unfused_original_, build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused, compile_limit_).binary);
+    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
+    return std::pair(*unfused_original_,
+                     build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused, compile_limit_).binary);
   };
   const Match match = recipe.empty() ? Match::kIdentical : gpu_->verify(original_.binary, binary, build_unfused);
   return Screening{match, runtime::estimate(gpu_->time({binary}, kScreening).front())};
@@ -95,7 +102,8 @@ Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation com
           compiled->resources,
           code.allows_in_place,
           code.freed_stack_bytes,
-          code.modelled_cost * occupancy_charge(compiled->resources, shape, nvcc_.arch())};
+          code.modelled_cost * spill_charge(compiled->resources) *
+              occupancy_charge(compiled->resources, shape, nvcc_.arch())};
 }
 
 }  // namespace autotune::tuner

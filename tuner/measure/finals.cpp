@@ -47,6 +47,7 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
       wave.push_back(*in_place);
     ranked = ranked.subspan(best.size());
     std::vector<std::future<Finalist>> builds;
+    builds.reserve(wave.size());
     for (const std::size_t index : wave) {
       builds.push_back(
           std::async(std::launch::async, [this, recipe = search.variants[index].recipe] { return build(recipe); }));

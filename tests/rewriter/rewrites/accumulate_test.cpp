@@ -82,7 +82,7 @@ TEST(Accumulate, TakesNestedLoopsAndSeveralAccumulators) {
   })"));
   EXPECT_THAT(subject.proposals(), AllOf(Contains("accumulate(row@5)"), Not(Contains("accumulate(column@7)"))));
   EXPECT_THAT(subject.patched("accumulate(row@5)"),
-              AllOf(HasSubstr("0 < n - 1"), Not(HasSubstr("is_outside(&y[2 * i], &y["))));
+              AllOf(HasSubstr("0 < n - 1"), HasSubstr("is_outside(&y[2 * i], &y[")));
   subject.expect_same("accumulate(row@5)");
   subject.expect_same("accumulate(column@7)");
 }

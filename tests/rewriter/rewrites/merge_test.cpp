@@ -142,6 +142,16 @@ TEST(Merge, RunsSideEffectsOnceForEachThread) {
                                 "__device__ void tally(int* p) { atomicAdd(p, 2); }")));
 }
 
+TEST(Merge, KeepsAssertionsAndComposesWithRegisters) {
+  const Subject subject(indexed(R"(if (i >= n) return;
+  assert(i >= 0);
+  int seen[3] = {};
+  for (int j = 0; j < n; ++j) seen[(i + j) % 3] += j;
+  count[i] = seen[i % 3];)",
+                                "#include <assert.h>"));
+  expect_merged(subject, "merge(x,2) merge(block.y,2) registers(seen)");
+}
+
 TEST(Merge, WorksAlongEachAxis) {
   const Subject subject(R"(#include "test_program.h"
 __global__ void Kernel(int* out, int width, int height) {

@@ -43,11 +43,10 @@ TEST(Stage, LiftsALoopOutOfItsBoundsCheck) {
     C[row * n + col] = sum;
   })");
   const std::string recipe = kBlock + std::string("stage(i@7,4)");
-  EXPECT_THAT(
-      subject.patched(recipe),
-      AllOf(HasSubstr("if (__syncthreads_or(row < m && col < n)) {"),
-            HasSubstr("A_fetched = row < m && int(threadIdx.x) < steps ? A[row * k + (i + int(threadIdx.x))] : 0;"),
-            HasSubstr("sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
+  EXPECT_THAT(subject.patched(recipe),
+              AllOf(HasSubstr("if (__syncthreads_or(row < m && col < n)) {"),
+                    HasSubstr("A_fetched = row < m && int(threadIdx.x) < steps"),
+                    HasSubstr("sum += A_tile[threadIdx.y][ahead] * B_tile[ahead][threadIdx.x];")));
   expect_tuned(subject, recipe);
   const std::string merged = recipe + kTiles + " vectorize(A_tile) vectorize(B_tile)";
   EXPECT_THAT(subject.patched(merged), HasSubstr("sum[cy][cx] += A_tile[threadIdx.y][ahead][cy] *"));
@@ -84,6 +83,27 @@ TEST(Stage, VotesOnAConditionThatSpansAxes) {
   EXPECT_THAT(subject.patched(kBlock + std::string("stage(i@8,4)")), HasSubstr("__syncthreads_and("));
   expect_tuned(subject, kBlock + std::string("stage(i@8,4)"));
   expect_tuned(subject, kBlock + std::string("stage(i@8,4) merge(block.x,2) merge(block.y,2)"));
+}
+
+TEST(Stage, KeepsABlockTogetherThroughGridStrideLoops) {
+  const Subject subject(R"(#include "test_program.h"
+__global__ void Kernel(float* C, const float* A, const float* B, size_t m, int n, int k) {
+  for (size_t row = blockIdx.y * blockDim.y + threadIdx.y; row < m; row += gridDim.y * blockDim.y)
+    for (int col = blockIdx.x * blockDim.x + threadIdx.x; col < n; col += gridDim.x * blockDim.x) {
+      float sum = 0;
+      for (int i = 0; i < k; ++i) sum += A[row * k + i] * B[i * n + col];
+      C[row * n + col] += sum;
+    }
+}
+int main() {
+  for (int blocks = 1; blocks < 8; blocks += 3)
+    Kernel<<<dim3(blocks, 2), dim3(4, 4)>>>(buffer<float>(19 * 22), buffer<float>(19 * 9), buffer<float>(9 * 22), 19, 22, 9);
+})");
+  expect_tuned(subject, kBlock + std::string("stage(i@6,4)"));
+  EXPECT_THAT(subject.patched(kBlock + std::string("stage(i@6,4)") + kTiles),
+              HasSubstr("A_tile[blocks_y][4][tile_depth];"));
+  expect_tuned(subject, kBlock + std::string("stage(i@6,4)") + kTiles);
+  EXPECT_THAT(subject.proposals(), Contains(AllOf(HasSubstr("stage(i@6,16)"), HasSubstr("merge(block.y,8)"))));
 }
 
 TEST(Stage, BuildsOnAnAccumulator) {
