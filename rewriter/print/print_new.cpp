@@ -24,8 +24,8 @@ std::string NodePrinter::operand(const Node& parent, std::size_t index) const {
 
 std::string NodePrinter::operands(const Node& parent) const {
   if (parent.traits & kBarrier && parent.children.size() == 1) return condition(parent[0]);
- std::vector<std::string> texts;
- texts.reserve(parent.children.size());
+  std::vector<std::string> texts;
+  texts.reserve(parent.children.size());
   for (std::size_t index = 0; index < parent.children.size(); ++index) texts.push_back(operand(parent, index));
   return fmt::format("{}", fmt::join(texts, ", "));
 }
@@ -110,6 +110,11 @@ std::string NodePrinter::headed(const std::string& head, const NodePtr& body) co
 // A long conjunction gets one term a line.
 std::string NodePrinter::condition(const NodePtr& expression) const {
   std::string text = print(expression);
+  // What a vote asks only of active threads.
+  if (!expression->parsed && expression->is(Kind::kBinary, "||") && !fits_on_a_line(text) &&
+      (*expression)[1]->is(Kind::kParen))
+    return with_margin(operand(*expression, 0) + " ||\n(", style_.indent() + style_.indent()) +
+           condition((*(*expression)[1])[0]) + ")";
   if (expression->parsed || !expression->is(Kind::kBinary, "&&") || fits_on_a_line(text)) return text;
   Nodes terms;
   NodePtr rest = expression;

@@ -62,8 +62,8 @@ Copies read_steps(const Recipe& steps, Variant& variant) {
       throw InputError("neighbours in the grid cannot be merged along the same axis as blocks or a block's threads");
     if (each.sort == Sort::kThreads && !variant.rule.block)
       throw InputError("merging a block's threads needs the step specialize(block,X,Y,Z)");
-    if ((total *= each.count) > kMostCopies)
-      throw InputError(fmt::format("a thread takes at most {} copies", kMostCopies));
+    total *= each.count;
+    if (total > kMostCopies) throw InputError(fmt::format("a thread takes at most {} copies", kMostCopies));
     const std::string letter(1, "xyz"[each.axis]);
     const std::string sort = each.sort == Sort::kBlocks ? "blocks" : "threads";
     const std::string prefix = shares_axis(copies, each) ? sort.substr(0, 1) : "";

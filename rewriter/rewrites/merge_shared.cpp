@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/traffic.h"
@@ -47,8 +48,8 @@ VariablePtr array_over_blocks(const PerCopy& per_copy, const NodePtr& body, cons
   if (array->alignment.empty() && variable.type->alignment < kWidestAccess)
     array->alignment = std::to_string(kWidestAccess);
   const std::vector<const CopyAxis*> axes = axes_of(per_copy, variable);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
-    array->type = array_of(array->type, (*axis)->count, (*axis)->factor->text);
+  for (const CopyAxis* axis : std::views::reverse(axes))
+    array->type = array_of(array->type, axis->count, axis->factor->text);
   array->block_dimensions = static_cast<int>(axes.size());
   return array;
 }

@@ -141,7 +141,7 @@ class Lifter {
     if (!can_take_apart(statement)) refuse(node.line, "a macro writes the code around the loop");
     if (node.is(Kind::kBlock)) return build::block({lift(node.children, activity, is_tail)});
     if (node.is(Kind::kPragma)) {
-      const NodePtr lifted = around_loop(node[0], activity, false);
+      NodePtr lifted = around_loop(node[0], activity, false);
       return lifted->is_loop() ? with_child(statement, 0, lifted) : lifted;
     }
     if (node.is(Kind::kFor)) return outer_loop(statement, activity);
@@ -212,13 +212,11 @@ class Lifter {
     const Nodes voted = has_other_side ? Nodes{holds ? branch[0] : build::negation(branch[0])}
                                        : add_terms(branch, branch[0], holds, activity);
     if (!is_tail && activity.terms.size() > outer.terms.size()) expose(original[0], activity);
-    const NodePtr lifted = lift(inside, activity, is_tail);
+    NodePtr lifted = lift(inside, activity, is_tail);
     if (voted.empty()) return lifted;
 
     if (!is_tail) refuse_jumps(build::sequence(original));
-    const NodePtr agrees = activity.terms.empty()
-                               ? build::conjunction(voted)
-                               : build::binary(build::negation(activity.condition()), "||", build::conjunction(voted));
+    const NodePtr agrees = activity.implies(build::conjunction(voted));
     const NodePtr fallback = transform(duplicate(outer.masked(original)), [](const Node& was, const NodePtr& now) {
       return was.is_loop() ? with_role(now, Role::kFallback) : now;
     });

@@ -61,7 +61,9 @@ class LoopTiler {
                  .depth = variant.constant("tile_depth", staged.depth, int_type()),
                  .ahead = build::variable(variant.local_name("ahead"), int_type()),
                  .steps = build::variable(variant.local_name("steps"), int_type()),
-                 .part = build::variable(variant.local_name("part"), int_type())},
+                 .part = build::variable(variant.local_name("part"), int_type()),
+                 .owner = build::variable(variant.local_name("owner"), int_type()),
+                 .step = build::variable(variant.local_name("step"), int_type())},
         inductions_(counted, setting_.ahead) {
     setting_.uniform = {counted.counter->variable.get(), setting_.ahead.get()};
   }

@@ -24,7 +24,13 @@ struct Move {
   NodePtr is_slot;  // null if there always is one
   Nodes conditions;
   NodePtr object;  // in global memory
+  Nodes indices;   // declarations that the rest uses
 };
+
+NodePtr named(const VariablePtr& variable, const NodePtr& value, Nodes& declarations) {
+  declarations.push_back(build::declaration(variable, value));
+  return build::value_of(variable);
+}
 
 class TileMaker {
  public:
@@ -48,10 +54,12 @@ class TileMaker {
     const VariablePtr tile = tile_variable(!is_along_lanes, 0);
     const auto at = [&](const NodePtr& step) { return element(tile, !is_along_lanes, place_among(own_), step); };
     const std::int64_t workers = threads_along(sharing_);
-    const NodePtr step = spread(place_among(sharing_), workers, depth_);
+    Nodes indices;
+    NodePtr step = spread(place_among(sharing_), workers, depth_);
+    if (workers < depth_) step = named(setting_.step, step, indices);
     const NodePtr is_slot = depth_ % workers == 0 ? nullptr : binary(step, "<", setting_.depth);
     return tile_of(tile, at(build::value_of(setting_.ahead)), (depth_ + workers - 1) / workers,
-                   {at(step), is_slot, conditions_, object}, step);
+                   {at(step), is_slot, conditions_, object, indices}, step);
   }
 
   // The whole block runs along the unit stride: through the iterations of each thread's row, or else across the rows.
@@ -71,15 +79,17 @@ class TileMaker {
     const std::int64_t total = runs->value.value_or(1);
     const NodePtr lane = build::cast(int_type(), binary(thread, "%", run));
     const NodePtr other = spread(binary(thread, "/", run), workers, total);
-    const NodePtr& owner = along_rows ? other : lane;
-    const NodePtr& step = along_rows ? lane : other;
+    Nodes indices;
+    const NodePtr owner = named(setting_.owner, along_rows ? other : lane, indices);
+    const NodePtr step = named(setting_.step, along_rows ? lane : other, indices);
     for (NodePtr& part : parts) part = replace_positions(part, positions_of(owner), std::nullopt);
-    const NodePtr is_slot = total % workers == 0 ? nullptr : binary(other, "<", runs);
+    const NodePtr is_slot = total % workers == 0 ? nullptr : binary(along_rows ? owner : step, "<", runs);
     if (is_slot) parts.insert(parts.begin(), is_slot);
-    return tile_of(tile, element(tile, along_rows, place_among(own_), build::value_of(setting_.ahead)),
-                   (total + workers - 1) / workers,
-                   {element(tile, along_rows, owner, step), is_slot, {parts.begin(), parts.end() - 1}, parts.back()},
-                   step);
+    return tile_of(
+        tile, element(tile, along_rows, place_among(own_), build::value_of(setting_.ahead)),
+        (total + workers - 1) / workers,
+        {element(tile, along_rows, owner, step), is_slot, {parts.begin(), parts.end() - 1}, parts.back(), indices},
+        step);
   }
 
  private:
@@ -151,6 +161,7 @@ class TileMaker {
     const auto for_each_part = [&](const NodePtr& condition, const NodePtr& to, const NodePtr& from) {
       NodePtr work = build::statement(build::assign(to, "=", from));
       if (condition) work = build::if_else(condition, work);
+      if (!move.indices.empty()) work = build::block({build::sequence(move.indices), work});
       if (parts > 1) {
         work = with_pragma(kUnroll, build::loop(build::declaration(setting_.part, build::constant(0)),
                                                 binary(part, "<", build::constant(parts)),
@@ -168,7 +179,7 @@ class TileMaker {
     const NodePtr or_zero = build::or_zero(move.conditions, build::load(object));
     const NodePtr fetch = !takes_zero(*type) ? build::sequence({build::declaration(fetched, build::empty_list()),
                                                                 for_each_part(exists, value, build::load(object))})
-                          : parts > 1
+                          : !move.indices.empty()
                               ? build::sequence({build::declaration(fetched), for_each_part(nullptr, value, or_zero)})
                               : build::declaration(fetched, duplicate(or_zero));
     return {build::shared_declaration(tile), fetch, for_each_part(move.is_slot, move.slot, build::load(value)),

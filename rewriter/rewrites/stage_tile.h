@@ -14,6 +14,8 @@ struct TileSetting {
   VariablePtr ahead;  // the iteration within the tile
   VariablePtr steps;  // how many of them the loop has left
   VariablePtr part;   // counts the elements that one thread moves
+  VariablePtr owner;  // the thread that such an element is for,
+  VariablePtr step;   // and its iteration within the tile
 };
 
 // All threads of the block run these statements. Every operand is fetched before any is put into its tile, so that all

@@ -43,6 +43,16 @@ TEST_F(Lineup, PassesOverTheWinnersNearTwinsAndKeepsOneWithoutAGuard) {
   EXPECT_THAT(picked(), ElementsAre("merge(x,8) pad(a,1)", "merge(x,4) pad(a,1)", "merge(x,2) pad(a,1)", "pad(a,1)"));
 }
 
+TEST_F(Lineup, AWinnerDisplacesOnlyAFirstThatItBeat) {
+  const auto with_winner = [](bool beat_the_first) {
+    std::vector<rewriter::Recipe> lineup{rewriter::parse_recipe("merge(x,8)"), rewriter::parse_recipe("merge(x,2)")};
+    add_winner(lineup, rewriter::parse_recipe("pad(a,1)"), beat_the_first);
+    return rewriter::to_string(lineup.front()) + " " + rewriter::to_string(lineup.back());
+  };
+  EXPECT_EQ(with_winner(true), "pad(a,1) merge(x,2)");
+  EXPECT_EQ(with_winner(false), "merge(x,8) pad(a,1)");
+}
+
 TEST_F(Lineup, TakesOtherRewritesAndThoseThatOnlyTieOnThisGpu) {
   add("pad(a,1)", 60);
   add("pad(a,2)", 61);

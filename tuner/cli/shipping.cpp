@@ -38,8 +38,9 @@ rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const 
   // The finals have the last word on which is best.
   const Finalist* winner = report.winner();
   if (winner != nullptr && winner->confirmation->match == Match::kIdentical && can_ship(*variant_of(winner->recipe))) {
-    if (std::erase(lineup_, winner->recipe) == 0 && !lineup_.empty()) lineup_.erase(lineup_.begin());
-    lineup_.insert(lineup_.begin(), winner->recipe);
+    const bool beat_the_first =
+        !lineup_.empty() && std::ranges::count(report.finalists, lineup_[0], &Finalist::recipe) > 0;
+    add_winner(lineup_, winner->recipe, beat_the_first);
   }
   if (heats_) lineup_ = heats_->identical(lineup_, report.finalists);
 

@@ -75,4 +75,14 @@ std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::
   return candidates;
 }
 
+void add_winner(std::vector<rewriter::Recipe>& lineup, const rewriter::Recipe& winner, bool beat_the_first) {
+  if (beat_the_first) {
+    if (std::erase(lineup, winner) == 0) lineup.erase(lineup.begin());
+    lineup.insert(lineup.begin(), winner);
+  } else if (std::ranges::count(lineup, winner) == 0) {
+    lineup.resize(std::min(lineup.size(), kMostFinalists - 1));
+    lineup.push_back(winner);
+  }
+}
+
 }  // namespace autotune::tuner

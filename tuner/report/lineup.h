@@ -19,4 +19,8 @@ bool can_ship(const Variant& variant);
 std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::span<const std::size_t> ranked,
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch);
 
+// Puts the finals' winner in. It displaces the first only if it beat that one: a faster variant may have missed the
+// finals because it cannot be written as a diff, and the runtime can still launch it.
+void add_winner(std::vector<rewriter::Recipe>& lineup, const rewriter::Recipe& winner, bool beat_the_first);
+
 }  // namespace autotune::tuner
