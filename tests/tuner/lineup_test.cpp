@@ -43,6 +43,19 @@ TEST_F(Lineup, PassesOverTheWinnersNearTwinsAndKeepsOneWithoutAGuard) {
   EXPECT_THAT(picked(), ElementsAre("merge(x,8) pad(a,1)", "merge(x,4) pad(a,1)", "merge(x,2) pad(a,1)", "pad(a,1)"));
 }
 
+TEST_F(Lineup, PrefersTheBestWithLaunchBoundsWhichAlsoReachesTheFinals) {
+  const std::string bounded = "specialize(block,16,16,1) merge(x,8) launch-bounds(2)";
+  add("merge(x,8)", 10, 127);
+  add("merge(x,8) pad(a,1)", 10.05, 127);
+  add("merge(x,8) pad(a,2)", 10.1, 127);
+  add(bounded, 10.2, 108);
+  add("specialize(block,16,16,1) merge(x,8) launch-bounds(4)", 30, 64);
+  EXPECT_EQ(rank(variants).at(1), 4);
+  const auto is_unguarded = [](const rewriter::Recipe&) { return false; };
+  const std::vector<std::size_t> lineup = pick_lineup(variants, rank(variants), is_unguarded);
+  EXPECT_EQ(rewriter::to_string(variants[lineup.at(0)].recipe), bounded);
+}
+
 TEST_F(Lineup, AWinnerDisplacesOnlyAFirstThatItBeat) {
   const auto with_winner = [](bool beat_the_first) {
     std::vector<rewriter::Recipe> lineup{rewriter::parse_recipe("merge(x,8)"), rewriter::parse_recipe("merge(x,2)")};

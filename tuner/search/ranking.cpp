@@ -37,7 +37,35 @@ std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
     });
     std::rotate(first, shortest, shortest + 1);
   }
+  if (const std::optional<std::size_t> twin = ranked.empty() ? std::nullopt : bounded_twin(variants, ranked[0])) {
+    std::erase(ranked, *twin);
+    ranked.insert(ranked.begin() + 1, *twin);
+  }
   return ranked;
+}
+
+std::optional<std::size_t> bounded_twin(const std::vector<Variant>& variants, std::size_t index) {
+  constexpr double kAboutAsFast = 1.03;
+  const Variant& unbounded = variants[index];
+  const auto is_bounded = [](const Variant& variant) {
+    return std::ranges::count(variant.recipe, "launch-bounds", &rewriter::Step::rewrite) > 0;
+  };
+  // Bounds need a fixed block.
+  const auto other_steps = [](rewriter::Recipe recipe) {
+    std::erase_if(recipe, [](const rewriter::Step& step) {
+      return step.rewrite == "launch-bounds" || (step.rewrite == "specialize" && step.arguments[0] == "block");
+    });
+    return recipe;
+  };
+  std::optional<std::size_t> twin;
+  for (std::size_t other = 1; other < variants.size() && !is_bounded(unbounded); ++other) {
+    const Variant& variant = variants[other];
+    const double limit = twin ? variants[*twin].cost() : kAboutAsFast * unbounded.cost();
+    if (variant.viable() && variant.microseconds && variant.cost() <= limit && is_bounded(variant) &&
+        other_steps(variant.recipe) == other_steps(unbounded.recipe))
+      twin = other;
+  }
+  return twin;
 }
 
 std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders) {

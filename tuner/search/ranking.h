@@ -14,6 +14,10 @@ namespace autotune::tuner {
 // shorter recipe comes first, so that steps which add nothing do not crowd it out.
 std::vector<std::size_t> rank(const std::vector<Variant>& variants);
 
+// The variant that adds launch bounds to this one and is about as fast, if one was timed. nvcc may use more registers
+// than NVRTC did, and without bounds that can cost half the occupancy. So the best variant's twin is ranked second.
+std::optional<std::size_t> bounded_twin(const std::vector<Variant>& variants, std::size_t index);
+
 struct Contender {
   runtime::Estimate speedup;
   std::size_t diff_lines = 0;
