@@ -5,14 +5,13 @@
 #include "rewriter/print/node_printer.h"
 #include "rewriter/print/precedence.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/implicit.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
 
 NodePtr origin_of(const NodePtr& node) { return node->original ? node->original : node; }
-
-const Node& spelled(const NodePtr& node) { return node->implicit ? spelled((*node)[0]) : *node; }
 
 bool is_list(const Node& node) { return node.is(Kind::kBlock) || node.is(Kind::kSequence); }
 

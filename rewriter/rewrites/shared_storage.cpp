@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include "rewriter/rewrites/layout.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 
 std::int64_t spare_shared_bytes(const Variant& variant) {
-  constexpr std::int64_t kMostStaticBytes = std::int64_t{48} * 1024;
   std::map<const Variable*, std::int64_t> declared;
   std::map<const Variable*, std::int64_t> mentioned;
   find_node_or_in_callees(variant.body, [&](const Node& node) {
@@ -20,7 +20,7 @@ std::int64_t spare_shared_bytes(const Variant& variant) {
     if (node.is(Kind::kDeclarator)) declared[node.variable.get()] += node.type->bytes * node.value.value_or(1);
     return false;
   });
-  std::int64_t spare = kMostStaticBytes;
+  std::int64_t spare = kStaticSharedLimit;
   for (const auto& [variable, bytes] : mentioned) spare -= std::max(bytes, declared[variable]);
   return spare;
 }

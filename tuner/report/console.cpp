@@ -161,7 +161,8 @@ void print_verdict(std::ostream& out, const Report& report) {
                        confirmed->speedup.samples);
     out << describe(confirmed->match) << '\n';
     print_checks(out, report);
-    if (const Finalist* other = report.in_place ? &report.finalists[*report.in_place] : nullptr; other && other->confirmation) {
+    if (const Finalist* other = report.in_place ? &report.finalists[*report.in_place] : nullptr;
+        other && other->confirmation) {
       out << fmt::format("With no other launch, {} is {:.2f}x faster: see {}.\n", rewriter::to_string(other->recipe),
                          other->confirmation->speedup.median, kInPlaceDiff);
     }
@@ -199,8 +200,8 @@ void print_report(std::ostream& out, const Report& report, const fs::path& folde
   print_variants(out, report);
   print_refusals(out, report);
   print_counters(out, report);
- print_shares(out, report);
- if (report.chosen) out << '\n' << report.choice()->diff.text;
+  print_shares(out, report);
+  if (report.chosen) out << '\n' << report.choice()->diff.text;
   out << '\n';
   print_verdict(out, report);
   print_shipped(out, report);

@@ -124,8 +124,8 @@ Json json_of(const Report& report) {
             {"shared_bytes", report.launch.shared_bytes}}},
           {"best", report.chosen ? json_of(*report.choice()) : Json()},
           {"best_in_place", report.in_place ? json_of(report.finalists[*report.in_place]) : Json()},
-{"steps", array_of(report.shares)},
-{"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
+          {"steps", array_of(report.shares)},
+          {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
           {"confirmed_on", report.confirms_on_slice ? "slice" : "file"},
           {"checks", checks_of(report)},
           {"notes", report.notes},
@@ -148,7 +148,7 @@ void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
   if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
- write_file(folder / kVariants, report.header.text);
+  write_file(folder / kVariants, report.header.text);
   // Messages quote the user's source, which can be in any encoding.
   write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }

@@ -36,7 +36,7 @@ struct Report {
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
   rewriter::VariantsHeader header;
   std::optional<std::size_t> in_place;  // the best such finalist, if the winner is guarded
-  std::vector<StepShare> shares;  // of the winner's steps
+  std::vector<StepShare> shares;        // of the winner's steps
   std::vector<Counter> counters_before;
   std::vector<Counter> counters_after;
   std::vector<std::string> notes;
