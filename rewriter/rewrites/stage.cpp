@@ -52,6 +52,10 @@ bool is_early_return(const Node& statement) {
   return inside.size() == 1 && inside[0]->is(Kind::kReturn) && inside[0]->children.empty();
 }
 
+bool contains(const NodePtr& tree, const NodePtr& part) {
+  return nullptr != find_node(tree, [&](const Node& node) { return &node == part.get(); });
+}
+
 class Lifter {
  public:
   Lifter(Variant& variant, const NodePtr& body, const Analysis& analysis, const StagedLoop& staged)
@@ -82,16 +86,10 @@ class Lifter {
   }
 
  private:
-  bool holds_loop(const NodePtr& statement) const {
-    return nullptr != find_node(statement, [&](const Node& node) { return &node == staged_.loop.get(); });
-  }
+  bool holds_loop(const NodePtr& statement) const { return contains(statement, staged_.loop); }
 
   static void refuse_jumps(const NodePtr& statement) {
     if (effects_of(statement).jumps()) refuse(statement->line, "a thread may leave here, and miss a barrier");
-  }
-
-  static bool overlap(const Variables& one, const Variables& other) {
-    return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
   }
 
   // Whether threads that the original leaves out may run it too.
@@ -155,16 +153,17 @@ class Lifter {
     const NodePtr header = build::sequence({node[0], node[1], node[2]});
     const Effects effects = effects_of(header);
     const Index& condition = analysis_.conditions.at(&node);
-    const bool is_uniform = (condition.dependence().axes & ~Dependence::kLaunch) == 0;
+
     // In a later iteration, all else that the body writes may have been left out.
-    if (!activity.terms.empty() || !is_uniform) {
+    if (!activity.terms.empty() || !is_uniform(condition)) {
       const Effects inside = effects_of(node[3]);
       for (const Variable* variable : inside.writes)
         if (!inside.declares.contains(variable)) activity.unset.insert(variable);
       if (!is_invisible(header, activity) || overlap(effects.reads, activity.unset))
         refuse(node.line, "threads that skip this outer loop cannot run its header");
     }
-    if (is_uniform) return with_child(loop, 3, build::block({lift(statements_of(node[3]), activity, false)}));
+    if (is_uniform(condition))
+      return with_child(loop, 3, build::block({lift(statements_of(node[3]), activity, false)}));
 
     // A grid-stride loop goes on while any thread has work. The others go on counting, so their flag must stay off.
     expose(loop, activity);
@@ -230,12 +229,11 @@ class Lifter {
         body_, [&](const Node& was, const NodePtr& now) { return &was == branch.get() ? build::empty() : now; });
     const Effects inside = effects_of(branch);
     const Effects elsewhere = effects_of(outside);
-    const bool repeats =
-        nullptr != find_node(body_, [&](const Node& node) {
-          return node.is_loop() && std::ranges::any_of(node.children, [&](const NodePtr& part) {
-                   return find_node(part, [&](const Node& each) { return &each == branch.get(); }) != nullptr;
-                 });
-        });
+    const bool repeats = nullptr != find_node(body_, [&](const Node& node) {
+                           return node.is_loop() && std::ranges::any_of(node.children, [&](const NodePtr& part) {
+                                    return contains(part, branch);
+                                  });
+                         });
     for (const Variable* variable : inside.writes)
       if (!inside.declares.contains(variable) && (repeats || variable->escaped || elsewhere.reads.contains(variable)))
         activity.exposed.insert(variable);
@@ -258,8 +256,8 @@ void apply(const Step& step, Variant& variant) {
 
   const Analysis analysis = analyse(*variant.kernel->function, body);
   for (const auto& [number, loop] : analysis.loops) {
-    if (stage_name(loop) != step.arguments[0] || stageable_loads(analysis, number, *block).empty() ||
-        !find_node(body, [&](const Node& node) { return &node == loop.node.get(); }))
+    if (stage_name(loop) != step.arguments[0] || stageable_accesses(analysis, number, *block).empty() ||
+        !contains(body, loop.node))
       continue;
     const StagedLoop staged{loop.node, depth};
     variant.body = build::block({Lifter(variant, body, analysis, staged).lift(statements_of(body), {}, true)});

@@ -18,16 +18,6 @@ namespace {
 
 using build::binary;
 
-bool is_uniform(const Index& index) { return (index.dependence().axes & ~Dependence::kLaunch) == 0; }
-
-bool reads_any(const NodePtr& node, const Variables& variables) {
-  return std::ranges::any_of(effects_of(node).reads, [&](const Variable* each) { return variables.contains(each); });
-}
-
-bool writes_any(const NodePtr& node, const Variables& variables) {
-  return std::ranges::any_of(effects_of(node).writes, [&](const Variable* each) { return variables.contains(each); });
-}
-
 NodePtr barrier() { return build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier)); }
 
 // An index that only a staged load used would draw a warning.
@@ -74,10 +64,11 @@ class LoopTiler {
     for (std::size_t index = 1; index < advance.size(); ++index) step = binary(step, ",", advance[index]);
     const NodePtr header = build::loop(loop_[0], loop_[1], step, build::empty());
     if (!is_uniform(analysis_.loops.at(number_).condition) ||
-        reads_any(build::sequence({loop_[0], loop_[1]}), activity_.unset))
+        overlap(effects_of(build::sequence({loop_[0], loop_[1]})).reads, activity_.unset))
       refuse(loop_.line, "the loop does not run equally long in all threads");
     const Effects start = effects_of(loop_[0]);
-    if (!activity_.terms.empty() && (writes_any(header, activity_.exposed) || start.touches_memory() || start.traits))
+    if (!activity_.terms.empty() &&
+        (overlap(effects_of(header).writes, activity_.exposed) || start.touches_memory() || start.traits))
       refuse(loop_.line, "threads that skip the loop cannot run its header");
 
     make_tiles();
@@ -108,7 +99,7 @@ class LoopTiler {
         const NodePtr now = access.is_direct && access.is_in_loop(number_) ? inductions_.now(*access.object) : nullptr;
         if (!now || !find_node(statement, [&](const Node& node) { return &node == now.get(); })) continue;
         const NodePtr object = has_text(now) ? definitions.inside(statement).at_start(now) : nullptr;
-        const bool is_usable = object && !reads_any(object, activity_.unset) && is_harmless(object);
+        const bool is_usable = object && !overlap(effects_of(object).reads, activity_.unset) && is_harmless(object);
         operands.push_back({&access, now, is_usable ? object : nullptr});
       }
       definitions.pass(statement);
@@ -118,7 +109,7 @@ class LoopTiler {
 
   void make_tiles() {
     const std::vector<const Access*> stageable =
-        stageable_loads(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
+        stageable_accesses(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
     const std::vector<Operand> operands = find_operands();
     // Accesses share a tile only if they are spelled alike: addresses may be equal through a macro's value.
     std::vector<std::vector<const Operand*>> groups;
@@ -232,8 +223,8 @@ class LoopTiler {
       return access.writes && !is_by_name && access.is_in_loop(number_) && !staged_.contains(&access);
     });
     return !divides && !fetches_texture(body) && !has_other_store && effects.traits == 0 &&
-           !writes_any(body, activity_.exposed) &&
-           !((has_other_use || find_node(body, &Node::is_loop)) && reads_any(body, activity_.unset));
+           !overlap(effects.writes, activity_.exposed) &&
+           !((has_other_use || find_node(body, &Node::is_loop)) && overlap(effects.reads, activity_.unset));
   }
 
   NodePtr iterations(const NodePtr& count, const NodePtr& body, const std::string& pragma = "") const {
@@ -306,12 +297,18 @@ NodePtr Activity::implies(const NodePtr& consequence) const {
   return terms.empty() ? consequence : binary(build::negation(condition()), "||", build::grouped(consequence));
 }
 
+bool overlap(const Variables& one, const Variables& other) {
+  return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
+}
+
+bool is_uniform(const Index& index) { return (index.dependence().axes & ~Dependence::kLaunch) == 0; }
+
 unsigned launch_axes(const Index& index) {
   const unsigned axes = index.dependence().axes;
   return (axes | axes >> 3) & Dependence::kThreads;
 }
 
-std::vector<const Access*> stageable_loads(const Analysis& analysis, int loop, const Dim3& block) {
+std::vector<const Access*> stageable_accesses(const Analysis& analysis, int loop, const Dim3& block) {
   const auto walks_own_row = [&](const Access& access) {
     return access.is_direct && sharing_axes(access, block) == 0 &&
            thread_stride(access.address, 0) != access.type->bytes &&

@@ -29,11 +29,16 @@ struct Activity {
   NodePtr implies(const NodePtr& consequence) const;
 };
 
+bool overlap(const Variables& one, const Variables& other);
+
+// Whether an index is the same in all threads of the launch.
+bool is_uniform(const Index& index);
+
 // The axes of the launch along which an index varies, by its threads or its blocks.
 unsigned launch_axes(const Index& index);
 
 // The accesses that each iteration makes, and that other threads of the block make too or would make better.
-std::vector<const Access*> stageable_loads(const Analysis& analysis, int loop, const Dim3& block);
+std::vector<const Access*> stageable_accesses(const Analysis& analysis, int loop, const Dim3& block);
 
 struct StagedLoop {
   NodePtr loop;

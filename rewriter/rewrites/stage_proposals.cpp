@@ -39,7 +39,7 @@ std::optional<Candidate> best_loop(const Survey& survey, const Dim3& block) {
     Candidate candidate{stage_name(loop)};
     double requests = 0;
     unsigned own = 0;
-    for (const Access* load : stageable_loads(analysis, number, block)) {
+    for (const Access* load : stageable_accesses(analysis, number, block)) {
       const auto sampled = std::ranges::find(traffic, load, &Traffic::access);
       if (sampled != traffic.end()) requests = std::max(requests, sampled->requests);
       candidate.operand = name_of(*load);
