@@ -1,5 +1,6 @@
 #include "tests/runtime/fake_driver.h"
 
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -46,8 +47,11 @@ CUresult move_bytes(void* to, const void* from, std::size_t bytes) {
 FakeKernel compare_kernel{[](const LaunchShape&, void** arguments) {
   const char* actual = *static_cast<const char**>(arguments[0]);
   const char* expected = *static_cast<const char**>(arguments[1]);
+  std::uint64_t* totals = *static_cast<std::uint64_t**>(arguments[5]);
   for (std::size_t i = 0; i < *static_cast<std::size_t*>(arguments[2]); ++i)
-    **static_cast<std::uint64_t**>(arguments[5]) += actual[i] != expected[i] ? 1 : 0;
+    *totals += actual[i] != expected[i] ? 1 : 0;
+  // No difference is small enough to be one of rounding.
+  if (*totals > 0) totals[2] = totals[3] = std::bit_cast<std::uint64_t>(1.0);
 }};
 
 template <class Item>
@@ -76,6 +80,7 @@ CUresult launch_fake_kernel(FakeKernel& kernel, const LaunchShape& shape, CUstre
   if (kernel.fails_to_launch || std::cmp_greater(shape.block.volume(), kernel.most_threads) ||
       std::cmp_greater(shape.shared_bytes, kernel.most_dynamic_bytes.load()))
     return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (kernel.faults) return CUDA_ERROR_ILLEGAL_ADDRESS;
   ++kernel.launches;
   kernel.last_stream = stream;
   clock_microseconds += kernel.microseconds_a_block[current_gpu()] * static_cast<double>(shape.grid.volume());
@@ -91,7 +96,9 @@ using namespace autotune::testing;
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
 CUresult cuDriverGetVersion(int* version) { return give(version, fake_driver().version); }
-CUresult cuGetErrorString(CUresult, const char** words) { return give(words, "the fake driver refuses"); }
+CUresult cuGetErrorString(CUresult error, const char** words) {
+  return give(words, error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the fake driver refuses");
+}
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
@@ -121,6 +128,7 @@ CUresult cuCtxGetDevice(CUdevice* device) { return give(device, current_gpu()); 
 CUresult cuCtxSynchronize() { return wait(); }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (bytes > fake_driver().largest_allocation) return CUDA_ERROR_OUT_OF_MEMORY;
   ++fake_driver().live_allocations;
   fake_driver().bytes_allocated += bytes;
   return give(address, reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytes + 255) / 256 * 256)));
@@ -130,6 +138,12 @@ CUresult cuMemFree(CUdeviceptr address) {
   std::free(host(address));
   return wait();
 }
+CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned) { return give(address, std::malloc(bytes)); }
+CUresult cuMemFreeHost(void* address) {
+  std::free(address);
+  return CUDA_SUCCESS;
+}
+CUresult cuStreamWaitValue32(CUstream, CUdeviceptr, cuuint32_t, unsigned) { return CUDA_SUCCESS; }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) { return move_bytes(host(to), from, bytes); }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) { return move_bytes(to, host(from), bytes); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
@@ -140,11 +154,16 @@ CUresult cuMemsetD8(CUdeviceptr to, unsigned char byte, size_t bytes) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void*) { return give(module, nullptr); }
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return give(module, static_cast<CUmodule>(const_cast<void*>(image)));
+}
 CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  FakeKernel* kernel = name == std::string_view("compare") ? &compare_kernel : find_within(fake_driver().kernels, name);
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  FakeDriver& driver = fake_driver();
+  FakeKernel* kernel = name == std::string_view("compare") ? &compare_kernel
+                       : driver.find_kernel ? driver.find_kernel(reinterpret_cast<const char*>(module), name)
+                                            : find_within(driver.kernels, name);
   return kernel != nullptr ? give(function, reinterpret_cast<CUfunction>(kernel)) : CUDA_ERROR_NOT_FOUND;
 }
 

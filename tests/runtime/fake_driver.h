@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -22,6 +23,7 @@ struct FakeKernel {
   int most_threads = 1024;
   int static_shared_bytes = 0;
   bool fails_to_launch = false;
+  bool faults = false;
 
   std::atomic<int> most_dynamic_bytes = 48 << 10;
   std::atomic<int> launches = 0;
@@ -33,11 +35,14 @@ struct FakeDriver {
   std::atomic<bool> is_busy = false;  // no event is ready
   std::atomic<bool> events_fail = false;
   std::atomic<CUstream> captured_stream = nullptr;
+  std::size_t largest_allocation = SIZE_MAX;
   const void* allocation_start = nullptr;  // no copy may read across it
 
   // Modules have each of these under every mangled name that contains its key.
   std::map<std::string, FakeKernel> kernels;
   std::map<std::string, std::string> variables;
+  // If set, it is asked in place of `kernels`. The image is the one that the module was loaded from.
+  std::function<FakeKernel*(const char* image, const std::string& name)> find_kernel;
 
   std::atomic<int> waits = 0;  // calls that block until the GPU has done something
   std::atomic<int> events_recorded = 0;

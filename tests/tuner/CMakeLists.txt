@@ -29,3 +29,8 @@ add_gpu_test(tuner_gpu_test autotune_measure capture_gpu_test.cpp command_line_g
              verify_gpu_test.cpp)
 target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)
+
+add_subdirectory(fake)
+add_executable(fault_test variant_faults_test.cpp)
+target_link_libraries(fault_test PRIVATE fake_gpu)
+gtest_discover_tests(fault_test)

@@ -22,8 +22,8 @@ class Tool {
   }
 
   ProcessResult run(std::vector<std::string> words, std::map<std::string, std::string> environment = {}) const {
-    words.insert(words.begin(), prefix() / "bin/cuda-autotune");
-    environment["XDG_CACHE_HOME"] = cache.path();
+    words.insert(words.begin(), program);
+    environment.insert(settings.begin(), settings.end());
     ProcessResult result = run_program(words, {folder.path(), environment});
     const std::filesystem::path scratch = cache.path() / "cuda-autotune";
     EXPECT_TRUE(!exists(scratch) || is_empty(scratch)) << "scratch files were left behind";
@@ -35,6 +35,8 @@ class Tool {
 
   TempFolder folder;
   TempFolder cache;
+  std::filesystem::path program = prefix() / "bin/cuda-autotune";
+  std::map<std::string, std::string> settings{{"XDG_CACHE_HOME", cache.path()}};  // every run's environment
 };
 
 // Reading a column of the tile takes 32 turns at one bank. The program checks its own result.

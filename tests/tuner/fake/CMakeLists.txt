@@ -1,0 +1,16 @@
+add_library(scripted_driver SHARED scripted_driver.cpp $<TARGET_OBJECTS:fake_driver>)
+add_dependencies(scripted_driver fake_driver)
+target_link_libraries(scripted_driver PRIVATE cuda_headers nlohmann_json::nlohmann_json)
+set_target_properties(scripted_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY
+                                                                              ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(fake_worker worker.cpp)
+target_link_libraries(fake_worker PRIVATE autotune_support)
+target_compile_definitions(fake_worker PRIVATE AUTOTUNE_REAL_WORKER="$<TARGET_FILE:cuda-autotune-worker>")
+
+# What a test that includes fake_gpu.h links.
+add_library(fake_gpu INTERFACE)
+target_link_libraries(fake_gpu INTERFACE autotune_test_support nlohmann_json::nlohmann_json GTest::gtest_main GTest::gmock)
+target_compile_definitions(fake_gpu INTERFACE AUTOTUNE_FAKE_WORKER="$<TARGET_FILE:fake_worker>"
+                                              AUTOTUNE_FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(fake_gpu cuda-autotune fake_worker scripted_driver)
