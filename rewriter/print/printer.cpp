@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/print/braces.h"
 #include "rewriter/print/node_printer.h"
 #include "rewriter/tree/build.h"
 
@@ -28,7 +29,8 @@ NodePtr with_constants(const Variant& variant) {
   Nodes declarations;
   for (const auto& [type, items] : lists)
     declarations.push_back(build::make({.kind = Kind::kText, .text = fmt::format("constexpr {} {};", type, items)}));
-  return declarations.empty() ? variant.body : build::with_prelude(variant.body, declarations);
+  const NodePtr body = without_idle_braces(variant);
+  return declarations.empty() ? body : build::with_prelude(body, declarations);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/function_changes.h"
 #include "rewriter/rewrites/shared_storage.h"
+#include "rewriter/rewrites/votes.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -242,10 +243,9 @@ NodePtr with_prologue(const NodePtr& body, const NodePtr& declaration, const Nod
     return node.is(Kind::kExpression) && !node.parsed && node[0]->is(Kind::kCall, (*copying)[0]->text);
   };
   if (!find_node(body, copies)) {
-    const NodePtr barrier = build::statement(build::call("__syncthreads", {}, std::make_shared<Type>(), kBarrier));
     return build::with_prelude(
         body, {build::comment("Constant memory serves one address at a time, so lanes that differ read a copy."),
-               declaration, copying, barrier, alias});
+               declaration, copying, barrier(), alias});
   }
   return transform(body, [&](const Node& was, const NodePtr& now) {
     Nodes statements = now->children;

@@ -67,7 +67,8 @@ Copies read_steps(const Recipe& steps, Variant& variant) {
     const std::string letter(1, "xyz"[each.axis]);
     const std::string sort = each.sort == Sort::kBlocks ? "blocks" : "threads";
     const std::string prefix = shares_axis(copies, each) ? sort.substr(0, 1) : "";
-    each.counter = build::variable(variant.local_name(copies.size() == 1 ? "c" : "c" + prefix + letter), int_type());
+    const std::string only = variant.kernel->names_in_kernel.contains("c") ? "copy" : "c";
+    each.counter = build::variable(variant.local_name(copies.size() == 1 ? only : "c" + prefix + letter), int_type());
     each.factor = variant.constant(fmt::format("{}_{}", sort, letter), each.count, int_type());
   }
   return copies;
@@ -121,9 +122,9 @@ class Placement {
 
   NodePtr make_logical(const NodePtr& body) const { return replace_positions(body, positions_, block_); }
 
-  Nodes prelude(const NodePtr& logical_body) const {
+  Nodes prelude(const NodePtr& merged_body) const {
     Nodes statements = prelude_;
-    const Variables used = effects_of(logical_body).reads;
+    const Variables used = effects_of(merged_body).reads;
     for (const NodePtr& declaration : if_used_)
       if (used.contains((*declaration)[0]->variable.get())) statements.push_back(declaration);
     return statements;
@@ -140,7 +141,10 @@ class Placement {
     if (copy.sort == Sort::kBlocks) {
       variant_.rule.merged_blocks[axis] = copy.count;
       position.block = run_from(Builtin::kBlockIdx);
-      copy.is_live = binary(position.block, "<", position.grid_size);
+      const VariablePtr left = position_variable(variant_, std::string("blocks_left_") + "xyz"[axis], int_type());
+      const NodePtr passed = binary(build::builtin(Builtin::kBlockIdx, axis), "*", copy.factor);
+      if_used_.push_back(build::declaration(left, binary(position.grid_size, "-", passed)));
+      copy.is_live = binary(counter, "<", build::value_of(left));
       return;
     }
     variant_.rule.merged_threads[axis] = copy.count;
@@ -185,8 +189,8 @@ void apply(const Recipe& steps, Variant& variant) {
 
   const Placement placement(variant, copies);
   const NodePtr logical = placement.make_logical(body);
-  variant.body = build::block({build::comment(describe(copies)), build::sequence(placement.prelude(logical)),
-                               merge_statements(variant, body, logical, copies)});
+  const NodePtr merged = merge_statements(variant, body, logical, copies);
+  variant.body = build::block({build::comment(describe(copies)), build::sequence(placement.prelude(merged)), merged});
   if (spare_shared_bytes(variant) < 0)
     refuse({}, "the merged blocks' arrays would pass the 48 KiB of static shared memory");
 }

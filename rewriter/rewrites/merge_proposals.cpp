@@ -7,8 +7,11 @@
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/double_buffer.h"
+#include "rewriter/rewrites/full_tiles.h"
 #include "rewriter/rewrites/layout.h"
 #include "rewriter/rewrites/specialize.h"
+#include "rewriter/rewrites/unroll.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
@@ -164,6 +167,17 @@ void propose_for_independent(Survey& survey) {
   }
 }
 
+// A large register tile compiles slowly, so the search has time for few rounds of it. These steps often pay together.
+void propose_finished_tiles(Survey& survey) {
+  Recipe steps;
+  for (const std::optional<Step>& step : {double_buffer_step(survey.variant()), full_tiles_step(survey.variant())})
+    if (step && survey.relative_cost(steps + Recipe{*step})) steps.push_back(*step);
+  if (steps.empty()) return;
+  if (const std::optional<Step> unroll = hot_loop_unroll_step(survey)) steps.push_back(*unroll);
+  survey.propose(steps, "neighbouring blocks load the same data, in tiles");
+  survey.beyond(steps, kLaunchBounds.propose);
+}
+
 }  // namespace
 
 void propose_register_tiles(Survey& survey) {
@@ -186,6 +200,7 @@ void propose_register_tiles(Survey& survey) {
   Recipe start = fixed_shared_steps(survey);
   if (!smaller_block.empty()) start = start.empty() ? with_fixed_block(survey, smaller_block) : start + smaller_block;
 
+  constexpr unsigned kLargeTile = 64;
   std::optional<Recipe> layouts;
   for (const auto& each : factors) {
     Recipe merges = start;
@@ -194,7 +209,9 @@ void propose_register_tiles(Survey& survey) {
     if (!survey.relative_cost(merges)) continue;
     if (!layouts) layouts = best_layouts(survey, merges);
     const bool fits = survey.relative_cost(merges + *layouts).has_value();
-    survey.propose(fits ? merges + *layouts : merges, "neighbouring blocks load the same data");
+    const Recipe steps = fits ? merges + *layouts : merges;
+    survey.propose(steps, "neighbouring blocks load the same data");
+    if (has_tiles && each[0] * each[1] >= kLargeTile) survey.beyond(steps, propose_finished_tiles);
   }
 }
 

@@ -1,6 +1,4 @@
 // Shared memory in merged blocks. Each logical block has its own, but blocks that would fill an array alike share one.
-//
-//   __shared__ float a[16][16];   ->   __shared__ float a[blocks_y][16][16];
 #pragma once
 
 #include "rewriter/rewrites/per_copy.h"

@@ -21,10 +21,6 @@ bool is_comment(const NodePtr& statement) { return statement->is(Kind::kComment)
 
 bool has_barrier(const NodePtr& statement) { return find_trait(statement, kBarrier) != nullptr; }
 
-bool is_barrier(const Node& statement) {
-  return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && statement[0]->children.empty();
-}
-
 // What comes before a final return, or nothing if the statement does not end in one.
 std::optional<Nodes> before_return(const NodePtr& statement) {
   Nodes statements = statements_of(statement);

@@ -13,7 +13,7 @@ namespace {
 // A return becomes `continue`, unless it stands in an inner loop or a macro. A lambda then gives it something to leave.
 NodePtr ending_only_this_turn(const NodePtr& body) {
   const NodePtr awkward = find_node(body, [](const Node& node) {
-    if (node.is(Kind::kReturn)) return !node.span || !node.children.empty();
+    if (node.is(Kind::kReturn)) return (node.parsed && !node.span) || !node.children.empty();
     return node.is_loop() &&
            std::ranges::any_of(node.children, [](const NodePtr& part) { return effects_of(part).returns; });
   });
@@ -98,16 +98,21 @@ NodePtr PerCopy::indexed(const NodePtr& node) const {
   });
 }
 
+Node PerCopy::loop_along(int index) const {
+  const CopyAxis& copy = copies_[index];
+  return {.kind = Kind::kCopies,
+          .text = copy.factor->text,
+          .variable = copy.counter,
+          .value = copy.count,
+          .axis = 1 << index};
+}
+
 NodePtr PerCopy::loops(NodePtr body, CopyAxes axes) const {
   for (int index = static_cast<int>(copies_.size()) - 1; index >= 0; --index) {
     if (!(axes >> index & 1)) continue;
-    const CopyAxis& copy = copies_[index];
-    body = build::make({.kind = Kind::kCopies,
-                        .children = {body},
-                        .text = copy.factor->text,
-                        .variable = copy.counter,
-                        .value = copy.count,
-                        .axis = 1 << index});
+    Node loop = loop_along(index);
+    loop.children = {body};
+    body = build::make(loop);
   }
   return body;
 }

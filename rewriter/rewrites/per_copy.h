@@ -34,6 +34,9 @@ class PerCopy {
   // in it ends only that copy's turn, so it must be the kernel's last.
   NodePtr in_turn(const NodePtr& statement, CopyAxes axes);
 
+  // The loop along one axis of the copies, without its body.
+  Node loop_along(int index) const;
+
   // False for a statement that declares what the copies can neither share nor keep in an array, such as a reference.
   bool can_declare(const NodePtr& statement) const;
   // The variable as an array over the copies.

@@ -165,8 +165,8 @@ void refuse_dependent_threads(const NodePtr& body, const std::string& consequenc
   if (shared) refuse(shared->line, fmt::format("'{}' is shared memory, and {}", shared->text, consequence));
 }
 
-VariablePtr position_variable(Variant& variant, const std::string& wish) {
-  Type type = *unsigned_type();
+VariablePtr position_variable(Variant& variant, const std::string& wish, const TypePtr& of) {
+  Type type = *of;
   type.is_const = true;
   return build::variable(variant.local_name(wish), std::make_shared<Type>(type));
 }

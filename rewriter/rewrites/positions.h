@@ -42,6 +42,6 @@ void refuse_waiting(const NodePtr& body);
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence);
 
 // A `const unsigned`.
-VariablePtr position_variable(Variant& variant, const std::string& wish);
+VariablePtr position_variable(Variant& variant, const std::string& wish, const TypePtr& of = unsigned_type());
 
 }  // namespace autotune::rewriter

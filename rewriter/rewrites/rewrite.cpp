@@ -36,6 +36,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       // The width of an access is settled last, when its address is final.
       &kVectorize,
       &kScalarize,
+      // These rearrange loops whose statements are final.
+      &kDoubleBuffer,
+      &kFullTiles,
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
       &kLaunchBounds,

@@ -69,6 +69,8 @@ extern const Rewrite kPad;
 extern const Rewrite kRegisters;
 extern const Rewrite kVectorize;
 extern const Rewrite kScalarize;
+extern const Rewrite kDoubleBuffer;
+extern const Rewrite kFullTiles;
 extern const Rewrite kUnrollLoop;
 extern const Rewrite kLaunchBounds;
 

@@ -18,8 +18,6 @@ namespace {
 
 using build::binary;
 
-NodePtr barrier() { return build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier)); }
-
 // An index that only a staged load used would draw a warning.
 Nodes without_unused_declarations(Nodes statements) {
   for (std::size_t index = statements.size(); index-- > 0;) {

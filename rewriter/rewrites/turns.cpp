@@ -1,7 +1,5 @@
 #include "rewriter/rewrites/turns.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -25,21 +23,6 @@ bool is_shared(const NodePtr& object) {
 bool is_private(const NodePtr& object) {
   const Variable* root = root_variable(object);
   return root && root->storage == Storage::kPrivate;
-}
-
-std::string quantifier(Variant& variant, bool is_all) {
-  return variant.helper(is_all ? "all_copies" : "any_copy", [&](const std::string& name) {
-    return fmt::format(
-        "// Whether a condition holds for {1} of the threads that one thread stands for.\n"
-        "template <int Copies, class Condition>\n"
-        "__device__ __forceinline__ bool {0}(Condition holds) {{\n"
-        "  bool {2} = {3};\n"
-        "#pragma unroll\n"
-        "  for (int copy = 0; copy < Copies; ++copy) {2} = {2} {4} holds(copy);\n"
-        "  return {2};\n"
-        "}}",
-        name, is_all ? "each" : "any", is_all ? "all" : "any", is_all, is_all ? "&&" : "||");
-  });
 }
 
 }  // namespace
@@ -178,19 +161,11 @@ NodePtr Turns::declare(const NodePtr& declaration, const Presence& presence) {
   return build::sequence(statements);
 }
 
-NodePtr Turns::over_copies(const std::string& helper, const NodePtr& condition) const {
+NodePtr Turns::over_copies(Quantifier quantifier, const NodePtr& condition) const {
   const CopyAxes axes = per_copy_.axes_of_value(condition);
   NodePtr result = per_copy_.indexed(condition);
   for (int index = static_cast<int>(per_copy_.copies().size()) - 1; index >= 0; --index) {
-    if (!(axes >> index & 1)) continue;
-    const CopyAxis& copy = per_copy_.copies()[index];
-    result = build::make({.kind = Kind::kAllCopies,
-                          .children = {result},
-                          .text = fmt::format("{}<{}>", helper, copy.factor->text),
-                          .type = bool_type(),
-                          .variable = copy.counter,
-                          .value = copy.count,
-                          .axis = 1 << index});
+    if (axes >> index & 1) result = quantified(variant_, quantifier, per_copy_.loop_along(index), result);
   }
   return result;
 }
@@ -199,7 +174,8 @@ NodePtr Turns::holds_for_all(const NodePtr& condition, const Presence& presence)
   CopyAxes axes = per_copy_.all_axes();
   Nodes terms = conditions(axes, presence);
   const bool is_flat = per_copy_.copies().size() == 1;
-  for (const NodePtr& term : is_flat ? Nodes{condition} : build::conjuncts(condition)) terms.push_back(term);
+  for (const NodePtr& term : is_flat && condition->parsed ? Nodes{condition} : build::conjuncts(condition))
+    terms.push_back(term);
 
   // Terms that vary along the same axes share a loop. The order stays, since one term may protect the next.
   Nodes groups;
@@ -210,7 +186,7 @@ NodePtr Turns::holds_for_all(const NodePtr& condition, const Presence& presence)
       groups.push_back(term);
     }
   }
-  for (NodePtr& group : groups) group = over_copies(quantifier(variant_, true), group);
+  for (NodePtr& group : groups) group = over_copies(Quantifier::kAll, group);
   return build::conjunction(groups);
 }
 
@@ -227,8 +203,7 @@ NodePtr Turns::holds_for_any(const NodePtr& condition, const Presence& presence)
                          std::ranges::all_of(groups, [](const auto& group) { return std::popcount(group.first) <= 1; });
   if (!are_apart) groups = {{axes, terms}};
   Nodes parts;
-  for (const auto& group : groups)
-    parts.push_back(over_copies(quantifier(variant_, false), build::conjunction(group.second)));
+  for (const auto& group : groups) parts.push_back(over_copies(Quantifier::kAny, build::conjunction(group.second)));
   return build::conjunction(parts);
 }
 
@@ -237,7 +212,7 @@ NodePtr Turns::holds_for_present(const NodePtr& condition, const Presence& prese
   const Nodes checks = conditions(axes, presence);
   if (axes == 0) return condition;
   return over_copies(
-      quantifier(variant_, true),
+      Quantifier::kAll,
       checks.empty() ? condition : build::binary(build::negation(build::conjunction(checks)), "||", condition));
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "rewriter/rewrites/per_copy.h"
+#include "rewriter/rewrites/quantifiers.h"
 
 namespace autotune::rewriter {
 
@@ -44,7 +45,7 @@ class Turns {
   bool is_invisible(const NodePtr& statement) const;
   bool reads_what_it_writes(const Node& assignment) const;
   NodePtr declare_one(const Node& declarator, const Presence& presence);
-  NodePtr over_copies(const std::string& helper, const NodePtr& condition) const;
+  NodePtr over_copies(Quantifier quantifier, const NodePtr& condition) const;
 
   Variant& variant_;
   PerCopy& per_copy_;

@@ -22,6 +22,11 @@ namespace {
 
 constexpr int kLargestFactor = 256;
 
+// In nodes. The compiler unrolls a loop of known length unasked up to about the first, and compiles slowly beyond the
+// second.
+constexpr double kUnrolledUnasked = 400;
+constexpr double kLargestUnrolled = 20000;
+
 // Another pragma, or an attribute, would be lost.
 bool is_replaceable(const std::string& pragma) {
   return pragma.empty() || (pragma.find("unroll") != std::string::npos && pragma.find('\n') == std::string::npos);
@@ -98,10 +103,6 @@ std::vector<HotLoop> innermost_loops(const Survey& survey) {
 void propose(Survey& survey) {
   constexpr std::size_t kMostLoops = 2;
   constexpr double kLeastShare = 0.2;
-  // In nodes. The compiler unrolls a loop of known length unasked up to about the first, and compiles slowly beyond the
-  // second.
-  constexpr double kUnrolledUnasked = 400;
-  constexpr double kLargestUnrolled = 20000;
   constexpr int kFactor = 8;
 
   const std::vector<HotLoop> loops = innermost_loops(survey);
@@ -128,6 +129,13 @@ void propose(Survey& survey) {
 }  // namespace
 
 Step full_unroll_step(const NodePtr& loop) { return {"unroll", {name_of_loop(loop), "full"}}; }
+
+std::optional<Step> hot_loop_unroll_step(const Survey& survey) {
+  const std::vector<HotLoop> loops = innermost_loops(survey);
+  if (loops.empty() || !constant_trips(*loops[0].loop) || loops[0].trips * loops[0].size > kLargestUnrolled)
+    return std::nullopt;
+  return full_unroll_step(loops[0].loop->node);
+}
 
 bool can_unroll(const Variant& variant, const Node& loop) {
   const auto is_pragma = [&](const Node& node) { return node.is(Kind::kPragma) && node[0].get() == &loop; };

@@ -1,4 +1,5 @@
-// Barriers that let a block's threads agree on a branch. They stand only as the whole condition of an `if` or a loop.
+// Barriers, and votes: barriers that let a block's threads agree on a branch, as the whole condition of an `if` or a
+// loop.
 //
 // Unlike the user's own __syncthreads_or, a vote may be held among several merged blocks at once: the code under it is
 // right whenever the threads that take part together pass it.
@@ -7,6 +8,13 @@
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
+
+inline NodePtr barrier() { return build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier)); }
+
+// A barrier that stands alone, and counts nothing.
+inline bool is_barrier(const Node& statement) {
+  return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && statement[0]->children.empty();
+}
 
 // The built-ins take an int, which would make 0.5f false.
 inline NodePtr in_any_thread(const NodePtr& condition) {

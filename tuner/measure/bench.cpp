@@ -21,6 +21,13 @@ double spill_charge(const Resources& resources) {
   return 1 + static_cast<double>(resources.spill_bytes) / kDoublingBytes;
 }
 
+// NVRTC addresses shared memory with 64 bits and nvcc with 32. In a large register tile that changes the registers
+// enough to halve the occupancy, so only the compiler that the user builds with can rank such variants.
+bool needs_nvcc(const LaunchRule& rule) {
+  constexpr std::uint64_t kLargeTile = 64;
+  return rule.merged_blocks.volume() * rule.merged_threads.volume() >= kLargeTile;
+}
+
 }  // namespace
 
 std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool) {
@@ -89,8 +96,9 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction, Se
   if (!code.rule.apply(launch_.shape) || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
-  return describe(code, nvrtc_error_ ? nvcc_.compile_slice(code.source, code.kernel, contraction)
-                                     : pool_.compile(code.source, code.kernel, contraction, limit));
+  return describe(code, nvrtc_error_ || needs_nvcc(code.rule)
+                            ? nvcc_.compile_slice(code.source, code.kernel, contraction)
+                            : pool_.compile(code.source, code.kernel, contraction, limit));
 }
 
 Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {

@@ -47,7 +47,7 @@ TEST(MergeHazards, FetchesNoTexturePastTheGridsEnd) {
   const Subject subject = program(R"(const cudaTextureObject_t texture = ((const cudaTextureObject_t*)in)[blockIdx.x];
   const float value = tex1Dfetch<float>(texture, i);
   out[i] = value;)");
-  EXPECT_THAT(subject.patched(kPairs), ::testing::ContainsRegex("< original_grid.x[ \n]+\\? tex1Dfetch"));
+  EXPECT_THAT(subject.patched(kPairs), ::testing::ContainsRegex("< blocks_left_x[ \n]+\\? tex1Dfetch"));
 }
 
 TEST(MergeHazards, LetsNoCopyDecideAComparisonThatMayWrapAround) {

@@ -1,0 +1,26 @@
+// Shared variables that gain leading dimensions: one copy for each merged block, or two that take turns.
+//
+//   __shared__ float a[16][16];   ->   __shared__ float a[blocks_y][16][16];
+//   a[y][x]                            a[cy][y][x]
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "rewriter/tree/node.h"
+
+namespace autotune::rewriter {
+
+struct LeadingDimension {
+  NodePtr size;  // a constant
+  VariablePtr index;
+};
+
+// If anything is added, gives a sequence: new declarations for variables at file scope, and then the body.
+NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, std::vector<LeadingDimension>>& added);
+
+// Whether the tree takes the address of the variable or of a part of it.
+bool has_its_address_taken(const NodePtr& body, const Variable& variable);
+
+}  // namespace autotune::rewriter
