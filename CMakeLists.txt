@@ -6,6 +6,7 @@ option(AUTOTUNE_TESTS "Build the tests" ON)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/EmbedKernel.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(rewriter)

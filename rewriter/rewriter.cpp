@@ -4,11 +4,14 @@
 #include <utility>
 
 #include "rewriter/analysis/findings.h"
+#include "rewriter/analysis/steering.h"
 #include "rewriter/analysis/variation.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
+#include "rewriter/inference/ragged.h"
 #include "rewriter/print/patch.h"
+#include "rewriter/print/probe.h"
 #include "rewriter/print/variants_file.h"
 #include "rewriter/proposals.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -77,6 +80,19 @@ std::vector<Finding> Kernel::findings(const ModelLaunch& launch) const {
   return find_faults(analyse(*parsed_->function, parsed_->function->body), launch);
 }
 
+ModelLaunch Kernel::ragged_launch(const ModelLaunch& launch) const { return rewriter::ragged_launch(*parsed_, launch); }
+
+std::vector<std::string> Kernel::steering_floats() const {
+  const Variables steering = rewriter::steering_floats(*parsed_->function);
+  std::vector<std::string> names;
+  for (std::size_t position = 0; position < info_.parameters.size(); ++position)
+    if (steering.contains(parsed_->function->parameters[position].get()))
+      names.push_back(info_.parameters[position].name);
+  for (std::size_t position = 0; position < info_.symbols.size(); ++position)
+    if (steering.contains(parsed_->symbols[position].get())) names.push_back(info_.symbols[position].name);
+  return names;
+}
+
 std::string Kernel::why_results_vary() const { return explain_variation(*parsed_->function); }
 
 Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch) const {
@@ -91,6 +107,11 @@ DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) 
           .allows_in_place = in_place_obstacle(variant).empty(),
           .freed_stack_bytes = variant.freed_stack_bytes,
           .modelled_cost = modelled_cost(variant, launch)};
+}
+
+DeviceCode Kernel::probe_code(const Recipe& recipe) const {
+  const Variant variant = apply_recipe(*parsed_, recipe);
+  return {.source = print_probe(variant), .kernel = parsed_->slice.kernel, .rule = variant.rule};
 }
 
 Patch Kernel::patch(const Recipe& recipe, DiffKind kind) const {

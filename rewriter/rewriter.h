@@ -44,6 +44,8 @@ struct DeviceCode {
   double modelled_cost = 0;
 };
 
+inline constexpr const char* kProbeVariable = "cuda_autotune_probe";
+
 enum class DiffKind { kInPlace, kGuarded };
 
 struct FileChange {
@@ -88,6 +90,12 @@ class Kernel {
 
   std::vector<Finding> findings(const ModelLaunch& launch) const;
 
+  // The same buffers with smaller, odd sizes and a smaller, odd grid, as far as the kernel has them.
+  ModelLaunch ragged_launch(const ModelLaunch& launch) const;
+
+  // The parameters and symbols, by name, whose floats may reach an address or a loop's bound.
+  std::vector<std::string> steering_floats() const;
+
   // For a kernel whose results differ from run to run: what in its source can cause that, as a sentence.
   std::string why_results_vary() const;
 
@@ -96,6 +104,9 @@ class Kernel {
 
   // These throw Refused, or InputError for a step whose arguments make no sense.
   DeviceCode device_code(const Recipe& recipe, const ModelLaunch& launch) const;
+  // The variant with kProbeVariable, which has a byte for each condition in its code and sets it where that holds. The
+  // source is empty if there is no condition.
+  DeviceCode probe_code(const Recipe& recipe) const;
   Patch patch(const Recipe& recipe, DiffKind kind) const;
   VariantsHeader variants_header(const VariantsRequest& request) const;
 

@@ -36,21 +36,21 @@ Timer::HostWord Timer::make_gate() {
   return {new (word) std::uint32_t{0}, driver().cuMemFreeHost};
 }
 
-double Timer::microseconds(const std::function<void()>& enqueue) {
+double Timer::microseconds(const std::function<void()>& enqueue, bool flushes) {
   if (gate_) {
     const GateOpener opener{*gate_, ++ticket_};
     check(driver().cuStreamWaitValue32(nullptr, reinterpret_cast<CUdeviceptr>(gate_.get()), ticket_,
                                        CU_STREAM_WAIT_VALUE_EQ),
           "holding the stream");
-    queue(enqueue);
+    queue(enqueue, flushes);
   } else {
-    queue(enqueue);
+    queue(enqueue, flushes);
   }
   return interval_.wait();
 }
 
-void Timer::queue(const std::function<void()>& enqueue) {
-  fill(flush_.span(), 0);
+void Timer::queue(const std::function<void()>& enqueue, bool flushes) {
+  if (flushes) fill(flush_.span(), 0);
   interval_.start(nullptr);
   enqueue();
   interval_.stop(nullptr);

@@ -24,14 +24,14 @@ class Timer {
 
   // `enqueue` must not wait for the GPU, which is waiting for it. A kernel's first launch can do so, to load code or
   // reserve local memory, so launch each kernel once beforehand.
-  double microseconds(const std::function<void()>& enqueue);
+  double microseconds(const std::function<void()>& enqueue, bool flushes = true);
 
  private:
   using HostWord = std::unique_ptr<std::uint32_t, decltype(&cuMemFreeHost)>;
 
   Timer(std::size_t flush_bytes, HostWord gate);
   static HostWord make_gate();
-  void queue(const std::function<void()>& enqueue);
+  void queue(const std::function<void()>& enqueue, bool flushes);
 
   DeviceMemory flush_;
   Interval interval_;

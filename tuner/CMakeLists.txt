@@ -24,7 +24,9 @@ add_library(autotune_worker STATIC
   worker/perturb.cpp
   worker/profiler.cpp
   worker/replay.cpp
-  worker/verifier.cpp)
+  worker/verifier.cpp
+  worker/watch.cpp)
+embed_kernel(autotune_worker worker/watch.cu watch_image.h kWatchImage)
 target_link_libraries(autotune_worker PUBLIC autotune_support)
 
 add_executable(cuda-autotune-worker worker/main.cpp)
@@ -46,6 +48,7 @@ add_library(autotune_measure STATIC
   measure/gpu.cpp
   measure/nvcc.cpp
   measure/resources.cpp
+  measure/sanitizer.cpp
   measure/worker.cpp
   search/variant.cpp)
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers)
@@ -58,9 +61,12 @@ add_library(autotune_tuner STATIC
   cli/shipping.cpp
   cli/tune.cpp
   measure/bench.cpp
+  measure/caveats.cpp
+  measure/checks.cpp
   measure/finals.cpp
   measure/heats.cpp
   measure/original.cpp
+  measure/probes.cpp
   report/console.cpp
   report/diff.cpp
   report/lineup.cpp

@@ -54,6 +54,13 @@ FakeKernel compare_kernel{[](const LaunchShape&, void** arguments) {
   if (*totals > 0) totals[2] = totals[3] = std::bit_cast<std::uint64_t>(1.0);
 }};
 
+// tuner/worker/watch.cu, on a GPU that is idle and at its full 1,000 MHz.
+FakeKernel watch_kernel{[](const LaunchShape&, void** arguments) {
+  std::uint64_t* results = *static_cast<std::uint64_t**>(arguments[0]);
+  results[0] = results[2] = *static_cast<std::uint64_t*>(arguments[1]);
+  results[1] = 0;
+}};
+
 template <class Item>
 Item* find_within(std::map<std::string, Item>& items, std::string_view name) {
   for (auto& [key, item] : items)
@@ -110,6 +117,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
   switch (which) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 9);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, 0);
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return give(value, 1000000);
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return give(value, 64 << 10);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 4);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, 100 << 10);
@@ -162,6 +170,7 @@ CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   FakeDriver& driver = fake_driver();
   FakeKernel* kernel = name == std::string_view("compare") ? &compare_kernel
+                       : name == std::string_view("watch") ? &watch_kernel
                        : driver.find_kernel ? driver.find_kernel(reinterpret_cast<const char*>(module), name)
                                             : find_within(driver.kernels, name);
   return kernel != nullptr ? give(function, reinterpret_cast<CUfunction>(kernel)) : CUDA_ERROR_NOT_FOUND;

@@ -31,6 +31,6 @@ target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)
 
 add_subdirectory(fake)
-add_executable(fault_test variant_faults_test.cpp)
+add_executable(fault_test confirming_test.cpp variant_faults_test.cpp)
 target_link_libraries(fault_test PRIVATE fake_gpu)
 gtest_discover_tests(fault_test)

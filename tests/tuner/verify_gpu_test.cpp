@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "tests/tuner/captured_program.h"
+#include "tuner/launch/capture.h"
+#include "tuner/measure/sanitizer.h"
 
 namespace autotune::tuner {
 namespace {
@@ -79,6 +81,13 @@ TEST_F(VerifyOnGpu, CatchesEachKindOfBadVariantAndCarriesOn) {
   EXPECT_THAT(failure_of(work("if (i + 1 < 1 << 20) " + update)), HasSubstr("wrong: y differs in 1 floats"));
   EXPECT_THAT(failure_of(work(update + "if (i == 9) x[i] = 5;")), HasSubstr("wrong: x differs"));
   EXPECT_THAT(failure_of(work(update + "if (i == 0) last = 9;")), HasSubstr("wrong: last differs"));
+  EXPECT_THAT(failure_of(work(update + "if (i == 9) y[i] = nanf(\"\");")),
+              HasSubstr("wrong: y differs in 1 places, some not finite"));
+  EXPECT_THAT(failure_of(from_nvrtc("__device__ int last; __global__ void Work(float* y, float* x, float*) {"
+                                    "int i = blockIdx.x * blockDim.x + threadIdx.x;" +
+                                        update + "}",
+                                    "Work")),
+              HasSubstr("wrong: last differs"));
   EXPECT_THAT(failure_of(work(update + "if (i == 0) sums[250] = 0;")), HasSubstr("wrong: it writes outside"));
   EXPECT_THAT(failure_of(work(update + "if (i == 9) y[i] = nextafterf(y[i], 9);")),
               HasSubstr("even with --fmad=false"));
@@ -111,6 +120,56 @@ TEST_F(VerifyOnGpu, PerturbedFloatsCatchWhatConstantInputsHide) {
   gpu->use({gpu->inputs().capture, true});
   EXPECT_EQ(gpu->baseline(work(original)).weakness, "");
   EXPECT_THROW(verify(original, wrong), VariantFailure);
+}
+
+TEST_F(VerifyOnGpu, SaysWhenACheckProvesLittle) {
+  const auto weakness_of = [&](const std::string& body) {
+    return gpu
+        ->baseline(from_nvrtc("__global__ void Work(float* y, float* x, float*) { int i = threadIdx.x; " + body + " }",
+                              "Work"))
+        .weakness;
+  };
+  EXPECT_THAT(weakness_of(""), HasSubstr("changes no memory"));
+  EXPECT_THAT(weakness_of("if (i > 5) y[i] = sqrtf(x[i] - 2);"), HasSubstr("is NaN"));
+  EXPECT_EQ(weakness_of("y[i] = sqrtf(x[i]);"), "");
+}
+
+TEST_F(VerifyOnGpu, ARaggedLaunchCatchesADroppedTail) {
+  const std::string whole_groups = std::string("if (blockIdx.x < gridDim.x / 4 * 4) ") + kUpdate;
+  EXPECT_EQ(verify(kUpdate, whole_groups), Match::kIdentical);
+  Inputs inputs = gpu->inputs();
+  inputs.resized = {{643}, load_capture(inputs.capture).arguments};
+  gpu->use(inputs);
+  EXPECT_EQ(verify(kUpdate, kUpdate), Match::kIdentical);
+  EXPECT_THROW(verify(kUpdate, whole_groups), VariantFailure);
+}
+
+TEST_F(VerifyOnGpu, TheCheckAfterTimingCatchesAVariantThatWorksOnlyOnce) {
+  const Binary lazy =
+      work(std::string("static __device__ bool done[1 << 20]; if (done[i]) return; done[i] = true;") + kUpdate);
+  EXPECT_EQ(failure_of(lazy), "passed");
+  const CheckedSamples result = gpu->time_and_check({work(kUpdate), lazy}, {3, 3, 0});
+  EXPECT_EQ(result.checks[0].difference, "");
+  EXPECT_THAT(result.checks[1].difference, HasSubstr("y differs"));
+  EXPECT_GT(result.state.megahertz, 0);
+}
+
+TEST_F(VerifyOnGpu, TheSanitizerCatchesWhatComparingMayMiss) {
+  using Outcome = SanitizerRun::Outcome;
+  if (!std::filesystem::exists(toolkit.root / "bin/compute-sanitizer")) GTEST_SKIP() << "no compute-sanitizer";
+  const Sanitizer sanitizer(workspace, toolkit);
+  const Resizing launch{{1024}, load_capture(gpu->inputs().capture).arguments};
+  const auto run = [&](const char* tool, const std::string& body) {
+    return sanitizer.run(tool, Sanitizer::inputs_for(tool, gpu->inputs(), launch), work(body));
+  };
+  const SanitizerRun right =
+      run("racecheck", "tile[threadIdx.x] = x[i]; __syncthreads(); y[i] = tile[threadIdx.x ^ 32];");
+  EXPECT_EQ(right.outcome, Outcome::kClean) << right.detail;
+  const SanitizerRun race = run("racecheck", "tile[threadIdx.x] = x[i]; y[i] = tile[threadIdx.x ^ 32];");
+  EXPECT_EQ(race.outcome, Outcome::kErrors) << race.detail;
+  const SanitizerRun overrun = run("memcheck", "y[i] = sums[i % 251];");
+  EXPECT_EQ(overrun.outcome, Outcome::kErrors);
+  EXPECT_THAT(overrun.detail, HasSubstr("Invalid __global__ read"));
 }
 
 TEST_F(VerifyOnGpu, AMergedVariantGetsTheOriginalGrid) {

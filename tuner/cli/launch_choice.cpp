@@ -133,9 +133,7 @@ class Chooser : private LaunchSetting {
     const Capture timed = load(folders.front());
     LaunchChoice choice{source, {timed.shape, timed.arguments}, {folders.front()}};
     // First, while the time limit for the original is still that of this launch.
-    if (std::ranges::any_of(timed.regions, [](const Region& region) { return region.contents.has_floats(); })) {
-      choice.checks.push_back({{folders.front(), true}, {timed.shape, timed.arguments}, "perturbed floats"});
-    }
+    choice.checks = derived_checks(kernel, timed, folders.front());
     for (const fs::path& folder : std::span(folders).subspan(1)) {
       const Capture other = load(folder);
       choice.checks.push_back({{folder}, {other.shape, other.arguments}, folder.filename()});

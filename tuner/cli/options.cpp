@@ -40,6 +40,8 @@ po::options_description visible_options() {
   add("keep-launch", "write only in-place diffs, which leave launch sites alone");
   add("recipe", text("TEXT"), "try exactly this variant, such as 'pad(tile,1)'");
   add("budget", po::value<double>()->value_name("SECONDS"), "the longest search time (default 15)");
+  add("l2", text("cold|warm"), "the L2 cache at the start of each timed run (default cold)");
+  add("sanitize", "run the original and the finalists under compute-sanitizer");
   add("no-gpu", "analyse, rewrite and compile, but run nothing");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
@@ -175,7 +177,9 @@ Options parse_options(const Words& words) {
                   .launch = launch_from(values),
                   .limits = limits_from(values),
                   .no_gpu = values.contains("no-gpu"),
-                  .apply = values.contains("apply")};
+                  .apply = values.contains("apply"),
+                  .sanitize = values.contains("sanitize"),
+                  .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm"};
   options.out = value_of<std::string>(values, "out").value_or("autotune/" + folder_name(options.entry));
   if (values.contains("list")) {
     options.action = Options::Action::kList;
@@ -187,6 +191,7 @@ Options parse_options(const Words& words) {
     if (options.program.empty()) throw InputError("name the program to capture from after --");
     if (options.launch.any()) throw InputError("give the launch in one way: by a program after --, or by a spec");
   }
+  if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
   if (options.apply && options.no_gpu) {
     throw InputError("--apply takes only a measured winner, so it does not go with --no-gpu");
   }

@@ -27,6 +27,8 @@ struct Options {
   SearchLimits limits;
   bool no_gpu = false;
   bool apply = false;
+  bool sanitize = false;
+  bool warm_l2 = false;
 };
 
 // `words` leave out the program's name. Throws rewriter::InputError.

@@ -11,6 +11,7 @@
 #include "tuner/cli/launch_choice.h"
 #include "tuner/cli/shipping.h"
 #include "tuner/measure/bench.h"
+#include "tuner/measure/caveats.h"
 #include "tuner/measure/finals.h"
 #include "tuner/report/console.h"
 #include "tuner/report/output_files.h"
@@ -93,6 +94,7 @@ class Run {
           fmt::format("the GPU is {}, so code for {} can only be compiled: add --no-gpu", device.arch, source_.arch));
     }
     report_.gpu = device.name;
+    if (options_.sanitize) sanitizer_.emplace(workspace_, runtime::Toolkit{source_.cuda_root});
   }
 
   void parse_and_build() {
@@ -145,6 +147,7 @@ class Run {
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
     if (report_.gpu) gpu_.emplace(workspace_, runtime::Toolkit{source_.cuda_root}, choice.timed);
+    if (gpu_ && options_.warm_l2) gpu_->keep_l2_warm();
   }
 
   bool original_is_repeatable() {
@@ -162,7 +165,7 @@ class Run {
       note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
       return false;
     }
-    report_.checks["the tuned launch"] = baseline.weakness;
+    report_.checks[kTimedCheck] = baseline.weakness;
     return true;
   }
 
@@ -183,10 +186,19 @@ class Run {
     const std::vector<Variant>& variants = report_.search.variants;
     std::vector<std::size_t> ranked = rank(variants);
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
-    const Finals::Setup setup{workspace_, *nvcc_,    *kernel_,
-                              launch_,    original_, options_.limits.keep_launch,
-                              gpu(),      checks_,   report_.launch_source == "captured"};
+    const Finals::Setup setup{workspace_,
+                              *nvcc_,
+                              *kernel_,
+                              launch_,
+                              original_,
+                              options_.limits.keep_launch,
+                              gpu(),
+                              checks_,
+                              report_.launch_source == "captured",
+                              sanitizer_ ? &*sanitizer_ : nullptr};
     shipping_.start(setup, report_.search, ranked);
+    // As its own rival, it shows the noise.
+    if (gpu_ && options_.limits.recipe == rewriter::Recipe()) ranked = {0};
     if (ranked.empty()) return;
 
     say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
@@ -197,6 +209,8 @@ class Run {
       if (!report_.finalists.empty()) report_.chosen = 0;
       return;
     }
+    if (const std::optional<GpuState>& state = finals.gpu_state())
+      for (const std::string& caveat : timing_caveats(*state, variants.front().cost())) note(caveat);
     std::vector<Contender> contenders;
     contenders.reserve(report_.finalists.size());
     for (const Finalist& finalist : report_.finalists) {
@@ -205,6 +219,8 @@ class Run {
     }
     report_.chosen = choose_winner(contenders);
     if (!report_.chosen) return;
+    for (const auto& [check, path] : report_.winner()->confirmation->paths)
+      if (report_.checks[check].empty()) report_.checks[check] = doubt_about(path);
 
     // Beside a guarded winner, the best diff that leaves the launch alone.
     for (std::size_t index = 0; index < contenders.size(); ++index)
@@ -254,6 +270,7 @@ class Run {
   rewriter::ModelLaunch launch_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;
+  std::optional<Sanitizer> sanitizer_;
   std::optional<Bench> bench_;
   Shipping shipping_;
   Report report_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,15 @@
 
 namespace autotune::tuner {
 
+// What of a variant ran on some inputs.
+enum class Path {
+  kTuned,     // each of its conditions held somewhere
+  kPartly,    // some did
+  kFallback,  // none did
+  kOriginal,  // its launch rule does not take them
+  kUnknown,
+};
+
 // A variant as the user would get it: their own file, patched, and built by nvcc.
 struct Finalist {
   struct Confirmation {
@@ -17,6 +27,8 @@ struct Finalist {
     runtime::Estimate original_microseconds;
     runtime::Estimate microseconds;
     runtime::Estimate speedup;
+    bool warm_l2 = false;
+    std::map<std::string, Path> paths;  // by the name of the check
   };
 
   rewriter::Recipe recipe;

@@ -49,6 +49,7 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     std::vector<std::future<Finalist>> builds;
     builds.reserve(wave.size());
     for (const std::size_t index : wave) {
+      if (setup_.gpu != nullptr) probes_.start(setup_.nvcc, setup_.kernel, search.variants[index].recipe);
       builds.push_back(
           std::async(std::launch::async, [this, recipe = search.variants[index].recipe] { return build(recipe); }));
     }
@@ -66,10 +67,11 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     build_unfused(finalists, search);
     for (const Check& check : setup_.checks) run_check(check, finalists, search);
     verify(finalists, nullptr, search);
+    for (const char* tool : {"memcheck", "racecheck"}) sanitize(tool, finalists, search);
   }
   if (setup_.gpu == nullptr || finalists.empty()) return finalists;
   try {
-    time(finalists);
+    time(finalists, search);
   } catch (const VariantFailure& failure) {
     // They ran in turns, so there is no telling which one failed.
     for (const Finalist& finalist : std::exchange(finalists, {})) {
@@ -184,10 +186,12 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
     try {
       // A guarded diff runs the original for a launch that its rule does not take.
       const LaunchRule& rule = finalist.binary.rule;
+      Path& path = finalist.confirmation->paths[check != nullptr ? check->name : kTimedCheck] = Path::kOriginal;
       if (check == nullptr || (rule.apply(check->launch.shape) && rule.takes(check->launch.arguments))) {
         const Match match =
             setup_.gpu->verify(setup_.original.binary, finalist.binary, [&] { return unfused_pair(finalist); });
         finalist.confirmation->match = std::max(finalist.confirmation->match, match);
+        path = probes_.path_of(finalist, *setup_.gpu);
       }
       finalists.push_back(std::move(finalist));
     } catch (const VariantFailure& failure) {
@@ -232,15 +236,54 @@ std::pair<Binary, Binary> Finals::unfused_pair(const Finalist& finalist) {
   return pair;
 }
 
-void Finals::time(std::vector<Finalist>& finalists) const {
+// On the smaller launch where that is sound, since a kernel runs many times slower under the sanitizer.
+void Finals::sanitize(const std::string& tool, std::vector<Finalist>& finalists, SearchResult& search) {
+  using Outcome = SanitizerRun::Outcome;
+  if (setup_.sanitizer == nullptr || finalists.empty()) return;
+  Resizing launch{setup_.launch.shape.grid, setup_.launch.arguments};
+  for (const Check& check : setup_.checks) {
+    const auto runs = [&](const Finalist& finalist) { return finalist.binary.rule.takes(check.launch.arguments); };
+    if (check.inputs.resized && doubts_[check.name].empty() && std::ranges::all_of(finalists, runs))
+      launch = *check.inputs.resized;
+  }
+  const Inputs inputs = Sanitizer::inputs_for(tool, setup_.gpu->inputs(), launch);
+
+  std::string& doubt = doubts_["a run under " + tool];
+  if (const SanitizerRun run = setup_.sanitizer->run(tool, inputs, setup_.original.binary);
+      run.outcome != Outcome::kClean) {
+    doubt = (run.outcome == Outcome::kErrors ? "the original itself fails: " : "it did not finish: ") + run.detail;
+    return;
+  }
+  std::erase_if(finalists, [&](const Finalist& finalist) {
+    const SanitizerRun run = setup_.sanitizer->run(tool, inputs, finalist.binary);
+    if (run.outcome == Outcome::kUnfinished) doubt = "it did not finish: " + run.detail;
+    if (run.outcome == Outcome::kErrors) variant_of(search, finalist).fail({Status::kWrong, tool + ": " + run.detail});
+    return run.outcome == Outcome::kErrors;
+  });
+}
+
+void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) {
   std::vector<Binary> binaries{setup_.original.binary};
   for (const Finalist& finalist : finalists) binaries.push_back(finalist.binary);
-  const Samples samples = setup_.gpu->time(binaries, kConfirming);
-  for (std::size_t i = 0; i < finalists.size(); ++i) {
-    Finalist::Confirmation& confirmation = *finalists[i].confirmation;
+  const auto [samples, checks, state] = setup_.gpu->time_and_check(binaries, kConfirming);
+  gpu_state_ = state;
+  const std::string& originals = checks.front().difference;
+  doubts_["a run after the timing"] = originals.empty() ? "" : "between two runs of the original, " + originals;
+
+  for (std::size_t index = 0; Finalist& finalist : std::exchange(finalists, {})) {
+    Finalist::Confirmation& confirmation = *finalist.confirmation;
+    const CheckedSamples::Check& check = checks[++index];
+    const bool has_drifted = check.match == Match::kFusedMultiplyAdd && confirmation.match != check.match;
+    if (originals.empty() && (has_drifted || !check.difference.empty())) {
+      variant_of(search, finalist)
+          .fail({Status::kWrong, "after it was timed: " + (has_drifted ? "floats differ slightly" : check.difference)});
+      continue;
+    }
     confirmation.original_microseconds = runtime::estimate(samples.front());
-    confirmation.microseconds = runtime::estimate(samples[i + 1]);
-    confirmation.speedup = runtime::speedup(samples.front(), samples[i + 1]);
+    confirmation.microseconds = runtime::estimate(samples[index]);
+    confirmation.speedup = runtime::speedup(samples.front(), samples[index]);
+    confirmation.warm_l2 = setup_.gpu->has_warm_l2();
+    finalists.push_back(std::move(finalist));
   }
 }
 

@@ -11,20 +11,16 @@
 #include <vector>
 
 #include "rewriter/rewriter.h"
+#include "tuner/measure/checks.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu.h"
 #include "tuner/measure/nvcc.h"
 #include "tuner/measure/original.h"
+#include "tuner/measure/probes.h"
+#include "tuner/measure/sanitizer.h"
 #include "tuner/search/search.h"
 
 namespace autotune::tuner {
-
-// Other inputs that the finalists must get right.
-struct Check {
-  Inputs inputs;
-  rewriter::ModelLaunch launch;
-  std::string name;  // such as "perturbed floats"
-};
 
 class Finals {
  public:
@@ -38,6 +34,7 @@ class Finals {
     Gpu* gpu = nullptr;
     std::vector<Check> checks;  // beside the launch that is timed
     bool is_captured = false;   // from a program, which the diff alone must make faster
+    const Sanitizer* sanitizer = nullptr;
   };
 
   explicit Finals(Setup setup) : setup_(std::move(setup)) {}
@@ -48,6 +45,9 @@ class Finals {
 
   // By each check's name: empty if it was made and is sound, or else why it proves little or nothing.
   const std::map<std::string, std::string>& doubts() const { return doubts_; }
+
+  // While the finalists were timed, if they were.
+  const std::optional<GpuState>& gpu_state() const { return gpu_state_; }
 
  private:
   // nvcc's builds of a finalist, as in Original.
@@ -66,11 +66,14 @@ class Finals {
   void build_unfused(const std::vector<Finalist>& finalists, SearchResult& search);
   Binary unfused(const Finalist& finalist) const;
   std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);
-  void time(std::vector<Finalist>& finalists) const;
+  void sanitize(const std::string& tool, std::vector<Finalist>& finalists, SearchResult& search);
+  void time(std::vector<Finalist>& finalists, SearchResult& search);
 
   Setup setup_;
   std::map<rewriter::Recipe, Binary> unfused_;  // the original's too
   std::map<std::string, std::string> doubts_;
+  Probes probes_;
+  std::optional<GpuState> gpu_state_;
 };
 
 }  // namespace autotune::tuner

@@ -20,8 +20,8 @@ Baseline Gpu::baseline(const Binary& original) {
   Worker& running = worker();
   if (reference_ != original.cubin) {
     reference_.clear();
-    // Other floats can keep a loop from ever ending.
-    const Seconds limit = inputs_.perturbed ? limit_for(1) : kLongLimit;
+    // Other floats or sizes can keep a loop from ever ending.
+    const Seconds limit = inputs_.perturbed || inputs_.resized ? limit_for(1) : kLongLimit;
     baseline_ = running.call({{"do", "baseline"}, {"binary", original}}, limit);
     reference_ = original.cubin;
   }
@@ -38,10 +38,15 @@ Match Gpu::verify(const Binary& original, const Binary& variant, const BuildUnfu
   return match;
 }
 
-Samples Gpu::time(const std::vector<Binary>& binaries, const SamplePlan& plan) {
-  const double runs = static_cast<double>(binaries.size()) * (plan.least_rounds + 1);
-  return worker().call({{"do", "time"}, {"binaries", binaries}, {"plan", plan}},
-                       limit_for(runs) + Seconds(plan.seconds));
+Samples Gpu::time(const std::vector<Binary>& binaries, SamplePlan plan) { return in_rounds("time", binaries, plan); }
+
+CheckedSamples Gpu::time_and_check(const std::vector<Binary>& binaries, SamplePlan plan) {
+  baseline(binaries.front());
+  return in_rounds("confirm", binaries, plan);
+}
+
+std::string Gpu::read_after(const Binary& binary, const std::string& variable) {
+  return worker().call({{"do", "read"}, {"binary", binary}, {"variable", variable}}, limit_for(1));
 }
 
 std::vector<Counter> Gpu::profile(const Binary& binary) {
@@ -72,6 +77,12 @@ Match Gpu::compare(const Binary& original, const Binary& variant) {
     throw VariantFailure(Status::kWrong, "cannot be verified: " + instability);
   }
   return worker().call({{"do", "compare"}, {"binary", variant}}, limit_for(1));
+}
+
+Message Gpu::in_rounds(const char* task, const std::vector<Binary>& binaries, SamplePlan plan) {
+  plan.warm_l2 = warm_l2_;
+  const double runs = static_cast<double>(binaries.size()) * (plan.least_rounds + 2);
+  return worker().call({{"do", task}, {"binaries", binaries}, {"plan", plan}}, limit_for(runs) + Seconds(plan.seconds));
 }
 
 Seconds Gpu::limit_for(double runs) const {

@@ -31,8 +31,17 @@ class Gpu {
 
   Match verify(const Binary& original, const Binary& variant, const BuildUnfused& build_unfused);
 
-  // Takes turns between the kernels, with restored inputs and a cold L2.
-  Samples time(const std::vector<Binary>& binaries, const SamplePlan& plan);
+  bool has_warm_l2() const { return warm_l2_; }
+  void keep_l2_warm() { warm_l2_ = true; }
+
+  // Takes turns between the kernels, with restored inputs and, unless it is kept warm, a cold L2.
+  Samples time(const std::vector<Binary>& binaries, SamplePlan plan);
+  // The same, and then compares each with the first, which is the original. They are not loaded anew for that, so what
+  // one has kept from its earlier runs shows.
+  CheckedSamples time_and_check(const std::vector<Binary>& binaries, SamplePlan plan);
+
+  // The bytes of one of the kernel's variables after a run.
+  std::string read_after(const Binary& binary, const std::string& variable);
 
   // Throws std::runtime_error where counters are denied. Profiling slows later launches, so do it last.
   std::vector<Counter> profile(const Binary& binary);
@@ -40,12 +49,14 @@ class Gpu {
  private:
   Worker& worker();
   Match compare(const Binary& original, const Binary& variant);
+  nlohmann::json in_rounds(const char* task, const std::vector<Binary>& binaries, SamplePlan plan);
   Seconds limit_for(double runs) const;
 
   Workspace& workspace_;
   runtime::Toolkit toolkit_;
   Inputs inputs_;
   Seconds patience_;
+  bool warm_l2_ = false;
   std::optional<Worker> worker_;
   std::optional<Inputs> loaded_;  // in the worker
   std::string reference_;         // the cubin whose results the worker holds

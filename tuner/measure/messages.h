@@ -23,9 +23,13 @@ namespace autotune::tuner {
 using Message = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, cubin, kernel, rule)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inputs, capture, perturbed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resizing, grid, arguments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inputs, capture, perturbed, unperturbed, resized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, instability, weakness, seconds_per_run)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SamplePlan, least_rounds, most_rounds, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SamplePlan, least_rounds, most_rounds, seconds, warm_l2)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuState, busy_share, megahertz, peak_megahertz, empty_microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedSamples::Check, match, difference)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedSamples, samples, checks, state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counter, name, label, value)
 
 inline void send(const Channel& channel, const Message& message) {

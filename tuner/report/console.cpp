@@ -156,9 +156,9 @@ void print_verdict(std::ostream& out, const Report& report) {
   if (const auto& confirmed = choice->confirmation) {
     out << fmt::format("{:.2f}x faster with {} (95% interval {:.2f}x to {:.2f}x).\n", confirmed->speedup.median, recipe,
                        confirmed->speedup.low, confirmed->speedup.high);
-    out << fmt::format("{:.1f} us before and {:.1f} us after: built by nvcc, medians of {} runs each with a cold L2.\n",
+    out << fmt::format("{:.1f} us before and {:.1f} us after: built by nvcc, medians of {} runs each with a {} L2.\n",
                        confirmed->original_microseconds.median, confirmed->microseconds.median,
-                       confirmed->speedup.samples);
+                       confirmed->speedup.samples, confirmed->warm_l2 ? "warm" : "cold");
     out << describe(confirmed->match) << '\n';
     print_checks(out, report);
     if (const Finalist* other = report.in_place ? &report.finalists[*report.in_place] : nullptr;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tuner/measure/caveats.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -69,7 +70,8 @@ Json json_of(const Finalist& finalist) {
   if (!finalist.why_guarded.empty()) json["why_guarded"] = finalist.why_guarded;
   if (const auto& confirmation = finalist.confirmation) {
     json["match"] = to_string(confirmation->match);
-    json["l2"] = "cold";
+    json["l2"] = confirmation->warm_l2 ? "warm" : "cold";
+    for (const auto& [check, path] : confirmation->paths) json["paths"][check] = to_string(path);
     json["original_microseconds"] = json_of(confirmation->original_microseconds);
     json["microseconds"] = json_of(confirmation->microseconds);
     json["speedup"] = json_of(confirmation->speedup);

@@ -1,8 +1,9 @@
 #include "tuner/worker/gpu_server.h"
 
-#include <deque>
+#include <algorithm>
 
 #include "runtime/driver.h"
+#include "runtime/statistics.h"
 
 namespace autotune::tuner {
 
@@ -14,11 +15,15 @@ Message GpuServer::answer(const Message& request) try {
     load(request.at("inputs"));
     return nullptr;
   }
-  if (task == "time") return time(request.at("binaries"), request.at("plan"));
+  if (request.contains("binaries")) {
+    std::deque<BoundKernel> kernels = warmed_up(request.at("binaries"));
+    return task == "time" ? Message(time(kernels, request.at("plan"))) : Message(confirm(kernels, request.at("plan")));
+  }
 
   BoundKernel kernel(*replay_, request.at("binary"));
   if (task == "baseline") return verifier_->learn(kernel);
   if (task == "compare") return verifier_->compare(kernel);
+  if (task == "read") return kernel.read_after_run(request.at("variable"));
   if (task == "profile") return profile(kernel);
   throw std::invalid_argument("unknown request " + task);
 } catch (const runtime::DriverError& error) {
@@ -26,15 +31,23 @@ Message GpuServer::answer(const Message& request) try {
   throw VariantFailure(Status::kFault, error.what());
 }
 
-void GpuServer::load(const Inputs& inputs) {
-  verifier_.reset();
-  verifier_.emplace(replay_.emplace(inputs), comparer_);
+void GpuServer::load(Inputs inputs) {
+  const std::optional<Resizing> resized = std::exchange(inputs.resized, std::nullopt);
+  if (!verifier_ || inputs != loaded_) {
+    verifier_.reset();
+    verifier_.emplace(replay_.emplace(inputs), comparer_);
+    loaded_ = std::move(inputs);
+  }
+  replay_->resize(resized);
 }
 
-Samples GpuServer::time(const std::vector<Binary>& binaries, const SamplePlan& plan) {
+std::deque<BoundKernel> GpuServer::warmed_up(const std::vector<Binary>& binaries) const {
   std::deque<BoundKernel> kernels;
   for (const Binary& binary : binaries) kernels.emplace_back(*replay_, binary).run();
+  return kernels;
+}
 
+Samples GpuServer::time(std::deque<BoundKernel>& kernels, const SamplePlan& plan) {
   Samples samples(kernels.size());
   const Stopwatch stopwatch;
   for (int round = 0; round < plan.most_rounds; ++round) {
@@ -42,10 +55,29 @@ Samples GpuServer::time(const std::vector<Binary>& binaries, const SamplePlan& p
     for (std::size_t turn = 0; turn < kernels.size(); ++turn) {
       const std::size_t index = (turn + round) % kernels.size();  // no kernel is always first
       kernels[index].restore();
-      samples[index].push_back(timer_.microseconds([&] { kernels[index].launch(); }));
+      samples[index].push_back(timer_.microseconds([&] { kernels[index].launch(); }, !plan.warm_l2));
     }
   }
   return samples;
+}
+
+CheckedSamples GpuServer::confirm(std::deque<BoundKernel>& kernels, const SamplePlan& plan) {
+  const double busy_before = watch_.look().busy_share;
+  CheckedSamples result{.samples = time(kernels, plan), .state = watch_.look()};
+  result.state.busy_share = std::max(result.state.busy_share, busy_before);
+  std::vector<double> empty(plan.least_rounds);
+  for (double& sample : empty) sample = timer_.microseconds([&] { watch_.launch_empty(); }, !plan.warm_l2);
+  result.state.empty_microseconds = runtime::estimate(empty).median;
+
+  for (BoundKernel& kernel : kernels) {
+    try {
+      result.checks.push_back({verifier_->compare(kernel)});
+    } catch (const VariantFailure& failure) {
+      if (failure.status() != Status::kWrong) throw;
+      result.checks.push_back({.difference = failure.what()});
+    }
+  }
+  return result;
 }
 
 std::vector<Counter> GpuServer::profile(BoundKernel& kernel) {

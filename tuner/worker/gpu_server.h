@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "runtime/comparer.h"
@@ -9,6 +10,7 @@
 #include "tuner/worker/profiler.h"
 #include "tuner/worker/replay.h"
 #include "tuner/worker/verifier.h"
+#include "tuner/worker/watch.h"
 
 namespace autotune::tuner {
 
@@ -20,8 +22,10 @@ class GpuServer {
   Message answer(const Message& request);
 
  private:
-  void load(const Inputs& inputs);
-  Samples time(const std::vector<Binary>& binaries, const SamplePlan& plan);
+  void load(Inputs inputs);
+  std::deque<BoundKernel> warmed_up(const std::vector<Binary>& binaries) const;
+  Samples time(std::deque<BoundKernel>& kernels, const SamplePlan& plan);
+  CheckedSamples confirm(std::deque<BoundKernel>& kernels, const SamplePlan& plan);
   std::vector<Counter> profile(BoundKernel& kernel);
 
   runtime::Toolkit toolkit_;
@@ -29,6 +33,8 @@ class GpuServer {
   runtime::Context context_{device_};
   runtime::Comparer comparer_;
   runtime::Timer timer_{device_};
+  Watch watch_{device_};
+  Inputs loaded_;
   std::optional<Replay> replay_;
   std::optional<Verifier> verifier_;
   std::optional<Profiler> profiler_;

@@ -3,6 +3,7 @@
 //   cuda-autotune-worker janitor FOLDER
 //   cuda-autotune-worker compiler CUDA_ROOT
 //   cuda-autotune-worker gpu CUDA_ROOT
+//   cuda-autotune-worker once REQUEST_FILE
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "runtime/compiler.h"
 #include "tuner/measure/messages.h"
+#include "tuner/system/files.h"
 #include "tuner/system/workspace.h"
 #include "tuner/worker/gpu_server.h"
 
@@ -31,8 +33,19 @@ void serve(const Channel& channel, const std::function<Message(const Message&)>&
   }
 }
 
+// One launch, for a sanitizer to watch.
+void run_once(const Message& request) {
+  const runtime::Context context(runtime::Device::first());
+  const Replay replay(request.at("inputs"), Replay::Buffers::kApart);
+  BoundKernel(replay, request.at("binary")).run();
+}
+
 // Each server is made by the first request, so that a failure to start is that request's reply.
 bool serve_in_role(const std::vector<std::string>& words) {
+  if (words.size() == 2 && words[0] == "once") {
+    run_once(Message::from_cbor(read_file(words[1])));
+    return true;
+  }
   const Channel channel(Channel::kChildDescriptor);
   if (words.size() == 2 && words[0] == "janitor") {
     serve_as_janitor(channel, words[1]);

@@ -35,11 +35,19 @@ LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule,
 
 }  // namespace
 
-Replay::Replay(const Inputs& inputs)
+Replay::Replay(const Inputs& inputs, Buffers buffers)
     : capture_(load_capture(inputs.capture)),
       layout_(lay_out(capture_.regions)),
       recorded_(layout_.bytes),
-      working_(layout_.bytes + ArenaLayout::kAlignment) {
+      working_(layout_.bytes + ArenaLayout::kAlignment),
+      resized_(inputs.resized) {
+  for (std::size_t index = 0; const Region& region : capture_.regions) {
+    const bool is_apart = buffers == Buffers::kApart && !region.is_symbol;
+    const DeviceSpan place =
+        is_apart ? apart_.try_emplace(index, region.bytes).first->second.span() : region_in(working(), index);
+    addresses_.offsets.push_back(place.address);
+    ++index;
+  }
   runtime::fill(recorded(), kGapByte);
   for (std::size_t region = 0; region < capture_.regions.size(); ++region) upload_region(inputs, region);
 }
@@ -55,10 +63,28 @@ void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
   for (std::size_t done = 0; done < region.bytes; done += piece.size()) {
     piece.resize(std::min(piece.size(), region.bytes - done));
     if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
-    relocate(piece, pointers, capture_, layout_, working().address);
-    if (inputs.perturbed) perturb(piece, region.contents, index, done);
+    relocate(piece, pointers, capture_, addresses_, 0);
+    if (inputs.perturbed && std::ranges::count(inputs.unperturbed, index) == 0)
+      perturb(piece, region.contents, index, done);
     runtime::upload(region_in(recorded(), index).part(done, piece.size()), piece.data());
   }
+}
+
+LaunchShape Replay::shape() const {
+  LaunchShape shape = capture_.shape;
+  if (resized_) shape.grid = resized_->grid;
+  return shape;
+}
+
+Arguments Replay::arguments() const {
+  Capture launch = capture_;
+  if (resized_) launch.arguments = resized_->arguments;
+  return relocate(launch, addresses_, 0);
+}
+
+void Replay::restore() const {
+  runtime::copy(working(), recorded());
+  for (const auto& [region, memory] : apart_) runtime::copy(memory.span(), region_in(recorded(), region));
 }
 
 DeviceSpan Replay::working() const {
@@ -73,9 +99,9 @@ BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
     : replay_(replay),
       module_(binary.cubin),
       function_(module_.function(binary.kernel)),
-      shape_(shape_for(function_, binary.rule, replay.capture().shape)),
-      original_grid_(replay.capture().shape.grid),
-      values_(relocate(replay.capture(), replay.layout(), replay.working().address)) {
+      shape_(shape_for(function_, binary.rule, replay.shape())),
+      original_grid_(replay.shape().grid),
+      values_(replay.arguments()) {
   if (binary.rule.passes_grid()) arguments_.push_back(&original_grid_);
   for (std::vector<std::byte>& value : values_) arguments_.push_back(value.data());
 
@@ -91,7 +117,7 @@ BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
 }
 
 void BoundKernel::restore() const {
-  runtime::copy(replay_.working(), replay_.recorded());
+  replay_.restore();
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_module, in_arena);
 }
 
@@ -107,6 +133,14 @@ void BoundKernel::run() {
     throw VariantFailure(too_big ? Status::kOverLimit : Status::kFault, error.what());
   }
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_arena, in_module);
+}
+
+std::string BoundKernel::read_after_run(const std::string& variable) {
+  run();
+  const DeviceSpan span = module_.global(variable);
+  std::string bytes(span.bytes, '\0');
+  runtime::download(bytes.data(), span);
+  return bytes;
 }
 
 }  // namespace autotune::tuner

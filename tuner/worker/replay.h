@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -16,7 +17,18 @@ namespace autotune::tuner {
 // A capture on the GPU: an arena in its recorded state, and a second one that kernels run on.
 class Replay {
  public:
-  explicit Replay(const Inputs& inputs);
+  // Apart, kernels run on an allocation for each buffer, whose bounds a sanitizer knows. Nothing can be compared then.
+  enum class Buffers { kInArena, kApart };
+
+  explicit Replay(const Inputs& inputs, Buffers buffers = Buffers::kInArena);
+
+  // For kernels that are bound from now on. With nothing, the launch is the recorded one.
+  void resize(const std::optional<Resizing>& resized) { resized_ = resized; }
+  LaunchShape shape() const;
+  // They point to where kernels run.
+  Arguments arguments() const;
+  // Queues a copy of the recorded state to there.
+  void restore() const;
 
   const Capture& capture() const { return capture_; }
   const ArenaLayout& layout() const { return layout_; }
@@ -33,6 +45,9 @@ class Replay {
   ArenaLayout layout_;
   runtime::DeviceMemory recorded_;
   runtime::DeviceMemory working_;
+  std::map<std::size_t, runtime::DeviceMemory> apart_;  // by region
+  ArenaLayout addresses_;                               // of the regions that kernels run on
+  std::optional<Resizing> resized_;
 };
 
 // A kernel, bound to a replay's working arena. Its variables live in its own module, so their values are copied there
@@ -48,6 +63,7 @@ class BoundKernel {
 
   // Restores, launches and waits. Throws VariantFailure after a fault.
   void run();
+  std::string read_after_run(const std::string& variable);
 
  private:
   const Replay& replay_;

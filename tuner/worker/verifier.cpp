@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "tuner/system/clock.h"
 
@@ -16,6 +17,23 @@ constexpr int kRepeatsWithAtomics = 8;
 
 // The spread is the largest of a few runs, which one more run of the original itself could pass.
 constexpr double kSpreadMargin = 2;
+
+// Whether some float differs, and is not a NaN afterwards.
+bool changes_to_a_number(const std::vector<char>& before, const std::vector<char>& after,
+                         const rewriter::Contents& contents) {
+  const std::size_t bytes = contents.is_bfloat16 ? 2 : contents.float_bytes;
+  const std::uint64_t infinity = contents.is_bfloat16 ? 0x7f80
+                                 : bytes == 2         ? 0x7c00
+                                 : bytes == 4         ? 0x7f800000
+                                                      : 0x7ff0000000000000;
+  const std::uint64_t magnitude = (std::uint64_t{1} << (8 * bytes - 1)) - 1;
+  for (std::size_t at = 0; at + bytes <= after.size(); at += bytes) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &after[at], bytes);
+    if (std::memcmp(&before[at], &after[at], bytes) != 0 && (bits & magnitude) <= infinity) return true;
+  }
+  return false;
+}
 
 std::string describe(const Region& region, const runtime::Difference& difference) {
   if (!std::isfinite(difference.largest_error)) {
@@ -85,20 +103,40 @@ std::string Verifier::weakness() const {
   const std::vector<Region>& regions = replay_.capture().regions;
   std::uint64_t changed_bytes = 0;
   bool has_variety = false;
+  bool has_numbers = false;
   for (std::size_t region = 0; region < regions.size(); ++region) {
     const runtime::DeviceSpan after = replay_.region_in(expected_.span(), region);
     const std::uint64_t changed = comparer_.compare(after, replay_.region_in(replay_.recorded(), region), 0).count;
     if (changed == 0) continue;
-    if (regions[region].contents.only_float_atomics) return "";  // a sum, to which every thread adds
     changed_bytes += changed;
+    if (writes_only_nans(region)) continue;
+    has_numbers = true;
+    if (regions[region].contents.only_float_atomics) return "";  // a sum, to which every thread adds
     // Memory that holds one value equals itself moved by one element.
     const std::size_t step = regions[region].contents.float_bytes == 8 ? 8 : 4;
     const std::size_t rest = after.bytes - std::min(step, after.bytes);
     has_variety = has_variety || comparer_.compare(after.part(0, rest), after.part(step, rest), 0).count > 0;
   }
   if (changed_bytes == 0) return "the launch changes no memory";
+  if (!has_numbers) return "every value that the launch writes is NaN";
   if (changed_bytes <= kFewBytes) return fmt::format("the launch changes only {} bytes", changed_bytes);
   return has_variety ? "" : "each output holds a single value throughout";
+}
+
+// It reads on only until the first number, which is almost always in the first piece that changed.
+bool Verifier::writes_only_nans(std::size_t region) const {
+  constexpr std::size_t kPieceBytes = 1 << 20;
+  const Region& described = replay_.capture().regions[region];
+  if (!described.contents.has_floats()) return false;
+  for (std::size_t done = 0; done < described.bytes; done += kPieceBytes) {
+    const auto piece_of = [&](runtime::DeviceSpan arena) {
+      std::vector<char> piece(std::min(kPieceBytes, described.bytes - done));
+      runtime::download(piece.data(), replay_.region_in(arena, region).part(done, piece.size()));
+      return piece;
+    };
+    if (changes_to_a_number(piece_of(replay_.recorded()), piece_of(expected_.span()), described.contents)) return false;
+  }
+  return true;
 }
 
 runtime::Difference Verifier::difference_in(std::size_t region) const {

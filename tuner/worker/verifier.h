@@ -21,6 +21,7 @@ class Verifier {
 
  private:
   std::string weakness() const;
+  bool writes_only_nans(std::size_t region) const;
   runtime::Difference difference_in(std::size_t region) const;
 
   const Replay& replay_;

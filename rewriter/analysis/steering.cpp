@@ -1,0 +1,135 @@
+#include "rewriter/analysis/steering.h"
+
+#include <algorithm>
+#include <map>
+
+namespace autotune::rewriter {
+namespace {
+
+// A variable, or the memory that the pointers in a parameter or a global variable lead to.
+struct Cell {
+  const Variable* variable;
+  bool is_pointee = false;
+
+  auto operator<=>(const Cell&) const = default;
+};
+
+// What a value may have come from.
+struct Origins {
+  std::set<Cell> pointees;
+  Variables floats;
+
+  // True if that adds something.
+  bool add(const Origins& other) {
+    const std::size_t before = pointees.size() + floats.size();
+    pointees.insert(other.pointees.begin(), other.pointees.end());
+    floats.insert(other.floats.begin(), other.floats.end());
+    return pointees.size() + floats.size() > before;
+  }
+};
+
+class Tracer {
+ public:
+  explicit Tracer(const Function& kernel) : kernel_(kernel) {}
+
+  Variables trace() {
+    while (std::exchange(has_grown_, false)) {
+      results_.clear();
+      evaluate(kernel_.body);
+    }
+    return steering_;
+  }
+
+ private:
+  bool is_outside(const Variable* variable) const {
+    return variable->storage == Storage::kGlobal || variable->storage == Storage::kConstant ||
+           std::ranges::count(kernel_.parameters, variable, &VariablePtr::get) > 0;
+  }
+
+  std::set<Cell> cells_of(const NodePtr& object) {
+    const Node& node = *object;
+    // A borrowed reference counts as the object itself.
+    if (node.is(Kind::kVariable) || (node.is(Kind::kDereference) && root_variable(object)))
+      return {{root_variable(object)}};
+    if (node.is(Kind::kSubscript)) steer(evaluate(node[1]));
+    const bool is_part =
+        node.is(Kind::kParen) || node.is(Kind::kMember) || (node.is(Kind::kSubscript) && node[0]->type->is_array());
+    if (is_part) return cells_of(node[0]);
+    return evaluate(node.is(Kind::kSubscript) || node.is(Kind::kDereference) ? node[0] : object).pointees;
+  }
+
+  Origins load(const NodePtr& object) {
+    const Type& type = *object->type;
+    Origins value;
+    for (const Cell& cell : cells_of(object)) {
+      value.add(held_[cell]);
+      if (!is_outside(cell.variable) || type.is_integral()) continue;
+      if (!type.is_arithmetic()) value.pointees.insert({cell.variable, true});
+      if (!type.is_pointer() && (cell.is_pointee || cell.variable->storage != Storage::kPrivate))
+        value.floats.insert(cell.variable);
+    }
+    return value;
+  }
+
+  void store(const std::set<Cell>& cells, const Origins& value) {
+    for (const Cell& cell : cells) has_grown_ |= held_[cell].add(value);
+  }
+
+  void steer(const Origins& value) { steering_.insert(value.floats.begin(), value.floats.end()); }
+
+  Origins call(const Node& node) {
+    const Function& callee = *node.callee;
+    for (std::size_t index = 0; index < std::min(node.children.size(), callee.parameters.size()); ++index) {
+      const Cell parameter{callee.parameters[index].get()};
+      store({parameter}, evaluate(node[index]));
+      if (node[index]->is(Kind::kModify)) store(cells_of((*node[index])[0]), Origins(held_[parameter]));
+    }
+    if (!results_.contains(&callee)) {
+      const Function* caller = std::exchange(function_, &callee);
+      results_[&callee];
+      evaluate(callee.body);
+      function_ = caller;
+    }
+    return results_[&callee];
+  }
+
+  Origins evaluate(const NodePtr& tree) {
+    const Node& node = *tree;
+    if (node.callee) return call(node);
+    switch (node.kind) {
+      case Kind::kUnevaluated:
+      case Kind::kVariable: return {};
+      case Kind::kAddress: return {.pointees = cells_of(node[0])};
+      case Kind::kLoad:
+      case Kind::kModify:
+      case Kind::kIncrement: return load(node[0]);
+      default: break;
+    }
+    Origins value;
+    for (std::size_t index = node.is(Kind::kAssign) ? 1 : 0; index < node.children.size(); ++index) {
+      const Origins part = evaluate(node[index]);
+      const bool moves_pointer = (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.type->is_pointer() &&
+                                 node[index]->type->is_integral();
+      if (moves_pointer || (node.is_loop() && index == 1)) steer(part);
+      value.add(part);
+    }
+    if (node.is(Kind::kAssign)) store(cells_of(node[0]), value);
+    if (node.is(Kind::kDeclarator)) store({{node.variable.get()}}, value);
+    if (node.is(Kind::kReturn)) results_[function_].add(value);
+    if (node.traits & (kAtomic | kWritesArguments)) store(value.pointees, {.floats = value.floats});
+    return value;
+  }
+
+  const Function& kernel_;
+  const Function* function_ = &kernel_;  // that is being evaluated
+  std::map<Cell, Origins> held_;
+  std::map<const Function*, Origins> results_;  // of the functions that this pass has entered
+  Variables steering_;
+  bool has_grown_ = true;
+};
+
+}  // namespace
+
+Variables steering_floats(const Function& kernel) { return Tracer(kernel).trace(); }
+
+}  // namespace autotune::rewriter

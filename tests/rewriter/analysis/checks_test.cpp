@@ -1,0 +1,79 @@
+// What the rewriter works out for the verifier's extra checks.
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+Subject kernel_with(const std::string& body) {
+  return Subject(fmt::format(R"(struct Image {{ int width; float* pixels; }};
+__constant__ float scales[4];
+__device__ int bin_of(float value) {{ return int(value); }}
+__device__ void fetch(float& to, const float* from) {{ to = *from; }}
+__global__ void Kernel(int w, int h, int step, float* out, const float* a, const int* b, Image image) {{
+  
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+  {}
+}})",
+                             body));
+}
+
+std::vector<std::string> steering_in(const std::string& body) { return kernel_with(body).kernel().steering_floats(); }
+
+TEST(SteeringFloats, AreNotThoseThatOnlyReachResultsOrBranches) {
+  EXPECT_THAT(steering_in("if (a[x] > 0) image.pixels[b[x] * image.width] = a[x] * scales[0]; out[image.width] = 1;"),
+              IsEmpty());
+}
+
+TEST(SteeringFloats, AreFollowedToAddressesAndLoopBounds) {
+  EXPECT_THAT(steering_in("out[int(a[x])] = image.pixels[x];"), ElementsAre("a"));
+  EXPECT_THAT(steering_in("for (float t = 0; t < image.pixels[x]; t += 1) out[x] += a[x];"), ElementsAre("image"));
+  EXPECT_THAT(
+      steering_in(
+          "__shared__ float tile[32]; float* p = tile; p[x] = a[x]; __syncthreads(); *(out + bin_of(tile[0])) = 1;"),
+      ElementsAre("a"));
+  EXPECT_THAT(steering_in("float v; fetch(v, a + x); out[bin_of(v * scales[1])] = 1;"), ElementsAre("a", "scales"));
+  EXPECT_THAT(steering_in("int at = 0; for (int i = 0; i < w; ++i) { out[at] = 1; at = a[i]; }"), ElementsAre("a"));
+}
+
+// The grid's x, then w, h and step.
+std::vector<int> ragged(const std::string& body, int w, int h, int step) {
+  rewriter::ModelLaunch launch{.shape = {.grid = {64, 2}, .block = {32}}};
+  for (const int value : {w, h, step})
+    std::memcpy(launch.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
+  launch = kernel_with(body).kernel().ragged_launch(launch);
+  std::vector<int> numbers{static_cast<int>(launch.shape.grid.x)};
+  for (const std::vector<std::byte>& argument : launch.arguments)
+    std::memcpy(&numbers.emplace_back(), argument.data(), sizeof(int));
+  return numbers;
+}
+
+TEST(RaggedLaunch, ShrinksTheGridAndTheLargeBoundsToOddNumbers) {
+  EXPECT_THAT(ragged("if (x < w && y < h) out[y * w + x] = step;", 2048, 2, 1000), ElementsAre(43, 1299, 2, 1000));
+}
+
+TEST(RaggedLaunch, KeepsWhatCouldMakeTwoThreadsStoreToOnePlace) {
+  EXPECT_THAT(ragged("if (y < w) out[y * w + x] = 1;", 2048, 0, 0), ElementsAre(43, 2048, 0, 0));
+  EXPECT_THAT(ragged("for (int i = x; i < w; i += step) out[i] += 1;", 1 << 20, 0, 2048),
+              ElementsAre(43, 655379, 0, 2048));
+}
+
+TEST(Probe, FlagsTheTunedSideOfEachCondition) {
+  const Subject subject = kernel_with("if (x < w) out[x] = a[x];");
+  EXPECT_THAT(subject.kernel().probe_code(rewriter::parse_recipe("merge(x,4) vectorize(threads)")).source,
+              AllOf(HasSubstr("char cuda_autotune_probe[1];"), HasSubstr("cuda_autotune_probe[0] = 1;"),
+                    Not(HasSubstr("cuda_autotune_probe[1] = 1;"))));
+  EXPECT_EQ(subject.kernel().probe_code({}).source, "");
+}
+
+}  // namespace
+}  // namespace autotune::testing

@@ -1,0 +1,82 @@
+// The finals, on the fake GPU.
+#include "tests/tuner/fake/fake_gpu.h"
+
+namespace autotune::testing {
+namespace {
+
+using nlohmann::json;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Confirming : public FakeGpu {
+ protected:
+  std::string output_of(std::vector<std::string> words = {"--recipe", "pad(tile,1)"}) {
+    words.insert(words.begin(), {"--grid=8,8", "--block=32,32", "--arg=side=256"});
+    const ProcessResult result = run(words);
+    EXPECT_EQ(result.status, 0) << result.errors;
+    return result.output;
+  }
+
+  // The worker's answer to the last timing, in which the variant is twice as fast.
+  void confirm_with(const std::string& difference, double busy_share, double megahertz) {
+    const json result{
+        {"samples", {std::vector(15, 20.0), std::vector(15, 10.0)}},
+        {"checks", {{{"match", 0}, {"difference", ""}}, {{"match", 0}, {"difference", difference}}}},
+        {"state",
+         {{"busy_share", busy_share}, {"megahertz", megahertz}, {"peak_megahertz", 1980}, {"empty_microseconds", 9}}}};
+    script.requests = {{{{"do", "confirm"}}, RequestRule::kReply, {{"result", result}}}};
+  }
+
+  static json on_ragged(const char* task) { return {{"do", task}, {"inputs", {{"resized", {{"grid", {{"x", 7}}}}}}}}; }
+};
+
+TEST_F(Confirming, NamesEachCheckAndTheCachesState) {
+  EXPECT_THAT(output_of({"--recipe", "pad(tile,1)", "--l2", "warm"}),
+              AllOf(HasSubstr("with a warm L2"), HasSubstr("a smaller, ragged launch"),
+                    HasSubstr("a run after the timing"), Not(HasSubstr("The GPU is"))));
+  EXPECT_EQ(requests({{"plan", {{"warm_l2", false}}}}), 0);
+  EXPECT_EQ(tool.report()["finalists"][0]["paths"]["a smaller, ragged launch"], "tuned");
+}
+
+TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyOnTheRaggedLaunch) {
+  script.requests = {{on_ragged("compare"), RequestRule::kReply, {{"error", "out differs"}, {"status", 4}}}};
+  EXPECT_THAT(output_of(), HasSubstr("No change"));
+  EXPECT_THAT(variant("pad(tile,1)")["detail"], HasSubstr("on a smaller, ragged launch: out differs"));
+}
+
+TEST_F(Confirming, TakesNoVerdictFromACheckThatTheOriginalFails) {
+  script.requests = {{on_ragged("baseline"), RequestRule::kReply, {{"error", "an illegal address"}, {"status", 5}}}};
+  EXPECT_THAT(output_of(),
+              AllOf(HasSubstr("2.00x faster"), HasSubstr("ragged launch proves little: the original itself fails")));
+}
+
+TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyAfterTheTiming) {
+  confirm_with("out differs", 0, 1980);
+  EXPECT_THAT(output_of(), HasSubstr("No change"));
+  EXPECT_EQ(variant("pad(tile,1)")["detail"], "after it was timed: out differs");
+}
+
+TEST_F(Confirming, ReportsABusyAndThrottledGpuAndAShortKernel) {
+  confirm_with("", 0.5, 900);
+  EXPECT_THAT(output_of(), AllOf(HasSubstr("other work took 50% of its time"), HasSubstr("900 of its 1980 MHz"),
+                                 HasSubstr("the 9.0 us that even an empty kernel takes")));
+}
+
+TEST_F(Confirming, SaysWhenOnlyTheFallbackRan) {
+  script.requests = {{{{"do", "read"}}, RequestRule::kReply, {{"result", std::string(1, '\0')}}}};
+  tool.folder.write("k.cu", R"(__global__ void Transpose(float* out, const float* in, int side) {
+    const int i = (blockIdx.y * blockDim.y + threadIdx.y) * side + blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < side * side) out[i] = in[i];
+  })");
+  EXPECT_THAT(output_of({"--recipe", "merge(x,4) vectorize(threads)"}),
+              HasSubstr("the tuned launch proves little: only the variant's fallback ran"));
+}
+
+TEST_F(Confirming, TimesTheOriginalAsItsOwnRival) {
+  EXPECT_THAT(output_of({"--recipe", "original"}), HasSubstr("No change"));
+  EXPECT_EQ(tool.report()["finalists"][0]["speedup"]["median"], 1);
+}
+
+}  // namespace
+}  // namespace autotune::testing
