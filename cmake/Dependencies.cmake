@@ -40,6 +40,11 @@ target_include_directories(clang_tooling SYSTEM INTERFACE ${llvm_include_dir})
 target_link_libraries(clang_tooling INTERFACE ${clang_archives} ${llvm_archives} ${llvm_plugin_archive}
                                               ${AUTOTUNE_ZLIB} ${AUTOTUNE_ZSTD} Threads::Threads)
 
+llvm_config(llvm_support_archives --link-static --libfiles support)
+add_library(llvm_support INTERFACE)
+target_include_directories(llvm_support SYSTEM INTERFACE ${llvm_include_dir})
+target_link_libraries(llvm_support INTERFACE ${llvm_support_archives} ${AUTOTUNE_ZLIB} ${AUTOTUNE_ZSTD})
+
 # The program finds Clang's own headers beside itself.
 set(AUTOTUNE_CLANG_RESOURCES ${PROJECT_BINARY_DIR}/lib/cuda-autotune/clang)
 file(COPY ${llvm_library_dir}/clang/22/include/ DESTINATION ${AUTOTUNE_CLANG_RESOURCES}/include)

@@ -42,6 +42,12 @@ Device Device::current() {
   return describe(handle);
 }
 
+std::size_t Device::memory_bytes() const {
+  std::size_t bytes = 0;
+  check(driver().cuDeviceTotalMem(&bytes, handle), "reading the size of the GPU's memory");
+  return bytes;
+}
+
 Context::Context(const Device& device) : device_(device.handle) {
   check(driver().cuDevicePrimaryCtxRetain(&handle_, device_), "creating a CUDA context");
   check(driver().cuCtxSetCurrent(handle_), "entering the CUDA context");

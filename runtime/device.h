@@ -19,6 +19,8 @@ struct Device {
   static Device first();
   // That of this thread's context.
   static Device current();
+
+  std::size_t memory_bytes() const;
 };
 
 // Makes the device's primary context current on this thread. It must outlive everything made in it.

@@ -35,6 +35,9 @@ set_target_properties(cuda-autotune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY $
 
 # Capturing, compiling and measuring, which need no Clang either.
 add_library(autotune_measure STATIC
+  cache/cache.cpp
+  cache/digest.cpp
+  cache/preprocessed.cpp
   launch/census.cpp
   launch/data_file.cpp
   launch/program.cpp
@@ -46,19 +49,27 @@ add_library(autotune_measure STATIC
   measure/compile_pool.cpp
   measure/flags.cpp
   measure/gpu.cpp
+  measure/gpu_link.cpp
   measure/nvcc.cpp
+  measure/nvcc_words.cpp
   measure/resources.cpp
   measure/sanitizer.cpp
   measure/worker.cpp
   search/variant.cpp)
-target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers)
+target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
 
 add_library(autotune_tuner STATIC
+  cache/stored_search.cpp
+  cli/cache_scopes.cpp
   cli/compile_commands.cpp
+  cli/interruption.cpp
   cli/launch_choice.cpp
   cli/options.cpp
+  cli/output_folder.cpp
+  cli/program_capture.cpp
   cli/shipping.cpp
+  cli/source_files.cpp
   cli/tune.cpp
   measure/bench.cpp
   measure/caveats.cpp
@@ -73,7 +84,8 @@ add_library(autotune_tuner STATIC
   report/output_files.cpp
   search/ranking.cpp
   search/search.cpp
-  search/shares.cpp)
+  search/shares.cpp
+  system/descendants.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options)
 
 add_executable(cuda-autotune cli/main.cpp)

@@ -107,6 +107,7 @@ CUresult cuGetErrorString(CUresult error, const char** words) {
   return give(words, error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the fake driver refuses");
 }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return give(bytes, size_t{16} << 30); }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   std::snprintf(name, length, "Fake GPU %d", device);

@@ -13,11 +13,13 @@ target_link_libraries(measure_test PRIVATE autotune_measure autotune_worker auto
 gtest_discover_tests(measure_test)
 
 add_executable(tuner_test
+  cache_test.cpp
   command_line_test.cpp
   compile_commands_test.cpp
   diff_test.cpp
   lineup_test.cpp
   options_test.cpp
+  output_folder_test.cpp
   ranking_test.cpp
   report_test.cpp
   search_test.cpp)
@@ -31,6 +33,12 @@ target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)
 
 add_subdirectory(fake)
-add_executable(fault_test confirming_test.cpp variant_faults_test.cpp)
+add_executable(fault_test
+  confirming_test.cpp
+  interruption_test.cpp
+  machine_faults_test.cpp
+  names_test.cpp
+  rerun_test.cpp
+  variant_faults_test.cpp)
 target_link_libraries(fault_test PRIVATE fake_gpu)
 gtest_discover_tests(fault_test)

@@ -134,8 +134,12 @@ TEST(Arena, RegionsHaveGapsAroundThemUnlessTheyTouched) {
 class CaptureLaunch : public ::testing::Test {
  protected:
   void expect_refused(const Program& program, const ::testing::Matcher<std::string>& message) {
-    EXPECT_THAT([&] { capture_launches(workspace, runtime::Toolkit::find(), program, kernel, folder.path() / "out"); },
-                ThrowsMessage<rewriter::InputError>(message));
+    EXPECT_THAT(
+        [&] {
+          capture_launches(workspace, program, kernel.name, request_for(kernel, elf, runtime::Toolkit::find()),
+                           folder.path() / "out");
+        },
+        ThrowsMessage<rewriter::InputError>(message));
   }
 
   testing::TempFolder folder;
@@ -145,15 +149,15 @@ class CaptureLaunch : public ::testing::Test {
 };
 
 TEST_F(CaptureLaunch, SaysHowAProgramEndedWithoutTheLaunch) {
-  expect_refused({{"true"}, elf}, AllOf(HasSubstr("Scale"), HasSubstr("ended without launching")));
-  expect_refused({{"cat", folder.path() / "input.bin"}, elf}, AllOf(HasSubstr("status 1"), HasSubstr("input.bin")));
-  expect_refused({{"./absent"}, elf}, HasSubstr("cannot start ./absent"));
-  expect_refused({{"sleep", "600"}, elf, Seconds(0.01)}, HasSubstr("did not launch it within"));
+  expect_refused({{"true"}}, AllOf(HasSubstr("Scale"), HasSubstr("ended without launching")));
+  expect_refused({{"cat", folder.path() / "input.bin"}}, AllOf(HasSubstr("status 1"), HasSubstr("input.bin")));
+  expect_refused({{"./absent"}}, HasSubstr("cannot start ./absent"));
+  expect_refused({{"sleep", "600"}, Seconds(0.01)}, HasSubstr("did not launch it within"));
 }
 
 TEST_F(CaptureLaunch, NamesAnObstacleThatTheSourceShows) {
   kernel.replay_obstacle = "image is a texture";
-  expect_refused({{"true"}, elf}, HasSubstr("image is a texture"));
+  expect_refused({{"true"}}, HasSubstr("image is a texture"));
 }
 
 }  // namespace

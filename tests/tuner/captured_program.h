@@ -35,8 +35,9 @@ class CapturedProgram : public testing::NeedsGpu {
   std::filesystem::path capture(rewriter::KernelInfo kernel, const std::string& argument = "",
                                 Seconds limit = Seconds(60)) {
     kernel.elements.resize(1);
-    const Program run{{program, argument}, built.cubin, limit};
-    return capture_launches(workspace, toolkit, run, kernel, workspace.fresh_path("captures")).folders.front();
+    return capture_launches(workspace, {{program, argument}, limit}, kernel.name,
+                            request_for(kernel, built.cubin, toolkit), workspace.fresh_path("captures"))
+        .folders.front();
   }
 
   Binary from_program(const std::string& signature) const {

@@ -110,6 +110,16 @@ TEST_F(CommandLine, AnUnknownEntryListsTheKernelsAndLeavesNoStaleDiff) {
   const std::filesystem::path stale = tool.folder.write("out/best.diff", "from an earlier run");
   expect_bad_input(analyse("Flip"), AllOf(HasSubstr("Flip"), HasSubstr("Transpose")));
   EXPECT_FALSE(exists(stale));
+  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "from an earlier run");
+}
+
+TEST_F(CommandLine, AFileThatIsEmptyBinaryOrTooLargeIsRefused) {
+  tool.folder.write("src/k.cu", "\n");
+  expect_bad_input(analyse("K"), HasSubstr("src/k.cu is empty"));
+  expect_bad_input(tool.run({tool.program.parent_path() / "../lib/cuda-autotune/cuda-autotune-worker", "--list"}),
+                   HasSubstr("is a binary file"));
+  tool.folder.write("src/k.cu", kTransposeProgram + std::string(16 << 20, ' '));
+  expect_bad_input(analyse("Transpose"), HasSubstr("the limit is 16 MiB"));
 }
 
 TEST_F(CommandLine, DeviceCodeThatNvccRejectsGetsItsMessage) {

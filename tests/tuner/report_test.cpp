@@ -85,16 +85,6 @@ TEST_F(ReportTest, WithoutAGpuNoSpeedupIsClaimed) {
   EXPECT_THAT(printed(), Not(HasSubstr("faster")));
 }
 
-TEST_F(ReportTest, RemovingOutputsSparesTheUsersFiles) {
-  written();
-  out.write("unmeasured.diff", "old");
-  out.write("notes.txt", "mine");
-  remove_outputs(out.path());
-  EXPECT_EQ(std::distance(fs::directory_iterator(out.path()), {}), 2);
-  EXPECT_TRUE(fs::exists(out.path() / "notes.txt"));
-  EXPECT_TRUE(fs::exists(out.path() / "variants.cuh")) << "the source may include it";
-}
-
 TEST_F(ReportTest, TheConsoleShowsEachPart) {
   const std::string text = printed();
   EXPECT_THAT(text, HasSubstr("k.cu:7: bank-conflict in tile: 32 lanes share a bank"));

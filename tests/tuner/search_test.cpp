@@ -209,6 +209,13 @@ TEST_F(SearchTest, ASpentBudgetEndsTheSearch) {
   EXPECT_TRUE(result.out_of_time);
 }
 
+TEST_F(SearchTest, StopsAtTheMostVariants) {
+  lab.scripts["original"].extensions = {"pad(a,1)", "pad(a,2)"};
+  lab.scripts["pad(a,1)"] = {50, {"pad(a,1) pad(b,1)", "pad(a,1) pad(b,2)"}};
+  limits.most_variants = 3;
+  EXPECT_EQ(run().size(), 3);
+}
+
 TEST_F(SearchTest, WithoutAGpuTheModelSteers) {
   lab.has_gpu = false;
   lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)"}}},

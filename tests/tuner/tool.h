@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -25,9 +27,15 @@ class Tool {
     words.insert(words.begin(), program);
     environment.insert(settings.begin(), settings.end());
     ProcessResult result = run_program(words, {folder.path(), environment});
-    const std::filesystem::path scratch = cache.path() / "cuda-autotune";
-    EXPECT_TRUE(!exists(scratch) || is_empty(scratch)) << "scratch files were left behind";
+    // After SIGKILL the janitor is still at work.
+    EXPECT_TRUE(result.status == 128 + SIGKILL || !has_scratch_files()) << "scratch files were left behind";
     return result;
+  }
+
+  bool has_scratch_files() const {
+    std::error_code missing;
+    return std::ranges::any_of(std::filesystem::directory_iterator(cache.path() / "cuda-autotune", missing),
+                               [](const std::filesystem::path& path) { return path.filename() != "results"; });
   }
 
   std::string read(const std::string& name) const { return read_file(folder.path() / name); }

@@ -42,5 +42,20 @@ TEST_F(VariantFaults, OneThatCrashesTheCompiler) {
   EXPECT_EQ(variant("pad(tile,1)")["status"], "fault");
 }
 
+TEST_F(VariantFaults, OneThatHangsTheCompiler) {
+  script.requests = {{{{"role", "compiler"}, {"source", "tile[32][32 + 1]"}}, RequestRule::kHang}};
+  expect_a_win();
+  EXPECT_NE(variant("pad(tile,1)")["status"], "ok");
+}
+
+TEST_F(VariantFaults, AWorkerThatIsKilledAtAnyRequestCostsNothing) {
+  for (const nlohmann::json& when :
+       std::vector<nlohmann::json>{{{"role", "compiler"}}, {{"do", "load"}}, {{"do", "compare"}}, {{"do", "confirm"}}})
+    script.requests.push_back({.when = when, .act = RequestRule::kCrash, .times = 1});
+  expect_a_win();
+  for (const char* recipe : {"pad(tile,1)", "pad(tile,2)"}) EXPECT_EQ(variant(recipe)["status"], "ok");
+  EXPECT_THAT(tool.report()["notes"].dump(), ::testing::Not(HasSubstr("NVRTC")));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -41,6 +41,17 @@ TEST(Workspace, RemovesItsFolder) {
   EXPECT_TRUE(fs::is_empty(parent.path()));
 }
 
+TEST(Workspace, RemovesTheFolderOfARunThatWasLostDaysAgo) {
+  const testing::TempFolder parent;
+  for (const char* name : {"run-lost", "run-going", "results"}) parent.write(fs::path(name) / "file", "");
+  for (const char* name : {"run-lost", "results"})
+    fs::last_write_time(parent.path() / name, fs::file_time_type::clock::now() - std::chrono::days(4));
+  const Workspace workspace(parent.path());
+  EXPECT_FALSE(fs::exists(parent.path() / "run-lost"));
+  EXPECT_TRUE(fs::exists(parent.path() / "run-going"));
+  EXPECT_TRUE(fs::exists(parent.path() / "results"));
+}
+
 TEST(Workspace, AProcessTakesItsChildrenWithIt) {
   const testing::TempFolder parent;
   Workspace workspace(parent.path());

@@ -32,7 +32,7 @@ class Chooser : private LaunchSetting {
       return spec.captures.empty() ? from_spec(spec) : from_saved(spec);
     }
     if (options.program.empty() && (!kernel.file_has_main() || original.slice)) return from_spec({});
-    return has_gpu ? from_program() : assumed({});
+    return gpu_bytes ? from_program() : assumed({});
   }
 
  private:
@@ -45,7 +45,9 @@ class Chooser : private LaunchSetting {
   }
 
   void write_launch_file(const AnnotatedSpec& annotated) const {
-    if (!reads_launch_file()) write_file(launch_file(), to_toml(annotated, info(), options.out));
+    if (reads_launch_file()) return;
+    write_file(drafts / kLaunchFile, to_toml(annotated, info(), options.out));
+    publish(kLaunchFile);
   }
 
   LaunchChoice assumed(const LaunchSpec& given) const {
@@ -59,11 +61,9 @@ class Chooser : private LaunchSetting {
   }
 
   LaunchChoice from_program() const {
-    const Program program{
-        options.program.empty() ? std::vector<std::string>{nvcc.link(*original.file)} : options.program,
-        original.binary.cubin};
-    fs::remove_all(options.out / kCaptureFolder);
-    const Recording recording = capture_launches(workspace, toolkit, program, info(), options.out / kCaptureFolder);
+    Recording recording = program.take(toolkit, info(), original);
+    publish(kCaptureFolder);
+    for (fs::path& folder : recording.folders) folder = fs::absolute(options.out / kCaptureFolder / folder.filename());
     write_launch_file({{.captures = recording.folders}});
     say(fmt::format("Ran the program and captured launch {} of the {} seen of {}: {}", recording.numbers.front(),
                     recording.launches_seen, info().name, describe(load(recording.folders.front()))));
@@ -84,7 +84,7 @@ class Chooser : private LaunchSetting {
         given, info(), initial, [&](const rewriter::LaunchFacts& facts) { return kernel.infer_launch(facts); });
     write_launch_file(annotated);
     if (const std::string obstacle = obstacle_to(annotated); !obstacle.empty()) {
-      if (has_gpu) throw InputError(obstacle);
+      if (gpu_bytes) throw InputError(obstacle);
       note(obstacle);
       return assumed(given);
     }
@@ -95,11 +95,28 @@ class Chooser : private LaunchSetting {
                     describe(capture)));
     for (const std::string& assumption : annotated.assumptions) say("  assumed " + assumption);
     if (!reads_launch_file()) say(fmt::format("To change it, edit {0} and add --launch {0}", launch_file().string()));
-    if (!has_gpu) return {source, {capture.shape, capture.arguments}};
+    if (!gpu_bytes) return {source, {capture.shape, capture.arguments}};
 
+    require_room_for(capture);
     const fs::path folder = workspace.fresh_path("spec");
     capture_spec(annotated.spec, info(), initial, folder);
     return replay(source, {folder});
+  }
+
+  // Before the data is made, which for a mistyped count would take minutes.
+  void require_room_for(const Capture& capture) const {
+    const auto megabytes = [](std::size_t bytes) { return static_cast<double>(bytes) / 1e6; };
+    if (3 * capture.total_bytes() > *gpu_bytes) {
+      throw std::runtime_error(
+          fmt::format("the GPU has too little memory ({:.1f} MB). Tuning needs three copies of the launch's {:.1f} MB. "
+                      "Give a smaller launch.",
+                      megabytes(*gpu_bytes), megabytes(capture.total_bytes())));
+    }
+    if (capture.total_bytes() > fs::space(workspace.folder()).available) {
+      throw std::system_error(std::make_error_code(std::errc::no_space_on_device),
+                              fmt::format("cannot write the launch's {:.1f} MB in {} (XDG_CACHE_HOME moves it)",
+                                          megabytes(capture.total_bytes()), workspace.folder().parent_path().string()));
+    }
   }
 
   std::string obstacle_to(const AnnotatedSpec& annotated) const {

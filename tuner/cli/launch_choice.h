@@ -7,6 +7,7 @@
 
 #include "runtime/toolkit.h"
 #include "tuner/cli/options.h"
+#include "tuner/cli/program_capture.h"
 #include "tuner/measure/finals.h"
 
 namespace autotune::tuner {
@@ -19,10 +20,12 @@ struct LaunchSetting {
   const Options& options;
   Workspace& workspace;
   runtime::Toolkit toolkit;
-  const Nvcc& nvcc;
+  ProgramCapture& program;
   const rewriter::Kernel& kernel;
   const Original& original;
-  bool has_gpu = false;
+  std::optional<std::size_t> gpu_bytes;  // all of its memory; nothing without a GPU
+  std::filesystem::path drafts;
+  std::function<void(const std::string&)> publish;  // from the drafts to the output folder
   std::function<void(const std::string&)> say;
   std::function<void(const std::string&)> note;  // goes into the report too
 };

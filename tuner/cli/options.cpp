@@ -45,6 +45,7 @@ po::options_description visible_options() {
   add("no-gpu", "analyse, rewrite and compile, but run nothing");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
+  add("no-cache", "build and measure afresh, and store nothing");
   add("help,h", "show this text");
   add("version", "show the version");
   return options;
@@ -59,23 +60,27 @@ std::pair<std::string, std::string> nvcc_spelling(const std::string& word) {
   return {};
 }
 
-po::variables_map read_words(const Words& words) {
+po::variables_map read_words(const Words& words, std::map<std::string, Words>& typed) {
   po::options_description all = visible_options();
   all.add_options()("file", po::value<Words>());
   po::positional_options_description positional;
   positional.add("file", -1);
   po::variables_map values;
   try {
-    po::store(po::command_line_parser(words)
-                  .options(all)
-                  .positional(positional)
-                  .extra_parser(nvcc_spelling)
-                  .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
-                  .run(),
-              values);
+    const po::parsed_options parsed =
+        po::command_line_parser(words)
+            .options(all)
+            .positional(positional)
+            .extra_parser(nvcc_spelling)
+            .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
+            .run();
+    po::store(parsed, values);
+    for (const po::option& option : parsed.options)
+      std::ranges::copy(option.value, std::back_inserter(typed[option.string_key]));
   } catch (const po::error& error) {
     throw InputError(std::string(error.what()) + "; --help lists the options");
   }
+  for (const char* harmless : {"out", "apply"}) typed.erase(harmless);
   return values;
 }
 
@@ -164,7 +169,8 @@ std::string folder_name(const std::string& entry) {
 
 Options parse_options(const Words& words) {
   const auto dashes = std::ranges::find(words, "--");
-  const po::variables_map values = read_words({words.begin(), dashes});
+  std::map<std::string, Words> typed;
+  const po::variables_map values = read_words({words.begin(), dashes}, typed);
   if (values.contains("help")) return {.action = Options::Action::kHelp};
   if (values.contains("version")) return {.action = Options::Action::kVersion};
 
@@ -179,7 +185,9 @@ Options parse_options(const Words& words) {
                   .no_gpu = values.contains("no-gpu"),
                   .apply = values.contains("apply"),
                   .sanitize = values.contains("sanitize"),
-                  .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm"};
+                  .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm",
+                  .no_cache = values.contains("no-cache"),
+                  .typed = typed};
   options.out = value_of<std::string>(values, "out").value_or("autotune/" + folder_name(options.entry));
   if (values.contains("list")) {
     options.action = Options::Action::kList;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ struct Options {
   bool apply = false;
   bool sanitize = false;
   bool warm_l2 = false;
+  bool no_cache = false;
+  // Each option that can change a result, as it was typed. The cache goes by this, so it cannot miss a new one.
+  std::map<std::string, std::vector<std::string>> typed;
 };
 
 // `words` leave out the program's name. Throws rewriter::InputError.

@@ -8,8 +8,13 @@
 
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "tuner/cache/stored_search.h"
+#include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/interruption.h"
 #include "tuner/cli/launch_choice.h"
+#include "tuner/cli/output_folder.h"
 #include "tuner/cli/shipping.h"
+#include "tuner/cli/source_files.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/caveats.h"
 #include "tuner/measure/finals.h"
@@ -27,8 +32,7 @@ using rewriter::InputError;
 
 rewriter::SourceOptions source_for(const Options& options) {
   rewriter::SourceOptions source = options.source;
-  if (!fs::exists(source.file)) throw InputError("there is no file " + source.file.string());
-  if (!fs::is_regular_file(source.file)) throw InputError(source.file.string() + " is not a source file");
+  require_source_file(source.file);
   source.arch = options.arch.value_or(source.arch);
   source.cuda_root = runtime::Toolkit::find().root;
   source.clang_resources = private_folder() / "clang";
@@ -41,11 +45,12 @@ rewriter::SourceOptions source_for(const Options& options) {
 // One run of the tool. Each step fills in members that the later ones read.
 class Run {
  public:
-  Run(const Options& options, std::ostream& out) : options_(options), out_(out) {}
+  Run(const Options& options, OutputFolder& outputs, std::ostream& out)
+      : options_(options), outputs_(outputs), out_(out) {}
 
   void from_source_to_diff() {
-    remove_outputs(options_.out);
     source_ = source_for(options_);
+    cache_ = measurements_ = open_cache(options_, runtime::Toolkit{source_.cuda_root});
     if (!options_.no_gpu) find_gpu();
     parse_and_build();
 
@@ -59,14 +64,22 @@ class Run {
     if (gpu_) read_counters();
     report_.header = shipping_.finish(*kernel_, options_, source_, report_);
 
+    if (const std::optional<fs::path> changed = first_changed(files_))
+      note(fmt::format("{} changed during the run. The results are for the text that it had before.",
+                       changed->string()));
+    const std::vector<std::string> on_cache = cache_.notes();
+    report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
     report_.seconds = stopwatch_.elapsed().count();
-    write_outputs(report_, options_.out);
-    print_report(out_, report_, options_.out);
+    deliver();
+    for (const std::string& line : on_cache) say(line);
     hand_over();
   }
 
  private:
-  void say(const std::string& line) { out_ << line << '\n' << std::flush; }
+  void say(const std::string& line) {
+    interruption_.hold_off().unlock();
+    out_ << line << '\n' << std::flush;
+  }
 
   void note(const std::string& line) {
     say(line);
@@ -95,6 +108,8 @@ class Run {
     }
     report_.gpu = device.name;
     if (options_.sanitize) sanitizer_.emplace(workspace_, runtime::Toolkit{source_.cuda_root});
+    gpu_bytes_ = device.memory_bytes();
+    measurements_ = for_gpu(cache_, device).revocable();
   }
 
   void parse_and_build() {
@@ -102,8 +117,13 @@ class Run {
     if (!options_.ignored_flags.empty()) {
       note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
     }
-    nvcc_.emplace(workspace_, source_, options_.extra_flags);
-    std::future<FileBuild> build = std::async(std::launch::async, [&] { return nvcc_->build_original(); });
+    nvcc_.emplace(workspace_, source_, options_.extra_flags, cache_);
+    program_.emplace(options_, workspace_, *nvcc_, outputs_.drafts() / kCaptureFolder);
+    std::future<FileBuild> build = std::async(std::launch::async, [&] {
+      FileBuild file = nvcc_->build_original();
+      program_->start_early(for_source(measurements_, options_, *nvcc_), file);
+      return file;
+    });
     try {
       kernel_ = rewriter::Kernel::parse(source_, options_.entry);
     } catch (const InputError& error) {
@@ -115,7 +135,8 @@ class Run {
       }
       throw;
     }
-    pool_.emplace(workspace_, source_, options_.extra_flags);
+    files_ = snapshot_of(*kernel_);
+    pool_.emplace(workspace_, source_, options_.extra_flags, cache_);
     original_slice_ = Bench::start_original(*kernel_, *pool_);
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
     report_.confirms_on_slice = original_.slice.has_value();
@@ -129,24 +150,25 @@ class Run {
                        info().name));
     }
 
-    std::error_code error;
-    fs::create_directories(options_.out, error);
-    if (error) throw InputError(fmt::format("cannot make the folder {}: {}", options_.out.string(), error.message()));
     report_.entry = info().name;
     report_.file = source_.file;
     report_.arch = source_.arch;
   }
 
   void choose_launch() {
-    LaunchChoice choice =
-        tuner::choose_launch({options_, workspace_, runtime::Toolkit{source_.cuda_root}, *nvcc_, *kernel_, original_,
-                              report_.gpu.has_value(), [&](const std::string& line) { say(line); },
-                              [&](const std::string& line) { note(line); }});
+    LaunchChoice choice = tuner::choose_launch({options_, workspace_, runtime::Toolkit{source_.cuda_root}, *program_,
+                                                *kernel_, original_, gpu_bytes_, outputs_.drafts(),
+                                                [&](const std::string& name) {
+                                                  const auto whole = interruption_.hold_off();
+                                                  outputs_.publish(name);
+                                                },
+                                                [&](const std::string& line) { say(line); },
+                                                [&](const std::string& line) { note(line); }});
     launch_ = std::move(choice.model);
     checks_ = std::move(choice.checks);
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
-    if (report_.gpu) gpu_.emplace(workspace_, runtime::Toolkit{source_.cuda_root}, choice.timed);
+    if (report_.gpu) gpu_.emplace(workspace_, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);
     if (gpu_ && options_.warm_l2) gpu_->keep_l2_warm();
   }
 
@@ -175,11 +197,24 @@ class Run {
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
     }
-    say("Searching");
-    report_.search =
-        search(bench, options_.limits,
-               {info().place, usable_cores(), [&](const SearchResult& so_far) { say(describe_progress(so_far)); }});
+    const Cache stored = for_search(for_source(measurements_, options_, *nvcc_), *kernel_, files_, launch_,
+                                    gpu_ ? gpu_->inputs().capture : "");
+    if (std::optional<SearchResult> finished = read_search(stored)) {
+      report_.search = *std::move(finished);
+    } else {
+      say("Searching");
+      report_.search =
+          search(bench, options_.limits,
+                 {info().place, usable_cores(), [&](const SearchResult& so_far) { say(describe_progress(so_far)); },
+                  [&](const SearchResult& so_far) { interruption_.after_screening(so_far); }});
+      write_search(stored, report_.search);
+    }
+    interruption_.after_screening(report_.search);
     if (report_.search.out_of_time) note("The search stopped at its time limit. A larger --budget may find more.");
+    if (report_.search.variants.size() > options_.limits.most_variants) {
+      note(fmt::format("The search stopped at its limit of {} variants. --only and --skip narrow it.",
+                       options_.limits.most_variants));
+    }
   }
 
   void hold_finals() {
@@ -209,8 +244,10 @@ class Run {
       if (!report_.finalists.empty()) report_.chosen = 0;
       return;
     }
-    if (const std::optional<GpuState>& state = finals.gpu_state())
+    if (const std::optional<GpuState>& state = finals.gpu_state()) {
       for (const std::string& caveat : timing_caveats(*state, variants.front().cost())) note(caveat);
+      if (is_disturbed(*state)) measurements_.revoke();
+    }
     std::vector<Contender> contenders;
     contenders.reserve(report_.finalists.size());
     for (const Finalist& finalist : report_.finalists) {
@@ -218,6 +255,7 @@ class Run {
       contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
     }
     report_.chosen = choose_winner(contenders);
+    interruption_.after_finals(report_.winner());
     if (!report_.chosen) return;
     for (const auto& [check, path] : report_.winner()->confirmation->paths)
       if (report_.checks[check].empty()) report_.checks[check] = doubt_about(path);
@@ -239,6 +277,19 @@ class Run {
     }
   }
 
+  // On a full disk the terminal is the only place for the diff.
+  void deliver() {
+    try {
+      write_outputs(report_, outputs_.drafts());
+    } catch (const std::system_error&) {
+      if (report_.winner() != nullptr) say(report_.winner()->diff.text);
+      throw;
+    }
+    interruption_.finish_with([&] { outputs_.finish(); },
+                              "The run had finished, and its results are in " + options_.out.string());
+    print_report(out_, report_, options_.out);
+  }
+
   void hand_over() {
     if (const Finalist* choice = report_.choice(); choice != nullptr && !choice->patch.launcher_to_call.empty()) {
       say(fmt::format(
@@ -247,7 +298,9 @@ class Run {
           info().base_name, choice->patch.launcher_to_call));
     }
     if (options_.apply && report_.winner() != nullptr) {
-      apply_changes(report_.winner()->patch.files);
+      std::vector<rewriter::FileChange> changes = report_.winner()->patch.files;
+      changes.insert(changes.end(), files_.begin(), files_.end());
+      interruption_.finish_with([&] { apply_changes(changes); }, "The diff had been applied.");
       say("Applied the diff.");
       return;
     }
@@ -258,12 +311,19 @@ class Run {
   }
 
   const Options& options_;
+  OutputFolder& outputs_;
   std::ostream& out_;
   Stopwatch stopwatch_;
   Workspace workspace_;
+  Interruption interruption_{workspace_, out_, [this] { return outputs_.give_up(); }};
+  Cache cache_;
+  Cache measurements_;  // the same, for this GPU
+  std::optional<std::size_t> gpu_bytes_;
   rewriter::SourceOptions source_;
   std::optional<Nvcc> nvcc_;
+  std::optional<ProgramCapture> program_;
   std::optional<rewriter::Kernel> kernel_;
+  std::vector<rewriter::FileChange> files_;  // as they were parsed
   std::optional<CompilePool> pool_;
   std::future<Bench::FirstCompilation> original_slice_;
   Original original_;
@@ -278,7 +338,15 @@ class Run {
 
 }  // namespace
 
-void tune(const Options& options, std::ostream& out) { Run(options, out).from_source_to_diff(); }
+void tune(const Options& options, std::ostream& out) {
+  OutputFolder outputs(options.out);
+  try {
+    Run(options, outputs, out).from_source_to_diff();
+  } catch (const std::exception&) {
+    out << outputs.give_up() << std::flush;
+    throw;
+  }
+}
 
 void list(const Options& options, std::ostream& out) {
   for (const std::string& name : rewriter::list_kernels(source_for(options))) out << name << '\n';

@@ -75,11 +75,15 @@ fs::path region_file(const fs::path& folder, std::size_t region) {
   return folder / ("region-" + std::to_string(region) + ".bin");
 }
 
-void save_capture(const Capture& capture, const fs::path& folder) {
+std::string to_text(const Capture& capture) {
   json record = capture;
   record["format"] = Capture::kFormat;
+  return record.dump();
+}
+
+void save_capture(const Capture& capture, const fs::path& folder) {
   // In one step, because the tool watches for it.
-  write_file(folder / "launch.part", record.dump());
+  write_file(folder / "launch.part", to_text(capture));
   fs::rename(folder / "launch.part", folder / "launch.json");
 }
 

@@ -53,6 +53,9 @@ struct Capture {
 
 std::filesystem::path region_file(const std::filesystem::path& folder, std::size_t region);
 
+// What launch.json holds.
+std::string to_text(const Capture& capture);
+
 // Call it after the regions' files are written: launch.json marks the capture as whole.
 void save_capture(const Capture& capture, const std::filesystem::path& folder);
 bool holds_capture(const std::filesystem::path& folder);

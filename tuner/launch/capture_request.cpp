@@ -31,13 +31,19 @@ fs::path CaptureRequest::folder_of(std::size_t launch) const {
 }
 
 // CBOR, because a path need not be UTF-8.
-void save_request(const CaptureRequest& request, const fs::path& folder) {
+std::string to_bytes(const CaptureRequest& request) {
   std::string bytes;
   json::to_cbor(request, bytes);
-  write_file(folder / "request.cbor", bytes);
+  return bytes;
 }
 
-CaptureRequest load_request(const fs::path& folder) { return json::from_cbor(read_file(folder / "request.cbor")); }
+CaptureRequest request_from(const std::string& bytes) { return json::from_cbor(bytes); }
+
+void save_request(const CaptureRequest& request, const fs::path& folder) {
+  write_file(folder / "request.cbor", to_bytes(request));
+}
+
+CaptureRequest load_request(const fs::path& folder) { return request_from(read_file(folder / "request.cbor")); }
 
 fs::path obstacle_file(const fs::path& folder) { return folder / "obstacle.txt"; }
 

@@ -32,6 +32,9 @@ struct CaptureRequest {
   std::filesystem::path folder_of(std::size_t launch) const;
 };
 
+std::string to_bytes(const CaptureRequest& request);
+CaptureRequest request_from(const std::string& bytes);
+
 void save_request(const CaptureRequest& request, const std::filesystem::path& folder);
 CaptureRequest load_request(const std::filesystem::path& folder);
 

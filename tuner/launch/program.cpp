@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "tuner/launch/capture.h"
-#include "tuner/launch/capture_request.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
 
@@ -20,27 +21,26 @@ constexpr Seconds kCensusTime{10};
 constexpr Seconds kQuietTime{2};
 constexpr Seconds kPollTime{0.02};
 
+[[noreturn]] void cannot_capture(const std::string& kernel, const std::string& reason) {
+  throw rewriter::InputError(
+      fmt::format("cannot capture a launch of {}: {}\nWith --no-gpu the kernel is analysed without being run.", kernel,
+                  reason.substr(0, reason.find_last_not_of('\n') + 1)));
+}
+
+// A program that hangs may have printed gigabytes.
+std::string end_of(const fs::path& output) {
+  constexpr std::uintmax_t kShownBytes = 2000;
+  std::string text(std::min(fs::file_size(output), kShownBytes), '\0');
+  std::ifstream(output, std::ios::binary).seekg(-std::ssize(text), std::ios::end).read(text.data(), std::ssize(text));
+  return text;
+}
+
 class ProgramRuns {
  public:
-  ProgramRuns(Workspace& workspace, const runtime::Toolkit& toolkit, const Program& program,
-              const rewriter::KernelInfo& kernel, const fs::path& destination)
-      : workspace_(workspace),
-        program_(program),
-        kernel_(kernel),
-        request_{.signature = kernel.signature,
-                 .parameters = kernel.parameters,
-                 .elements = kernel.elements,
-                 .cupti_library = toolkit.library("cupti"),
-                 .destination = fs::absolute(destination)} {
-    const std::vector<std::string> variables = variables_in(program.cubin);
-    for (const rewriter::Symbol& symbol : kernel.symbols) {
-      // A variable that the compiler folded away has no state to record.
-      if (const auto mangled = find_by_name(variables, symbol.name)) request_.variables.push_back({symbol, *mangled});
-    }
-  }
+  ProgramRuns(Workspace& workspace, const Program& program, const std::string& kernel, CaptureRequest request)
+      : workspace_(workspace), program_(program), kernel_(kernel), request_(std::move(request)) {}
 
   Recording run() && {
-    if (!kernel_.replay_obstacle.empty()) fail(kernel_.replay_obstacle);
     const std::vector<TimedLaunch> census = record_first_and_time_all();
     recording_.launches_seen = std::max<std::size_t>(1, census.size());
     recording_.numbers = choose_launches(census);
@@ -50,12 +50,6 @@ class ProgramRuns {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& reason) const {
-    throw rewriter::InputError(
-        fmt::format("cannot capture a launch of {}: {}\nWith --no-gpu the kernel is analysed without being run.",
-                    kernel_.name, reason.substr(0, reason.find_last_not_of('\n') + 1)));
-  }
-
   bool has(std::size_t number) const { return holds_capture(request_.folder_of(number)); }
 
   // Returns once the program has recorded all that was asked for, has ended, or is out of time.
@@ -72,7 +66,7 @@ class ProgramRuns {
                                   {{"CUDA_INJECTION64_PATH", library}, {kCaptureFolderVariable, folder_}},
                                   folder_ / "output"});
     } catch (const std::system_error& error) {
-      fail(error.what());
+      cannot_capture(kernel_, error.what());
     }
     const Stopwatch stopwatch;
     while (!process->wait(kPollTime) && !has(request_.launches.back()) && stopwatch.elapsed() < limit) {
@@ -82,7 +76,11 @@ class ProgramRuns {
 
   std::vector<TimedLaunch> record_first_and_time_all() {
     const std::unique_ptr<Process> process = record({1}, true, program_.limit);
-    if (!has(1)) fail(what_went_wrong(process->wait(Seconds(0))));
+    if (!has(1)) {
+      const std::string story = what_went_wrong(process->wait(Seconds(0)));
+      workspace_.require_room(story);
+      cannot_capture(kernel_, story);
+    }
 
     Stopwatch quiet;
     std::uintmax_t census_bytes = 0;
@@ -97,6 +95,10 @@ class ProgramRuns {
         census_bytes = fs::file_size(census_file(folder_));
         quiet = {};
       }
+    }
+    if (const std::optional<Exit> exit = process->wait(Seconds(0)); exit && !exit->succeeded()) {
+      recording_.notes.push_back(
+          fmt::format("The program {} after its first launch was captured. Check that it works.", exit->describe()));
     }
     return load_census(folder_);
   }
@@ -119,18 +121,16 @@ class ProgramRuns {
 
   std::string what_went_wrong(const std::optional<Exit>& exit) const {
     if (fs::exists(obstacle_file(folder_))) return read_file(obstacle_file(folder_));
-    constexpr std::size_t kShownBytes = 2000;
     std::string story = !exit ? fmt::format("the program did not launch it within {:g} s", program_.limit.count())
                         : exit->succeeded() ? "the program ended without launching it"
                                             : "the program " + exit->describe() + " before launching it";
-    const std::string output = read_file(folder_ / "output");
-    if (output.empty()) return story;
-    return story + ". Its output ended with:\n" + output.substr(output.size() - std::min(output.size(), kShownBytes));
+    const std::string output = end_of(folder_ / "output");
+    return output.empty() ? story : story + ". Its output ended with:\n" + output;
   }
 
   Workspace& workspace_;
   const Program& program_;
-  const rewriter::KernelInfo& kernel_;
+  const std::string& kernel_;
   CaptureRequest request_;
   fs::path folder_;  // of the latest run's request
   Recording recording_;
@@ -138,9 +138,25 @@ class ProgramRuns {
 
 }  // namespace
 
-Recording capture_launches(Workspace& workspace, const runtime::Toolkit& toolkit, const Program& program,
-                           const rewriter::KernelInfo& kernel, const fs::path& destination) {
-  return ProgramRuns(workspace, toolkit, program, kernel, destination).run();
+CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string& cubin,
+                           const runtime::Toolkit& toolkit) {
+  if (!kernel.replay_obstacle.empty()) cannot_capture(kernel.name, kernel.replay_obstacle);
+  CaptureRequest request{.signature = kernel.signature,
+                         .parameters = kernel.parameters,
+                         .elements = kernel.elements,
+                         .cupti_library = toolkit.library("cupti")};
+  const std::vector<std::string> variables = variables_in(cubin);
+  for (const rewriter::Symbol& symbol : kernel.symbols) {
+    // A variable that the compiler folded away has no state to record.
+    if (const auto mangled = find_by_name(variables, symbol.name)) request.variables.push_back({symbol, *mangled});
+  }
+  return request;
+}
+
+Recording capture_launches(Workspace& workspace, const Program& program, const std::string& kernel,
+                           CaptureRequest request, const fs::path& destination) {
+  request.destination = fs::absolute(destination);
+  return ProgramRuns(workspace, program, kernel, std::move(request)).run();
 }
 
 }  // namespace autotune::tuner

@@ -7,13 +7,13 @@
 
 #include "rewriter/kernel_info.h"
 #include "runtime/toolkit.h"
+#include "tuner/launch/capture_request.h"
 #include "tuner/system/workspace.h"
 
 namespace autotune::tuner {
 
 struct Program {
   std::vector<std::string> command;
-  std::string cubin;  // any build of the kernel; it shows which variables the compiler kept
   Seconds limit{60};  // for reaching a launch and recording it
 };
 
@@ -26,10 +26,15 @@ struct Recording {
   std::vector<std::string> notes;
 };
 
+// What to record of a launch. `cubin` is any build of the kernel; it shows which variables the compiler kept. Throws
+// rewriter::InputError for a kernel whose launches cannot be replayed.
+CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string& cubin,
+                           const runtime::Toolkit& toolkit);
+
 // Runs the program to record its first launch of the kernel and to time the rest. Where they differ, runs it again to
 // record those that choose_launches() picks. The captures go in `destination`. Throws rewriter::InputError if the
 // program fails, hangs or never launches the kernel, or if its first launch cannot be replayed.
-Recording capture_launches(Workspace& workspace, const runtime::Toolkit& toolkit, const Program& program,
-                           const rewriter::KernelInfo& kernel, const std::filesystem::path& destination);
+Recording capture_launches(Workspace& workspace, const Program& program, const std::string& kernel,
+                           CaptureRequest request, const std::filesystem::path& destination);
 
 }  // namespace autotune::tuner

@@ -33,9 +33,7 @@ bool needs_nvcc(const LaunchRule& rule) {
 std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool) {
   return std::async(std::launch::async, [kernel, &pool] {
     const rewriter::DeviceCode code = kernel.device_code({}, kernel.assumed_launch());
-    const Stopwatch stopwatch;
-    return FirstCompilation{pool.compile(code.source, code.kernel, Contraction::kFused, kLongestCompilation),
-                            stopwatch.elapsed()};
+    return pool.compile_timed(code.source, code.kernel, Contraction::kFused, kLongestCompilation);
   });
 }
 

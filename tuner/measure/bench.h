@@ -17,10 +17,7 @@ namespace autotune::tuner {
 // compiler.
 class Bench : public Laboratory {
  public:
-  struct FirstCompilation {
-    runtime::Compilation result;
-    Seconds took;
-  };
+  using FirstCompilation = CompilePool::Timed;
   // The original's slice needs no launch, so NVRTC can work on it while nvcc builds the file.
   static std::future<FirstCompilation> start_original(const rewriter::Kernel& kernel, CompilePool& pool);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 namespace autotune::tuner {
 
@@ -28,6 +29,8 @@ std::vector<std::string> timing_caveats(const GpuState& state, double microsecon
   }
   return caveats;
 }
+
+bool is_disturbed(const GpuState& state) { return !timing_caveats(state, HUGE_VAL).empty(); }
 
 std::string_view to_string(Path path) {
   return std::array{"tuned", "partly", "fallback", "original", "unknown"}.at(static_cast<std::size_t>(path));

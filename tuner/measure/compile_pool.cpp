@@ -1,33 +1,60 @@
 #include "tuner/measure/compile_pool.h"
 
+#include <utility>
+
+#include "tuner/cache/verdict.h"
 #include "tuner/measure/messages.h"
 #include "tuner/measure/resources.h"
 
 namespace autotune::tuner {
 
-CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra)
-    : workspace_(workspace), cuda_root_(options.cuda_root), options_(common_flags(options, extra)) {
+CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra,
+                         Cache cache)
+    : workspace_(workspace),
+      cuda_root_(options.cuda_root),
+      options_(common_flags(options, extra)),
+      cache_(std::move(cache)) {
   options_.insert(options_.end(),
                   {"-default-device", "-I" + cuda_root_ + "/include", "-I" + cuda_root_ + "/include/cccl"});
 }
 
 runtime::Compilation CompilePool::compile(const std::string& source, const std::string& kernel, Contraction contraction,
                                           Seconds limit) {
-  const Message request{{"source", source}, {"kernel", kernel}, {"options", with_contraction(options_, contraction)}};
-
-  std::unique_ptr<Worker> worker = take_worker();
-  runtime::Compilation compilation = worker->call(request, limit);
-  {
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(worker));
-  }
-  if (!compilation.succeeded()) throw compile_failure(compilation.log);
-  return compilation;
+  return compile_timed(source, kernel, contraction, limit).result;
 }
 
-std::unique_ptr<Worker> CompilePool::take_worker() {
+CompilePool::Timed CompilePool::compile_timed(const std::string& source, const std::string& kernel,
+                                              Contraction contraction, Seconds limit) {
+  const Message request{{"source", source}, {"kernel", kernel}, {"options", with_contraction(options_, contraction)}};
+
+  auto [compilation, seconds] = cache_.remember(Cache::Work::kBuild, request, [&] {
+    const Stopwatch stopwatch;
+    return std::pair{ask(request, limit), stopwatch.elapsed().count()};
+  });
+  if (!compilation.succeeded()) throw compile_failure(compilation.log);
+  return {std::move(compilation), Seconds(seconds)};
+}
+
+// A worker that dies may have been killed, so a new one gets another try.
+runtime::Compilation CompilePool::ask(const Message& request, Seconds limit) {
+  for (bool is_retry = false;; is_retry = true) {
+    std::unique_ptr<Worker> worker = take_worker(is_retry);
+    try {
+      runtime::Compilation compilation = worker->call(request, limit);
+      if (!compilation.succeeded() && lacks_memory(compilation.log)) throw compile_failure(compilation.log);
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(std::move(worker));
+      return compilation;
+    } catch (const VariantFailure&) {
+      if (is_retry || !worker->has_died()) throw;
+    }
+  }
+}
+
+std::unique_ptr<Worker> CompilePool::take_worker(bool must_be_new) {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", cuda_root_});
+  if (must_be_new || idle_.empty())
+    return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", cuda_root_});
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;

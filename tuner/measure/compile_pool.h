@@ -7,6 +7,7 @@
 
 #include "rewriter/source_options.h"
 #include "runtime/compiler.h"
+#include "tuner/cache/cache.h"
 #include "tuner/measure/flags.h"
 #include "tuner/measure/worker.h"
 
@@ -16,18 +17,28 @@ namespace autotune::tuner {
 // threads do not, and a variant that crashes or hangs the compiler costs only itself.
 class CompilePool {
  public:
-  CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra = {});
+  CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra = {},
+              Cache cache = {});
 
   // The log has ptxas's figures. Throws VariantFailure if the source does not compile, or not within `limit`.
   runtime::Compilation compile(const std::string& source, const std::string& kernel, Contraction contraction,
                                Seconds limit);
 
+  // The same, with the time that it took. From the cache, that is the time that it first took.
+  struct Timed {
+    runtime::Compilation result;
+    Seconds took;
+  };
+  Timed compile_timed(const std::string& source, const std::string& kernel, Contraction contraction, Seconds limit);
+
  private:
-  std::unique_ptr<Worker> take_worker();
+  runtime::Compilation ask(const nlohmann::json& request, Seconds limit);
+  std::unique_ptr<Worker> take_worker(bool must_be_new);
 
   Workspace& workspace_;
   std::string cuda_root_;
   std::vector<std::string> options_;
+  Cache cache_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Worker>> idle_;
 };

@@ -13,11 +13,14 @@ constexpr double kMostSlowdown = 20;
 
 }  // namespace
 
-Gpu::Gpu(Workspace& workspace, runtime::Toolkit toolkit, Inputs inputs, Seconds patience)
-    : workspace_(workspace), toolkit_(std::move(toolkit)), inputs_(std::move(inputs)), patience_(patience) {}
+Gpu::Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Seconds patience)
+    : Gpu(workspace, toolkit, std::move(inputs), Cache(), patience) {}
+
+Gpu::Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache, Seconds patience)
+    : inputs_(std::move(inputs)), patience_(patience), link_(workspace, {"gpu", toolkit.root}, std::move(cache)) {}
 
 Baseline Gpu::baseline(const Binary& original) {
-  Worker& running = worker();
+  GpuLink& running = worker();
   if (reference_ != original.cubin) {
     reference_.clear();
     // Other floats or sizes can keep a loop from ever ending.
@@ -53,22 +56,12 @@ std::vector<Counter> Gpu::profile(const Binary& binary) {
   return worker().call({{"do", "profile"}, {"binary", binary}}, kLongLimit);
 }
 
-Worker& Gpu::worker() {
-  if (!worker_ || !worker_->usable()) {
-    loaded_.reset();
-    worker_.emplace(workspace_, std::vector<std::string>{"gpu", toolkit_.root});
-  }
-  if (loaded_ == inputs_) return *worker_;
-  loaded_.reset();
+GpuLink& Gpu::worker() {
+  if (loaded_ == inputs_) return link_;
   reference_.clear();
-  try {
-    worker_->call({{"do", "load"}, {"inputs", inputs_}}, kLongLimit);
-    loaded_ = inputs_;
-  } catch (const std::runtime_error& error) {
-    // Not the next variant's fault, so it must not pass for a VariantFailure.
-    throw std::runtime_error(std::string("cannot load the launch on the GPU: ") + error.what());
-  }
-  return *worker_;
+  link_.call({{"do", "load"}, {"inputs", inputs_}}, kLongLimit);
+  loaded_ = inputs_;
+  return link_;
 }
 
 // kFusedMultiplyAdd here means only that the floats are very close.

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "runtime/toolkit.h"
+#include "tuner/measure/gpu_link.h"
 #include "tuner/measure/gpu_results.h"
-#include "tuner/measure/worker.h"
 #include "tuner/search/variant.h"
 
 namespace autotune::tuner {
@@ -21,7 +21,8 @@ class Gpu {
   using BuildUnfused = std::function<std::pair<Binary, Binary>()>;
 
   // A kernel counts as hung after `patience` plus many times the original's time.
-  Gpu(Workspace& workspace, runtime::Toolkit toolkit, Inputs inputs, Seconds patience = Seconds(3));
+  Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Seconds patience = Seconds(3));
+  Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache, Seconds patience = Seconds(3));
 
   const Inputs& inputs() const { return inputs_; }
   void use(Inputs inputs) { inputs_ = std::move(inputs); }
@@ -47,17 +48,15 @@ class Gpu {
   std::vector<Counter> profile(const Binary& binary);
 
  private:
-  Worker& worker();
+  GpuLink& worker();
   Match compare(const Binary& original, const Binary& variant);
   nlohmann::json in_rounds(const char* task, const std::vector<Binary>& binaries, SamplePlan plan);
   Seconds limit_for(double runs) const;
 
-  Workspace& workspace_;
-  runtime::Toolkit toolkit_;
   Inputs inputs_;
   Seconds patience_;
   bool warm_l2_ = false;
-  std::optional<Worker> worker_;
+  GpuLink link_;
   std::optional<Inputs> loaded_;  // in the worker
   std::string reference_;         // the cubin whose results the worker holds
   Baseline baseline_;

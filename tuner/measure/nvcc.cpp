@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <set>
 #include <utility>
 
 #include "runtime/toolkit.h"
+#include "tuner/cache/digest.h"
+#include "tuner/measure/nvcc_words.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -25,93 +28,154 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
 
 }  // namespace
 
-Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra)
-    : workspace_(workspace), options_(std::move(options)), extra_(std::move(extra)) {}
+struct Nvcc::Products {
+  std::string object, cubin, log, ptx;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Products, object, cubin, log, ptx)
 
-FileBuild Nvcc::build_original() const {
-  std::vector<std::string> flags{"-O2"};  // the program will be run, and may take long to make its inputs
-  for (const std::string& folder : options_.include_dirs) flags.push_back("-I" + folder);
-  for (const std::string& header : options_.pre_includes) flags.insert(flags.end(), {"-include", header});
-  try {
-    return build(fs::absolute(options_.file), flags, Contraction::kFused);
-  } catch (const VariantFailure& failure) {
-    throw rewriter::InputError(fmt::format("nvcc cannot compile {}:\n{}", options_.file.string(), failure.what()));
+  FileBuild described() && {
+    FileBuild build{std::move(object), std::move(cubin), parse_ptxas_log(log)};
+    add_launch_bounds(build.kernels, ptx);
+    return build;
   }
+};
+
+Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra, const Cache& cache)
+    : workspace_(workspace), options_(std::move(options)), extra_(std::move(extra)), cache_(cache) {
+  require_plain(workspace_.folder(), extra_.code_generation);
+  for (std::string& define : options_.defines) define = plain_define(define);
 }
 
-fs::path Nvcc::link(const FileBuild& build) const {
-  fs::path program = fs::path(build.object).replace_filename("program");
-  const fs::path runtime_library = private_folder().parent_path() / "libcuda-autotune-runtime.a";  // for variants.cuh
-  try {
-    run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", build.object, runtime_library, "-o",
-         program});
-  } catch (const VariantFailure& failure) {
-    throw rewriter::InputError(fmt::format(
-        "nvcc cannot link {} on its own. Build the program yourself, and add -- PROGRAM ARGS to capture from it.\n{}",
-        options_.file.string(), failure.what()));
+std::string Nvcc::inputs_digest() const {
+  std::vector<std::string> parts = command(Contraction::kFused);
+  parts.insert(parts.end(), {fs::absolute(options_.file), preprocessed_ ? preprocessed_->digest() : ""});
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
+    parts.emplace_back(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  return digest(fmt::format("{}\n\n{}\n\n{}", fmt::join(parts, "\n"), fmt::join(options_.include_dirs, "\n"),
+                            fmt::join(options_.pre_includes, "\n")));
+}
+
+FileBuild Nvcc::build_original() const try {
+  std::vector<std::string> words = command(Contraction::kFused);
+  words.emplace_back("-O2");  // the program will be run, and may take long to make its inputs
+  add_headers(words, options_.include_dirs, options_.pre_includes);
+  words.push_back(plain_file(workspace_.folder(), fs::absolute(options_.file)));
+
+  // Preprocessing takes a tenth of a build's time, so it is done only for a file that has been built before.
+  const nlohmann::json seen{"seen", inputs_digest(), digest(read_file(options_.file))};
+  if (cache_.read<bool>(seen)) {
+    const fs::path folder = workspace_.fresh_path("preprocess");
+    fs::create_directory(folder);
+    std::vector<std::string> preprocess = words;
+    preprocess.insert(preprocess.end(), {"--keep", "--keep-dir", folder, "-M", "-o", folder / "headers"});
+    run(std::move(preprocess));
+    preprocessed_.emplace(folder, workspace_.folder());
   }
+  const auto build = [&] {
+    const fs::path folder = workspace_.fresh_path("build");
+    Products products = compile(words, "-c", folder);
+    products.object = read_file(folder / "output");
+    if (cache_) preprocessed_.emplace(folder, workspace_.folder());
+    cache_.write(seen, true);
+    return products;
+  };
+  return remember("original", build).described();
+} catch (const VariantFailure& failure) {
+  throw rewriter::InputError(fmt::format("nvcc cannot compile {}:\n{}", options_.file.string(), failure.what()));
+}
+
+fs::path Nvcc::link(const FileBuild& build) const try {
+  const fs::path folder = workspace_.fresh_path("link");
+  const fs::path program = folder / "program";
+  const std::string bytes = cache_.remember(Cache::Work::kBuild, {"link", inputs_digest(), digest(build.object)}, [&] {
+    write_file(folder / "program.o", build.object);
+    const fs::path libraries = plain_folder(workspace_.folder(), private_folder().parent_path());
+    run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", folder / "program.o",
+         libraries / "libcuda-autotune-runtime.a", "-o", program});  // the library is for variants.cuh
+    return read_file(program);
+  });
+  if (fs::exists(program)) return program;
+  write_file(program, bytes);
+  fs::permissions(program, fs::perms::owner_all);
   return program;
+} catch (const VariantFailure& failure) {
+  throw rewriter::InputError(fmt::format(
+      "nvcc cannot link {} on its own. Build the program yourself, and add -- PROGRAM ARGS to capture from it.\n{}",
+      options_.file.string(), failure.what()));
 }
 
 FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes,
                               Contraction contraction) const {
-  // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
-  const fs::path root = workspace_.fresh_path("mirror");
-  const auto mirrored = [&](const fs::path& path) {
-    return root / fs::weakly_canonical(fs::absolute(path)).relative_path();
-  };
+  std::map<std::string, std::string> texts;
   std::set<fs::path> folders{fs::absolute(options_.file).parent_path()};
   for (const fs::path& file : files) {
-    write_file(mirrored(file), read_file(file));
+    texts[fs::weakly_canonical(file)] = read_file(file);
     folders.insert(file.parent_path());
   }
-  for (const rewriter::FileChange& change : changes) write_file(mirrored(change.path), change.after);
+  for (const rewriter::FileChange& change : changes) texts[fs::weakly_canonical(change.path)] = change.after;
 
-  // Headers that only the host pass includes were not copied, and are found in the real folders.
-  std::vector<std::string> flags;
-  for (const std::string& folder : options_.include_dirs) {
-    flags.push_back("-I" + mirrored(folder).string());
-    flags.push_back("-I" + folder);
-  }
-  for (const fs::path& folder : folders) {
-    flags.push_back("-I" + mirrored(folder).string());
-    flags.push_back("-I" + folder.string());
-  }
-  for (const std::string& header : options_.pre_includes) {
-    const bool is_copied = fs::path(header).is_absolute() && fs::exists(mirrored(header));
-    flags.insert(flags.end(), {"-include", is_copied ? mirrored(header).string() : header});
-  }
-  return build(mirrored(options_.file), flags, contraction);
+  const auto build = [&] {
+    // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
+    const fs::path root = workspace_.fresh_path("mirror");
+    const auto mirrored = [&](const fs::path& path) {
+      return root / fs::weakly_canonical(fs::absolute(path)).relative_path();
+    };
+    for (const auto& [path, text] : texts) write_file(mirrored(path), text);
+
+    // Headers that only the host pass includes were not copied, and are found in the real folders.
+    std::vector<std::string> searched;
+    for (const std::string& folder : options_.include_dirs) searched.insert(searched.end(), {mirrored(folder), folder});
+    for (const fs::path& folder : folders) searched.insert(searched.end(), {mirrored(folder), folder});
+    std::vector<std::string> pre_includes = options_.pre_includes;
+    for (std::string& header : pre_includes) {
+      if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
+    }
+    std::vector<std::string> words = command(contraction);
+    add_headers(words, searched, pre_includes);
+    words.push_back(plain_file(workspace_.folder(), mirrored(options_.file)));
+    return compile(std::move(words), "-c", workspace_.fresh_path("build"));
+  };
+  return remember({"patched", texts, contraction}, build).described();
 }
 
 runtime::Compilation Nvcc::compile_slice(const std::string& source, const std::string& kernel,
                                          Contraction contraction) const {
-  const fs::path folder = workspace_.fresh_path("slice");
-  const std::string log = run_on_slice(folder, source, kernel, contraction);
-  return {read_file(folder / "kernel.cubin"), parse_ptxas_log(log).front().mangled, log};
+  Products products = compile_device_code(source, kernel, contraction);
+  return {std::move(products.cubin), parse_ptxas_log(products.log).front().mangled, products.log};
 }
 
 FileBuild Nvcc::build_slice(const rewriter::DeviceCode& code, Contraction contraction) const {
-  const fs::path folder = workspace_.fresh_path("slice");
-  FileBuild result{.kernels = parse_ptxas_log(run_on_slice(folder, code.source, code.kernel, contraction))};
-  result.cubin = read_file(folder / "kernel.cubin");
-  add_launch_bounds(result.kernels, read_kept(folder, ".ptx"));
-  return result;
+  return compile_device_code(code.source, code.kernel, contraction).described();
 }
 
-std::string Nvcc::run_on_slice(const fs::path& folder, const std::string& source, const std::string& kernel,
-                               Contraction contraction) const {
-  // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
-  write_file(folder / "kernel.cu",
-             fmt::format("{}\nvoid* cuda_autotune_entry() {{ return (void*){}; }}\n", source, kernel));
-  std::vector<std::string> words = command(contraction);
-  words.insert(words.end(),
-               {"--keep", "--keep-dir", folder, "-cubin", folder / "kernel.cu", "-o", folder / "kernel.cubin"});
-  std::string log = run(std::move(words));
-  if (parse_ptxas_log(log).size() != 1) {
-    throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
-  }
-  return log;
+Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::string& kernel,
+                                         Contraction contraction) const {
+  return cache_.remember(Cache::Work::kBuild, {"slice", inputs_digest(), source, kernel, contraction}, [&] {
+    // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
+    const fs::path folder = workspace_.fresh_path("slice");
+    write_file(folder / "kernel.cu",
+               fmt::format("{}\nvoid* cuda_autotune_entry() {{ return (void*){}; }}\n", source, kernel));
+    std::vector<std::string> words = command(contraction);
+    words.push_back(folder / "kernel.cu");
+    Products products = compile(std::move(words), "-cubin", folder);
+    if (parse_ptxas_log(products.log).size() != 1) {
+      throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
+    }
+    return products;
+  });
+}
+
+// For builds that read the user's headers. One of those may be edited during the run, and what is built from the new
+// text must not be stored under the old one's digest.
+Nvcc::Products Nvcc::remember(const nlohmann::json& key, const std::function<Products()>& make) const {
+  const auto is_known = [&] {
+    return preprocessed_ && !preprocessed_->digest().empty() && !preprocessed_->changed_since(started_);
+  };
+  std::optional<Products> products = is_known() ? cache_.read<Products>({key, inputs_digest()}) : std::nullopt;
+  cache_.count(Cache::Work::kBuild, products.has_value());
+  if (products) return *std::move(products);
+  products = make();
+  if (is_known()) cache_.write({key, inputs_digest()}, *products);
+  return *std::move(products);
 }
 
 std::vector<std::string> Nvcc::command(Contraction contraction) const {
@@ -121,25 +185,37 @@ std::vector<std::string> Nvcc::command(Contraction contraction) const {
   return words;
 }
 
+void Nvcc::add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
+                       const std::vector<std::string>& pre_includes) const {
+  for (const std::string& folder : folders) words.push_back("-I" + plain_folder(workspace_.folder(), folder));
+  for (const std::string& header : pre_includes)
+    words.insert(words.end(), {"-include", plain_file(workspace_.folder(), header)});
+}
+
+Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, const fs::path& folder) const {
+  fs::create_directory(folder);
+  const bool gives_cubin = std::string_view(phase) == "-cubin";
+  words.insert(words.end(), {"--keep", "--keep-dir", folder, phase, "-o", folder / "output"});
+  const std::string log = run(std::move(words));
+  return {.cubin = gives_cubin ? read_file(folder / "output") : read_kept(folder, ".cubin"),
+          .log = log,
+          .ptx = read_kept(folder, ".ptx")};
+}
+
 std::string Nvcc::run(std::vector<std::string> words) const {
   const Finished finished = workspace_.run({std::move(words)}, kLimit);
   if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:g} s", kLimit.count()));
-  if (!finished.succeeded()) throw compile_failure(finished.output);
-  return finished.output;
-}
-
-FileBuild Nvcc::build(const fs::path& file, const std::vector<std::string>& flags, Contraction contraction) const {
-  const fs::path folder = workspace_.fresh_path("build");
-  fs::create_directory(folder);
-  FileBuild result{folder / "program.o"};
-  std::vector<std::string> words = command(contraction);
-  words.insert(words.end(), flags.begin(), flags.end());
-  words.insert(words.end(), {"--keep", "--keep-dir", folder, "-c", file, "-o", result.object});
-
-  result.kernels = parse_ptxas_log(run(std::move(words)));
-  result.cubin = read_kept(folder, ".cubin");
-  add_launch_bounds(result.kernels, read_kept(folder, ".ptx"));
-  return result;
+  if (finished.succeeded()) return finished.output;
+  workspace_.require_room(finished.output);
+  // nvcc reports the death of one of its own programs in words, or by the status that their shell gave.
+  constexpr int kFirstSignalStatus = 129;
+  constexpr int kLastSignalStatus = 128 + 31;
+  const int code = finished.exit->code;
+  if (finished.exit->signal != 0 || (code >= kFirstSignalStatus && code <= kLastSignalStatus) ||
+      finished.output.find("died due to signal") != std::string::npos) {
+    throw VariantFailure(Status::kFault, "nvcc " + finished.exit->describe() + "\n" + diagnostics_in(finished.output));
+  }
+  throw compile_failure(finished.output);
 }
 
 }  // namespace autotune::tuner

@@ -1,20 +1,23 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "rewriter/rewriter.h"
 #include "runtime/compiler.h"
+#include "tuner/cache/cache.h"
+#include "tuner/cache/preprocessed.h"
 #include "tuner/measure/flags.h"
 #include "tuner/measure/resources.h"
 #include "tuner/system/workspace.h"
 
 namespace autotune::tuner {
 
-// A whole file, compiled for both the host and the GPU; or a slice, which has no object.
+// A whole file, compiled for both the host and the GPU; or a slice. Only the user's own file keeps its object.
 struct FileBuild {
-  std::filesystem::path object;
+  std::string object;
   std::string cubin;
   std::vector<CompiledKernel> kernels;
 };
@@ -23,13 +26,16 @@ struct FileBuild {
 // build that fails throws VariantFailure with nvcc's message.
 class Nvcc {
  public:
-  Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra = {});
+  Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra = {}, const Cache& cache = {});
 
   const std::string& arch() const { return options_.arch; }
 
-  // The user's file as it is. These two throw rewriter::InputError.
+  // The user's file as it is. Call it before the other builds. These two throw rewriter::InputError.
   FileBuild build_original() const;
   std::filesystem::path link(const FileBuild& build) const;
+
+  // Of the flags and, once the file has been built, of all that it includes.
+  std::string inputs_digest() const;
 
   // The user's file with `changes`, which are made to a copy of `files`: the file and its own headers.
   FileBuild build_patched(const std::vector<std::filesystem::path>& files,
@@ -43,16 +49,22 @@ class Nvcc {
   FileBuild build_slice(const rewriter::DeviceCode& code, Contraction contraction) const;
 
  private:
+  struct Products;
+
   std::vector<std::string> command(Contraction contraction) const;
-  std::string run_on_slice(const std::filesystem::path& folder, const std::string& source, const std::string& kernel,
-                           Contraction contraction) const;
+  void add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
+                   const std::vector<std::string>& pre_includes) const;
+  Products compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction) const;
+  Products compile(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder) const;
+  Products remember(const nlohmann::json& key, const std::function<Products()>& make) const;
   std::string run(std::vector<std::string> words) const;
-  FileBuild build(const std::filesystem::path& file, const std::vector<std::string>& flags,
-                  Contraction contraction) const;
 
   Workspace& workspace_;
   rewriter::SourceOptions options_;
   ExtraFlags extra_;
+  Cache cache_;
+  std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
+  mutable std::optional<Preprocessed> preprocessed_;  // the user's file, once build_original() has succeeded
 };
 
 }  // namespace autotune::tuner

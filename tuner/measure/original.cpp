@@ -17,6 +17,7 @@ Original Original::from(std::future<FileBuild> file, const Nvcc& nvcc, const rew
     original.slice = nvcc.build_slice(kernel.device_code({}, kernel.assumed_launch()), Contraction::kFused);
   } catch (const VariantFailure& failure) {
     const std::string rejection = "nvcc cannot compile " + kernel.info().name + ":\n" + failure.what();
+    if (failure.status() == Status::kFault) throw std::runtime_error(rejection);  // a crash is not the user's to mend
     // The file's own message has the user's line numbers, but may stop at host code before it reaches the kernel.
     throw rewriter::InputError(original.file ? rejection
                                              : original.file_error + "\n\nApart from the file, " + rejection);

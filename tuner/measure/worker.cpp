@@ -25,6 +25,7 @@ Message Worker::call(const Message& request, Seconds limit) {
     throw VariantFailure(Status::kTimeout, fmt::format("no end after {:.1f} s", limit.count()));
   const std::optional<Message> reply = receive(channel_);
   if (!reply) {
+    has_died_ = true;
     const std::optional<Exit> exit = process_->wait(Seconds(5));
     throw VariantFailure(Status::kFault, "the worker process " + (exit ? exit->describe() : "stopped answering"));
   }

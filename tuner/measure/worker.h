@@ -21,6 +21,7 @@ class Worker {
 
   // False once a call has ended in a way that leaves the process dead, stuck or without a working GPU context.
   bool usable() const { return usable_; }
+  bool has_died() const { return has_died_; }
 
  private:
   Worker(Workspace& workspace, const std::vector<std::string>& arguments, std::pair<Channel, Channel> ends);
@@ -28,6 +29,7 @@ class Worker {
   Channel channel_;
   std::unique_ptr<Process> process_;
   bool usable_ = true;
+  bool has_died_ = false;
 };
 
 }  // namespace autotune::tuner

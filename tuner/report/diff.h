@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,11 @@ Diff make_diff(Workspace& workspace, const std::vector<rewriter::FileChange>& ch
 std::string apply_command(const Diff& diff, const std::filesystem::path& file,
                           const std::filesystem::path& working_folder);
 
-// Replaces each file in one step, and keeps its permissions. If any no longer holds the text that was tuned, it throws
-// rewriter::InputError and touches none.
+// Of the files that no longer hold the text that was tuned.
+std::optional<std::filesystem::path> first_changed(const std::vector<rewriter::FileChange>& files);
+
+// Replaces each file in one step, and keeps its permissions; or fails, and leaves all as they were. Throws
+// rewriter::InputError if any has changed, which counts too for a file that the patch only relies on.
 void apply_changes(const std::vector<rewriter::FileChange>& changes);
 
 }  // namespace autotune::tuner

@@ -12,9 +12,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
-constexpr const char* kBestDiff = "best.diff";
-constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
-constexpr const char* kReport = "report.json";
 constexpr const char* kVariants = "variants.cuh";
 
 Json json_of(const Dim3& dim) { return {dim.x, dim.y, dim.z}; }
@@ -141,10 +138,6 @@ Json json_of(const Report& report) {
 }
 
 }  // namespace
-
-void remove_outputs(const fs::path& folder) {
-  for (const char* name : {kBestDiff, kInPlaceDiff, kUnmeasuredDiff, kReport}) fs::remove(folder / name);
-}
 
 void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");

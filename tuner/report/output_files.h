@@ -1,16 +1,20 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 
 #include "tuner/report/report.h"
 
 namespace autotune::tuner {
 
+inline constexpr const char* kBestDiff = "best.diff";
 inline constexpr const char* kInPlaceDiff = "in-place.diff";
+inline constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
+inline constexpr const char* kReport = "report.json";
 
-// Removes what an earlier run wrote to the folder, and nothing else, so that a run that fails leaves no stale diff.
-// variants.cuh stays until it is written again, because the source may include it.
-void remove_outputs(const std::filesystem::path& folder);
+// What an earlier run must not leave in place, where it could pass for this one's. variants.cuh stays until it is
+// written again, because the source may include it.
+inline constexpr std::array kResultFiles{kBestDiff, kInPlaceDiff, kUnmeasuredDiff, kReport};
 
 void write_outputs(const Report& report, const std::filesystem::path& folder);
 

@@ -66,7 +66,7 @@ class Search {
       return std::move(result_);
     }
     for (int idle_rounds = 0;
-         idle_rounds < kMostIdleRounds && !(open_.empty() && building_.empty()) && !out_of_time();) {
+         idle_rounds < kMostIdleRounds && !(open_.empty() && building_.empty()) && !out_of_time() && !is_full();) {
       const double before = best_cost();
       const std::vector<Candidate> candidates = extend_cheapest();
       if (candidates.empty() && building_.empty()) continue;
@@ -97,6 +97,9 @@ class Search {
   }
 
   bool out_of_time() { return result_.out_of_time = stopwatch_.elapsed() >= deadline_; }
+
+  bool is_full() const { return result_.variants.size() > limits_.most_variants; }
+  std::size_t room() const { return limits_.most_variants + 1 - result_.variants.size() - building_.size(); }
 
   double best_cost() const {
     double best = result_.variants.front().cost();
@@ -178,7 +181,8 @@ class Search {
   }
 
   // The GPU screens each candidate while the compilers are at the next ones.
-  void evaluate(const std::vector<Candidate>& candidates) {
+  void evaluate(std::vector<Candidate> candidates) {
+    candidates.resize(std::min(candidates.size(), room()));
     std::vector<std::packaged_task<Attempt()>> tasks;
     for (const Candidate& candidate : candidates) {
       tasks.emplace_back([this, candidate] { return attempt(candidate); });
@@ -254,6 +258,7 @@ class Search {
       open_.push_back(result_.variants.size());
     }
     result_.variants.push_back(std::move(variant));
+    context_.after_variant(result_);
   }
 
   void assess(Variant& variant, const Build& build) {

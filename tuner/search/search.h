@@ -22,6 +22,7 @@ struct SearchLimits {
   bool keep_launch = false;
   std::optional<rewriter::Recipe> recipe;  // try only this
   Seconds budget{15};
+  std::size_t most_variants = 10'000;  // each holds its cubin in memory
 };
 
 struct SearchResult {
@@ -34,6 +35,7 @@ struct SearchContext {
   rewriter::Place kernel;  // where the search's own refusals point
   std::size_t jobs = 1;    // builds at a time
   std::function<void(const SearchResult&)> after_round = [](const SearchResult&) {};
+  std::function<void(const SearchResult&)> after_variant = [](const SearchResult&) {};
 };
 
 SearchResult search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context);

@@ -1,5 +1,6 @@
 #include "tuner/system/workspace.h"
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <set>
@@ -13,6 +14,20 @@ namespace autotune::tuner {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// A power cut, or a batch system that kills the janitor too, leaves a folder behind. No run lasts for days.
+void remove_abandoned(const fs::path& parent) {
+  const fs::file_time_type long_ago = fs::file_time_type::clock::now() - std::chrono::days(3);
+  for (const fs::path& path : fs::directory_iterator(parent)) {
+    std::error_code error;  // another run may be at the same work
+    if (path.filename().string().starts_with("run-") && fs::last_write_time(path, error) < long_ago && !error)
+      fs::remove_all(path, error);
+  }
+}
+
+}  // namespace
+
 fs::path Workspace::default_parent() {
   const auto variable = [](const char* name) { return fs::path(std::getenv(name) ? std::getenv(name) : ""); };
   if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME") / "cuda-autotune";
@@ -21,7 +36,10 @@ fs::path Workspace::default_parent() {
 }
 
 Workspace::Workspace(const fs::path& parent) {
-  fs::create_directories(parent);
+  std::error_code error;
+  fs::create_directories(parent, error);
+  if (error) throw std::system_error(error, "cannot make " + parent.string() + " (XDG_CACHE_HOME moves it)");
+  remove_abandoned(parent);
   std::string name = parent / "run-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_errno("cannot make a scratch folder in " + parent.string());
   folder_ = name;
@@ -31,17 +49,26 @@ Workspace::Workspace(const fs::path& parent) {
   to_janitor_.emplace(std::move(ours));
 }
 
-Workspace::~Workspace() {
-  to_janitor_->close();
-  janitor_->wait(Seconds(60));
+Workspace::~Workspace() { clear(Seconds(60)); }
+
+void Workspace::clear(Seconds limit) {
+  {
+    const std::scoped_lock lock(janitor_mutex_);
+    to_janitor_->close();
+  }
+  std::error_code ignored;
+  // It may have been killed, or another thread may have made a file since.
+  if (janitor_->wait(limit)) fs::remove_all(folder_, ignored);
 }
 
 fs::path Workspace::fresh_path(std::string_view stem) {
+  const std::scoped_lock open(gate_);
   return folder_ / (std::string(stem) + "-" + std::to_string(++paths_));
 }
 
 std::unique_ptr<Process> Workspace::start(Command command) {
   command.environment["TMPDIR"] = folder_;
+  const std::scoped_lock open(gate_);
   return std::make_unique<Process>(command, [this](pid_t group) {
     const std::scoped_lock lock(janitor_mutex_);
     to_janitor_->send(std::to_string(group));
@@ -52,6 +79,22 @@ Finished Workspace::run(Command command, Seconds limit) {
   command.output = fresh_path("output");
   const std::optional<Exit> exit = start(command)->wait(limit);
   return {exit, read_file(command.output)};
+}
+
+void Workspace::require_room(std::string_view output) const {
+  for (const int error : {ENOSPC, EDQUOT}) {
+    const std::size_t at = output.find(std::generic_category().message(error));
+    if (at == std::string_view::npos) continue;
+    const std::size_t line = output.rfind('\n', at) + 1;
+    const std::string_view words = output.substr(line, at - line);
+    throw std::system_error(error, std::generic_category(), std::string(words.substr(0, words.rfind(": "))));
+  }
+  // On a full disk the output itself is lost.
+  constexpr std::uintmax_t kLeastBytes = 4 << 20;
+  if (fs::space(folder_).available < kLeastBytes) {
+    throw std::system_error(ENOSPC, std::generic_category(),
+                            "cannot work in " + folder_.parent_path().string() + " (XDG_CACHE_HOME moves it)");
+  }
 }
 
 void serve_as_janitor(const Channel& channel, const fs::path& folder) {

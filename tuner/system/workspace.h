@@ -30,6 +30,8 @@ class Workspace {
   explicit Workspace(const std::filesystem::path& parent = default_parent());
   ~Workspace();
 
+  const std::filesystem::path& folder() const { return folder_; }
+
   // A path in the scratch folder that nothing has used.
   std::filesystem::path fresh_path(std::string_view stem);
 
@@ -37,9 +39,19 @@ class Workspace {
   std::unique_ptr<Process> start(Command command);
   Finished run(Command command, Seconds limit);
 
+  // For a child that failed with this output. Throws std::system_error if a full disk is why, so that the blame does
+  // not fall on the user's code.
+  void require_room(std::string_view output) const;
+
+  // For a process that is about to end while its other threads run on. After freeze(), a thread that wants a path or a
+  // child waits for ever. clear() has the janitor do its work now, and waits at most `limit` for it.
+  void freeze() { gate_.lock(); }
+  void clear(Seconds limit);
+
  private:
   std::filesystem::path folder_;
   std::atomic<int> paths_ = 0;
+  std::mutex gate_;
   std::mutex janitor_mutex_;
   std::optional<Channel> to_janitor_;
   std::optional<Process> janitor_;

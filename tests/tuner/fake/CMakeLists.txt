@@ -8,9 +8,13 @@ add_executable(fake_worker worker.cpp)
 target_link_libraries(fake_worker PRIVATE autotune_support)
 target_compile_definitions(fake_worker PRIVATE AUTOTUNE_REAL_WORKER="$<TARGET_FILE:cuda-autotune-worker>")
 
+add_library(full_disk MODULE full_disk.cpp)
+set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 # What a test that includes fake_gpu.h links.
 add_library(fake_gpu INTERFACE)
 target_link_libraries(fake_gpu INTERFACE autotune_test_support nlohmann_json::nlohmann_json GTest::gtest_main GTest::gmock)
 target_compile_definitions(fake_gpu INTERFACE AUTOTUNE_FAKE_WORKER="$<TARGET_FILE:fake_worker>"
+                                              AUTOTUNE_FULL_DISK="$<TARGET_FILE:full_disk>"
                                               AUTOTUNE_FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
-add_dependencies(fake_gpu cuda-autotune fake_worker scripted_driver)
+add_dependencies(fake_gpu cuda-autotune fake_worker full_disk scripted_driver)

@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "tests/tuner/fake/script.h"
 #include "tests/tuner/tool.h"
 
@@ -11,6 +13,10 @@ namespace autotune::testing {
 
 // Of kTransposeProgram's kernel after pad(tile,N).
 constexpr std::size_t padded_by(std::size_t floats) { return sizeof(float) * 32 * (32 + floats); }
+
+inline bool has_only_cached_work(const std::string& output) {
+  return std::regex_search(output, std::regex(R"(From the cache: the search, (\d+) of \1 builds, (\d+) of \2 meas)"));
+}
 
 class FakeGpu : public ::testing::Test {
  protected:

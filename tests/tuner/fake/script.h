@@ -29,10 +29,11 @@ struct KernelRule {
 // Comes between the tool and a worker. The first rule that takes a request decides.
 struct RequestRule {
   enum Act {
-    kReply,      // with `reply`, which is {"result": ...} or {"error": ..., "status": ...}
-    kCrash,      // the worker dies of SIGKILL
-    kHang,       // it never answers
-    kSignalTool  // it sends `signal` to the tool, and never answers
+    kReply,       // with `reply`, which is {"result": ...} or {"error": ..., "status": ...}
+    kCrash,       // the worker dies of SIGKILL
+    kHang,        // it never answers
+    kSignalTool,  // it sends `signal` to the tool, and never answers
+    kEditFile     // it adds a line to `file`, and passes the request on
   };
 
   // Taken if the request has all of this; a string need only be contained. Besides its own keys a request has "role"
@@ -41,6 +42,7 @@ struct RequestRule {
   Act act = kReply;
   nlohmann::json reply;
   int signal = 0;
+  std::string file;
 
   // Of the requests that match, in all of a run's workers, this many are let through and then `times` are taken.
   int after = 0;
@@ -55,7 +57,7 @@ struct Script {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelRule, shared_bytes, act, microseconds_a_block)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RequestRule, when, act, reply, signal, after, times)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RequestRule, when, act, reply, signal, file, after, times)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, kernels, requests, largest_allocation, driver_version)
 
 inline std::filesystem::path fake_folder() { return std::getenv(kFakeFolderVariable); }

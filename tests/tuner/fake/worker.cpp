@@ -1,6 +1,5 @@
 // Stands in the worker program's place. It passes requests on to the real worker, but logs each one and lets the test's
 // script take some.
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -43,7 +42,8 @@ void relay(const Channel& tool, const Channel& worker, const std::string& role) 
     seen.update(state);
     replace_cubins(seen);
     const std::optional<RequestRule> rule = rule_for(seen);
-    if (!rule) {
+    if (!rule || rule->act == RequestRule::kEditFile) {
+      if (rule) std::ofstream(rule->file, std::ios::app) << "// edited\n";
       tuner::send(worker, *request);
       const std::optional<std::string> reply = worker.receive();
       if (!reply) return;

@@ -1,0 +1,74 @@
+#include "tuner/measure/nvcc_words.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/diagnostics.h"
+#include "tuner/cache/digest.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using rewriter::InputError;
+
+// nvcc puts paths in double quotes, which leave these their meaning. It spoils an apostrophe in -I.
+constexpr const char* kSpecialInPaths = "$`\"\\,'\n";
+// The values of other flags get no quotes.
+constexpr const char* kSpecialInFlags = "$`\"\\'\n;&|<>()*?[]{}~#";
+
+bool has_any(const std::string& text, const char* letters) { return text.find_first_of(letters) != std::string::npos; }
+
+}  // namespace
+
+void require_plain(const fs::path& scratch, const std::vector<std::string>& flags) {
+  if (has_any(scratch, kSpecialInPaths) || has_any(fs::canonical(scratch), kSpecialInPaths)) {
+    throw InputError(fmt::format(
+        "nvcc cannot work in {}, whose path has a quote, a comma, a backslash, $ or `. Set XDG_CACHE_HOME to a folder "
+        "without them.",
+        scratch.parent_path().string()));
+  }
+  for (const std::string& flag : flags) {
+    if (has_any(flag, kSpecialInFlags))
+      throw InputError(fmt::format("nvcc would give the flag {} to a shell, which has a meaning for it", flag));
+  }
+}
+
+std::string plain_folder(const fs::path& scratch, const std::string& folder) {
+  if (!has_any(folder, kSpecialInPaths)) return folder;
+  const fs::path link = scratch / ("folder-" + digest(folder));
+  std::error_code error;
+  fs::create_directory_symlink(fs::absolute(folder), link, error);
+  if (error && error != std::errc::file_exists) throw std::system_error(error, "cannot make " + link.string());
+  return link;
+}
+
+std::string plain_file(const fs::path& scratch, const std::string& file) {
+  const bool is_found = fs::exists(file);  // if not, it is looked for along the include path
+  if (!has_any(file, kSpecialInPaths) && !(is_found && has_any(fs::canonical(file), kSpecialInPaths))) return file;
+  const fs::path path = is_found ? fs::absolute(file) : fs::path(file);
+  const std::string name =
+      has_any(path.parent_path(), "\"\n") ? plain_folder(scratch, path.parent_path()) / path.filename() : path;
+  if (has_any(name, "\n") || (has_any(name, "\"") && has_any(name, ">")))
+    throw InputError(fmt::format("nvcc cannot take a file named {}. Rename it.", file));
+  const fs::path includer = scratch / ("file-" + digest(file) + ".cu");
+  const std::string quoted = has_any(name, "\"") ? '<' + name + '>' : '"' + name + '"';
+  Draft(includer, "#include " + quoted + "\n").commit();  // another build may be reading it
+  return includer;
+}
+
+std::string plain_define(const std::string& definition) {
+  std::string word;
+  for (std::size_t at = 0; at < definition.size(); ++at) {
+    const bool is_escaped = definition[at] == '\\' && at + 1 < definition.size();
+    const char letter = definition[is_escaped ? ++at : at];
+    // nvcc takes one backslash of each pair away, and the shell another.
+    const bool is_special = letter == '$' || letter == '`' || letter == '\\';
+    if (is_special) word += "\\\\";
+    if (is_special || is_escaped) word += '\\';
+    word += letter;
+  }
+  return word;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,23 @@
+// nvcc splits its arguments at commas, and pastes them into commands that it gives to a shell. These functions give
+// words that come through both as they are, so that nothing in a name is ever run.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace autotune::tuner {
+
+// Throws rewriter::InputError for a scratch folder, or for flags that are passed on unchanged, that would not.
+void require_plain(const std::filesystem::path& scratch, const std::vector<std::string>& flags);
+
+// The folder itself, or a link to it in `scratch`.
+std::string plain_folder(const std::filesystem::path& scratch, const std::string& folder);
+
+// The file itself, or one in `scratch` that includes it. A link will not do, because nvcc follows it.
+std::string plain_file(const std::filesystem::path& scratch, const std::string& file);
+
+// For -D, which keeps the meaning that nvcc gives to commas and backslashes.
+std::string plain_define(const std::string& definition);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+
+#include "tuner/system/clock.h"
+
+namespace autotune::tuner {
+
+// All processes that this one starts from now on, and theirs. Those that leave their process group or lose their parent
+// become this one's children, so that it can still end them.
+class Descendants {
+ public:
+  Descendants();
+  ~Descendants() { end(Seconds(1)); }
+  Descendants(const Descendants&) = delete;
+  Descendants& operator=(const Descendants&) = delete;
+
+  // Kills them, and waits at most `limit` for them to be gone.
+  void end(Seconds limit) const;
+
+ private:
+  // A shell can hand down children of its own, such as the tee in `> >(tee log)`.
+  std::set<pid_t> earlier_;
+};
+
+}  // namespace autotune::tuner
