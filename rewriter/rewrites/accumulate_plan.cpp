@@ -64,10 +64,8 @@ class Planner {
     find_accumulators();
     read_header();
     for (const Group& group : groups_) plan_.accumulators.push_back(describe(group));
-    for (std::size_t index = 0; index < groups_.size(); ++index) {
+    for (std::size_t index = 0; index < groups_.size(); ++index)
       for (const Access* other : accesses_) keep_apart(index, *other);
-      keep_together(groups_[index]);
-    }
     return std::move(plan_);
   }
 
@@ -173,7 +171,7 @@ class Planner {
     } else if (!is_harmless(result.address)) {
       refuse(first.line, fmt::format("the address in '{}' may not be computable where it is not used", result.name));
     }
-    // Two spellings of one index may still differ in their types.
+    // Two spellings of one index may still differ in their types, or be equal only through a macro's value.
     for (const Access* access : group) {
       const NodePtr& address = site_of(*access)->address;
       if (!same_expression(address, result.address))
@@ -192,15 +190,6 @@ class Planner {
   std::size_t group_of(const Access& access) const {
     const auto has_it = [&](const Group& group) { return std::ranges::count(group, &access) > 0; };
     return std::ranges::find_if(groups_, has_it) - groups_.begin();
-  }
-
-  // Addresses that are spelled differently may be equal only through a macro's value.
-  void keep_together(const Group& group) {
-    const NodePtr& first = site_of(*group[0])->address;
-    for (const Access* access : group) {
-      const NodePtr& address = site_of(*access)->address;
-      if (!same_expression(first, address)) add_once(plan_.conditions, build::binary(first, "==", address));
-    }
   }
 
   static bool are_members_of_one_object(const NodePtr& one, const NodePtr& other) {

@@ -186,5 +186,12 @@ TEST(LocalToShared, RefusesWhatItCannotFollow) {
               HasSubstr("not aligned to their size"));
 }
 
+TEST(LocalToShared, RefusesAnArrayThatBothPathsOfAMergedThreadDeclare) {
+  const Subject subject(program("if (t < 50) {\n  int a[4] = {};\n  a[key % 4] = t;\n  out[t] = a[t % 4];\n}"));
+  EXPECT_EQ(subject.refusal(kFlat + std::string("merge(x,2) local-to-shared(a)")),
+            "7: the two paths of a merged thread each declare 'a'");
+  subject.expect_same(kFlat + std::string("local-to-shared(a)"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -48,5 +48,39 @@ TEST(StageHazards, FetchesNoTextureInLeftOutThreads) {
   EXPECT_THAT(subject.patched(kStage), HasSubstr("col < n ? tex1Dfetch"));
 }
 
+// The loop is on line 6, and adds `term`. Rows share `operands[j * 12 + col]`, and some columns are left out.
+Subject with_operands(const std::string& type, const std::string& term) {
+  return Subject(fmt::format(R"(#include "test_program.h"
+enum Sign {{ kMinus, kPlus }}; enum class Weight : short {{ kNone, kFull }};
+__global__ void Kernel(float* C, const {0}* operands, int n) {{
+  const int col = blockIdx.x * blockDim.x + threadIdx.x, row = threadIdx.y;
+  if (col < n) {{ float sum = row;
+    for (int j = 0; j < n; ++j) sum += {1};
+    C[row * 12 + col] = sum;
+  }}
+}}
+int main() {{ Kernel<<<3, dim3(4, 4)>>>(buffer<float>(48), (const {0}*)buffer_in<short>(432, 0, 1), 9); }})",
+                             type, term));
+}
+
+constexpr const char* kStageOperands = "specialize(block,4,4,1) stage(j@6,8)";
+
+TEST(StageHazards, FillsATileOfEnumsWithoutAZero) {
+  for (const char* type : {"Sign", "Weight"}) {
+    const Subject subject = with_operands(type, "int(operands[j * 12 + col]) + j");
+    EXPECT_THAT(subject.patched(kStageOperands), HasSubstr(fmt::format("{} operands_tile[", type)));
+    EXPECT_THAT(subject.expect_same(kStageOperands).kernels, Contains("Kernel_tuned"));
+  }
+}
+
+TEST(StageHazards, UsesAStagedTextureObjectOnlyInActiveThreads) {
+  const Subject subject = with_operands("cudaTextureObject_t", "tex1Dfetch<float>(operands[j * 12 + col], row)");
+  EXPECT_THAT(
+      subject.patched(kStageOperands),
+      ::testing::ContainsRegex(
+          R"(if \(col < n\)[^;]*for \(int ahead = 0; ahead < tile_depth; \+\+ahead\)[^;]*tex1Dfetch<float>\(operands_tile)"));
+  subject.compile(kStageOperands);
+}
+
 }  // namespace
 }  // namespace autotune::testing
