@@ -4,6 +4,7 @@ include(GoogleTest)
 add_subdirectory(executor)
 add_subdirectory(support)
 add_subdirectory(rewriter)
+add_subdirectory(fuzz)
 add_subdirectory(runtime)
 add_subdirectory(tuner)
 

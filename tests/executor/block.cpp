@@ -35,6 +35,8 @@ struct Block {
   Votes votes;  // of the barrier that was last released
   size_t running = 0;
   uint3 running_index;
+  unsigned number = 0;
+  unsigned phase = 0;
 } block;
 
 void run_thread() {
@@ -83,6 +85,7 @@ bool release_exchanges() {
 bool release_barrier() {
   const void* barrier = nullptr;
   block.votes = {};
+  ++block.phase;
   for (Thread& thread : block.threads) {
     if (thread.state == State::kExited) continue;
     if (thread.state == State::kInWarpExchange) fail("deadlock: a warp operation waits for a lane that never comes");
@@ -113,6 +116,8 @@ void run_block(const Launch& launch, uint3 index, bool reverse) {
   const size_t count = size_t{launch.block.x} * launch.block.y * launch.block.z;
   block.launch = launch;
   block.index = index;
+  ++block.number;
+  ++block.phase;
   block.threads.assign(count, {});
   do {
     for (size_t turn = 0; turn < count; ++turn) {
@@ -121,6 +126,10 @@ void run_block(const Launch& launch, uint3 index, bool reverse) {
     }
   } while (release_exchanges() || release_barrier());
 }
+
+const Launch& latest_launch() { return block.launch; }
+
+Moment current_moment() { return {block.number, block.phase, static_cast<unsigned>(block.running)}; }
 
 int current_lane() { return static_cast<int>(block.running % warpSize); }
 

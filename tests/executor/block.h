@@ -11,4 +11,14 @@ void run_block(const Launch& launch, uint3 index, bool reverse);
 // The position of the `linear`th thread or block, with x running fastest.
 uint3 position_in(dim3 size, size_t linear);
 
+const Launch& latest_launch();
+
+// Two accesses by different threads have an order only if they are in one block, and in different phases.
+struct Moment {
+  unsigned block = 0;  // these two count from 1, through all launches
+  unsigned phase = 0;  // a barrier starts the next
+  unsigned thread = 0;
+};
+Moment current_moment();
+
 }  // namespace autotune::testing

@@ -35,16 +35,22 @@ void add_launches(const std::string& trace, Execution& execution) {
 
 }  // namespace
 
-CpuProgram::CpuProgram(std::string_view cuda_program, const std::map<std::string, std::string>& headers) {
+CpuProgram::CpuProgram(std::string_view cuda_program, const Headers& headers, const std::vector<std::string>& flags) {
   folder_.write("program.cpp", to_host_syntax(cuda_program));
   for (const auto& [name, content] : headers) folder_.write(name, to_host_syntax(content));
-  compilation_ = run_program({AUTOTUNE_EXECUTOR_COMPILER, "program.cpp", "-o", "program", "-I", test_program_folder(),
-                              std::string("@") + AUTOTUNE_EXECUTOR_FLAGS_FILE},
-                             {.folder = folder_.path()});
+  std::vector<std::string> command{AUTOTUNE_EXECUTOR_COMPILER,
+                                   "program.cpp",
+                                   "-o",
+                                   "program",
+                                   "-I",
+                                   test_program_folder(),
+                                   std::string("@") + AUTOTUNE_EXECUTOR_FLAGS_FILE};
+  command.insert(command.end(), flags.begin(), flags.end());
+  compilation_ = run_program(command, {.folder = folder_.path()});
 }
 
 Execution CpuProgram::run(const ExecutionOptions& options) const {
-  if (compilation_.status != 0) return {.log = "the program does not compile:\n" + compilation_.errors};
+  if (!compiles()) return {.log = "the program does not compile:\n" + compilation_.errors};
 
   const TempFolder scratch;
   const std::filesystem::path trace = scratch.write("trace", "");

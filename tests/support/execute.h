@@ -38,8 +38,13 @@ struct Execution {
 // relative paths to contents.
 class CpuProgram {
  public:
-  explicit CpuProgram(std::string_view cuda_program, const std::map<std::string, std::string>& headers = {});
+  using Headers = std::map<std::string, std::string>;
 
+  // `flags` are more for the compiler and the linker.
+  explicit CpuProgram(std::string_view cuda_program, const Headers& headers = {},
+                      const std::vector<std::string>& flags = {});
+
+  bool compiles() const { return compilation_.status == 0; }
   Execution run(const ExecutionOptions& options = {}) const;
 
  private:

@@ -1,0 +1,203 @@
+// Writes a kernel, production by production. A Scope says what the next statement may use without a race or undefined
+// behaviour, and each kernel has its own weights for the productions, so that kernels differ in kind.
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/fuzz/random_kernel.h"
+
+namespace autotune::fuzz {
+
+using Text = std::string;
+
+// Replaces $0 to $9. Unlike a call's arguments, a braced list is evaluated in order, which keeps a seed's meaning.
+Text fill(const Text& pattern, const std::vector<Text>& parts);
+Text number(int value);
+bool mentions(const Text& code, const Text& name);
+
+struct Type {
+  Text name;
+  Contents contents;
+
+  bool is_real() const { return contents.is_real; }
+};
+
+// An integer that is not negative.
+struct Term {
+  Text text;
+  int limit = 0;  // that it stays below. 0 if it may be large
+};
+
+// What a subscript must stay below.
+struct Extent {
+  enum Kind { kAnywhere, kFixed, kBlock, kRow };
+  Kind kind = kAnywhere;
+  int size = 0;  // of kFixed
+  Text text;     // of kFixed and kBlock
+  Text own;      // a position of the thread that is below it, if any
+};
+
+// A variable, or elements of an array, that the thread may read.
+struct Place {
+  Text pattern;  // with a $ for each subscript
+  Type type;
+  std::vector<Extent> extents;
+  bool is_writable = false;
+  bool is_contiguous = false;  // along the last subscript
+};
+
+struct Scope {
+  std::vector<Place> values, memory;
+  std::vector<Term> positions, counters, indices;
+  Text point;                       // the number of the point of the problem that this thread owns
+  std::vector<Text> bounds;         // conditions that the point is inside the problem
+  std::map<Text, Text> parameters;  // for each name, how a device function would take it
+
+  int depth = 0;
+  int repeats = 1;            // roughly, how often a thread gets here
+  bool is_converged = false;  // the whole block does, and may wait at a barrier
+  bool may_return = true;
+  bool may_break = false;
+  bool may_continue = false;
+  bool loop_has_barriers = false;
+};
+
+class Grammar {
+ public:
+  explicit Grammar(Random& random) : random_(random) {}
+
+  RandomKernel kernel();
+
+ private:
+  enum Production {
+    kValue,
+    kIndex,
+    kUpdate,
+    kStore,
+    kBranch,
+    kLoop,
+    kJump,
+    kAlias,
+    kLocalArray,
+    kAtomic,
+    kRun,
+    kVector,
+    kCall,
+    kExchange,
+    kCollective,
+    kProductions
+  };
+
+  // words.cpp
+  bool is_odd() { return random_.percent(oddness_); }
+  Text any(std::initializer_list<const char*> forms) { return random_.pick(forms); }
+  Text usually(const Text& form, std::initializer_list<const char*> others) { return is_odd() ? any(others) : form; }
+  Text fresh(const Text& stem);
+  Text define(const Text& name, const Text& definition);
+  Text constant(int value);
+  Type any_type();
+  Type arithmetic_type();
+  Text index_type();
+  Text braced(const Text& header, const Text& body);
+  Text finish(const Text& source);
+
+  // expressions.cpp
+  Text term(const Scope& scope);
+  Text index(const Scope& scope);
+  Text walk(const Scope& scope);
+  Text subscript(const Scope& scope, const Extent& extent);
+  Text element(const Scope& scope, const Place& place);
+  Text read(const Scope& scope, const Place& place, bool is_real);
+  Text value(const Scope& scope, bool is_real, int depth = 2);
+  Text condition(const Scope& scope, int depth = 1);
+  Text uniform_condition();
+
+  // statements.cpp
+  Text statements(Scope& scope, int count);
+  Text block(Scope scope, int count, Production first = kProductions);
+  Text fold(const Scope& inner, const Scope& outer);
+  Text statement(Scope& scope, Production production);
+  Text declare_value(Scope& scope);
+  Text declare_index(Scope& scope);
+  Text assign(const Scope& scope, const std::vector<Place>& places);
+  Text branch(const Scope& scope);
+  Text jump(const Scope& scope);
+  Text call(Scope& scope);
+
+  // arrays.cpp
+  Text alias(Scope& scope);
+  Text local_array(Scope& scope);
+  Text table(Scope& scope);
+  Text atomic(const Scope& scope);
+  Text run_of_neighbours(Scope& scope);
+  Text vector_access(Scope& scope);
+
+  // loops.cpp
+  struct Bump {
+    Text declaration, step, statement;
+  };
+  Text loop(Scope& scope);
+  Bump bump(Scope& inner);
+  Text loop_body(const Scope& inner);
+
+  // shared.cpp
+  struct Tile {
+    Text declaration, fill;
+    Place place;
+  };
+  Tile tile(Scope& scope);
+  Tile tile_by_axes(Scope& scope, const Text& name, const Type& type);
+  Tile tile_by_thread(Scope& scope, const Text& name, const Type& type);
+  Tile tile_by_loop(Scope& scope, const Text& name, const Type& type);
+  Text declare_shared(Scope& scope, const Text& name, const Type& type, const std::vector<Text>& sizes);
+  Text exchange(Scope& scope);
+  Text second_round(const Scope& scope, const Place& place);
+  Text collective(Scope& scope);
+
+  // kernel.cpp
+  void choose_style();
+  void add_pointer(Scope& scope, const Text& name, const Text& pointee, const Buffer& buffer);
+  void add_parameters(Scope& scope);
+  Text prologue(Scope& scope);
+  Text position(int axis);
+  Text nest(Scope scope, std::vector<int> axes);
+  Text guarded(const Scope& scope, const std::vector<int>& axes, const std::vector<Text>& bounds);
+  Text body(Scope scope);
+
+  Random& random_;
+  RandomKernel kernel_;
+
+  int oddness_ = 0;  // how often an unusual form is chosen, in percent
+  std::vector<int> weights_;
+  Production theme_ = kLoop;
+  Type main_type_;
+  Text index_type_;
+  bool is_template_ = false;
+  bool cooperates_ = false;
+  bool shuffles_ = false;
+  int statements_left_ = 0;
+
+  std::set<Text> names_;
+  Text definitions_;  // macros, constants and types
+  Text functions_;
+  std::vector<Text> parameters_, arguments_;
+  Text setup_;  // what the host does before a launch
+
+  std::vector<Place> outputs_;  // whose pattern is only a name
+  Text integers_[kMostIntegers];
+  Text thread_[3], block_size_[3], thread_number_, thread_count_;
+  Text atomic_, vector_type_;
+  Type vector_member_;
+  int vector_lanes_ = 0;
+};
+
+// Put before a loop's header, it lists the loop among the kernel's once lines have their numbers.
+Text loop_mark(const Text& counter);
+
+Extent fixed(int size, const Text& text, const Text& own = "");
+
+}  // namespace autotune::fuzz

@@ -1,0 +1,316 @@
+// The kernel's parameters, and the nest of positions, bounds checks and grid-stride loops around its body.
+#include <algorithm>
+#include <utility>
+
+#include "tests/fuzz/grammar/grammar.h"
+
+namespace autotune::fuzz {
+namespace {
+
+using Blocks = RandomKernel::Blocks;
+
+constexpr const char* kPositions[] = {"col", "row", "layer"};
+
+Text letter(int axis) { return {"xyz"[axis]}; }
+
+Text joined(const std::vector<Text>& parts, const Text& separator) {
+  Text text;
+  for (const Text& part : parts) text += (text.empty() ? "" : separator) + part;
+  return text;
+}
+
+}  // namespace
+
+void Grammar::choose_style() {
+  oddness_ = random_.pick({2, 6, 12, 20, 35});
+  theme_ = random_.pick({kLoop, kLoop, kLoop, kLoop, kLoop, kExchange, kExchange, kExchange, kLocalArray, kLocalArray,
+                         kRun, kVector, kStore});
+  shuffles_ = random_.percent(4);
+  cooperates_ = theme_ == kExchange || (!shuffles_ && random_.percent(5));
+  weights_.resize(kProductions);
+  for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
+  weights_[kValue] += 1;
+  weights_[kUpdate] += 1;
+  weights_[kExchange] *= cooperates_;
+  weights_[kCollective] = shuffles_ ? 6 : weights_[kCollective] * cooperates_;
+  statements_left_ = random_.pick({1, 3, 5, 8});
+
+  main_type_ = {"float", {4, true}};
+  main_type_ = random_.percent(50)
+                   ? any_type()
+                   : random_.pick<Type>({main_type_, main_type_, {"unsigned", {4, false}}, {"double", {8, true}}});
+  is_template_ = random_.percent(12);
+  if (is_template_) {
+    kernel_.entry = "Kernel<" + main_type_.name + ">";
+    main_type_.name = "T";
+  } else if (is_odd()) {
+    main_type_.name = define("number_t", "typedef " + main_type_.name + " $0;");
+  }
+  index_type_ = any({"int", "int", "int", "unsigned", "size_t"});
+
+  kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, 3});
+  kernel_.block_per_row = kernel_.axes == 1 && random_.percent(12);
+  kernel_.strides = kernel_.block_per_row || random_.percent(30);
+  kernel_.usual_block = kernel_.axes == 1 ? random_.pick<Dim3>({{8}, {12}, {16}, {32}, {32}, {64}})
+                        : kernel_.axes == 2
+                            ? random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 4}, {4, 8}, {8, 8}, {16, 2}, {6, 3}})
+                            : random_.pick<Dim3>({{4, 2, 2}, {2, 4, 4}, {4, 1, 2}});
+  if (shuffles_) kernel_.usual_block = kernel_.axes == 1 ? Dim3{64} : random_.pick<Dim3>({{32, 2}, {16, 4}});
+  if (shuffles_ || random_.percent(cooperates_ ? 55 : 8)) kernel_.blocks = Blocks::kUsual;
+  kernel_.usual_radius = random_.between(0, kLargestRadius);
+  kernel_.usual_length = random_.between(3, kLongestFixedLoop);
+}
+
+void Grammar::add_pointer(Scope& scope, const Text& name, const Text& pointee, const Buffer& buffer) {
+  scope.parameters[name] = pointee + "* " + name;
+  parameters_.push_back(pointee + (buffer.family == 0 && random_.percent(70) ? "* __restrict__ " : "* ") + name);
+  arguments_.push_back(fill("($0*)pointers[$1]", {pointee, number(static_cast<int>(kernel_.buffers.size()))}));
+  kernel_.buffers.push_back(buffer);
+}
+
+void Grammar::add_parameters(Scope& scope) {
+  const int share_apart = random_.pick({0, 0, 30, 100});
+  const auto add = [&](const Text& name, const Type& type, bool is_const) {
+    const int family = random_.percent(share_apart) ? 0 : 2 * type.contents.bytes + type.is_real();
+    add_pointer(scope, name, (is_const ? "const " : "") + type.name, {type.contents, 1, family});
+  };
+  for (int index = 0, count = random_.between(1, 2); index < count; ++index) {
+    outputs_.push_back({"out" + number(index), index == 0 ? main_type_ : any_type()});
+    add(outputs_.back().pattern, outputs_.back().type, false);
+  }
+  for (int index = 0, count = random_.between(1, 3); index < count; ++index) {
+    scope.memory.push_back({"in" + number(index) + "[$0]", index == 0 ? main_type_ : any_type(), {{}}, false, true});
+    add("in" + number(index), scope.memory.back().type, random_.percent(85));
+  }
+  add("per_thread", main_type_, false);
+  add_pointer(scope, "keys", "const int", {{4, false, 7}});
+  add_pointer(scope, "counts", "unsigned", {{4, false}});
+  atomic_ = any({"atomicAdd", "atomicAdd", "atomicMax", "atomicXor"});
+
+  if (theme_ == kVector || (weights_[kVector] > 0 && random_.percent(30))) {
+    vector_member_ = random_.pick<Type>({{"float", {4, true}}, {"float", {4, true}}, {"unsigned", {4, false}}});
+    vector_lanes_ = random_.pick({2, 4});
+    vector_type_ = (vector_member_.is_real() ? "float" : "uint") + number(vector_lanes_);
+    const bool is_struct = random_.percent(25);
+    if (is_struct)
+      vector_type_ = define(
+          "Record", "struct $0 { " + vector_member_.name + (vector_lanes_ == 2 ? " x, y; };" : " x, y, z, w; };"));
+    const Buffer buffer{vector_member_.contents, is_struct ? 1 : vector_lanes_, 1};
+    add_pointer(scope, "vectors_in", "const " + vector_type_, buffer);
+    add_pointer(scope, "vectors_out", vector_type_, buffer);
+    kernel_.vectors = {"vectors_in", "vectors_out"};
+  }
+
+  const std::vector<Text> names{"n", "m", "layers", "d", "radius", "ld", "pitch", "total"};
+  const Text type = usually("int", {"unsigned", "size_t", "const int"});
+  const bool in_struct = random_.percent(10);
+  std::vector<Text> values;
+  for (int index = 0; index < kMostIntegers; ++index) {
+    integers_[index] = (in_struct ? "sizes." : "") + names[index];
+    values.push_back("integers[" + number(index) + "]");
+    if (in_struct) continue;
+    parameters_.push_back(scope.parameters[names[index]] = type + " " + names[index]);
+    arguments_.push_back(values.back());
+  }
+  if (in_struct) {
+    define("Sizes", "struct $0 { int " + joined(names, ", ") + "; };");
+    parameters_.push_back(scope.parameters["sizes"] = "Sizes sizes");
+    arguments_.push_back("Sizes{" + joined(values, ", ") + "}");
+  }
+  parameters_.push_back(scope.parameters["alpha"] = "float alpha");
+  arguments_.emplace_back("0.75f");
+  kernel_.small_integers = {integers_[kRadius], integers_[kLength]};
+}
+
+// Names for the thread's place in its block.
+Text Grammar::prologue(Scope& scope) {
+  Text text;
+  const bool has_names = random_.percent(40);
+  const bool has_constants = kernel_.blocks == Blocks::kUsual && random_.percent(70);
+  for (int axis = 0; axis < 3; ++axis) {
+    thread_[axis] = "threadIdx." + letter(axis);
+    block_size_[axis] =
+        has_constants ? constant(static_cast<int>(kernel_.usual_block[axis])) : "blockDim." + letter(axis);
+    if (!has_names || axis >= kernel_.axes) continue;
+    const Text name = "t" + letter(axis);
+    scope.parameters[name] = any({"int ", "const int ", "unsigned "}) + name;
+    text += scope.parameters[name] + " = " + std::exchange(thread_[axis], name) + ";\n";
+  }
+  const std::vector<Text> parts{thread_[0], thread_[1], thread_[2], block_size_[0], block_size_[1], block_size_[2]};
+  thread_number_ =
+      fill(std::vector<Text>{"$0", "($1 * $3 + $0)", "(($2 * $4 + $1) * $3 + $0)"}[kernel_.axes - 1], parts);
+  thread_count_ = fill(std::vector<Text>{"$3", "($3 * $4)", "($3 * $4 * $5)"}[kernel_.axes - 1], parts);
+  if (is_odd()) text += fill("in0 += $0;\n", {any({"1", "blockIdx.x", "threadIdx.x", "blockIdx.y * 4"})});
+
+  // State that outlives the nest, so that the code after a bounds check or a grid-stride loop matters.
+  if (random_.percent(30)) {
+    const Text own = fill("((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * $0 + $1",
+                          {thread_count_, thread_number_});
+    scope.memory.insert(scope.memory.begin(), {"per_thread[" + own + "]", main_type_, {}, true});
+  }
+  return text;
+}
+
+Text Grammar::position(int axis) {
+  const Text form = usually("blockIdx.$0 * $1 + $2",
+                            {"$2 + $1 * blockIdx.$0", "(size_t)blockIdx.$0 * $1 + $2", "GLOBAL_$0", "global_$0()",
+                             "$2 * gridDim.$0 + blockIdx.$0", "(gridDim.$0 - 1 - blockIdx.$0) * $1 + $2"});
+  const Text text = fill(form, {letter(axis), block_size_[axis], thread_[axis]});
+  const Text plain = fill("blockIdx.$0 * blockDim.$0 + threadIdx.$0", {letter(axis)});
+  if (text.starts_with("GLOBAL")) define(text, "#define $0 (" + plain + ")");
+  if (text.starts_with("global")) define(text, "__device__ int $0 { return " + plain + "; }");
+  return text;
+}
+
+// The rest of the nest, under checks of some bounds.
+Text Grammar::guarded(const Scope& scope, const std::vector<int>& axes, const std::vector<Text>& bounds) {
+  const bool stays_converged = cooperates_ || shuffles_;
+  if (bounds.empty() || random_.percent(stays_converged ? (shuffles_ ? 100 : 85) : 8)) return nest(scope, axes);
+  Scope inner = scope;
+  std::vector<Text> tests = bounds;
+  if (!stays_converged && is_odd()) tests.push_back(condition(scope, 0));
+  const Text test = joined(tests, " && ");
+  if (stays_converged || random_.percent(40)) {
+    std::vector<Text> opposites;
+    for (Text each : tests) {
+      const std::size_t sign = each.find(" < ");
+      opposites.push_back(sign == Text::npos || each.find('?') != Text::npos || std::ranges::count(bounds, each) == 0
+                              ? "!(" + each + ")"
+                              : each.replace(sign, 3, " >= "));
+    }
+    const Text leave = scope.may_continue && !stays_converged && random_.percent(50) ? "continue" : "return";
+    return fill("if ($0) $1;\n$2",
+                {is_odd() ? "!(" + test + ")" : joined(opposites, " || "), leave, nest(inner, axes)});
+  }
+  if (is_odd()) {
+    const Text name = fresh("inside");
+    return fill("const bool $0 = $1;\nif ($0) {\n$2}\n", {name, test, nest(inner, axes)});
+  }
+  if (is_odd()) return fill("if ($0) {\n$1} else {\n$2}\n", {test, nest(inner, axes), block(inner, 1)});
+  return fill("if ($0) {\n$1}\n", {test, nest(inner, axes)});
+}
+
+// Gives a position to each of `axes`, and then writes the body.
+Text Grammar::nest(Scope scope, std::vector<int> axes) {
+  if (axes.empty()) return body(scope);
+  const Scope outer = scope;
+  const bool has_sink = std::ranges::any_of(scope.memory, &Place::is_writable);
+  Text text = has_sink && random_.percent(60) ? declare_value(scope) : "";
+  if (has_sink && is_odd()) text += statements(scope, 1);
+  const Scope declared = scope;
+
+  std::vector<Text> bounds;
+  Text header;
+  Text start;
+  Text step;
+  do {
+    const int axis = axes.back();
+    axes.pop_back();
+    const Text name = kPositions[axis];
+    const Text type = index_type();
+    const bool by_block = kernel_.block_per_row && axis == 1;
+    const bool by_thread = kernel_.block_per_row && axis == 0;
+    const std::vector<Text> parts{type,
+                                  name,
+                                  by_block    ? "blockIdx.x"
+                                  : by_thread ? thread_[0]
+                                              : position(axis),
+                                  integers_[axis],
+                                  by_block    ? "gridDim.x"
+                                  : by_thread ? block_size_[0]
+                                              : fill("gridDim.$0 * $1", {letter(axis), block_size_[axis]}),
+                                  loop_mark(name),
+                                  block_size_[axis],
+                                  letter(axis),
+                                  thread_[axis]};
+    scope.positions.push_back({name});
+    scope.parameters[name] = type + " " + name;
+    scope.bounds.push_back(fill("$1 < $3", parts));
+    if (!by_thread && !(kernel_.strides && random_.percent(70))) {
+      text += fill(any({"$0 $1 = $2;\n", "const $0 $1 = $2;\n"}), parts);
+      bounds.push_back(scope.bounds.back());
+    } else if (scope.is_converged && !by_block) {
+      header = fill(by_thread ? "for ($0 $1_base = 0; $1_base < $3; $1_base += $4)"
+                              : "for ($0 $1_base = blockIdx.$7 * $6; $1_base < $3; $1_base += $4)",
+                    parts);
+      start = fill("const $0 $1 = $1_base + $8;\n", parts);
+    } else if (is_odd()) {
+      text += fill("$0 $1 = $2;\n", parts);
+      header = fill("$5while ($1 < $3)", parts);
+      step = fill("$1 += $4;\n", parts);
+    } else {
+      header = fill("$5for ($0 $1 = $2; $1 < $3; $1 += $4)", parts);
+    }
+  } while (header.empty() && !axes.empty() && random_.percent(80));
+
+  if (header.empty()) {
+    const Text rest = guarded(scope, axes, bounds);
+    return text + rest + fold(declared, outer);
+  }
+  scope.repeats *= 2;
+  scope.loop_has_barriers = scope.is_converged;
+  scope.may_break = true;
+  scope.may_continue = step.empty();
+  const Text inside = guarded(scope, axes, bounds);
+  return fill("$0$1 {\n$2$3$4}\n$5", {text, header, start, inside, step, fold(declared, outer)});
+}
+
+Text Grammar::body(Scope scope) {
+  Text text;
+  const int extents = kernel_.block_per_row ? 2 : kernel_.axes;
+  scope.point = fill(extents == 1   ? "col"
+                     : extents == 2 ? any({"(row * $0 + col)", "(row * $0 + col)", "(col * $0 + row)"})
+                                    : any({"((layer * $0 + row) * $0 + col)", "((col * $0 + row) * $0 + layer)"}),
+                     {integers_[kStride]});
+  if (extents > 1 && random_.percent(50)) {
+    scope.parameters["point"] = "const " + index_type() + " point";
+    text = scope.parameters["point"] + " = " + std::exchange(scope.point, "point") + ";\n";
+  }
+  for (const Place& output : outputs_) {
+    Place place{"", output.type, {}, true};
+    Text form = "$0[$1]";
+    if (random_.percent(theme_ == kRun ? 90 : theme_ == kLoop ? 45 : 20)) {
+      const bool is_short = random_.percent(theme_ == kRun ? 60 : 15);
+      place.is_contiguous = is_short || random_.percent(80);
+      place.extents = {is_short ? fixed(4, "4") : Extent{Extent::kRow}};
+      form = is_short ? "$0[4 * $1 + $4]" : place.is_contiguous ? "$0[$1 * $2 + $4]" : "$0[$4 * $3 + $1]";
+    }
+    place.pattern = fill(form, {output.pattern, scope.point, integers_[kPitch], integers_[kTotal], "$0"});
+    scope.memory.insert(scope.memory.begin(), place);
+  }
+  const Scope outer = scope;
+  ++scope.depth;
+  text += statements(scope, random_.below(3));
+  text += statement(scope, theme_);
+  text += statements(scope, random_.below(3));
+  return text + fold(scope, outer);
+}
+
+RandomKernel Grammar::kernel() {
+  choose_style();
+  Scope scope;
+  scope.is_converged = cooperates_ || shuffles_;
+  add_parameters(scope);
+  Text tables;
+  while (kernel_.tables.size() < 2 && random_.percent(22)) tables += table(scope);
+  Text code = prologue(scope);
+
+  std::vector<int> axes;
+  for (int axis = 0; axis < (kernel_.block_per_row ? 2 : kernel_.axes); ++axis)
+    axes.insert(axes.begin() + (kernel_.block_per_row ? axis : random_.below(axes.size() + 1)), axis);
+  code += nest(scope, axes);
+
+  const Text instance = is_template_ ? kernel_.entry.substr(kernel_.entry.find('<') + 1) : "";
+  kernel_.source = finish(
+      fill("$0$1\n$2$3__global__ void Kernel($4) {\n$5}\n\n"
+           "void run(dim3 grid, dim3 block, unsigned shared_bytes, void* const* pointers, const int* integers) {\n"
+           "$6$7$8<<<grid, block, shared_bytes>>>($9);\n}\n",
+           {definitions_, tables, functions_, is_template_ ? "template <typename T>\n" : "", joined(parameters_, ", "),
+            code, setup_, is_template_ ? "using T = " + instance.substr(0, instance.size() - 1) + ";\n" : "",
+            kernel_.entry, joined(arguments_, ", ")}));
+  return kernel_;
+}
+
+RandomKernel random_kernel(Random& random) { return Grammar(random).kernel(); }
+
+}  // namespace autotune::fuzz

@@ -1,0 +1,130 @@
+// Loops of every form. Each counter stays below the length of a thread's own row.
+#include "tests/fuzz/grammar/grammar.h"
+
+namespace autotune::fuzz {
+namespace {
+
+constexpr int kMostRepeats = 64;
+
+}  // namespace
+
+// A pointer or an index that the loop advances beside its counter.
+Grammar::Bump Grammar::bump(Scope& inner) {
+  const Text name = fresh("walker");
+  const Place place = random_.pick(inner.memory);
+  const Extent::Kind kind = place.is_contiguous && place.extents.size() == 1 ? place.extents[0].kind : Extent::kFixed;
+  const Text start = inner.positions.empty() ? thread_[0] : random_.pick(inner.positions).text;
+  const bool is_row = kind == Extent::kRow || random_.percent(50);
+  const Text first = is_row ? start + " * " + integers_[kPitch] : start;
+  const Text step = fill(is_row ? any({"++$0", "$0++", "$0 += 1"}) : "$0 += $1", {name, integers_[kStride]});
+  if (kind != Extent::kRow && kind != Extent::kAnywhere) {
+    const Text type = index_type();
+    inner.indices.push_back({name});
+    inner.memory.push_back({"in0[" + name + "]", main_type_});
+    inner.parameters[name] = type + " " + name;
+    return {fill("$0 $1 = $2;\n", {type, name, first}), step};
+  }
+
+  const Text type = (place.is_writable ? "" : "const ") + place.type.name;
+  Bump bump{fill("$0* $1 = &$2;\n", {type, name, fill(place.pattern, {kind == Extent::kRow ? "0" : first})}), step};
+  const Place next{"*" + name + "++", place.type};
+  if (is_row && place.is_writable && random_.percent(40)) {
+    bump = {bump.declaration, "", fill("$0 = $1;\n", {next.pattern, value(inner, place.type.is_real())})};
+  } else if (is_row && !inner.values.empty() && inner.values.back().is_writable && place.type.is_real() &&
+             inner.values.back().type.is_real() && random_.percent(40)) {
+    bump = {bump.declaration, "",
+            fill("$0 += $1 * $2;\n", {inner.values.back().pattern, next.pattern, value(inner, true, 0)})};
+  } else {
+    inner.memory.push_back({fill(any({"(*$0)", "$0[0]", "$0[1]"}), {name}), place.type, {}, place.is_writable});
+    inner.parameters[name] = type + "* " + name;
+  }
+  return bump;
+}
+
+Text Grammar::loop_body(const Scope& inner) {
+  if (inner.is_converged) return block(inner, random_.below(2), kExchange);
+  const int more = random_.pick({0, 0, 0, 1, 1, 2});
+  if (random_.percent(70)) return block(inner, more, random_.pick({kUpdate, kUpdate, kStore, kIndex, kValue}));
+
+  // A sum that stays in memory, at an address that this loop does not change.
+  Scope outside = inner;
+  outside.counters.pop_back();
+  std::vector<Place> sums;
+  for (const Place& place : inner.memory)
+    if (place.is_writable) sums.push_back({element(outside, place), place.type, {}, true});
+  const Text sum = assign(inner, sums);
+  return sum.empty() || more > 0 ? sum + block(inner, more, kUpdate)
+                                 : (is_odd() ? "if (" + condition(inner) + ") " : "") + sum;
+}
+
+Text Grammar::loop(Scope& scope) {
+  if (scope.repeats * 2 > kMostRepeats) return "";
+  Text before = scope.values.empty() || random_.percent(30) ? declare_value(scope) : "";
+  Scope inner = scope;
+
+  // The bound, and a number that the counter stays below.
+  int limit = random_.pick({2, 3, 4, 4, 8, kLongestFixedLoop});
+  while (scope.repeats * limit > kMostRepeats) limit /= 2;
+  Text bound = constant(limit);
+  inner.is_converged &= cooperates_ && scope.repeats == 1 && random_.percent(50);
+  if (inner.is_converged) {
+    limit = kLargestRadius + 1;
+    bound = fill(usually("($0 + 1)", {"3", "(blockIdx.x % 3 + 1)"}), {integers_[kRadius]});
+  } else if (scope.repeats <= 4 && random_.percent(65)) {
+    limit = kLongestLoop + 1;
+    bound = fill(usually("$0", {"($0 / 2)", "min((int)$1, (int)$0)", "keys[$1]", "keys[0]", "($1 % 5)"}),
+                 {integers_[kLength], term(scope)});
+  }
+  inner.repeats *= limit > kLongestFixedLoop ? kLongestFixedLoop : limit;
+  inner.loop_has_barriers = inner.is_converged;
+  inner.may_break = true;
+
+  std::vector<Bump> bumps;
+  while (bumps.size() < 2 && random_.percent(10 + oddness_ / 2)) bumps.push_back(bump(inner));
+
+  // $0 is the counter, $1 its type, $2 the bound and $3 further steps. A `while` loop's step ends its body.
+  Text header = usually(any({"for ($1 $0 = 0; $0 < $2; ++$0$3)", "for ($1 $0 = 0; $0 < $2; $0++$3)"}),
+                        {"for ($1 $0 = 1; $0 <= $2; $0 += 1$3)", "for ($1 $0 = 0; $0 != $2; ++$0$3)",
+                         "for ($1 $0 = 0; $0 < $2; $0 += 2$3)", "for (int $0 = (int)$2 - 1; $0 >= 0; --$0$3)",
+                         "for ($1 $0 = 1; $0 < $2; $0 *= 2$3)", "for ($1 $0 = 2; $2 > $0; $0 = $0 + 1$3)",
+                         "for (short $0 = 0; $0 + 1 < $2; ++$0$3)", "for (; $0 < $2; ++$0$3)", "while ($0 < $2)",
+                         "while ($0 < $2)", "do", "for ($1 $0 = $4 % 3; $0 < $2; ++$0$3)"});
+  if (inner.is_converged && mentions(header, "$4")) header = "while ($0 < $2)";
+  const bool is_window = !inner.is_converged && scope.repeats <= 8 && random_.percent(10);
+  if (is_window) header = "for (int $0 = -(int)$5; $0 <= (int)$5; ++$0$3)";
+  const bool has_step = header.starts_with("for");
+  const bool outlives = !has_step || header.starts_with("for (;");
+  const Text counter = outlives ? fresh("k") : "j" + number(static_cast<int>(scope.counters.size()));
+  const Text type = is_window ? "int" : index_type();
+  const bool reaches_bound = header.find("<=") != Text::npos;
+  inner.counters.push_back(is_window
+                               ? Term{fill("($0 + (int)$1)", {counter, integers_[kRadius]}), 2 * kLargestRadius + 1}
+                               : Term{counter, limit + reaches_bound});
+  inner.parameters[counter] = type + " " + counter;
+  inner.may_continue = has_step;
+
+  Text steps;
+  Text body = loop_body(inner);
+  for (const Bump& each : bumps) {
+    before += each.declaration;
+    if (!each.statement.empty()) {
+      body += each.statement;
+    } else if (has_step && random_.percent(50)) {
+      steps += ", " + each.step;
+    } else {
+      body += each.step + ";\n";
+    }
+  }
+  if (!has_step) body += fill(any({"++$0;\n", "$0 += 1;\n"}), {counter});
+  const std::vector<Text> parts{counter, type, bound, steps, term(scope), integers_[kRadius]};
+  if (outlives) {
+    before += fill("$1 $0 = 0;\n", parts);
+    scope.indices.push_back({counter});
+    scope.parameters[counter] = inner.parameters[counter];
+  }
+  before += usually("", {"#pragma unroll\n", "#pragma unroll 2\n", "// a comment\n"}) + loop_mark(counter);
+  if (header == "do") return before + "do {\n" + body + fill("} while (++$0 < $2);\n", parts);
+  return before + braced(fill(header, parts), body);
+}
+
+}  // namespace autotune::fuzz

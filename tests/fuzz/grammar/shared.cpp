@@ -1,0 +1,164 @@
+// Shared arrays: each is filled, and after a barrier any thread may read any element.
+#include "tests/fuzz/grammar/grammar.h"
+
+namespace autotune::fuzz {
+namespace {
+
+constexpr const char* kBarrier = "__syncthreads();\n";
+
+}  // namespace
+
+Text Grammar::declare_shared(Scope& scope, const Text& name, const Type& type, const std::vector<Text>& sizes) {
+  Text inner_sizes;
+  for (std::size_t index = 1; index < sizes.size(); ++index) inner_sizes += "[" + sizes[index] + "]";
+  kernel_.shared_arrays.push_back({name, sizes.size() == 1});
+  const Text declaration = fill("__shared__ $0 $1[$2]$3;\n", {type.name, name, sizes[0], inner_sizes});
+  if (!is_template_ && is_odd()) {
+    definitions_ += declaration;
+    return "";
+  }
+  scope.parameters[name] = fill(sizes.size() == 1 ? "$0* $1" : "$0 (*$1)$2", {type.name, name, inner_sizes});
+  return declaration;
+}
+
+// An element for each thread, by its x and y.
+Grammar::Tile Grammar::tile_by_axes(Scope& scope, const Text& name, const Type& type) {
+  if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+  const int slow = random_.percent(70) ? 1 : 0;
+  std::vector<Extent> extents;
+  std::vector<Text> sizes;
+  for (const int axis : {slow, 1 - slow}) {
+    const int size = static_cast<int>(kernel_.usual_block[axis]);
+    sizes.push_back(constant(size));
+    extents.push_back(kernel_.blocks == RandomKernel::Blocks::kUsual
+                          ? fixed(size, sizes.back(), thread_[axis])
+                          : Extent{Extent::kBlock, 0, block_size_[axis], thread_[axis]});
+  }
+  if (is_odd()) sizes[1] = "(" + sizes[1] + " + 1)";
+  Text pattern = name + "[$0][$1]";
+  if (random_.percent(30)) {
+    pattern = name + "[$0 * " + sizes[1] + " + $1]";
+    sizes = {sizes[0] + " * " + sizes[1]};
+  } else if (is_odd()) {
+    pattern = name + any({"[1][$0][$1]", "[blockIdx.x % 2][$0][$1]"});
+    sizes.insert(sizes.begin(), "2");
+  }
+  const Text first =
+      fill("$0 = $1;\n", {fill(pattern, {extents[0].own, extents[1].own}), value(scope, type.is_real(), 1)});
+  return {declare_shared(scope, name, type, sizes), first, {pattern, type, extents, false, true}};
+}
+
+// An element for each thread, by its number, in static or dynamic memory.
+Grammar::Tile Grammar::tile_by_thread(Scope& scope, const Text& name, const Type& type) {
+  const Place place{name + "[$0]", type, {{Extent::kBlock, 0, thread_count_, thread_number_}}, false, true};
+  const Text first = fill("$0[$1] = $2;\n", {name, thread_number_, value(scope, type.is_real(), 1)});
+  if (kernel_.shared_bytes_per_thread > 0 || random_.percent(40)) {
+    if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+    return {declare_shared(scope, name, type, {constant(static_cast<int>(kernel_.usual_block.volume()))}), first,
+            place};
+  }
+  scope.parameters[name] = type.name + "* " + name;
+  const bool is_carved = is_template_ || is_odd();
+  const Text pool = is_carved ? fresh("pool") : name;
+  kernel_.shared_bytes_per_thread = type.contents.bytes * (is_carved ? 2 : 1);
+  kernel_.shared_arrays.push_back({pool, true});
+  const Text form = is_carved ? "extern __shared__ __align__(8) unsigned char $2[];\n$0* $1 = ($0*)$2 + $3;\n"
+                              : "extern __shared__ $0 $1[];\n";
+  return {fill(form, {type.name, name, pool, thread_count_}), first, place};
+}
+
+// Any shape, filled by all threads in turns.
+Grammar::Tile Grammar::tile_by_loop(Scope& scope, const Text& name, const Type& type) {
+  const int rows = random_.pick({2, 4, 5, 8});
+  const int columns = random_.pick({3, 4, 8, 16, 32});
+  const std::vector<Extent> extents{fixed(rows, constant(rows)), fixed(columns, constant(columns))};
+  const bool is_flat = random_.percent(40);
+  const Text counter = fresh("t");
+  Scope inner = scope;
+  inner.indices.push_back({counter});
+  const std::vector<Text> parts{name,           extents[0].text, extents[1].text,    counter,
+                                thread_number_, thread_count_,   loop_mark(counter), value(inner, type.is_real(), 1)};
+  const Text first =
+      fill("$6for (int $3 = $4; $3 < $1 * $2; $3 += $5) ", parts) +
+      fill(is_flat ? "$0[$3] = $7;\n" : usually("$0[$3 / $2][$3 % $2] = $7;\n", {"$0[$3 % $1][$3 / $1] = $7;\n"}),
+           parts);
+  const std::vector<Text> sizes = is_flat ? std::vector{fill("$1 * $2", parts)} : std::vector{parts[1], parts[2]};
+  return {declare_shared(scope, name, type, sizes),
+          first,
+          {name + (is_flat ? "[$0 * " + parts[2] + " + $1]" : "[$0][$1]"), type, extents, false, true}};
+}
+
+Grammar::Tile Grammar::tile(Scope& scope) {
+  const Text name = fresh("tile");
+  const Type type = any_type();
+  if (kernel_.usual_block.y > 1 && kernel_.usual_block.z == 1 && random_.percent(65))
+    return tile_by_axes(scope, name, type);
+  return random_.percent(50) ? tile_by_thread(scope, name, type) : tile_by_loop(scope, name, type);
+}
+
+// Changes the array between barriers: a tree reduction, a scan, or an update by the element's owner.
+Text Grammar::second_round(const Scope& scope, const Place& place) {
+  if (place.extents[0].own.empty()) return "";
+  const Text own = fill(place.pattern, {place.extents[0].own, place.extents.back().own});
+  const Text name = fresh("s");
+  const bool is_real = place.type.is_real();
+  if (place.extents.size() > 1 || random_.percent(30)) {
+    return fill("const $0 $1 = $2;\n$4$3 += $5$1;\n$4",
+                {place.type.name, name, read(scope, place, is_real), own, kBarrier, is_real ? "" : "0u + "});
+  }
+  const Text form =
+      any({"$0for (unsigned $1 = $2 / 2; $1 > 0; $1 >>= 1) {\nif ($3 < $1) $4[$3] += $6$4[$3 + $1];\n$5}\n",
+           "$0for (int $1 = 1; $1 < $2; $1 *= 2) {\nif ($3 % (2 * $1) == 0 && $3 + $1 < $2) $4[$3] += $6$4[$3 + "
+           "$1];\n$5}\n",
+           "$0for (int $1 = 1; $1 < $2; $1 <<= 1) {\nauto below = $3 >= $1 ? $4[$3 - $1] : 0;\n$5$4[$3] += "
+           "$6below;\n$5}\n"});
+  return fill(form, {loop_mark(name), name, thread_count_, thread_number_,
+                     place.pattern.substr(0, place.pattern.find('[')), kBarrier, is_real ? "" : "0u + "});
+}
+
+Text Grammar::exchange(Scope& scope) {
+  Text text = scope.values.empty() ? declare_value(scope) : "";
+  Text fills;
+  std::vector<Place> places;
+  for (int count = random_.pick({1, 1, 2}); count > 0; --count) {
+    const Tile made = tile(scope);
+    text += made.declaration;
+    fills += made.fill;
+    places.push_back(made.place);
+  }
+  text += fills + kBarrier;
+  if (random_.percent(35)) text += second_round(scope, places[0]);
+
+  Scope inner = scope;
+  inner.memory.insert(inner.memory.end(), places.begin(), places.end());
+  const Type type = places[0].type.is_real() ? places[0].type : Type{"unsigned", {4, false}};
+  const Text name = fresh("v");
+  text += fill("$0 $1 = $2;\n", {type.name, name, read(inner, places[0], type.is_real())});
+  for (Scope* each : {&scope, &inner}) {
+    each->values.push_back({name, type, {}, true});
+    each->parameters[name] = type.name + "& " + name;
+  }
+  text += block(inner, random_.below(2), random_.pick({kLoop, kLoop, kUpdate, kAlias, kCall}));
+  return scope.repeats > 1 || random_.percent(30) ? text + kBarrier : text;
+}
+
+Text Grammar::collective(Scope& scope) {
+  const Text name = fresh("v");
+  Text form = any({"__shared__ unsigned $1;\nif ($2 == 0) $1 = $3;\n$5unsigned $0 = $1;\n$5",
+                   "__shared__ unsigned $1[4];\nfor (int b = $2; b < 4; b += $6) $1[b] = 0;\n$5"
+                   "atomicAdd(&$1[$7 % 4], $3);\n$5unsigned $0 = $1[$2 % 4];\n$5",
+                   "unsigned $0 = __syncthreads_count($4);\n", "$5unsigned $0 = $3;\n"});
+  if (shuffles_) {
+    form = any({"unsigned $0 = __shfl_xor_sync(0xffffffff, $3, 1);\n", "unsigned $0 = __ballot_sync(0xffffffff, $4);\n",
+                "unsigned $0 = $3;\nfor (int b = 16; b > 0; b /= 4) $0 += __shfl_down_sync(0xffffffff, $0, b);\n"});
+  }
+  const Text array = fresh("common");
+  if (form.find("[4]") != Text::npos) kernel_.shared_arrays.push_back({array, true});
+  const Text text = fill(form, {name, array, thread_number_, value(scope, false, 1), "(bool)(" + condition(scope) + ")",
+                                kBarrier, thread_count_, term(scope)});
+  scope.values.push_back({name, {"unsigned", {4, false}}, {}, true});
+  scope.parameters[name] = "unsigned& " + name;
+  return text;
+}
+
+}  // namespace autotune::fuzz

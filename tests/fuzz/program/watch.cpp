@@ -1,0 +1,187 @@
+#include "tests/fuzz/program/watch.h"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "tests/executor/block.h"
+#include "tests/executor/fail.h"
+#include "tests/executor/shared_memory.h"
+
+extern "C" char executor_shared_begin[], executor_shared_end[], executor_dynamic_shared[];
+
+namespace autotune::fuzz {
+namespace {
+
+using testing::Moment;
+
+constexpr std::size_t kNumbersInBuffer = 1 << 23;
+constexpr std::uint16_t kSeveralThreads = 0xffff;
+
+// The accesses of one kind to one cell. Blocks run one after another, so the first block and the last phase say all.
+struct History {
+  std::uint32_t first_block;  // 0 for none
+  std::uint32_t phase;
+  std::uint16_t thread;
+
+  bool is_unordered_with(const Moment& now) const {
+    return first_block != 0 && (first_block != now.block || (phase == now.phase && thread != now.thread));
+  }
+
+  void add(const Moment& now) {
+    if (first_block == 0) first_block = now.block;
+    thread = phase == now.phase && thread != now.thread ? kSeveralThreads : now.thread;
+    phase = now.phase;
+  }
+};
+
+// A number of global memory, or a byte of shared memory.
+struct Cell {
+  std::uint32_t age;  // the run, or for shared memory the block, that the histories are from
+  History reads, writes, atomics;
+  std::uint32_t touched_in, written_in;  // the latest runs of the original that did
+  std::uint64_t expected;
+};
+
+struct Region {
+  char* begin;
+  std::size_t bytes;
+  Contents contents;
+  Cell* cells;
+  bool is_shared;
+};
+
+struct Written {
+  const Region* region;
+  std::size_t index;
+};
+
+std::vector<Region> regions;
+std::vector<Written> written_by_original;
+std::uint32_t run = 0;
+std::uint32_t original_run = 0;
+bool is_watching = false;
+Observed observed;
+
+void* zero_pages(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) testing::fail("no address space for a buffer");
+  return pages;
+}
+
+void add_region(char* begin, std::size_t count, const Contents& contents, bool is_shared) {
+  regions.push_back(
+      {begin, count * contents.bytes, contents, static_cast<Cell*>(zero_pages(count * sizeof(Cell))), is_shared});
+}
+
+void report(const char* what, const Region& region, std::size_t index) {
+  if (!observed.problem.empty()) return;
+  const std::string element = std::to_string(static_cast<long>(index - kNumbersInBuffer / 2));
+  observed.problem =
+      what + (region.is_shared ? " shared memory"
+                               : " number " + element + " of buffer " + std::to_string(&region - regions.data()));
+}
+
+std::uint64_t first_value(const Region& region, std::size_t index) {
+  std::uint64_t bits = (index * kMostBuffers + (&region - regions.data())) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
+  bits ^= bits >> 29;
+  const double real = static_cast<double>(bits >> 11) * 0x1p-52 - 1;
+  if (!region.contents.is_real) return bits & region.contents.mask & ~0ULL >> (64 - 8 * region.contents.bytes);
+  return region.contents.bytes == sizeof(double) ? __builtin_bit_cast(std::uint64_t, real)
+                                                 : __builtin_bit_cast(std::uint32_t, static_cast<float>(real));
+}
+
+std::uint64_t last_value(const Region& region, std::size_t index) {
+  if (region.cells[index].age != run) return first_value(region, index);
+  std::uint64_t bits = 0;
+  for (int byte = region.contents.bytes; byte-- > 0;)
+    bits = bits << 8 | static_cast<unsigned char>(region.begin[index * region.contents.bytes + byte]);
+  return bits;
+}
+
+void renew(const Region& region, std::size_t index, std::uint32_t age) {
+  Cell& cell = region.cells[index];
+  cell.age = age;
+  cell.reads = cell.writes = cell.atomics = {};
+  if (region.is_shared) return;
+  const std::uint64_t bits = first_value(region, index);
+  std::memcpy(region.begin + index * region.contents.bytes, &bits, region.contents.bytes);
+}
+
+void check_footprint(const Region& region, std::size_t index, bool writes) {
+  Cell& cell = region.cells[index];
+  observed.stores += writes;
+  if (run == original_run) {
+    cell.touched_in = run;
+    if (writes && std::exchange(cell.written_in, run) != run) written_by_original.push_back({&region, index});
+  } else if ((writes ? cell.written_in : cell.touched_in) != original_run) {
+    report(writes ? "only the variant writes" : "only the variant reads", region, index);
+  }
+}
+
+void touch(const Region& region, std::size_t index, AccessKind kind, const Moment& now) {
+  Cell& cell = region.cells[index];
+  if (const std::uint32_t age = region.is_shared ? now.block : run; cell.age != age) renew(region, index, age);
+  if (cell.writes.is_unordered_with(now) || (kind != AccessKind::kRead && cell.reads.is_unordered_with(now)) ||
+      (kind != AccessKind::kAtomic && cell.atomics.is_unordered_with(now)))
+    report("a race on", region, index);
+  (kind == AccessKind::kRead ? cell.reads : kind == AccessKind::kWrite ? cell.writes : cell.atomics).add(now);
+
+  if (!region.is_shared) {
+    check_footprint(region, index, kind != AccessKind::kRead);
+  } else if (run == original_run && cell.writes.first_block == 0) {
+    // A variant may do this in threads that it masks.
+    report("a read of unwritten", region, index);
+  }
+}
+
+}  // namespace
+
+// access_plugin.cpp puts a call before every access that may be to global or shared memory.
+extern "C" void fuzz_observe_access(const char* address, std::size_t bytes, AccessKind kind) {
+  if (!is_watching) return;
+  for (const Region& region : regions) {
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(region.begin);
+    if (offset >= region.bytes) continue;
+    const int shift = __builtin_ctz(region.contents.bytes);
+    observed.packs += !region.is_shared && bytes >> shift > 1;
+    observed.shared_reads += region.is_shared && kind == AccessKind::kRead;
+    const Moment now = testing::current_moment();
+    for (std::size_t index = offset >> shift; index << shift < offset + bytes; ++index) touch(region, index, kind, now);
+    return;
+  }
+}
+
+char* add_buffer(const Contents& contents) {
+  add_region(static_cast<char*>(zero_pages(kNumbersInBuffer * contents.bytes)), kNumbersInBuffer, contents, false);
+  return regions.back().begin + regions.back().bytes / 2;
+}
+
+void begin_run(bool is_original) {
+  if (run++ == 0) {
+    add_region(executor_shared_begin, executor_shared_end - executor_shared_begin, {.bytes = 1}, true);
+    add_region(executor_dynamic_shared, testing::kMostDynamicSharedBytes, {.bytes = 1}, true);
+  }
+  if (is_original) {
+    original_run = run;
+    written_by_original.clear();
+  }
+  is_watching = true;
+}
+
+Observed end_run() {
+  is_watching = false;
+  for (const auto& [region, index] : written_by_original) {
+    std::uint64_t& expected = region->cells[index].expected;
+    if (run == original_run) expected = last_value(*region, index);
+    if (last_value(*region, index) != expected) report("another value in", *region, index);
+  }
+  return std::exchange(observed, {});
+}
+
+}  // namespace autotune::fuzz

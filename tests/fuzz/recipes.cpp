@@ -1,0 +1,203 @@
+#include "tests/fuzz/recipes.h"
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+namespace autotune::fuzz {
+namespace {
+
+using rewriter::DiffKind;
+using rewriter::Recipe;
+using rewriter::Step;
+
+constexpr std::size_t kRecipesPerKernel = 14;
+constexpr int kMostAttempts = 70;
+constexpr std::size_t kLongestBase = 5;
+
+class Chooser {
+ public:
+  Chooser(const RandomKernel& kernel, const rewriter::Kernel& parsed, Random& random)
+      : kernel_(kernel), parsed_(parsed), random_(random) {}
+
+  Recipes choose() {
+    // Proposing costs more than all else.
+    if (random_.percent(60)) follow_proposals();
+    for (int attempt = 0; attempt < kMostAttempts && result_.applied.size() < kRecipesPerKernel; ++attempt) {
+      const Recipe steps = random_steps();
+      Recipe recipe = result_.applied.empty() || random_.percent(35) ? Recipe{} : random_.pick(result_.applied).recipe;
+      if (recipe.size() > kLongestBase) recipe.clear();
+      for (const Step& step : steps) {
+        std::erase_if(recipe, [&](const Step& old) { return has_step_like({old}, step); });
+        recipe.push_back(step);
+      }
+      if (!add(in_order(recipe), false)) ++result_.refusals[form_of(steps.back())];
+    }
+    if (!result_.applied.empty()) {
+      Patched& last = result_.applied.back();
+      attempt(to_string(last.recipe), [&] { last.device_source = parsed_.device_code(last.recipe, model()).source; });
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // False if the rewriter declines.
+  bool attempt(const std::string& what, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const rewriter::Refused&) {
+      return false;
+    } catch (const rewriter::InputError&) {
+      return false;
+    } catch (const std::exception& error) {
+      result_.errors.push_back(what + ": " + error.what());
+    }
+    return true;
+  }
+
+  bool add(const Recipe& recipe, bool is_proposed) {
+    const auto patch_as = [&](DiffKind kind) {
+      return attempt(to_string(recipe), [&] {
+        const rewriter::Patch patch = parsed_.patch(recipe, kind);
+        if (patch.files.empty() || std::ranges::count(result_.applied, patch.files[0].after, &Patched::source) > 0)
+          return;
+        result_.applied.push_back({recipe, patch.files[0].after, kind == DiffKind::kGuarded, is_proposed});
+      });
+    };
+    const bool moves_threads = std::ranges::any_of(recipe, [](const Step& step) {
+      return step.rewrite == "specialize" || step.rewrite == "remap" || step.rewrite == "merge";
+    });
+    return (!moves_threads && random_.percent(85) && patch_as(DiffKind::kInPlace)) || patch_as(DiffKind::kGuarded);
+  }
+
+  rewriter::ModelLaunch model() const {
+    rewriter::ModelLaunch launch{.shape = {.block = kernel_.usual_block, .shared_bytes = usual_shared_bytes()}};
+    for (int axis = 0; axis < kernel_.axes; ++axis) launch.shape.grid[axis] = 64;
+    return launch;
+  }
+
+  void follow_proposals() {
+    Recipe base;
+    do {
+      std::vector<rewriter::Proposal> proposals;
+      attempt("proposals after " + to_string(base), [&] { proposals = parsed_.propose(base, model()).proposals; });
+      if (proposals.empty()) return;
+      for (int count = 0; count < 2; ++count) add(base = random_.pick(proposals).recipe, true);
+    } while (base.size() < 4 && random_.percent(40));
+  }
+
+  std::size_t usual_shared_bytes() const { return kernel_.usual_block.volume() * kernel_.shared_bytes_per_thread; }
+  std::string any(std::initializer_list<int> numbers) { return std::to_string(random_.pick(numbers)); }
+  std::string axis() { return {"xyz"[random_.percent(40) ? 0 : random_.below(kernel_.axes)]}; }
+
+  Step fixed_block() const {
+    const Dim3& block = kernel_.usual_block;
+    return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
+  }
+
+  Recipe merge_blocks() {
+    Recipe steps{{"merge", {"block." + axis(), any({2, 2, 3, 4})}}};
+    if (usual_shared_bytes() > 0)
+      steps.insert(steps.begin(), {"specialize", {"shared", std::to_string(usual_shared_bytes())}});
+    return steps;
+  }
+
+  Step merge_threads(bool is_adjacent) {
+    Step step{"merge", {"thread." + axis(), any({2, 2, 4})}};
+    if (is_adjacent) step.arguments.emplace_back("adjacent");
+    return step;
+  }
+
+  static Recipe followed(Recipe steps, const Step& last) {
+    steps.push_back(last);
+    return steps;
+  }
+
+  // Those that `stage` adds are named after their operands.
+  RandomKernel::SharedArray shared_array() {
+    return kernel_.shared_arrays.empty() ? RandomKernel::SharedArray{"in" + any({0, 0, 1}) + "_tile", false}
+                                         : random_.pick(kernel_.shared_arrays);
+  }
+
+  Step layout() {
+    const auto [name, is_flat] = shared_array();
+    Step step{random_.pick<std::string>({"transpose", "swizzle", "skew", "pad"}), {name}};
+    if (step.rewrite == "pad") step.arguments.push_back(any({1, 1, 2, 4}));
+    if (is_flat || (step.rewrite != "pad" && random_.percent(15)))
+      step.arguments.push_back(any({2, 3, 4, 4, 8, 8, 16}));
+    return step;
+  }
+
+  // One step, after those that it needs.
+  Recipe random_steps() {
+    const int loops = !kernel_.loops.empty();
+    const int shared = !kernel_.shared_arrays.empty();
+    const int staged = std::ranges::any_of(result_.applied, [](const Patched& each) {
+      return std::ranges::count(each.recipe, "stage", &Step::rewrite) > 0;
+    });
+    const int locals = !kernel_.local_arrays.empty();
+    const auto loop = [&] { return random_.pick(kernel_.loops); };
+    const std::vector<std::pair<int, std::function<Recipe()>>> choices{
+        {1, [&] { return Recipe{fixed_block()}; }},
+        {1, [&] { return Recipe{{"specialize", {kernel_.small_integers[0], std::to_string(kernel_.usual_radius)}}}; }},
+        {1, [&] { return Recipe{{"specialize", {kernel_.small_integers[1], std::to_string(kernel_.usual_length)}}}; }},
+        {2 * (usual_shared_bytes() > 0),
+         [&] { return Recipe{{"specialize", {"shared", std::to_string(usual_shared_bytes())}}}; }},
+        {kernel_.axes > 1 ? 3 : 0,
+         [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
+        {2 * !shared,
+         [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
+        {10 * loops, [&] { return Recipe{{"accumulate", {loop()}}}; }},
+        {14 * loops * !shared, [&] { return Recipe{fixed_block(), {"stage", {loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
+        {3 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 3, 4})}}}; }},
+        {4 + 4 * staged, [&] { return merge_blocks(); }},
+        {4, [&] { return Recipe{fixed_block(), merge_threads(random_.percent(50))}; }},
+        {6 * !kernel_.tables.empty(),
+         [&] {
+           return Recipe{{"constant", {random_.pick(kernel_.tables), random_.percent(70) ? "shared" : "global"}}};
+         }},
+        {4 * locals, [&] { return Recipe{{"local-to-shared", {random_.pick(kernel_.local_arrays)}}}; }},
+        {3 * locals, [&] { return Recipe{fixed_block(), {"local-to-shared", {random_.pick(kernel_.local_arrays)}}}; }},
+        {8 * locals, [&] { return Recipe{{"registers", {random_.pick(kernel_.local_arrays)}}}; }},
+        {20 * shared + 4 * staged, [&] { return Recipe{layout()}; }},
+        {4 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 4})}}, {"vectorize", {"threads"}}}; }},
+        {2, [&] { return Recipe{fixed_block(), merge_threads(true), {"vectorize", {"threads"}}}; }},
+        {4 * (shared + staged), [&] { return followed(merge_blocks(), {"vectorize", {shared_array().name}}); }},
+        {8 * loops, [&] { return Recipe{{"vectorize", {loop(), any({2, 4, 4, 8})}}}; }},
+        {4, [&] { return Recipe{{"vectorize", {"statements"}}}; }},
+        {6 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
+        {2 * loops, [&] { return Recipe{{"unroll", {loop(), random_.percent(40) ? "full" : any({2, 4})}}}; }},
+        {1, [&] { return Recipe{fixed_block(), {"launch-bounds", {any({1, 2, 4})}}}; }}};
+    std::vector<int> weights;
+    weights.reserve(choices.size());
+    for (const auto& choice : choices) weights.push_back(choice.first);
+    return choices[random_.weighted(weights)].second();
+  }
+
+  const RandomKernel& kernel_;
+  const rewriter::Kernel& parsed_;
+  Random& random_;
+  Recipes result_;
+};
+
+}  // namespace
+
+Recipes random_recipes(const RandomKernel& kernel, const rewriter::Kernel& parsed, Random& random) {
+  return Chooser(kernel, parsed, random).choose();
+}
+
+std::string form_of(const Step& step) {
+  const std::string& target = step.arguments.at(0);
+  std::string form;
+  if (step.rewrite == "specialize") form = target == "block" || target == "shared" ? target : "argument";
+  if (step.rewrite == "constant") form = step.arguments[1];
+  if (step.rewrite == "merge")
+    form = step.arguments.size() > 2 ? "adjacent"
+           : target.size() > 1       ? target.substr(0, target.find('.'))
+                                     : "neighbours";
+  if (step.rewrite == "vectorize")
+    form = step.arguments.size() > 1 ? "loop" : target == "threads" || target == "statements" ? target : "shared";
+  return form.empty() ? step.rewrite : step.rewrite + "(" + form + ")";
+}
+
+}  // namespace autotune::fuzz
