@@ -43,7 +43,7 @@ void place_pointers(const RandomKernel& kernel, const Style& style, Random& rand
     for (int other = 0; style.overlaps && buffer.family != 0 && other < index; ++other) {
       if (kernel.buffers[other].family != buffer.family || !random.percent(style.is_one_point ? 70 : 40)) continue;
       const int shift = style.is_aligned ? random.pick({0, 0, 0, 4, -4}) : random.pick({0, 0, 1, -1, 2, -3});
-      pointer = {call.pointers[other].buffer, call.pointers[other].offset + shift * buffer.alignment};
+      pointer = {call.pointers[other].buffer, call.pointers[other].offset + shift * buffer.element};
       break;
     }
   }

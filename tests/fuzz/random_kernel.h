@@ -29,6 +29,7 @@ inline constexpr int kLargestRadius = 3;
 struct Buffer {
   Contents contents;
   int alignment = 1;  // in numbers
+  int element = 1;    // the same
   int family = 0;     // buffers may overlap only if they have the same, and it is not 0
 };
 

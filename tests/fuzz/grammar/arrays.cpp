@@ -5,6 +5,16 @@
 
 namespace autotune::fuzz {
 
+// A pointer to which the place's last subscript can be applied.
+Text Grammar::row_of(const Scope& scope, const Place& place) {
+  std::vector<Text> subscripts;
+  subscripts.reserve(place.extents.size());
+  for (const Extent& extent : place.extents) subscripts.push_back(subscript(scope, extent));
+  if (place.extents.back().kind != Extent::kAnywhere) subscripts.back() = "0";
+  const Text first = fill(place.pattern, subscripts);
+  return first.ends_with("[0]") && random_.percent(60) ? first.substr(0, first.size() - 3) : "&" + first;
+}
+
 Text Grammar::alias(Scope& scope) {
   const Place place = random_.recent(scope.memory);
   const Text name = fresh("p");
@@ -18,14 +28,8 @@ Text Grammar::alias(Scope& scope) {
   }
 
   const Extent last = place.extents.back();
-  const auto row = [&] {
-    std::vector<Text> subscripts;
-    subscripts.reserve(place.extents.size());
-    for (const Extent& extent : place.extents) subscripts.push_back(subscript(scope, extent));
-    if (last.kind != Extent::kAnywhere) subscripts.back() = "0";
-    return "&" + fill(place.pattern, subscripts);
-  };
-  const Text start = is_odd() ? fill("$0 ? $1 : $2", {condition(scope), row(), row()}) : row();
+  const Text start = is_odd() ? fill("$0 ? $1 : $2", {condition(scope), row_of(scope, place), row_of(scope, place)})
+                              : row_of(scope, place);
   scope.memory.push_back({fill(usually("$0[$1]", {"(*($0 + ($1)))"}), {name, "$0"}),
                           place.type,
                           {last.kind == Extent::kAnywhere && random_.percent(70) ? Extent{Extent::kRow} : last},
@@ -60,6 +64,7 @@ Text Grammar::local_array(Scope& scope) {
   scope.memory.push_back(place);
   scope.parameters[name] =
       fill(has_rows ? "$0 (*$1)[$2]" : any({"$0* $1", "$0* $1", "$0 $1[]"}), {type.name, name, extent});
+  if (random_.percent(30)) text += detour(scope);
   if (has_rows || random_.percent(50)) return text + assign(scope, {place});
 
   // A loop whose length is known only at run time, or a stack.

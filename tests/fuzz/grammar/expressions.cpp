@@ -61,6 +61,8 @@ Text Grammar::subscript(const Scope& scope, const Extent& extent) {
       if (each.limit > 0 && each.limit <= extent.size) fitting.push_back(each.text);
   if (!fitting.empty() && random_.percent(70))
     return fill(any({"$0", "$0", "$0", "($1 - 1 - $0)", "(($0 + 1) % $1)"}), {random_.recent(fitting), extent.text});
+  if (!scope.values.empty() && is_odd())
+    return fill("($0 % $1)", {read(scope, random_.recent(scope.values), false), extent.text});
   if (random_.percent(15)) return number(random_.below(std::max(extent.size, 1)));
   return fill(any({"($0 % $2)", "(($0 + $1) % $2)", "(($0 * 3 + $1) % $2)", "(keys[$0] % $2)"}),
               {term(scope), term(scope), extent.text});

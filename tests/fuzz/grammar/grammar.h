@@ -17,6 +17,7 @@ using Text = std::string;
 // Replaces $0 to $9. Unlike a call's arguments, a braced list is evaluated in order, which keeps a seed's meaning.
 Text fill(const Text& pattern, const std::vector<Text>& parts);
 Text number(int value);
+bool is_letter(char each);
 bool mentions(const Text& code, const Text& name);
 
 struct Type {
@@ -89,6 +90,9 @@ class Grammar {
     kCall,
     kExchange,
     kCollective,
+    kTangle,
+    kDetour,
+    kScratch,
     kProductions
   };
 
@@ -129,12 +133,19 @@ class Grammar {
   Text call(Scope& scope);
 
   // arrays.cpp
+  Text row_of(const Scope& scope, const Place& place);
   Text alias(Scope& scope);
   Text local_array(Scope& scope);
   Text table(Scope& scope);
   Text atomic(const Scope& scope);
   Text run_of_neighbours(Scope& scope);
   Text vector_access(Scope& scope);
+
+  // puzzles.cpp
+  Text tangle(Scope& scope);
+  Text detour(Scope& scope);
+  Text hide_a_name(Scope& scope);
+  Text with_names_exchanged(const Text& function, const std::vector<Text>& names);
 
   // loops.cpp
   struct Bump {
@@ -157,6 +168,8 @@ class Grammar {
   Text exchange(Scope& scope);
   Text second_round(const Scope& scope, const Place& place);
   Text collective(Scope& scope);
+  Text scratch(Scope& scope);
+  Text wide_read(Scope& scope);
 
   // kernel.cpp
   void choose_style();

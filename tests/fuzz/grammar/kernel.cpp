@@ -24,7 +24,7 @@ Text joined(const std::vector<Text>& parts, const Text& separator) {
 void Grammar::choose_style() {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
   theme_ = random_.pick({kLoop, kLoop, kLoop, kLoop, kLoop, kExchange, kExchange, kExchange, kLocalArray, kLocalArray,
-                         kRun, kVector, kStore});
+                         kRun, kVector, kStore, kTangle, kTangle});
   shuffles_ = random_.percent(4);
   cooperates_ = theme_ == kExchange || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
@@ -72,7 +72,7 @@ void Grammar::add_parameters(Scope& scope) {
   const int share_apart = random_.pick({0, 0, 30, 100});
   const auto add = [&](const Text& name, const Type& type, bool is_const) {
     const int family = random_.percent(share_apart) ? 0 : 2 * type.contents.bytes + type.is_real();
-    add_pointer(scope, name, (is_const ? "const " : "") + type.name, {type.contents, 1, family});
+    add_pointer(scope, name, (is_const ? "const " : "") + type.name, {.contents = type.contents, .family = family});
   };
   for (int index = 0, count = random_.between(1, 2); index < count; ++index) {
     outputs_.push_back({"out" + number(index), index == 0 ? main_type_ : any_type()});
@@ -95,7 +95,7 @@ void Grammar::add_parameters(Scope& scope) {
     if (is_struct)
       vector_type_ = define(
           "Record", "struct $0 { " + vector_member_.name + (vector_lanes_ == 2 ? " x, y; };" : " x, y, z, w; };"));
-    const Buffer buffer{vector_member_.contents, is_struct ? 1 : vector_lanes_, 1};
+    const Buffer buffer{vector_member_.contents, is_struct ? 1 : vector_lanes_, vector_lanes_, 1};
     add_pointer(scope, "vectors_in", "const " + vector_type_, buffer);
     add_pointer(scope, "vectors_out", vector_type_, buffer);
     kernel_.vectors = {"vectors_in", "vectors_out"};
@@ -141,6 +141,9 @@ Text Grammar::prologue(Scope& scope) {
       fill(std::vector<Text>{"$0", "($1 * $3 + $0)", "(($2 * $4 + $1) * $3 + $0)"}[kernel_.axes - 1], parts);
   thread_count_ = fill(std::vector<Text>{"$3", "($3 * $4)", "($3 * $4 * $5)"}[kernel_.axes - 1], parts);
   if (is_odd()) text += fill("in0 += $0;\n", {any({"1", "blockIdx.x", "threadIdx.x", "blockIdx.y * 4"})});
+
+  if (is_odd() && !scope.is_converged && scope.parameters.contains("d") && !scope.parameters["d"].starts_with("const"))
+    text += any({"d /= 2;\n", "if (threadIdx.x == 1) d = 2;\n", "if (blockIdx.x == 1) d = 2;\n"});
 
   // State that outlives the nest, so that the code after a bounds check or a grid-stride loop matters.
   if (random_.percent(30)) {
@@ -282,6 +285,13 @@ Text Grammar::body(Scope scope) {
   ++scope.depth;
   text += statements(scope, random_.below(3));
   text += statement(scope, theme_);
+  // What a whole block or the whole grid has only once.
+  if (is_odd() && !scope.values.empty() && !kernel_.strides) {
+    const Text form =
+        any({"if ($0 == 0) per_thread[-1 - (int)((blockIdx.z * 4 + blockIdx.y) * 8 + blockIdx.x)] = $2;\n",
+             "if ($1 == 1) per_thread[-1] += $2;\n"});
+    text += fill(form, {thread_number_, scope.point, value(scope, main_type_.is_real(), 1)});
+  }
   text += statements(scope, random_.below(3));
   return text + fold(scope, outer);
 }

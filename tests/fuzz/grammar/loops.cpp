@@ -88,7 +88,8 @@ Text Grammar::loop(Scope& scope) {
                          "for ($1 $0 = 0; $0 < $2; $0 += 2$3)", "for (int $0 = (int)$2 - 1; $0 >= 0; --$0$3)",
                          "for ($1 $0 = 1; $0 < $2; $0 *= 2$3)", "for ($1 $0 = 2; $2 > $0; $0 = $0 + 1$3)",
                          "for (short $0 = 0; $0 + 1 < $2; ++$0$3)", "for (; $0 < $2; ++$0$3)", "while ($0 < $2)",
-                         "while ($0 < $2)", "do", "for ($1 $0 = $4 % 3; $0 < $2; ++$0$3)"});
+                         "while ($0 < $2)", "do", "for (int $0 = 1; $0 < (int)$2 - 4; ++$0$3)",
+                         "for (unsigned char $0 = 0; $0 < $2; ++$0$3)", "for ($1 $0 = $4 % 3; $0 < $2; ++$0$3)"});
   if (inner.is_converged && mentions(header, "$4")) header = "while ($0 < $2)";
   const bool is_window = !inner.is_converged && scope.repeats <= 8 && random_.percent(10);
   if (is_window) header = "for (int $0 = -(int)$5; $0 <= (int)$5; ++$0$3)";

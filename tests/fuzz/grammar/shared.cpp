@@ -138,11 +138,51 @@ Text Grammar::exchange(Scope& scope) {
     each->values.push_back({name, type, {}, true});
     each->parameters[name] = type.name + "& " + name;
   }
-  text += block(inner, random_.below(2), random_.pick({kLoop, kLoop, kUpdate, kAlias, kCall}));
+  text += block(inner, random_.below(2), random_.pick({kLoop, kLoop, kUpdate, kAlias, kCall, kDetour}));
   return scope.repeats > 1 || random_.percent(30) ? text + kBarrier : text;
 }
 
+// Shared memory that each thread uses alone: an element, a row or a column.
+Text Grammar::scratch(Scope& scope) {
+  if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+  const Text name = fresh("own");
+  const Type type = any_type();
+  const Text threads = constant(static_cast<int>(kernel_.usual_block.volume()));
+  const int size = random_.pick({2, 3, 4, 8});
+  const Extent extent = fixed(size, constant(size));
+  const bool is_row = random_.percent(70);
+  const Place place{
+      fill(is_row ? "$0[$1][$2]" : "$0[$2][$1]", {name, thread_number_, "$0"}), type, {extent}, true, is_row};
+  const Text counter = fresh("c");
+  const Text text =
+      fill("$0for (int $1 = 0; $1 < $2; ++$1) $3 = $4;\n",
+           {declare_shared(scope, name, type,
+                           is_row ? std::vector{threads, extent.text} : std::vector{extent.text, threads}),
+            counter, extent.text, fill(place.pattern, {counter}), value(scope, type.is_real(), 1)});
+  scope.memory.push_back(place);
+  return text + statement(scope, random_.pick({kLoop, kStore, kDetour}));
+}
+
+// Two arrays in one declaration, and a read of several elements at once.
+Text Grammar::wide_read(Scope& scope) {
+  const Text name = fresh("v");
+  const Text array = fresh("tile");
+  const bool is_flat = random_.percent(40);
+  kernel_.shared_arrays.insert(kernel_.shared_arrays.end(), {{array, is_flat}, {array + "_twin", false}});
+  const Text text = fill(
+      "__shared__ __align__(16) float $1$2, $1_twin[4][8];\n"
+      "for (int b = $3; b < 32; b += $4) $1$5 = $1_twin[b % 4][b / 4] = b + $6;\n$9"
+      "float $0 = $1_twin[1][$8 % 8];\n{\nconst int b = $8 % 8 * 4;\nconst auto wide = *(const $7*)&$1$5;\n$0 += "
+      "wide.x - 2 * wide.y;\n}\n$9",
+      {name, array, is_flat ? "[32]" : "[4][8]", thread_number_, thread_count_, is_flat ? "[b]" : "[b / 8][b % 8]",
+       value(scope, true, 1), any({"float2", "float4"}), term(scope), kBarrier});
+  scope.values.push_back({name, {"float", {4, true}}, {}, true});
+  scope.parameters[name] = "float& " + name;
+  return text;
+}
+
 Text Grammar::collective(Scope& scope) {
+  if (!shuffles_ && random_.percent(30)) return wide_read(scope);
   const Text name = fresh("v");
   Text form = any({"__shared__ unsigned $1;\nif ($2 == 0) $1 = $3;\n$5unsigned $0 = $1;\n$5",
                    "__shared__ unsigned $1[4];\nfor (int b = $2; b < 4; b += $6) $1[b] = 0;\n$5"

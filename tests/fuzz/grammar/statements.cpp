@@ -26,6 +26,10 @@ Text Grammar::statements(Scope& scope, int count) {
 
 Text Grammar::block(Scope scope, int count, Production first) {
   ++scope.depth;
+  if (is_odd() && random_.percent(50)) {
+    const Text hiding = hide_a_name(scope);
+    return fill("{\n$0$1}\n", {hiding, block(scope, count, first)});
+  }
   const Scope outer = scope;
   Text text = first == kProductions ? "" : statement(scope, first);
   text += statements(scope, count);
@@ -64,6 +68,9 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kCall: text = may_nest ? call(scope) : ""; break;
     case kExchange: text = may_nest && scope.is_converged ? exchange(scope) : ""; break;
     case kCollective: text = scope.is_converged ? collective(scope) : ""; break;
+    case kTangle: return tangle(scope);
+    case kDetour: text = detour(scope); break;
+    case kScratch: text = cooperates_ && may_nest ? scratch(scope) : ""; break;
     default: break;
   }
   return text.empty() ? declare_value(scope) : text;
@@ -113,7 +120,7 @@ Text Grammar::assign(const Scope& scope, const std::vector<Place>& places) {
       target.extents.empty() ? any({"$0 += $1", "$0 += $1", "$0 = $0 * 3 / 4 + $1"}) : any({"$0 = $1", "$0 += $1"});
   if (!is_real && mentions(form, "3")) form = "$0 = $0 * 3u + $1";
   form = usually(form, {"$0 -= $1", "$0 = $1", "$0++", "--$0", "ADD_TO($0, $1)", "add_to($0, $1)", "$0 = $0 + $1",
-                        "$0 *= $1", "$0 += $1, $0 -= 1"});
+                        "$0 *= $1", is_real ? "$0 += 0.1 * $1" : "$0 ^= $1", "$0 += $1, $0 -= 1"});
   if (mentions(form, "ADD_TO")) define("ADD_TO", "#define $0(a, b) do { (a) += (b); } while (0)");
   if (mentions(form, "add_to"))
     define("add_to", "template <class A, class B>\n__device__ void $0(A& a, B b) { a += b; }");
@@ -131,20 +138,10 @@ Text Grammar::branch(const Scope& scope) {
   }
   const Text test = "if (" + (is_uniform ? uniform_condition() : condition(scope)) + ")";
 
-  // An inner declaration hides an outer one.
-  Text hiding;
-  if (!inner.indices.empty() && is_odd()) {
-    const Term hidden = inner.indices.back();
-    inner.indices.pop_back();
-    hiding = fill("const int $0 = $1 % 4;\n", {hidden.text, term(inner)});
-    inner.indices.push_back({hidden.text, 4});
-    inner.parameters[hidden.text] = "int " + hidden.text;
-  }
   const Production first = random_.pick({kStore, kUpdate, theme_});
-  const Text then = hiding + block(inner, random_.below(2), first);
+  const Text then = block(inner, random_.below(2), first);
   if (!random_.percent(30)) return braced(test, then);
-  inner.indices = scope.indices;
-  inner.parameters = scope.parameters;
+
   return fill("$0 {\n$1} else {\n$2}\n", {test, then, block(inner, 1)});
 }
 
@@ -182,16 +179,20 @@ Text Grammar::call(Scope& scope) {
 
   Text parameters;
   Text arguments;
+  std::vector<Text> names;
   for (const auto& [name, declaration] : scope.parameters) {
     if (!mentions(code, name)) continue;
+
+    if (!mentions(definitions_, name)) names.push_back(name);
     parameters += (parameters.empty() ? "" : ", ") + declaration;
     arguments += (arguments.empty() ? "" : ", ") + name;
   }
   const Text name = fresh("helper");
-  functions_ +=
+  functions_ += with_names_exchanged(
       fill("$0$1 $2 $3($4) {\n$5}\n\n", {is_template_ ? "template <typename T>\n" : "",
                                          any({"__device__", "static __device__", "__device__ __forceinline__"}),
-                                         has_result ? type.name : "void", name, parameters, code});
+                                         has_result ? type.name : "void", name, parameters, code}),
+      names);
   const Text text = fill("$0$1($2);\n", {name, is_template_ ? "<T>" : "", arguments});
   if (!has_result) return text;
   const Text variable = fresh("v");

@@ -16,12 +16,12 @@ Text fill(const Text& pattern, const std::vector<Text>& parts) {
 
 Text number(int value) { return std::to_string(value); }
 
+bool is_letter(char each) { return std::isalnum(static_cast<unsigned char>(each)) || each == '_'; }
+
 bool mentions(const Text& code, const Text& name) {
-  const auto is_letter = [&](std::size_t at) {
-    return at < code.size() && (std::isalnum(code[at]) || code[at] == '_');
-  };
+  const auto is_in_word = [&](std::size_t at) { return at < code.size() && is_letter(code[at]); };
   for (std::size_t at = code.find(name); at != Text::npos; at = code.find(name, at + 1))
-    if (!is_letter(at - 1) && !is_letter(at + name.size())) return true;
+    if (!is_in_word(at - 1) && !is_in_word(at + name.size())) return true;
   return false;
 }
 

@@ -1,0 +1,132 @@
+// Statements that are legal and rare, and that mislead a rewriter which follows values, names or effects carelessly.
+#include <algorithm>
+
+#include "tests/fuzz/grammar/grammar.h"
+
+namespace autotune::fuzz {
+
+// Effects inside expressions and headers, escapes, and other ways to declare and to loop.
+Text Grammar::tangle(Scope& scope) {
+  const Type type = main_type_.is_real() ? main_type_ : Type{"unsigned", {4, false}};
+  const Text name = fresh("v");
+  const Text other = fresh("u");
+  // $0 is the type, $1 the result, $2 a spare name, $3 and $4 values, $5 a condition, $6 an index, $7 a length and $8 a
+  // term. $9 marks a loop over $2.
+  const Text form = any({
+      "$0 $1 = $3;\nif (($1 += $4) > 1 && $5) $1 *= 2;\n",
+      "$0 $1 = 0;\n$5 && ($1 += $3, true);\n$5 ? $1 += $4 : $1 -= $3;\n",
+      "int $2 = $6;\n$0 $1 = in0[$2++];\n$1 += in0[$2++];\n$1 *= in0[++$2];\n$1 -= in0[$2 += 1];\n",
+      "$0 $1 = $3, $2 = $4;\n($5 ? $1 : $2) += 1;\n$1 -= $2;\n",
+      "$0 $1 = $3;\n$0* $2 = &$1;\nif ($5) *$2 += $4;\n",
+      "$0 $1 = $3;\n$0& $2 = $1;\n$2 += $4;\n",
+      "$0 $1 = 1;\nauto $2 = [&]($0 by) { $1 += by; };\n$2($3);\n",
+      "$0 $1 = 0;\nconst $0 $2_list[] = {($0)($3), 2, ($0)($4)};\nfor ($0 $2 : $2_list) $1 = $1 * 2 + $2;\n",
+      "$0 $1 = 0;\nif (const $0 $2 = $3; $2 > 0) $1 = $2; else $1 = $4;\n",
+      "$0 $1 = 0;\nif (int $2 = keys[$8] & 1) $1 = $2 + $3;\n",
+      "$0 $1 = $3;\nif ($5) goto $2;\n$1 += $4;\n$2:;\n",
+      "$0 $1 = 0;\nint $2 = 0;\n$9while ($2++ < (int)$7) $1 += in0[$6 + $2];\n$1 += $2;\n",
+      "$0 $1 = 0;\nint $2 = $7;\n$9while ($2-- > 0) $1 += in0[$8 * 40 + $2];\n$1 += $2 + 1;\n",
+      "$0 $1 = 0;\nint $2;\n$9for ($2 = 0; $2 < (int)$7; $2++) $1 += in0[$8 * 40 + $2];\n$1 += $2;\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0; $2 < (int)$7; ++$2) {\n$1 += in0[$8 * 40 + $2];\nif (keys[$2] == 1) ++$2;\n}\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0, end = $7; $2 < end; ++$2) {\n$1 += in0[$8 * 40 + $2];\nend -= keys[$2] == "
+      "1;\n}\n",
+      "$0 $1 = 0;\n$9for (auto *$2 = in0 + ($6), *end = $2 + $7; $2 != end; ++$2) $1 += *$2;\n",
+      "$0 $1 = 0;\n$9for (int $2 = -3; $2 <= (int)$7 - 6; ++$2) $1 += in0[(int)$8 * 40 + $2] * $3;\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0; $2 < (int)$7; ++$2) $1 += in0[$8 * 512 + (unsigned char)($2 + 252)];\n",
+      "$0 $1 = 0;\nunsigned char $2_low = 248;\n$9for (int $2 = 0; $2 < (int)$7; ++$2, ++$2_low) $1 += in0[$8 * 512 + "
+      "$2_low];\n",
+      "$0 $1 = 0;\n$9for (unsigned $2 = 0xfffffffcu; $2 != $7 % 8u; ++$2) $1 += in0[$2 + 4u];\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0; $2 < $7 * 0.5f; ++$2) $1 += in0[$8 * 40 + $2];\n",
+      "$0 $1 = 0;\nint $2_last = 0;\n$9for (int $2 = 0; $2 < (int)$7; ++$2) {\n$1 += in0[$8 * 40 + $2_last];\n$2_last "
+      "= $2;\n}\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0;; ++$2) {\nif ($2 >= (int)$7) break;\n$1 += __ldg(&in0[$8 * 40 + $2]);\n}\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0; $2 < (int)$7; ++$2) $1 += $2 < 3 ? in0[$8 * 40 + $2] : $3;\n",
+      "$0 $1 = 0;\n$9for (int $2 = 0; $2 < (int)$7; ++$2) $1 += 840 / (keys[$8 * 40 + $2] + 1) + keys[keys[$2] + "
+      "$8];\n",
+      "$0 $1 = 0;\n$9FOR($2, (int)$7) $1 += in0[$8 * 40 + $2];\n",
+      "int $2 = 1;\nif ($5) $2 = 3;\n$0 $1 = 0;\nfor (int c = 0; c < $2; ++c) $1 += in0[c + $2];\n",
+      "int $2 = $8;\n$0 $1 = in0[$2];\n$2 = 2;\n$1 += in0[$2];\n",
+      "$0 $1 = 0;\nif ($8 % 4 != 0) $1 = 12 / (unsigned)($8 % 4);\n",
+      "const int $2 = keys[$8] + 1;\n$0 $1 = 840 / $2 + $3;\n",
+      "auto* $2 = $5 ? in0 + 1 : nullptr;\n$0 $1 = $2 ? $2[$6] : 0;\n",
+      "struct { $0 a; int b; $0 c[2]; } $2 = {};\n$2.b = $8;\n$2.c[$2.b % 2] = $3;\n$0 $1 = $2.c[0] + in0[$2.b];\n",
+  });
+  if (mentions(form, "$9FOR")) define("FOR", "#define $0(k, count) for (int k = 0; k < (count); ++k)");
+  const Text length = scope.repeats > 8 ? "3" : integers_[kLength];
+  const Text across = scope.positions.empty() || is_odd() ? thread_[0] : random_.pick(scope.positions).text;
+  const Text text =
+      fill(form, {type.name, name, other, value(scope, type.is_real(), 1), value(scope, type.is_real(), 1),
+                  "(" + condition(scope) + ")", index(scope), length, across, loop_mark(other)});
+  scope.values.push_back({name, type, {}, true});
+  scope.parameters[name] = type.name + "& " + name;
+  return text;
+}
+
+// Other ways to reach the elements of an array.
+Text Grammar::detour(Scope& scope) {
+  std::vector<Place> arrays = scope.memory;
+  std::erase_if(arrays, [](const Place& each) { return !each.is_contiguous || each.extents.back().size < 2; });
+  if (arrays.empty()) return "";
+  const Place place = random_.recent(arrays);
+  const Text name = fresh("v");
+  const Type type = place.type.is_real() ? place.type : Type{"unsigned", {4, false}};
+  // $0 is the type, $1 the result, $2 a spare name, $3 a row, $4 its length, $5 and $6 elements and $7 a subscript.
+  Text form = any({"$0 $1 = 0;\nfor (auto* $2 = $3, *end = $2 + $4; $2 < end; $2++) $1 = $1 / 2 + *$2;\n",
+                   "auto* $2 = $3 + $4;\n$0 $1 = $2[-1];\n$1 += *--$2;\n$1 += *($2 - 1);\n",
+                   "auto* $2 = $3;\n$0 $1 = &$2[$7] - $2 + ($7)[$2];\n", "$0 $1 = (&$5 == &$6) + sizeof($5);\n",
+                   "auto *$2 = &$5, *$2_other = &$6;\nif (keys[$7] > 3) {\nauto* held = $2;\n$2 = $2_other;\n$2_other "
+                   "= held;\n}\n$0 $1 = *$2;\n$1 -= *$2_other;\n",
+                   "$0 $1 = ((const unsigned char*)&$5)[sizeof($5) - 1];\n", "$0 $1 = keys[$7] > 3 ? $5 : $6;\n",
+                   "int $2 = 0;\n$0 $1 = ($3)[$2++];\n$1 += ($3)[$2++] * 2;\n$1 += $2;\n"});
+  if (place.is_writable && random_.percent(50)) {
+    form = any({"$0 $1 = $5++;\n$1 += --$6;\n", "$0 $1 = $5 = $6;\n", "$0 $1 = ($5 /= 2);\n",
+                "auto& $2 = $5;\n$6 = 3;\n$0 $1 = $2;\n$2 = 1;\n",
+                "int $2 = 0;\n($3)[$2++] /= 2;\n($3)[$2] = $2 + 1;\n$0 $1 = $2;\n", "$0 $1 = $5;\nexchange($5, $6);\n",
+                "$0 $1 = 1;\nfor (auto* $2 = $3 + 1; $2 != $3 + $4; ++$2) $2[-1] = *$2;\n"});
+  }
+  if (mentions(form, "exchange"))
+    define("exchange", "template <class A>\n__device__ void $0(A& a, A& b) {\nconst A held = a;\na = b;\nb = held;\n}");
+  const Text text = fill(form, {type.name, name, fresh("u"), row_of(scope, place), place.extents.back().text,
+                                element(scope, place), element(scope, place), subscript(scope, place.extents.back())});
+  scope.values.push_back({name, type, {}, true});
+  scope.parameters[name] = type.name + "& " + name;
+  return text;
+}
+
+// A declaration that hides a name of the scope, with a value that is safe wherever the hidden one is.
+Text Grammar::hide_a_name(Scope& scope) {
+  if (!scope.indices.empty() && random_.percent(40)) {
+    const Text name = scope.indices.back().text;
+    if (name.starts_with("walker")) return "";
+    scope.indices.pop_back();
+    const Text text = fill("const int $0 = $1 % 2;\n", {name, term(scope)});
+    scope.indices.push_back({name, 2});
+    scope.parameters[name] = "int " + name;
+    return text;
+  }
+  const Text name = any({"d", "n", "alpha", "keys"});
+  if (!scope.parameters.contains(name)) return "";
+  if (name == "keys")
+    return "const int* const outer_keys = keys;\n{\nconst int* keys = outer_keys + 5;\n" + block(scope, 1, kUpdate) +
+           "}\n";
+  scope.parameters[name] = "int " + name;
+  return fill("const int $0 = $1;\n", {name, any({"2", "5"})});
+}
+
+// Gives a function's parameters each other's names, so that writing it out must not confuse them with its arguments.
+Text Grammar::with_names_exchanged(const Text& function, const std::vector<Text>& names) {
+  if (names.size() < 2 || !random_.percent(50)) return function;
+  const int shift = random_.between(1, static_cast<int>(names.size()) - 1);
+  Text text;
+  for (std::size_t at = 0; at < function.size();) {
+    std::size_t end = at;
+    while (end < function.size() && is_letter(function[end])) ++end;
+    const Text word = function.substr(at, std::max<std::size_t>(end - at, 1));
+    const std::size_t found = std::ranges::find(names, word) - names.begin();
+    text += found < names.size() ? names[(found + shift) % names.size()] : word;
+    at += word.size();
+  }
+  return text;
+}
+
+}  // namespace autotune::fuzz
