@@ -109,7 +109,7 @@ void refuse_other_memory(const NodePtr& between, const Variables& tiles) {
 }
 
 // The loop without the barrier that follows the reads of its tiles.
-NodePtr with_one_barrier(const NodePtr& loop, const Phases& phases, const Variables& tiles,
+NodePtr with_one_barrier(const Variant& variant, const NodePtr& loop, const Phases& phases, const Variables& tiles,
                          const TileAccesses& accesses, const NodePtr& turn) {
   const bool fills_first = find_any(phases.before, accesses.stores) != nullptr;
   const NodePtr& fill = fills_first ? phases.before : phases.between;
@@ -124,7 +124,7 @@ NodePtr with_one_barrier(const NodePtr& loop, const Phases& phases, const Variab
     refuse(other->line, describe_trait(*other) + " may use the tiles or order their accesses");
   if (effects_of(build::sequence({phases.before, phases.between})).jumps())
     refuse(loop->line, "a thread may leave before the second barrier");
-  refuse_unsteady_stores(loop, fills_first ? fill : build::sequence({phases.before, fill}), tiles);
+  refuse_unsteady_stores(variant, loop, fills_first ? fill : build::sequence({phases.before, fill}), tiles);
 
   return with_child(loop, 3,
                     build::block({turn, phases.before, fills_first ? phases.first_barrier : build::empty(),
@@ -143,7 +143,8 @@ void apply(const Step& step, Variant& variant) {
         if (!tiles.empty() || !phases || name_of_loop(was) != step.arguments[0]) return nullptr;
         tiles = tiles_in(phases->between);
         if (tiles.empty()) return nullptr;
-        return with_pragma(pragma, with_one_barrier(now, *phases, tiles, accesses_to(tiles, variant.body, now), turn));
+        return with_pragma(pragma,
+                           with_one_barrier(variant, now, *phases, tiles, accesses_to(tiles, variant.body, now), turn));
       });
   if (tiles.empty())
     refuse({}, fmt::format("there is no loop {} with shared arrays between two barriers", step.arguments[0]));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rewriter/analysis/accesses.h"
+#include "rewriter/rewrites/votes.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -21,11 +23,35 @@ bool is_compound(const Node& node) {
   return node.is_statement() && !node.is(Kind::kExpression) && !node.is(Kind::kDeclarator);
 }
 
+bool holds(const NodePtr& tree, const NodePtr& part) {
+  return nullptr != find_node(tree, [&](const Node& node) { return &node == part.get(); });
+}
+
+NodePtr outermost_loop_around(const NodePtr& tree, const NodePtr& loop) {
+  if (tree->is_loop()) return tree;
+  return outermost_loop_around(
+      *std::ranges::find_if(tree->children, [&](const NodePtr& part) { return holds(part, loop); }), loop);
+}
+
+// A thread that has left stores no more, and the others may go on reading what it stored last.
+void refuse_uneven_exits(const Analysis& analysis, const NodePtr& statement, const NodePtr& loop) {
+  if (!statement->is_statement() || (!holds(statement, loop) && !effects_of(statement).jumps())) return;
+  if (const NodePtr condition = condition_of(*statement); condition && !is_vote(*condition)) {
+    const auto known = analysis.conditions.find(statement.get());
+    if (known == analysis.conditions.end() || statement->is(Kind::kDo) ||
+        (known->second.dependence().axes & (Dependence::kThreads | Dependence::kIrregular)))
+      refuse(statement->line, "some threads may leave here, and their elements stay as they stored them");
+  }
+  for (const NodePtr& part : statement->children) refuse_uneven_exits(analysis, part, loop);
+}
+
 class StoreChecker {
  public:
-  StoreChecker(const NodePtr& loop, const NodePtr& start, const Variables& arrays) : arrays_(arrays) {
+  StoreChecker(const NodePtr& outermost, const NodePtr& loop, const NodePtr& start, const Variables& arrays)
+      : arrays_(arrays) {
     const Variables own = effects_of((*loop)[3]).declares;
-    std::ranges::set_difference(effects_of(loop).writes, own, std::inserter(varying_, varying_.end()));
+    std::ranges::set_difference(effects_of(outermost).writes, own, std::inserter(varying_, varying_.end()));
+    keep_constants(outermost);
     for (std::size_t known = 0; std::exchange(known, varying_.size() + 1) <= varying_.size();) spread(start, false);
   }
 
@@ -67,6 +93,19 @@ class StoreChecker {
            std::ranges::any_of(effects.reads, [&](const Variable* each) { return varying_.contains(each); });
   }
 
+  // The variables that the loops around declare with the same value each time, and never change.
+  void keep_constants(const NodePtr& outermost) {
+    Variables changed;
+    visit(outermost, [&](const NodePtr& node) {
+      if (node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify))
+        changed.insert(root_variable((*node)[0]));
+    });
+    visit(outermost, [&](const NodePtr& node) {
+      if (node->is(Kind::kDeclarator) && !changed.contains(node->variable.get()) && !varies(node))
+        varying_.erase(node->variable.get());
+    });
+  }
+
   void spread(const NodePtr& node, bool is_chosen) {
     if (is_chosen && (node->is(Kind::kBreak) || node->is(Kind::kContinue) || node->is(Kind::kReturn)))
       refuse_store(*node);
@@ -93,8 +132,11 @@ const Variable* array_accessed(const NodePtr& object) {
   return inner->is(Kind::kAddress) ? root_variable((*inner)[0]) : nullptr;
 }
 
-void refuse_unsteady_stores(const NodePtr& loop, const NodePtr& start, const Variables& arrays) {
-  StoreChecker(loop, start, arrays).check(start, false);
+void refuse_unsteady_stores(const Variant& variant, const NodePtr& loop, const NodePtr& start,
+                            const Variables& arrays) {
+  const NodePtr outermost = outermost_loop_around(variant.body, loop);
+  StoreChecker(outermost, loop, start, arrays).check(start, false);
+  refuse_uneven_exits(analyse(*variant.kernel->function, variant.body), outermost, loop);
 }
 
 }  // namespace autotune::rewriter

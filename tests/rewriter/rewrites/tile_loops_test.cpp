@@ -109,5 +109,40 @@ int main() {
   EXPECT_THAT(subject.expect_same(recipe).kernels, Contains("Kernel_tuned"));
 }
 
+// The inner loop is on line 7.
+Subject rounds(const std::string& fill, const std::string& last = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(float* out, const float* in, int n) {{
+  __shared__ float tile[4];
+  float sum = 0;
+  for (int round = 0; round < 2; ++round) {{
+    const int own = threadIdx.x, first = round * n;
+    for (int t = 0; t < n; ++t) {{
+      {}
+      __syncthreads();
+      sum += tile[own ^ 1];
+      __syncthreads();
+      out[own] = sum;
+      {}
+    }}
+  }}
+}}
+int main() {{ Kernel<<<1, 4>>>(buffer<float>(4), buffer<float>(12), 4); }})",
+                             fill, last));
+}
+
+TEST(DoubleBuffer, RefusesAValueFromAnEarlierRoundOfAnOuterLoop) {
+  rounds("tile[own] = in[first + t + own];").expect_same("double-buffer(t@7)");
+  for (const char* fill : {"if (round == 0) tile[own] = in[t + own];", "if (first < own + 1) tile[own] = in[t + own];"})
+    EXPECT_THAT(rounds(fill).refusal("double-buffer(t@7)"), HasSubstr("as the one before stored it")) << fill;
+}
+
+TEST(DoubleBuffer, RefusesAValueFromAThreadThatHasReturned) {
+  const std::string fill = "tile[own] = in[first + t + own];";
+  rounds(fill, "if (first + t == 6) return;").expect_same("double-buffer(t@7)");
+  EXPECT_THAT(rounds(fill, "if (own == t) return;").refusal("double-buffer(t@7)"),
+              HasSubstr("13: some threads may leave"));
+}
+
 }  // namespace
 }  // namespace autotune::testing
