@@ -9,9 +9,10 @@ file(GLOB grammar CONFIGURE_DEPENDS grammar/*.cpp)
 add_library(autotune_fuzz STATIC ${grammar} campaign.cpp comparison.cpp launches.cpp recipes.cpp)
 add_dependencies(autotune_fuzz fuzz_driver fuzz_access_plugin)
 target_link_libraries(autotune_fuzz PUBLIC autotune_rewriter autotune_runtime autotune_test_support static_fmt)
-set_source_files_properties(
-  comparison.cpp PROPERTIES COMPILE_DEFINITIONS
-  "FUZZ_DRIVER=\"$<TARGET_FILE:fuzz_driver>\";FUZZ_PLUGIN=\"$<TARGET_FILE:fuzz_access_plugin>\"")
+set_property(
+  SOURCE comparison.cpp
+  PROPERTY COMPILE_DEFINITIONS FUZZ_DRIVER="$<TARGET_FILE:fuzz_driver>" FUZZ_PLUGIN="$<TARGET_FILE:fuzz_access_plugin>"
+           FUZZ_IGNORELIST="${CMAKE_CURRENT_SOURCE_DIR}/program/host_code.ignorelist")
 
 add_executable(fuzz-rewrites main.cpp)
 target_link_libraries(fuzz-rewrites PRIVATE autotune_fuzz)

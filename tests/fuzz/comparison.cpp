@@ -76,8 +76,12 @@ std::vector<Verdict> compare(const std::vector<std::string>& sources, const std:
                              const std::vector<Call>& calls) {
   // A masked copy may advance a null pointer that it never uses. Any use of a wild one shows in the footprint, or
   // crashes, and without these checks a program compiles in half the time.
-  const std::vector<std::string> flags{"-fpass-plugin=" FUZZ_PLUGIN, FUZZ_DRIVER,
-                                       "-fno-sanitize=null,pointer-overflow,function,vptr,object-size"};
+  const std::vector<std::string> flags{"-fno-sanitize=null,pointer-overflow,function,vptr,object-size",
+                                       "-g0",
+                                       "-fno-sanitize-address-use-after-scope",
+                                       std::string("-fsanitize-ignorelist=") + FUZZ_IGNORELIST,
+                                       std::string("-fpass-plugin=") + FUZZ_PLUGIN,
+                                       FUZZ_DRIVER};
   std::vector<Verdict> settled(sources.size());
   std::optional<testing::CpuProgram> program;
   while (!program.emplace(program_text(sources, settled, buffers, calls), testing::CpuProgram::Headers{}, flags)

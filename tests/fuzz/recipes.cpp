@@ -11,8 +11,8 @@ using rewriter::DiffKind;
 using rewriter::Recipe;
 using rewriter::Step;
 
-constexpr std::size_t kRecipesPerKernel = 14;
-constexpr int kMostAttempts = 70;
+constexpr std::size_t kRecipesPerKernel = 16;
+constexpr int kMostAttempts = 80;
 constexpr std::size_t kLongestBase = 5;
 
 class Chooser {
@@ -166,6 +166,8 @@ class Chooser {
         {8 * loops, [&] { return Recipe{{"vectorize", {loop(), any({2, 4, 4, 8})}}}; }},
         {4, [&] { return Recipe{{"vectorize", {"statements"}}}; }},
         {6 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
+        {10 * loops * (shared + staged), [&] { return Recipe{{"double-buffer", {loop()}}}; }},
+        {6 * loops * (shared + staged), [&] { return followed(merge_blocks(), {"full-tiles", {loop()}}); }},
         {2 * loops, [&] { return Recipe{{"unroll", {loop(), random_.percent(40) ? "full" : any({2, 4})}}}; }},
         {1, [&] { return Recipe{fixed_block(), {"launch-bounds", {any({1, 2, 4})}}}; }}};
     std::vector<int> weights;

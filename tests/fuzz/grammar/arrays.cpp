@@ -122,6 +122,7 @@ Text Grammar::run_of_neighbours(Scope& scope) {
     if (place.is_writable && (place.extents[0].kind == Extent::kRow || place.extents[0].size >= 4))
       targets.push_back(place);
   }
+  if (sources.empty()) return "";
   const Place source = random_.pick(sources);
   const Text start = scope.point.empty() || is_odd() ? term(scope) : scope.point;
   const Text first = fill(any({"4 * $0", "$0 * $1"}), {start, integers_[kPitch]});

@@ -93,6 +93,7 @@ class Grammar {
     kTangle,
     kDetour,
     kScratch,
+    kTileLoop,
     kProductions
   };
 
@@ -160,6 +161,7 @@ class Grammar {
     Text declaration, fill;
     Place place;
   };
+  Text first_store(const Scope& scope, const Text& element, const Type& type);
   Tile tile(Scope& scope);
   Tile tile_by_axes(Scope& scope, const Text& name, const Type& type);
   Tile tile_by_thread(Scope& scope, const Text& name, const Type& type);
@@ -167,6 +169,7 @@ class Grammar {
   Text declare_shared(Scope& scope, const Text& name, const Type& type, const std::vector<Text>& sizes);
   Text exchange(Scope& scope);
   Text second_round(const Scope& scope, const Place& place);
+  Text tile_loop(Scope& scope);
   Text collective(Scope& scope);
   Text scratch(Scope& scope);
   Text wide_read(Scope& scope);

@@ -24,9 +24,9 @@ Text joined(const std::vector<Text>& parts, const Text& separator) {
 void Grammar::choose_style() {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
   theme_ = random_.pick({kLoop, kLoop, kLoop, kLoop, kLoop, kExchange, kExchange, kExchange, kLocalArray, kLocalArray,
-                         kRun, kVector, kStore, kTangle, kTangle});
+                         kRun, kVector, kStore, kTangle, kTangle, kTileLoop, kTileLoop});
   shuffles_ = random_.percent(4);
-  cooperates_ = theme_ == kExchange || (!shuffles_ && random_.percent(5));
+  cooperates_ = theme_ == kExchange || theme_ == kTileLoop || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
   for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
   weights_[kValue] += 1;

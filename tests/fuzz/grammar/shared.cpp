@@ -21,6 +21,15 @@ Text Grammar::declare_shared(Scope& scope, const Text& name, const Type& type, c
   return declaration;
 }
 
+// Into a tile. In a loop, an iteration may leave the element as an earlier one stored it.
+Text Grammar::first_store(const Scope& scope, const Text& element, const Type& type) {
+  Text form =
+      any({"$0 = $1;\n", "$0 = $2 ? $1 : 0;\n", "$0 = $2 && $3 ? $1 : 0;\n", "if ($2) $0 = $1; else $0 = 1;\n"});
+  if (!scope.counters.empty() && random_.percent(12)) form = "if ($4 == 0) $0 = $1;\n";
+  return fill(form, {element, value(scope, type.is_real(), 1), condition(scope, 0), condition(scope, 0),
+                     scope.counters.empty() ? "" : random_.pick(scope.counters).text});
+}
+
 // An element for each thread, by its x and y.
 Grammar::Tile Grammar::tile_by_axes(Scope& scope, const Text& name, const Type& type) {
   if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
@@ -43,15 +52,14 @@ Grammar::Tile Grammar::tile_by_axes(Scope& scope, const Text& name, const Type& 
     pattern = name + any({"[1][$0][$1]", "[blockIdx.x % 2][$0][$1]"});
     sizes.insert(sizes.begin(), "2");
   }
-  const Text first =
-      fill("$0 = $1;\n", {fill(pattern, {extents[0].own, extents[1].own}), value(scope, type.is_real(), 1)});
+  const Text first = first_store(scope, fill(pattern, {extents[0].own, extents[1].own}), type);
   return {declare_shared(scope, name, type, sizes), first, {pattern, type, extents, false, true}};
 }
 
 // An element for each thread, by its number, in static or dynamic memory.
 Grammar::Tile Grammar::tile_by_thread(Scope& scope, const Text& name, const Type& type) {
   const Place place{name + "[$0]", type, {{Extent::kBlock, 0, thread_count_, thread_number_}}, false, true};
-  const Text first = fill("$0[$1] = $2;\n", {name, thread_number_, value(scope, type.is_real(), 1)});
+  const Text first = first_store(scope, fill(place.pattern, {thread_number_}), type);
   if (kernel_.shared_bytes_per_thread > 0 || random_.percent(40)) {
     if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
     return {declare_shared(scope, name, type, {constant(static_cast<int>(kernel_.usual_block.volume()))}), first,
@@ -140,6 +148,50 @@ Text Grammar::exchange(Scope& scope) {
   }
   text += block(inner, random_.below(2), random_.pick({kLoop, kLoop, kUpdate, kAlias, kCall, kDetour}));
   return scope.repeats > 1 || random_.percent(30) ? text + kBarrier : text;
+}
+
+// The loop of a tiled product: between its two barriers, threads only read the tiles.
+Text Grammar::tile_loop(Scope& scope) {
+  const Type type = main_type_.is_real() ? main_type_ : Type{"unsigned", {4, false}};
+  const Text sum = fresh("sum");
+  scope.values.push_back({sum, type, {}, true});
+  scope.parameters[sum] = type.name + "& " + sum;
+  Scope inner = scope;
+  Text headers;
+  for (int loops = random_.pick({1, 1, 2}); loops > 0; --loops) {
+    const Text counter = fresh("t");
+    headers += fill(any({"$0for (int $1 = 0; $1 <= (int)$2; ++$1)\n", "$0for (int $1 = 0; $1 < 6; $1 += 2)\n"}),
+                    {loop_mark(counter), counter, integers_[kRadius]});
+    inner.counters.push_back({counter, 6});
+    inner.parameters[counter] = "int " + counter;
+    inner.repeats *= 3;
+  }
+  Scope reader = inner;
+  reader.memory.clear();
+  reader.is_converged = reader.may_return = reader.may_break = reader.may_continue = false;
+  Text declarations;
+  Text fills;
+  for (int count = random_.between(1, 2); count > 0; --count) {
+    const Tile made = tile(inner);
+    declarations += made.declaration;
+    fills += made.fill;
+    reader.memory.push_back(made.place);
+  }
+  reader.parameters = inner.parameters;
+  const Text counter = fresh("e");
+  reader.counters.push_back({counter, 2});
+  const Text use = fill("for (int $0 = 0; $0 < 2; ++$0) $1 += $2 * $3;\n",
+                        {counter, sum, read(reader, reader.memory[0], type.is_real()),
+                         read(reader, reader.memory.back(), type.is_real())});
+  reader.counters.pop_back();
+  const Text more = is_odd() ? block(reader, 1) : "";
+  // What a thread that returns has stored last stays for the others.
+  const Text last = inner.may_return && !shuffles_ && random_.percent(20)
+                        ? fill("if ($0) return;\n", {condition(inner, 0)})
+                    : is_odd() ? assign(inner, inner.memory)
+                               : "";
+  return fill(random_.percent(75) ? "$0 $1 = 0;\n$2$3{\n$4$7$5$7$6}\n" : "$0 $1 = 0;\n$2$3{\n$7$4$7$5$6}\n",
+              {type.name, sum, declarations, headers, fills, use + more, last, kBarrier});
 }
 
 // Shared memory that each thread uses alone: an element, a row or a column.
