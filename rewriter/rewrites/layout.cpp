@@ -34,6 +34,18 @@ std::vector<ElementUse> all_element_uses(const NodePtr& body, const Variable& ar
   return element_uses(body, array, wide_uses);
 }
 
+// An earlier layout's assertion measures parts of the array by subscripts, which are about to mean other parts.
+NodePtr with_measures_by_type(const NodePtr& assertion, const Variable& array, const Type& whole) {
+  Node changed = *assertion;
+  int subscripts = 0;
+  for (const Type* part = &whole; subscripts <= rank(whole); part = part->element.get()) {
+    const std::string measure = fmt::format("sizeof({})", first_part(array, subscripts++));
+    for (std::size_t at = 0; (at = changed.text.find(measure)) != std::string::npos;)
+      changed.text.replace(at, measure.size(), fmt::format("sizeof({})", declare(*part)));
+  }
+  return changed.text == assertion->text ? assertion : build::make(changed);
+}
+
 // The steps that indices take, and the width of the banks, which suits strides that change in a loop.
 std::vector<std::int64_t> likely_rows(const Survey& survey, const Variable& array) {
   constexpr std::size_t kMostRows = 5;
@@ -92,12 +104,14 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
   for (const ElementUse& use : all_element_uses(variant.body, array, wide_uses)) elements.insert(use.element.get());
 
   TypePtr type = std::make_shared<Type>(innermost(*array.type));
-  Nodes parts{(*declarator_of(variant.body, array))[0]};
+  const NodePtr declarator = declarator_of(variant.body, array);
+  Nodes parts{(*declarator)[0]};
   for (const Dimension& dimension : std::views::reverse(dimensions)) type = array_of(type, dimension.extent);
   for (const Dimension& dimension : dimensions) parts.push_back(dimension.size);
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     if (was.is(Kind::kDeclarator) && was.variable.get() == &array) return with_type(with_children(now, parts), type);
+    if (is_layout_assertion(was)) return with_measures_by_type(now, array, *declarator->type);
     if (!elements.contains(&was)) return now;
     Nodes subscripts = mapping(subscripts_of(now));
     if (subscripts.size() == subscripts_of(now).size()) return with_subscripts(now, type, subscripts);
@@ -116,6 +130,10 @@ std::string first_part(const Variable& array, int subscripts) {
 NodePtr layout_assertion(const std::string& condition, const std::string& array_name) {
   const std::string text = fmt::format("static_assert({}, \"the layout of {} relies on this\")", condition, array_name);
   return build::statement(build::constant(0, text, int_type()));
+}
+
+bool is_layout_assertion(const Node& node) {
+  return node.is(Kind::kConstant) && !node.parsed && node.text.starts_with("static_assert");
 }
 
 NodePtr with_assertion(const NodePtr& body, const Variable& array, const NodePtr& assertion) {

@@ -37,6 +37,7 @@ std::string first_part(const Variable& array, int subscripts);
 
 // A static_assert for a size that a layout relies on, and the body with it after the array's declaration, or first.
 NodePtr layout_assertion(const std::string& condition, const std::string& array_name);
+bool is_layout_assertion(const Node& node);
 NodePtr with_assertion(const NodePtr& body, const Variable& array, const NodePtr& assertion);
 
 struct ConflictedArray {

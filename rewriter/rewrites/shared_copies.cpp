@@ -101,7 +101,7 @@ NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, 
             declaration_of(is_copied(each) ? arrays.at(each->variable.get()) : each->variable, *each));
       return build::sequence(declarations);
     }
-    if (was.is(Kind::kConstant) && !was.parsed && was.text.starts_with("static_assert")) {
+    if (is_layout_assertion(was)) {
       NodePtr assertion = now;
       for (const auto& entry : arrays)
         assertion = with_measures_of_one_copy(assertion, *entry.first, added.at(entry.first).size());
