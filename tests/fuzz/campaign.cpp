@@ -55,7 +55,7 @@ std::string check_with_nvrtc(const Case& made, const Patched& variant) {
 
 Case make_case(std::uint64_t seed) {
   Random random(seed);
-  Case made{.kernel = random_kernel(random)};
+  Case made{.kernel = random_kernel(seed, random)};
   made.calls = random_launches(made.kernel, random);
   const testing::TempFolder folder;
   const rewriter::Kernel parsed = rewriter::Kernel::parse({.file = folder.write("kernel.cu", made.kernel.source),

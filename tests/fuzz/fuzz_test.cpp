@@ -13,16 +13,20 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
+std::vector<std::string> rewrites_never_on_the_tuned_path(const Tally& tally) {
+  std::vector<std::string> names = rewriter::rewrite_names();
+  for (const auto& [form, pairs] : tally.by_form)
+    if (pairs.tuned > 0) std::erase(names, form.substr(0, form.find('(')));
+  return names;
+}
+
+// Refusals and fallbacks must not pass for success, so it goes on until every rewrite has run.
 TEST(RandomRewrites, AgreeWithTheirOriginals) {
   Tally tally;
-  for (std::uint64_t seed = 1; seed <= 20; ++seed) tally.add_seed(seed);
+  for (std::uint64_t seed = 1; seed <= 60 && (seed <= 17 || !rewrites_never_on_the_tuned_path(tally).empty()); ++seed)
+    tally.add_seed(seed);
   EXPECT_THAT(tally.faults, IsEmpty());
-  // Refusals and fallbacks must not pass for success.
-  for (const std::string& name : rewriter::rewrite_names()) {
-    long tuned = 0;
-    for (const auto& [form, pairs] : tally.by_form) tuned += form.starts_with(name) ? pairs.tuned : 0;
-    EXPECT_GT(tuned, 0) << name << "\n" << tally.summary();
-  }
+  EXPECT_THAT(rewrites_never_on_the_tuned_path(tally), IsEmpty()) << tally.summary();
 }
 
 constexpr const char* kOriginal = R"(__global__ void Kernel(float* out, const float* in, int n) {

@@ -60,7 +60,8 @@ struct RandomKernel {
 };
 
 // No launch from random_launches() has undefined behaviour in it, except that a few race or read unwritten shared
-// memory. The driver finds and drops those.
-RandomKernel random_kernel(Random& random);
+// memory. The driver finds and drops those. Consecutive numbers go through all themes, such as a tile loop or a local
+// array.
+RandomKernel random_kernel(std::uint64_t number, Random& random);
 
 }  // namespace autotune::fuzz

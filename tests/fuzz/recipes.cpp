@@ -15,6 +15,8 @@ constexpr std::size_t kRecipesPerKernel = 16;
 constexpr int kMostAttempts = 80;
 constexpr std::size_t kLongestBase = 5;
 
+bool has(const Recipe& recipe, const char* rewrite) { return std::ranges::count(recipe, rewrite, &Step::rewrite) > 0; }
+
 class Chooser {
  public:
   Chooser(const RandomKernel& kernel, const rewriter::Kernel& parsed, Random& random)
@@ -25,8 +27,8 @@ class Chooser {
     if (random_.percent(60)) follow_proposals();
     for (int attempt = 0; attempt < kMostAttempts && result_.applied.size() < kRecipesPerKernel; ++attempt) {
       const Recipe steps = random_steps();
-      Recipe recipe = result_.applied.empty() || random_.percent(35) ? Recipe{} : random_.pick(result_.applied).recipe;
-      if (recipe.size() > kLongestBase) recipe.clear();
+      Recipe recipe = random_base();
+
       for (const Step& step : steps) {
         std::erase_if(recipe, [&](const Step& old) { return has_step_like({old}, step); });
         recipe.push_back(step);
@@ -64,10 +66,20 @@ class Chooser {
         result_.applied.push_back({recipe, patch.files[0].after, kind == DiffKind::kGuarded, is_proposed});
       });
     };
-    const bool moves_threads = std::ranges::any_of(recipe, [](const Step& step) {
-      return step.rewrite == "specialize" || step.rewrite == "remap" || step.rewrite == "merge";
-    });
+    const bool moves_threads = has(recipe, "specialize") || has(recipe, "remap") || has(recipe, "merge");
     return (!moves_threads && random_.percent(85) && patch_as(DiffKind::kInPlace)) || patch_as(DiffKind::kGuarded);
+  }
+
+  // Most often one with a step that few kernels allow.
+  Recipe random_base() {
+    std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
+    for (const Patched& each : result_.applied) {
+      const bool is_rare =
+          has(each.recipe, "stage") || has(each.recipe, "accumulate") || has(each.recipe, "double-buffer");
+      weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
+    }
+    const int chosen = random_.weighted(weights);
+    return chosen == 0 ? Recipe{} : result_.applied[chosen - 1].recipe;
   }
 
   rewriter::ModelLaunch model() const {
@@ -132,9 +144,8 @@ class Chooser {
   Recipe random_steps() {
     const int loops = !kernel_.loops.empty();
     const int shared = !kernel_.shared_arrays.empty();
-    const int staged = std::ranges::any_of(result_.applied, [](const Patched& each) {
-      return std::ranges::count(each.recipe, "stage", &Step::rewrite) > 0;
-    });
+    const int staged =
+        std::ranges::any_of(result_.applied, [](const Patched& each) { return has(each.recipe, "stage"); });
     const int locals = !kernel_.local_arrays.empty();
     const auto loop = [&] { return random_.pick(kernel_.loops); };
     const std::vector<std::pair<int, std::function<Recipe()>>> choices{
@@ -145,29 +156,29 @@ class Chooser {
          [&] { return Recipe{{"specialize", {"shared", std::to_string(usual_shared_bytes())}}}; }},
         {kernel_.axes > 1 ? 3 : 0,
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
-        {2 * !shared,
+        {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {10 * loops, [&] { return Recipe{{"accumulate", {loop()}}}; }},
-        {14 * loops * !shared, [&] { return Recipe{fixed_block(), {"stage", {loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
+        {20 * loops * !shared, [&] { return Recipe{fixed_block(), {"stage", {loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
         {3 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 3, 4})}}}; }},
         {4 + 4 * staged, [&] { return merge_blocks(); }},
-        {4, [&] { return Recipe{fixed_block(), merge_threads(random_.percent(50))}; }},
+        {3, [&] { return Recipe{fixed_block(), merge_threads(random_.percent(50))}; }},
         {6 * !kernel_.tables.empty(),
          [&] {
            return Recipe{{"constant", {random_.pick(kernel_.tables), random_.percent(70) ? "shared" : "global"}}};
          }},
         {4 * locals, [&] { return Recipe{{"local-to-shared", {random_.pick(kernel_.local_arrays)}}}; }},
         {3 * locals, [&] { return Recipe{fixed_block(), {"local-to-shared", {random_.pick(kernel_.local_arrays)}}}; }},
-        {8 * locals, [&] { return Recipe{{"registers", {random_.pick(kernel_.local_arrays)}}}; }},
+        {12 * locals, [&] { return Recipe{{"registers", {random_.pick(kernel_.local_arrays)}}}; }},
         {20 * shared + 4 * staged, [&] { return Recipe{layout()}; }},
         {4 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 4})}}, {"vectorize", {"threads"}}}; }},
         {2, [&] { return Recipe{fixed_block(), merge_threads(true), {"vectorize", {"threads"}}}; }},
         {4 * (shared + staged), [&] { return followed(merge_blocks(), {"vectorize", {shared_array().name}}); }},
-        {8 * loops, [&] { return Recipe{{"vectorize", {loop(), any({2, 4, 4, 8})}}}; }},
-        {4, [&] { return Recipe{{"vectorize", {"statements"}}}; }},
-        {6 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
+        {12 * loops, [&] { return Recipe{{"vectorize", {loop(), any({2, 4, 4, 8})}}}; }},
+        {6, [&] { return Recipe{{"vectorize", {"statements"}}}; }},
+        {10 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
         {10 * loops * (shared + staged), [&] { return Recipe{{"double-buffer", {loop()}}}; }},
-        {6 * loops * (shared + staged), [&] { return followed(merge_blocks(), {"full-tiles", {loop()}}); }},
+        {8 * loops * (shared + staged), [&] { return followed(merge_blocks(), {"full-tiles", {loop()}}); }},
         {2 * loops, [&] { return Recipe{{"unroll", {loop(), random_.percent(40) ? "full" : any({2, 4})}}}; }},
         {1, [&] { return Recipe{fixed_block(), {"launch-bounds", {any({1, 2, 4})}}}; }}};
     std::vector<int> weights;

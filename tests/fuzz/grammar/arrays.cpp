@@ -74,9 +74,9 @@ Text Grammar::local_array(Scope& scope) {
   const Text form = any({"$0for (int $1 = 0; $1 < $5 % ($2 + 1); ++$1) $3[$1] += $4;\n",
                          "$0for (int $1 = 0; $1 < $5; ++$1) {\nif ($1 < $2) $3[$1] += $4;\n}\n",
                          "$0for (int $1 = $5 % $2; $1 >= 0; $1--) $3[$1] = $3[($1 + 1) % $2] + $4;\n",
-                         "int $1 = 0;\nif ($6) $3[$1++] = 1;\n$3[$1++] -= 1;\n$3[--$1] += $4;\n"});
+                         "int $1 = 0;\nif ($6) $3[$1++] = 1;\n$3[$1++] -= 1;\n$3[--$1] += $7;\n"});
   return text + fill(form, {loop_mark(counter), counter, extent, name, value(inner, type.is_real(), 1),
-                            integers_[kLength], condition(scope)});
+                            integers_[kLength], condition(scope), value(scope, type.is_real(), 1)});
 }
 
 Text Grammar::table(Scope& scope) {

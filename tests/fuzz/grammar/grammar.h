@@ -71,7 +71,7 @@ class Grammar {
  public:
   explicit Grammar(Random& random) : random_(random) {}
 
-  RandomKernel kernel();
+  RandomKernel kernel(std::uint64_t number);
 
  private:
   enum Production {
@@ -175,7 +175,7 @@ class Grammar {
   Text wide_read(Scope& scope);
 
   // kernel.cpp
-  void choose_style();
+  void choose_style(std::uint64_t number);
   void add_pointer(Scope& scope, const Text& name, const Text& pointee, const Buffer& buffer);
   void add_parameters(Scope& scope);
   Text prologue(Scope& scope);

@@ -21,10 +21,11 @@ Text joined(const std::vector<Text>& parts, const Text& separator) {
 
 }  // namespace
 
-void Grammar::choose_style() {
+void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
-  theme_ = random_.pick({kLoop, kLoop, kLoop, kLoop, kLoop, kExchange, kExchange, kExchange, kLocalArray, kLocalArray,
-                         kRun, kVector, kStore, kTangle, kTangle, kTileLoop, kTileLoop});
+  const std::vector<Production> themes{kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kVector, kLoop, kTangle, kRun,
+                                       kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kStore,  kLoop, kTangle};
+  theme_ = themes[number % themes.size()];
   shuffles_ = random_.percent(4);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
@@ -33,7 +34,8 @@ void Grammar::choose_style() {
   weights_[kUpdate] += 1;
   weights_[kExchange] *= cooperates_;
   weights_[kCollective] = shuffles_ ? 6 : weights_[kCollective] * cooperates_;
-  statements_left_ = random_.pick({1, 3, 5, 8});
+  // The rewrites of loops refuse most that have much else in them.
+  statements_left_ = theme_ == kLoop || theme_ == kRun ? random_.pick({0, 0, 1, 2, 5}) : random_.pick({1, 3, 5, 8});
 
   main_type_ = {"float", {4, true}};
   main_type_ = random_.percent(50)
@@ -50,7 +52,7 @@ void Grammar::choose_style() {
 
   kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, 3});
   kernel_.block_per_row = kernel_.axes == 1 && random_.percent(12);
-  kernel_.strides = kernel_.block_per_row || random_.percent(30);
+  kernel_.strides = kernel_.block_per_row || random_.percent(theme_ == kLoop ? 50 : 25);
   kernel_.usual_block = kernel_.axes == 1 ? random_.pick<Dim3>({{8}, {12}, {16}, {32}, {32}, {64}})
                         : kernel_.axes == 2
                             ? random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 4}, {4, 8}, {8, 8}, {16, 2}, {6, 3}})
@@ -296,8 +298,8 @@ Text Grammar::body(Scope scope) {
   return text + fold(scope, outer);
 }
 
-RandomKernel Grammar::kernel() {
-  choose_style();
+RandomKernel Grammar::kernel(std::uint64_t number) {
+  choose_style(number);
   Scope scope;
   scope.is_converged = cooperates_ || shuffles_;
   add_parameters(scope);
@@ -321,6 +323,6 @@ RandomKernel Grammar::kernel() {
   return kernel_;
 }
 
-RandomKernel random_kernel(Random& random) { return Grammar(random).kernel(); }
+RandomKernel random_kernel(std::uint64_t number, Random& random) { return Grammar(random).kernel(number); }
 
 }  // namespace autotune::fuzz
