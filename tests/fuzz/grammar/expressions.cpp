@@ -72,7 +72,7 @@ Text Grammar::element(const Scope& scope, const Place& place) {
   std::vector<Text> subscripts;
   subscripts.reserve(place.extents.size());
   for (const Extent& extent : place.extents) subscripts.push_back(subscript(scope, extent));
-  const Text text = fill(place.pattern, subscripts);
+  Text text = fill(place.pattern, subscripts);
   if (!is_odd() || !random_.percent(30)) return text;
   return fill(any({"($0)", "$1($0)", "(*&$0)"}), {text, define("SAME", "#define $0(x) (x)")});
 }

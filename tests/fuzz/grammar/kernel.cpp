@@ -171,7 +171,6 @@ Text Grammar::position(int axis) {
 Text Grammar::guarded(const Scope& scope, const std::vector<int>& axes, const std::vector<Text>& bounds) {
   const bool stays_converged = cooperates_ || shuffles_;
   if (bounds.empty() || random_.percent(stays_converged ? (shuffles_ ? 100 : 85) : 8)) return nest(scope, axes);
-  Scope inner = scope;
   std::vector<Text> tests = bounds;
   if (!stays_converged && is_odd()) tests.push_back(condition(scope, 0));
   const Text test = joined(tests, " && ");
@@ -185,14 +184,14 @@ Text Grammar::guarded(const Scope& scope, const std::vector<int>& axes, const st
     }
     const Text leave = scope.may_continue && !stays_converged && random_.percent(50) ? "continue" : "return";
     return fill("if ($0) $1;\n$2",
-                {is_odd() ? "!(" + test + ")" : joined(opposites, " || "), leave, nest(inner, axes)});
+                {is_odd() ? "!(" + test + ")" : joined(opposites, " || "), leave, nest(scope, axes)});
   }
   if (is_odd()) {
     const Text name = fresh("inside");
-    return fill("const bool $0 = $1;\nif ($0) {\n$2}\n", {name, test, nest(inner, axes)});
+    return fill("const bool $0 = $1;\nif ($0) {\n$2}\n", {name, test, nest(scope, axes)});
   }
-  if (is_odd()) return fill("if ($0) {\n$1} else {\n$2}\n", {test, nest(inner, axes), block(inner, 1)});
-  return fill("if ($0) {\n$1}\n", {test, nest(inner, axes)});
+  if (is_odd()) return fill("if ($0) {\n$1} else {\n$2}\n", {test, nest(scope, axes), block(scope, 1)});
+  return fill("if ($0) {\n$1}\n", {test, nest(scope, axes)});
 }
 
 // Gives a position to each of `axes`, and then writes the body.

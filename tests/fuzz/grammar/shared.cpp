@@ -12,7 +12,7 @@ Text Grammar::declare_shared(Scope& scope, const Text& name, const Type& type, c
   Text inner_sizes;
   for (std::size_t index = 1; index < sizes.size(); ++index) inner_sizes += "[" + sizes[index] + "]";
   kernel_.shared_arrays.push_back({name, sizes.size() == 1});
-  const Text declaration = fill("__shared__ $0 $1[$2]$3;\n", {type.name, name, sizes[0], inner_sizes});
+  Text declaration = fill("__shared__ $0 $1[$2]$3;\n", {type.name, name, sizes[0], inner_sizes});
   if (!is_template_ && is_odd()) {
     definitions_ += declaration;
     return "";

@@ -194,7 +194,7 @@ Text Grammar::call(Scope& scope) {
                                          any({"__device__", "static __device__", "__device__ __forceinline__"}),
                                          has_result ? type.name : "void", name, parameters, code}),
       names);
-  const Text text = fill("$0$1($2);\n", {name, is_template_ ? "<T>" : "", arguments});
+  Text text = fill("$0$1($2);\n", {name, is_template_ ? "<T>" : "", arguments});
   if (!has_result) return text;
   const Text variable = fresh("v");
   scope.values.push_back({variable, type, {}, true});

@@ -43,7 +43,7 @@ Text Grammar::define(const Text& name, const Text& definition) {
 }
 
 Text Grammar::constant(int value) {
-  const Text digits = number(value);
+  Text digits = number(value);
   switch (random_.below(6)) {
     case 0: return define("SIZE_" + digits, "#define $0 " + digits);
     case 1: return define("kSize" + digits, "constexpr int $0 = " + digits + ";");
