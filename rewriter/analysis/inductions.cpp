@@ -9,13 +9,6 @@
 namespace autotune::rewriter {
 namespace {
 
-Nodes comma_operands(const NodePtr& expression) {
-  if (!expression->is(Kind::kBinary, ",") || !can_take_apart(expression)) return {expression};
-  Nodes operands = comma_operands((*expression)[0]);
-  operands.push_back((*expression)[1]);
-  return operands;
-}
-
 int count_nodes(const NodePtr& tree, const std::function<bool(const Node&)>& matches) {
   int count = 0;
   visit(tree, [&](const NodePtr& node) { count += matches(*node); });
@@ -23,6 +16,13 @@ int count_nodes(const NodePtr& tree, const std::function<bool(const Node&)>& mat
 }
 
 }  // namespace
+
+Nodes comma_operands(const NodePtr& expression) {
+  if (!expression->is(Kind::kBinary, ",") || !can_take_apart(expression)) return {expression};
+  Nodes operands = comma_operands((*expression)[0]);
+  operands.push_back((*expression)[1]);
+  return operands;
+}
 
 NodePtr with_one_step(const NodePtr& loop) {
   if (!loop->is(Kind::kFor) || !has_text(loop) || !can_take_apart(loop)) return loop;

@@ -11,6 +11,8 @@
 
 namespace autotune::rewriter {
 
+Nodes comma_operands(const NodePtr& expression);
+
 // Moves what a loop's header steps besides its counter to the end of its body.
 NodePtr with_one_step(const NodePtr& loop);
 

@@ -103,6 +103,9 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   const TypePtr type = convert_type(unit_, from.getType());
   result.type = gives_value ? type : pointer_to(type);
   result.postfix = method_call != nullptr;
+  // `block.sync()` calls a static function, but names the object all the same.
+  const auto* member = dyn_cast<clang::MemberExpr>(from.getCallee()->IgnoreImpCasts());
+  if (member && !method_call && result.traits == kBarrier) result.children = {value(member->getBase())};
   result.implicit = method_call && llvm::isa<clang::CXXConversionDecl>(function) &&
                     from.getSourceRange() == arguments[0]->getSourceRange();
   const NodePtr node = finish(std::move(result), from.getSourceRange());

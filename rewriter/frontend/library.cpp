@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "rewriter/tree/node.h"
@@ -60,6 +61,21 @@ bool is_in_own_namespace(const clang::FunctionDecl& function) {
   return outermost && !outermost->isStdNamespace();
 }
 
+bool is_thread_block(const clang::CXXRecordDecl* record) { return record && record->getName() == "thread_block"; }
+
+// Of cooperative groups, the handle of the thread's own block and its barrier.
+std::optional<unsigned> block_group_traits(const clang::FunctionDecl& function) {
+  if (!function.getQualifiedNameAsString().starts_with("cooperative_groups::")) return std::nullopt;
+  const std::string name = function.getNameAsString();
+  const bool is_member = is_thread_block(llvm::dyn_cast<clang::CXXRecordDecl>(function.getDeclContext()));
+  const bool takes_block =
+      function.getNumParams() == 1 &&
+      is_thread_block(function.getParamDecl(0)->getType().getNonReferenceType()->getAsCXXRecordDecl());
+  if (name == "this_thread_block" && function.param_empty()) return 0;
+  if (name == "sync" && (is_member || takes_block)) return kBarrier;
+  return std::nullopt;
+}
+
 }  // namespace
 
 unsigned traits_by_name(std::string_view name) {
@@ -68,7 +84,7 @@ unsigned traits_by_name(std::string_view name) {
 }
 
 unsigned library_traits(const clang::FunctionDecl& function) {
-  if (is_in_own_namespace(function)) return kUnknown;
+  if (is_in_own_namespace(function)) return block_group_traits(function).value_or(kUnknown);
   if (const unsigned traits = traits_by_name(function.getNameAsString())) return traits;
   unsigned traits = 0;
   for (const clang::ParmVarDecl* parameter : function.parameters()) {

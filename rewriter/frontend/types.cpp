@@ -64,7 +64,7 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
     return array_of(convert(unit, array->getElementType(), spelling), sized ? sized->getSExtSize() : 0, extent);
   }
   if (from->isPointerType() || from->isReferenceType()) {
-    spelling.extents.clear();
+    if (from->isPointerType()) spelling.extents.clear();
     type = *pointer_to(convert(unit, from->getPointeeType(), spelling));
   } else {
     const bool is_spelled = !spelling.leaf.isNull() && context.hasSameUnqualifiedType(spelling.leaf, from);

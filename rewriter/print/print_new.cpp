@@ -46,7 +46,8 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kUnary:
     case Kind::kIncrement: return node.text + operand(node, 0);
     case Kind::kBinary:
-    case Kind::kAssign: return fmt::format("{} {} {}", operand(node, 0), node.text, operand(node, 1));
+    case Kind::kAssign:
+      return fmt::format("{}{}{} {}", operand(node, 0), node.text == "," ? "" : " ", node.text, operand(node, 1));
     case Kind::kConditional: {
       const std::string choice = fmt::format("? {} : {}", operand(node, 1), operand(node, 2));
       // Something is assigned before it, on the same line.

@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "rewriter/rewrites/function_copy.h"
+#include "rewriter/rewrites/template_arguments.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -101,12 +102,21 @@ NodePtr named_object(const Node& call, std::size_t index) {
   return variable->storage == Storage::kPrivate && !variable->escaped && !is_lent ? argument[0] : nullptr;
 }
 
+// Whether the array's elements have the type that the parameter points to, in every build.
+bool has_elements_of(const Node& call, const Node& array, const Variable& parameter) {
+  const std::string& wanted = parameter.type->element->name;
+  const std::vector<TemplateArgument> arguments = *template_arguments(call);
+  const auto argument = std::ranges::find(arguments, wanted, &TemplateArgument::name);
+  return argument == arguments.end() ? array.type->element->name == wanted
+                                     : array.variable->type->element->name == argument->words;
+}
+
 class Inliner {
  public:
   Inliner(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted)
       : variant_(variant), is_wanted_(is_wanted), kernel_names_(names_declared(body)) {
     for (const VariablePtr& parameter : variant.kernel->function->parameters) kernel_names_.insert(parameter->name);
-    add_words(variant.kernel->definition.template_header, kernel_names_);
+    add_words(variant.kernel->definition.template_arguments, kernel_names_);
   }
 
   NodePtr inline_once(const NodePtr& body) {
@@ -132,19 +142,40 @@ class Inliner {
   };
   using Bindings = std::map<const Variable*, Binding>;
 
+  // What gives a template's parameters their meaning in the kernel. Nothing if that cannot be written.
+  std::optional<Nodes> template_definitions(const Node& call) const {
+    const auto arguments = template_arguments(call);
+    if (!arguments || !written_result_type(call, *arguments)) return std::nullopt;
+    // C++ lets nothing hide a template parameter.
+    Names taken;
+    add_words(variant_.kernel->definition.template_arguments, taken);
+    for (const TemplateArgument& argument : *arguments)
+      if (argument.words != argument.name) add_words(argument.words, taken);
+    for (const NodePtr& argument : call.children) taken.merge(names_used(argument));
+    Nodes definitions;
+    for (const TemplateArgument& argument : *arguments) {
+      if (argument.words == argument.name) continue;
+      if (taken.contains(argument.name) || !variant_.keep_clear_of({argument.name})) return std::nullopt;
+      definitions.push_back(build::make({.kind = Kind::kText, .text = argument.definition()}));
+    }
+    return definitions;
+  }
+
   bool can_inline(const NodePtr& call) const {
     if (!call->callee || !has_text(call) || call->implicit || !can_take_apart(call) || !is_wanted_(*call->callee))
       return false;
     const Function& function = *call->callee;
-    if (!can_copy_function(variant_, *call) || function.text->whole.text().starts_with("template") ||
-        !function.hidden.empty() || !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
+    if (!can_copy_function(variant_, *call) || !template_definitions(*call) || !function.hidden.empty() ||
+        !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
       return false;
+    const auto arguments = template_arguments(*call);
     Names free = names_used(function.body);
     for (const VariablePtr& parameter : function.parameters) add_words(declare(*parameter->type), free);
-    add_words(declare(*call->type), free);
+    if (arguments->empty()) add_words(declare(*call->type), free);
     for (const std::string& name : names_declared(function.body)) free.erase(name);
     for (const VariablePtr& parameter : function.parameters) free.erase(parameter->name);
     free.merge(outer_names(function));
+    for (const TemplateArgument& argument : *arguments) free.erase(argument.name);
     const auto is_hidden = [](const VariablePtr& parameter) { return parameter->hidden_use.has_value(); };
     // All calls share a static variable, and so would not the copies of its declaration.
     const bool has_static = nullptr != find_node(function.body, [&](const Node& node) {
@@ -183,8 +214,11 @@ class Inliner {
     const NodePtr& value = without_conversions(call[index]);
     const bool is_array = value->is(Kind::kAddress) && value->implicit && (*value)[0]->is(Kind::kVariable) &&
                           !parameter.is_reference && parameter.type->is_pointer() &&
-                          value->type->element->name == parameter.type->element->name;
+                          has_elements_of(call, *(*value)[0], parameter);
     if (is_array && !may_change_overload(*call.callee, parameter, *value->type->element, *parameter.type->element))
+      return Binding{.value = value};
+    // A block's handle cannot be put in an array, but it can be asked for again.
+    if (value->is(Kind::kCall, "this_thread_block") && !value->callee && value->traits == 0 && !parameter.is_reference)
       return Binding{.value = value};
     return std::nullopt;
   }
@@ -216,7 +250,7 @@ class Inliner {
     const Nodes code = code_of(*call->callee);
     if (code.size() != 1 || !code[0]->is(Kind::kReturn) || code[0]->children.empty() || !can_take_apart(code[0]) ||
         !call->type->is_arithmetic() || !effects_of((*code[0])[0]).is_pure() || !effects_of(call).is_pure() ||
-        !can_inline(call))
+        !can_inline(call) || !template_definitions(*call)->empty())
       return nullptr;
     Bindings bindings;
     for (std::size_t index = 0; index < call->children.size(); ++index) {
@@ -255,7 +289,9 @@ class Inliner {
       return nullptr;
 
     Bindings bindings;
-    Nodes statements{build::comment(fmt::format("The body of {}.", function.name))};
+    Nodes statements{build::comment(fmt::format("The body of {}.", function.name)),
+                     build::sequence(*template_definitions(*call))};
+    const std::vector<TemplateArgument> arguments = *template_arguments(*call);
     for (std::size_t index = 0; index < call->children.size(); ++index) {
       const VariablePtr& parameter = function.parameters[index];
       if (const std::optional<Binding> binding = bind(*call, index)) {
@@ -270,10 +306,12 @@ class Inliner {
       statements.push_back(build::declaration(own, (*call)[index]));
     }
     kernel_names_.merge(names_declared(function.body));
+    for (const TemplateArgument& argument : arguments) kernel_names_.insert(argument.name);
     for (const NodePtr& each : inside) statements.push_back(bound(each, bindings));
     if (!has_result) return build::block(statements);
 
-    const VariablePtr result = build::variable(variant_.local_name(function.name + "_result"), assignable(call->type));
+    const VariablePtr result = build::variable(variant_.local_name(function.name + "_result"),
+                                               assignable(written_result_type(*call, arguments)));
     statements.push_back(build::statement(build::assign(build::name(result), "=", bound((*last)[0], bindings))));
     const bool is_dropped = statement->is(Kind::kExpression) && without_conversions((*statement)[0]) == call;
     const NodePtr use = transform(statement, [&](const Node& was, const NodePtr& now) {

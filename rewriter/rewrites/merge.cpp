@@ -85,10 +85,10 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& c
   if (!keeps_warps) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
 }
 
-// Such as __syncthreads_count. Even with the same argument in all copies, other threads would take part in it.
+// Even with the same argument in all copies, other threads would take part in it.
 void refuse_counting_barriers(const NodePtr& body) {
-  const NodePtr barrier = find_node_or_in_callees(
-      body, [](const Node& node) { return (node.traits & kBarrier) && !node.children.empty() && !is_vote(node); });
+  const NodePtr barrier =
+      find_node_or_in_callees(body, [](const Node& node) { return is_counting_barrier(node) && !is_vote(node); });
   if (barrier) refuse(barrier->line, describe_trait(*barrier) + " depends on which threads take part in it");
 }
 

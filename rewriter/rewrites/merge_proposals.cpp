@@ -10,6 +10,7 @@
 #include "rewriter/rewrites/double_buffer.h"
 #include "rewriter/rewrites/full_tiles.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/shared_copies.h"
 #include "rewriter/rewrites/specialize.h"
 #include "rewriter/rewrites/unroll.h"
 #include "rewriter/tree/effects.h"
@@ -167,6 +168,19 @@ void propose_for_independent(Survey& survey) {
   }
 }
 
+// Blocks along one axis can share a tile only if it is an array of its own.
+std::optional<Recipe> split_steps(Survey& survey) {
+  const Variant& variant = survey.variant();
+  for (const VariablePtr& array : shared_arrays(variant.body)) {
+    if (rank(*array->type) != 1 || !has_its_address_taken(variant.body, *array)) continue;
+    const Recipe shared = fixed_shared_steps(survey);
+    const Recipe steps =
+        (shared.empty() ? with_fixed_block(survey, {}) : shared) + Recipe{{"split", {array_name(variant, *array)}}};
+    if (survey.relative_cost(steps)) return steps;
+  }
+  return std::nullopt;
+}
+
 // A large register tile compiles slowly, so the search has time for few rounds of it. These steps often pay together.
 void propose_finished_tiles(Survey& survey) {
   Recipe steps;
@@ -183,6 +197,8 @@ void propose_finished_tiles(Survey& survey) {
 void propose_register_tiles(Survey& survey) {
   const std::vector<int> axes = reuse_axes(survey);
   if (axes.empty()) return;
+  if (const auto split = axes.size() == 2 ? split_steps(survey) : std::nullopt)
+    return survey.beyond(*split, propose_register_tiles);
   const bool has_tiles = has_barrier_in_loop(survey.variant().body);
   using Factors = std::vector<std::array<unsigned, 2>>;
   const Factors factors = axes.size() == 1 ? Factors{{4, 1}, {2, 1}, {8, 1}}

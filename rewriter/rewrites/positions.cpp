@@ -108,6 +108,10 @@ NodePtr body_with_positions(Variant& variant) {
     if (node.callee) refuse_dropped_positions(node.callee->body);
     return false;
   });
+  return with_thread_functions_inlined(variant);
+}
+
+NodePtr with_thread_functions_inlined(Variant& variant) {
   variant.is_specific = true;
   return inline_calls(variant, inline_position_helpers(variant.body), [](const Function& function) {
     return find_node_or_in_callees(function.body, is_builtin) || find_trait(function.body, kBarrier);

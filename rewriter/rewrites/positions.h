@@ -12,6 +12,8 @@ namespace autotune::rewriter {
 // The variant's body, with the functions that read the thread's position or wait at a barrier written out in it.
 // Refuses if a position may still be read where it cannot be replaced.
 NodePtr body_with_positions(Variant& variant);
+// Its last part, which refuses nothing.
+NodePtr with_thread_functions_inlined(Variant& variant);
 
 // Replaces each call of a function that has no parameters and only returns arithmetic on threadIdx and its like.
 NodePtr inline_position_helpers(const NodePtr& body);

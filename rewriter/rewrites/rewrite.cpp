@@ -9,6 +9,7 @@
 #include "rewriter/print/printer.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/function_copy.h"
+#include "rewriter/rewrites/positions.h"
 
 namespace autotune::rewriter {
 
@@ -16,6 +17,7 @@ const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
       // Later steps build on the constants.
       &kSpecialize,
+      &kSplit,
       &kRemap,
       &kBlockShape,
       // Its checks are about one thread of the original.
@@ -102,9 +104,11 @@ Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe) {
       return !step.arguments.empty() && step.arguments[0].starts_with("block.");
     };
     const bool merges_blocks = std::ranges::any_of(merges, is_of_blocks);
-    for (const Step& layout :
-         take(left, [&](const Step& step) { return merges_blocks && goes_before_merging(step, variant); }))
-      apply_steps({layout}, variant);
+    const Recipe layouts =
+        take(left, [&](const Step& step) { return merges_blocks && goes_before_merging(step, variant); });
+    // A layout would copy the functions that the merge must write out.
+    if (!layouts.empty()) variant.body = with_thread_functions_inlined(variant);
+    for (const Step& layout : layouts) apply_steps({layout}, variant);
     apply_steps(merges, variant);
   }
   return variant;

@@ -55,6 +55,7 @@ struct Rewrite {
 };
 
 extern const Rewrite kSpecialize;
+extern const Rewrite kSplit;
 extern const Rewrite kAccumulate;
 extern const Rewrite kRemap;
 extern const Rewrite kBlockShape;

@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "rewriter/analysis/counting_up.h"
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/inductions.h"
 #include "rewriter/rewrites/arguments.h"
@@ -272,7 +273,11 @@ void apply(const Step& step, Variant& variant) {
 NodePtr stageable_body(Variant& variant) {
   const NodePtr body = inline_calls(variant, variant.body,
                                     [](const Function& function) { return effects_of(function.body).reads_memory; });
-  return transform_loops(body, [](const NodePtr&, const NodePtr& now, const std::string& pragma) {
+  return transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
+    // Its pragma goes, since the tiles get their own.
+    const bool may_be_staged = now == was && !find_node((*was)[was->is(Kind::kDo) ? 0 : 3], &Node::is_loop);
+    if (NodePtr counting = may_be_staged && effects_of(was).reads_memory ? counting_up(variant, body, was) : nullptr)
+      return counting;
     const NodePtr simpler = with_one_step(now);
     return simpler == now ? nullptr : with_pragma(pragma, simpler);
   });

@@ -1,0 +1,171 @@
+#include "rewriter/analysis/counting_up.h"
+
+#include <algorithm>
+
+#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/inductions.h"
+#include "rewriter/analysis/steady.h"
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+namespace {
+
+bool changes(const Node& node, const Variable* variable) {
+  return (node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify)) &&
+         root_variable(node[0]) == variable;
+}
+
+int count_changes(const NodePtr& tree, const Variable* variable) {
+  int count = 0;
+  visit(tree, [&](const NodePtr& node) { count += changes(*node, variable) ? 1 : 0; });
+  return count;
+}
+
+bool is_own(const Variable* variable) {
+  return variable && variable->storage == Storage::kPrivate && !variable->escaped && !variable->hidden_use;
+}
+
+// Whether each run of the statement adds one to the variable, once.
+bool increments(const NodePtr& node, const Variable* variable) {
+  if (changes(*node, variable))
+    return node->is(Kind::kIncrement, "++") || (node->is(Kind::kAssign, "+=") && literal_value((*node)[1]) == 1);
+  const bool chooses = node->is(Kind::kConditional) || node->is(Kind::kBinary, "&&") || node->is(Kind::kBinary, "||") ||
+                       node->is(Kind::kUnevaluated);
+  const bool is_straight = node->is_statement() ? node->kind <= Kind::kExpression : !chooses;
+  return is_straight &&
+         std::ranges::any_of(node->children, [&](const NodePtr& part) { return increments(part, variable); });
+}
+
+NodePtr declarator_in(const NodePtr& tree, const Variable* variable) {
+  return find_node(tree,
+                   [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == variable; });
+}
+
+// Whether some loop holds `loop` but not the variable's declaration, so that the variable keeps its value between runs.
+bool is_carried(const NodePtr& body, const NodePtr& loop, const Variable* variable) {
+  return nullptr != find_node(body, [&](const Node& node) {
+           const NodePtr inside = node.is_loop() ? node[node.is(Kind::kDo) ? 0 : 3] : nullptr;
+           return inside && find_node(inside, [&](const Node& each) { return &each == loop.get(); }) &&
+                  !declarator_in(inside, variable);
+         });
+}
+
+// The `n` of a loop whose pointer runs from some `start` to `start + n`.
+NodePtr distance_to_end(const Variant& variant, const NodePtr& body, const NodePtr& loop, const Node& test) {
+  const Variable* pointer = loaded_variable(test[0]);
+  const NodePtr declarator = declarator_in(body, pointer);
+  if (!is_own(pointer) || !declarator || count_changes(body, pointer) != 1 || is_carried(body, loop, pointer) ||
+      !increments(build::sequence({(*loop)[3], (*loop)[2]}), pointer))
+    return nullptr;
+  NodePtr end = without_conversions(test[1]);
+  if (const Variable* named = loaded_variable(end)) {
+    const NodePtr named_end = declarator_in(body, named);
+    if (!is_own(named) || !named_end || count_changes(body, named) != 0) return nullptr;
+    end = without_conversions((*named_end)[0]);
+  }
+  if (!end->is(Kind::kBinary, "+") || !can_take_apart(end) || !(*end)[1]->type->is_integral()) return nullptr;
+  const SteadyVariables steady(*variant.kernel->function, body);
+  const bool is_from_start =
+      loaded_variable((*end)[0]) == pointer
+          ? loaded_variable(test[1]) != nullptr
+          : same_expression(without_conversions((*end)[0]), without_conversions((*declarator)[0])) &&
+                steady.is_steady((*end)[0]);
+  const bool has_same_step = end->type->element->name == pointer->type->element->name;
+  return is_from_start && has_same_step && steady.is_steady((*end)[1]) ? (*end)[1] : nullptr;
+}
+
+// Keeps the compiler from warning of a variable that nothing reads any more.
+NodePtr idle_use(const NodePtr& value) {
+  return build::statement(build::make(
+      {.kind = Kind::kCast, .children = {value}, .text = "static_cast<void>", .type = std::make_shared<Type>()}));
+}
+
+// A loop as `before; for (trip < trips) { first; body; step } after`.
+struct Parts {
+  NodePtr trips;
+  NodePtr before = build::empty();
+  NodePtr first = build::empty();
+  NodePtr after = build::empty();
+  bool trips_change = false;  // so the expression is evaluated beforehand
+};
+
+std::optional<Parts> parts_of(const Variant& variant, const NodePtr& body, const NodePtr& loop) {
+  const Node& test = *without_conversions((*loop)[1]);
+  const bool compares = test.is(Kind::kBinary) && can_take_apart(without_conversions((*loop)[1]));
+  if (compares && (test.text == "<" || test.text == "!=") && test[0]->type->is_pointer()) {
+    const NodePtr trips = distance_to_end(variant, body, loop, test);
+    if (!trips) return std::nullopt;
+    return Parts{.trips = trips, .before = loaded_variable(test[1]) ? idle_use(test[1]) : build::empty()};
+  }
+
+  const bool tests_sign = compares && test.text == ">" && literal_value(test[1]) == 0;
+  const NodePtr& tested = without_conversions(tests_sign ? test[0] : (*loop)[1]);
+  if (tested->is(Kind::kIncrement, "--") && tested->postfix && has_text(tested) && (*tested)[0]->is(Kind::kVariable)) {
+    const Variable* counter = root_variable(tested->children[0]);
+    const Type& type = *tested->type;
+    const NodePtr step = build::statement(tested);
+    if (!is_own(counter) || type.kind != Type::Kind::kInteger || type.bytes < 4 ||
+        count_changes(loop, counter) != 1 + count_changes((*loop)[0], counter) ||
+        (tests_sign && test[0]->type->is_signed != type.is_signed))
+      return std::nullopt;
+    return Parts{
+        .trips = build::load(duplicate((*tested)[0])), .first = step, .after = duplicate(step), .trips_change = true};
+  }
+
+  const std::optional<CountedLoop> counted = as_counted_loop(loop);
+  if (!counted || counted->step > 0 || literal_value(counted->bound) != 0 ||
+      counted->test_type->is_signed != counted->counter->type->is_signed)
+    return std::nullopt;
+  const NodePtr value = build::load(duplicate(counted->counter));
+  if (counted->test == ">") return Parts{.trips = value, .trips_change = true};
+  return counted->test_type->is_signed ? std::optional(Parts{.trips = build::plus(value, 1), .trips_change = true})
+                                       : std::nullopt;
+}
+
+// `k != n` ends a loop that counts up only where `k < n` does, unless k wraps around.
+NodePtr with_less_than(const NodePtr& loop) {
+  const NodePtr& test = without_parens((*loop)[1]);
+  if (!test->is(Kind::kBinary, "!=") || !can_take_apart(test) || !(*test)[0]->type->is_integral()) return nullptr;
+  NodePtr changed = with_child(loop, 1, build::binary((*test)[0], "<", (*test)[1]));
+  const std::optional<CountedLoop> counted = as_counted_loop(changed);
+  if (!counted || counted->step < 0 || counted->test_type->bytes != counted->counter->type->bytes) return nullptr;
+  const bool cannot_wrap = (counted->test_type->is_signed && counted->counter->type->is_signed) ||
+                           (counted->start && literal_value(counted->start) == 0);
+  return cannot_wrap ? changed : nullptr;
+}
+
+}  // namespace
+
+NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) {
+  if (!loop->is(Kind::kFor) || !can_take_apart(loop) || (*loop)[1]->is(Kind::kEmpty) ||
+      effects_of((*loop)[3]).jumps() || find_trait(loop, kUnknown))
+    return nullptr;
+  if (NodePtr changed = with_less_than(loop)) return changed;
+  const std::optional<Parts> parts = parts_of(variant, body, loop);
+  if (!parts) return nullptr;
+  // The header's step moves into the body's scope.
+  const Nodes moved{(*loop)[2], parts->first};
+  for (const Variable* own : effects_of((*loop)[3]).declares)
+    if (find_node(build::sequence(moved), [&](const Node& node) { return node.text == own->name; })) return nullptr;
+
+  const TypePtr type = parts->trips->type->bytes < 4 ? int_type() : assignable(parts->trips->type);
+  const VariablePtr trip = build::variable(variant.local_name("trip"), type);
+  Nodes statements{(*loop)[0], parts->before};
+  NodePtr trips = duplicate(parts->trips);
+  if (parts->trips_change) {
+    const VariablePtr count = build::variable(variant.local_name("trips"), type);
+    statements.push_back(build::declaration(count, trips));
+    trips = build::value_of(count);
+  }
+  Nodes inside{parts->first, build::sequence(statements_of((*loop)[3]))};
+  for (const NodePtr& step : comma_operands((*loop)[2]))
+    if (!step->is(Kind::kEmpty)) inside.push_back(build::statement(step));
+  statements.push_back(build::at(
+      loop->line,
+      build::loop(build::declaration(trip, build::constant(0)), build::binary(build::value_of(trip), "<", trips),
+                  build::increment("++", build::name(trip)), build::block(inside))));
+  statements.push_back(parts->after);
+  return build::block(statements);
+}
+
+}  // namespace autotune::rewriter

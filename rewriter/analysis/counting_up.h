@@ -1,0 +1,16 @@
+// Gives a counter that runs up from zero to loops that count in another way, for steps that need one.
+//
+//   for (p = row; p != row + n; ++p) ...   ->   p = row;
+//                                               for (int trip = 0; trip < n; ++trip) { ...; ++p; }
+//
+// It also takes `for (k = n; k > 0; --k)`, `for (k = 0; k != n; ++k)` and `while (n--)`.
+#pragma once
+
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// Null for any other loop. `body` is the function's, with the loop in it.
+NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop);
+
+}  // namespace autotune::rewriter

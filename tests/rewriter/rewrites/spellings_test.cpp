@@ -1,0 +1,151 @@
+// Other ways to write the kernels that stage and merge are for.
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+void expect_tuned(const Subject& subject, const std::string& recipe) {
+  EXPECT_THAT(subject.expect_same(recipe).kernels, Contains(HasSubstr("Kernel_tuned"))) << recipe;
+}
+
+// The loop is on line 7.
+Subject product_with(const std::string& loop) {
+  return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(float* C, const float* A, const float* B, int m, int n, int k) {{
+  const int col = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
+  if (row >= m || col >= n) return;
+  const float *a = A + row * k, *b = B + col * k;
+  float sum = 0;
+  {}
+  C[row * n + col] = sum;
+}}
+int main() {{
+  for (int k = 0; k <= 10; k += 10)
+    Kernel<<<dim3(3, 2), dim3(4, 4)>>>(buffer<float>(7 * 11), buffer<float>(7 * 10), buffer<float>(11 * 10), 7, 11, k);
+}})",
+                             loop));
+}
+
+constexpr const char* kStaged = "specialize(block,4,4,1) stage(trip@7,4)";
+
+TEST(Spellings, LoopsThatRunAPointerToItsEnd) {
+  expect_tuned(product_with("const float* end = a + k; while (a != end) sum += *a++ * *b++;"),
+               std::string(kStaged) + " merge(block.x,2)");
+  expect_tuned(product_with("for (const float* p = a; p < a + k; ++p, ++b) sum += *p * *b;"), kStaged);
+}
+
+TEST(Spellings, LoopsThatCountDownOrTestForInequality) {
+  expect_tuned(product_with("int left = k; while (left--) sum += *a++ * b[left]; sum += left;"), kStaged);
+  expect_tuned(product_with("for (int i = k - 1; i >= 0; --i) sum += a[i] * b[i];"), kStaged);
+  expect_tuned(product_with("for (int i = 0; i != k; ++i) sum += a[i] * b[i];"),
+               "specialize(block,4,4,1) stage(i@7,4)");
+}
+
+TEST(Spellings, APointerWhoseDistanceIsNotKnownIsNotCounted) {
+  for (const char* loop : {"const float* end = a + k; ++a; while (a < end) sum += *a++ * *b;",
+                           "const float* end = a + k; while (a < end) { sum += *b; if (sum != 3) sum += *a++; }",
+                           "const float* end = b + k; while (a < end) sum += *a++;"})
+    EXPECT_THAT(product_with(loop).refusal(kStaged), HasSubstr("there is no loop trip@7")) << loop;
+}
+
+Subject dynamic_tiles(const std::string& pointers, const std::string& extra = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+#define SIDE 4
+__global__ void Kernel(float* C, const float* A, const float* B, int n) {{
+  extern __shared__ float memory[];
+  const int side = blockDim.x, tx = threadIdx.x, ty = threadIdx.y;
+  {}
+  const int row = blockIdx.y * side + ty, col = blockIdx.x * side + tx;
+  float sum = 0;
+  for (int t = 0; t < n; t += side) {{
+    a[ty * side + tx] = A[row * n + t + tx];
+    b[tx * side + ty] = B[(t + ty) * n + col];
+    __syncthreads();
+    for (int e = 0; e < SIDE; ++e) sum += a[ty * side + e] * b[tx * side + e];
+    {}
+    __syncthreads();
+  }}
+  C[row * n + col] = sum;
+}}
+int main() {{ Kernel<<<dim3(3, 3), dim3(4, 4), 128>>>(buffer<float>(144), buffer<float>(144), buffer<float>(144), 12); }})",
+                             pointers, extra));
+}
+
+constexpr const char* kSplit = "specialize(block,4,4,1) specialize(shared,128) split(memory)";
+constexpr const char* kHalves = "float *a = memory, *b = &a[side * side];";
+
+TEST(Split, GivesEachPartOfDynamicMemoryItsOwnArray) {
+  const Subject subject = dynamic_tiles(kHalves);
+  const std::string recipe = std::string(kSplit) + " merge(block.x,2) merge(block.y,2) pad(b,1,4)";
+  EXPECT_THAT(subject.patched(recipe),
+              AllOf(HasSubstr("float a[blocks_y][16];"), HasSubstr("static_assert((SIDE) == 4")));
+  expect_tuned(subject, recipe);
+}
+
+TEST(Split, RefusesPartsThatMayMeet) {
+  EXPECT_THAT(dynamic_tiles("float *a = memory, *b = memory + 15;").refusal(kSplit),
+              HasSubstr("may reach another part"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "sum += a[16];").refusal(kSplit), HasSubstr("may reach another part"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "sum += b[tx - 1];").refusal(kSplit), HasSubstr("how far"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "sum += a[n];").refusal(kSplit), HasSubstr("how far"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "for (int i = 0; i < n; ++i) sum += a[i];").refusal(kSplit), HasSubstr("how far"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "for (int i = 0; i < t; ++i) sum += a[i];").refusal(kSplit), HasSubstr("how far"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "sum += memory[3];").refusal(kSplit), HasSubstr("'memory' is used other than"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "a = b;").refusal(kSplit), HasSubstr("is used other than"));
+}
+
+Subject reduction(const std::string& kernel, const std::string& launched = "Kernel") {
+  return Subject(fmt::format(R"(#include <cooperative_groups.h>
+#include "test_program.h"
+namespace cg = cooperative_groups;
+#define THREADS 8
+typedef float real;
+template <int N, class T>
+__device__ T block_sum(cg::thread_block block, T* s, T value) {{
+  s[threadIdx.x] = value;
+  block.sync();
+  for (unsigned half = N / 2; half > 0; half /= 2) {{
+    if (threadIdx.x < half) s[threadIdx.x] += s[threadIdx.x + half];
+    cg::sync(block);
+  }}
+  return s[0];
+}}
+{}
+int main() {{ {}<<<5, THREADS>>>(buffer<float>(5), buffer<float>(40)); }})",
+                             kernel, launched));
+}
+
+TEST(Spellings, TemplateHelpersKeepTheWordsOfTheirArguments) {
+  const Subject subject = reduction(R"(__global__ void Kernel(real* out, const real* in) {
+  cg::thread_block cta = cg::this_thread_block();
+  __shared__ real partial[THREADS];
+  const real total = block_sum<THREADS>(cta, partial, in[blockIdx.x * THREADS + threadIdx.x]);
+  if (threadIdx.x == 0) out[blockIdx.x] = total;
+})");
+  EXPECT_THAT(subject.patched("merge(block.x,2)"),
+              AllOf(HasSubstr("constexpr int N = THREADS;"), HasSubstr("using T = real;"),
+                    HasSubstr("real block_sum_result[blocks_x];"), HasSubstr("cta.sync();")));
+  expect_tuned(subject, "merge(block.x,2) pad(partial,1,4)");
+}
+
+TEST(Spellings, ATemplateParameterIsNeverHidden) {
+  const auto with_size = [](const std::string& size) {
+    return reduction(fmt::format(R"(template <class T, int N> __global__ void Kernel(T* out, const T* in) {{
+  __shared__ T partial[N];
+  out[blockIdx.x] = block_sum<{}>(cg::this_thread_block(), partial, in[blockIdx.x * N + threadIdx.x]);
+}})",
+                                 size),
+                     "Kernel<float, THREADS>");
+  };
+  expect_tuned(with_size("N"), "merge(block.x,2)");
+  EXPECT_NE(with_size("N - 4").refusal("merge(block.x,2)"), "not refused");
+}
+
+}  // namespace
+}  // namespace autotune::testing
