@@ -1,6 +1,7 @@
 #include "rewriter/analysis/counting_up.h"
 
 #include <algorithm>
+#include <span>
 
 #include "rewriter/analysis/counted_loop.h"
 #include "rewriter/analysis/inductions.h"
@@ -166,6 +167,33 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
                   build::increment("++", build::name(trip)), build::block(inside))));
   statements.push_back(parts->after);
   return build::block(statements);
+}
+
+NodePtr without_bumps(const NodePtr& body, const NodePtr& loop) {
+  const std::optional<CountedLoop> counted = as_counted_loop(loop);
+  if (!counted || counted->step < 0 || !counted->start || literal_value(counted->start) != 0 ||
+      (*loop)[2]->is(Kind::kEmpty))
+    return nullptr;
+  const Inductions inductions(*counted, counted->counter->variable, Inductions::Counter::kStays);
+  const Nodes updates = inductions.advance(build::constant(1));
+  const bool is_hidden =
+      std::ranges::count(effects_of(counted->body).declares, counted->counter->text, &Variable::name) > 0;
+  if (updates.size() == 1 || is_hidden) return nullptr;
+
+  std::set<const Node*> inside;
+  visit(loop, [&](const NodePtr& node) { inside.insert(node.get()); });
+  Variables used_later = effects_of((*loop)[1]).reads;
+  bool is_past = false;
+  visit(body, [&](const NodePtr& node) {
+    is_past |= node == loop;
+    if (is_past && !inside.contains(node.get())) used_later.insert(node->variable.get());
+  });
+  for (const NodePtr& update : std::span(updates).subspan(1)) {
+    const Variable* bumped = root_variable((*update)[0]);
+    // An integer may wrap around where the product with a wider counter would not.
+    if (!bumped->type->is_pointer() || used_later.contains(bumped) || is_carried(body, loop, bumped)) return nullptr;
+  }
+  return with_child(loop, 3, build::block(inductions.body()));
 }
 
 }  // namespace autotune::rewriter

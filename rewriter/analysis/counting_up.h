@@ -13,4 +13,8 @@ namespace autotune::rewriter {
 // Null for any other loop. `body` is the function's, with the loop in it.
 NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop);
 
+// The counted loop with `*(p + i)` in place of `*p++`, so that `p` keeps its first value. Null unless it counts from
+// zero, and nothing later reads what it bumps.
+NodePtr without_bumps(const NodePtr& body, const NodePtr& loop);
+
 }  // namespace autotune::rewriter

@@ -49,7 +49,8 @@ NodePtr with_one_step(const NodePtr& loop) {
   return as_counted_loop(result) ? result : loop;
 }
 
-Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead) : inductions_{{loop.counter, "+"}} {
+Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counter counter)
+    : inductions_{{loop.counter, "+"}} {
   const Nodes statements = statements_of(loop.body);
   for (std::size_t index = 0; index < statements.size() && !effects_of(loop.body).jumps(); ++index)
     if (!statements[index]->is(Kind::kComment)) find_update(statements, index, statements[index]);
@@ -61,6 +62,7 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead) : indu
     body_.push_back(transform(statements[index], [&](const Node& was, const NodePtr& changed) {
       NodePtr result = changed;
       for (const Induction& each : inductions_) {
+        if (!each.update && counter == Counter::kStays) continue;
         const bool is_update = each.update.get() == &was;
         if (!is_update && !(was.is(Kind::kLoad) && without_parens(was[0])->variable == each.variable->variable))
           continue;

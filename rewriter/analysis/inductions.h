@@ -18,8 +18,10 @@ NodePtr with_one_step(const NodePtr& loop);
 
 class Inductions {
  public:
+  enum class Counter { kMovesAhead, kStays };
+
   // The loop must count up.
-  Inductions(const CountedLoop& loop, const VariablePtr& ahead);
+  Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counter counter = Counter::kMovesAhead);
 
   // Without the updates of the variables that each iteration changes by the same amount.
   const Nodes& body() const { return body_; }

@@ -236,7 +236,19 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
     if (expression.text == "__mul24" || expression.text == "__umul24")
       return atoms_.bounded(arguments[0] * arguments[1]);
   }
-  return unmodelled(arguments, *expression.type);
+  Index result = unmodelled(arguments, *expression.type);
+  // Positions are often kept in an int2 or a dim3.
+  const bool makes_vector =
+      expression.text == "dim3" || expression.text.starts_with("make_int") || expression.text.starts_with("make_uint");
+  for (std::int64_t lane = 0;
+       makes_vector && std::ranges::all_of(expression.children, is_integer) && std::cmp_less(lane, arguments.size());
+       ++lane)
+    result = atoms_.make({.op = Op::kWithField,
+                          .operands = {result, arguments[lane]},
+                          .first = 4 * lane,
+                          .bytes = 4,
+                          .is_signed = true});
+  return result;
 }
 
 Interpreter::Location Interpreter::locate(const NodePtr& object) {

@@ -273,13 +273,20 @@ void apply(const Step& step, Variant& variant) {
 NodePtr stageable_body(Variant& variant) {
   const NodePtr body = inline_calls(variant, variant.body,
                                     [](const Function& function) { return effects_of(function.body).reads_memory; });
-  return transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
-    // Its pragma goes, since the tiles get their own.
-    const bool may_be_staged = now == was && !find_node((*was)[was->is(Kind::kDo) ? 0 : 3], &Node::is_loop);
-    if (NodePtr counting = may_be_staged && effects_of(was).reads_memory ? counting_up(variant, body, was) : nullptr)
-      return counting;
-    const NodePtr simpler = with_one_step(now);
-    return simpler == now ? nullptr : with_pragma(pragma, simpler);
+  const NodePtr counted =
+      transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
+        // Its pragma goes, since the tiles get their own.
+        const bool may_be_staged = now == was && !find_node((*was)[was->is(Kind::kDo) ? 0 : 3], &Node::is_loop);
+        if (NodePtr counting =
+                may_be_staged && effects_of(was).reads_memory ? counting_up(variant, body, was) : nullptr)
+          return counting;
+        const NodePtr simpler = with_one_step(now);
+        return simpler == now ? nullptr : with_pragma(pragma, simpler);
+      });
+  // A thread can load another's row only if it can work out where that starts.
+  return transform_loops(counted, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
+    const NodePtr indexed = now == was ? without_bumps(counted, was) : nullptr;
+    return indexed ? with_pragma(pragma, indexed) : nullptr;
   });
 }
 

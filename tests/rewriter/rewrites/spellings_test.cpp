@@ -47,6 +47,23 @@ TEST(Spellings, LoopsThatCountDownOrTestForInequality) {
                "specialize(block,4,4,1) stage(i@7,4)");
 }
 
+TEST(Spellings, RowsBehindBumpedPointersAreLoadedTogether) {
+  const std::string recipe = "specialize(block,4,4,1) stage(i@7,4)";
+  const Subject subject = product_with("for (int i = 0; i < k; ++i, ++a) sum += *a * *b++;");
+  EXPECT_THAT(subject.patched(recipe), HasSubstr("B_tile[owner][step]"));
+  expect_tuned(subject, recipe);
+  expect_tuned(product_with("for (int i = 0; i < k; ++i) sum += *a++ * *b++; sum += b - B;"), recipe);
+}
+
+TEST(Spellings, PositionsInVectorTypesAreFollowed) {
+  const Subject subject(R"(__global__ void Kernel(float* out, const float* in, int side) {
+  const dim3 at(blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y);
+  const int2 cell = make_int2(at.x, at.y);
+  out[cell.x * side + cell.y] = in[cell.x * side + cell.y];
+})");
+  EXPECT_THAT(subject.proposals(), Contains("remap(y)"));
+}
+
 TEST(Spellings, APointerWhoseDistanceIsNotKnownIsNotCounted) {
   for (const char* loop : {"const float* end = a + k; ++a; while (a < end) sum += *a++ * *b;",
                            "const float* end = a + k; while (a < end) { sum += *b; if (sum != 3) sum += *a++; }",
