@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "rewriter/limits.h"
 #include "rewriter/rewrites/rewrite.h"
 
 namespace autotune::rewriter {
@@ -61,6 +62,8 @@ Recipe parse_recipe(std::string_view text) {
     const Step step = parse_step(std::string_view(rest).substr(begin, end - begin));
     if (has_step_like(recipe, step))
       throw InputError(fmt::format("the recipe has two {} steps for '{}'", step.rewrite, step.arguments[0]));
+    if (recipe.size() == kMostSteps)
+      throw OverLimit(fmt::format("the recipe has more than {} steps, which is the limit", kMostSteps));
     recipe.push_back(step);
     begin = end;
   }

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(executor)
 add_subdirectory(support)
+add_subdirectory(parsers)
 add_subdirectory(rewriter)
 add_subdirectory(fuzz)
 add_subdirectory(runtime)
@@ -15,6 +16,7 @@ foreach(sample IN LISTS samples)
 endforeach()
 
 add_test(NAME Example.BareKernel
-         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --out ${CMAKE_CURRENT_BINARY_DIR}/flip
+         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --no-cache --out ${CMAKE_CURRENT_BINARY_DIR}/flip
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/bare_kernel)
-set_tests_properties(Example.BareKernel PROPERTIES PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[tile_")
+set_tests_properties(Example.BareKernel PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
+                     PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[tile_")

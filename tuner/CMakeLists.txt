@@ -85,7 +85,8 @@ add_library(autotune_tuner STATIC
   search/ranking.cpp
   search/search.cpp
   search/shares.cpp
-  system/descendants.cpp)
+  system/descendants.cpp
+  system/stack_guard.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options)
 
 add_executable(cuda-autotune cli/main.cpp)

@@ -4,6 +4,7 @@
 
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/dialect.h"
+#include "rewriter/frontend/nesting.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -72,7 +73,12 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     need(it->getTemplateName().getAsTemplateDecl());
     return need(it->getAsTagDecl());
   }
+  bool VisitFunctionDecl(const clang::FunctionDecl* it) override {
+    if (it->doesThisDeclarationHaveABody()) require_shallow(unit_, it->getBody());
+    return true;
+  }
   bool VisitVarDecl(const clang::VarDecl* it) override {
+    if (it->isFileVarDecl()) require_shallow(unit_, it->getInit());
     reach_.has_dynamic_shared |= it->hasAttr<clang::CUDASharedAttr>() && it->hasExternalStorage();
     const bool is_symbol =
         !is_shared(*it) && it->hasGlobalStorage() && !it->getType().isConstant(unit_.context()) && !it->isTemplated() &&

@@ -36,6 +36,7 @@ add_subdirectory(fake)
 add_executable(fault_test
   confirming_test.cpp
   interruption_test.cpp
+  limits_test.cpp
   machine_faults_test.cpp
   names_test.cpp
   rerun_test.cpp

@@ -89,6 +89,23 @@ TEST_F(CaptureFolder, RejectsAPointerOutsideItsArgument) {
   expect_rejected("outside the arguments");
 }
 
+TEST_F(CaptureFolder, RejectsNumbersThatNoLaunchHas) {
+  Capture capture = example();
+  capture.shape.block.y = 0;
+  save(capture);
+  expect_rejected("no GPU takes its grid and block");
+
+  capture = example();
+  capture.regions[0].contents.float_bytes = 3;
+  save(capture);
+  expect_rejected("no float has 3 bytes");
+
+  folder.write("launch.json", R"({"format": 1, "shape": {"shared_bytes": 1e99}})");
+  expect_rejected("1e+99 is no size");
+  folder.write("launch.json", std::string(100'000, '['));
+  expect_rejected("nested too deeply");
+}
+
 TEST_F(CaptureFolder, ReadsFormatOne) {
   folder.write("launch.json", R"json({"format": 1, "kernel": "K(float**)", "arguments": [[0, 1, 0, 0, 0, 0, 0, 0]],
     "shape": {"grid": {"x": 4, "y": 1, "z": 1}, "block": {"x": 32, "y": 1, "z": 1}, "shared_bytes": 0},

@@ -113,15 +113,6 @@ TEST_F(CommandLine, AnUnknownEntryListsTheKernelsAndLeavesNoStaleDiff) {
   EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "from an earlier run");
 }
 
-TEST_F(CommandLine, AFileThatIsEmptyBinaryOrTooLargeIsRefused) {
-  tool.folder.write("src/k.cu", "\n");
-  expect_bad_input(analyse("K"), HasSubstr("src/k.cu is empty"));
-  expect_bad_input(tool.run({tool.program.parent_path() / "../lib/cuda-autotune/cuda-autotune-worker", "--list"}),
-                   HasSubstr("is a binary file"));
-  tool.folder.write("src/k.cu", kTransposeProgram + std::string(16 << 20, ' '));
-  expect_bad_input(analyse("Transpose"), HasSubstr("the limit is 16 MiB"));
-}
-
 TEST_F(CommandLine, DeviceCodeThatNvccRejectsGetsItsMessage) {
   tool.folder.write("src/k.cu", "__global__ void K(int* p) { *p = misspelt; }\n");
   expect_bad_input(analyse("K"), AllOf(HasSubstr("nvcc cannot compile src/k.cu"), HasSubstr("misspelt")));

@@ -19,6 +19,7 @@ TEST_F(OddNames, OfFilesFoldersAndMacrosReachNvccAsTheyAre) {
   tool.folder.write(odd + "/" + odd + "/below.h",
                     "static_assert(sizeof kText == sizeof \"$(touch ran) `touch ran`\");\n");
   tool.folder.write(file, "#include \"beside.h\"\n#include <below.h>\n" + kernel);
+  script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", nlohmann::json::array()}}}};
   home.write(kScriptFile, nlohmann::json(script).dump());
   const std::vector<std::string> words{file,
                                        "-I" + odd + "/" + odd,

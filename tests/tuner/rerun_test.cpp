@@ -106,6 +106,12 @@ TEST_F(Rerun, TimesFromABusyGpuAreNotKept) {
   EXPECT_EQ(requests({{"role", "compiler"}}), 0);
 }
 
+TEST_F(Rerun, AFileThatIncludesItsOwnVariantsCanBePatched) {
+  tool.folder.write("k.cu", kernel + "#include \"out/variants.cuh\"\n");
+  tool.folder.write("out/variants.cuh", "");
+  EXPECT_THAT(pad({"--apply"}), HasSubstr("Applied the diff"));
+}
+
 TEST_F(Rerun, ATornCacheIsNamedAndMended) {
   pad();
   int entries = 0;

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "tests/support/files.h"
 #include "tuner/launch/spec_capture.h"
 #include "tuner/launch/spec_completion.h"
@@ -161,6 +163,15 @@ TEST_F(Spec, BuffersComeFromRawAndNpyFiles) {
   expect_mistake(head + "x.file = 'bad.npy'", "less data than its shape");
 }
 
+TEST_F(Spec, ABufferOfSeveralMegabytesIsWhole) {
+  std::vector<int> numbers(700'000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  folder.write("index.bin", {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(int)});
+  make("format = 1\narguments.v.index = { file = 'index.bin', offset = 1 }");
+  numbers.insert(numbers.begin(), 0);
+  EXPECT_TRUE(data<int>("v.index") == numbers);
+}
+
 TEST_F(Spec, SixteenBitFloatsAreEncoded) {
   make("format = 1", {.arguments = {"x={type='float16',values=[1,-2]}", "y={type='bfloat16',values=[1,-2]}"}});
   EXPECT_THAT(data<std::uint16_t>("x"), ElementsAre(0x3c00, 0xc000));
@@ -171,6 +182,8 @@ TEST_F(Spec, AMistakeNamesItsLineItsKeyAndWhatWasExpected) {
   expect_mistake("grid = 1", "launch.toml:1: format: missing; expected format = 1");
   expect_mistake("format = 2", "launch.toml:1: format: expected 1");
   expect_mistake("format = 1\ngrid = [", "launch.toml:2: ");
+  expect_mistake("format = 1\ngrid = 4\u00e9", "launch.toml:2: ");
+  expect_mistake("format = 1\n[=", "launch.toml:2: ");
   expect_mistake("format = 1\ngird = 1", "launch.toml:2: gird: unknown key; expected one of format, grid");
   expect_mistake("format = 1\nblock = [64, 64]", ":2: block: expected at most 1024 threads");
   expect_mistake("format = 1\ncapture = 'c'\ngrid = 1", ":3: grid: a capture is replayed as it is");

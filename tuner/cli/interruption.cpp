@@ -36,8 +36,9 @@ void handle_signals_with(void (*handler)(int)) {
 
 }  // namespace
 
-Interruption::Interruption(Workspace& workspace, std::ostream& out, std::function<std::string()> clear_up)
-    : workspace_(workspace), out_(out), clear_up_(std::move(clear_up)) {
+Interruption::Interruption(Workspace& workspace, const Descendants& descendants, std::ostream& out,
+                           std::function<std::string()> clear_up)
+    : workspace_(workspace), descendants_(descendants), out_(out), clear_up_(std::move(clear_up)) {
   sem_init(&wake_up, 0, 0);
   handle_signals_with(on_signal);
   watcher_ = std::thread([this] {

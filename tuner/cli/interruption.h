@@ -21,7 +21,8 @@ struct Finalist;
 class Interruption {
  public:
   // `clear_up` runs once the children are gone. It gives the last words, on what became of the output files.
-  Interruption(Workspace& workspace, std::ostream& out, std::function<std::string()> clear_up);
+  Interruption(Workspace& workspace, const Descendants& descendants, std::ostream& out,
+               std::function<std::string()> clear_up);
   ~Interruption();
 
   // What to report. Only the finals confirm a speed-up.
@@ -37,9 +38,9 @@ class Interruption {
   void stop(int signal);
 
   Workspace& workspace_;
+  const Descendants& descendants_;
   std::ostream& out_;
   std::function<std::string()> clear_up_;
-  Descendants descendants_;
   std::mutex mutex_;
   std::string standing_ = "No variant had been tried yet.";
   std::thread watcher_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/limits.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -10,6 +11,7 @@ namespace fs = std::filesystem;
 using rewriter::InputError;
 
 void require_source_file(const fs::path& file) try {
+  constexpr std::size_t kMostSourceBytes = 16 << 20;
   if (!fs::exists(file)) throw InputError("there is no file " + file.string());
   if (!fs::is_regular_file(file)) {
     throw InputError(file.string() + " is not a source file" + (fs::is_directory(file) ? ", but a folder" : ""));
@@ -28,9 +30,16 @@ void require_source_file(const fs::path& file) try {
   throw InputError(fmt::format("cannot read {}: {}", file.string(), error.code().message()));
 }
 
-std::vector<rewriter::FileChange> snapshot_of(const rewriter::Kernel& kernel) {
+StackGuard guard_parse(const fs::path& file) {
+  return {fmt::format("cuda-autotune: {} is nested too deeply to be parsed. The limit is {} levels.\n", file.string(),
+                      rewriter::kMostNesting),
+          2};
+}
+
+std::vector<rewriter::FileChange> snapshot_of(const rewriter::Kernel& kernel, const fs::path& generated) {
   std::vector<rewriter::FileChange> files;
   for (const fs::path& path : kernel.files()) {
+    if (path == fs::weakly_canonical(fs::absolute(generated))) continue;
     const std::string text = read_file(path);
     files.push_back({path, text, text});
   }

@@ -6,6 +6,7 @@
 #include <future>
 #include <utility>
 
+#include "rewriter/limits.h"
 #include "runtime/device.h"
 #include "runtime/error.h"
 #include "tuner/cache/stored_search.h"
@@ -125,7 +126,11 @@ class Run {
       return file;
     });
     try {
+      const StackGuard guard = guard_parse(source_.file);
       kernel_ = rewriter::Kernel::parse(source_, options_.entry);
+    } catch (const rewriter::OverLimit&) {
+      descendants_.end(Seconds(1));  // nvcc may take minutes over such a file
+      throw;
     } catch (const InputError& error) {
       // nvcc's message is the one that the user knows, but it may be about host code that does not matter here.
       try {
@@ -135,7 +140,7 @@ class Run {
       }
       throw;
     }
-    files_ = snapshot_of(*kernel_);
+    files_ = snapshot_of(*kernel_, options_.out / kVariants);
     pool_.emplace(workspace_, source_, options_.extra_flags, cache_);
     original_slice_ = Bench::start_original(*kernel_, *pool_);
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
@@ -315,7 +320,8 @@ class Run {
   std::ostream& out_;
   Stopwatch stopwatch_;
   Workspace workspace_;
-  Interruption interruption_{workspace_, out_, [this] { return outputs_.give_up(); }};
+  Descendants descendants_;
+  Interruption interruption_{workspace_, descendants_, out_, [this] { return outputs_.give_up(); }};
   Cache cache_;
   Cache measurements_;  // the same, for this GPU
   std::optional<std::size_t> gpu_bytes_;
@@ -349,6 +355,7 @@ void tune(const Options& options, std::ostream& out) {
 }
 
 void list(const Options& options, std::ostream& out) {
+  const StackGuard guard = guard_parse(options.source.file);
   for (const std::string& name : rewriter::list_kernels(source_for(options))) out << name << '\n';
 }
 

@@ -43,8 +43,29 @@ fs::path pointers_file(const fs::path& folder, std::size_t region) {
   return region_file(folder, region).replace_extension("pointers");
 }
 
+// Turning another number into a size is undefined, and copying a value recurses.
+bool require_plain(int depth, json::parse_event_t /*event*/, const json& value) {
+  constexpr int kMostDepth = 16;
+  if (depth > kMostDepth) throw std::runtime_error("it is nested too deeply");
+  if (value.is_number() && !value.is_number_unsigned()) throw std::runtime_error(value.dump() + " is no size or index");
+  return true;
+}
+
+void require_launchable(const LaunchShape& shape) {
+  constexpr std::uint64_t kMostThreads = 1024;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shape.grid[axis] == 0 || shape.grid[axis] > LaunchRule::kLargestGrid[axis] || shape.block[axis] == 0 ||
+        shape.block[axis] > LaunchRule::kLargestBlock[axis] || shape.block.volume() > kMostThreads)
+      throw std::runtime_error("no GPU takes its grid and block");
+  }
+}
+
 void require_whole(const Capture& capture, const fs::path& folder) {
+  require_launchable(capture.shape);
   for (std::size_t index = 0; index < capture.regions.size(); ++index) {
+    if (const int width = capture.regions[index].contents.float_bytes;
+        width != 0 && width != 2 && width != 4 && width != 8 && width != 16)
+      throw std::runtime_error("no float has " + std::to_string(width) + " bytes");
     if (fs::file_size(region_file(folder, index)) != capture.regions[index].bytes) {
       throw std::runtime_error("the data of " + capture.regions[index].name + " has the wrong size");
     }
@@ -91,7 +112,7 @@ bool holds_capture(const fs::path& folder) { return fs::exists(folder / "launch.
 
 Capture load_capture(const fs::path& folder) {
   try {
-    const json record = json::parse(read_file(folder / "launch.json"));
+    const json record = json::parse(read_file(folder / "launch.json"), require_plain);
     if (record.at("format") != Capture::kFormat) {
       throw std::runtime_error("it has format " + record.at("format").dump() + ", and this version reads format " +
                                std::to_string(Capture::kFormat));

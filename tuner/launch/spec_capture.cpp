@@ -104,31 +104,28 @@ void make_numbers(const BufferSpec& buffer, rewriter::Scalar type, std::uint64_t
   }
 }
 
-void write_region(const Region& region, const Filling& filling, const fs::path& path) {
-  constexpr std::size_t kPieceBytes = 1 << 20;
+constexpr std::size_t kPieceBytes = 1 << 20;
+
+// What lies before it reads as zeros.
+std::size_t first_byte(const Filling& filling) { return filling.buffer->offset * filling.element->bytes; }
+
+// `done` bytes after the first, in a file that exists.
+void write_piece(const Region& region, const Filling& filling, std::size_t done, const fs::path& path) {
   const BufferSpec& buffer = *filling.buffer;
   const rewriter::Scalar type = buffer.number_type(*filling.element);
-  const std::size_t start = buffer.offset * filling.element->bytes;
-  const auto* data = buffer.from<DataFile>();
-  std::ifstream source;
-  if (data != nullptr) {
-    source.open(data->path, std::ios::binary);
-    source.seekg(static_cast<std::streamoff>(data->start));
+  const std::size_t start = first_byte(filling) + done;
+  const auto bytes = static_cast<std::streamsize>(std::min(kPieceBytes, region.bytes - start));
+  std::vector<std::byte> piece(bytes + type.bytes);
+  if (const auto* data = buffer.from<DataFile>()) {
+    std::ifstream source(data->path, std::ios::binary);
+    source.seekg(static_cast<std::streamoff>(data->start + done));
+    if (!source.read(reinterpret_cast<char*>(piece.data()), bytes)) throw_errno("cannot read " + data->path.string());
+  } else {
+    make_numbers(buffer, type, hash_of(region.name), done / type.bytes, bytes, piece);
   }
 
-  std::ofstream file(path, std::ios::binary);
-  file.seekp(static_cast<std::streamoff>(start));  // what is skipped reads as zeros
-  std::vector<std::byte> piece;
-  for (std::size_t done = 0; start + done < region.bytes && file; done += kPieceBytes) {
-    const auto bytes = static_cast<std::streamsize>(std::min(kPieceBytes, region.bytes - start - done));
-    piece.assign(bytes + type.bytes, {});
-    if (data == nullptr) {
-      make_numbers(buffer, type, hash_of(region.name), done / type.bytes, bytes, piece);
-    } else if (!source.read(reinterpret_cast<char*>(piece.data()), bytes)) {
-      throw_errno("cannot read " + data->path.string());
-    }
-    file.write(reinterpret_cast<const char*>(piece.data()), bytes);
-  }
+  std::ofstream file(path, std::ios::binary | std::ios::in);
+  file.seekp(static_cast<std::streamoff>(start)).write(reinterpret_cast<const char*>(piece.data()), bytes);
   file.close();
   if (!file) throw_errno("cannot write " + path.string());
 }
@@ -142,14 +139,18 @@ Capture describe_spec(const LaunchSpec& spec, const rewriter::KernelInfo& kernel
 void capture_spec(const LaunchSpec& spec, const rewriter::KernelInfo& kernel, const InitialValues& initial,
                   const fs::path& folder) {
   const Layout layout(spec, kernel, initial);
-  fs::create_directories(folder);
-  in_parallel(layout.fillings.size(), usable_cores(), [&](std::size_t index) {
+  std::vector<std::pair<std::size_t, std::size_t>> pieces;  // the region, and how much of it comes before
+  for (std::size_t index = 0; index < layout.fillings.size(); ++index) {
     const Region& region = layout.capture.regions[index];
-    if (layout.fillings[index].buffer == nullptr) {
-      write_file(region_file(folder, index), initial.at(region.name));
-    } else {
-      write_region(region, layout.fillings[index], region_file(folder, index));
-    }
+    const Filling& filling = layout.fillings[index];
+    write_file(region_file(folder, index), filling.buffer == nullptr ? initial.at(region.name) : "");
+    for (std::size_t done = 0; filling.buffer != nullptr && first_byte(filling) + done < region.bytes;
+         done += kPieceBytes)
+      pieces.emplace_back(index, done);
+  }
+  in_parallel(pieces.size(), usable_cores(), [&](std::size_t piece) {
+    const auto [index, done] = pieces[piece];
+    write_piece(layout.capture.regions[index], layout.fillings[index], done, region_file(folder, index));
   });
   save_capture(layout.capture, folder);
 }

@@ -16,6 +16,19 @@ constexpr Dim3 kLargestGrid{0x7fffffff, 65535, 65535};
 constexpr Dim3 kLargestBlock{1024, 1024, 64};
 constexpr std::size_t kMostThreads = 1024;
 constexpr std::size_t kMostSharedBytes = 1 << 20;
+constexpr std::size_t kMostFileBytes = 16 << 20;
+
+// toml++ limits how deeply values nest, but not keys, and it frees its tables by recursion.
+void require_short_keys(std::string_view text, const std::string& place) {
+  constexpr std::size_t kMostParts = 256;
+  std::size_t parts = 1;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (text[at] == '\n' || text[at] == '=' || text[at] == ',') parts = 1;
+    if (text[at] != '.' || text[at - 1] == '.' || ++parts <= kMostParts) continue;
+    throw InputError(fmt::format("{}:{}: a key has more than {} parts, which is the limit", place,
+                                 1 + std::ranges::count(text.substr(0, at), '\n'), kMostParts));
+  }
+}
 
 class SpecReader {
  public:
@@ -46,9 +59,15 @@ class SpecReader {
   void read_toml(const fs::path& file) {
     if (!fs::is_regular_file(file)) throw InputError("there is no launch file " + file.string());
     folder_ = file.parent_path();
+    if (fs::file_size(file) > kMostFileBytes) {
+      throw InputError(fmt::format("{} has {} bytes, and the limit is {} MiB. Give large buffers as file = \"PATH\".",
+                                   file.string(), fs::file_size(file), kMostFileBytes >> 20));
+    }
+    const std::string text = read_file(file);
+    require_short_keys(text, file);
     toml::table root;
     try {
-      root = toml::parse(read_file(file), file.string());
+      root = toml::parse(text, file.string());
     } catch (const toml::parse_error& error) {
       throw InputError(fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()));
     }
@@ -94,6 +113,7 @@ class SpecReader {
   }
 
   static toml::table parse_flag(const std::string& flag, const std::string& value, const char* example) {
+    require_short_keys(value, flag);
     try {
       return toml::parse("value = " + value);
     } catch (const toml::parse_error&) {

@@ -1,13 +1,12 @@
 // Reads a spec's single values: numbers, dimensions and buffers. Every mistake throws rewriter::InputError.
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <filesystem>
 #include <optional>
 #include <string>
 
 #include "tuner/launch/spec.h"
+#include "tuner/launch/toml.h"
 
 namespace autotune::tuner {
 

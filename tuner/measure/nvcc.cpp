@@ -47,7 +47,7 @@ Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags ext
 
 std::string Nvcc::inputs_digest() const {
   std::vector<std::string> parts = command(Contraction::kFused);
-  parts.insert(parts.end(), {fs::absolute(options_.file), preprocessed_ ? preprocessed_->digest() : ""});
+  parts.insert(parts.end(), {fs::current_path() / options_.file, preprocessed_ ? preprocessed_->digest() : ""});
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
     parts.emplace_back(std::getenv(name) != nullptr ? std::getenv(name) : "");
   return digest(fmt::format("{}\n\n{}\n\n{}", fmt::join(parts, "\n"), fmt::join(options_.include_dirs, "\n"),

@@ -12,7 +12,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
-constexpr const char* kVariants = "variants.cuh";
 
 Json json_of(const Dim3& dim) { return {dim.x, dim.y, dim.z}; }
 

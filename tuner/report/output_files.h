@@ -11,6 +11,7 @@ inline constexpr const char* kBestDiff = "best.diff";
 inline constexpr const char* kInPlaceDiff = "in-place.diff";
 inline constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
 inline constexpr const char* kReport = "report.json";
+inline constexpr const char* kVariants = "variants.cuh";
 
 // What an earlier run must not leave in place, where it could pass for this one's. variants.cuh stays until it is
 // written again, because the source may include it.

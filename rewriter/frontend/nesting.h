@@ -1,0 +1,10 @@
+#pragma once
+
+#include "rewriter/frontend/unit.h"
+
+namespace autotune::rewriter {
+
+// Throws OverLimit if a function's body, or a variable's initial value, is nested too deeply.
+void require_shallow(const Unit& unit, const clang::Stmt* code);
+
+}  // namespace autotune::rewriter
