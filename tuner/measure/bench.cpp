@@ -94,9 +94,10 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction, Se
   if (!code.rule.apply(launch_.shape) || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
-  return describe(code, nvrtc_error_ || needs_nvcc(code.rule)
-                            ? nvcc_.compile_slice(code.source, code.kernel, contraction)
-                            : pool_.compile(code.source, code.kernel, contraction, limit));
+  return describe(code,
+                  nvrtc_error_ || needs_nvcc(code.rule)
+                      ? nvcc_.compile_slice(code.source, code.kernel, contraction, nvrtc_error_ ? Nvcc::kLimit : limit)
+                      : pool_.compile(code.source, code.kernel, contraction, limit));
 }
 
 Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {

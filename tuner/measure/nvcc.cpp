@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Seconds kLimit{600};
-
 // One of the intermediate files that `nvcc --keep` left, whose names vary between its versions.
 std::string read_kept(const fs::path& folder, std::string_view extension) {
   for (const fs::path& path : fs::directory_iterator(folder)) {
@@ -137,18 +135,18 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
   return remember({"patched", texts, contraction}, build).described();
 }
 
-runtime::Compilation Nvcc::compile_slice(const std::string& source, const std::string& kernel,
-                                         Contraction contraction) const {
-  Products products = compile_device_code(source, kernel, contraction);
+runtime::Compilation Nvcc::compile_slice(const std::string& source, const std::string& kernel, Contraction contraction,
+                                         Seconds limit) const {
+  Products products = compile_device_code(source, kernel, contraction, limit);
   return {std::move(products.cubin), parse_ptxas_log(products.log).front().mangled, products.log};
 }
 
 FileBuild Nvcc::build_slice(const rewriter::DeviceCode& code, Contraction contraction) const {
-  return compile_device_code(code.source, code.kernel, contraction).described();
+  return compile_device_code(code.source, code.kernel, contraction, kLimit).described();
 }
 
-Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::string& kernel,
-                                         Contraction contraction) const {
+Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction,
+                                         Seconds limit) const {
   return cache_.remember(Cache::Work::kBuild, {"slice", inputs_digest(), source, kernel, contraction}, [&] {
     // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
     const fs::path folder = workspace_.fresh_path("slice");
@@ -156,7 +154,7 @@ Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::s
                fmt::format("{}\nvoid* cuda_autotune_entry() {{ return (void*){}; }}\n", source, kernel));
     std::vector<std::string> words = command(contraction);
     words.push_back(folder / "kernel.cu");
-    Products products = compile(std::move(words), "-cubin", folder);
+    Products products = compile(std::move(words), "-cubin", folder, limit);
     if (parse_ptxas_log(products.log).size() != 1) {
       throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
     }
@@ -192,19 +190,20 @@ void Nvcc::add_headers(std::vector<std::string>& words, const std::vector<std::s
     words.insert(words.end(), {"-include", plain_file(workspace_.folder(), header)});
 }
 
-Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, const fs::path& folder) const {
+Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, const fs::path& folder,
+                             Seconds limit) const {
   fs::create_directory(folder);
   const bool gives_cubin = std::string_view(phase) == "-cubin";
   words.insert(words.end(), {"--keep", "--keep-dir", folder, phase, "-o", folder / "output"});
-  const std::string log = run(std::move(words));
+  const std::string log = run(std::move(words), limit);
   return {.cubin = gives_cubin ? read_file(folder / "output") : read_kept(folder, ".cubin"),
           .log = log,
           .ptx = read_kept(folder, ".ptx")};
 }
 
-std::string Nvcc::run(std::vector<std::string> words) const {
-  const Finished finished = workspace_.run({std::move(words)}, kLimit);
-  if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:g} s", kLimit.count()));
+std::string Nvcc::run(std::vector<std::string> words, Seconds limit) const {
+  const Finished finished = workspace_.run({std::move(words)}, limit);
+  if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:.3g} s", limit.count()));
   if (finished.succeeded()) return finished.output;
   workspace_.require_room(finished.output);
   // nvcc reports the death of one of its own programs in words, or by the status that their shell gave.

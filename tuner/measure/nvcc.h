@@ -26,6 +26,8 @@ struct FileBuild {
 // build that fails throws VariantFailure with nvcc's message.
 class Nvcc {
  public:
+  static constexpr Seconds kLimit{600};
+
   Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra = {}, const Cache& cache = {});
 
   const std::string& arch() const { return options_.arch; }
@@ -42,8 +44,8 @@ class Nvcc {
                           const std::vector<rewriter::FileChange>& changes, Contraction contraction) const;
 
   // As CompilePool::compile, for device code that NVRTC cannot take.
-  runtime::Compilation compile_slice(const std::string& source, const std::string& kernel,
-                                     Contraction contraction) const;
+  runtime::Compilation compile_slice(const std::string& source, const std::string& kernel, Contraction contraction,
+                                     Seconds limit = kLimit) const;
 
   // Device code in place of a file that nvcc cannot build, or that does not instantiate the kernel. It has one kernel.
   FileBuild build_slice(const rewriter::DeviceCode& code, Contraction contraction) const;
@@ -54,10 +56,12 @@ class Nvcc {
   std::vector<std::string> command(Contraction contraction) const;
   void add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
                    const std::vector<std::string>& pre_includes) const;
-  Products compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction) const;
-  Products compile(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder) const;
+  Products compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction,
+                               Seconds limit) const;
+  Products compile(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder,
+                   Seconds limit = kLimit) const;
   Products remember(const nlohmann::json& key, const std::function<Products()>& make) const;
-  std::string run(std::vector<std::string> words) const;
+  std::string run(std::vector<std::string> words, Seconds limit = kLimit) const;
 
   Workspace& workspace_;
   rewriter::SourceOptions options_;
