@@ -43,6 +43,18 @@ TEST_F(CacheTest, AValueIsFoundOnlyUnderItsKeyAndScope) {
   EXPECT_THAT(cache.notes(), IsEmpty());
 }
 
+TEST_F(CacheTest, NamesOnlyWhatAnotherRunDid) {
+  const auto build = [](const Cache& run, int key) {
+    return run.remember(Cache::Work::kBuild, key, [&] { return key; });
+  };
+  EXPECT_EQ(build(cache, 1) + build(cache, 1), 2);
+  EXPECT_THAT(cache.notes(), IsEmpty());
+
+  const Cache next(results);
+  EXPECT_EQ(build(next, 1) + build(next, 2), 3);
+  EXPECT_THAT(next.notes(), ElementsAre(HasSubstr("From the cache: 1 of 2 builds.")));
+}
+
 TEST_F(CacheTest, AnEntryWithAnyByteChangedOrMissingIsNotUsed) {
   cache.write("key", 1234567);
   const fs::path entry = entries().at(0);

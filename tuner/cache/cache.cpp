@@ -43,6 +43,7 @@ struct Cache::Store {
   fs::path folder;
   std::mutex mutex;
   std::map<Work, Count> counts;
+  std::map<fs::path, bool> is_inherited;  // of the entries that were used: written by another run
   std::size_t damaged = 0;
   std::string write_error;
 };
@@ -98,6 +99,8 @@ void Cache::visit(const json& key, const std::function<void(const json&)>& take)
     take(json::from_cbor(value));
     // Pruning goes by the time of the last use, which many mounts do not keep.
     utimensat(AT_FDCWD, file.c_str(), nullptr, 0);
+    const std::scoped_lock lock(store_->mutex);
+    store_->is_inherited.emplace(file, true);
   } catch (const std::system_error&) {
     return;
   } catch (const std::exception&) {
@@ -111,6 +114,10 @@ void Cache::visit(const json& key, const std::function<void(const json&)>& take)
 void Cache::write(const json& key, const json& value) const {
   const fs::path file = use(key);
   if (file.empty()) return;
+  {
+    const std::scoped_lock lock(store_->mutex);
+    store_->is_inherited[file] = false;
+  }
   const std::string bytes = cbor_of(value);
   try {
     fs::create_directories(store_->folder);
@@ -121,11 +128,12 @@ void Cache::write(const json& key, const json& value) const {
   }
 }
 
-void Cache::count(Work work, bool was_stored) const {
+void Cache::count(Work work, const json& key) const {
+  const fs::path file = use(key);
   if (!store_) return;
   const std::scoped_lock lock(store_->mutex);
   ++store_->counts[work].all;
-  if (was_stored) ++store_->counts[work].stored;
+  if (store_->is_inherited.contains(file) && store_->is_inherited[file]) ++store_->counts[work].stored;
 }
 
 std::vector<std::string> Cache::notes() const {

@@ -52,12 +52,13 @@ class Cache {
   template <class Make>
   auto remember(Work work, const nlohmann::json& key, const Make& make) const {
     auto value = read<decltype(make())>(key);
-    count(work, value.has_value());
+    count(work, key);
     if (!value) write(key, value.emplace(make()));
     return *std::move(value);
   }
 
-  void count(Work work, bool was_stored) const;
+  // After read(), for notes(): a piece of work, which an earlier run may have done.
+  void count(Work work, const nlohmann::json& key) const;
 
   // For the user: what was taken from the cache so far, and any trouble with it.
   std::vector<std::string> notes() const;

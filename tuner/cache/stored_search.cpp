@@ -32,7 +32,7 @@ AUTOTUNE_STORE_WHOLE(SearchResult, variants, refusals, out_of_time)
 std::optional<SearchResult> read_search(const Cache& cache) {
   std::optional<SearchResult> search = cache.read<SearchResult>("search");
   if (search && search->variants.empty()) search.reset();
-  cache.count(Cache::Work::kSearch, search.has_value());
+  cache.count(Cache::Work::kSearch, "search");
   return search;
 }
 

@@ -44,7 +44,7 @@ json GpuLink::call(const json& request, Seconds limit) {
   // A request that is made again is meant to run again, so each time has its own entry. A failure holds for all.
   const std::string key = cache_ ? key_for(request) : "";
   if (const std::optional<Failure> failure = cache_.read<Failure>({key, "failure"})) {
-    cache_.count(Cache::Work::kMeasurement, true);
+    cache_.count(Cache::Work::kMeasurement, {key, "failure"});
     throw VariantFailure(failure->first, failure->second);
   }
   try {

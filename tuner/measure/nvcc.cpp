@@ -169,7 +169,7 @@ Nvcc::Products Nvcc::remember(const nlohmann::json& key, const std::function<Pro
     return preprocessed_ && !preprocessed_->digest().empty() && !preprocessed_->changed_since(started_);
   };
   std::optional<Products> products = is_known() ? cache_.read<Products>({key, inputs_digest()}) : std::nullopt;
-  cache_.count(Cache::Work::kBuild, products.has_value());
+  cache_.count(Cache::Work::kBuild, {key, inputs_digest()});
   if (products) return *std::move(products);
   products = make();
   if (is_known()) cache_.write({key, inputs_digest()}, *products);
