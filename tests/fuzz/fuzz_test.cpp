@@ -23,7 +23,7 @@ std::vector<std::string> rewrites_never_on_the_tuned_path(const Tally& tally) {
 // Refusals and fallbacks must not pass for success, so it goes on until every rewrite has run.
 TEST(RandomRewrites, AgreeWithTheirOriginals) {
   Tally tally;
-  for (std::uint64_t seed = 1; seed <= 60 && (seed <= 17 || !rewrites_never_on_the_tuned_path(tally).empty()); ++seed)
+  for (std::uint64_t seed = 1; seed <= 60 && (seed <= 18 || !rewrites_never_on_the_tuned_path(tally).empty()); ++seed)
     tally.add_seed(seed);
   EXPECT_THAT(tally.faults, IsEmpty());
   EXPECT_THAT(rewrites_never_on_the_tuned_path(tally), IsEmpty()) << tally.summary();

@@ -56,7 +56,7 @@ struct RandomKernel {
     bool is_flat;
   };
   std::vector<SharedArray> shared_arrays;
-  std::vector<std::string> loops, local_arrays, tables, vectors, small_integers;
+  std::vector<std::string> loops, local_arrays, pools, tables, vectors, small_integers;
 };
 
 // No launch from random_launches() has undefined behaviour in it, except that a few race or read unwritten shared

@@ -74,8 +74,8 @@ class Chooser {
   Recipe random_base() {
     std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
     for (const Patched& each : result_.applied) {
-      const bool is_rare =
-          has(each.recipe, "stage") || has(each.recipe, "accumulate") || has(each.recipe, "double-buffer");
+      const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
+                           has(each.recipe, "double-buffer") || has(each.recipe, "split");
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -107,12 +107,13 @@ class Chooser {
     return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
   }
 
-  Recipe merge_blocks() {
-    Recipe steps{{"merge", {"block." + axis(), any({2, 2, 3, 4})}}};
+  Recipe with_fixed_bytes(Recipe steps) const {
     if (usual_shared_bytes() > 0)
       steps.insert(steps.begin(), {"specialize", {"shared", std::to_string(usual_shared_bytes())}});
     return steps;
   }
+
+  Recipe merge_blocks() { return with_fixed_bytes({{"merge", {"block." + axis(), any({2, 2, 3, 4})}}}); }
 
   Step merge_threads(bool is_adjacent) {
     Step step{"merge", {"thread." + axis(), any({2, 2, 4})}};
@@ -148,18 +149,23 @@ class Chooser {
         std::ranges::any_of(result_.applied, [](const Patched& each) { return has(each.recipe, "stage"); });
     const int locals = !kernel_.local_arrays.empty();
     const auto loop = [&] { return random_.pick(kernel_.loops); };
+    // A loop that counts down, or runs a pointer, is named by the counter that it gets.
+    const auto staged_loop = [&] {
+      const std::string name = loop();
+      return random_.percent(25) ? "trip" + name.substr(name.find('@')) : name;
+    };
     const std::vector<std::pair<int, std::function<Recipe()>>> choices{
         {1, [&] { return Recipe{fixed_block()}; }},
         {1, [&] { return Recipe{{"specialize", {kernel_.small_integers[0], std::to_string(kernel_.usual_radius)}}}; }},
         {1, [&] { return Recipe{{"specialize", {kernel_.small_integers[1], std::to_string(kernel_.usual_length)}}}; }},
-        {2 * (usual_shared_bytes() > 0),
-         [&] { return Recipe{{"specialize", {"shared", std::to_string(usual_shared_bytes())}}}; }},
+        {2 * (usual_shared_bytes() > 0), [&] { return with_fixed_bytes({}); }},
         {kernel_.axes > 1 ? 3 : 0,
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {10 * loops, [&] { return Recipe{{"accumulate", {loop()}}}; }},
-        {20 * loops * !shared, [&] { return Recipe{fixed_block(), {"stage", {loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
+        {20 * loops * !shared,
+         [&] { return Recipe{fixed_block(), {"stage", {staged_loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
         {3 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 3, 4})}}}; }},
         {4 + 4 * staged, [&] { return merge_blocks(); }},
         {3, [&] { return Recipe{fixed_block(), merge_threads(random_.percent(50))}; }},
@@ -179,6 +185,8 @@ class Chooser {
         {10 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
         {10 * loops * (shared + staged), [&] { return Recipe{{"double-buffer", {loop()}}}; }},
         {8 * loops * (shared + staged), [&] { return followed(merge_blocks(), {"full-tiles", {loop()}}); }},
+        {20 * !kernel_.pools.empty(),
+         [&] { return followed(with_fixed_bytes({fixed_block()}), {"split", {random_.pick(kernel_.pools)}}); }},
         {2 * loops, [&] { return Recipe{{"unroll", {loop(), random_.percent(40) ? "full" : any({2, 4})}}}; }},
         {1, [&] { return Recipe{fixed_block(), {"launch-bounds", {any({1, 2, 4})}}}; }}};
     std::vector<int> weights;

@@ -94,6 +94,7 @@ class Grammar {
     kDetour,
     kScratch,
     kTileLoop,
+    kPool,
     kProductions
   };
 
@@ -173,6 +174,7 @@ class Grammar {
   Text collective(Scope& scope);
   Text scratch(Scope& scope);
   Text wide_read(Scope& scope);
+  Text divided_pool(Scope& scope);
 
   // kernel.cpp
   void choose_style(std::uint64_t number);

@@ -24,10 +24,10 @@ Text joined(const std::vector<Text>& parts, const Text& separator) {
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
   const std::vector<Production> themes{kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kVector, kLoop, kTangle, kRun,
-                                       kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kStore,  kLoop, kTangle};
+                                       kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kStore,  kLoop, kTangle, kPool};
   theme_ = themes[number % themes.size()];
   shuffles_ = random_.percent(4);
-  cooperates_ = theme_ == kExchange || theme_ == kTileLoop || (!shuffles_ && random_.percent(5));
+  cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
   for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
   weights_[kValue] += 1;
@@ -50,9 +50,9 @@ void Grammar::choose_style(std::uint64_t number) {
   }
   index_type_ = any({"int", "int", "int", "unsigned", "size_t"});
 
-  kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, 3});
+  kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, shuffles_ ? 2 : 3});
   kernel_.block_per_row = kernel_.axes == 1 && random_.percent(12);
-  kernel_.strides = kernel_.block_per_row || random_.percent(theme_ == kLoop ? 50 : 25);
+  kernel_.strides = kernel_.block_per_row || random_.percent(theme_ == kLoop ? 50 : theme_ == kPool ? 5 : 25);
   kernel_.usual_block = kernel_.axes == 1 ? random_.pick<Dim3>({{8}, {12}, {16}, {32}, {32}, {64}})
                         : kernel_.axes == 2
                             ? random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 4}, {4, 8}, {8, 8}, {16, 2}, {6, 3}})
@@ -231,7 +231,9 @@ Text Grammar::nest(Scope scope, std::vector<int> axes) {
     scope.parameters[name] = type + " " + name;
     scope.bounds.push_back(fill("$1 < $3", parts));
     if (!by_thread && !(kernel_.strides && random_.percent(70))) {
-      text += fill(any({"$0 $1 = $2;\n", "const $0 $1 = $2;\n"}), parts);
+      text += fill(usually(any({"$0 $1 = $2;\n", "const $0 $1 = $2;\n"}),
+                           {"const int2 $1_pair = make_int2(1, $2);\n$0 $1 = $1_pair.y;\n", "$0 $1;\n$1 = $2;\n"}),
+                   parts);
       bounds.push_back(scope.bounds.back());
     } else if (scope.is_converged && !by_block) {
       header = fill(by_thread ? "for ($0 $1_base = 0; $1_base < $3; $1_base += $4)"

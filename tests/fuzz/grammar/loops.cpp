@@ -87,6 +87,7 @@ Text Grammar::loop(Scope& scope) {
                         {"for ($1 $0 = 1; $0 <= $2; $0 += 1$3)", "for ($1 $0 = 0; $0 != $2; ++$0$3)",
                          "for ($1 $0 = 0; $0 < $2; $0 += 2$3)", "for (int $0 = (int)$2 - 1; $0 >= 0; --$0$3)",
                          "for ($1 $0 = 1; $0 < $2; $0 *= 2$3)", "for ($1 $0 = 2; $2 > $0; $0 = $0 + 1$3)",
+                         "for ($1 $0 = $2; $0 > 0; --$0$3)", "for (int $0 = $2; $0-- > 0; (void)0$3)",
                          "for (short $0 = 0; $0 + 1 < $2; ++$0$3)", "for (; $0 < $2; ++$0$3)", "while ($0 < $2)",
                          "while ($0 < $2)", "do", "for (int $0 = 1; $0 < (int)$2 - 4; ++$0$3)",
                          "for (unsigned char $0 = 0; $0 < $2; ++$0$3)", "for ($1 $0 = $4 % 3; $0 < $2; ++$0$3)"});
@@ -97,7 +98,7 @@ Text Grammar::loop(Scope& scope) {
   const bool outlives = !has_step || header.starts_with("for (;");
   const Text counter = outlives ? fresh("k") : "j" + number(static_cast<int>(scope.counters.size()));
   const Text type = is_window ? "int" : index_type();
-  const bool reaches_bound = header.find("<=") != Text::npos;
+  const bool reaches_bound = header.find("<=") != Text::npos || header.find("$0 > 0") != Text::npos;
   inner.counters.push_back(is_window
                                ? Term{fill("($0 + (int)$1)", {counter, integers_[kRadius]}), 2 * kLargestRadius + 1}
                                : Term{counter, limit + reaches_bound});

@@ -233,6 +233,33 @@ Text Grammar::wide_read(Scope& scope) {
   return text;
 }
 
+// One array that two pointers divide, or in which each thread has pointers of its own.
+Text Grammar::divided_pool(Scope& scope) {
+  if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+  const Text name = fresh("v");
+  const Text pool = fresh("pool");
+  const bool is_dynamic = kernel_.shared_bytes_per_thread == 0 && random_.percent(50);
+  if (is_dynamic) kernel_.shared_bytes_per_thread = 4 * sizeof(float);
+  kernel_.pools.push_back(pool);
+  kernel_.shared_arrays.insert(kernel_.shared_arrays.end(), {{pool + "_a", true}, {pool + "_b", true}});
+  const Text declaration = is_dynamic ? "extern __shared__ float $1[];\n" : "__shared__ float $1[4 * $2];\n";
+  const Text parts =
+      any({"float *$1_a = $1, *$1_b = $1 + 2 * $4;\n", "float* $1_a = &$1[1];\nfloat* $1_b = $1_a + $4;\n",
+           "float *$1_a = $1 + $4, *$1_b = $1;\n", "float *$1_a = $1, *$1_b = $1;\n"});
+  const Text use =
+      "$1_a[$3] = $5;\n$7$1_b[$4 - 1 - $3] = $6;\n$7float $0 = $1_a[($3 + 1) % $4];\n"
+      "for (int e = 0; e < $4; e += 3) $0 += $1_a[e] * $1_b[e];\n";
+  const Text own =
+      "float *$1_a = $1 + $3, *$1_b = $1 + $4 + 2 * $3;\n$1_a[0] = $5;\n$1_b[1] = $6;\n$7float $0 = $1_a[0] - "
+      "$1_b[1];\n";
+  const Text text = fill(declaration + (random_.percent(20) ? own : parts + use) + (scope.repeats > 1 ? "$7" : ""),
+                         {name, pool, constant(static_cast<int>(kernel_.usual_block.volume())), thread_number_,
+                          thread_count_, value(scope, true, 1), value(scope, true, 1), kBarrier});
+  scope.values.push_back({name, {"float", {4, true}}, {}, true});
+  scope.parameters[name] = "float& " + name;
+  return text;
+}
+
 Text Grammar::collective(Scope& scope) {
   if (!shuffles_ && random_.percent(30)) return wide_read(scope);
   const Text name = fresh("v");

@@ -69,6 +69,7 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kExchange: text = may_nest && scope.is_converged ? exchange(scope) : ""; break;
     case kCollective: text = scope.is_converged ? collective(scope) : ""; break;
     case kTileLoop: text = may_nest && cooperates_ && scope.is_converged ? tile_loop(scope) : ""; break;
+    case kPool: text = cooperates_ && scope.is_converged ? divided_pool(scope) : ""; break;
     case kTangle: return tangle(scope);
     case kDetour: text = detour(scope); break;
     case kScratch: text = cooperates_ && may_nest ? scratch(scope) : ""; break;
