@@ -249,7 +249,9 @@ NodePtr sequence(Nodes statements) {
   Nodes flat;
   for (NodePtr& each : statements) {
     if (each->is(Kind::kSequence) && !each->parsed) {
-      flat.insert(flat.end(), each->children.begin(), each->children.end());
+      // A step may have put a sequence in the place of one of its statements.
+      const NodePtr inner = sequence(each->children);
+      flat.insert(flat.end(), inner->children.begin(), inner->children.end());
     } else if (!each->is(Kind::kEmpty)) {
       flat.push_back(std::move(each));
     }
