@@ -98,6 +98,27 @@ std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& bo
   return spans;
 }
 
+// The pointer that an access goes through, if it is a part's.
+const Variable* pointer_of(const Access& access, const Parts& parts) {
+  const Node* object = access.object ? without_parens(access.object).get() : nullptr;
+  const Variable* pointer = object && object->is(Kind::kSubscript) ? loaded_variable((*object)[0]) : nullptr;
+  return parts.contains(pointer) ? pointer : nullptr;
+}
+
+// An array has one start for all threads. With every subscript at zero, the accesses show where the pointers are.
+void refuse_varying_starts(const Variant& variant, const Parts& parts) {
+  const NodePtr at_starts = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+    const bool is_in_part = was.is(Kind::kSubscript) && parts.contains(loaded_variable(was[0]));
+    return is_in_part ? with_child(now, 1, build::binary((*now)[1], "*", build::constant(0))) : now;
+  });
+  const Analysis analysis = analyse(*variant.kernel->function, at_starts);
+  for (const Access& access : analysis.accesses) {
+    const Variable* pointer = pointer_of(access, parts);
+    if (pointer && access.address.dependence().axes != 0)
+      refuse(pointer->line, fmt::format("'{}' may not point to the same place in all threads", pointer->name));
+  }
+}
+
 // The parts' sizes rest on the value of every macro and constant that an index may use.
 Nodes assertions_for(const NodePtr& body, const Variable& array) {
   const auto is_named = [](const Node& node) {
@@ -133,12 +154,12 @@ void apply(const Step& step, Variant& variant) {
                : nullptr;
   });
   const auto places = reach(variant, variant.body, [&](const Access& access) -> const Variable* {
-    const Node* object = access.object ? without_parens(access.object).get() : nullptr;
-    const Variable* pointer = object && object->is(Kind::kSubscript) ? loaded_variable((*object)[0]) : nullptr;
-    if (parts.contains(pointer) != (access.variable == array.get()))
+    const Variable* pointer = pointer_of(access, parts);
+    if ((pointer != nullptr) != (access.variable == array.get()))
       refuse(access.line, fmt::format("it is not known which part of '{}' this reaches", array->name));
-    return parts.contains(pointer) ? pointer : nullptr;
+    return pointer;
   });
+  refuse_varying_starts(variant, parts);
   for (auto& [pointer, part] : parts) {
     const auto overlaps = [&](const auto& other) {
       return other.first != pointer && other.second.low <= places.at(pointer).high &&

@@ -105,6 +105,15 @@ TEST(Split, GivesEachPartOfDynamicMemoryItsOwnArray) {
   expect_tuned(subject, recipe);
 }
 
+TEST(Split, KeepsPartsOfOneDeclarationInScopeUnderALayoutAndAMerge) {
+  expect_tuned(dynamic_tiles(kHalves), std::string(kSplit) + " merge(block.x,2) merge(block.y,2) skew(a,4)");
+}
+
+TEST(Split, RefusesAPointerThatDiffersBetweenThreads) {
+  EXPECT_THAT(dynamic_tiles("float *a = memory, *b = memory + 16 + tx / 2;").refusal(kSplit),
+              HasSubstr("'b' may not point to the same place in all threads"));
+}
+
 TEST(Split, RefusesPartsThatMayMeet) {
   EXPECT_THAT(dynamic_tiles("float *a = memory, *b = memory + 15;").refusal(kSplit),
               HasSubstr("may reach another part"));
