@@ -21,13 +21,6 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-struct Finding {
-  std::string kind;  // bank-conflict, uncoalesced, narrow-access, local-memory or constant-divergence
-  Place place;
-  std::string name;  // of the array or pointer
-  std::string message;
-};
-
 struct Refusal {
   std::string rewrite;
   Place place;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "rewriter/analysis/findings.h"
 #include "rewriter/analysis/steering.h"
 #include "rewriter/analysis/variation.h"
+#include "rewriter/findings/diagnose.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
@@ -76,8 +76,8 @@ ModelLaunch Kernel::assumed_launch() const {
 
 InferredLaunch Kernel::infer_launch(const LaunchFacts& given) const { return rewriter::infer_launch(*parsed_, given); }
 
-std::vector<Finding> Kernel::findings(const ModelLaunch& launch) const {
-  return find_faults(analyse(*parsed_->function, parsed_->function->body), launch);
+Diagnosis Kernel::diagnose(const ModelLaunch& launch, const Recipe& recipe) const {
+  return rewriter::diagnose(apply_recipe(*parsed_, recipe), launch);
 }
 
 ModelLaunch Kernel::ragged_launch(const ModelLaunch& launch) const { return rewriter::ragged_launch(*parsed_, launch); }

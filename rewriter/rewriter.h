@@ -65,6 +65,7 @@ struct Patch {
   std::string launcher_to_call;
 };
 
+struct Diagnosis;
 struct ParsedKernel;
 struct VariantsHeader;
 struct VariantsRequest;
@@ -88,7 +89,8 @@ class Kernel {
   // Completes `given` to a launch that fills a large GPU, and in which every access stays inside its buffer.
   InferredLaunch infer_launch(const LaunchFacts& given) const;
 
-  std::vector<Finding> findings(const ModelLaunch& launch) const;
+  // What the static model makes of the original, or of a variant. See diagnosis.h.
+  Diagnosis diagnose(const ModelLaunch& launch, const Recipe& recipe = {}) const;
 
   // The same buffers with smaller, odd sizes and a smaller, odd grid, as far as the kernel has them.
   ModelLaunch ragged_launch(const ModelLaunch& launch) const;

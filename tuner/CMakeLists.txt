@@ -59,10 +59,13 @@ add_library(autotune_measure STATIC
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
 
+file(GLOB explain_and_report CONFIGURE_DEPENDS explain/*.cpp report/*.cpp report/page/*.cpp)
 add_library(autotune_tuner STATIC
+  ${explain_and_report}
   cache/stored_search.cpp
   cli/cache_scopes.cpp
   cli/compile_commands.cpp
+  cli/diagnosis.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp
   cli/options.cpp
@@ -78,10 +81,6 @@ add_library(autotune_tuner STATIC
   measure/heats.cpp
   measure/original.cpp
   measure/probes.cpp
-  report/console.cpp
-  report/diff.cpp
-  report/lineup.cpp
-  report/output_files.cpp
   search/ranking.cpp
   search/search.cpp
   search/shares.cpp

@@ -18,6 +18,20 @@ struct Control {
   int loop = -1;    // the loop that it keeps going, or none
   int branch = -1;  // the two sides of one branch share this number
   bool is_else = false;
+
+  bool operator==(const Control&) const = default;
+};
+
+// An if, a switch, or one of the operators ?:, && and ||.
+struct Branch {
+  const Node* node = nullptr;  // its first child is the test
+  Index value;                 // of the test
+};
+
+// Code that runs straight through.
+struct Stretch {
+  std::vector<Control> context;
+  int operations = 0;  // a rough count of its instructions
 };
 
 struct Loop {
@@ -52,6 +66,8 @@ struct Analysis {
   Atoms atoms;
   std::vector<Access> accesses;  // in the order of evaluation
   std::map<int, Loop> loops;
+  std::map<int, Branch> branches;
+  std::vector<Stretch> stretches;
   std::map<const Node*, Index> conditions;  // of kIf and kFor statements, and the operands of && and ||
 
   // -1 for a loop that the analysis did not reach.

@@ -19,11 +19,25 @@ Space space_of(const Atom* base) {
   }
 }
 
+int operations_in(const Node& node) {
+  constexpr int kLibraryCall = 4;
+  switch (node.kind) {
+    case Kind::kUnary:
+    case Kind::kBinary:
+    case Kind::kAssign:
+    case Kind::kIncrement:
+    case Kind::kConditional: return 1;
+    case Kind::kCall: return node.callee ? 0 : kLibraryCall;
+    default: return 0;
+  }
+}
+
 }  // namespace
 
 Index Interpreter::value(const NodePtr& expression) {
   ++steps_;
   const Node& node = *expression;
+  count(operations_in(node));
   switch (node.kind) {
     case Kind::kConstant:
     case Kind::kUnevaluated: return node.value ? *node.value : unmodelled({}, *node.type);
@@ -52,7 +66,7 @@ Index Interpreter::value(const NodePtr& expression) {
       const Index condition = value(node[0]);
       Index then;
       Index otherwise;
-      branch(condition, [&] { then = value(node[1]); }, [&] { otherwise = value(node[2]); });
+      branch(node, condition, [&] { then = value(node[1]); }, [&] { otherwise = value(node[2]); });
       return atoms_.apply(Op::kSelect, {condition, then, otherwise});
     }
     case Kind::kAllCopies:
@@ -100,7 +114,7 @@ Index Interpreter::binary(const Node& expression) {
     return arithmetic(op, left, right, *expression[0]->type, *expression[1]->type);
   }
   Index right;
-  branch(op == "&&" ? left : atoms_.negation(left), [&] { right = value(expression[1]); }, [] {});
+  branch(expression, op == "&&" ? left : atoms_.negation(left), [&] { right = value(expression[1]); }, [] {});
   if (trials_ == 0) {
     result_.conditions[expression[0].get()] = left;
     result_.conditions[expression[1].get()] = right;
@@ -365,6 +379,14 @@ void Interpreter::record(Access access) {
   access.variable = base ? base->variable : nullptr;
   access.context = context_;
   result_.accesses.push_back(std::move(access));
+  count(1);
+}
+
+void Interpreter::count(int operations) {
+  if (trials_ > 0 || operations == 0) return;
+  std::vector<Stretch>& stretches = result_.stretches;
+  if (stretches.empty() || stretches.back().context != context_) stretches.push_back({context_});
+  stretches.back().operations += operations;
 }
 
 }  // namespace autotune::rewriter

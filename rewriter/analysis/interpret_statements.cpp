@@ -26,7 +26,7 @@ void Interpreter::run(const NodePtr& statement) {
     case Kind::kIf: {
       const Index condition = value(node[0]);
       if (trials_ == 0) result_.conditions[&node] = condition;
-      return branch(condition, [&] { run(node[1]); }, [&] { run(node[2]); });
+      return branch(node, condition, [&] { run(node[1]); }, [&] { run(node[2]); });
     }
     case Kind::kFor:
     case Kind::kDo: return run_loop(statement);
@@ -54,9 +54,10 @@ void Interpreter::declare(const Node& declarator) {
   state_.values[variable] = declarator[0]->is(Kind::kEmpty) ? atoms_.opaque({}) : value(declarator[0]);
 }
 
-void Interpreter::branch(const Index& condition, const std::function<void()>& then,
+void Interpreter::branch(const Node& node, const Index& condition, const std::function<void()>& then,
                          const std::function<void()>& otherwise) {
   const int number = next_number_++;
+  if (trials_ == 0) result_.branches[number] = {&node, condition};
   const Control sides[2] = {{condition, -1, number, false}, {atoms_.negation(condition), -1, number, true}};
   const std::size_t depth = context_.size();
   const auto run_side = [&](const Control& side, const std::function<void()>& body) {
@@ -209,6 +210,7 @@ void Interpreter::run_switch(const NodePtr& statement) {
   forget_writes(statement, entry);
   switches_.push_back(state_);
   const std::size_t depth = context_.size();
+  if (trials_ == 0) result_.branches[next_number_] = {statement.get(), chosen};
   context_.push_back({.condition = atoms_.opaque(chosen.dependence()), .branch = next_number_++});
   run((*statement)[1]);
   context_.resize(depth);

@@ -36,7 +36,8 @@ class Interpreter {
 
   // interpret_statements.cpp
   void declare(const Node& declarator);
-  void branch(const Index& condition, const std::function<void()>& then, const std::function<void()>& otherwise);
+  void branch(const Node& node, const Index& condition, const std::function<void()>& then,
+              const std::function<void()>& otherwise);
   void run_loop(const NodePtr& loop);
   Index run_iteration(const Node& loop, int number);
   std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
@@ -65,6 +66,7 @@ class Interpreter {
   void write(const Location& location, const Index& stored);
   void record(const Location& location, bool reads, bool writes, bool is_direct);
   void record(Access access);
+  void count(int operations);
 
   const Function& kernel_;
   Analysis& result_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 
 namespace autotune::rewriter {
@@ -11,6 +12,15 @@ constexpr int kSamplesPerAccess = 32;
 constexpr int kSamplesPerLoop = 8;
 
 int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }
+
+// Multiples of these irrational steps fill a cube evenly, and fall on no row or diagonal.
+Dim3 scattered_block(const Dim3& grid, int sample) {
+  constexpr double kSteps[] = {0.8191725134, 0.6710436067, 0.5497004779};
+  Dim3 block;
+  for (int axis = 0; axis < 3; ++axis)
+    block[axis] = static_cast<unsigned>(std::fmod(0.5 + (sample + 1) * kSteps[axis], 1.0) * grid[axis]);
+  return block;
+}
 
 }  // namespace
 
@@ -25,10 +35,17 @@ bool leaves_dimension(const Access& access, const Request& request) {
   return false;
 }
 
-Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters)
+Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters,
+                 int scattered)
     : analysis_(analysis), shape_(rule.apply(launch.shape).value_or(launch.shape)) {
-  const int last = warps_in(shape_.block) - 1;
-  for (const int number : std::set{0, last / 2, last}) warps_.emplace_back(launch, shape_, number, parameters);
+  const int per_block = warps_in(shape_.block);
+  if (scattered == 0) {
+    for (const int number : std::set{0, (per_block - 1) / 2, per_block - 1})
+      warps_.emplace_back(launch, shape_, number, parameters);
+  }
+  // Each of a block's warps equally often.
+  for (int sample = 0; sample < scattered || sample % per_block != 0; ++sample)
+    warps_.emplace_back(launch, shape_, sample % per_block, parameters, scattered_block(shape_.grid, sample));
 
   for (const Access& access : analysis.accesses) {
     if (!launch.arguments.empty() || access.context.empty()) continue;
@@ -54,9 +71,13 @@ void Sampler::sample(const Access& access, const std::function<void(const Reques
             handle);
 }
 
-std::int64_t Sampler::trip_count(int loop, const Request& request) const {
-  const std::int64_t trips = request.warp.trip_count(analysis_.loops.at(loop), request.active);
-  return most_trips_.contains(loop) ? std::min(trips, most_trips_.at(loop)) : trips;
+std::int64_t Sampler::trip_count(int loop, const Request& request) {
+  if (const auto fixed = fixed_trips_.find(loop); fixed != fixed_trips_.end()) return fixed->second;
+  std::int64_t trips = request.warp.trip_count(analysis_.loops.at(loop), request.active);
+  if (most_trips_.contains(loop)) trips = std::min(trips, most_trips_.at(loop));
+  const Dependence dependence = analysis_.loops.at(loop).condition.dependence();
+  if (!(dependence.axes & ~Dependence::kLaunch) && dependence.loops == std::set{loop}) fixed_trips_[loop] = trips;
+  return trips;
 }
 
 // `depth` controls of the access's context are behind it, and it may still try `samples` iterations.
@@ -70,7 +91,7 @@ void Sampler::descend(const Access& access, std::size_t depth, Request request, 
   const auto go_on = [&](double share, int samples_left) {
     const bool is_known = (request.warp.evaluate(control.condition).known & request.active) == request.active;
     const Request inner{request.warp, request.warp.where(control.condition, request.active), request.weight * share,
-                        request.is_exact && (is_known || (is_uniform && control.loop < 0))};
+                        request.is_exact && (is_known || (is_uniform && control.loop < 0)), request.active};
     descend(access, depth + 1, inner, samples_left, handle);
   };
   if (control.loop < 0) return go_on(1, samples);

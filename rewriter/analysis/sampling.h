@@ -14,6 +14,8 @@ struct Request {
 
   // No condition on the way that tells threads or iterations apart was unknown, so the active lanes are right.
   bool is_exact;
+
+  LaneMask offered = 0;  // the lanes that reached the last condition on the way
 };
 
 // Whether a lane is known to use a subscript outside its dimension.
@@ -21,24 +23,29 @@ bool leaves_dimension(const Access& access, const Request& request);
 
 class Sampler {
  public:
-  Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters);
+  // Samples three warps of the middle block, or else about `scattered` warps from all over the grid. The first is
+  // quick, but the middle block of a square grid is on its diagonal, and so need not be a typical one.
+  Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters,
+          int scattered = 0);
 
   // Fallback paths are taken not to run.
   void sample(const Access& access, const std::function<void(const Request&)>& handle);
 
   // In the variant's launch.
   double warps() const;
+  const LaunchShape& shape() const { return shape_; }
 
  private:
   void descend(const Access& access, std::size_t depth, Request request, int samples,
                const std::function<void(const Request&)>& handle);
-  std::int64_t trip_count(int loop, const Request& request) const;
+  std::int64_t trip_count(int loop, const Request& request);
 
   const Analysis& analysis_;
   LaunchShape shape_;
   std::vector<Warp> warps_;
   // Where a loop's bound is not known, the arrays that it runs through still limit it.
   std::map<int, std::int64_t> most_trips_;
+  std::map<int, std::int64_t> fixed_trips_;  // of the loops that are as long for every warp and at every time
 };
 
 }  // namespace autotune::rewriter

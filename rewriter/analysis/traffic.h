@@ -1,6 +1,7 @@
 // The static model: what each access costs the memory system, from the addresses of sample warps.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "rewriter/analysis/accesses.h"
@@ -35,5 +36,8 @@ const Access* find_stray_subscript(const Analysis& analysis, const ModelLaunch& 
 
 // Whether the compiler can know the address's offset, once it has unrolled the loops that have constant bounds.
 bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis);
+
+// The private arrays that have an access for which it cannot.
+std::set<const Variable*> arrays_in_local_memory(const Analysis& analysis);
 
 }  // namespace autotune::rewriter

@@ -21,9 +21,9 @@ Lanes uniform(std::int64_t value, bool known = true) {
 // Distinct arrays get distinct, aligned addresses.
 std::int64_t made_up_address(const Atom& atom) { return static_cast<std::int64_t>(atom.age + 1) << 40; }
 
-Lanes stand_in(const Atom& atom) {
+Lanes stand_in(const Atom& atom, const Dim3& block) {
   Lanes lanes = uniform(atom.is_pointer ? made_up_address(atom) : kLarge, false);
-  if (!(atom.dependence.axes & Dependence::kIrregular)) return lanes;
+  if (!is_scattered(atom, block)) return lanes;
   std::uint64_t state = atom.age;
   for (std::int64_t& value : lanes.values) {
     state = state * 6364136223846793005U + 1442695040888963407U;
@@ -34,8 +34,20 @@ Lanes stand_in(const Atom& atom) {
 
 }  // namespace
 
-Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters)
-    : launch_(launch), shape_(shape), number_(number), parameters_(parameters) {
+bool is_scattered(const Atom& atom, const Dim3& block) {
+  const unsigned axes = atom.dependence.axes;
+  if ((atom.op != Op::kOpaque && atom.op != Op::kWithField) || !(axes & Dependence::kIrregular)) return false;
+  // A warp that lies within one row of its block has one threadIdx.y and one threadIdx.z.
+  return (axes & (Dependence::thread(0) | Dependence::kCopy)) != 0 || block.x % kWarpSize != 0;
+}
+
+Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters,
+           std::optional<Dim3> block)
+    : launch_(launch),
+      shape_(shape),
+      block_(block.value_or(Dim3{shape.grid.x / 2, shape.grid.y / 2, shape.grid.z / 2})),
+      number_(number),
+      parameters_(parameters) {
   for (int lane = 0; lane < kWarpSize; ++lane)
     if (std::cmp_less(number * kWarpSize + lane, shape.block.volume())) threads_ |= LaneMask{1} << lane;
 }
@@ -74,14 +86,14 @@ const Lanes& Warp::evaluate(const Atom& atom) {
 Lanes Warp::compute_atom(const Atom& atom) {
   switch (atom.op) {
     case Op::kBuiltin: return builtin(atom);
-    case Op::kParameter: return parameters_ == Parameters::kUnknown ? stand_in(atom) : parameter(atom);
+    case Op::kParameter: return parameters_ == Parameters::kUnknown ? stand_in(atom, shape_.block) : parameter(atom);
     case Op::kCopy: return uniform(copies_[atom.first]);
     case Op::kIteration: return uniform(iterations_[&atom]);
     case Op::kAddressOf: return uniform(made_up_address(atom));
     case Op::kOpaque:
-    case Op::kWithField: return stand_in(atom);
+    case Op::kWithField: return stand_in(atom, shape_.block);
     case Op::kAtCopy: {
-      Warp other(launch_, shape_, number_, parameters_);
+      Warp other(launch_, shape_, number_, parameters_, block_);
       other.iterations_ = iterations_;
       other.copies_ = copies_;
       other.copies_[atom.first] = atom.operands[1].constant_term();
@@ -108,7 +120,7 @@ Lanes Warp::compute_atom(const Atom& atom) {
 Lanes Warp::builtin(const Atom& atom) const {
   const int axis = static_cast<int>(atom.second);
   switch (static_cast<Builtin>(atom.first)) {
-    case Builtin::kBlockIdx: return uniform(shape_.grid[axis] / 2);
+    case Builtin::kBlockIdx: return uniform(block_[axis]);
     case Builtin::kBlockDim: return uniform(shape_.block[axis]);
     case Builtin::kGridDim: return uniform(shape_.grid[axis]);
     case Builtin::kOriginalGrid: return uniform(launch_.shape.grid[axis]);

@@ -23,11 +23,12 @@ struct Lanes {
 // kFromLaunch takes a size that the launch does not give as large.
 enum class Parameters { kFromLaunch, kUnknown };
 
-// One warp of the block in the middle of a launch.
+// One warp of a launch.
 class Warp {
  public:
-  // `launch` is the original kernel's, and `shape` the variant's.
-  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters);
+  // `launch` is the original kernel's, and `shape` the variant's. The block is by default the one in the middle.
+  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters,
+       std::optional<Dim3> block = {});
 
   // The lanes that are threads of the block.
   LaneMask threads() const { return threads_; }
@@ -48,6 +49,7 @@ class Warp {
 
   const ModelLaunch& launch_;
   LaunchShape shape_;
+  Dim3 block_;
   int number_;
   Parameters parameters_;
   LaneMask threads_ = 0;
@@ -55,6 +57,9 @@ class Warp {
   std::map<std::int64_t, std::int64_t> copies_;  // by the bit of their axis
   std::map<const Atom*, Lanes> computed_;
 };
+
+// Whether an atom is opaque and may differ between the lanes of one warp.
+bool is_scattered(const Atom& atom, const Dim3& block);
 
 // A loop's length, if the compiler can know it and it is at most `most`.
 std::optional<std::int64_t> constant_trips(const Loop& loop, std::int64_t most = 1024);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "rewriter/diagnosis.h"
 #include "runtime/compiler.h"
 #include "tests/support/paths.h"
 
@@ -86,8 +87,10 @@ std::vector<std::string> Subject::refusals(const std::string& base) const {
 
 std::vector<std::string> Subject::findings() const {
   std::vector<std::string> texts;
-  for (const rewriter::Finding& each : kernel_->findings(kernel_->assumed_launch()))
-    texts.push_back(fmt::format("{} {} {}", each.kind, each.place.line, each.name));
+  for (const rewriter::Finding& each : kernel_->diagnose(kernel_->assumed_launch()).findings) {
+    for (const rewriter::Finding::Site& site : each.sites)
+      texts.push_back(fmt::format("{} {} {}", each.kind_name(), site.where.place.line, site.name));
+  }
   return texts;
 }
 

@@ -17,12 +17,14 @@ add_executable(tuner_test
   command_line_test.cpp
   compile_commands_test.cpp
   diff_test.cpp
+  explain_test.cpp
   lineup_test.cpp
   options_test.cpp
   output_folder_test.cpp
   ranking_test.cpp
   report_test.cpp
-  search_test.cpp)
+  search_test.cpp
+  terminal_test.cpp)
 target_link_libraries(tuner_test PRIVATE autotune_tuner autotune_test_support GTest::gtest_main GTest::gmock)
 add_dependencies(tuner_test cuda-autotune)
 gtest_discover_tests(tuner_test)
@@ -43,3 +45,7 @@ add_executable(fault_test
   variant_faults_test.cpp)
 target_link_libraries(fault_test PRIVATE fake_gpu)
 gtest_discover_tests(fault_test)
+
+add_executable(explain_command_test explain_command_test.cpp)
+target_link_libraries(explain_command_test PRIVATE fake_gpu)
+gtest_discover_tests(explain_command_test)

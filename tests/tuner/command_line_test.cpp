@@ -38,7 +38,7 @@ TEST_F(CommandLine, WithoutAGpuItSaysSoFirstAndWritesAnUnmeasuredDiff) {
       tool.run({"src/k.cu", "--entry", "Transpose", "--out", "out", "--apply"}, {{"CUDA_VISIBLE_DEVICES", ""}});
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output,
-              AllOf(StartsWith("No GPU"), HasSubstr("src/k.cu:7: bank-conflict"), Not(HasSubstr("faster")),
+              AllOf(StartsWith("No GPU"), HasSubstr("src/k.cu:7:81: warning: 32-way"), Not(HasSubstr("faster")),
                     HasSubstr("Nothing was applied"), HasSubstr("patch -p1 < out/unmeasured.diff")));
   EXPECT_EQ(tool.report()["outcome"], "unmeasured");
   EXPECT_EQ(tool.report()["variants"][1]["status"], "compiled");

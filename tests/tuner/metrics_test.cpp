@@ -14,6 +14,7 @@ TEST(Metrics, EveryChipFromTuringToBlackwellHasAllOfThem) {
     const Metrics metrics(cupti, chip);
     EXPECT_THAT(metrics.missing(), IsEmpty()) << chip;
     EXPECT_THAT(metrics.config_image(), Not(IsEmpty())) << chip;
+    EXPECT_LE(metrics.passes(), 16) << chip;
   }
 }
 

@@ -20,7 +20,9 @@ class ReportTest : public ::testing::Test {
  protected:
   ReportTest() {
     const rewriter::Recipe padded = rewriter::parse_recipe("pad(tile,1)");
-    report.findings = {{"bank-conflict", {"k.cu", 7}, "tile", "32 lanes share a bank"}};
+    report.explanation.findings = {
+        {{.sites = {{{{"k.cu", 7}, 3, 4, "  tile[x] = 1;"}, "tile", "32 lanes share a bank"}},
+          .accesses = {{.name = "tile", .requests = 1}}}}};
     report.search.variants = {
         {.status = Status::kOk, .resources = Resources{20}, .microseconds = runtime::Estimate{200}},
         {.recipe = padded, .status = Status::kOk, .resources = Resources{24}, .microseconds = runtime::Estimate{100}},
@@ -87,10 +89,10 @@ TEST_F(ReportTest, WithoutAGpuNoSpeedupIsClaimed) {
 
 TEST_F(ReportTest, TheConsoleShowsEachPart) {
   const std::string text = printed();
-  EXPECT_THAT(text, HasSubstr("k.cu:7: bank-conflict in tile: 32 lanes share a bank"));
+  EXPECT_THAT(text, HasSubstr("k.cu:7:3: warning: 32 lanes share a bank [bank-conflict]"));
   EXPECT_THAT(text, ContainsRegex("pad.tile,1. +100.0 +2.00x +24 .*\n  original +200.0"));
   EXPECT_THAT(text, HasSubstr("k.cu:9: vectorize: the stride is not one"));
-  EXPECT_THAT(text, ContainsRegex("bank conflicts +5000 +0\n"));
+  EXPECT_THAT(text, ContainsRegex("bank conflicts +5,000 +0\n"));
   EXPECT_THAT(text, Not(HasSubstr("local loads")));
   EXPECT_THAT(text, HasSubstr("2.00x faster with pad(tile,1) (95% interval 1.90x to 2.10x)"));
 }

@@ -42,6 +42,7 @@ po::options_description visible_options() {
   add("budget", po::value<double>()->value_name("SECONDS"), "the longest search time (default 15)");
   add("l2", text("cold|warm"), "the L2 cache at the start of each timed run (default cold)");
   add("sanitize", "run the original and the finalists under compute-sanitizer");
+  add("explain", "only diagnose: which lines are slow, why, and what to fix first");
   add("no-gpu", "analyse, rewrite and compile, but run nothing");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
@@ -182,6 +183,7 @@ Options parse_options(const Words& words) {
                   .entry = value_of<std::string>(values, "entry").value_or(""),
                   .launch = launch_from(values),
                   .limits = limits_from(values),
+                  .explain = values.contains("explain"),
                   .no_gpu = values.contains("no-gpu"),
                   .apply = values.contains("apply"),
                   .sanitize = values.contains("sanitize"),
@@ -200,6 +202,10 @@ Options parse_options(const Words& words) {
     if (options.launch.any()) throw InputError("give the launch in one way: by a program after --, or by a spec");
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
+  for (const char* name : {"apply", "recipe", "only", "skip", "keep-launch", "budget", "sanitize"}) {
+    if (options.explain && values.contains(name))
+      throw InputError(fmt::format("--explain tries no variant, so it does not go with --{}", name));
+  }
   if (options.apply && options.no_gpu) {
     throw InputError("--apply takes only a measured winner, so it does not go with --no-gpu");
   }

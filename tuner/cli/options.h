@@ -26,6 +26,7 @@ struct Options {
   LaunchFlags launch;
   std::vector<std::string> program;  // to capture from, with its arguments
   SearchLimits limits;
+  bool explain = false;
   bool no_gpu = false;
   bool apply = false;
   bool sanitize = false;

@@ -15,7 +15,7 @@ namespace autotune::tuner {
 namespace fs = std::filesystem;
 using rewriter::InputError;
 
-OutputFolder::OutputFolder(fs::path folder) : folder_(std::move(folder)) {
+OutputFolder::OutputFolder(fs::path folder, bool keeps_diffs) : folder_(std::move(folder)) {
   std::error_code error;
   for (fs::path above = folder_; !above.empty() && !fs::exists(above, error) && !error; above = above.parent_path())
     first_made_ = above;
@@ -32,6 +32,7 @@ OutputFolder::OutputFolder(fs::path folder) : folder_(std::move(folder)) {
   fs::remove_all(drafts());
   follows_finished_run_ = fs::exists(folder_ / kReport);
   for (const char* name : kResultFiles) {
+    if (keeps_diffs && fs::path(name).extension() == ".diff") continue;
     if (follows_finished_run_) fs::remove(folder_ / kEarlier / name);
     set_aside(name);
   }

@@ -13,8 +13,9 @@ class OutputFolder {
  public:
   static constexpr const char* kEarlier = "earlier-results";
 
-  // Makes it if need be. Throws rewriter::InputError if that fails, or another run is using it.
-  explicit OutputFolder(std::filesystem::path folder);
+  // Makes it if need be. Throws rewriter::InputError if that fails, or another run is using it. A run that
+  // `keeps_diffs` writes none, and leaves those of an earlier run in place.
+  explicit OutputFolder(std::filesystem::path folder, bool keeps_diffs = false);
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;

@@ -11,16 +11,20 @@
 #include "runtime/error.h"
 #include "tuner/cache/stored_search.h"
 #include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/diagnosis.h"
 #include "tuner/cli/interruption.h"
 #include "tuner/cli/launch_choice.h"
 #include "tuner/cli/output_folder.h"
 #include "tuner/cli/shipping.h"
 #include "tuner/cli/source_files.h"
+#include "tuner/explain/denial.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/caveats.h"
 #include "tuner/measure/finals.h"
 #include "tuner/report/console.h"
 #include "tuner/report/output_files.h"
+#include "tuner/report/terminal.h"
+#include "tuner/report/text.h"
 #include "tuner/search/ranking.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
@@ -56,14 +60,14 @@ class Run {
     parse_and_build();
 
     choose_launch();
-    report_.findings = kernel_->findings(launch_);
 
-    if (!gpu_ || original_is_repeatable()) {
+    if ((!gpu_ || original_is_repeatable()) && !options_.explain) {
       search_variants();
       hold_finals();
     }
     if (gpu_) read_counters();
-    report_.header = shipping_.finish(*kernel_, options_, source_, report_);
+    report_.explanation = explain_run(*kernel_, launch_, original_, report_);
+    if (!options_.explain) report_.header = shipping_.finish(*kernel_, options_, source_, report_);
 
     if (const std::optional<fs::path> changed = first_changed(files_))
       note(fmt::format("{} changed during the run. The results are for the text that it had before.",
@@ -79,7 +83,7 @@ class Run {
  private:
   void say(const std::string& line) {
     interruption_.hold_off().unlock();
-    out_ << line << '\n' << std::flush;
+    out_ << printable(line) << '\n' << std::flush;
   }
 
   void note(const std::string& line) {
@@ -99,7 +103,8 @@ class Run {
     try {
       device = runtime::Device::first();
     } catch (const runtime::Error& error) {
-      note(fmt::format("No GPU ({}). Variants are compiled, but not run or timed.", error.what()));
+      note(fmt::format("No GPU ({}). {}", error.what(),
+                       options_.explain ? "Nothing is run." : "Variants are compiled, but not run or timed."));
       return;
     }
     source_.arch = options_.arch.value_or(device.arch);
@@ -111,6 +116,7 @@ class Run {
     if (options_.sanitize) sanitizer_.emplace(workspace_, runtime::Toolkit{source_.cuda_root});
     gpu_bytes_ = device.memory_bytes();
     measurements_ = for_gpu(cache_, device).revocable();
+    report_.multiprocessors = device.multiprocessors;
   }
 
   void parse_and_build() {
@@ -141,8 +147,9 @@ class Run {
       throw;
     }
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
-    pool_.emplace(workspace_, source_, options_.extra_flags, cache_);
-    original_slice_ = Bench::start_original(*kernel_, *pool_);
+    if (!options_.explain)
+      original_slice_ =
+          Bench::start_original(*kernel_, pool_.emplace(workspace_, source_, options_.extra_flags, cache_));
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
     report_.confirms_on_slice = original_.slice.has_value();
     if (!original_.file) {
@@ -158,6 +165,8 @@ class Run {
     report_.entry = info().name;
     report_.file = source_.file;
     report_.arch = source_.arch;
+    report_.explains_only = options_.explain;
+    report_.warm_l2 = options_.warm_l2;
   }
 
   void choose_launch() {
@@ -188,11 +197,11 @@ class Run {
                           ? "follow pointers that are stored as integers or behind a void*"
                           : "need other sizes or values than those in " + (options_.out / kLaunchFile).string()));
     }
-    if (!baseline.instability.empty()) {
+    if (!baseline.instability.empty() && !options_.explain) {
       note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
       return false;
     }
-    report_.checks[kTimedCheck] = baseline.weakness;
+    if (!options_.explain) report_.checks[kTimedCheck] = baseline.weakness;
     return true;
   }
 
@@ -275,10 +284,11 @@ class Run {
 
   void read_counters() {
     try {
+      report_.original_microseconds = time_original(*gpu_, original_, report_);
       report_.counters_before = gpu_->profile(original_.binary);
       if (report_.chosen) report_.counters_after = gpu_->profile(report_.winner()->binary);
     } catch (const std::runtime_error& error) {
-      note(fmt::format("Hardware counters are not available ({}). The result rests on time alone.", error.what()));
+      note(explain_denial(error.what()));
     }
   }
 
@@ -292,7 +302,7 @@ class Run {
     }
     interruption_.finish_with([&] { outputs_.finish(); },
                               "The run had finished, and its results are in " + options_.out.string());
-    print_report(out_, report_, options_.out);
+    print_report(out_, report_, options_.out, wants_colour());
   }
 
   void hand_over() {
@@ -345,7 +355,7 @@ class Run {
 }  // namespace
 
 void tune(const Options& options, std::ostream& out) {
-  OutputFolder outputs(options.out);
+  OutputFolder outputs(options.out, options.explain);
   try {
     Run(options, outputs, out).from_source_to_diff();
   } catch (const std::exception&) {

@@ -40,6 +40,8 @@ unsigned warps_by_registers(const Resources& resources) {
   return kFiles * (kRegistersPerFile / (per_thread * kWarp));
 }
 
+}  // namespace
+
 std::size_t shared_bytes_per_multiprocessor(std::string_view arch) {
   constexpr std::size_t kKibibyte = 1024;
   const int version = std::stoi(std::string(arch.substr(arch.find('_') + 1)));
@@ -47,8 +49,6 @@ std::size_t shared_bytes_per_multiprocessor(std::string_view arch) {
   if (version == 80 || version == 87) return 164 * kKibibyte;
   return (version >= 90 && version < 120 ? 228 : 100) * kKibibyte;
 }
-
-}  // namespace
 
 std::vector<CompiledKernel> parse_ptxas_log(const std::string& log) {
   std::vector<CompiledKernel> kernels;

@@ -29,6 +29,8 @@ std::string diagnostics_in(const std::string& log);
 // A failed compilation's log as a status: too much shared memory is a limit, and not an error in the code.
 VariantFailure compile_failure(const std::string& log);
 
+std::size_t shared_bytes_per_multiprocessor(std::string_view arch);
+
 // The most threads that a block of this kernel can have.
 unsigned largest_block(const CompiledKernel& kernel);
 

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <span>
+#include <sstream>
 #include <tuple>
 
+#include "tuner/report/console_diagnosis.h"
 #include "tuner/report/output_files.h"
+#include "tuner/report/text.h"
 
 namespace autotune::tuner {
 namespace {
@@ -22,20 +25,8 @@ std::string describe(const Dim3& dim) {
   return dim.y != 1 ? fmt::format("{}x{}", dim.x, dim.y) : std::to_string(dim.x);
 }
 
-std::string describe(const rewriter::Place& place) {
-  const std::string nearby = fs::path(place.file).lexically_relative(fs::current_path());
-  return fmt::format("{}:{}", nearby.empty() || nearby.starts_with("..") ? place.file : nearby, place.line);
-}
-
 double gain(const Variant& original, const Variant& variant) {
   return variant.cost() > 0 ? original.cost() / variant.cost() : 1;
-}
-
-void print_findings(std::ostream& out, const Report& report) {
-  if (!report.findings.empty()) out << "\nFindings\n";
-  for (const rewriter::Finding& finding : report.findings) {
-    out << fmt::format("  {}: {} in {}: {}\n", describe(finding.place), finding.kind, finding.name, finding.message);
-  }
 }
 
 // The best few, the original, and the first few that failed.
@@ -85,23 +76,10 @@ void print_refusals(std::ostream& out, const Report& report) {
   std::ranges::sort(refusals, {}, [](const rewriter::Refusal& refusal) { return std::tie(refusal.place, refusal); });
   if (!refusals.empty()) out << "\nRefusals\n";
   for (const rewriter::Refusal& refusal : std::span(refusals).first(std::min(refusals.size(), kMostRefusals))) {
-    out << fmt::format("  {}: {}: {}\n", describe(refusal.place), refusal.rewrite, refusal.reason);
+    out << fmt::format("  {}: {}: {}\n", tuner::describe(refusal.place), refusal.rewrite, refusal.reason);
   }
   if (refusals.size() > kMostRefusals) {
     out << fmt::format("  and {} more in report.json\n", refusals.size() - kMostRefusals);
-  }
-}
-
-void print_counters(std::ostream& out, const Report& report) {
-  if (report.counters_before.empty()) return;
-  const auto cell = [](double value) { return fmt::format("{:>14.{}f}", value, value == 0 || value >= 1000 ? 0 : 1); };
-  out << fmt::format("\n{:<28}{:>14}", "Counters", "original");
-  out << (report.counters_after.empty() ? "\n" : fmt::format("{:>14}\n", "tuned"));
-  for (const Counter& before : report.counters_before) {
-    const auto after = std::ranges::find(report.counters_after, before.name, &Counter::name);
-    const bool has_after = after != report.counters_after.end();
-    if (before.value == 0 && (!has_after || after->value == 0)) continue;
-    out << fmt::format("  {:<26}{}{}\n", before.label, cell(before.value), has_after ? cell(after->value) : "");
   }
 }
 
@@ -195,17 +173,30 @@ std::string describe_progress(const SearchResult& search) {
                      best.microseconds ? "" : " by the model");
 }
 
-void print_report(std::ostream& out, const Report& report, const fs::path& folder) {
-  print_findings(out, report);
-  print_variants(out, report);
-  print_refusals(out, report);
-  print_counters(out, report);
-  print_shares(out, report);
-  if (report.chosen) out << '\n' << report.choice()->diff.text;
-  out << '\n';
-  print_verdict(out, report);
-  print_shipped(out, report);
-  out << fmt::format("Took {:.1f} s. The report is in {}\n", report.seconds, folder.string());
+std::string describe_verdict(const Report& report) {
+  std::ostringstream text;
+  print_verdict(text, report);
+  return text.str();
+}
+
+void print_report(std::ostream& out, const Report& report, const fs::path& folder, bool has_colour) {
+  Terminal terminal(out, has_colour);
+  print_diagnosis(terminal, report);
+  terminal.text("\n");
+  for (const std::string& line : summary_of(report)) terminal.paragraph(line);
+
+  std::ostringstream rest;
+  if (!report.explains_only) {
+    print_variants(rest, report);
+    print_refusals(rest, report);
+    print_shares(rest, report);
+    if (report.chosen) rest << '\n' << report.choice()->diff.text;
+    rest << '\n';
+    print_verdict(rest, report);
+    print_shipped(rest, report);
+  }
+  rest << fmt::format("Took {:.1f} s. The report is {}\n", report.seconds, (folder / kPage).string());
+  terminal.text(rest.str());
 }
 
 }  // namespace autotune::tuner

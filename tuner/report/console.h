@@ -17,7 +17,11 @@ std::string headline(const std::string& log);
 // One line on how far the search has come.
 std::string describe_progress(const SearchResult& search);
 
-// Findings, variants, refusals, counters, the diff and the verdict. `folder` holds the output files.
-void print_report(std::ostream& out, const Report& report, const std::filesystem::path& folder);
+// What the search came to, in a few lines.
+std::string describe_verdict(const Report& report);
+
+// The diagnosis, and then variants, refusals, the diff and the verdict. `folder` holds the output files.
+void print_report(std::ostream& out, const Report& report, const std::filesystem::path& folder,
+                  bool has_colour = false);
 
 }  // namespace autotune::tuner

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "tuner/measure/caveats.h"
+#include "tuner/report/explanation_json.h"
+#include "tuner/report/page/page.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -24,14 +26,6 @@ Json json_of(const Resources& resources) {
           {"shared_bytes", resources.shared_bytes},
           {"stack_bytes", resources.stack_bytes},
           {"spill_bytes", resources.spill_bytes}};
-}
-
-Json json_of(const rewriter::Finding& finding) {
-  return {{"kind", finding.kind},
-          {"file", finding.place.file},
-          {"line", finding.place.line},
-          {"name", finding.name},
-          {"message", finding.message}};
 }
 
 Json json_of(const rewriter::Refusal& refusal) {
@@ -127,7 +121,10 @@ Json json_of(const Report& report) {
           {"confirmed_on", report.confirms_on_slice ? "slice" : "file"},
           {"checks", checks_of(report)},
           {"notes", report.notes},
-          {"findings", array_of(report.findings)},
+          {"explain_only", report.explains_only},
+          {"original_microseconds", report.original_microseconds ? json_of(*report.original_microseconds) : Json()},
+          {"findings", findings_json(report.explanation)},
+          {"diagnosis", diagnosis_json(report.explanation)},
           {"finalists", array_of(report.finalists)},
           {"shipped", shipped_in(report.header)},
           {"variants", array_of(report.search.variants)},
@@ -139,12 +136,14 @@ Json json_of(const Report& report) {
 }  // namespace
 
 void write_outputs(const Report& report, const fs::path& folder) {
+  // Messages quote the user's source, which can be in any encoding.
+  write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_file(folder / kPage, page_of(report));
+  if (report.explains_only) return;
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
   if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
   write_file(folder / kVariants, report.header.text);
-  // Messages quote the user's source, which can be in any encoding.
-  write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
 fs::path diff_file(const Report& report, const fs::path& folder) {

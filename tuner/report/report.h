@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "rewriter/diagnostics.h"
 #include "rewriter/variants_header.h"
+#include "tuner/explain/explanation.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu_results.h"
 #include "tuner/search/search.h"
@@ -30,7 +30,12 @@ struct Report {
   // The inputs that the finalists ran on, by name, each with why that proves little, or else an empty string.
   std::map<std::string, std::string> checks;
 
-  std::vector<rewriter::Finding> findings;
+  bool explains_only = false;  // there was no search
+  int multiprocessors = 0;
+  std::optional<runtime::Estimate> original_microseconds;
+  bool warm_l2 = false;
+  Explanation explanation;
+
   SearchResult search;
   std::vector<Finalist> finalists;
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice

@@ -22,7 +22,9 @@ struct Cupti {
 
   AUTOTUNE_IMPORT(library, cuptiProfilerHostInitialize);
   AUTOTUNE_IMPORT(library, cuptiProfilerHostDeinitialize);
+  AUTOTUNE_IMPORT(library, cuptiProfilerHostGetMetricProperties);
   AUTOTUNE_IMPORT(library, cuptiProfilerHostConfigAddMetrics);
+  AUTOTUNE_IMPORT(library, cuptiProfilerHostGetNumOfPasses);
   AUTOTUNE_IMPORT(library, cuptiProfilerHostGetConfigImageSize);
   AUTOTUNE_IMPORT(library, cuptiProfilerHostGetConfigImage);
   AUTOTUNE_IMPORT(library, cuptiProfilerHostEvaluateToGpuValues);

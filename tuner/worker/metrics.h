@@ -23,6 +23,8 @@ class Metrics {
 
   // Tells the GPU what to collect.
   std::vector<std::uint8_t> config_image() const;
+  // How often the kernel must run, since the GPU counts only a few things at a time.
+  std::size_t passes() const;
 
   std::vector<Counter> evaluate(const std::vector<std::uint8_t>& counter_data) const;
 

@@ -1,0 +1,56 @@
+#include "tuner/cli/diagnosis.h"
+
+#include "rewriter/stable_sort.h"
+#include "tuner/explain/explain.h"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr SamplePlan kTiming{.least_rounds = 5, .most_rounds = 31, .seconds = 0.1};
+
+std::vector<Candidates::Entry> tried(const Report& report) {
+  std::vector<Variant> variants = report.search.variants;
+  std::erase_if(variants, [](const Variant& variant) { return !variant.viable(); });
+  rewriter::sort_stably(variants, &Variant::cost);
+  std::vector<Candidates::Entry> entries;
+  for (const Variant& variant : variants) {
+    Candidates::Entry& entry = entries.emplace_back(variant.recipe);
+    if (variant.microseconds) entry.gain = report.search.variants.front().cost() / variant.cost();
+    // One recipe must not show two speed-ups.
+    const auto finalist = std::ranges::find(report.finalists, variant.recipe, &Finalist::recipe);
+    if (finalist != report.finalists.end() && finalist->confirmation)
+      entry.gain = finalist->confirmation->speedup.median;
+  }
+  return entries;
+}
+
+}  // namespace
+
+runtime::Estimate time_original(Gpu& gpu, const Original& original, const Report& report) {
+  if (const Finalist* winner = report.winner()) return winner->confirmation->original_microseconds;
+  return runtime::estimate(gpu.time({original.binary}, kTiming).front());
+}
+
+Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
+                        const Report& report) {
+  const std::vector<CompiledKernel>& compiled = (original.slice ? original.slice : original.file)->kernels;
+  const bool is_assumed = report.launch_source == "assumed";
+  const Evidence evidence{
+      .diagnosis = kernel.diagnose(launch),
+      .resources = std::ranges::find(compiled, original.binary.kernel, &CompiledKernel::mangled)->resources,
+      .arch = report.arch,
+      .shape = launch.shape,
+      .is_grid_known = !is_assumed,
+      .is_shared_known = !is_assumed || !kernel.info().uses_dynamic_shared || launch.shape.shared_bytes > 0,
+      .multiprocessors = report.multiprocessors,
+      .microseconds = report.original_microseconds,
+      .counters = report.counters_before};
+  Candidates candidates{tried(report), [&](const rewriter::Recipe& recipe) { return kernel.diagnose(launch, recipe); }};
+  if (report.explains_only && !evidence.diagnosis.findings.empty()) {
+    for (const rewriter::Proposal& proposal : kernel.propose({}, launch).proposals)
+      candidates.entries.push_back({proposal.recipe});
+  }
+  return explain(evidence, candidates);
+}
+
+}  // namespace autotune::tuner

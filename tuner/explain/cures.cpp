@@ -1,0 +1,88 @@
+// Which variant tested a finding: the one with the fewest steps in which the model no longer sees it. No rewrite has to
+// say what it mends.
+#include <utility>
+
+#include "rewriter/stable_sort.h"
+#include "tuner/explain/explain.h"
+
+namespace autotune::tuner {
+namespace {
+
+using rewriter::AccessFigures;
+using rewriter::Diagnosis;
+using Kind = rewriter::Finding::Kind;
+
+// With more steps, a gain says little about any one fault.
+constexpr std::ptrdiff_t kMostSteps = 3;
+constexpr std::size_t kMostCandidates = 48;
+
+// Fixing a launch's figures is only a condition of other steps.
+std::ptrdiff_t steps_in(const Candidates::Entry& entry) {
+  return std::ssize(entry.recipe) - std::ranges::count(entry.recipe, "specialize", &rewriter::Step::rewrite);
+}
+
+bool is_about(const JudgedFinding& finding, const AccessFigures& access) {
+  return access.memory == finding.accesses.front().memory &&
+         std::ranges::count(finding.sites, access.name, &rewriter::Finding::Site::name) > 0;
+}
+
+// Over all of the array's accesses, since a step may only move the fault to another line.
+double amount_of(const JudgedFinding& finding, const Diagnosis& diagnosis) {
+  const bool counts_requests = finding.kind == Kind::kLocalMemory || finding.kind == Kind::kNarrowAccess ||
+                               finding.kind == Kind::kAtomicContention;
+  double amount = 0;
+  for (const AccessFigures& access : diagnosis.accesses)
+    if (is_about(finding, access)) amount += counts_requests ? access.requests : access.excess();
+  return amount;
+}
+
+double severity_of(const rewriter::Finding& finding) {
+  return finding.accesses.front().units / finding.accesses.front().ideal_units - 1;
+}
+
+bool is_cured(const JudgedFinding& finding, const Diagnosis& before, const Diagnosis& after) {
+  constexpr double kMostLeft = 0.25;
+  // An access that the model has lost sight of is not gone.
+  if (finding.accesses.empty() || finding.is_note || after.unfollowed > before.unfollowed) return false;
+  if (finding.kind == Kind::kNarrowAccess) return amount_of(finding, after) <= 0.55 * amount_of(finding, before);
+  // Nor is a fault that is only met less often.
+  const bool remains = std::ranges::any_of(after.findings, [&](const rewriter::Finding& each) {
+    return each.kind == finding.kind && is_about(finding, each.accesses.front()) &&
+           severity_of(each) >= kMostLeft * severity_of(finding);
+  });
+  return !remains && amount_of(finding, after) <= kMostLeft * amount_of(finding, before);
+}
+
+std::optional<rewriter::BankSchedule> banks_after(const JudgedFinding& finding, const Diagnosis& after) {
+  if (finding.kind != Kind::kBankConflict) return std::nullopt;
+  const AccessFigures& before = finding.accesses.front();
+  const auto likeness = [&](const AccessFigures& access) {
+    return std::tuple(is_about(finding, access), access.operation == before.operation,
+                      access.where.place == before.where.place, access.requests * access.units);
+  };
+  const auto likest = std::ranges::max_element(after.accesses, {}, likeness);
+  return likest != after.accesses.end() && is_about(finding, *likest) ? std::optional(likest->worst) : std::nullopt;
+}
+
+}  // namespace
+
+void find_cures(const Evidence& evidence, const Candidates& candidates, Explanation& explanation) {
+  std::vector<Candidates::Entry> entries = candidates.entries;
+  std::erase_if(entries, [](const auto& entry) { return steps_in(entry) == 0 || steps_in(entry) > kMostSteps; });
+  rewriter::sort_stably(entries, steps_in);
+  entries.resize(std::min(entries.size(), kMostCandidates));
+
+  const auto wants_cure = [](const JudgedFinding& each) {
+    return !each.cure && !each.is_note && !each.accesses.empty();
+  };
+  for (const auto& [recipe, gain] : entries) {
+    if (std::ranges::none_of(explanation.findings, wants_cure)) return;
+    const Diagnosis after = candidates.diagnose(recipe);
+    const auto is_gone = [&](const JudgedFinding& finding) { return is_cured(finding, evidence.diagnosis, after); };
+    const int gone = static_cast<int>(std::ranges::count_if(explanation.findings, is_gone));
+    for (JudgedFinding& finding : explanation.findings)
+      if (!finding.cure && is_gone(finding)) finding.cure = {recipe, gain, banks_after(finding, after), gone - 1};
+  }
+}
+
+}  // namespace autotune::tuner
