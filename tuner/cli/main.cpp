@@ -3,9 +3,11 @@
 
 #include "tuner/cli/options.h"
 #include "tuner/cli/tune.h"
+#include "tuner/system/stack_guard.h"
 
 int main(int argc, char** argv) try {
   using autotune::tuner::Options;
+  autotune::tuner::give_threads_deep_stacks();
   const Options options = autotune::tuner::parse_options({argv + 1, argv + argc});
   switch (options.action) {
     case Options::Action::kTune: autotune::tuner::tune(options, std::cout); break;

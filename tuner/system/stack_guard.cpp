@@ -14,6 +14,14 @@ const StackGuard* current = nullptr;
 
 }  // namespace
 
+void give_threads_deep_stacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 16 << 20);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 StackGuard::StackGuard(std::string message, int status)
     : message_(std::move(message)), status_(status), spare_stack_(1 << 16) {
   pthread_attr_t attributes;

@@ -6,6 +6,10 @@
 
 namespace autotune::tuner {
 
+// Threads that start from now on can walk a tree as deep as the limits allow. By default they get as much stack as the
+// main thread, but only 2 MiB if that has no limit, as on many clusters.
+void give_threads_deep_stacks();
+
 // While it lives, running out of this thread's stack ends the process with a message and a status, and not with a
 // crash. Clang recurses into some nested code without a limit. One at a time.
 class StackGuard {
