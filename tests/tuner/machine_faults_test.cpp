@@ -99,7 +99,7 @@ TEST_F(MachineFaults, ASecondRunMayShareTheCacheButNotTheOutputFolder) {
 TEST_F(MachineFaults, AHeaderThatIsEditedDuringTheRunStopsApply) {
   tool.folder.write("k.cu", kernel = "#include \"note.h\"\n" + kernel);
   script.requests = {
-      {.when = {{"do", "profile"}}, .act = RequestRule::kEditFile, .file = tool.folder.write("note.h", "")}};
+      {.when = {{"do", "compare"}}, .act = RequestRule::kEditFile, .file = tool.folder.write("note.h", "")}};
   const ProcessResult result = pad({"--apply"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.errors, HasSubstr("note.h changed while it was being tuned, so nothing was applied"));

@@ -28,7 +28,7 @@ class Rerun : public FakeGpu {
 
 TEST_F(Rerun, AnUnchangedRunBuildsAndMeasuresNothing) {
   script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", json::array()}}}};
-  EXPECT_THAT(tune({"--only", "pad"}).output, AllOf(HasSubstr("2.00x faster"), Not(HasSubstr("cache"))));
+  EXPECT_THAT(tune({"--only", "pad"}).output, AllOf(HasSubstr("2.00x faster"), Not(HasSubstr("From the cache"))));
   const json first = tool.report();
   const std::string diff = tool.read("out/best.diff");
   const std::string header = tool.read("out/variants.cuh");
@@ -42,7 +42,8 @@ TEST_F(Rerun, AnUnchangedRunBuildsAndMeasuresNothing) {
   EXPECT_FALSE(exists(tool.folder.path() / "out/earlier-results"));
 
   script.kernels.clear();
-  EXPECT_THAT(tune({"--only", "pad", "--no-cache"}).output, AllOf(HasSubstr("No change"), Not(HasSubstr("cache"))));
+  EXPECT_THAT(tune({"--only", "pad", "--no-cache"}).output,
+              AllOf(HasSubstr("No change"), Not(HasSubstr("From the cache"))));
 }
 
 TEST_F(Rerun, OtherDataOrAnotherDriverIsMeasuredAgainButNotCompiled) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tuner/measure/finalist.h"
+#include "tuner/report/text.h"
 #include "tuner/search/ranking.h"
 
 namespace autotune::tuner {
@@ -91,7 +92,7 @@ void Interruption::stop(int signal) {
   workspace_.clear(kTimeToClear);
   const std::string last_words = clear_up_();
   // Last, because the reader of a pipe may have had the signal too.
-  out_ << "\nInterrupted. " << standing_ << '\n' << last_words << std::flush;
+  out_ << "\nInterrupted. " << printable(standing_) << '\n' << last_words << std::flush;
   // A shell's loop stops only for a program that the signal ended. The first process of a container is not.
   std::signal(signal, SIG_DFL);
   std::raise(signal);

@@ -147,6 +147,7 @@ class Run {
       throw;
     }
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
+    nvcc_->pin(files_);
     if (!options_.explain)
       original_slice_ =
           Bench::start_original(*kernel_, pool_.emplace(workspace_, source_, options_.extra_flags, cache_));

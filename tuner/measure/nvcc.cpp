@@ -101,12 +101,16 @@ fs::path Nvcc::link(const FileBuild& build) const try {
       options_.file.string(), failure.what()));
 }
 
+void Nvcc::pin(const std::vector<rewriter::FileChange>& files) {
+  for (const rewriter::FileChange& file : files) pinned_[file.path] = file.before;
+}
+
 FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes,
                               Contraction contraction) const {
   std::map<std::string, std::string> texts;
   std::set<fs::path> folders{fs::absolute(options_.file).parent_path()};
   for (const fs::path& file : files) {
-    texts[fs::weakly_canonical(file)] = read_file(file);
+    texts[fs::weakly_canonical(file)] = pinned_.contains(file) ? pinned_.at(file) : read_file(file);
     folders.insert(file.parent_path());
   }
   for (const rewriter::FileChange& change : changes) texts[fs::weakly_canonical(change.path)] = change.after;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ class Nvcc {
   // Of the flags and, once the file has been built, of all that it includes.
   std::string inputs_digest() const;
 
+  // From now on build_patched() copies these texts, whatever becomes of their files. Call it before any such build.
+  void pin(const std::vector<rewriter::FileChange>& files);
+
   // The user's file with `changes`, which are made to a copy of `files`: the file and its own headers.
   FileBuild build_patched(const std::vector<std::filesystem::path>& files,
                           const std::vector<rewriter::FileChange>& changes, Contraction contraction) const;
@@ -67,6 +71,7 @@ class Nvcc {
   rewriter::SourceOptions options_;
   ExtraFlags extra_;
   Cache cache_;
+  std::map<std::filesystem::path, std::string> pinned_;
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   mutable std::optional<Preprocessed> preprocessed_;  // the user's file, once build_original() has succeeded
 };

@@ -33,7 +33,7 @@ struct RequestRule {
     kCrash,       // the worker dies of SIGKILL
     kHang,        // it never answers
     kSignalTool,  // it sends `signal` to the tool, and never answers
-    kEditFile     // it adds a line to `file`, and passes the request on
+    kEditFile     // it adds an #error to `file`, and passes the request on
   };
 
   // Taken if the request has all of this; a string need only be contained. Besides its own keys a request has "role"

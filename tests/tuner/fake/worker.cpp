@@ -43,7 +43,7 @@ void relay(const Channel& tool, const Channel& worker, const std::string& role) 
     replace_cubins(seen);
     const std::optional<RequestRule> rule = rule_for(seen);
     if (!rule || rule->act == RequestRule::kEditFile) {
-      if (rule) std::ofstream(rule->file, std::ios::app) << "// edited\n";
+      if (rule) std::ofstream(rule->file, std::ios::app) << "#error edited\n";
       tuner::send(worker, *request);
       const std::optional<std::string> reply = worker.receive();
       if (!reply) return;
