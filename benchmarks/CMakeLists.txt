@@ -1,5 +1,6 @@
 add_executable(model_accuracy model_accuracy.cpp)
 target_link_libraries(model_accuracy PRIVATE autotune_tuner autotune_worker)
 
-install(TARGETS model_accuracy DESTINATION bin COMPONENT gpu-tests EXCLUDE_FROM_ALL)
-install(FILES access_patterns.cu DESTINATION share/cuda-autotune/benchmarks COMPONENT gpu-tests EXCLUDE_FROM_ALL)
+# Not in the archive, which a second copy of Clang would take over its limit.
+install(TARGETS model_accuracy DESTINATION bin COMPONENT benchmarks EXCLUDE_FROM_ALL)
+install(FILES access_patterns.cu DESTINATION share/cuda-autotune/benchmarks COMPONENT benchmarks EXCLUDE_FROM_ALL)

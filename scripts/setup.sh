@@ -47,6 +47,11 @@ set_up() {
   fi
 }
 
+# report.html is tested in a browser, which building does not need.
+install_test_packages() {
+  install_packages chromium
+}
+
 build_targets() {
   cmake --build "$build" --parallel "$jobs" --target "$@"
 }

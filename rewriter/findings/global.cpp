@@ -127,7 +127,7 @@ void judge_piecemeal(const AccessLoad& load, Findings& findings) {
        fits_vectors
            ? "Move each element whole, as an aligned vector such as a float4, and take it apart in a local variable."
        : is_wide ? kInterleave
-                 : "Keep an array for each member, or pad and align the element to 16 bytes.",
+                 : "Keep an array for each member, or pad and align the element to a power of two.",
        true});
 }
 

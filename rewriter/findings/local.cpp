@@ -11,7 +11,8 @@ namespace {
 // Why the compiler cannot know which element it is.
 const char* obstacle_in(const Index& address) {
   const Dependence dependence = address.dependence();
-  if (dependence.axes & Dependence::kData) return "depends on data";
+  if (is_from_data(dependence)) return "depends on data";
+  if (dependence.axes & Dependence::kData) return "is known only at run time";
   if (dependence.axes & Dependence::kThreads) return "differs from thread to thread";
   if (dependence.axes & ~Dependence::kCopy) return "is not known at compile time";
   return "counts a loop that cannot be unrolled in full";

@@ -27,7 +27,7 @@ Space space_behind(const Access& access) {
     if (!atom.is_pointer) return;
     if (atom.op == Op::kAddressOf && atom.variable->storage == Storage::kShared) {
       spaces.insert(Space::kShared);
-    } else if (atom.op == Op::kParameter || (atom.op == Op::kOpaque && (atom.dependence.axes & Dependence::kData))) {
+    } else if (atom.op == Op::kParameter || (atom.op == Op::kOpaque && is_from_data(atom.dependence))) {
       spaces.insert(Space::kGlobal);
     } else {
       spaces.insert(Space::kUnknown);
@@ -72,6 +72,10 @@ void add(const WarpRequest& request, Space space, double weight, AccessLoad& loa
 }
 
 }  // namespace
+
+bool is_from_data(const Dependence& dependence) {
+  return (dependence.axes & Dependence::kData) && (dependence.axes & Dependence::kBlocks) != Dependence::kBlocks;
+}
 
 double AccessLoad::work() const {
   switch (figures.memory) {
@@ -128,8 +132,8 @@ std::string Workload::why_scattered(const Index& index) const {
   std::string reason;
   for_each_atom(index, [&](const Atom& atom) {
     if (!is_scattered(atom, sampler.shape().block)) return;
-    if (atom.dependence.axes & Dependence::kData) reason = "depends on data";
-    if (reason.empty()) reason = "is computed in a way that the model does not follow";
+    if (is_from_data(atom.dependence)) reason = "depends on data";
+    if (reason.empty()) reason = "is known only at run time";
   });
   return reason;
 }

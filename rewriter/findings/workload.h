@@ -15,6 +15,10 @@ inline constexpr double kRequestWork = 2;  // of global or local memory
 inline constexpr double kConstantAddressWork = 4;
 inline constexpr double kOperationWork = 0.25;
 
+// Whether a value is known to come from memory. One that the analysis has lost track of is said to vary with memory
+// too, but then also with every axis of the grid.
+bool is_from_data(const Dependence& dependence);
+
 struct AccessLoad {
   const Access* access = nullptr;
   AccessFigures figures;

@@ -41,14 +41,14 @@ double severity_of(const rewriter::Finding& finding) {
 }
 
 bool is_cured(const JudgedFinding& finding, const Diagnosis& before, const Diagnosis& after) {
-  constexpr double kMostLeft = 0.25;
+  constexpr double kMostLeft = 0.3;
   // An access that the model has lost sight of is not gone.
   if (finding.accesses.empty() || finding.is_note || after.unfollowed > before.unfollowed) return false;
   if (finding.kind == Kind::kNarrowAccess) return amount_of(finding, after) <= 0.55 * amount_of(finding, before);
-  // Nor is a fault that is only met less often.
+  // Nor is a fault whose line only runs less often.
   const bool remains = std::ranges::any_of(after.findings, [&](const rewriter::Finding& each) {
-    return each.kind == finding.kind && is_about(finding, each.accesses.front()) &&
-           severity_of(each) >= kMostLeft * severity_of(finding);
+    return each.kind == finding.kind && each.sites.front().where.place == finding.sites.front().where.place &&
+           is_about(finding, each.accesses.front()) && severity_of(each) >= kMostLeft * severity_of(finding);
   });
   return !remains && amount_of(finding, after) <= kMostLeft * amount_of(finding, before);
 }

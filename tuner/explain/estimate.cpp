@@ -57,15 +57,19 @@ Volumes volumes_in(const Counters& counters, const Explanation& explanation) {
   return volumes;
 }
 
-// The counters give the conflicts of all arrays, which the model shares out.
+// The counters give the conflicts of all loads and of all stores, which the model shares out.
 double conflicts_of(const JudgedFinding& finding, const Explanation& explanation) {
+  const auto excess_of = [](const Requests& requests) {
+    return requests.count * (requests.units - requests.ideal_units);
+  };
   double conflicts = 0;
-  for (const Total& total : explanation.totals)
-    if (total.memory == Memory::kShared)
-      conflicts += total.best().count * (total.best().units - total.best().ideal_units);
-  double waste = 0;
-  for (const JudgedFinding& each : explanation.findings) waste += each.kind == finding.kind ? each.waste : 0;
-  return conflicts * finding.waste / waste;
+  for (const Total& total : explanation.totals) {
+    for (const rewriter::AccessFigures& access : finding.accesses) {
+      if (access.memory == total.memory && access.operation == total.operation && access.excess() > 0)
+        conflicts += excess_of(total.best()) * access.excess() / excess_of(total.modelled);
+    }
+  }
+  return conflicts;
 }
 
 }  // namespace

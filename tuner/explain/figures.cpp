@@ -23,7 +23,8 @@ std::string count_text(double count) {
 std::string bytes_text(double bytes) {
   if (bytes < 1000) return fmt::format("{:.0f} bytes", bytes);
   const char* prefix = "kMGTP";
-  for (bytes /= 1000; bytes >= 999.5 && prefix[1] != '\0'; bytes /= 1000) ++prefix;
+  bytes /= 1000;
+  for (; bytes >= 999.5 && prefix[1] != '\0'; ++prefix) bytes /= 1000;
   return fmt::format("{} {}B", three_digits(bytes), *prefix);
 }
 

@@ -19,7 +19,7 @@ std::string describe_gain(const JudgedFinding& finding) {
   if (const std::optional<double> gain = finding.estimated_gain) {
     if (*gain < kWorthwhileGain)
       return "Next to none, by an estimate from the counters: something else bounds the kernel.";
-    return fmt::format("Up to about {:.{}f}x, by an estimate from the counters. No variant has tested it.", *gain,
+    return fmt::format("About {:.{}f}x, by an estimate from the counters. No variant has tested it by itself.", *gain,
                        *gain < 9.95 ? 1 : 0);
   }
   if (!finding.modelled_share) return "";

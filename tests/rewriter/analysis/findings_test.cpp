@@ -2,6 +2,7 @@
 
 #include "rewriter/diagnosis.h"
 #include "tests/rewriter/subject.h"
+#include "tests/support/paths.h"
 
 namespace autotune::testing {
 namespace {
@@ -104,6 +105,12 @@ TEST(Findings, AnIndexFromDataOrFromAnUnknownArgumentIsLeftOpen) {
                            "9: lanes may read different addresses of the constant 'table': the index depends on data"));
 }
 
+TEST(Findings, AnIndexThatTheModelLosesIsNotBlamedOnData) {
+  EXPECT_THAT(
+      messages(with_statements({"for (int k = 0, side = 0; k < 9; ++k, side = 1 - side) sum += s[side * 64 + t];"})),
+      ElementsAre("7: 's' may have bank conflicts: the index is known only at run time"));
+}
+
 TEST(Findings, NameAStrideThatIsAnArgumentAndInventNoNumberForIt) {
   EXPECT_THAT(messages(with_statements({"sum += in[i * n];", "sum += in[i * 3 * n];", "sum += in[i * 8];"})),
               UnorderedElementsAre(
@@ -161,6 +168,19 @@ TEST(Findings, ADiagonalThroughTheGridSplitsTooFewWarps) {
 }
 void launch() { Kernel<<<1, dim3(32, 32)>>>(0); })");
   EXPECT_THAT(subject.findings(), IsEmpty());
+}
+
+TEST(Findings, TheSamplesHaveThoseThatTheManualShows) {
+  const auto in_sample = [](const std::string& file, const std::string& entry) {
+    return Subject(read_file(kernels_folder() / file),
+                   {entry, {{"sample.cuh", read_file(kernels_folder() / "sample.cuh")}}})
+        .findings();
+  };
+  EXPECT_THAT(in_sample("tone_curve.cu", "ToneCurve"), ElementsAre("constant-divergence 17 curve"));
+  EXPECT_THAT(in_sample("scale_runs.cu", "Scale"), ElementsAre("uncoalesced 12 in", "uncoalesced 13 out"));
+  EXPECT_THAT(in_sample("three_faults.cu", "Sharpen"),
+              ElementsAre("uncoalesced 13 in", "uncoalesced 23 out", "bank-conflict 14 cells", "bank-conflict 16 cells",
+                          "branch-divergence 18 threadIdx.x % 2 == 0"));
 }
 
 TEST(Diagnosis, RemarksOnUniformConstantsAndOnCodeThatItCannotSee) {
