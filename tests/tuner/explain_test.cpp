@@ -57,12 +57,13 @@ class Explain : public ::testing::Test {
            {"shared_bank_conflicts", 1000 * (wavefronts - 1)}});
   }
 
-  // A variant is the original without the arrays that its steps name.
+  // A step mends the array that it names. But with skew the model loses sight of it, and with transpose it hardly runs.
   Explanation explained(const std::vector<std::pair<const char*, double>>& timed = {}) const {
     Candidates candidates{.diagnose = [&](const rewriter::Recipe& recipe) {
       rewriter::Diagnosis after = evidence.diagnosis;
       for (const rewriter::Step& step : recipe) {
-        std::erase_if(after.accesses, [&](const auto& each) { return each.name == step.arguments[0]; });
+        for (AccessFigures& access : after.accesses)
+          if (access.name == step.arguments[0]) (step.rewrite == "transpose" ? access.requests : access.units) = 1;
         std::erase_if(after.findings, [&](const auto& each) { return each.name() == step.arguments[0]; });
         after.unfollowed += step.rewrite == "skew" ? 1 : 0;
       }
@@ -99,7 +100,7 @@ TEST_F(Explain, AMeasuredGainOutranksTheModelAndComesFromTheShortestRecipe) {
 
 TEST_F(Explain, AVariantThatHidesAnAccessFromTheModelTestsNothing) {
   add(Kind::kBankConflict, Memory::kShared, "a", 32);
-  EXPECT_FALSE(explained({{"skew(a)", 2}}).findings[0].cure);
+  EXPECT_FALSE(explained({{"skew(a)", 2}, {"transpose(a)", 2}}).findings[0].cure);
 }
 
 TEST_F(Explain, AnEstimateStopsAtTheNextLimit) {

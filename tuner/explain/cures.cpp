@@ -36,6 +36,13 @@ double amount_of(const JudgedFinding& finding, const Diagnosis& diagnosis) {
   return amount;
 }
 
+double bytes_used(const JudgedFinding& finding, const Diagnosis& diagnosis) {
+  double bytes = 0;
+  for (const AccessFigures& access : diagnosis.accesses)
+    bytes += is_about(finding, access) ? access.requests * access.used_bytes : 0;
+  return bytes;
+}
+
 double severity_of(const rewriter::Finding& finding) {
   return finding.accesses.front().units / finding.accesses.front().ideal_units - 1;
 }
@@ -44,6 +51,9 @@ bool is_cured(const JudgedFinding& finding, const Diagnosis& before, const Diagn
   constexpr double kMostLeft = 0.3;
   // An access that the model has lost sight of is not gone.
   if (finding.accesses.empty() || finding.is_note || after.unfollowed > before.unfollowed) return false;
+  // The model does not run a variant's fallback paths, and a layout moves the same bytes as before.
+  if (finding.kind == Kind::kBankConflict && bytes_used(finding, after) < 0.75 * bytes_used(finding, before))
+    return false;
   if (finding.kind == Kind::kNarrowAccess) return amount_of(finding, after) <= 0.55 * amount_of(finding, before);
   // Nor is a fault whose line only runs less often.
   const bool remains = std::ranges::any_of(after.findings, [&](const rewriter::Finding& each) {
