@@ -130,8 +130,11 @@ NodePtr with_less_than(const NodePtr& loop) {
   NodePtr changed = with_child(loop, 1, build::binary((*test)[0], "<", (*test)[1]));
   const std::optional<CountedLoop> counted = as_counted_loop(changed);
   if (!counted || counted->step < 0 || counted->test_type->bytes != counted->counter->type->bytes) return nullptr;
-  const bool cannot_wrap = (counted->test_type->is_signed && counted->counter->type->is_signed) ||
-                           (counted->start && literal_value(counted->start) == 0);
+  // A typedef may be unsigned in the next build.
+  const std::string& type = counted->counter->variable->type->name;
+  const bool cannot_wrap =
+      (counted->test_type->is_signed && (type == "int" || type == "long" || type == "long long")) ||
+      (counted->start && literal_value(counted->start) == 0);
   return cannot_wrap ? changed : nullptr;
 }
 

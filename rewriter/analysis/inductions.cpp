@@ -106,9 +106,12 @@ void Inductions::find_update(const Nodes& statements, std::size_t index, const N
   const NodePtr amount = adds ? without_conversions((*node)[1]) : nullptr;
   if (amount) {
     const Effects effects = effects_of(amount);
+    const auto is_declared_inside = [&](const Node& each) {
+      return std::ranges::count(inside.declares, each.text, &Variable::name) > 0;
+    };
     const bool uses_counter = effects.reads.contains(inductions_[0].variable->variable.get());
     if (!amount->type->is_integral() || !effects.is_pure() || effects.reads_memory || effects.is_changed_by(inside) ||
-        uses_counter || !is_harmless(amount))
+        uses_counter || !is_harmless(amount) || find_node(amount, is_declared_inside))
       return;
   }
   inductions_.push_back({name, node->text.substr(0, 1), amount, node, index});

@@ -32,6 +32,17 @@ bool is_only_dereferenced(const NodePtr& body, Variable& pointer) {
   return mentions == accesses;
 }
 
+// Whether other arguments could make a call of this template run other text: a specialisation's or an overload's.
+bool has_alternatives(const clang::FunctionDecl& function) {
+  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
+  if (!primary) return false;
+  const auto is_explicit = [](const clang::FunctionDecl* each) {
+    return each->getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization;
+  };
+  return llvm::any_of(primary->specializations(), is_explicit) ||
+         !primary->getDeclContext()->getRedeclContext()->lookup(primary->getDeclName()).isSingleResult();
+}
+
 class Mentions : public clang::ConstDynamicRecursiveASTVisitor {
  public:
   bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override {
@@ -83,7 +94,7 @@ std::optional<Function::Text> TreeBuilder::copyable_text(const clang::FunctionDe
       definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
       written.getDeclContext()->getRedeclContext()->Equals(entry_->getDeclContext()->getRedeclContext()) &&
       unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), entry_->getLocation());
-  if (!is_plain) return std::nullopt;
+  if (!is_plain || has_alternatives(definition)) return std::nullopt;
   // A copy stands at the kernel, where a later declaration could win a name or an overload.
   const auto is_between = [&](const clang::Decl* rival) {
     const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "rewriter/analysis/accesses.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -12,18 +14,32 @@ namespace {
 using Field = std::pair<std::int64_t, std::int64_t>;
 using Fields = std::set<Field>;
 
-// Smaller numbers are taken for radii, counts of channels and the like. Sizes keep their order, so a width still fits
-// its pitch.
-std::int64_t smaller_size(std::int64_t size) {
-  constexpr std::int64_t kSmall = 64;
-  return size <= kSmall + 1 ? size : (kSmall + (size - kSmall) / 8 * 5 + 6) / 8 * 8 - 5;
+// Five eighths of each size, made odd. Sizes keep their order and their small differences, so a width still fits its
+// pitch and a halo stays. Small numbers are taken for radii, counts of channels and the like.
+std::map<std::int64_t, std::int64_t> smaller_sizes(const std::set<std::int64_t>& sizes, bool keeps_alignment) {
+  constexpr std::int64_t kSmall = 65;
+  constexpr std::int64_t kNear = 16;
+  std::map<std::int64_t, std::int64_t> smaller;
+  std::int64_t previous = 0;
+  for (const std::int64_t size : sizes) {
+    const std::int64_t cut = ((kSmall + (size - kSmall) / 8 * 5) / 16 * 16) + (keeps_alignment ? 8 : 3);
+    const std::int64_t least = smaller[previous] + std::min(size - previous, kNear);
+    smaller[size] = size <= kSmall ? size : size - previous <= kNear ? least : std::clamp(cut, least, size);
+    previous = size;
+  }
+  return smaller;
 }
 
-unsigned smaller_extent(unsigned blocks) { return std::min(blocks, (blocks / 8 * 5 + 2) | 1); }
+// An odd number of blocks that reaches past the smaller size.
+unsigned smaller_extent(unsigned blocks, unsigned threads) {
+  constexpr unsigned kSlack = 64;
+  return std::min(blocks, (blocks - blocks / 8 * 3 + kSlack / threads + 1) | 1);
+}
 
 struct Mentions {
   Fields all;
   Fields strides;  // that multiply something other than an argument
+  std::set<const Atom*> seen;
 
   void add(const Index& index) {
     for (const auto& [product, coefficient] : index.terms()) {
@@ -31,7 +47,8 @@ struct Mentions {
         return !atom->dependence.loops.empty() || (atom->dependence.axes & ~Dependence::kLaunch) != 0;
       });
       for (const Atom* atom : product) {
-        for (const Index& operand : atom->operands) add(operand);
+        if (seen.insert(atom).second)
+          for (const Index& operand : atom->operands) add(operand);
         if (atom->op != Op::kParameter || atom->is_pointer) continue;
         all.emplace(atom->first, atom->second);
         if (is_stride) strides.emplace(atom->first, atom->second);
@@ -39,11 +56,6 @@ struct Mentions {
     }
   }
 };
-
-unsigned axes_of(const Index& index) {
-  const unsigned axes = index.dependence().axes;
-  return (axes | axes >> 3) & Dependence::kThreads;
-}
 
 // The integers that bound the kernel's work. Not one whose change could make two threads store to one place.
 Fields sizes_in(const Analysis& analysis) {
@@ -54,10 +66,14 @@ Fields sizes_in(const Analysis& analysis) {
     for (const Control& control : access.context) {
       Mentions own;
       own.add(control.condition);
-      if (!own.all.empty()) guarded |= axes_of(control.condition);
+      if (!own.all.empty()) guarded |= control.condition.dependence().axes;
       bounds.add(control.condition);
     }
-    if (access.writes && (axes_of(access.address) & ~guarded) != 0) unguarded_stores.add(access.address);
+    // Blocks that each take a row need no check if their threads have one.
+    guarded |= (guarded & Dependence::kThreads) << 3;
+    const unsigned unguarded =
+        access.address.dependence().axes & (Dependence::kThreads | Dependence::kBlocks) & ~guarded;
+    if (access.writes && unguarded != 0) unguarded_stores.add(access.address);
   }
   std::erase_if(bounds.all, [&](const Field& field) {
     return bounds.strides.contains(field) || unguarded_stores.all.contains(field);
@@ -68,20 +84,34 @@ Fields sizes_in(const Analysis& analysis) {
 }  // namespace
 
 ModelLaunch ragged_launch(const ParsedKernel& kernel, ModelLaunch launch) {
-  for (int axis = 0; axis < 3; ++axis) launch.shape.grid[axis] = smaller_extent(launch.shape.grid[axis]);
-  const Fields sizes = sizes_in(analyse(*kernel.function, kernel.function->body));
+  LaunchShape& shape = launch.shape;
+  for (int axis = 0; axis < 3; ++axis) shape.grid[axis] = smaller_extent(shape.grid[axis], shape.block[axis]);
+  // Threads that leave before a barrier would not fill their part of a tile.
+  const Effects effects = effects_of(kernel.function->body);
+  if (effects.returns && (effects.traits & kBarrier)) return launch;
+
+  const Analysis analysis = analyse(*kernel.function, kernel.function->body);
+  const Fields fields = sizes_in(analysis);
+  std::multimap<std::int64_t, std::span<std::byte>> places;
+  std::set<std::int64_t> sizes;
   for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
     for (const ScalarField& field : kernel.info.parameters[position].scalars) {
       const bool is_signed = field.type.kind == Scalar::Kind::kSigned;
-      if (!sizes.contains({position, field.offset}) || (!is_signed && field.type.kind != Scalar::Kind::kUnsigned))
+      if (!fields.contains({position, field.offset}) || (!is_signed && field.type.kind != Scalar::Kind::kUnsigned))
         continue;
-      std::byte* bytes = &launch.arguments[position][field.offset];
-      std::int64_t value = 0;
-      std::memcpy(&value, bytes, field.type.bytes);
-      value = smaller_size(truncated(value, static_cast<std::int64_t>(field.type.bytes), is_signed));
-      std::memcpy(bytes, &value, field.type.bytes);
+      const auto bytes = std::span(launch.arguments[position]).subspan(field.offset, field.type.bytes);
+      std::int64_t size = 0;
+      std::memcpy(&size, bytes.data(), bytes.size());
+      size = truncated(size, std::ssize(bytes), is_signed);
+      if (size <= 0) continue;
+      places.emplace(size, bytes);
+      sizes.insert(size);
     }
   }
+  const bool has_vectors = std::ranges::any_of(
+      analysis.accesses, [](const Access& access) { return access.type && access.type->is_vector(); });
+  const auto smaller = smaller_sizes(sizes, has_vectors);
+  for (const auto& [size, bytes] : places) std::memcpy(bytes.data(), &smaller.at(size), bytes.size());
   return launch;
 }
 

@@ -131,7 +131,19 @@ NodePtr with_one_barrier(const Variant& variant, const NodePtr& loop, const Phas
                                   phases.between, fills_first ? build::empty() : phases.second_barrier, phases.after}));
 }
 
+// What another build would see may need the barrier, or keep a value in a tile.
+void refuse_unseen_accesses(const Variant& variant) {
+  refuse_hidden_code(*variant.kernel->function, variant.kernel->function->body);
+  const auto refuse_memory = [](const VariablePtr& variable) {
+    if (variable && (variable->storage != Storage::kPrivate || !variable->type->is_arithmetic()))
+      refuse_hidden_use(*variable);
+  };
+  std::ranges::for_each(variant.kernel->function->parameters, refuse_memory);
+  visit(variant.body, [&](const NodePtr& node) { refuse_memory(node->variable); });
+}
+
 void apply(const Step& step, Variant& variant) {
+  refuse_unseen_accesses(variant);
   const VariablePtr buffer = build::variable(variant.local_name("buffer"), int_type());
   const NodePtr turn =
       build::sequence({build::comment("Two sets of tiles take turns, so that no warp waits to fill the next."),

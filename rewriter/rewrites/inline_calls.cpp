@@ -84,6 +84,13 @@ bool may_change_overload(const Function& function, const Variable& parameter, co
          });
 }
 
+// The words for a type of the function's, with a template parameter's argument in its place.
+std::string name_at_call(const Node& call, const Type& type) {
+  const std::vector<TemplateArgument> arguments = *template_arguments(call);
+  const auto argument = std::ranges::find(arguments, type.name, &TemplateArgument::name);
+  return argument == arguments.end() ? type.name : argument->words;
+}
+
 // The variable that an argument names, if the parameter can be that variable.
 NodePtr named_object(const Node& call, std::size_t index) {
   const Variable& parameter = *call.callee->parameters[index];
@@ -97,18 +104,11 @@ NodePtr named_object(const Node& call, std::size_t index) {
     return nullptr;
   if (parameter.is_reference) return argument[0];
   const Variable* variable = root_variable(argument[0]);
+  // In another build the call may convert it.
+  if (wanted.is_arithmetic() && variable->type->name != name_at_call(call, wanted)) return nullptr;
   const bool is_lent = std::ranges::any_of(
       call.children, [&](const NodePtr& each) { return effects_of(each).writes.contains(variable); });
   return variable->storage == Storage::kPrivate && !variable->escaped && !is_lent ? argument[0] : nullptr;
-}
-
-// Whether the array's elements have the type that the parameter points to, in every build.
-bool has_elements_of(const Node& call, const Node& array, const Variable& parameter) {
-  const std::string& wanted = parameter.type->element->name;
-  const std::vector<TemplateArgument> arguments = *template_arguments(call);
-  const auto argument = std::ranges::find(arguments, wanted, &TemplateArgument::name);
-  return argument == arguments.end() ? array.type->element->name == wanted
-                                     : array.variable->type->element->name == argument->words;
 }
 
 class Inliner {
@@ -149,16 +149,37 @@ class Inliner {
     // C++ lets nothing hide a template parameter.
     Names taken;
     add_words(variant_.kernel->definition.template_arguments, taken);
-    for (const TemplateArgument& argument : *arguments)
-      if (argument.words != argument.name) add_words(argument.words, taken);
     for (const NodePtr& argument : call.children) taken.merge(names_used(argument));
+    // All are evaluated before any is named, since one may mention another's name through a macro.
+    Nodes values;
     Nodes definitions;
-    for (const TemplateArgument& argument : *arguments) {
-      if (argument.words == argument.name) continue;
-      if (taken.contains(argument.name) || !variant_.keep_clear_of({argument.name})) return std::nullopt;
-      definitions.push_back(build::make({.kind = Kind::kText, .text = argument.definition()}));
+    const auto add = [](Nodes& list, const TemplateArgument& argument) {
+      list.push_back(build::make({.kind = Kind::kText, .text = argument.definition()}));
+    };
+    for (TemplateArgument argument : *arguments) {
+      if (is_defined_already(argument)) continue;
+      const std::string first_name = call.callee->name + "_" + argument.name;
+      if (taken.contains(argument.name) || variant_.kernel->names_in_file.contains(first_name) ||
+          !variant_.keep_clear_of({argument.name, first_name}))
+        return std::nullopt;
+      Names mentioned;
+      add_words(argument.words, mentioned);
+      const bool may_be_captured = !mentioned.empty() && (!definitions.empty() || mentioned.contains(argument.name));
+      if (may_be_captured) add(values, {first_name, argument.declared, std::exchange(argument.words, first_name)});
+      add(definitions, argument);
     }
-    return definitions;
+    values.insert(values.end(), definitions.begin(), definitions.end());
+    return values;
+  }
+
+  // Whether the parameter's name means its argument in the kernel too, and with the same type.
+  bool is_defined_already(const TemplateArgument& argument) const {
+    if (argument.words != argument.name) return false;
+    const auto has_its_type = [&](const Node& node) {
+      return node.is(Kind::kConstant, argument.name) &&
+             node.type->name == (argument.declared == "unsigned" ? "unsigned int" : argument.declared);
+    };
+    return argument.is_type() || find_node(variant_.body, has_its_type);
   }
 
   bool can_inline(const NodePtr& call) const {
@@ -214,7 +235,7 @@ class Inliner {
     const NodePtr& value = without_conversions(call[index]);
     const bool is_array = value->is(Kind::kAddress) && value->implicit && (*value)[0]->is(Kind::kVariable) &&
                           !parameter.is_reference && parameter.type->is_pointer() &&
-                          has_elements_of(call, *(*value)[0], parameter);
+                          (*value)[0]->variable->type->element->name == name_at_call(call, *parameter.type->element);
     if (is_array && !may_change_overload(*call.callee, parameter, *value->type->element, *parameter.type->element))
       return Binding{.value = value};
     // A block's handle cannot be put in an array, but it can be asked for again.

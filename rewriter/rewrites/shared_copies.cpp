@@ -13,20 +13,18 @@ namespace {
 
 using Dimensions = std::vector<LeadingDimension>;
 
-bool casts_pointers(const NodePtr& body) {
-  return nullptr != find_node_or_in_callees(body, [](const Node& node) {
-           return node.is(Kind::kCast) && !node.implicit && node.type->is_pointer();
-         });
+// Code that reads an array through wider types relies on where it starts.
+bool is_accessed_wide(const NodePtr& body, const Variable& variable) {
+  return variable.type->is_array() && has_its_address_taken(body, variable) &&
+         find_node_or_in_callees(
+             body, [](const Node& node) { return node.is(Kind::kCast) && !node.implicit && node.type->is_pointer(); });
 }
 
 VariablePtr array_of_copies(const NodePtr& body, const Variable& variable, const Dimensions& dimensions) {
   auto array = std::make_shared<Variable>(variable);
   // A flat array may have been padded.
   if (const NodePtr declarator = declarator_of(body, variable)) array->type = declarator->type;
-  // Code that reads an array through wider types relies on where it starts.
-  if (variable.type->is_array() && has_its_address_taken(body, variable) && casts_pointers(body) &&
-      array->alignment.empty())
-    array->alignment = std::to_string(kWidestAccess);
+  if (is_accessed_wide(body, variable) && array->alignment.empty()) array->alignment = std::to_string(kWidestAccess);
   if (!array->alignment.empty() && array->type->bytes % std::stoi(array->alignment) != 0)
     refuse(variable.line, fmt::format("the copies of '{}' would not all be aligned", variable.name));
   // The compiler joins neighbouring accesses only in an array that it knows to be aligned.
@@ -99,6 +97,13 @@ NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, 
       for (const NodePtr& each : was.children)
         declarations.push_back(
             declaration_of(is_copied(each) ? arrays.at(each->variable.get()) : each->variable, *each));
+      for (const NodePtr& each : was.children) {
+        if (!is_copied(each) || !is_accessed_wide(body, *each->variable)) continue;
+        const Variable& array = *arrays.at(each->variable.get());
+        const std::string one_copy = first_part(array, static_cast<int>(added.at(each->variable.get()).size()));
+        declarations.push_back(
+            layout_assertion(fmt::format("sizeof({}) % {} == 0", one_copy, array.alignment), array.name));
+      }
       return build::sequence(declarations);
     }
     if (is_layout_assertion(was)) {

@@ -73,6 +73,20 @@ NodePtr with_parts(const NodePtr& body, const Variable& array, const Parts& part
   return changed;
 }
 
+// Whether no operand of a remainder, a shift and the like is negative, which an unsigned one would turn into a large
+// number.
+bool cannot_wrap(const Index& index, Ranges& ranges, std::set<const Atom*>& seen) {
+  for (const auto& term : index.terms()) {
+    for (const Atom* atom : term.first) {
+      const auto is_safe = [&](const Index& operand) {
+        return ranges.of(operand, {}).low >= 0 && cannot_wrap(operand, ranges, seen);
+      };
+      if (seen.insert(atom).second && !std::ranges::all_of(atom->operands, is_safe)) return false;
+    }
+  }
+  return true;
+}
+
 // The bytes of shared memory that the accesses to each variable span. Branches are left out, since they may depend on
 // arguments.
 std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& body,
@@ -80,6 +94,7 @@ std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& bo
   const Analysis analysis = analyse(*variant.kernel->function, body);
   Ranges ranges(analysis, {.block = *variant.rule.block}, [](const Atom&) { return 0; });
   std::map<const Variable*, Range> spans;
+  std::set<const Atom*> seen;
   for (const Access& access : analysis.accesses) {
     const Variable* variable = variable_of(access);
     if (!variable) continue;
@@ -90,7 +105,7 @@ std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& bo
     };
     const Range range = ranges.of(access.address, {});
     if ((dependence.axes & ~Dependence::kThreads) || !std::ranges::all_of(dependence.loops, is_fixed) ||
-        range.low < 0 || !(range.high < kStaticSharedLimit))
+        range.low < 0 || !(range.high < kStaticSharedLimit) || !cannot_wrap(access.address, ranges, seen))
       refuse(access.line, fmt::format("it is not known how far this access to '{}' reaches", variable->name));
     Range& span = spans.try_emplace(variable, range).first->second;
     span = {std::min(span.low, range.low), std::max(span.high, range.high)};
@@ -120,21 +135,27 @@ void refuse_varying_starts(const Variant& variant, const Parts& parts) {
 }
 
 // The parts' sizes rest on the value of every macro and constant that an index may use.
-Nodes assertions_for(const NodePtr& body, const Variable& array) {
+NodePtr with_assertions(const NodePtr& body, const Variable& array) {
   const auto is_named = [](const Node& node) {
     return node.is(Kind::kConstant) && node.parsed && node.value && !literal_value(std::make_shared<Node>(node));
   };
-  std::set<std::string> known;
-  Nodes assertions;
-  visit(body, [&](const NodePtr& node) {
-    if (node->is(Kind::kDeclarator)) known.insert(node->variable->name);
-    const NodePtr hidden = node->callee ? find_node_or_in_callees(node->callee->body, is_named) : nullptr;
-    if (hidden || (is_named(*node) && !node->span))
-      refuse(node->line, "a constant inside a macro or a function may have another value in the next build");
-    if (is_named(*node) && known.emplace(node->span.text()).second)
-      assertions.push_back(layout_assertion(fmt::format("({}) == {}", node->span.text(), *node->value), array.name));
-  });
-  return assertions;
+  std::set<std::string> asserted;
+  Nodes statements;
+  for (const NodePtr& statement : Nodes(build::sequence(statements_of(body))->children)) {
+    statements.push_back(statement);
+    const Variables inner = statement->is(Kind::kDeclaration) ? Variables{} : effects_of(statement).declares;
+    visit(statement, [&](const NodePtr& node) {
+      const bool is_hidden = node->callee && find_node_or_in_callees(node->callee->body, is_named);
+      if (is_hidden ||
+          (is_named(*node) && (!node->span || std::ranges::count(inner, node->span.text(), &Variable::name) > 0)))
+        refuse(node->line,
+               "a constant in a macro, a function or an inner scope may have another value in the next build");
+      const std::string condition = is_named(*node) ? fmt::format("({}) == {}", node->span.text(), *node->value) : "";
+      if (!condition.empty() && asserted.insert(condition).second)
+        statements.push_back(layout_assertion(condition, array.name));
+    });
+  }
+  return build::block(statements);
 }
 
 void apply(const Step& step, Variant& variant) {
@@ -153,6 +174,7 @@ void apply(const Step& step, Variant& variant) {
                ? access.variable
                : nullptr;
   });
+
   const auto places = reach(variant, variant.body, [&](const Access& access) -> const Variable* {
     const Variable* pointer = pointer_of(access, parts);
     if ((pointer != nullptr) != (access.variable == array.get()))
@@ -170,7 +192,7 @@ void apply(const Step& step, Variant& variant) {
              fmt::format("'{}' is unused, or may reach another part of '{}'", pointer->name, array->name));
     part = part_for(*pointer, static_cast<std::int64_t>(sizes.at(part.get()).high) / pointer->type->element->bytes + 1);
   }
-  variant.body = build::with_prelude(with_parts(variant.body, *array, parts), assertions_for(variant.body, *array));
+  variant.body = with_parts(with_assertions(variant.body, *array), *array, parts);
 }
 
 }  // namespace

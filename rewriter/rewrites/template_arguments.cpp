@@ -55,7 +55,7 @@ std::string deduced(const std::string& name, const Node& call) {
 }  // namespace
 
 std::string TemplateArgument::definition() const {
-  if (declared == "class" || declared == "typename") return fmt::format("using {} = {};", name, words);
+  if (is_type()) return fmt::format("using {} = {};", name, words);
   return fmt::format("constexpr {} {} = {};", declared, name, words);
 }
 
@@ -64,7 +64,10 @@ std::optional<std::vector<TemplateArgument>> template_arguments(const Node& call
   const std::string_view definition = call.callee->text->whole.text();
   if (!definition.starts_with("template")) return arguments;
   const auto parameters = angled_list(definition, R"([\w\[])");
-  const auto written = call.span ? angled_list(call.span.text(), R"(\()") : std::nullopt;
+  // A macro that stands for the name may have arguments in it.
+  const auto written = call.span && call.span.text().starts_with(call.callee->name)
+                           ? angled_list(call.span.text(), R"(\()")
+                           : std::nullopt;
   if (!parameters || parameters->empty() || !written) return std::nullopt;
   for (const std::string& parameter : *parameters) {
     static const std::regex kParameter(R"(([\w\s:]*\w)\s+(\w+))");

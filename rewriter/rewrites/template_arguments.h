@@ -15,6 +15,7 @@ struct TemplateArgument {
   std::string declared;  // what stands before that name: `class`, `typename` or an integer type
   std::string words;
 
+  bool is_type() const { return declared == "class" || declared == "typename"; }
   // `using T = real;` or `constexpr int N = TILE;`
   std::string definition() const;
 };

@@ -39,6 +39,7 @@ std::string_view to_string(Path path) {
 std::string doubt_about(Path path) {
   switch (path) {
     case Path::kFallback: return "only the variant's fallback ran";
+    case Path::kUnknown: return "it is not known whether the tuned code ran";
     case Path::kOriginal: return "the diff runs the original kernel for it";
     default: return "";
   }

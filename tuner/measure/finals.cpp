@@ -195,6 +195,11 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
       }
       finalists.push_back(std::move(finalist));
     } catch (const VariantFailure& failure) {
+      if (check != nullptr && dynamic_cast<const Unverifiable*>(&failure) != nullptr) {
+        doubts_[check->name] = failure.what();
+        finalists.push_back(std::move(finalist));
+        continue;
+      }
       variant_of(search, finalist)
           .fail({failure.status(), fmt::format("in the patched file{}: {}",
                                                check != nullptr ? ", on " + check->name : "", failure.what())});
@@ -236,17 +241,11 @@ std::pair<Binary, Binary> Finals::unfused_pair(const Finalist& finalist) {
   return pair;
 }
 
-// On the smaller launch where that is sound, since a kernel runs many times slower under the sanitizer.
 void Finals::sanitize(const std::string& tool, std::vector<Finalist>& finalists, SearchResult& search) {
   using Outcome = SanitizerRun::Outcome;
   if (setup_.sanitizer == nullptr || finalists.empty()) return;
-  Resizing launch{setup_.launch.shape.grid, setup_.launch.arguments};
-  for (const Check& check : setup_.checks) {
-    const auto runs = [&](const Finalist& finalist) { return finalist.binary.rule.takes(check.launch.arguments); };
-    if (check.inputs.resized && doubts_[check.name].empty() && std::ranges::all_of(finalists, runs))
-      launch = *check.inputs.resized;
-  }
-  const Inputs inputs = Sanitizer::inputs_for(tool, setup_.gpu->inputs(), launch);
+  const Inputs inputs =
+      Sanitizer::inputs_for(tool, setup_.gpu->inputs(), {setup_.launch.shape.grid, setup_.launch.arguments});
 
   std::string& doubt = doubts_["a run under " + tool];
   if (const SanitizerRun run = setup_.sanitizer->run(tool, inputs, setup_.original.binary);

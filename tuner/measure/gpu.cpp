@@ -67,7 +67,7 @@ GpuLink& Gpu::worker() {
 // kFusedMultiplyAdd here means only that the floats are very close.
 Match Gpu::compare(const Binary& original, const Binary& variant) {
   if (const std::string instability = baseline(original).instability; !instability.empty()) {
-    throw VariantFailure(Status::kWrong, "cannot be verified: " + instability);
+    throw Unverifiable(instability);
   }
   return worker().call({{"do", "compare"}, {"binary", variant}}, limit_for(1));
 }

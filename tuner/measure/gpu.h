@@ -13,6 +13,12 @@
 
 namespace autotune::tuner {
 
+// The original differs from itself.
+class Unverifiable : public VariantFailure {
+ public:
+  explicit Unverifiable(const std::string& how) : VariantFailure(Status::kWrong, "cannot be verified: " + how) {}
+};
+
 // Replays a captured launch in a worker process, which is replaced after a fault or a deadline. A kernel that is wrong,
 // faults, hangs or does not fit throws VariantFailure.
 class Gpu {

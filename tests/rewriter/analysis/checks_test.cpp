@@ -47,7 +47,7 @@ TEST(SteeringFloats, AreFollowedToAddressesAndLoopBounds) {
 
 // The grid's x, then w, h and step.
 std::vector<int> ragged(const std::string& body, int w, int h, int step) {
-  rewriter::ModelLaunch launch{.shape = {.grid = {64, 2}, .block = {32}}};
+  rewriter::ModelLaunch launch{.shape = {.grid = {static_cast<unsigned>(w + 31) / 32, 2}, .block = {32}}};
   for (const int value : {w, h, step})
     std::memcpy(launch.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
   launch = kernel_with(body).kernel().ragged_launch(launch);
@@ -57,14 +57,31 @@ std::vector<int> ragged(const std::string& body, int w, int h, int step) {
   return numbers;
 }
 
+constexpr const char* kGuarded = "if (x < w && y < h) out[y * w + x] = step;";
+
 TEST(RaggedLaunch, ShrinksTheGridAndTheLargeBoundsToOddNumbers) {
-  EXPECT_THAT(ragged("if (x < w && y < h) out[y * w + x] = step;", 2048, 2, 1000), ElementsAre(43, 1299, 2, 1000));
+  EXPECT_THAT(ragged(kGuarded, 2048, 2, 1000), ElementsAre(43, 1299, 2, 1000));
+}
+
+TEST(RaggedLaunch, ReachesPastTheSmallerSize) {
+  for (const int size : {300, 1000, 2000, 4097, 10000000}) {
+    const std::vector<int> numbers = ragged(kGuarded, size, 2, 0);
+    EXPECT_GT(32 * numbers[0], numbers[1]) << size;
+    EXPECT_LT(numbers[1], size);
+  }
+}
+
+TEST(RaggedLaunch, KeepsTheOrderOfSizesAndTheirSmallDifferences) {
+  EXPECT_THAT(ragged(kGuarded, 2048, 2050, 0), ElementsAre(43, 1299, 1301, 0));
+  EXPECT_THAT(ragged(kGuarded, 64, 66, 0), ElementsAre(2, 64, 66, 0));
 }
 
 TEST(RaggedLaunch, KeepsWhatCouldMakeTwoThreadsStoreToOnePlace) {
   EXPECT_THAT(ragged("if (y < w) out[y * w + x] = 1;", 2048, 0, 0), ElementsAre(43, 2048, 0, 0));
-  EXPECT_THAT(ragged("for (int i = x; i < w; i += step) out[i] += 1;", 1 << 20, 0, 2048),
-              ElementsAre(43, 655379, 0, 2048));
+  EXPECT_THAT(
+      ragged("if (blockIdx.x < h) for (int i = 0; i < w; ++i) out[blockIdx.x * w + threadIdx.x] += 1;", 2048, 9, 0),
+      ElementsAre(43, 2048, 9, 0));
+  EXPECT_THAT(ragged("for (int i = x; i < w; i += step) out[i] += 1;", 2048, 0, 512), ElementsAre(43, 1299, 0, 512));
 }
 
 TEST(Probe, FlagsTheTunedSideOfEachCondition) {

@@ -122,6 +122,7 @@ TEST(Split, RefusesPartsThatMayMeet) {
   EXPECT_THAT(dynamic_tiles(kHalves, "sum += a[n];").refusal(kSplit), HasSubstr("how far"));
   EXPECT_THAT(dynamic_tiles(kHalves, "for (int i = 0; i < n; ++i) sum += a[i];").refusal(kSplit), HasSubstr("how far"));
   EXPECT_THAT(dynamic_tiles(kHalves, "for (int i = 0; i < t; ++i) sum += a[i];").refusal(kSplit), HasSubstr("how far"));
+  EXPECT_THAT(dynamic_tiles(kHalves, "sum += b[(threadIdx.x - 1) % 16 + 1];").refusal(kSplit), HasSubstr("how far"));
   EXPECT_THAT(dynamic_tiles(kHalves, "sum += memory[3];").refusal(kSplit), HasSubstr("'memory' is used other than"));
   EXPECT_THAT(dynamic_tiles(kHalves, "a = b;").refusal(kSplit), HasSubstr("is used other than"));
 }
@@ -155,9 +156,37 @@ TEST(Spellings, TemplateHelpersKeepTheWordsOfTheirArguments) {
   if (threadIdx.x == 0) out[blockIdx.x] = total;
 })");
   EXPECT_THAT(subject.patched("merge(block.x,2)"),
-              AllOf(HasSubstr("constexpr int N = THREADS;"), HasSubstr("using T = real;"),
+              AllOf(HasSubstr("constexpr int N = THREADS;"), HasSubstr("_T = real;"),
                     HasSubstr("real block_sum_result[blocks_x];"), HasSubstr("cta.sync();")));
   expect_tuned(subject, "merge(block.x,2) pad(partial,1,4)");
+}
+
+TEST(Spellings, TemplateArgumentsKeepTheirTypesAndMeanings) {
+  const auto calling = [](const std::string& call, const std::string& rival = "") {
+    return Subject(fmt::format(R"(#include "test_program.h"
+template <unsigned N, int M> __device__ float left(float* s, int t) {{ __syncthreads(); return t - 1 < N ? s[t - 1] + M : 0; }}
+{}
+#define WIDTH N
+__global__ void Kernel(float* out) {{
+  const int N = 8;
+  __shared__ float s[N];
+  s[threadIdx.x] = blockIdx.x + threadIdx.x;
+  out[blockIdx.x * N + threadIdx.x] = {}(s, threadIdx.x);
+}}
+int main() {{ Kernel<<<3, 8>>>(buffer<float>(24)); }})",
+                               rival, call));
+  };
+  expect_tuned(calling("left<N, 1>"), "merge(block.x,2)");
+  expect_tuned(calling("left<4, WIDTH>"), "merge(block.x,2)");
+  EXPECT_NE(calling("left<4, 1>", "template <> __device__ float left<32, 1>(float*, int) { return 0; }")
+                .refusal("merge(block.x,2)"),
+            "not refused");
+}
+
+TEST(Spellings, AnInnerNameDoesNotCaptureAStride) {
+  expect_tuned(product_with("const int s = 1; for (int i = 0; i < k; ++i) sum += a[i] * b[i]; "
+                            "for (int j = 0; j < k; ++j) { { const int s = j & 1; sum += *b * s; } b += s; }"),
+               "specialize(block,4,4,1) stage(i@7,4)");
 }
 
 TEST(Spellings, ATemplateParameterIsNeverHidden) {

@@ -79,6 +79,11 @@ TEST(DoubleBuffer, RefusesBarriersThatDoOtherWork) {
               HasSubstr("before the second barrier"));
 }
 
+TEST(DoubleBuffer, RefusesWhatAnotherBuildMayAdd) {
+  const Subject subject = product(tiled(kFill, std::string(kUse) + "\n#ifdef SCALED\nsum *= 2;\n#endif"));
+  EXPECT_THAT(subject.refusal("double-buffer(t@8)"), HasSubstr("#if"));
+}
+
 TEST(FullTiles, MakesTheChecksOfAllCopiesOnce) {
   const Subject subject = product(tiled(kFill));
   const std::string merged = "merge(block.x,2) merge(block.y,2) ";
