@@ -24,6 +24,7 @@ add_executable(tuner_test
   ranking_test.cpp
   report_test.cpp
   search_test.cpp
+  stack_guard_test.cpp
   terminal_test.cpp)
 target_link_libraries(tuner_test PRIVATE autotune_tuner autotune_test_support GTest::gtest_main GTest::gmock)
 add_dependencies(tuner_test cuda-autotune)

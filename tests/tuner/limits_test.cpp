@@ -22,13 +22,6 @@ class Limits : public ::testing::Test {
     return tool.run(words);
   }
 
-  ProcessResult run_with_stack(const std::string& kibibytes, const std::string& source) const {
-    tool.folder.write("k.cu", source);
-    return run_program(
-        {"sh", "-c", "ulimit -s " + kibibytes + "; exec \"$0\" k.cu --entry K --no-gpu --only pad", tool.program},
-        {tool.folder.path(), tool.settings});
-  }
-
   static std::string kernel(const std::string& body) { return "__global__ void K(int* p) {\n" + body + "\n}\n"; }
 
   static void expect_refusal(const ProcessResult& result, const std::string& words) {
@@ -46,20 +39,18 @@ TEST_F(Limits, AFileThatIsEmptyBinaryOrTooLarge) {
 }
 
 TEST_F(Limits, Nesting) {
+  EXPECT_EQ(run(kernel("*p = *p" + repeated(" + 1", 1000) + ";")).status, 0);
   expect_refusal(run(kernel(repeated("while (*p) ", 33) + "--*p;")), "loops more than 32 deep");
   expect_refusal(run("#define MORE + 1 + 1\n" + kernel("*p = *p" + repeated(" MORE", 520) + ";")),
                  "k.cu:2: the code that starts here nests statements and expressions more than 1024 deep");
 }
 
-TEST_F(Limits, NestingJustWithinTheLimitIsTunedWhateverTheStacksSize) {
-  const ProcessResult result =
-      run_with_stack("$(ulimit -Hs)", kernel(repeated("if (*p == 1) *p = 2; else\n", 1000) + "*p = 3;"));
-  EXPECT_EQ(result.status, 0) << result.errors;
-}
-
 TEST_F(Limits, NestingThatClangItselfCannotFollow) {
-  expect_refusal(run_with_stack("8192", kernel("*p = " + repeated("!", 200'000) + "*p;")),
-                 "k.cu is nested too deeply to be parsed");
+  tool.folder.write("k.cu", kernel("*p = " + repeated("!", 200'000) + "*p;"));
+  // The stack's size is fixed, because one without a limit would hold it.
+  const ProcessResult result = run_program({"sh", "-c", "ulimit -s 8192; exec \"$0\" k.cu --list", tool.program},
+                                           {tool.folder.path(), tool.settings});
+  expect_refusal(result, "k.cu is nested too deeply to be parsed");
 }
 
 TEST_F(Limits, ASpecOrARecipeThatIsTooLarge) {

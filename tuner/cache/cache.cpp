@@ -82,7 +82,7 @@ void Cache::revoke() const {
 // The key's file. Empty if this cache keeps nothing.
 fs::path Cache::use(const json& key) const {
   if (!store_) return {};
-  const fs::path file = store_->folder / (kEntryPrefix + digest(cbor_of({kFormat, scope_}) + cbor_of(key)));
+  fs::path file = store_->folder / (kEntryPrefix + digest(cbor_of({kFormat, scope_}) + cbor_of(key)));
   if (!uses_) return file;
   const std::scoped_lock lock(store_->mutex);
   uses_->files.insert(file);

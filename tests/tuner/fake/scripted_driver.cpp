@@ -12,7 +12,7 @@ namespace autotune::testing {
 namespace {
 
 void run(KernelRule::Act act, void** arguments) {
-  while (act == KernelRule::kHang) pause();
+  if (act == KernelRule::kHang) pause();  // until it is killed
   // A tuned kernel may take the original's grid first, whose extents are far below any address.
   const bool takes_grid = *static_cast<std::uint64_t*>(arguments[0]) >> 44 == 0;
   char* output = *static_cast<char**>(arguments[takes_grid ? 1 : 0]);
