@@ -75,7 +75,7 @@ std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& arr
   if (!declarator) refuse(array.line, fmt::format("'{}' is declared outside the kernel", array.name));
   if (array.type->extent == 0)
     refuse(array.line, fmt::format("'{}' is dynamic shared memory, which keeps its size", array.name));
-  if (std::cmp_not_equal(declarator->children.size() - 1, rank(*array.type)))
+  if (std::cmp_not_equal(declarator->children.size() - 1, rank(*declarator->type)))
     refuse(array.line, fmt::format("the dimensions of '{}' are in a typedef", array.name));
   std::vector<Dimension> dimensions;
   for (const Type* type = declarator->type.get(); type->is_array(); type = type->element.get())

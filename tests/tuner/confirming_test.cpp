@@ -12,7 +12,7 @@ using ::testing::Not;
 class Confirming : public FakeGpu {
  protected:
   std::string output_of(std::vector<std::string> words = {"--recipe", "pad(tile,1)"}) {
-    words.insert(words.begin(), {"--grid=8,8", "--block=32,32", "--arg=side=256"});
+    words.insert(words.begin(), {"--grid=16,16", "--block=32,32", "--arg=side=512"});
     const ProcessResult result = run(words);
     EXPECT_EQ(result.status, 0) << result.errors;
     return result.output;
@@ -24,11 +24,11 @@ class Confirming : public FakeGpu {
         {"samples", {std::vector(15, 20.0), std::vector(15, 10.0)}},
         {"checks", {{{"match", 0}, {"difference", ""}}, {{"match", 0}, {"difference", difference}}}},
         {"state",
-         {{"busy_share", busy_share}, {"megahertz", megahertz}, {"peak_megahertz", 1980}, {"empty_microseconds", 9}}}};
+         {{"busy_share", busy_share}, {"megahertz", megahertz}, {"peak_megahertz", 1980}, {"empty_microseconds", 30}}}};
     script.requests = {{{{"do", "confirm"}}, RequestRule::kReply, {{"result", result}}}};
   }
 
-  static json on_ragged(const char* task) { return {{"do", task}, {"inputs", {{"resized", {{"grid", {{"x", 7}}}}}}}}; }
+  static json on_ragged(const char* task) { return {{"do", task}, {"inputs", {{"resized", {{"grid", {{"x", 13}}}}}}}}; }
 };
 
 TEST_F(Confirming, NamesEachCheckAndTheCachesState) {
@@ -60,7 +60,7 @@ TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyAfterTheTiming) {
 TEST_F(Confirming, ReportsABusyAndThrottledGpuAndAShortKernel) {
   confirm_with("", 0.5, 900);
   EXPECT_THAT(output_of(), AllOf(HasSubstr("other work took 50% of its time"), HasSubstr("900 of its 1980 MHz"),
-                                 HasSubstr("the 9.0 us that even an empty kernel takes")));
+                                 HasSubstr("the 30.0 us that even an empty kernel takes")));
 }
 
 TEST_F(Confirming, SaysWhenOnlyTheFallbackRan) {

@@ -44,7 +44,7 @@ TEST_F(LaunchesOnGpu, ABareKernelIsTunedFromItsNameAlone) {
   tool.folder.write("k.cu", bare_transpose());
   const ProcessResult result = tune("Transpose");
   expect_faster(result, "inferred");
-  EXPECT_THAT(result.output, HasSubstr("Verified on perturbed floats; the tuned launch"));
+  EXPECT_THAT(result.output, HasSubstr("ragged launch; perturbed floats; the tuned launch."));
 }
 
 TEST_F(LaunchesOnGpu, IndicesFromDataNeedTheUsersWord) {
@@ -62,7 +62,7 @@ TEST_F(LaunchesOnGpu, BrokenHostCodeIsTunedFromASpecAndAWeakCheckIsNamed) {
   const ProcessResult result = tune("Transpose", {"--arg", "side=2048", "--arg", "in={fill=nan}", "--use_fast_math"});
   expect_faster(result, "spec");
   EXPECT_THAT(result.output, AllOf(HasSubstr("misspelt"), HasSubstr("the tuned launch proves little"),
-                                   HasSubstr("Verified on perturbed floats")));
+                                   HasSubstr("perturbed floats.")));
 }
 
 TEST_F(LaunchesOnGpu, ATemplateThatTheFileNeverLaunchesIsTuned) {
