@@ -174,7 +174,7 @@ std::optional<Recipe> split_steps(Survey& survey) {
   for (const VariablePtr& array : shared_arrays(variant.body)) {
     if (rank(*array->type) != 1 || !has_its_address_taken(variant.body, *array)) continue;
     const Recipe shared = fixed_shared_steps(survey);
-    const Recipe steps =
+    Recipe steps =
         (shared.empty() ? with_fixed_block(survey, {}) : shared) + Recipe{{"split", {array_name(variant, *array)}}};
     if (survey.relative_cost(steps)) return steps;
   }
