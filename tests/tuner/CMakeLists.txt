@@ -44,7 +44,7 @@ add_executable(fault_test
   names_test.cpp
   rerun_test.cpp
   variant_faults_test.cpp)
-target_link_libraries(fault_test PRIVATE fake_gpu)
+target_link_libraries(fault_test PRIVATE fake_gpu autotune_runtime)
 gtest_discover_tests(fault_test)
 
 add_executable(explain_command_test explain_command_test.cpp)

@@ -1,4 +1,5 @@
 // The finals, on the fake GPU.
+#include "runtime/toolkit.h"
 #include "tests/tuner/fake/fake_gpu.h"
 
 namespace autotune::testing {
@@ -71,6 +72,42 @@ TEST_F(Confirming, SaysWhenOnlyTheFallbackRan) {
   })");
   EXPECT_THAT(output_of({"--recipe", "merge(x,4) vectorize(threads)"}),
               HasSubstr("the tuned launch proves little: only the variant's fallback ran"));
+}
+
+// A toolkit whose sanitizer finds a race in the runs under racecheck from the given one on. The original's is the
+// first.
+class Sanitizing : public Confirming {
+ protected:
+  void find_races_from(int run) {
+    namespace fs = std::filesystem;
+    const runtime::Toolkit real = runtime::Toolkit::find();
+    const fs::path root = home.path() / "toolkit";
+    fs::create_directories(root / "bin");
+    for (const fs::path& part : fs::directory_iterator(real.root))
+      if (part.filename() != "bin") fs::create_symlink(part, root / part.filename());
+    home.write("toolkit/bin/nvcc", "#!/bin/sh\nexec '" + real.nvcc().string() + "' \"$@\"\n");
+    home.write("toolkit/bin/compute-sanitizer", R"(#!/bin/sh
+[ "$2" = racecheck ] && echo >>"$0.runs" && [ $(wc -l <"$0.runs") -ge )" +
+                                                    std::to_string(run) + R"( ] &&
+  echo "========= Error: Race reported"
+echo "========= ERROR SUMMARY: 0 errors"
+)");
+    for (const fs::path& program : fs::directory_iterator(root / "bin")) fs::permissions(program, fs::perms::owner_all);
+    tool.settings["PATH"] = (root / "bin").string() + ":" + std::getenv("PATH");
+  }
+};
+
+TEST_F(Sanitizing, RejectsAVariantWithARace) {
+  find_races_from(2);
+  EXPECT_THAT(output_of({"--recipe", "pad(tile,1)", "--sanitize"}), HasSubstr("No change"));
+  EXPECT_THAT(variant("pad(tile,1)")["detail"], HasSubstr("racecheck: Error: Race reported"));
+}
+
+TEST_F(Sanitizing, TakesNoVerdictWhereTheOriginalHasOne) {
+  find_races_from(1);
+  EXPECT_THAT(output_of({"--recipe", "pad(tile,1)", "--sanitize"}),
+              AllOf(HasSubstr("2.00x faster"), HasSubstr("racecheck proves little: the original itself fails"),
+                    HasSubstr("a run under memcheck")));
 }
 
 TEST_F(Confirming, TimesTheOriginalAsItsOwnRival) {
