@@ -74,6 +74,7 @@ add_library(autotune_tuner STATIC
   cli/shipping.cpp
   cli/source_files.cpp
   cli/tune.cpp
+  cli/versions.cpp
   measure/bench.cpp
   measure/caveats.cpp
   measure/checks.cpp

@@ -110,6 +110,21 @@ TEST_F(Sanitizing, TakesNoVerdictWhereTheOriginalHasOne) {
                     HasSubstr("a run under memcheck")));
 }
 
+TEST_F(Confirming, FailsAProjectsCheckOnlyForALargeEnoughGain) {
+  EXPECT_EQ(tune({"--recipe", "pad(tile,1)", "--fail-if-faster", "101"}).status, 0);
+  const ProcessResult result = tune({"--recipe", "pad(tile,1)", "--fail-if-faster", "99"});
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.output, HasSubstr("the diff is 100% faster"));
+  EXPECT_THAT(tool.read("out/best.diff"), HasSubstr("32 + 1"));
+  EXPECT_EQ(tune({"--fail-if-faster", "5", "--no-gpu"}).status, 2);
+  EXPECT_EQ(tune({"--fail-if-faster=-1"}).status, 2);
+}
+
+TEST_F(Confirming, NamesTheVersionsInUse) {
+  EXPECT_THAT(run({"--version"}).output,
+              AllOf(HasSubstr("\nClang 22."), HasSubstr("\nNVRTC 13."), HasSubstr("\nDriver for CUDA 13.0")));
+}
+
 TEST_F(Confirming, TimesTheOriginalAsItsOwnRival) {
   EXPECT_THAT(output_of({"--recipe", "original"}), HasSubstr("No change"));
   EXPECT_EQ(tool.report()["finalists"][0]["speedup"]["median"], 1);

@@ -47,8 +47,9 @@ po::options_description visible_options() {
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
   add("no-cache", "build and measure afresh, and store nothing");
+  add("fail-if-faster", po::value<double>()->value_name("PERCENT"), "exit with 3 if the winner is this much faster");
   add("help,h", "show this text");
-  add("version", "show the version");
+  add("version", "show the versions of the tool, Clang, NVRTC and the driver");
   return options;
 }
 
@@ -200,6 +201,12 @@ Options parse_options(const Words& words) {
     options.program.assign(dashes + 1, words.end());
     if (options.program.empty()) throw InputError("name the program to capture from after --");
     if (options.launch.any()) throw InputError("give the launch in one way: by a program after --, or by a spec");
+  }
+  options.fail_if_faster = value_of<double>(values, "fail-if-faster");
+  if (const auto percent = options.fail_if_faster) {
+    if (!std::isfinite(*percent) || *percent < 0) throw InputError("--fail-if-faster takes a percentage of 0 or more");
+    if (options.no_gpu || options.explain)
+      throw InputError("--fail-if-faster needs timed variants, so it does not go with --no-gpu or --explain");
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
   for (const char* name : {"apply", "recipe", "only", "skip", "keep-launch", "budget", "sanitize"}) {

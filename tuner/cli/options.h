@@ -31,6 +31,7 @@ struct Options {
   bool apply = false;
   bool sanitize = false;
   bool warm_l2 = false;
+  std::optional<double> fail_if_faster;  // in percent
   bool no_cache = false;
   // Each option that can change a result, as it was typed. The cache goes by this, so it cannot miss a new one.
   std::map<std::string, std::vector<std::string>> typed;

@@ -80,6 +80,17 @@ class Run {
     hand_over();
   }
 
+  int exit_status() {
+    constexpr int kCouldBeFaster = 3;
+    const Finalist* winner = report_.winner();
+    if (!options_.fail_if_faster || winner == nullptr) return 0;
+    const double percent = 100 * (winner->confirmation->speedup.median - 1);
+    if (percent < *options_.fail_if_faster) return 0;
+    say(fmt::format("Failing: the diff is {:.0f}% faster, and --fail-if-faster is {:g}.", percent,
+                    *options_.fail_if_faster));
+    return kCouldBeFaster;
+  }
+
  private:
   void say(const std::string& line) {
     interruption_.hold_off().unlock();
@@ -103,6 +114,9 @@ class Run {
     try {
       device = runtime::Device::first();
     } catch (const runtime::Error& error) {
+      // A project's check must not pass because nothing was timed.
+      if (options_.fail_if_faster)
+        throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));
       note(fmt::format("No GPU ({}). {}", error.what(),
                        options_.explain ? "Nothing is run." : "Variants are compiled, but not run or timed."));
       return;
@@ -355,10 +369,12 @@ class Run {
 
 }  // namespace
 
-void tune(const Options& options, std::ostream& out) {
+int tune(const Options& options, std::ostream& out) {
   OutputFolder outputs(options.out, options.explain);
   try {
-    Run(options, outputs, out).from_source_to_diff();
+    Run run(options, outputs, out);
+    run.from_source_to_diff();
+    return run.exit_status();
   } catch (const std::exception&) {
     out << outputs.give_up() << std::flush;
     throw;

@@ -7,7 +7,8 @@
 namespace autotune::tuner {
 
 // These throw rewriter::InputError for what the user can mend, and anything else if the tool or the GPU failed.
-void tune(const Options& options, std::ostream& out);
+// The first gives the exit status.
+int tune(const Options& options, std::ostream& out);
 void list(const Options& options, std::ostream& out);
 
 }  // namespace autotune::tuner
