@@ -183,6 +183,26 @@ int main() {{ Kernel<<<3, 8>>>(buffer<float>(24)); }})",
             "not refused");
 }
 
+TEST(Spellings, AnArgumentThatAnotherBuildMayConvertGetsItsOwnVariable) {
+  const Subject subject(R"(typedef float wide;
+template <class T> __device__ T square(T value) { __syncthreads(); return value * value; }
+__global__ void Kernel(wide* out, const float* in) {
+  const float own = in[blockIdx.x * blockDim.x + threadIdx.x];
+  out[blockIdx.x * blockDim.x + threadIdx.x] = square<wide>(own);
+})");
+  EXPECT_THAT(subject.patched("merge(block.x,2)"),
+              AllOf(HasSubstr("using T = wide;"), HasSubstr("value[c] * value[c]")));
+}
+
+TEST(Spellings, ACounterThatMayWrapInAnotherBuildKeepsItsTest) {
+  const Subject subject = product_with("typedef int ring; for (ring i = m - 7; i != k; ++i) sum += a[i] * b[i];");
+  EXPECT_THAT(subject.refusal("specialize(block,4,4,1) stage(i@7,4)"), HasSubstr("there is no loop i@7"));
+}
+
+TEST(Split, AssertsALocalConstantAfterItsDeclaration) {
+  expect_tuned(dynamic_tiles("enum { kArea = 16 }; float *a = memory, *b = memory + kArea;"), kSplit);
+}
+
 TEST(Spellings, AnInnerNameDoesNotCaptureAStride) {
   expect_tuned(product_with("const int s = 1; for (int i = 0; i < k; ++i) sum += a[i] * b[i]; "
                             "for (int j = 0; j < k; ++j) { { const int s = j & 1; sum += *b * s; } b += s; }"),

@@ -84,6 +84,27 @@ TEST(DoubleBuffer, RefusesWhatAnotherBuildMayAdd) {
   EXPECT_THAT(subject.refusal("double-buffer(t@8)"), HasSubstr("#if"));
 }
 
+TEST(DoubleBuffer, AssertsThatBothBuffersStayAligned) {
+  const Subject subject(R"(#define HALO 4
+__global__ void Kernel(float* out, const float4* in, int n) {
+  __shared__ __align__(16) float tile[128 + HALO];
+  float sum = 0;
+  for (int t = 0; t < n; ++t) {
+    *(float4*)&tile[4 * threadIdx.x] = in[t * 32 + threadIdx.x];
+    __syncthreads();
+    sum += tile[127 - threadIdx.x];
+    __syncthreads();
+  }
+  out[threadIdx.x] = sum;
+})");
+  EXPECT_THAT(subject.patched("double-buffer(t@5)"), HasSubstr("static_assert(sizeof(tile[0]) % 16 == 0"));
+}
+
+TEST(FullTiles, KeepsAConversionThatTheOtherSideCauses) {
+  const Subject subject = product(tiled("a[ty][tx] = row < m ? ((const short*)A)[row] : 0.0f; b[ty][tx] = 1;"));
+  EXPECT_THAT(subject.patched("specialize(block,4,4,1) merge(thread.y,2) full-tiles(t@8)"), HasSubstr("= true ? "));
+}
+
 TEST(FullTiles, MakesTheChecksOfAllCopiesOnce) {
   const Subject subject = product(tiled(kFill));
   const std::string merged = "merge(block.x,2) merge(block.y,2) ";
