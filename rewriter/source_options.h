@@ -1,10 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace autotune::rewriter {
+
+struct Project;
 
 // A file, and how nvcc would compile it.
 struct SourceOptions {
@@ -18,6 +22,12 @@ struct SourceOptions {
 
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/
   std::filesystem::path clang_resources;  // holds include/ with Clang's own headers
+
+  // By absolute path, the text that a parse takes in place of what is on the disk. The files must exist.
+  std::map<std::filesystem::path, std::string> overlay;
+
+  // The build that the file is a part of, if it is known. See project.h.
+  std::shared_ptr<const Project> project;
 };
 
 }  // namespace autotune::rewriter

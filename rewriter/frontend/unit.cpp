@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "rewriter/frontend/dialect.h"
+#include "rewriter/frontend/overlay.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -113,7 +114,8 @@ Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const st
       made_up_files_{{kPreludeName, kPrelude + dialect_macros()}},
       errors_(std::make_unique<ErrorLog>()) {
   const std::string path = std::filesystem::absolute(options.file).string();
-  const auto bytes = llvm::MemoryBuffer::getFile(path);
+  const auto disk = overlaid_disk(options.overlay);
+  const auto bytes = disk->getBufferForFile(path);
   if (!bytes) throw InputError(fmt::format("cannot read {}: {}", options.file.string(), bytes.getError().message()));
 
   std::string code = (*bytes)->getBuffer().str();
@@ -123,7 +125,7 @@ Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const st
     errors_->errors.clear();
     ast_ = clang::tooling::buildASTFromCodeWithArgs(
         code, clang_arguments(options), path, "cuda-autotune", std::make_shared<clang::PCHContainerOperations>(),
-        clang::tooling::getClangStripDependencyFileAdjuster(), made_up_files_, errors_.get());
+        clang::tooling::getClangStripDependencyFileAdjuster(), made_up_files_, errors_.get(), disk);
   };
 
   // A header that only the host code needs may be missing. Clang stops at each, and gets an empty one in its place.

@@ -60,6 +60,19 @@ TEST_F(CompileCommands, TheCommandLineGoesOnTop) {
   EXPECT_EQ(options.source.standard, "c++20");
 }
 
+TEST_F(CompileCommands, ListsEveryUnitWithItsLanguage) {
+  folder.write("build/compile_commands.json", R"([{"directory": ".", "file": "../k.cu", "command": "nvcc -DA"},
+      {"directory": ".", "file": "host.cpp", "command": "nvcc -Iinc"},
+      {"directory": ".", "file": "device.cpp", "arguments": ["nvcc", "-x", "cu"]},
+      {"directory": ".", "file": "../k.cu", "command": "g++ -x c++"}])");
+  const std::vector<BuildUnit> units = list_units(build);
+  const auto is_cuda = [](bool value) { return ::testing::Field(&BuildUnit::is_cuda, value); };
+  ASSERT_THAT(units, ElementsAre(is_cuda(true), is_cuda(false), is_cuda(true), is_cuda(false)));
+  EXPECT_EQ(units[0].flags.source.file, file);
+  EXPECT_THAT(units[0].flags.source.defines, ElementsAre("A"));
+  EXPECT_THAT(units[1].flags.source.include_dirs, ElementsAre(build + "/inc"));
+}
+
 TEST_F(CompileCommands, EachMistakeIsNamed) {
   expect_rejected("there is no");
   write(R"("command": "nvcc -optf absent.rsp")");

@@ -161,6 +161,51 @@ class NvccWords {
   std::size_t at_ = 0;
 };
 
+struct Command {
+  fs::path folder;
+  fs::path file;
+  Words words;
+};
+
+fs::path database_file(const fs::path& database) {
+  return fs::is_directory(database) ? database / "compile_commands.json" : database;
+}
+
+std::vector<Command> read_commands(const fs::path& database) {
+  const fs::path path = database_file(database);
+  if (!fs::is_regular_file(path)) {
+    throw InputError("there is no " + path.string() + "; CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
+  }
+  std::vector<Command> commands;
+  try {
+    for (const nlohmann::json& entry : nlohmann::json::parse(read_file(path))) {
+      const fs::path folder = fs::absolute(path).parent_path() / entry.at("directory").get<std::string>();
+      commands.push_back(
+          {folder, fs::weakly_canonical(folder / entry.at("file").get<std::string>()),
+           entry.contains("arguments") ? entry["arguments"].get<Words>() : split_words(entry.at("command"))});
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
+  }
+  return commands;
+}
+
+BuildFlags flags_of(const Command& command) {
+  BuildFlags flags{.source = {.file = command.file}};
+  NvccWords(command.words, command.folder, flags).read();
+  return flags;
+}
+
+bool is_cuda(const Command& command) {
+  std::string language = command.file.extension() == ".cu" ? "cu" : "";
+  for (std::size_t at = 0; at < command.words.size(); ++at) {
+    const std::string& word = command.words[at];
+    if ((word == "-x" || word == "--x") && at + 1 < command.words.size()) language = command.words[at + 1];
+    if (word == "-x=cu" || word == "--x=cu" || word == "-xcuda") language = "cu";
+  }
+  return language == "cu" || language == "cuda";
+}
+
 }  // namespace
 
 void BuildFlags::define(const std::string& definition) {
@@ -173,25 +218,17 @@ void BuildFlags::undefine(const std::string& name) {
 }
 
 BuildFlags read_compile_commands(const fs::path& database, const fs::path& file) {
-  const fs::path path = fs::is_directory(database) ? database / "compile_commands.json" : database;
-  if (!fs::is_regular_file(path)) {
-    throw InputError("there is no " + path.string() + "; CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
-  }
   const fs::path wanted = fs::weakly_canonical(fs::absolute(file));
-  try {
-    for (const nlohmann::json& entry : nlohmann::json::parse(read_file(path))) {
-      const fs::path folder = fs::absolute(path).parent_path() / entry.at("directory").get<std::string>();
-      if (fs::weakly_canonical(folder / entry.at("file").get<std::string>()) != wanted) continue;
-      BuildFlags flags;
-      Words words = entry.contains("arguments") ? entry["arguments"].get<Words>() : split_words(entry.at("command"));
-      NvccWords(std::move(words), folder, flags).read();
-      return flags;
-    }
-  } catch (const nlohmann::json::exception& error) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
-  }
+  for (const Command& command : read_commands(database))
+    if (command.file == wanted) return flags_of(command);
   throw InputError(fmt::format("{} has no command for {}. For a kernel in a header, name a file that includes it.",
-                               path.string(), file.string()));
+                               database_file(database).string(), file.string()));
+}
+
+std::vector<BuildUnit> list_units(const fs::path& database) {
+  std::vector<BuildUnit> units;
+  for (const Command& command : read_commands(database)) units.push_back({is_cuda(command), flags_of(command)});
+  return units;
 }
 
 }  // namespace autotune::tuner

@@ -24,4 +24,12 @@ struct BuildFlags {
 // rewriter::InputError.
 BuildFlags read_compile_commands(const std::filesystem::path& database, const std::filesystem::path& file);
 
+struct BuildUnit {
+  bool is_cuda = false;  // and not C or C++, whatever its compiler is
+  BuildFlags flags;      // `flags.source.file` is its absolute path
+};
+
+// In the database's order. A file that is compiled twice is listed twice. Throws rewriter::InputError.
+std::vector<BuildUnit> list_units(const std::filesystem::path& database);
+
 }  // namespace autotune::tuner
