@@ -76,6 +76,8 @@ struct ConstantTable {
   bool is_declared_device = false;
 };
 
+struct Surroundings;
+
 struct ParsedKernel {
   std::deque<SourceFile> files;
   std::shared_ptr<const Function> function;
@@ -84,6 +86,7 @@ struct ParsedKernel {
   std::set<std::string> static_locals;  // the names of those that only their own function can name
   std::vector<ConstantTable> constant_tables;
   Definition definition;
+  std::shared_ptr<const Surroundings> surroundings;  // see frontend/surroundings.h
   Slice slice;
   bool has_main = false;
   bool has_launch_bounds = false;
