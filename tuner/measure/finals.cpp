@@ -124,8 +124,8 @@ Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) 
   Builds builds;
   if (setup_.original.file)
     builds.file = setup_.nvcc.build_patched(setup_.kernel.files(), finalist.patch.files, contraction);
-  // A template that nothing launches is not instantiated in the file.
-  const bool is_missing = builds.file && !finalist.patch.launcher_to_call.empty() &&
+  // A template that the file does not launch is not instantiated in it.
+  const bool is_missing = builds.file && !finalist.patch.tuned_kernel.empty() &&
                           std::ranges::none_of(builds.file->kernels, [&](const CompiledKernel& kernel) {
                             return has_unqualified_name(kernel.mangled, finalist.patch.tuned_kernel);
                           });
