@@ -1,6 +1,7 @@
 #include "rewriter/analysis/accesses.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "rewriter/analysis/interpreter.h"
 
@@ -39,6 +40,21 @@ std::string name_of(const Access& access) {
   }
   if (!access.variable) return part && part->variable ? part->variable->name + members : "memory";
   return access.variable->name + (part && part->variable.get() == access.variable ? members : "");
+}
+
+std::string stem_of(const Access& access) {
+  std::string name = name_of(access);
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
+std::string field_name(const KernelInfo& info, const Atom& parameter) {
+  const Parameter& whole = info.parameters.at(parameter.first);
+  for (const PointerField& field : whole.pointers)
+    if (std::cmp_equal(field.offset, parameter.second)) return field.name;
+  for (const ScalarField& field : whole.scalars)
+    if (std::cmp_equal(field.offset, parameter.second)) return field.name;
+  return {};
 }
 
 }  // namespace autotune::rewriter

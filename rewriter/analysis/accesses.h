@@ -3,9 +3,11 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "rewriter/analysis/index.h"
+#include "rewriter/kernel_info.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {
@@ -82,5 +84,10 @@ bool may_alias(const Access& left, const Access& right);
 
 // For messages: the array's or pointer's name.
 std::string name_of(const Access& access);
+// The same as a part of a variable's name.
+std::string stem_of(const Access& access);
+
+// The field that a kParameter atom stands for. Empty if it is none of KernelInfo's.
+std::string field_name(const KernelInfo& info, const Atom& parameter);
 
 }  // namespace autotune::rewriter

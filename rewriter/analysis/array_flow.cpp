@@ -31,9 +31,7 @@ NodePtr addressable(NodePtr object) {
 
 // A member of a packed struct may lie at any address.
 bool is_packed(const Node& object) {
-  const bool is_part = object.is(Kind::kParen) || object.is(Kind::kMember) ||
-                       (object.is(Kind::kSubscript) && object[0]->type->is_array());
-  if (!is_part) return false;
+  if (!object.selects_part()) return false;
   return (object.is(Kind::kMember) && object[0]->type->alignment < object.type->alignment) || is_packed(*object[0]);
 }
 
@@ -63,7 +61,7 @@ class Tracer {
     }
     for (const Variable* pointer : pointers_) {
       refuse_hidden_use(*pointer);
-      const bool is_parameter = std::ranges::count(function_.parameters, pointer, &VariablePtr::get) > 0;
+      const bool is_parameter = function_.has_parameter(pointer);
       if (pointer->escaped || pointer->storage != Storage::kPrivate || (is_parameter && !given.contains(pointer)))
         refuse_mixed(pointer->line);
     }
@@ -147,9 +145,7 @@ class Tracer {
     if (node.is(Kind::kConditional) && points_inside(node) && (is_foreign(node[1]) || is_foreign(node[2])))
       refuse_mixed(node.line);
 
-    const bool is_access =
-        node.is(Kind::kLoad) || node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify);
-    if (is_access && is_inside(*node[0])) add_object(addressable(node[0]));
+    if (node.is_access() && is_inside(*node[0])) add_object(addressable(node[0]));
     if (node.is(Kind::kUnevaluated) && is_inside(*node[0]) && node[0]->type->is_array()) flow_.measured = node.line;
     // A template may deduce the size from such an address, which is no decay.
     if (node.is(Kind::kAddress) && without_parens(node[0])->variable.get() == &array_ &&
@@ -221,11 +217,9 @@ ArrayFlow trace_array(const Function& kernel, const NodePtr& body, const Variabl
 
 std::vector<VariablePtr> shared_arrays(const NodePtr& body) {
   std::vector<VariablePtr> arrays;
-  find_node_or_in_callees(body, [&](const Node& node) {
-    const bool is_shared =
-        node.variable && node.variable->storage == Storage::kShared && node.variable->type->is_array();
-    if (is_shared && std::ranges::count(arrays, node.variable) == 0) arrays.push_back(node.variable);
-    return false;
+  visit_with_callees(body, [&](const Node& node) {
+    if (node.names_shared() && node.variable->type->is_array() && std::ranges::count(arrays, node.variable) == 0)
+      arrays.push_back(node.variable);
   });
   return arrays;
 }

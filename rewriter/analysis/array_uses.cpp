@@ -25,10 +25,7 @@ class UseFinder {
  private:
   // Whether the node at `depth` selects a part of the one below it.
   bool selects_part(std::size_t depth) const {
-    const Node& node = *path_[depth];
-    const bool selects =
-        node.is(Kind::kParen) || node.is(Kind::kMember) || (node.is(Kind::kSubscript) && node[0]->type->is_array());
-    return selects && node[0] == path_[depth + 1];
+    return path_[depth]->selects_part() && (*path_[depth])[0] == path_[depth + 1];
   }
 
   bool is_atomic_operand(std::size_t depth) const {

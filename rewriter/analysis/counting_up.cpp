@@ -11,57 +11,34 @@
 namespace autotune::rewriter {
 namespace {
 
-bool changes(const Node& node, const Variable* variable) {
-  return (node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify)) &&
-         root_variable(node[0]) == variable;
-}
-
-int count_changes(const NodePtr& tree, const Variable* variable) {
-  int count = 0;
-  visit(tree, [&](const NodePtr& node) { count += changes(*node, variable) ? 1 : 0; });
-  return count;
-}
-
-bool is_own(const Variable* variable) {
-  return variable && variable->storage == Storage::kPrivate && !variable->escaped && !variable->hidden_use;
-}
-
 // Whether each run of the statement adds one to the variable, once.
 bool increments(const NodePtr& node, const Variable* variable) {
-  if (changes(*node, variable))
+  if (writes(*node, variable))
     return node->is(Kind::kIncrement, "++") || (node->is(Kind::kAssign, "+=") && literal_value((*node)[1]) == 1);
-  const bool chooses = node->is(Kind::kConditional) || node->is(Kind::kBinary, "&&") || node->is(Kind::kBinary, "||") ||
-                       node->is(Kind::kUnevaluated);
+  const bool chooses = node->may_skip_operand() || node->is(Kind::kUnevaluated);
   const bool is_straight = node->is_statement() ? node->kind <= Kind::kExpression : !chooses;
   return is_straight &&
          std::ranges::any_of(node->children, [&](const NodePtr& part) { return increments(part, variable); });
 }
 
-NodePtr declarator_in(const NodePtr& tree, const Variable* variable) {
-  return find_node(tree,
-                   [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == variable; });
-}
-
 // Whether some loop holds `loop` but not the variable's declaration, so that the variable keeps its value between runs.
 bool is_carried(const NodePtr& body, const NodePtr& loop, const Variable* variable) {
   return nullptr != find_node(body, [&](const Node& node) {
-           const NodePtr inside = node.is_loop() ? node[node.is(Kind::kDo) ? 0 : 3] : nullptr;
-           return inside && find_node(inside, [&](const Node& each) { return &each == loop.get(); }) &&
-                  !declarator_in(inside, variable);
+           return node.is_loop() && contains(node.loop_body(), loop) && !declarator_of(node.loop_body(), *variable);
          });
 }
 
 // The `n` of a loop whose pointer runs from some `start` to `start + n`.
 NodePtr distance_to_end(const Variant& variant, const NodePtr& body, const NodePtr& loop, const Node& test) {
   const Variable* pointer = loaded_variable(test[0]);
-  const NodePtr declarator = declarator_in(body, pointer);
-  if (!is_own(pointer) || !declarator || count_changes(body, pointer) != 1 || is_carried(body, loop, pointer) ||
+  const NodePtr declarator = is_own(pointer) ? declarator_of(body, *pointer) : nullptr;
+  if (!declarator || count_writes(body, pointer) != 1 || is_carried(body, loop, pointer) ||
       !increments(build::sequence({(*loop)[3], (*loop)[2]}), pointer))
     return nullptr;
   NodePtr end = without_conversions(test[1]);
   if (const Variable* named = loaded_variable(end)) {
-    const NodePtr named_end = declarator_in(body, named);
-    if (!is_own(named) || !named_end || count_changes(body, named) != 0) return nullptr;
+    const NodePtr named_end = declarator_of(body, *named);
+    if (!is_own(named) || !named_end || count_writes(body, named) != 0) return nullptr;
     end = without_conversions((*named_end)[0]);
   }
   if (!end->is(Kind::kBinary, "+") || !can_take_apart(end) || !(*end)[1]->type->is_integral()) return nullptr;
@@ -106,7 +83,7 @@ std::optional<Parts> parts_of(const Variant& variant, const NodePtr& body, const
     const Type& type = *tested->type;
     const NodePtr step = build::statement(tested);
     if (!is_own(counter) || type.kind != Type::Kind::kInteger || type.bytes < 4 ||
-        count_changes(loop, counter) != 1 + count_changes((*loop)[0], counter) ||
+        count_writes(loop, counter) != 1 + count_writes((*loop)[0], counter) ||
         (tests_sign && test[0]->type->is_signed != type.is_signed))
       return std::nullopt;
     return Parts{
@@ -148,9 +125,7 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
   const std::optional<Parts> parts = parts_of(variant, body, loop);
   if (!parts) return nullptr;
   // The header's step moves into the body's scope.
-  const Nodes moved{(*loop)[2], parts->first};
-  for (const Variable* own : effects_of((*loop)[3]).declares)
-    if (find_node(build::sequence(moved), [&](const Node& node) { return node.text == own->name; })) return nullptr;
+  if (uses_name_of(build::sequence({(*loop)[2], parts->first}), effects_of((*loop)[3]).declares)) return nullptr;
 
   const TypePtr type = parts->trips->type->bytes < 4 ? int_type() : assignable(parts->trips->type);
   const VariablePtr trip = build::variable(variant.local_name("trip"), type);
@@ -164,10 +139,7 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
   Nodes inside{parts->first, build::sequence(statements_of((*loop)[3]))};
   for (const NodePtr& step : comma_operands((*loop)[2]))
     if (!step->is(Kind::kEmpty)) inside.push_back(build::statement(step));
-  statements.push_back(build::at(
-      loop->line,
-      build::loop(build::declaration(trip, build::constant(0)), build::binary(build::value_of(trip), "<", trips),
-                  build::increment("++", build::name(trip)), build::block(inside))));
+  statements.push_back(build::at(loop->line, build::counting_loop(trip, trips, build::block(inside))));
   statements.push_back(parts->after);
   return build::block(statements);
 }

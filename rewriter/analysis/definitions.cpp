@@ -21,8 +21,7 @@ bool declares_other_names(const Node& node) {
 
 bool is_harmless(const NodePtr& expression) {
   return !find_node_or_in_callees(expression, [](const Node& node) {
-    const bool divides = (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.text.find_first_of("/%") == 0;
-    return node.is_loop() || (divides && literal_value(node[1]).value_or(0) == 0);
+    return node.is_loop() || (node.is_division() && literal_value(node[1]).value_or(0) == 0);
   });
 }
 
@@ -86,8 +85,7 @@ NodePtr Definitions::at_start(const NodePtr& expression) const {
     const auto& [value, copy] = known->second;
     return copy && !name->children.empty() ? substitute(value, copy.get(), (*name)[0]) : value;
   });
-  int nodes = 0;
-  visit(result, [&](const NodePtr&) { ++nodes; });
+  const int nodes = count_nodes(result, [](const Node&) { return true; });
   return unresolved == 0 && nodes <= kMostNodes ? result : nullptr;
 }
 

@@ -134,10 +134,29 @@ Index Index::coefficient(const std::function<bool(const Atom&)>& matches) const 
   return result;
 }
 
+void for_each_atom(const Index& index, const std::function<void(const Atom&)>& handle) {
+  std::set<const Atom*> seen;
+  for (std::vector<const Index*> pending{&index}; !pending.empty();) {
+    const Index& next = *pending.back();
+    pending.pop_back();
+    for (const auto& [product, coefficient] : next.terms()) {
+      for (const Atom* atom : product) {
+        if (!seen.insert(atom).second) continue;
+        handle(*atom);
+        for (const Index& operand : atom->operands) pending.push_back(&operand);
+      }
+    }
+  }
+}
+
+bool has_atom(const Index& index, const std::function<bool(const Atom&)>& matches) {
+  bool is_found = false;
+  for_each_atom(index, [&](const Atom& atom) { is_found |= matches(atom); });
+  return is_found;
+}
+
 Index thread_stride(const Index& index, int axis) {
-  return index.coefficient([&](const Atom& atom) {
-    return atom.op == Op::kBuiltin && static_cast<Builtin>(atom.first) == Builtin::kThreadIdx && atom.second == axis;
-  });
+  return index.coefficient([&](const Atom& atom) { return atom.is(Builtin::kThreadIdx) && atom.second == axis; });
 }
 
 Index Atoms::make(Atom atom) {

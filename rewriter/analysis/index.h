@@ -124,6 +124,8 @@ struct Atom {
   const Variable* variable = nullptr;
   Dependence dependence;
   std::size_t age = 0;
+
+  bool is(Builtin which) const { return op == Op::kBuiltin && static_cast<Builtin>(first) == which; }
 };
 
 // Owns atoms, and gives equal ones the same address.
@@ -147,6 +149,10 @@ class Atoms {
   std::vector<std::unique_ptr<Atom>> atoms_;
   std::map<Key, const Atom*> known_;
 };
+
+// These see each atom of the index and of its atoms' operands, once.
+void for_each_atom(const Index& index, const std::function<void(const Atom&)>& handle);
+bool has_atom(const Index& index, const std::function<bool(const Atom&)>& matches);
 
 // How much an index grows from one thread to the next along an axis, apart from operations that are no polynomial.
 Index thread_stride(const Index& index, int axis);

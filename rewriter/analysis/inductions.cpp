@@ -7,16 +7,6 @@
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
-namespace {
-
-int count_nodes(const NodePtr& tree, const std::function<bool(const Node&)>& matches) {
-  int count = 0;
-  visit(tree, [&](const NodePtr& node) { count += matches(*node); });
-  return count;
-}
-
-}  // namespace
-
 Nodes comma_operands(const NodePtr& expression) {
   if (!expression->is(Kind::kBinary, ",") || !can_take_apart(expression)) return {expression};
   Nodes operands = comma_operands((*expression)[0]);
@@ -33,11 +23,8 @@ NodePtr with_one_step(const NodePtr& loop) {
   Nodes statements = statements_of((*loop)[3]);
   for (const NodePtr& step : steps) {
     const Effects effects = effects_of(step);
-    const auto is_hidden = [&](const Node& node) {
-      return std::ranges::any_of(inside.declares,
-                                 [&](const Variable* variable) { return variable->name == node.text; });
-    };
-    if ((counting && effects.is_changed_by(effects_of(counting))) || find_node(step, is_hidden)) return loop;
+
+    if ((counting && effects.is_changed_by(effects_of(counting))) || uses_name_of(step, inside.declares)) return loop;
     if (!counting && effects_of((*loop)[1]).is_changed_by(effects)) {
       counting = step;
     } else {
@@ -78,10 +65,9 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counte
 
 // Looks only where each iteration gets to, once.
 void Inductions::find_update(const Nodes& statements, std::size_t index, const NodePtr& node) {
-  const bool chooses = node->is(Kind::kConditional) || node->is(Kind::kBinary, "&&") || node->is(Kind::kBinary, "||");
   const bool is_simple = !node->is_statement() || node->is(Kind::kExpression) || node->is(Kind::kDeclaration) ||
                          node->is(Kind::kDeclarator);
-  if (chooses || !is_simple || node->is(Kind::kUnevaluated)) return;
+  if (node->may_skip_operand() || !is_simple || node->is(Kind::kUnevaluated)) return;
   for (const NodePtr& child : node->children) find_update(statements, index, child);
 
   const bool is_statement = statements[index]->is(Kind::kExpression) && (*statements[index])[0] == node;
@@ -93,25 +79,20 @@ void Inductions::find_update(const Nodes& statements, std::size_t index, const N
   const Type& type = *variable->type;
   const NodePtr all = build::sequence(statements);
   const Effects inside = effects_of(all);
-  const auto writes = [&](const Node& each) {
-    return (each.is(Kind::kAssign) || each.is(Kind::kIncrement) || each.is(Kind::kModify)) &&
-           root_variable(each[0]) == variable;
-  };
+
   const auto mentions = [&](const Node& each) { return each.variable.get() == variable; };
-  if (variable->storage != Storage::kPrivate || variable->escaped || variable->hidden_use ||
-      inside.declares.contains(variable) || !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) ||
-      count_nodes(all, writes) != 1 || count_nodes(statements[index], mentions) != 1)
+  if (!is_own(variable) || inside.declares.contains(variable) ||
+      !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) || count_writes(all, variable) != 1 ||
+      count_nodes(statements[index], mentions) != 1)
     return;
 
   const NodePtr amount = adds ? without_conversions((*node)[1]) : nullptr;
   if (amount) {
     const Effects effects = effects_of(amount);
-    const auto is_declared_inside = [&](const Node& each) {
-      return std::ranges::count(inside.declares, each.text, &Variable::name) > 0;
-    };
+
     const bool uses_counter = effects.reads.contains(inductions_[0].variable->variable.get());
     if (!amount->type->is_integral() || !effects.is_pure() || effects.reads_memory || effects.is_changed_by(inside) ||
-        uses_counter || !is_harmless(amount) || find_node(amount, is_declared_inside))
+        uses_counter || !is_harmless(amount) || uses_name_of(amount, inside.declares))
       return;
   }
   inductions_.push_back({name, node->text.substr(0, 1), amount, node, index});

@@ -83,8 +83,8 @@ Index Interpreter::value(const NodePtr& expression) {
 }
 
 Index Interpreter::builtin(const Node& expression) {
-  const unsigned axes = expression.builtin == Builtin::kThreadIdx  ? 1U << expression.axis
-                        : expression.builtin == Builtin::kBlockIdx ? 8U << expression.axis
+  const unsigned axes = expression.builtin == Builtin::kThreadIdx  ? Dependence::thread(expression.axis)
+                        : expression.builtin == Builtin::kBlockIdx ? Dependence::block(expression.axis)
                                                                    : unsigned{Dependence::kLaunch};
   return atoms_.make({.op = Op::kBuiltin,
                       .first = static_cast<std::int64_t>(expression.builtin),
@@ -96,6 +96,10 @@ Index Interpreter::unmodelled(const std::vector<Index>& operands, const Type& ty
   Dependence dependence;
   for (const Index& operand : operands) dependence |= operand.dependence();
   return atoms_.opaque(dependence, type.is_pointer());
+}
+
+Index Interpreter::anything(const Type& type) {
+  return atoms_.opaque({Dependence::kEverything, enclosing_loops().loops}, type.is_pointer());
 }
 
 Index Interpreter::binary(const Node& expression) {
@@ -186,13 +190,11 @@ Index Interpreter::call(const Node& expression) {
   }
   if (lent.empty()) return result;
 
-  Dependence anything = enclosing_loops();
-  anything.axes = Dependence::kEverything;
   for (const Location& location : lent) {
     record(location, true, true, false);
-    write(location, atoms_.opaque(anything, location.object->type->is_pointer()));
+    write(location, anything(*location.object->type));
   }
-  return atoms_.opaque(anything, expression.type->is_pointer());
+  return anything(*expression.type);
 }
 
 Index Interpreter::call_users(const Function& callee, const std::vector<Index>& arguments) {
@@ -213,10 +215,7 @@ Index Interpreter::call_users(const Function& callee, const std::vector<Index>& 
   const bool is_simple = std::exchange(returns_, callers_returns) == 1 && returned.size() == 1 + depth;
   if (is_simple && !(effects.traits & kUnknown)) return returned[0];
 
-  Dependence dependence = enclosing_loops();
-  dependence.axes = Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
-  if (effects.reads_memory) dependence.axes |= Dependence::kData | Dependence::kBlocks;
-  if (effects.traits & ~kBarrier) dependence.axes = Dependence::kEverything;
+  Dependence dependence = inputs_of(effects);
   for (const Index& argument : arguments) dependence |= argument.dependence();
   return atoms_.opaque(dependence, !returned.empty() && returned[0].base());
 }
@@ -237,11 +236,7 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
             .writes = !type.element->is_const,
             .is_atomic = is_atomic});
   }
-  if (traits) {
-    Dependence anything = enclosing_loops();
-    anything.axes = Dependence::kEverything;
-    return atoms_.opaque(anything, expression.type->is_pointer());
-  }
+  if (traits) return anything(*expression.type);
 
   const auto is_integer = [](const NodePtr& argument) { return argument->type->is_integral(); };
   if (arguments.size() == 2 && std::ranges::all_of(expression.children, is_integer)) {
@@ -358,10 +353,8 @@ void Interpreter::write(const Location& location, const Index& stored) {
 
 void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct) {
   // A variable's scalars and the kernel's parameters are in registers or the constant bank.
-  const auto is_own = [&](const VariablePtr& parameter) { return parameter.get() == location.own; };
-  if (location.own && !location.own->escaped &&
-      (!location.is_element || std::ranges::any_of(kernel_.parameters, is_own)))
-    return;
+
+  if (location.own && !location.own->escaped && (!location.is_element || kernel_.has_parameter(location.own))) return;
   record({.object = location.object,
           .line = location.object->line,
           .address = location.address,

@@ -90,14 +90,20 @@ Dependence Interpreter::enclosing_loops() const {
   return dependence;
 }
 
+// What code with these effects may vary with, apart from the variables that it reads.
+Dependence Interpreter::inputs_of(const Effects& effects) const {
+  Dependence inputs = enclosing_loops();
+  inputs.axes = Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
+  if (effects.reads_memory) inputs.axes |= Dependence::kData | Dependence::kBlocks;
+  if (effects.traits & ~kBarrier) inputs.axes = Dependence::kEverything;
+  return inputs;
+}
+
 // Gives each variable that the statement writes an opaque value, which varies with all that the statement reads.
 void Interpreter::forget_writes(const NodePtr& statement, const State& entry, int loop) {
   const Effects effects = effects_of(statement);
-  Dependence inputs = enclosing_loops();
+  Dependence inputs = inputs_of(effects);
   if (loop >= 0) inputs.loops.insert(loop);
-  inputs.axes |= Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
-  if (effects.reads_memory) inputs.axes |= Dependence::kData | Dependence::kBlocks;
-  if (effects.traits & ~kBarrier) inputs.axes |= Dependence::kEverything;
   for (const Variables* mentioned : {&effects.reads, &effects.writes}) {
     for (const Variable* variable : *mentioned) {
       if (variable->escaped) inputs.axes |= Dependence::kEverything;
@@ -116,7 +122,7 @@ void Interpreter::forget_writes(const NodePtr& statement, const State& entry, in
 // Gives the loop's condition.
 Index Interpreter::run_iteration(const Node& loop, int number) {
   const bool is_do = loop.is(Kind::kDo);
-  const NodePtr& body = loop[is_do ? 0 : 3];
+  const NodePtr& body = loop.loop_body();
   const std::size_t depth = context_.size();
   context_.push_back({.loop = number});
   Index condition = is_do || loop[1]->is(Kind::kEmpty) ? 1 : value(loop[1]);

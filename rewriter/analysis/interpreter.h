@@ -47,6 +47,7 @@ class Interpreter {
   void run_switch(const NodePtr& statement);
   void forget_writes(const NodePtr& statement, const State& entry, int loop = -1);
   Dependence enclosing_loops() const;
+  Dependence inputs_of(const Effects& effects) const;
 
   // interpret_expressions.cpp
   Index value(const NodePtr& expression);
@@ -60,6 +61,7 @@ class Interpreter {
   Index call_users(const Function& callee, const std::vector<Index>& arguments);
   Index call_library(const Node& expression, const std::vector<Index>& arguments);
   Index unmodelled(const std::vector<Index>& operands, const Type& type);
+  Index anything(const Type& type);
   Location locate(const NodePtr& object);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t kMostLevels = 3;
 
-bool may_skip_operand(const Node& node) {
-  return node.is(Kind::kConditional) || node.is(Kind::kBinary, "&&") || node.is(Kind::kBinary, "||");
-}
-
 // The value in the counter's type, in few words.
 NodePtr as_type_of(const Type& counter, const NodePtr& value) {
   const NodePtr& plain = without_conversions(value);
@@ -58,11 +54,10 @@ class SiteFinder {
  private:
   void search_expression(const NodePtr& node, const Definitions& definitions, LoopSite around) {
     if (node->is(Kind::kUnevaluated)) return;
-    if (node->is(Kind::kLoad) || node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify))
-      add(node, definitions, around);
+    if (node->is_access()) add(node, definitions, around);
     for (const NodePtr& child : node->children) {
       search_expression(child, definitions, around);
-      around.is_sure &= !may_skip_operand(*node);
+      around.is_sure &= !node->may_skip_operand();
     }
   }
 
@@ -165,7 +160,7 @@ Nodes at_corners(const NodePtr& address, const std::vector<Level>& levels, bool 
 
 std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optional<Level>& outermost) {
   const bool is_do = loop->is(Kind::kDo);
-  const NodePtr& body = (*loop)[is_do ? 0 : 3];
+  const NodePtr& body = loop->loop_body();
   const Nodes header = is_do ? Nodes{(*loop)[1]} : Nodes{(*loop)[1], (*loop)[2]};
 
   Variables changing = effects_of(body).writes;

@@ -11,8 +11,6 @@ namespace {
 constexpr int kSamplesPerAccess = 32;
 constexpr int kSamplesPerLoop = 8;
 
-int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }
-
 // Multiples of these irrational steps fill a cube evenly, and fall on no row or diagonal.
 Dim3 scattered_block(const Dim3& grid, int sample) {
   constexpr double kSteps[] = {0.8191725134, 0.6710436067, 0.5497004779};
@@ -69,6 +67,12 @@ void Sampler::sample(const Access& access, const std::function<void(const Reques
   for (Warp& warp : warps_)
     descend(access, 0, {warp, warp.threads(), 1.0 / static_cast<double>(warps_.size()), true}, kSamplesPerAccess,
             handle);
+}
+
+double Sampler::runs(std::vector<Control> context) {
+  double count = 0;
+  sample({.context = std::move(context)}, [&](const Request& request) { count += request.weight; });
+  return count;
 }
 
 std::int64_t Sampler::trip_count(int loop, const Request& request) {

@@ -31,6 +31,9 @@ class Sampler {
   // Fallback paths are taken not to run.
   void sample(const Access& access, const std::function<void(const Request&)>& handle);
 
+  // How often an average warp gets through the conditions.
+  double runs(std::vector<Control> context);
+
   // In the variant's launch.
   double warps() const;
   const LaunchShape& shape() const { return shape_; }

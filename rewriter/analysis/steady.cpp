@@ -30,8 +30,7 @@ SteadyVariables::SteadyVariables(const Function& kernel, const NodePtr& body) {
   std::set<std::string> used;
   visit(body, [&](const NodePtr& node) {
     if (is_name(*node)) used.insert(node->text);
-    if (node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify))
-      ++writes[root_variable((*node)[0])];
+    if (node->is_write()) ++writes[root_variable((*node)[0])];
     if (!node->is(Kind::kDeclarator)) return;
     ++declarations[node->variable->name];
     if (used.contains(node->variable->name)) hidden_.insert(node->variable->name);
@@ -40,8 +39,8 @@ SteadyVariables::SteadyVariables(const Function& kernel, const NodePtr& body) {
     ++writes[node->variable.get()];
   });
   // `int i; ... i = threadIdx.x;`, where that runs exactly once.
-  const NodePtr outermost = build::sequence(statements_of(body));
-  for (const NodePtr& statement : outermost->children) {
+
+  for (const NodePtr& statement : build::flat_statements(body)) {
     const Node& first = statement->is(Kind::kExpression) ? *(*statement)[0] : *statement;
     if (first.is(Kind::kAssign, "=") && first[0]->is(Kind::kVariable))
       values_.try_emplace(first[0]->variable.get(), first[1]);

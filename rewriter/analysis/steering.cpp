@@ -43,7 +43,7 @@ class Tracer {
  private:
   bool is_outside(const Variable* variable) const {
     return variable->storage == Storage::kGlobal || variable->storage == Storage::kConstant ||
-           std::ranges::count(kernel_.parameters, variable, &VariablePtr::get) > 0;
+           kernel_.has_parameter(variable);
   }
 
   std::set<Cell> cells_of(const NodePtr& object) {
@@ -52,9 +52,7 @@ class Tracer {
     if (node.is(Kind::kVariable) || (node.is(Kind::kDereference) && root_variable(object)))
       return {{root_variable(object)}};
     if (node.is(Kind::kSubscript)) steer(evaluate(node[1]));
-    const bool is_part =
-        node.is(Kind::kParen) || node.is(Kind::kMember) || (node.is(Kind::kSubscript) && node[0]->type->is_array());
-    if (is_part) return cells_of(node[0]);
+    if (node.selects_part()) return cells_of(node[0]);
     return evaluate(node.is(Kind::kSubscript) || node.is(Kind::kDereference) ? node[0] : object).pointees;
   }
 

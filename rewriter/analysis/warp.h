@@ -14,6 +14,8 @@ namespace autotune::rewriter {
 inline constexpr int kWarpSize = 32;
 using LaneMask = std::uint32_t;
 
+inline int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }
+
 struct Lanes {
   std::array<std::int64_t, kWarpSize> values{};
   // In the other lanes the value is a stand-in: large for what is uniform, scattered for what is not.

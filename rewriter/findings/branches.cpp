@@ -132,9 +132,7 @@ class Judge {
   double arrivals() const {
     std::vector<Control> before = sides_.begin()->second.context;
     before.pop_back();
-    double runs = 0;
-    workload_.sampler.sample({.context = before}, [&](const Request& request) { runs += request.weight; });
-    return runs * workload_.sampler.warps();
+    return workload_.sampler.runs(before) * workload_.sampler.warps();
   }
 
   Finding make(double idle_operations, const std::string& message) const {

@@ -4,7 +4,6 @@
 #include "rewriter/analysis/traffic.h"
 #include "rewriter/findings/findings.h"
 #include "rewriter/findings/joining.h"
-#include "rewriter/inference/integers.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -29,10 +28,9 @@ bool steps_by_one(const Access& access, int axis) {
 std::string distance_text(const Workload& workload, const AccessLoad& load) {
   if (!load.lane_step) return "";
   const Index step = thread_stride(load.access->address, 0);
-  bool is_made_up = false;
-  for_each_atom(step.terms().empty() ? load.access->address : step, [&](const Atom& atom) {
-    is_made_up |= !atom.is_pointer &&
-                  (atom.op == Op::kOpaque || (atom.op == Op::kParameter && workload.launch.arguments.empty()));
+  const bool is_made_up = has_atom(step.terms().empty() ? load.access->address : step, [&](const Atom& atom) {
+    return !atom.is_pointer &&
+           (atom.op == Op::kOpaque || (atom.op == Op::kParameter && workload.launch.arguments.empty()));
   });
   std::string name;
   if (step.terms().size() == 1) {
@@ -84,10 +82,7 @@ bool is_streaming(const Workload& workload) {
     const Access& access = *load.access;
     if (load.figures.is_rare || load.figures.memory == Memory::kConstant) continue;
     if (load.figures.memory != Memory::kGlobal || access.is_atomic || is_scattered(load.figures)) return false;
-    bool strides_grid = false;
-    for_each_atom(access.address, [&](const Atom& atom) {
-      strides_grid |= atom.op == Op::kBuiltin && static_cast<Builtin>(atom.first) == Builtin::kGridDim;
-    });
+    const bool strides_grid = has_atom(access.address, [](const Atom& atom) { return atom.is(Builtin::kGridDim); });
     const auto repeats = [&](const Control& control) {
       return control.loop >= 0 && !workload.analysis.loops.at(control.loop).node->is(Kind::kCopies);
     };

@@ -15,8 +15,7 @@ constexpr const char* kBanksInBrief =
 std::string advice_for(const AccessLoad& load, bool varies) {
   if (varies) {
     return "The distance between lanes changes as the kernel runs. Let neighbouring lanes use neighbouring elements, "
-           "or "
-           "swizzle the index.";
+           "or swizzle the index.";
   }
   if (load.access->subscripts.size() > 1) {
     return fmt::format(

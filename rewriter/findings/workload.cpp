@@ -8,7 +8,6 @@
 #include "rewriter/analysis/traffic.h"
 #include "rewriter/findings/excerpt.h"
 #include "rewriter/findings/joining.h"
-#include "rewriter/inference/integers.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -10,26 +10,19 @@
 namespace autotune::rewriter {
 namespace {
 
-bool is_builtin(const Atom* atom, Builtin which) {
-  return atom->op == Op::kBuiltin && static_cast<Builtin>(atom->first) == which;
-}
-
 // An index is like a number whose digits are threads, iterations and blocks. In `32 blockIdx.y + 8 k + threadIdx.y`
 // the next digit above the thread's says that there are 8 threads.
 void lower_to_next_digit(const Index& index, int axis, std::optional<std::int64_t>& extent) {
   // Smaller steps are more often the members of a record than a tile.
   constexpr std::int64_t kSmallestTile = 4;
   for (const auto& [product, coefficient] : index.terms()) {
-    const auto is_thread = [&](const Atom* atom) {
-      return is_builtin(atom, Builtin::kThreadIdx) && atom->second == axis;
-    };
+    const auto is_thread = [&](const Atom* atom) { return atom->is(Builtin::kThreadIdx) && atom->second == axis; };
     std::vector<const Atom*> scale = product;
     if (std::erase_if(scale, is_thread) != 1) continue;
     for (const auto& [other, larger] : index.terms()) {
       std::vector<const Atom*> other_scale = other;
       const auto digits = std::erase_if(other_scale, [](const Atom* atom) {
-        return atom->op == Op::kIteration || is_builtin(atom, Builtin::kBlockIdx) ||
-               is_builtin(atom, Builtin::kThreadIdx);
+        return atom->op == Op::kIteration || atom->is(Builtin::kBlockIdx) || atom->is(Builtin::kThreadIdx);
       });
       const std::int64_t ratio = compute(Op::kDivide, larger, coefficient);
       if (digits == 1 && other_scale == scale && ratio >= kSmallestTile)
@@ -61,7 +54,7 @@ BlockChoice infer_block(const ParsedKernel& kernel, const Analysis& analysis) {
     for (const Access& access : analysis.accesses) {
       // A kernel that reads blockDim suits any block, and its steps are no tiles.
       const bool uses_size = std::ranges::any_of(access.address.terms(), [](const auto& term) {
-        return std::ranges::any_of(term.first, [](const Atom* atom) { return is_builtin(atom, Builtin::kBlockDim); });
+        return std::ranges::any_of(term.first, [](const Atom* atom) { return atom->is(Builtin::kBlockDim); });
       });
       if (!uses_size) lower_to_next_digit(access.address, axis, extent);
     }

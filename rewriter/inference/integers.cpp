@@ -1,35 +1,8 @@
 #include "rewriter/inference/integers.h"
 
 #include <algorithm>
-#include <set>
-#include <utility>
 
 namespace autotune::rewriter {
-
-void for_each_atom(const Index& index, const std::function<void(const Atom&)>& handle) {
-  std::set<const Atom*> seen;
-  for (std::vector<const Index*> pending{&index}; !pending.empty();) {
-    const Index& next = *pending.back();
-    pending.pop_back();
-    for (const auto& [product, coefficient] : next.terms()) {
-      for (const Atom* atom : product) {
-        if (!seen.insert(atom).second) continue;
-        handle(*atom);
-        for (const Index& operand : atom->operands) pending.push_back(&operand);
-      }
-    }
-  }
-}
-
-std::string field_name(const KernelInfo& info, const Atom& parameter) {
-  const Parameter& whole = info.parameters.at(parameter.first);
-  for (const PointerField& field : whole.pointers)
-    if (std::cmp_equal(field.offset, parameter.second)) return field.name;
-  for (const ScalarField& field : whole.scalars)
-    if (std::cmp_equal(field.offset, parameter.second)) return field.name;
-  return {};
-}
-
 namespace {
 
 class Classifier {

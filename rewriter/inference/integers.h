@@ -1,7 +1,6 @@
 // What each integer argument is for, going by where the index analysis finds it.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
@@ -21,11 +20,5 @@ enum class IntegerUse {
 
 // By the names of KernelInfo's scalar fields, for each of them that is no float.
 std::map<std::string, IntegerUse> classify_integers(const KernelInfo& info, const Analysis& analysis);
-
-// The field that a kParameter atom stands for. Empty if it is none of KernelInfo's.
-std::string field_name(const KernelInfo& info, const Atom& parameter);
-
-// Calls `handle` with each atom of the index and of its atoms' operands, once.
-void for_each_atom(const Index& index, const std::function<void(const Atom&)>& handle);
 
 }  // namespace autotune::rewriter

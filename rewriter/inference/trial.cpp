@@ -23,7 +23,7 @@ std::int64_t value_for(IntegerUse use, const Sizes& sizes) {
 // How far the index moves from one block to the next along an axis.
 std::int64_t step_per_block(const Index& index, int axis) {
   for (const auto& [product, coefficient] : index.terms()) {
-    if (product.size() == 1 && product[0]->op == Op::kBuiltin && product[0]->dependence.axes == 8U << axis)
+    if (product.size() == 1 && product[0]->op == Op::kBuiltin && product[0]->dependence.axes == Dependence::block(axis))
       return coefficient;
   }
   return 0;
@@ -109,7 +109,7 @@ class Attempt {
           if (test.op != Op::kLess) return;
           const Index room = ranges.simplified(test.operands[1] - test.operands[0]);
           // A bound on a position that spans two axes of blocks does not say how they share it.
-          const bool is_of_one_axis = (room.dependence().axes & Dependence::kBlocks) == 8U << axis;
+          const bool is_of_one_axis = (room.dependence().axes & Dependence::kBlocks) == Dependence::block(axis);
           const std::int64_t step = step_per_block(room, axis);
           const std::int64_t distance = step < 0 ? room.constant_term() : 1 - room.constant_term();
           if (is_of_one_axis && step != 0 && distance > std::abs(step))

@@ -39,8 +39,7 @@ void refuse_unless_private(const Function& function, const NodePtr& loop) {
   if (effects_of(loop).returns) refuse(loop->line, "the loop may return before the element is stored");
   if (!can_take_apart(loop)) refuse(loop->line, "a macro writes the loop's header");
   visit(loop, [](const NodePtr& node) {
-    if (node->is(Kind::kDeclarator) && node->variable->storage != Storage::kPrivate)
-      refuse(node->line, fmt::format("'{}' would be declared twice", node->text));
+    if (node->declares_static()) refuse(node->line, fmt::format("'{}' would be declared twice", node->text));
     if (node->is(Kind::kVariable) && node->variable->borrowed)
       refuse(node->line, fmt::format("the reference '{}' may be to any element", node->text));
   });
@@ -287,9 +286,8 @@ void apply(const Step& step, Variant& variant) {
     std::set<const Function*> accessors;
     visit(inlined.body, [&](const NodePtr& loop) {
       if (!loop->is_loop() || name_of_loop(loop) != step.arguments[0]) return;
-      find_node_or_in_callees(loop, [&](const Node& call) {
+      visit_with_callees(loop, [&](const Node& call) {
         if (call.callee && effects_of(call.callee->body).touches_memory()) accessors.insert(call.callee.get());
-        return false;
       });
     });
     const NodePtr body =

@@ -20,11 +20,6 @@ bool is_same_number_type(const Type& left, const Type& right) {
          left.is_signed == right.is_signed;
 }
 
-void add_once(Nodes& conditions, const NodePtr& condition) {
-  if (std::ranges::none_of(conditions, [&](const NodePtr& other) { return same_expression(other, condition); }))
-    conditions.push_back(condition);
-}
-
 // Whether the function that an object is lent to, such as an operator+=, surely assigns all of it. Other threads may
 // own the members that it leaves alone.
 bool is_assigned_whole(const NodePtr& loop, const NodePtr& loan) {

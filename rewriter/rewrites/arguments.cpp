@@ -72,8 +72,7 @@ VariablePtr shared_array_argument(const Step& step, const Variant& variant) {
 
 NodePtr local_array_argument(const Step& step, const Variant& variant) {
   const VariablePtr array = named_array(step, variant, Storage::kPrivate);
-  NodePtr declarator =
-      find_node(variant.body, [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable == array; });
+  NodePtr declarator = declarator_of(variant.body, *array);
   if (!declarator) refuse(array->line, fmt::format("'{}' is no longer a local array", array->name));
   return declarator;
 }

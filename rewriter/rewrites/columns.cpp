@@ -77,12 +77,8 @@ class Mover {
         fmt::format("Each thread keeps `{}` in a column of shared memory, and not in local memory.", array_->name));
   }
 
-  NodePtr declarator_in(const NodePtr& body) const {
-    return find_node(body, [&](const Node& node) { return declares(node, *array_); });
-  }
-
   NodePtr by_elements(const NodePtr& body, const std::vector<ElementUse>& uses) const {
-    const NodePtr declarator = declarator_in(body);
+    const NodePtr declarator = declarator_of(body, *array_);
     const VariablePtr shared =
         shared_variable(array_->name, with_columns(assignable(whole_type(variant_, *declarator)), *columns_));
     std::set<const Node*> elements;
@@ -94,7 +90,7 @@ class Mover {
         elements.insert(node.get());
     });
     return transform(body, [&](const Node& was, const NodePtr& now) {
-      if (was.is(Kind::kDeclaration) && declares(*was[0], *array_))
+      if (was.is(Kind::kDeclaration) && was[0]->declares(*array_))
         return build::sequence({explanation(), build::shared_declaration(shared)});
       if (was.is(Kind::kVariable) && was.variable == array_) {
         NodePtr own = was.children.empty() ? with_variable(now, shared) : build::name(shared);
@@ -113,7 +109,7 @@ class Mover {
       refuse(flow.uneven.value_or(array_->line),
              fmt::format("'{}' is accessed in pieces that are not aligned to their size", array_->name));
     if (element.is_const) refuse(array_->line, fmt::format("'{}' is const, and is reached by pointers", array_->name));
-    const NodePtr declarator = declarator_in(body);
+    const NodePtr declarator = declarator_of(body, *array_);
     const TypePtr type = whole_type(variant_, *declarator);
     const TypePtr word =
         std::make_shared<Type>(Type{.kind = Type::Kind::kRecord,
@@ -131,7 +127,7 @@ class Mover {
     place_ = define_place(word_bytes);
     const NodePtr placed = with_placed_accesses(body, flow, start_in(body, shared));
     return transform(placed, [&](const Node& was, const NodePtr& now) {
-      if (was.is(Kind::kDeclaration) && declares(*was[0], *array_))
+      if (was.is(Kind::kDeclaration) && was[0]->declares(*array_))
         return build::sequence({explanation(), build::shared_declaration(shared), binding(reference, *type, shared)});
       if (!was.is(Kind::kVariable) || was.variable != array_) return now;
       return build::make({.kind = Kind::kDereference,
@@ -218,12 +214,7 @@ class Mover {
 
 // Whole warps, so that a column keeps its bank from row to row.
 std::int64_t columns_for(const std::optional<Dim3>& block) {
-  const auto threads = static_cast<std::int64_t>(block ? block->volume() : LaunchRule::kLargestBlock.x);
-  return (threads + kWarpSize - 1) / kWarpSize * kWarpSize;
-}
-
-bool declares(const Node& node, const Variable& array) {
-  return node.is(Kind::kDeclarator) && node.variable.get() == &array;
+  return std::int64_t{kWarpSize} * warps_in(block.value_or(Dim3{LaunchRule::kLargestBlock.x}));
 }
 
 // The declarator's text gives them by the names of their factors, as in `sums[blocks_x][threads_y]`.

@@ -14,7 +14,6 @@ std::int64_t columns_for(const std::optional<Dim3>& block);
 // `body` is the function's, and declares the array alone and with no initial value.
 NodePtr in_columns(Variant& variant, const Function& function, const NodePtr& body, const VariablePtr& array);
 
-bool declares(const Node& node, const Variable& variable);
 // With a merged thread's copies as the first dimensions.
 TypePtr whole_type(const Variant& variant, const Node& declarator);
 

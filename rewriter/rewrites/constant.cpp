@@ -14,7 +14,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "rewriter/analysis/array_flow.h"
@@ -57,11 +56,10 @@ void add_loans(const Node& call, const Variable& variable, const Node* object, M
 
 Mentions mentions_of(const NodePtr& body, const Variable& table) {
   Mentions mentions;
-  find_node_or_in_callees(body, [&](const Node& node) {
+  visit_with_callees(body, [&](const Node& node) {
     if (node.is(Kind::kLoad) && root_variable(node[0]) == &table) mentions.objects.insert(node[0].get());
     if (node.is(Kind::kAddress) && root_variable(node[0]) == &table) mentions.addresses.insert(&node);
     if (node.callee) add_loans(node, table, nullptr, mentions);
-    return false;
   });
   return mentions;
 }
@@ -230,11 +228,8 @@ NodePtr copying(Variant& variant, const ConstantTable& table, const VariablePtr&
     return build::make(
         {.kind = Kind::kAddress, .children = {build::make(name)}, .type = pointer_to(name.type), .implicit = true});
   };
-  return build::statement(build::make({.kind = Kind::kCall,
-                                       .children = {reference(copy, copy->name), reference(table.variable, table.name)},
-                                       .text = function->name,
-                                       .type = std::make_shared<Type>(),
-                                       .callee = function}));
+  return build::statement(build::call_of(function, {reference(copy, copy->name), reference(table.variable, table.name)},
+                                         std::make_shared<Type>()));
 }
 
 // Tables share one barrier. An alias comes after it, since it hides the table.
@@ -290,11 +285,7 @@ void move_to_shared(Variant& variant, const ConstantTable& table) {
       return with_root(now, element.is_const ? read_only(variant, copy) : build::name(copy));
     });
   });
-  const bool is_used_in_functions =
-      find_node(variant.body, [&](const Node& call) {
-        return call.callee &&
-               find_node_or_in_callees(call.callee->body, [&](const Node& node) { return node.variable == copy; });
-      }) != nullptr;
+  const bool is_used_in_functions = mention_in_callees(variant.body, *copy) != nullptr;
 
   const TypePtr written = type_of_copy(table);
   NodePtr declaration = build::declaration(copy);
@@ -367,8 +358,7 @@ void propose(Survey& survey) {
 
 std::vector<std::vector<Step>> constant_steps(const Survey& survey) {
   const Variant& variant = survey.variant();
-  const LaunchShape shape = variant.rule.apply(survey.launch().shape).value_or(survey.launch().shape);
-  const double warps = std::ceil(static_cast<double>(shape.block.volume()) / kWarpSize);
+  const double warps = warps_in(survey.tuned_shape().block);
   std::vector<std::vector<Step>> all;
   for (const ConstantTable& table : variant.kernel->constant_tables) {
     const double replays = warps * replays_of(survey, *table.variable);

@@ -40,7 +40,7 @@ std::optional<Phases> phases_of(const Node& loop) {
   if (!loop.is(Kind::kFor)) return std::nullopt;
   std::vector<Nodes> parts(1);
   Nodes barriers;
-  for (const NodePtr& statement : Nodes(build::sequence(statements_of(loop[3]))->children)) {
+  for (const NodePtr& statement : build::flat_statements(loop[3])) {
     if (is_barrier(*statement)) {
       barriers.push_back(statement);
       parts.emplace_back();
@@ -56,9 +56,8 @@ std::optional<Phases> phases_of(const Node& loop) {
 // The shared variables that the tree mentions.
 Variables tiles_in(const NodePtr& tree) {
   Variables tiles;
-  find_node_or_in_callees(tree, [&](const Node& node) {
+  visit_with_callees(tree, [&](const Node& node) {
     if (node.is(Kind::kVariable) && node.variable->storage == Storage::kShared) tiles.insert(node.variable.get());
-    return false;
   });
   return tiles;
 }
@@ -72,10 +71,7 @@ struct TileAccesses {
 TileAccesses accesses_to(const Variables& tiles, const NodePtr& body, const NodePtr& loop) {
   TileAccesses accesses;
   for (const Variable* tile : tiles) {
-    const auto mentions = [&](const Node& node) { return node.variable.get() == tile; };
-    if (find_node(body, [&](const Node& node) {
-          return node.callee && find_node_or_in_callees(node.callee->body, mentions);
-        }))
+    if (mention_in_callees(body, *tile))
       refuse(tile->line, fmt::format("a function uses '{}' by its name", tile->name));
     if (tile->type->bytes == 0 || !tile->type->is_array())
       refuse(tile->line, fmt::format("'{}' is not an array of a fixed size", tile->name));
@@ -84,9 +80,8 @@ TileAccesses accesses_to(const Variables& tiles, const NodePtr& body, const Node
       refuse(tile->line, fmt::format("'{}' is also used outside the loop's body", tile->name));
   }
   visit(loop, [&](const NodePtr& node) {
-    const bool stores = node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify);
-    if ((stores || node->is(Kind::kLoad)) && tiles.contains(array_accessed((*node)[0])))
-      (stores ? accesses.stores : accesses.loads).insert(node.get());
+    if (node->is_access() && tiles.contains(array_accessed((*node)[0])))
+      (node->is_write() ? accesses.stores : accesses.loads).insert(node.get());
   });
   return accesses;
 }
@@ -99,8 +94,7 @@ void refuse_other_memory(const NodePtr& between, const Variables& tiles) {
   const NodePtr other = find_node(between, [&](const Node& node) {
     if (node.traits != 0) return true;
     if (node.callee) return effects_of(node.callee->body).touches_memory() || effects_of(node.callee->body).traits != 0;
-    if (!node.is(Kind::kLoad) && !node.is(Kind::kAssign) && !node.is(Kind::kIncrement) && !node.is(Kind::kModify))
-      return false;
+    if (!node.is_access()) return false;
     const Variable* array = array_accessed(node[0]);
     return !array ||
            !(tiles.contains(array) || array->storage == Storage::kPrivate || array->storage == Storage::kConstant);

@@ -51,9 +51,9 @@ Formula operator^(const Formula& left, const Formula& right) { return combine(le
 
 Formula if_less(const Formula& left, const Formula& right, const Formula& then, const Formula& otherwise) {
   const NodePtr test = build::binary(left.node, "<", right.node);
-  return {
-      build::make({.kind = Kind::kConditional, .children = {test, then.node, otherwise.node}, .type = then.node->type}),
-      fmt::format("{} < {} ? {} : {}", operand(left, kSum), operand(right, kSum), then.text, otherwise.text), kLoose};
+  return {build::conditional(test, then.node, otherwise.node),
+          fmt::format("{} < {} ? {} : {}", operand(left, kSum), operand(right, kSum), then.text, otherwise.text),
+          kLoose};
 }
 
 }  // namespace autotune::rewriter

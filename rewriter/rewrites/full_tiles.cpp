@@ -86,7 +86,7 @@ class Unmasker {
 
   NodePtr unmasked_load(const NodePtr& choice, const Nodes& around) {
     const Node& node = *choice;
-    Nodes checks = build::conjuncts(node[0]);
+    Nodes checks = build::operands_of(node[0], "&&");
     const auto first_kept = std::ranges::find_if(checks, [&](const NodePtr& check) {
       const Effects effects = effects_of(check);
       return !effects.is_pure() || effects.reads_memory || effects.is_changed_by(run_) || !is_harmless(check);
@@ -97,8 +97,7 @@ class Unmasker {
     for (const NodePtr& copies : std::views::reverse(around))
       if (effects_of(condition).reads.contains(copies->variable.get()))
         condition = quantified(variant_, Quantifier::kAll, *copies, condition);
-    if (std::ranges::none_of(conditions_, [&](const NodePtr& known) { return same_expression(known, condition); }))
-      conditions_.push_back(condition);
+    add_once(conditions_, condition);
     if (first_kept == checks.end() && build::converted(node[1], node.type) == node[1]) return unmasked(node[1], around);
     // The other side decides the type, which may be another in the next build.
     if (first_kept == checks.end())

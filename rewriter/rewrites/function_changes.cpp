@@ -33,7 +33,7 @@ class Changer {
   // Every call that the tree shows goes to the copy, so the copy may have the function's shared variables to itself.
   void refuse_split_statics(const Function& function) const {
     visit(function.body, [&](const NodePtr& node) {
-      if (!node->is(Kind::kDeclarator) || node->variable->storage == Storage::kPrivate) return;
+      if (!node->declares_static()) return;
       if (node->variable->storage == Storage::kShared) return refuse_unseen_users(variant_, *node->variable);
       if (!innermost(*node->type).is_const)
         refuse(node->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, node->text));

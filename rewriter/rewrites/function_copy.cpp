@@ -117,8 +117,7 @@ std::shared_ptr<const Function> define_copy(Variant& variant, const Node& call, 
 
 void refuse_own_statics(const Function& function, const Variable& exception) {
   const NodePtr own = find_node(function.body, [&](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.parsed && node.variable.get() != &exception &&
-           node.variable->storage != Storage::kPrivate && !innermost(*node.type).is_const;
+    return node.declares_static() && node.parsed && !node.declares(exception) && !innermost(*node.type).is_const;
   });
   if (own) refuse(own->line, fmt::format("{} would have to be copied, and it declares '{}'", function.name, own->text));
 }

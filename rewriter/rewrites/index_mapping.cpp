@@ -36,7 +36,7 @@ bool passes_pointer(const ArrayFlow::Call& call) { return std::ranges::count(cal
 
 // A pointer may outlive the block that declares the array, whose name each access needs.
 void refuse_out_of_scope(const Node& node, const ArrayFlow& flow, const Variable& array, bool& is_visible) {
-  is_visible |= node.is(Kind::kDeclarator) && node.variable.get() == &array;
+  is_visible |= node.declares(array);
   const bool needs_name = flow.objects.contains(&node) || flow.atomic_pointers.contains(&node) ||
                           (flow.calls.contains(&node) && passes_pointer(flow.calls.at(&node)));
   if (needs_name && !is_visible)
@@ -81,12 +81,12 @@ class Mapper {
       if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
       if (own_ && was.variable == array_) return build::at(was.line, build::name(own_));
       if (flow.calls.contains(&was)) return call_copy(now, flow.calls.at(&was), start);
-      if (was.is(Kind::kDeclarator) && was.variable == array_ && mapping_.period == 0) return lengthened(now);
+      if (was.declares(*array_) && mapping_.period == 0) return lengthened(now);
       return now;
     });
     // It goes wherever the array can be named.
-    const bool names_array = find_node(body, [&](const Node& node) { return node.variable == array_; }) != nullptr;
-    return assertion_ && names_array ? with_assertion(mapped, *array_, assertion_) : mapped;
+
+    return assertion_ && mention_of(body, *array_) ? with_assertion(mapped, *array_, assertion_) : mapped;
   }
 
  private:

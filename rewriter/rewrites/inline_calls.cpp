@@ -76,8 +76,7 @@ NodePtr in_type(const NodePtr& value, const TypePtr& type) {
 bool may_change_overload(const Function& function, const Variable& parameter, const Type& object, const Type& wanted) {
   if (innermost(object).is_const == innermost(wanted).is_const) return false;
   const auto passes_it = [&](const NodePtr& argument) {
-    return !argument->type->is_arithmetic() &&
-           find_node(argument, [&](const Node& node) { return node.variable.get() == &parameter; });
+    return !argument->type->is_arithmetic() && mention_of(argument, parameter);
   };
   return nullptr != find_node(function.body, [&](const Node& node) {
            return node.callee && std::ranges::any_of(node.children, passes_it);
@@ -199,10 +198,10 @@ class Inliner {
     for (const TemplateArgument& argument : *arguments) free.erase(argument.name);
     const auto is_hidden = [](const VariablePtr& parameter) { return parameter->hidden_use.has_value(); };
     // All calls share a static variable, and so would not the copies of its declaration.
-    const bool has_static = nullptr != find_node(function.body, [&](const Node& node) {
-                              return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate &&
-                                     (node.variable->storage != Storage::kShared || calls_of(function) > 1);
-                            });
+    const bool has_static =
+        nullptr != find_node(function.body, [&](const Node& node) {
+          return node.declares_static() && (node.variable->storage != Storage::kShared || calls_of(function) > 1);
+        });
     return !has_static && !share_a_name(free, kernel_names_) && std::ranges::none_of(function.parameters, is_hidden) &&
            variant_.keep_clear_of(names_used(function.body));
   }
@@ -220,8 +219,7 @@ class Inliner {
   static bool is_read_only(const Function& function, const Variable& parameter) {
     const bool is_measured =
         nullptr != find_node(function.body, [&](const Node& node) {
-          return node.is(Kind::kUnevaluated) && !node.children.empty() &&
-                 find_node(node[0], [&](const Node& each) { return each.variable.get() == &parameter; });
+          return node.is(Kind::kUnevaluated) && !node.children.empty() && mention_of(node[0], parameter);
         });
     return !is_measured && !parameter.escaped && !effects_of(function.body).writes.contains(&parameter);
   }
@@ -260,15 +258,9 @@ class Inliner {
     });
   }
 
-  static Nodes code_of(const Function& function) {
-    Nodes statements = function.body->children;
-    std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
-    return statements;
-  }
-
   NodePtr as_expression(const NodePtr& call) const {
     if (!call->callee || call->type->is_pointer()) return nullptr;
-    const Nodes code = code_of(*call->callee);
+    const Nodes code = without_comments(call->callee->body->children);
     if (code.size() != 1 || !code[0]->is(Kind::kReturn) || code[0]->children.empty() || !can_take_apart(code[0]) ||
         !call->type->is_arithmetic() || !effects_of((*code[0])[0]).is_pure() || !effects_of(call).is_pure() ||
         !can_inline(call) || !template_definitions(*call)->empty())
@@ -300,7 +292,7 @@ class Inliner {
     const NodePtr call = leading_call(*statement);
     if (!call || !call->is(Kind::kCall) || !has_text(statement) || !can_inline(call)) return nullptr;
     const Function& function = *call->callee;
-    const Nodes code = code_of(function);
+    const Nodes code = without_comments(function.body->children);
     const NodePtr last = !code.empty() && code.back()->is(Kind::kReturn) ? code.back() : nullptr;
     Nodes inside = function.body->children;
     std::erase(inside, last);
@@ -335,9 +327,7 @@ class Inliner {
                                                assignable(written_result_type(*call, arguments)));
     statements.push_back(build::statement(build::assign(build::name(result), "=", bound((*last)[0], bindings))));
     const bool is_dropped = statement->is(Kind::kExpression) && without_conversions((*statement)[0]) == call;
-    const NodePtr use = transform(statement, [&](const Node& was, const NodePtr& now) {
-      return &was == call.get() ? build::value_of(result) : now;
-    });
+    const NodePtr use = with_replaced(statement, call, build::value_of(result));
     return build::sequence({build::declaration(result), build::block(statements), is_dropped ? build::empty() : use});
   }
 

@@ -39,11 +39,10 @@ void apply(const Step& step, Variant& variant) {
 // A guess: arrays and the copies of a merged thread's variables live long, and other variables half of the time.
 std::int64_t registers_for_data(const Variant& variant) {
   std::map<const Variable*, std::int64_t> bytes;
-  find_node_or_in_callees(variant.body, [&](const Node& node) {
-    if (!node.is(Kind::kDeclarator) || node.variable->storage != Storage::kPrivate) return false;
+  visit_with_callees(variant.body, [&](const Node& node) {
+    if (!node.is(Kind::kDeclarator) || node.variable->storage != Storage::kPrivate) return;
     const std::int64_t whole = std::max(node.type->bytes, kRegisterBytes) * node.value.value_or(1);
     bytes[node.variable.get()] = node.type->is_array() || node.value ? whole : whole / 2;
-    return false;
   });
   std::int64_t total = 0;
   for (const auto& [variable, size] : bytes) total += size;
@@ -56,14 +55,14 @@ void propose(Survey& survey) {
   const Variant& variant = survey.variant();
   const std::int64_t data = registers_for_data(variant);
   if (variant.least_blocks != 0 || data < kFewVariables || survey.analysis().loops.empty()) return;
-  const auto threads = static_cast<std::int64_t>(variant.tuned_block().value_or(survey.launch().shape.block).volume());
-  const std::int64_t whole_warps = (threads + kWarpSize - 1) / kWarpSize * kWarpSize;
+  const std::int64_t threads =
+      std::int64_t{kWarpSize} * warps_in(variant.tuned_block().value_or(survey.launch().shape.block));
 
   // Not all variables live at once, so the limits on both sides of their number are tried.
   const auto below =
       std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(data))), 32, 128);
   for (const std::int64_t limit : {below, 2 * below}) {
-    const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * whole_warps), 1, kMostBlocks);
+    const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1, kMostBlocks);
     survey.propose(with_fixed_block(survey, {{"launch-bounds", {std::to_string(blocks)}}}),
                    fmt::format("the kernel may run best with up to {} registers", limit));
   }

@@ -25,12 +25,9 @@ NodePtr with_subscripts(const NodePtr& element, const TypePtr& array_type, Nodes
 
 // A lambda or a local class can name a shared array of the kernel, since it needs no capture.
 std::vector<ElementUse> all_element_uses(const NodePtr& body, const Variable& array, WideUses wide_uses) {
-  const auto mentions = [&](const Node& node) { return node.variable.get() == &array; };
-  visit(body, [&](const NodePtr& node) {
-    if (const NodePtr use = node->callee ? find_node_or_in_callees(node->callee->body, mentions) : nullptr)
-      refuse(use->line,
-             fmt::format("'{}' is mentioned where it cannot be followed: in a lambda or a local class", array.name));
-  });
+  if (const NodePtr use = mention_in_callees(body, array))
+    refuse(use->line,
+           fmt::format("'{}' is mentioned where it cannot be followed: in a lambda or a local class", array.name));
   return element_uses(body, array, wide_uses);
 }
 
@@ -65,10 +62,6 @@ std::vector<std::int64_t> likely_rows(const Survey& survey, const Variable& arra
 }
 
 }  // namespace
-
-NodePtr declarator_of(const NodePtr& body, const Variable& array) {
-  return find_node(body, [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == &array; });
-}
 
 std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array) {
   const NodePtr declarator = declarator_of(variant.body, array);
@@ -110,7 +103,7 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
   for (const Dimension& dimension : dimensions) parts.push_back(dimension.size);
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
-    if (was.is(Kind::kDeclarator) && was.variable.get() == &array) return with_type(with_children(now, parts), type);
+    if (was.declares(array)) return with_type(with_children(now, parts), type);
     if (is_layout_assertion(was)) return with_measures_by_type(now, array, *declarator->type);
     if (!elements.contains(&was)) return now;
     Nodes subscripts = mapping(subscripts_of(now));

@@ -19,9 +19,6 @@ struct Dimension {
   std::int64_t extent;
 };
 
-// In this body only. Null for an array at file scope or in another function.
-NodePtr declarator_of(const NodePtr& body, const Variable& array);
-
 // Refuses an array whose dimensions are not written in the kernel.
 std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array);
 

@@ -58,15 +58,9 @@ class Initialisation {
     subscripts.push_back(build::value_of(counter));
     const NodePtr extent = build::constant(type.extent, type.extent_text, int_type());
     const bool is_word = std::ranges::all_of(type.extent_text, is_word_letter);
-    return with_pragma(
-        kUnroll,
-        build::loop(
-            build::declaration(counter, build::constant(0)),
-            build::binary(
-                build::value_of(counter), "<",
-                is_word ? extent : build::make({.kind = Kind::kParen, .children = {extent}, .type = int_type()})),
-            build::increment("++", build::name(counter)),
-            loops(*type.element, subscripts, source ? build::subscript(source, build::value_of(counter)) : nullptr)));
+    const NodePtr body =
+        loops(*type.element, subscripts, source ? build::subscript(source, build::value_of(counter)) : nullptr);
+    return with_pragma(kUnroll, build::counting_loop(counter, is_word ? extent : build::parenthesized(extent), body));
   }
 
   NodePtr element(const Nodes& subscripts) const {
@@ -101,13 +95,11 @@ bool clears(const Node& statement, const Variable& array) {
 
 // The array gets a declaration of its own, with no initial value.
 NodePtr with_bare_declaration(Variant& variant, const NodePtr& body, const Variable& array) {
-  const auto is_array = [&](const NodePtr& declarator) { return declares(*declarator, array); };
+  const auto is_array = [&](const NodePtr& declarator) { return declarator->declares(array); };
   return transform(body, [&](const Node& was, const NodePtr& now) {
-    const bool is_loop_header =
-        was.is(Kind::kFor) && find_node(was[0], [&](const Node& node) { return declares(node, array); });
-    if (is_loop_header) refuse(array.line, fmt::format("'{}' is declared in the header of a loop", array.name));
-    if (clears(was, array))
-      return Initialisation(variant, *find_node(body, [&](const Node& node) { return declares(node, array); })).zeros();
+    if (was.is(Kind::kFor) && declarator_of(was[0], array))
+      refuse(array.line, fmt::format("'{}' is declared in the header of a loop", array.name));
+    if (clears(was, array)) return Initialisation(variant, *declarator_of(body, array)).zeros();
     if (!was.is(Kind::kDeclaration) || std::ranges::none_of(was.children, is_array)) return now;
     Nodes statements;
     for (const NodePtr& declarator : now->children) {
@@ -132,11 +124,10 @@ NodePtr with_bare_declaration(Variant& variant, const NodePtr& body, const Varia
 // The local arrays, and structs that may hold one, of the kernel and its functions.
 std::vector<VariablePtr> local_aggregates(const ParsedKernel& kernel) {
   std::vector<VariablePtr> found;
-  find_node_or_in_callees(kernel.function->body, [&](const Node& node) {
+  visit_with_callees(kernel.function->body, [&](const Node& node) {
     const bool is_local = node.is(Kind::kDeclarator) && node.variable->storage == Storage::kPrivate;
     if (is_local && (node.type->is_array() || (node.type->kind == Type::Kind::kRecord && !node.type->is_vector())))
       found.push_back(node.variable);
-    return false;
   });
   return found;
 }
@@ -151,7 +142,7 @@ std::string step_name(const std::vector<VariablePtr>& all, const Variable& array
 // The new declaration must follow a macro that gives the array another size in another build.
 void refuse_unwritten_size(const ParsedKernel& kernel, const Variable& array) {
   const Node& declarator =
-      *find_node_or_in_callees(kernel.function->body, [&](const Node& node) { return declares(node, array); });
+      *find_node_or_in_callees(kernel.function->body, [&](const Node& node) { return node.declares(array); });
   const bool is_counted =
       declarator[0]->is(Kind::kList) && std::cmp_equal(declarator[0]->children.size(), array.type->extent);
   if (!is_counted && (std::cmp_not_equal(declarator.children.size() - 1, rank(*array.type)) ||
@@ -167,14 +158,14 @@ void move_array(Variant& variant, const VariablePtr& array) {
   refuse_hidden_use(*array);
   std::set<std::int64_t> copies;
   visit(variant.body, [&](const NodePtr& node) {
-    if (declares(*node, *array)) copies.insert(node->value.value_or(1));
+    if (node->declares(*array)) copies.insert(node->value.value_or(1));
   });
   if (copies.size() > 1)
     refuse(array->line, fmt::format("the two paths of a merged thread each declare '{}'", array->name));
 
   change_functions(variant, "column", [&](const Function& function, const NodePtr& body) {
-    const bool is_here = find_node(body, [&](const Node& node) { return declares(node, *array); }) != nullptr;
-    return is_here ? in_columns(variant, function, with_bare_declaration(variant, body, *array), array) : body;
+    if (!declarator_of(body, *array)) return body;
+    return in_columns(variant, function, with_bare_declaration(variant, body, *array), array);
   });
   variant.is_specific = true;
   refuse_excess_shared_memory(variant, *array);

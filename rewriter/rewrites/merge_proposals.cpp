@@ -27,22 +27,18 @@ Recipe operator+(Recipe left, const Recipe& right) {
   return left;
 }
 
-LaunchShape shape_of(const Survey& survey) {
-  return survey.variant().rule.apply(survey.launch().shape).value_or(survey.launch().shape);
-}
-
 bool is_merged(const Survey& survey) { return std::ranges::count(survey.recipe(), "merge", &Step::rewrite) > 0; }
 
 // Each merged block needs its own shared memory, so its size must be known.
 Recipe fixed_shared_steps(const Survey& survey) {
-  const std::size_t bytes = shape_of(survey).shared_bytes;
+  const std::size_t bytes = survey.tuned_shape().shared_bytes;
   if (bytes == 0 || !survey.variant().kernel->info.uses_dynamic_shared) return {};
   return with_fixed_block(survey, {{"specialize", {"shared", std::to_string(bytes)}}});
 }
 
 bool has_barrier_in_loop(const NodePtr& body) {
   return nullptr != find_node_or_in_callees(body, [](const Node& node) {
-           return node.is_loop() && find_trait(node[node.is(Kind::kDo) ? 0 : 3], kBarrier);
+           return node.is_loop() && find_trait(node.loop_body(), kBarrier);
          });
 }
 
@@ -61,7 +57,7 @@ std::vector<int> reuse_axes(const Survey& survey) {
       is_reused = true;
       is_product |= (dependence.axes & Dependence::kBlocks) != 0;
     }
-    if (is_reused && shape_of(survey).grid[axis] > 1) axes.push_back(axis);
+    if (is_reused && survey.tuned_shape().grid[axis] > 1) axes.push_back(axis);
   }
   // What all blocks read alike is shared along any one axis just as well.
   if (!is_product && axes.size() > 1) axes.erase(axes.begin());
@@ -121,7 +117,7 @@ void propose_other_factors(Survey& survey) {
 // Merged blocks and merged threads go together: the first adds work to a block, and the second makes it smaller.
 void propose_other_sort(Survey& survey) {
   const Variant& variant = survey.variant();
-  const LaunchShape shape = shape_of(survey);
+  const LaunchShape shape = survey.tuned_shape();
   if (!find_trait(variant.body, kBarrier) ||
       variant.rule.merged_blocks.volume() * variant.rule.merged_threads.volume() > 8)
     return;
@@ -135,7 +131,7 @@ void propose_other_sort(Survey& survey) {
 
 // Each thread then has several loads in flight, and each barrier serves more work.
 void propose_for_barriers(Survey& survey) {
-  const LaunchShape shape = shape_of(survey);
+  const LaunchShape shape = survey.tuned_shape();
   const std::string reason = "each thread does little between two barriers";
   const Recipe eight_blocks = fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 8)};
   if (shape.grid.x >= 8 && reuse_axes(survey).empty())
@@ -150,7 +146,7 @@ void propose_for_barriers(Survey& survey) {
 }
 
 void propose_for_independent(Survey& survey) {
-  const LaunchShape shape = shape_of(survey);
+  const LaunchShape shape = survey.tuned_shape();
   const bool has_neighbours =
       !find_trait(survey.variant().body, kWarpExchange) && shared_arrays(survey.variant().body).empty();
   bool has_rows = false;
@@ -208,9 +204,10 @@ void propose_register_tiles(Survey& survey) {
   constexpr unsigned kWidestSide = 16;
   Recipe smaller_block;
   for (const int axis : axes) {
-    const unsigned side = shape_of(survey).block[axis];
-    if (has_tiles && axes.size() == 2 && shape_of(survey).block.volume() > std::uint64_t{kWidestSide} * kWidestSide &&
-        side > kWidestSide && side % kWidestSide == 0)
+    const unsigned side = survey.tuned_shape().block[axis];
+    if (has_tiles && axes.size() == 2 &&
+        survey.tuned_shape().block.volume() > std::uint64_t{kWidestSide} * kWidestSide && side > kWidestSide &&
+        side % kWidestSide == 0)
       smaller_block.push_back(merge_step("thread.", axis, side / kWidestSide));
   }
   Recipe start = fixed_shared_steps(survey);

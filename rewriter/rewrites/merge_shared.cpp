@@ -6,18 +6,13 @@
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
-namespace {
-
-bool is_shared(const Node& node) { return node.variable && node.variable->storage == Storage::kShared; }
-
-}  // namespace
 
 void add_escaped_shared(PerCopy& per_copy, const NodePtr& body) {
   if (per_copy.block_axes() == 0) return;
   visit(body, [&](const NodePtr& node) {
-    if (const NodePtr use = node->callee ? find_node_or_in_callees(node->callee->body, is_shared) : nullptr)
+    if (const NodePtr use = node->callee ? find_node_or_in_callees(node->callee->body, &Node::names_shared) : nullptr)
       refuse(use->line, fmt::format("'{}' is shared memory that a function uses by its name", use->text));
-    if (!is_shared(*node)) return;
+    if (!node->names_shared()) return;
     const Variable& variable = *node->variable;
     refuse_hidden_use(variable);
     if (variable.type->bytes == 0)

@@ -23,8 +23,7 @@ bool has_barrier(const NodePtr& statement) { return find_trait(statement, kBarri
 
 // What comes before a final return, or nothing if the statement does not end in one.
 std::optional<Nodes> before_return(const NodePtr& statement) {
-  Nodes statements = statements_of(statement);
-  std::erase_if(statements, is_comment);
+  Nodes statements = without_comments(statements_of(statement));
   if (statements.empty() || !statements.back()->is(Kind::kReturn) || !statements.back()->children.empty())
     return std::nullopt;
   statements.pop_back();
@@ -136,10 +135,8 @@ class Merger {
   // Whether each copy that is here would do the same, and the others will not notice.
   bool is_single(const NodePtr& statement, const Scope& scope) const {
     if (differs(statement) || find_node(statement, is_vote)) return false;
-    const auto writes_shared = [](const Node& node) {
-      return node.variable && node.variable->storage == Storage::kShared;
-    };
-    return !scope.flag || !effects_of(statement).writes_memory || !find_node(statement, writes_shared);
+
+    return !scope.flag || !effects_of(statement).writes_memory || !find_node(statement, &Node::names_shared);
   }
 
   NodePtr merge_list(const Nodes& nested, const Scope& scope) {
@@ -346,11 +343,7 @@ class Merger {
 
   // The step goes inside the body's braces, unless the body declares a name that would capture it.
   static NodePtr followed_by(const NodePtr& body, const NodePtr& step) {
-    const Variables declared = effects_of(body).declares;
-    const bool captures =
-        nullptr != find_node(step, [&](const Node& node) {
-          return std::ranges::any_of(declared, [&](const Variable* variable) { return variable->name == node.text; });
-        });
+    const bool captures = uses_name_of(step, effects_of(body).declares);
     return build::block({captures ? body : build::sequence(statements_of(body)), step});
   }
 
@@ -365,7 +358,7 @@ class Merger {
   bool is_same_in_warp(const Node& statement) const {
     const bool has_whole_rows = variant_.tuned_block().value_or(Dim3{}).x % kWarpSize == 0;
     return is_same_in_block(statement) ||
-           (has_whole_rows && !(dependence_of(statement) & (1U | Dependence::kIrregular)));
+           (has_whole_rows && !(dependence_of(statement) & (Dependence::thread(0) | Dependence::kIrregular)));
   }
 
   // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position. Lanes

@@ -19,7 +19,7 @@ NodePtr placed_object(const std::shared_ptr<const Function>& place, const NodePt
   // The text before `->` is the pointer.
   if (object->is(Kind::kDereference, "") && object->implicit) return with_child(object, 0, placed((*object)[0]));
   const NodePtr moved = build::dereference(placed(build::address(object)));
-  return follows_slash(object) ? build::make({.kind = Kind::kParen, .children = {moved}, .type = moved->type}) : moved;
+  return follows_slash(object) ? build::parenthesized(moved) : moved;
 }
 
 VariablePtr start_parameter(Variant& variant, const Variable& array) {

@@ -85,8 +85,7 @@ class Grouper {
     if (!has_text(address) || (address->is(Kind::kAddress) && !has_text(access.object))) return nullptr;
     Definitions definitions(changing_);
     for (const NodePtr& statement : statements_of(body_)) {
-      if (find_node(statement, [&](const Node& node) { return &node == access.object.get(); }))
-        return definitions.inside(statement).at_start(address);
+      if (contains(statement, access.object)) return definitions.inside(statement).at_start(address);
       definitions.pass(statement);
     }
     return nullptr;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "rewriter/rewrites/packs.h"
@@ -47,17 +46,11 @@ NodePtr copy(const NodePtr& to, const NodePtr& from, const TypePtr& carrier) {
       build::assign(as_carrier(to, carrier, false), "=", build::load(as_carrier(from, carrier, true))));
 }
 
-std::string pack_name(const Access& access) {
-  std::string name = name_of(access) + "_pack";
-  std::ranges::replace(name, '.', '_');
-  return name;
-}
-
 }  // namespace
 
 Pack::Pack(Variant& variant, const Access& access, int lanes, NodePtr address)
     : carrier_(carrier_type(variant, *access.type, lanes)),
-      array_(build::variable(variant.local_name(pack_name(access)), array_of(assignable(access.type), lanes),
+      array_(build::variable(variant.local_name(stem_of(access) + "_pack"), array_of(assignable(access.type), lanes),
                              carrier_->name)),
       address_(std::move(address)) {
   variant.is_specific = true;

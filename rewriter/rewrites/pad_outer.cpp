@@ -61,7 +61,7 @@ class Renamer {
 }  // namespace
 
 bool is_at_file_scope(const Variant& variant, const Variable& array) {
-  const auto declares = [&](const Node& node) { return node.is(Kind::kDeclarator) && node.variable.get() == &array; };
+  const auto declares = [&](const Node& node) { return node.declares(array); };
   return array.type->extent > 0 && !find_node_or_in_callees(variant.body, declares);
 }
 

@@ -45,7 +45,7 @@ void PerCopy::add(const Variable& variable, CopyAxes axes) {
   if (axes == 0) return;
   axes_[&variable] |= axes;
   if (names_.contains(&variable)) return;
-  const bool is_parameter = std::ranges::count(variant_.kernel->function->parameters, &variable, &VariablePtr::get) > 0;
+  const bool is_parameter = variant_.kernel->function->has_parameter(&variable);
   names_[&variable] = is_parameter ? variant_.local_name(variable.name + "_of") : variable.name;
 }
 
@@ -66,7 +66,7 @@ CopyAxes PerCopy::axes_of(const NodePtr& node) const {
   visit(node, [&](const NodePtr& each) {
     if ((each->traits & ~kBarrier) || (each->callee && effects_of(each->callee->body).writes_memory)) axes = all_axes();
     if (each->callee && effects_of(each->callee->body).traits) axes = all_axes();
-    if (!each->is(Kind::kAssign) && !each->is(Kind::kIncrement) && !each->is(Kind::kModify)) return;
+    if (!each->is_write()) return;
     // Blocks that would fill a shared array alike fill one between them.
     const Variable* root = root_variable((*each)[0]);
     if (root && root->storage == Storage::kShared) axes |= all_axes() & ~block_axes_;
@@ -122,8 +122,7 @@ NodePtr PerCopy::in_turn(const NodePtr& statement, CopyAxes axes) {
   for (const Variable* variable : effects.writes)
     if (!effects.declares.contains(variable)) add(*variable, axes);
   visit(statement, [&](const NodePtr& node) {
-    const bool writes =
-        node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify) || node->is(Kind::kAddress);
+    const bool writes = node->is_write() || node->is(Kind::kAddress);
     const Variable* root = writes ? root_variable((*node)[0]) : nullptr;
     if (root && root->storage == Storage::kShared) add(*root, axes);
   });

@@ -18,8 +18,7 @@ NodePtr rebuilt(const NodePtr& expression);
 
 NodePtr result_of(const Node& call) {
   if (!call.callee || !call.children.empty()) return nullptr;
-  Nodes statements = statements_of(call.callee->body);
-  std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
+  const Nodes statements = without_comments(statements_of(call.callee->body));
   const bool only_returns =
       statements.size() == 1 && statements[0]->is(Kind::kReturn) && !statements[0]->children.empty();
   return only_returns ? rebuilt((*statements[0])[0]) : nullptr;

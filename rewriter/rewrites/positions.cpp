@@ -104,9 +104,8 @@ NodePtr body_with_positions(Variant& variant) {
   refuse_traits(variant.body, kUnknown, "may depend on which thread runs it");
   refuse_hidden_code(*variant.kernel->function, variant.kernel->function->body);
   refuse_dropped_positions(variant.kernel->function->body);
-  find_node_or_in_callees(variant.kernel->function->body, [](const Node& node) {
+  visit_with_callees(variant.kernel->function->body, [](const Node& node) {
     if (node.callee) refuse_dropped_positions(node.callee->body);
-    return false;
   });
   return with_thread_functions_inlined(variant);
 }
@@ -164,8 +163,7 @@ void refuse_waiting(const NodePtr& body) {
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence) {
   refuse_traits(body, kBarrier | kWarpExchange, "ties the threads together");
   refuse_waiting(body);
-  const NodePtr shared = find_node_or_in_callees(
-      body, [](const Node& node) { return node.variable && node.variable->storage == Storage::kShared; });
+  const NodePtr shared = find_node_or_in_callees(body, &Node::names_shared);
   if (shared) refuse(shared->line, fmt::format("'{}' is shared memory, and {}", shared->text, consequence));
 }
 

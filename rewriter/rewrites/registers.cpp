@@ -39,9 +39,7 @@ NodePtr unroll_constant_loops(const ArrayScope& scope, const NodePtr& body) {
 
 // The dimensions as the user wrote them, so that a loop follows a macro that sets one.
 Nodes written_extents(const Variant& variant, const Variable& array) {
-  const NodePtr original = find_node(variant.kernel->function->body, [&](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.variable.get() == &array;
-  });
+  const NodePtr original = declarator_of(variant.kernel->function->body, array);
   Nodes extents(rank(*array.type));
   for (std::size_t dimension = 0; dimension + 1 < original->children.size(); ++dimension) {
     const NodePtr& written = (*original)[dimension + 1];

@@ -41,8 +41,7 @@ bool always_evaluates(const NodePtr& node, const Targets& targets) {
   if (node->is(Kind::kUnevaluated) || node->is(Kind::kSwitch) || node->is(Kind::kDo)) return false;
   // An assert() is not in every build.
   if (node->is(Kind::kExpression) && (effects_of(node).traits & kOutput) && !can_take_apart((*node)[0])) return false;
-  const bool only_first = node->is(Kind::kIf) || node->is(Kind::kFor) || node->is(Kind::kConditional) ||
-                          node->is(Kind::kBinary, "&&") || node->is(Kind::kBinary, "||");
+  const bool only_first = node->is(Kind::kIf) || node->is(Kind::kFor) || node->may_skip_operand();
   for (const NodePtr& child : node->children) {
     if (always_evaluates(child, targets)) return true;
     const Effects effects = effects_of(child);

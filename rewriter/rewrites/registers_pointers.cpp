@@ -28,9 +28,7 @@ using NodeSet = std::set<const Node*>;
 
 // The part of an object that a pointer selects: `p[k]` in `p[k].x`, and `rows[i][j]` for a pointer to rows.
 NodePtr pointed_element(const NodePtr& object) {
-  const bool is_part = object->is(Kind::kParen) || object->is(Kind::kMember) ||
-                       (object->is(Kind::kSubscript) && (*object)[0]->type->is_array());
-  const NodePtr inner = is_part ? pointed_element((*object)[0]) : nullptr;
+  const NodePtr inner = object->selects_part() ? pointed_element((*object)[0]) : nullptr;
   return inner || object->type->is_array() ? inner : object;
 }
 
@@ -59,7 +57,7 @@ Nodes measured_extent(const Variable& flat) {
 bool has_own_restrict(const Variant& variant) {
   return find_node_or_in_callees(variant.body, [&](const Node& node) {
            return node.variable && node.variable->type->is_restrict &&
-                  std::ranges::count(variant.kernel->function->parameters, node.variable) == 0;
+                  !variant.kernel->function->has_parameter(node.variable.get());
          }) != nullptr;
 }
 
@@ -202,7 +200,7 @@ class Follower {
     const auto declares = [&](const NodePtr& declarator) { return declarator->variable == array_; };
     variant_.body = transform(variant_.body, [&](const Node& was, const NodePtr& now) {
       if (!was.is(Kind::kDeclaration) || std::ranges::none_of(was.children, declares)) return now;
-      if (find_node(now, [&](const Node& node) { return node.variable.get() == &flat; }))
+      if (mention_of(now, flat))
         refuse(was.line, fmt::format("'{}' gets a run-time index in the statement that declares it", array_->name));
       return build::sequence({now, build::statement(build::constant(0, text, int_type()))});
     });

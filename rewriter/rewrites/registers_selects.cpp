@@ -147,10 +147,9 @@ class Selector {
       const Effects effects = effects_of(one);
       const auto is_affected = [&](const NodePtr& other) {
         const Effects others = effects_of(other);
-        const auto is_rewritten = [&](const Variable* variable) { return effects.writes.contains(variable); };
+
         const bool both_act = (effects.traits || effects.writes_memory) && (others.traits || others.writes_memory);
-        return one != other &&
-               (both_act || others.is_changed_by(effects) || std::ranges::any_of(others.writes, is_rewritten));
+        return one != other && (both_act || others.is_changed_by(effects) || overlap(others.writes, effects.writes));
       };
       if (may_write_array(one) || std::ranges::any_of(operands, is_affected))
         refuse(element->line, fmt::format("the order of evaluation matters in this access to '{}'", name()));
@@ -180,17 +179,14 @@ class Selector {
 }  // namespace
 
 NodePtr with_zeros(const NodePtr& body, const Variable& array) {
-  const auto is_declarator = [&](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.variable.get() == &array;
-  };
   // Neither a case label nor a goto may jump past an initial value. A goto makes every variable escape.
   const NodePtr jump = find_node(body, [&](const Node& node) {
-    if (node.is(Kind::kSwitch)) return find_node(node[1], is_declarator) != nullptr;
+    if (node.is(Kind::kSwitch)) return declarator_of(node[1], array) != nullptr;
     return array.escaped && node.is(Kind::kOpaque) && node.traits != 0;
   });
   if (jump) return body;
   return transform(body, [&](const Node& was, const NodePtr& now) {
-    const bool is_unset = is_declarator(was) && was[0]->is(Kind::kEmpty) && (!was.parsed || place_for_value(was));
+    const bool is_unset = was.declares(array) && was[0]->is(Kind::kEmpty) && (!was.parsed || place_for_value(was));
     return is_unset ? with_child(now, 0, build::empty_list()) : now;
   });
 }

@@ -40,7 +40,7 @@ DirectUse describe(const Nodes& path, const NodePtr& element) {
 void search(Nodes& path, const Variable& array, std::vector<DirectUse>& uses) {
   const NodePtr node = path.back();
   if (node->is(Kind::kUnevaluated)) return;
-  if (node->is(Kind::kLoad) || node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify)) {
+  if (node->is_access()) {
     if (const NodePtr element = element_in((*node)[0], array)) uses.push_back(describe(path, element));
   }
   for (const NodePtr& child : node->children) {

@@ -24,6 +24,8 @@ class Survey {
   virtual const Analysis& analysis() const = 0;
   virtual const std::vector<Traffic>& traffic() const = 0;
   virtual const ModelLaunch& launch() const = 0;
+  // The variant's launch, or the original's if the rule rejects that.
+  LaunchShape tuned_shape() const { return variant().rule.apply(launch().shape).value_or(launch().shape); }
 
   // The variant with more steps. Nothing if one is refused, which is then reported, or already taken.
   virtual std::optional<Variant> with(const Recipe& steps) = 0;

@@ -14,11 +14,10 @@ namespace autotune::rewriter {
 std::int64_t spare_shared_bytes(const Variant& variant) {
   std::map<const Variable*, std::int64_t> declared;
   std::map<const Variable*, std::int64_t> mentioned;
-  find_node_or_in_callees(variant.body, [&](const Node& node) {
-    if (!node.variable || node.variable->storage != Storage::kShared) return false;
+  visit_with_callees(variant.body, [&](const Node& node) {
+    if (!node.names_shared()) return;
     mentioned[node.variable.get()] = node.variable->type->bytes;
     if (node.is(Kind::kDeclarator)) declared[node.variable.get()] += node.type->bytes * node.value.value_or(1);
-    return false;
   });
   std::int64_t spare = kStaticSharedLimit;
   for (const auto& [variable, bytes] : mentioned) spare -= std::max(bytes, declared[variable]);

@@ -66,13 +66,11 @@ void specialize_shared(const Step& step, Variant& variant) {
   refuse_hidden_use(*array);
   refuse_hidden_code(*variant.kernel->function, variant.body);
   refuse_traits(variant.body, kUnknown, "may use dynamic shared memory");
-  const auto mentions = [&](const Node& node) { return node.variable == array; };
+
   const NodePtr declaration = find_node(
       variant.body, [&](const Node& node) { return node.is(Kind::kDeclaration) && node[0]->variable == array; });
-  const bool is_in_callee = nullptr != find_node(variant.body, [&](const Node& node) {
-                              return node.callee && find_node_or_in_callees(node.callee->body, mentions);
-                            });
-  if (!declaration || declaration->children.size() != 1 || is_in_callee)
+
+  if (!declaration || declaration->children.size() != 1 || mention_in_callees(variant.body, *array))
     refuse(array->line, fmt::format("'{}' is not the kernel's own, or shares its declaration", array->name));
 
   const TypePtr element = array->type->element;
@@ -81,7 +79,8 @@ void specialize_shared(const Step& step, Variant& variant) {
   const std::string whole = fmt::format("{} / sizeof({})", bytes, declare(*element));
   auto fixed = std::make_shared<Variable>(*array);
   fixed->type = array_of(element, extent, bytes % element->bytes == 0 ? whole : size);
-  fixed->alignment = std::to_string(std::max(16, array->alignment.empty() ? 0 : std::stoi(array->alignment)));
+  fixed->alignment =
+      std::to_string(std::max(kWidestAccess, array->alignment.empty() ? 0 : std::stoi(array->alignment)));
   variant.rule.shared_bytes = bytes;
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     if (&was == declaration.get()) return build::shared_declaration(fixed);
@@ -137,15 +136,6 @@ void apply(const Step& step, Variant& variant) {
   throw InputError(fmt::format("in '{}', the kernel has no integer argument '{}'", to_string({step}), target));
 }
 
-bool mentions(const Index& index, const std::function<bool(const Atom&)>& matches) {
-  return std::ranges::any_of(index.terms(), [&](const auto& term) {
-    return std::ranges::any_of(term.first, [&](const Atom* atom) {
-      return matches(*atom) ||
-             std::ranges::any_of(atom->operands, [&](const Index& operand) { return mentions(operand, matches); });
-    });
-  });
-}
-
 // A loop's length is a size of the problem if a buffer grows with it. Under a window, such as a filter's, the loop only
 // reaches what neighbouring threads start at.
 bool is_window(const Analysis& analysis, int number) {
@@ -173,7 +163,7 @@ void propose_field(Survey& survey, std::size_t position, const ScalarField& fiel
   if (value == 0 || std::cmp_greater(value, kMostUnrolledTrips)) return;
   bool bounds_loop = false;
   for (const auto& [number, loop] : survey.analysis().loops) {
-    if (!mentions(loop.condition, is_field)) continue;
+    if (!has_atom(loop.condition, is_field)) continue;
     if (loop.condition.dependence().axes != Dependence::kLaunch || !is_window(survey.analysis(), number)) return;
     bounds_loop = true;
   }
@@ -183,12 +173,10 @@ void propose_field(Survey& survey, std::size_t position, const ScalarField& fiel
 }
 
 void propose(Survey& survey) {
-  const auto is_block_size = [](const Atom& atom) {
-    return atom.op == Op::kBuiltin && static_cast<Builtin>(atom.first) == Builtin::kBlockDim;
-  };
+  const auto is_block_size = [](const Atom& atom) { return atom.is(Builtin::kBlockDim); };
   const bool block_bounds_loop = std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) {
     const Index& condition = entry.second.condition;
-    return mentions(condition, is_block_size) && !(condition.dependence().axes & Dependence::kBlocks);
+    return has_atom(condition, is_block_size) && !(condition.dependence().axes & Dependence::kBlocks);
   });
   if (block_bounds_loop && !survey.variant().rule.block)
     survey.propose({fixed_block_step(survey.launch())}, "the block's size keeps a loop from unrolling");

@@ -34,7 +34,7 @@ Parts find_parts(const NodePtr& body, const Variable& array) {
   const auto is_in_array = [&](const Node& node) {
     return node.variable.get() == &array || parts.contains(node.variable.get());
   };
-  for (const NodePtr& statement : Nodes(build::sequence(statements_of(body))->children)) {
+  for (const NodePtr& statement : build::flat_statements(body)) {
     for (const NodePtr& declarator : statement->is(Kind::kDeclaration) ? statement->children : Nodes{}) {
       const Variable& pointer = *declarator->variable;
       if (!pointer.type->is_pointer() || pointer.is_reference || !find_node((*declarator)[0], is_in_array)) continue;
@@ -141,7 +141,7 @@ NodePtr with_assertions(const NodePtr& body, const Variable& array) {
   };
   std::set<std::string> asserted;
   Nodes statements;
-  for (const NodePtr& statement : Nodes(build::sequence(statements_of(body))->children)) {
+  for (const NodePtr& statement : build::flat_statements(body)) {
     statements.push_back(statement);
     const Variables inner = statement->is(Kind::kDeclaration) ? Variables{} : effects_of(statement).declares;
     visit(statement, [&](const NodePtr& node) {

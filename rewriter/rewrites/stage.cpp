@@ -37,24 +37,10 @@ namespace {
 
 constexpr int kDeepestTile = 1024;
 
-// The operands of a chain of `&&` or `||`.
-Nodes operands_of(const NodePtr& condition, const std::string& op) {
-  const NodePtr& test = without_parens(condition);
-  if (!test->is(Kind::kBinary, op) || !can_take_apart(test)) return {condition};
-  Nodes operands = operands_of((*test)[0], op);
-  std::ranges::copy(operands_of((*test)[1], op), std::back_inserter(operands));
-  return operands;
-}
-
 bool is_early_return(const Node& statement) {
   if (!statement.is(Kind::kIf) || !statement[2]->is(Kind::kEmpty) || !has_text(statement[0])) return false;
-  Nodes inside = statements_of(statement[1]);
-  std::erase_if(inside, [](const NodePtr& each) { return each->is(Kind::kComment); });
+  const Nodes inside = without_comments(statements_of(statement[1]));
   return inside.size() == 1 && inside[0]->is(Kind::kReturn) && inside[0]->children.empty();
-}
-
-bool contains(const NodePtr& tree, const NodePtr& part) {
-  return nullptr != find_node(tree, [&](const Node& node) { return &node == part.get(); });
 }
 
 class Lifter {
@@ -79,7 +65,7 @@ class Lifter {
       lifted.push_back(before_loop(*next, activity));
     }
     const Nodes rest(next + 1, statements.end());
-    const bool has_rest = std::ranges::any_of(rest, [](const NodePtr& each) { return !each->is(Kind::kComment); });
+    const bool has_rest = !without_comments(rest).empty();
     if (!is_tail) refuse_jumps(build::sequence(rest));
     lifted.push_back(around_loop(*next, activity, is_tail && !has_rest));
     lifted.push_back(has_rest ? activity.masked(rest) : build::sequence(rest));
@@ -184,7 +170,7 @@ class Lifter {
 
   // Splits a condition, or its opposite, into terms of the activity. Gives those that must be put to a vote.
   Nodes add_terms(const Node& holder, const NodePtr& condition, bool holds, Activity& activity) const {
-    const Nodes operands = operands_of(condition, holds ? "&&" : "||");
+    const Nodes operands = build::operands_of(condition, holds ? "&&" : "||");
     Nodes others;
     for (const NodePtr& operand : operands) {
       const auto known = analysis_.conditions.find(operands.size() == 1 ? &holder : operand.get());
@@ -194,7 +180,7 @@ class Lifter {
       const bool is_steady = steady_.is_steady(operand) && !overlap(effects_of(operand).reads, activity.unset);
       if (is_steady && std::popcount(axes) <= 1) {
         activity.terms.push_back({term, axes});
-      } else if (is_steady && named && operands_of(named, holds ? "&&" : "||").size() > 1) {
+      } else if (is_steady && named && build::operands_of(named, holds ? "&&" : "||").size() > 1) {
         std::ranges::copy(add_terms(holder, named, holds, activity), std::back_inserter(others));
       } else {
         others.push_back(term);
@@ -226,8 +212,7 @@ class Lifter {
 
   // What the branch writes, and code outside it reads.
   void expose(const NodePtr& branch, Activity& activity) const {
-    const NodePtr outside = transform(
-        body_, [&](const Node& was, const NodePtr& now) { return &was == branch.get() ? build::empty() : now; });
+    const NodePtr outside = with_replaced(body_, branch, build::empty());
     const Effects inside = effects_of(branch);
     const Effects elsewhere = effects_of(outside);
     const bool repeats = nullptr != find_node(body_, [&](const Node& node) {
@@ -276,7 +261,7 @@ NodePtr stageable_body(Variant& variant) {
   const NodePtr counted =
       transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
         // Its pragma goes, since the tiles get their own.
-        const bool may_be_staged = now == was && !find_node((*was)[was->is(Kind::kDo) ? 0 : 3], &Node::is_loop);
+        const bool may_be_staged = now == was && !find_node(was->loop_body(), &Node::is_loop);
         if (NodePtr counting =
                 may_be_staged && effects_of(was).reads_memory ? counting_up(variant, body, was) : nullptr)
           return counting;

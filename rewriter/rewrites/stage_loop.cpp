@@ -27,7 +27,7 @@ Nodes without_unused_declarations(Nodes statements) {
         build::sequence({statements.begin() + static_cast<std::ptrdiff_t>(index) + 1, statements.end()});
     const bool is_unused = std::ranges::all_of(statement.children, [&](const NodePtr& declarator) {
       return effects_of((*declarator)[0]).is_pure() && !declarator->variable->hidden_use &&
-             !find_node(rest, [&](const Node& node) { return node.variable == declarator->variable; });
+             !mention_of(rest, *declarator->variable);
     });
     if (is_unused) statements.erase(statements.begin() + static_cast<std::ptrdiff_t>(index));
   }
@@ -95,7 +95,7 @@ class LoopTiler {
     for (const NodePtr& statement : inductions_.body()) {
       for (const Access& access : analysis_.accesses) {
         const NodePtr now = access.is_direct && access.is_in_loop(number_) ? inductions_.now(*access.object) : nullptr;
-        if (!now || !find_node(statement, [&](const Node& node) { return &node == now.get(); })) continue;
+        if (!now || !contains(statement, now)) continue;
         const NodePtr object = has_text(now) ? definitions.inside(statement).at_start(now) : nullptr;
         const bool is_usable = object && !overlap(effects_of(object).reads, activity_.unset) && is_harmless(object);
         operands.push_back({&access, now, is_usable ? object : nullptr});
@@ -209,8 +209,7 @@ class LoopTiler {
       if (is_inside(inner.context) != inner.context.end() && !is_uniform(inner.condition)) return false;
     const Effects effects = effects_of(body);
     const bool divides = nullptr != find_node_or_in_callees(body, [](const Node& node) {
-                           return (node.is(Kind::kBinary) || node.is(Kind::kAssign)) &&
-                                  node.text.find_first_of("/%") == 0 && node[1]->type->is_integral() &&
+                           return node.is_division() && node[1]->type->is_integral() &&
                                   !without_conversions(node[1])->is(Kind::kConstant);
                          });
     const bool has_other_use = std::ranges::any_of(analysis_.accesses, [&](const Access& access) {
@@ -226,10 +225,7 @@ class LoopTiler {
   }
 
   NodePtr iterations(const NodePtr& count, const NodePtr& body, const std::string& pragma = "") const {
-    const NodePtr loop = build::loop(build::declaration(setting_.ahead, build::constant(0)),
-                                     binary(build::value_of(setting_.ahead), "<", count),
-                                     build::increment("++", build::name(setting_.ahead)), body);
-    return duplicate(with_pragma(pragma, build::at(loop_.line, loop)));
+    return duplicate(with_pragma(pragma, build::at(loop_.line, build::counting_loop(setting_.ahead, count, body))));
   }
 
   NodePtr one_tile() const {
@@ -295,10 +291,6 @@ NodePtr Activity::implies(const NodePtr& consequence) const {
   return terms.empty() ? consequence : binary(build::negation(condition()), "||", build::grouped(consequence));
 }
 
-bool overlap(const Variables& one, const Variables& other) {
-  return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
-}
-
 bool is_uniform(const Index& index) { return (index.dependence().axes & ~Dependence::kLaunch) == 0; }
 
 unsigned launch_axes(const Index& index) {
@@ -337,10 +329,7 @@ NodePtr tiled_loop(Variant& variant, const Analysis& analysis, const SteadyVaria
   if (!counted || counted->step != 1) refuse(line, "the loop does not count up by one to a bound that stays the same");
   if (effects_of(counted->body).jumps()) refuse(line, "the loop may skip or end before the loads of a later iteration");
   refuse_hidden_use(*counted->counter->variable);
-  const NodePtr kept = find_node(counted->body, [](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate;
-  });
-  if (kept) refuse(kept->line, fmt::format("'{}' would be declared twice", kept->text));
+  refuse_statics(counted->body);
   return LoopTiler(variant, analysis, steady, staged, *counted, activity).tile();
 }
 

@@ -29,8 +29,6 @@ struct Activity {
   NodePtr implies(const NodePtr& consequence) const;
 };
 
-bool overlap(const Variables& one, const Variables& other);
-
 // Whether an index is the same in all threads of the launch.
 bool is_uniform(const Index& index);
 

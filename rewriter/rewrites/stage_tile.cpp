@@ -123,11 +123,7 @@ class TileMaker {
     return positions;
   }
 
-  std::string name_for(const std::string& suffix) const {
-    std::string name = name_of(access_);
-    std::ranges::replace(name, '.', '_');
-    return variant_.local_name(name + suffix);
-  }
+  std::string name_for(const std::string& suffix) const { return variant_.local_name(stem_of(access_) + suffix); }
 
   VariablePtr tile_variable(bool has_rows, int padding) const {
     const std::int64_t rows = threads_along(own_);
@@ -162,11 +158,7 @@ class TileMaker {
       NodePtr work = build::statement(build::assign(to, "=", from));
       if (condition) work = build::if_else(condition, work);
       if (!move.indices.empty()) work = build::block({build::sequence(move.indices), work});
-      if (parts > 1) {
-        work = with_pragma(kUnroll, build::loop(build::declaration(setting_.part, build::constant(0)),
-                                                binary(part, "<", build::constant(parts)),
-                                                build::increment("++", build::name(setting_.part)), work));
-      }
+      if (parts > 1) work = with_pragma(kUnroll, build::counting_loop(setting_.part, build::constant(parts), work));
       return duplicate(work);
     };
     move.conditions.push_back(binary(step, "<", build::value_of(setting_.steps)));

@@ -23,19 +23,15 @@ bool is_compound(const Node& node) {
   return node.is_statement() && !node.is(Kind::kExpression) && !node.is(Kind::kDeclarator);
 }
 
-bool holds(const NodePtr& tree, const NodePtr& part) {
-  return nullptr != find_node(tree, [&](const Node& node) { return &node == part.get(); });
-}
-
 NodePtr outermost_loop_around(const NodePtr& tree, const NodePtr& loop) {
   if (tree->is_loop()) return tree;
   return outermost_loop_around(
-      *std::ranges::find_if(tree->children, [&](const NodePtr& part) { return holds(part, loop); }), loop);
+      *std::ranges::find_if(tree->children, [&](const NodePtr& part) { return contains(part, loop); }), loop);
 }
 
 // A thread that has left stores no more, and the others may go on reading what it stored last.
 void refuse_uneven_exits(const Analysis& analysis, const NodePtr& statement, const NodePtr& loop) {
-  if (!statement->is_statement() || (!holds(statement, loop) && !effects_of(statement).jumps())) return;
+  if (!statement->is_statement() || (!contains(statement, loop) && !effects_of(statement).jumps())) return;
   if (const NodePtr condition = condition_of(*statement); condition && !is_vote(*condition)) {
     const auto known = analysis.conditions.find(statement.get());
     if (known == analysis.conditions.end() || statement->is(Kind::kDo) ||
@@ -82,23 +78,20 @@ class StoreChecker {
 
   bool stores(const NodePtr& tree) const {
     return nullptr != find_node(tree, [&](const Node& node) {
-             return (node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify)) &&
-                    arrays_.contains(array_accessed(node[0]));
+             return node.is_write() && arrays_.contains(array_accessed(node[0]));
            });
   }
 
   bool varies(const NodePtr& tree) const {
     const Effects effects = effects_of(tree);
-    return effects.reads_memory || effects.traits != 0 ||
-           std::ranges::any_of(effects.reads, [&](const Variable* each) { return varying_.contains(each); });
+    return effects.reads_memory || effects.traits != 0 || overlap(effects.reads, varying_);
   }
 
   // The variables that the loops around declare with the same value each time, and never change.
   void keep_constants(const NodePtr& outermost) {
     Variables changed;
     visit(outermost, [&](const NodePtr& node) {
-      if (node->is(Kind::kAssign) || node->is(Kind::kIncrement) || node->is(Kind::kModify))
-        changed.insert(root_variable((*node)[0]));
+      if (node->is_write()) changed.insert(root_variable((*node)[0]));
     });
     visit(outermost, [&](const NodePtr& node) {
       if (node->is(Kind::kDeclarator) && !changed.contains(node->variable.get()) && !varies(node))

@@ -48,8 +48,7 @@ bool Turns::is_invisible(const NodePtr& statement) const {
   const Effects effects = effects_of(statement);
   const auto varies = [&](const NodePtr& expression) {
     return (per_copy_.axes_of_value(expression) & per_copy_.block_axes()) != 0 ||
-           std::ranges::any_of(effects_of(expression).reads,
-                               [&](const Variable* each) { return effects.writes.contains(each); });
+           overlap(effects_of(expression).reads, effects.writes);
   };
   const auto shows = [&](const Node& node) {
     if (node.callee)
@@ -57,14 +56,9 @@ bool Turns::is_invisible(const NodePtr& statement) const {
              find_node_or_in_callees(node.callee->body, is_element);
     if (node.is(Kind::kSubscript)) return varies(node[1]) || (!node[0]->type->is_array() && varies(node[0]));
     if (node.is(Kind::kDereference)) return varies(node[0]);
-    if (node.is(Kind::kAssign) || node.is(Kind::kIncrement) || node.is(Kind::kModify)) {
-      if (!is_shared(node[0]) && !is_private(node[0])) return true;
-    }
-    if (node.is(Kind::kBinary) || node.is(Kind::kAssign)) {
-      if (node.text.find_first_of("/%") == 0 && node[1]->type->is_integral() && varies(node[1])) return true;
-    }
-    const bool chooses = node.is(Kind::kIf) || node.is(Kind::kConditional) || node.is(Kind::kSwitch) ||
-                         node.is(Kind::kBinary, "&&") || node.is(Kind::kBinary, "||");
+    if (node.is_write() && !is_shared(node[0]) && !is_private(node[0])) return true;
+    if (node.is_division() && node[1]->type->is_integral() && varies(node[1])) return true;
+    const bool chooses = node.is(Kind::kIf) || node.is(Kind::kSwitch) || node.may_skip_operand();
     const auto is_risky = [](const NodePtr& part) { return find_node(part, is_element) || !is_harmless(part); };
     return node.is_loop() ||
            (chooses && varies(node[0]) && std::any_of(node.children.begin() + 1, node.children.end(), is_risky));
@@ -174,7 +168,7 @@ NodePtr Turns::holds_for_all(const NodePtr& condition, const Presence& presence)
   CopyAxes axes = per_copy_.all_axes();
   Nodes terms = conditions(axes, presence);
   const bool is_flat = per_copy_.copies().size() == 1;
-  for (const NodePtr& term : is_flat && condition->parsed ? Nodes{condition} : build::conjuncts(condition))
+  for (const NodePtr& term : is_flat && condition->parsed ? Nodes{condition} : build::operands_of(condition, "&&"))
     terms.push_back(term);
 
   // Terms that vary along the same axes share a loop. The order stays, since one term may protect the next.
@@ -193,7 +187,7 @@ NodePtr Turns::holds_for_all(const NodePtr& condition, const Presence& presence)
 NodePtr Turns::holds_for_any(const NodePtr& condition, const Presence& presence) {
   CopyAxes axes = per_copy_.axes_of_value(condition);
   Nodes terms = conditions(axes, presence);
-  for (const NodePtr& term : build::conjuncts(condition)) terms.push_back(term);
+  for (const NodePtr& term : build::operands_of(condition, "&&")) terms.push_back(term);
   if (axes == 0) return build::conjunction(terms);
 
   // Terms with no axis in common can be settled apart, if none protects another.

@@ -74,11 +74,6 @@ std::vector<HotLoop> innermost_loops(const Survey& survey) {
     for (const Control& control : loop.context) outer.insert(control.loop);
   }
   Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
-  const auto runs = [&](std::vector<Control> context) {
-    double count = 0;
-    sampler.sample({.context = std::move(context)}, [&](const Request& request) { count += request.weight; });
-    return count;
-  };
 
   std::vector<HotLoop> loops;
   for (const auto& [number, loop] : analysis.loops) {
@@ -86,10 +81,10 @@ std::vector<HotLoop> innermost_loops(const Survey& survey) {
       continue;
     std::vector<Control> inside = loop.context;
     inside.push_back({.condition = loop.condition, .loop = number});
-    const double iterations = runs(inside);
+    const double iterations = sampler.runs(inside);
     if (iterations == 0) continue;
-    HotLoop hot{.loop = &loop, .trips = iterations / runs(loop.context)};
-    find_node_or_in_callees(loop.node, [&](const Node&) { return ++hot.size == 0; });
+    HotLoop hot{.loop = &loop, .trips = iterations / sampler.runs(loop.context)};
+    visit_with_callees(loop.node, [&](const Node&) { ++hot.size; });
     hot.work = iterations * hot.size;
     hot.loads_globals = std::ranges::any_of(analysis.accesses, [&](const Access& access) {
       return access.is_in_loop(number) && access.reads && access.space == Space::kGlobal;
@@ -116,7 +111,7 @@ void propose(Survey& survey) {
       continue;
     }
     // Loads do not move up across a barrier or an exit.
-    const Effects effects = effects_of((*node)[node->is(Kind::kDo) ? 0 : 3]);
+    const Effects effects = effects_of(node->loop_body());
     if (!hot.loads_globals || effects.breaks || effects.returns || (effects.traits & kBarrier)) continue;
     for (const int factor : {kFactor, 2 * kFactor}) {
       if (hot.trips >= 2 * factor && factor * factor * hot.size <= 2 * kLargestUnrolled)

@@ -62,7 +62,7 @@ void propose_across_threads(Survey& survey, int axis) {
     const Access& access = *traffic.access;
     const bool steps_by_element = std::ranges::any_of(access.address.terms(), [&](const auto& term) {
       return term.first.size() == 1 && term.first[0]->op == Op::kBuiltin &&
-             term.first[0]->dependence.axes == 1U << axis && term.second == access.type->bytes;
+             term.first[0]->dependence.axes == Dependence::thread(axis) && term.second == access.type->bytes;
     });
     if (access.is_direct && access.space == Space::kGlobal && steps_by_element) accesses.push_back(&access);
   }

@@ -22,10 +22,7 @@ void refuse_unless_steady(const Variant& variant, const NodePtr& loop, const Cou
   const Effects effects = effects_of(counted.body);
   if (effects.breaks || effects.returns)
     refuse(loop->line, "the loop may end early, before the accesses of the next iteration");
-  const NodePtr kept = find_node(counted.body, [](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate;
-  });
-  if (kept) refuse(kept->line, fmt::format("'{}' would be declared twice", kept->text));
+  refuse_statics(counted.body);
 }
 
 NodePtr vectorized(Variant& variant, const Analysis& analysis, const NodePtr& loop, const CountedLoop& counted,
@@ -49,10 +46,8 @@ NodePtr vectorized(Variant& variant, const Analysis& analysis, const NodePtr& lo
                            .first_to_last = binary(build::cast(size_type(), last), "-", current)};
   Packing packing = pack_accesses(variant, analysis, lane_loop, build::value_of(lane));
 
-  const NodePtr each_lane =
-      build::loop(build::declaration(lane, build::constant(0)),
-                  binary(build::value_of(lane), "<", build::constant(lanes)), build::increment("++", build::name(lane)),
-                  substitute(packing.body, counter, binary(current, "+", build::value_of(lane))));
+  const NodePtr each_lane = build::counting_loop(
+      lane, build::constant(lanes), substitute(packing.body, counter, binary(current, "+", build::value_of(lane))));
   // The sum is 64 bits wide, so that it cannot overflow near the end of the counter's range.
   const NodePtr ahead = build::constant(lanes - 1, fmt::format("{}LL", lanes - 1), integer_type("long long", 8, true));
   const NodePtr wide = build::loop(

@@ -85,10 +85,7 @@ class Vectorizer {
         {.kind = Kind::kCopies, .children = {core}, .variable = build::variable("", int_type()), .value = 1});
     const NodePtr probe =
         build::block({build::sequence({statements.begin(), first}), once, build::sequence({last, statements.end()})});
-    const Analysis analysis =
-        analyse(*variant_.kernel->function, transform(variant_.body, [&](const Node& was, const NodePtr& now) {
-          return &was == list.get() ? probe : now;
-        }));
+    const Analysis analysis = analyse(*variant_.kernel->function, with_replaced(variant_.body, list, probe));
     if (analysis.loop_number(*once) < 0) return nullptr;
     const Packing packing = pack_runs(variant_, analysis, analysis.loop_number(*once), core);
 
@@ -106,9 +103,8 @@ class Vectorizer {
   void refuse_to_repeat(const NodePtr& statements, const NodePtr& list) const {
     refuse_traits(statements, ~(kAtomic | kWritesArguments), "cannot be on two paths, or have accesses move across it");
     refuse_hidden_code(*variant_.kernel->function, list);
-    const NodePtr single = find_node(statements, [](const Node& node) {
-      return node.is(Kind::kCase) || (node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate);
-    });
+    const NodePtr single =
+        find_node(statements, [](const Node& node) { return node.is(Kind::kCase) || node.declares_static(); });
     if (single) refuse(single->line, "this label or static variable would be written twice");
   }
 

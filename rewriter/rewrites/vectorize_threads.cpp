@@ -96,8 +96,7 @@ class Vectorizer {
     for (const NodePtr& condition : conditions) {
       const NodePtr earlier = guard.is_reached ? guard.definitions.at_start(condition) : nullptr;
       if (!earlier) return false;
-      if (std::ranges::none_of(joined, [&](const NodePtr& other) { return same_expression(other, earlier); }))
-        joined.push_back(earlier);
+      add_once(joined, earlier);
     }
     guard.conditions = joined;
     return true;

@@ -154,8 +154,10 @@ NodePtr call_of(const std::shared_ptr<const Function>& function, Nodes arguments
                .callee = function});
 }
 
+NodePtr parenthesized(const NodePtr& expression) { return wrap(Kind::kParen, expression, expression->type, false); }
+
 NodePtr grouped(const NodePtr& expression) {
-  return spelled(expression).is(Kind::kBinary) ? wrap(Kind::kParen, expression, expression->type, false) : expression;
+  return spelled(expression).is(Kind::kBinary) ? parenthesized(expression) : expression;
 }
 
 NodePtr empty_list() { return make({.kind = Kind::kList, .type = std::make_shared<Type>()}); }
@@ -183,17 +185,17 @@ NodePtr conjunction(const Nodes& conditions) {
   return result;
 }
 
-Nodes conjuncts(const NodePtr& condition) {
+Nodes operands_of(const NodePtr& condition, const std::string& op) {
   const NodePtr& test = without_parens(condition);
-  if (!test->is(Kind::kBinary, "&&") || !can_take_apart(test)) return {condition};
-  Nodes terms = conjuncts((*test)[0]);
-  for (const NodePtr& term : conjuncts((*test)[1])) terms.push_back(term);
-  return terms;
+  if (!test->is(Kind::kBinary, op) || !can_take_apart(test)) return {condition};
+  Nodes operands = operands_of((*test)[0], op);
+  std::ranges::copy(operands_of((*test)[1], op), std::back_inserter(operands));
+  return operands;
 }
 
 NodePtr or_zero(Nodes conditions, const NodePtr& value) {
   const bool has_zero = value->is(Kind::kConditional) && !value->parsed && literal_value((*value)[2]) == 0;
-  if (has_zero) std::ranges::copy(conjuncts((*value)[0]), std::back_inserter(conditions));
+  if (has_zero) std::ranges::copy(operands_of((*value)[0], "&&"), std::back_inserter(conditions));
   return conditional(conjunction(conditions), has_zero ? (*value)[1] : value, constant(0));
 }
 
@@ -259,6 +261,8 @@ NodePtr sequence(Nodes statements) {
   return make({.kind = Kind::kSequence, .children = std::move(flat)});
 }
 
+Nodes flat_statements(const NodePtr& statement) { return sequence(statements_of(statement))->children; }
+
 NodePtr body(Nodes statements) {
   Nodes flat = sequence(std::move(statements))->children;
   return flat.size() == 1 ? flat[0] : block(std::move(flat));
@@ -271,6 +275,11 @@ NodePtr if_else(NodePtr condition, NodePtr then, NodePtr otherwise) {
 NodePtr loop(NodePtr start, NodePtr condition, NodePtr step, NodePtr body) {
   return make(
       {.kind = Kind::kFor, .children = {std::move(start), std::move(condition), std::move(step), std::move(body)}});
+}
+
+NodePtr counting_loop(const VariablePtr& counter, NodePtr end, NodePtr body) {
+  return loop(declaration(counter, constant(0)), binary(value_of(counter), "<", std::move(end)),
+              increment("++", name(counter)), std::move(body));
 }
 
 }  // namespace autotune::rewriter::build

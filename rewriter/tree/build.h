@@ -31,6 +31,7 @@ NodePtr call(std::string function, Nodes arguments, TypePtr type, unsigned trait
 std::shared_ptr<const Function> returning(std::string name, std::vector<VariablePtr> parameters, NodePtr value);
 NodePtr call_of(const std::shared_ptr<const Function>& function, Nodes arguments, TypePtr type);
 NodePtr empty_list();
+NodePtr parenthesized(const NodePtr& expression);
 // In parentheses if it is an operation, where precedence would not need them but a reader does.
 NodePtr grouped(const NodePtr& expression);
 
@@ -39,7 +40,8 @@ NodePtr plus(NodePtr value, std::int64_t offset);
 // The opposite of a condition, without a `!` where it can be said more plainly.
 NodePtr negation(const NodePtr& condition);
 NodePtr conjunction(const Nodes& conditions);
-Nodes conjuncts(const NodePtr& condition);
+// Of a chain of `&&` or `||`.
+Nodes operands_of(const NodePtr& condition, const std::string& op);
 // `conditions ? value : 0`
 NodePtr or_zero(Nodes conditions, const NodePtr& value);
 // An initial or assigned value, with its implicit conversion written out so that it can stand anywhere.
@@ -56,10 +58,14 @@ NodePtr shared_declaration(const VariablePtr& variable);
 NodePtr with_prelude(const NodePtr& block, Nodes statements);
 NodePtr block(Nodes statements);
 NodePtr sequence(Nodes statements);
+// As statements_of(), with the sequences that steps made taken apart.
+Nodes flat_statements(const NodePtr& statement);
 // A block, or the statement itself if there is only one.
 NodePtr body(Nodes statements);
 NodePtr if_else(NodePtr condition, NodePtr then, NodePtr otherwise = empty());
 NodePtr loop(NodePtr start, NodePtr condition, NodePtr step, NodePtr body);
+// `for (int counter = 0; counter < end; ++counter)`
+NodePtr counting_loop(const VariablePtr& counter, NodePtr end, NodePtr body);
 
 // The general maker, for kinds that only one rewrite needs.
 NodePtr make(Node node);

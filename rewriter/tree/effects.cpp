@@ -17,10 +17,10 @@ class Collector {
  private:
   static void touch(const NodePtr& object, bool reads, bool writes, Effects& effects) {
     const Variable* root = root_variable(object);
-    const bool is_own = root && root->storage == Storage::kPrivate;
-    if (is_own && reads) effects.reads.insert(root);
-    if (is_own && writes) effects.writes.insert(root);
-    if (is_own && !root->escaped) return;
+    const bool is_private = root && root->storage == Storage::kPrivate;
+    if (is_private && reads) effects.reads.insert(root);
+    if (is_private && writes) effects.writes.insert(root);
+    if (is_private && !root->escaped) return;
     effects.reads_memory |= reads;
     effects.writes_memory |= writes;
   }
@@ -75,9 +75,30 @@ class Collector {
 
 }  // namespace
 
+bool overlap(const Variables& one, const Variables& other) {
+  return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
+}
+
+bool uses_name_of(const NodePtr& tree, const Variables& variables) {
+  return nullptr != find_node(tree, [&](const Node& node) {
+           return std::ranges::count(variables, node.text, &Variable::name) > 0;
+         });
+}
+
+bool is_own(const Variable* variable) {
+  return variable && variable->storage == Storage::kPrivate && !variable->escaped && !variable->hidden_use;
+}
+
+bool writes(const Node& node, const Variable* variable) {
+  return node.is_write() && root_variable(node[0]) == variable;
+}
+
+int count_writes(const NodePtr& tree, const Variable* variable) {
+  return count_nodes(tree, [&](const Node& node) { return writes(node, variable); });
+}
+
 bool Effects::is_changed_by(const Effects& other) const {
-  return (reads_memory && other.writes_memory) ||
-         std::ranges::any_of(reads, [&](const Variable* variable) { return other.writes.contains(variable); });
+  return (reads_memory && other.writes_memory) || overlap(reads, other.writes);
 }
 
 Effects effects_of(const NodePtr& node) { return Collector().collect(node); }

@@ -10,6 +10,16 @@ namespace autotune::rewriter {
 
 using Variables = std::set<const Variable*>;
 
+bool overlap(const Variables& one, const Variables& other);
+// Whether declarations of the variables would capture a name in the tree.
+bool uses_name_of(const NodePtr& tree, const Variables& variables);
+
+// Whether it is the thread's, and the tree shows all that happens to it. False for null.
+bool is_own(const Variable* variable);
+// Of the variable or a part of it, by its name.
+bool writes(const Node& node, const Variable* variable);
+int count_writes(const NodePtr& tree, const Variable* variable);
+
 struct Effects {
   // The thread's own variables, by name. A declaration writes what it declares.
   Variables reads;

@@ -27,6 +27,10 @@ NodePtr find_through_calls(const NodePtr& node, const std::function<bool(const N
 
 }  // namespace
 
+bool Function::has_parameter(const Variable* variable) const {
+  return std::ranges::count(parameters, variable, &VariablePtr::get) > 0;
+}
+
 NodePtr with_children(const NodePtr& node, Nodes children) {
   if (children == node->children) return node;
   auto result = derive(node);
@@ -79,9 +83,43 @@ NodePtr find_node(const NodePtr& node, const std::function<bool(const Node&)>& m
   return nullptr;
 }
 
+int count_nodes(const NodePtr& node, const std::function<bool(const Node&)>& matches) {
+  int count = 0;
+  visit(node, [&](const NodePtr& each) { count += matches(*each); });
+  return count;
+}
+
+bool contains(const NodePtr& tree, const NodePtr& part) {
+  return nullptr != find_node(tree, [&](const Node& node) { return &node == part.get(); });
+}
+
+NodePtr declarator_of(const NodePtr& tree, const Variable& variable) {
+  return find_node(tree, [&](const Node& node) { return node.declares(variable); });
+}
+
+NodePtr mention_of(const NodePtr& tree, const Variable& variable) {
+  return find_node(tree, [&](const Node& node) { return node.variable.get() == &variable; });
+}
+
+void visit_with_callees(const NodePtr& node, const std::function<void(const Node&)>& visitor) {
+  find_node_or_in_callees(node, [&](const Node& each) {
+    visitor(each);
+    return false;
+  });
+}
+
 NodePtr find_node_or_in_callees(const NodePtr& node, const std::function<bool(const Node&)>& matches) {
   std::set<const Function*> searched;
   return find_through_calls(node, matches, searched);
+}
+
+NodePtr mention_in_callees(const NodePtr& tree, const Variable& variable) {
+  const auto mentions = [&](const Node& node) { return node.variable.get() == &variable; };
+  NodePtr found;
+  visit(tree, [&](const NodePtr& node) {
+    if (!found && node->callee) found = find_node_or_in_callees(node->callee->body, mentions);
+  });
+  return found;
 }
 
 NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& was, const NodePtr& now)>& change) {
@@ -89,6 +127,10 @@ NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& w
   children.reserve(node->children.size());
   for (const NodePtr& child : node->children) children.push_back(transform(child, change));
   return change(*node, with_children(node, std::move(children)));
+}
+
+NodePtr with_replaced(const NodePtr& tree, const NodePtr& part, const NodePtr& replacement) {
+  return transform(tree, [&](const Node& was, const NodePtr& now) { return &was == part.get() ? replacement : now; });
 }
 
 bool same_expression(const NodePtr& left, const NodePtr& right) {
@@ -101,6 +143,11 @@ bool same_expression(const NodePtr& left, const NodePtr& right) {
   if (a.is(Kind::kConstant) && a.span && b.span && a.span.text() != b.span.text()) return false;
   if (a.is(Kind::kCast) && declare(*a.type) != declare(*b.type)) return false;
   return std::ranges::equal(a.children, b.children, same_expression);
+}
+
+void add_once(Nodes& expressions, const NodePtr& expression) {
+  if (std::ranges::none_of(expressions, [&](const NodePtr& other) { return same_expression(other, expression); }))
+    expressions.push_back(expression);
 }
 
 // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): these give a part of a tree that the caller holds
@@ -140,6 +187,11 @@ Nodes statements_of(const NodePtr& statement) {
   if (statement->is(Kind::kEmpty)) return {};
   const bool is_list = statement->is(Kind::kBlock) || statement->is(Kind::kSequence);
   return is_list && can_take_apart(statement) ? statement->children : Nodes{statement};
+}
+
+Nodes without_comments(Nodes statements) {
+  std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
+  return statements;
 }
 
 std::optional<std::int64_t> literal_value(const NodePtr& expression) {

@@ -139,6 +139,24 @@ struct Node {
   bool is(Kind other, std::string_view word) const { return kind == other && text == word; }
   bool is_statement() const { return kind >= Kind::kBlock; }
   bool is_loop() const { return kind == Kind::kFor || kind == Kind::kDo; }
+  const NodePtr& loop_body() const { return children[is(Kind::kDo) ? 0 : 3]; }
+
+  // What it does to the object that is its first child.
+  bool is_write() const { return is(Kind::kAssign) || is(Kind::kIncrement) || is(Kind::kModify); }
+  bool is_access() const { return is(Kind::kLoad) || is_write(); }
+  // Whether it is that object, or a member or element inside it.
+  bool selects_part() const {
+    return is(Kind::kParen) || is(Kind::kMember) || (is(Kind::kSubscript) && children[0]->type->is_array());
+  }
+
+  bool may_skip_operand() const { return is(Kind::kConditional) || is(Kind::kBinary, "&&") || is(Kind::kBinary, "||"); }
+  // Also a remainder, and `/=` and `%=`.
+  bool is_division() const { return (is(Kind::kBinary) || is(Kind::kAssign)) && text.find_first_of("/%") == 0; }
+
+  bool declares(const Variable& other) const { return is(Kind::kDeclarator) && variable.get() == &other; }
+  // A static or shared variable, of which a copy of the code would have its own.
+  bool declares_static() const { return is(Kind::kDeclarator) && variable->storage != Storage::kPrivate; }
+  bool names_shared() const { return variable && variable->storage == Storage::kShared; }
 };
 
 struct Function {
@@ -160,6 +178,8 @@ struct Function {
     Span parameters;  // between the parentheses
   };
   std::optional<Text> text;
+
+  bool has_parameter(const Variable* variable) const;
 };
 
 // The node with other children. Its text stays, and a subscript's type follows its array's.
@@ -176,14 +196,26 @@ NodePtr duplicate(const NodePtr& node);
 // Parents before children. Does not enter called functions.
 void visit(const NodePtr& node, const std::function<void(const NodePtr&)>& visitor);
 NodePtr find_node(const NodePtr& node, const std::function<bool(const Node&)>& matches);
+int count_nodes(const NodePtr& node, const std::function<bool(const Node&)>& matches);
+bool contains(const NodePtr& tree, const NodePtr& part);
+// These two give null if the tree itself has none.
+NodePtr declarator_of(const NodePtr& tree, const Variable& variable);
+NodePtr mention_of(const NodePtr& tree, const Variable& variable);
+
+// These enter each called function once, at its first call.
+void visit_with_callees(const NodePtr& node, const std::function<void(const Node&)>& visitor);
 NodePtr find_node_or_in_callees(const NodePtr& node, const std::function<bool(const Node&)>& matches);
+// In those functions only.
+NodePtr mention_in_callees(const NodePtr& tree, const Variable& variable);
 
 // Rebuilds a tree from the leaves up. `change` gets each node as it was and as it is with its changed children, and
 // returns what takes its place.
 NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& was, const NodePtr& now)>& change);
+NodePtr with_replaced(const NodePtr& tree, const NodePtr& part, const NodePtr& replacement);
 
 // The same operations on the same variables, whatever the spacing and parentheses.
 bool same_expression(const NodePtr& left, const NodePtr& right);
+void add_once(Nodes& expressions, const NodePtr& expression);
 
 const NodePtr& without_parens(const NodePtr& node);
 // Also without implicit conversions.
@@ -196,6 +228,7 @@ const Variable* loaded_variable(const NodePtr& expression);
 
 // A block's statements, or the statement alone.
 Nodes statements_of(const NodePtr& statement);
+Nodes without_comments(Nodes statements);
 
 // An integer written out in digits. A macro or a named constant may have another value in the next build.
 std::optional<std::int64_t> literal_value(const NodePtr& expression);

@@ -29,4 +29,9 @@ void refuse_traits(const NodePtr& statement, unsigned traits, const std::string&
     refuse(found->line, describe_trait(*found) + " " + consequence);
 }
 
+void refuse_statics(const NodePtr& statement) {
+  if (const NodePtr kept = find_node(statement, &Node::declares_static))
+    refuse(kept->line, "'" + kept->text + "' would be declared twice");
+}
+
 }  // namespace autotune::rewriter

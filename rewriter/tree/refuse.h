@@ -18,4 +18,7 @@ void refuse_hidden_code(const Function& function, const NodePtr& statement);
 // Refuses if the statement, or what it calls, has one of the traits. `consequence` ends the sentence.
 void refuse_traits(const NodePtr& statement, unsigned traits, const std::string& consequence);
 
+// For a statement that is to be written twice.
+void refuse_statics(const NodePtr& statement);
+
 }  // namespace autotune::rewriter
