@@ -1,6 +1,6 @@
 // Runs a tree once with Index values in place of numbers. Both sides of a branch run, and their results join in a
-// select. A loop's body runs once, for iteration number k. interpret_statements.cpp has the control flow, and
-// interpret_expressions.cpp the values and accesses.
+// select. A loop's body runs once, for iteration number k. interpret_statements.cpp has the control flow,
+// interpret_expressions.cpp the values, and interpret_objects.cpp the variables and memory that are read and written.
 #pragma once
 
 #include <functional>
@@ -34,6 +34,8 @@ class Interpreter {
     std::vector<std::pair<Index, std::int64_t>> subscripts;
   };
 
+  static bool is_number(const Type& type) { return type.is_integral() || type.is_pointer(); }
+
   // interpret_statements.cpp
   void declare(const Node& declarator);
   void branch(const Node& node, const Index& condition, const std::function<void()>& then,
@@ -62,13 +64,15 @@ class Interpreter {
   Index call_library(const Node& expression, const std::vector<Index>& arguments);
   Index unmodelled(const std::vector<Index>& operands, const Type& type);
   Index anything(const Type& type);
+  void count(int operations);
+
+  // interpret_objects.cpp
   Location locate(const NodePtr& object);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);
   void write(const Location& location, const Index& stored);
   void record(const Location& location, bool reads, bool writes, bool is_direct);
   void record(Access access);
-  void count(int operations);
 
   const Function& kernel_;
   Analysis& result_;

@@ -36,6 +36,15 @@ int axis_argument(const Step& step, const std::string& word) {
   return word[0] - 'x';
 }
 
+Dim3 required_block(const Step& step, const Variant& variant) {
+  if (const std::optional<Dim3> block = variant.tuned_block()) return *block;
+  throw InputError(fmt::format("'{}' needs the step specialize(block,X,Y,Z)", to_string({step})));
+}
+
+void reject_form(const Step& step, std::string_view usage) {
+  throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), usage));
+}
+
 namespace {
 
 std::vector<VariablePtr> arrays_of(const Variant& variant, Storage storage) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "rewriter/recipe.h"
 #include "rewriter/tree/variant.h"
@@ -17,6 +18,11 @@ Dim3 block_argument(const Step& step, std::size_t position);
 
 // 0, 1 or 2 for the word "x", "y" or "z".
 int axis_argument(const Step& step, const std::string& word);
+
+// The variant's block, which an earlier step must have fixed.
+Dim3 required_block(const Step& step, const Variant& variant);
+
+[[noreturn]] void reject_form(const Step& step, std::string_view usage);
 
 // The array's name, and `name@line` if the kernel has several arrays of that name.
 std::string array_name(const Variant& variant, const Variable& array);

@@ -25,8 +25,7 @@ constexpr unsigned kUsualThreads = 256;
 void apply(const Step& step, Variant& variant) {
   using build::binary;
   const Dim3 shape = block_argument(step, 0);
-  const std::optional<Dim3> old = variant.tuned_block();
-  if (!old) throw InputError(fmt::format("'{}' needs the step specialize(block,X,Y,Z)", to_string({step})));
+  const Dim3 old = required_block(step, variant);
 
   const NodePtr body = body_with_positions(variant);
   refuse_dependent_threads(body, "belongs to a block of the original's shape");
@@ -39,13 +38,13 @@ void apply(const Step& step, Variant& variant) {
   Nodes beyond;
   for (int axis = 0; axis < 3; ++axis) {
     const NodePtr grid = original_grid(variant, axis);
-    if (shape[axis] == (*old)[axis]) continue;
+    if (shape[axis] == old[axis]) continue;
     const VariablePtr variable = position_variable(variant, std::string("position_") + "xyz"[axis]);
     const NodePtr position = build::value_of(variable);
     const NodePtr& size = old_sizes[axis];
     positions.at(axis) = {binary(position, "%", size), binary(position, "/", size), size, grid, position};
     prelude.push_back(build::declaration(variable, global_position(variant, axis)));
-    if ((*old)[axis] % shape[axis] != 0)
+    if (old[axis] % shape[axis] != 0)
       beyond.push_back(build::if_else(binary(position, ">=", binary(grid, "*", size)), build::jump(Kind::kReturn)));
   }
   prelude.insert(prelude.end(), beyond.begin(), beyond.end());

@@ -181,9 +181,6 @@ class Mover {
   }
 
   std::shared_ptr<const Function> define_place(std::int64_t word_bytes) {
-    const TypePtr bytes = pointer_to(integer_type("char", 1, true));
-    const VariablePtr start = build::variable("start", bytes);
-    const VariablePtr logical = build::variable("logical", bytes);
     const std::string wish = word_bytes == kBankBytes ? "in_column" : fmt::format("in_column_of_{}", word_bytes);
     const std::string helper = variant_.helper(wish, [&](const std::string& name) {
       return fmt::format(
@@ -196,10 +193,9 @@ class Mover {
           "}}",
           name, word_bytes, columns_->text);
     });
-    const Formula offset(
-        build::cast(unsigned_type(), build::binary(build::value_of(logical), "-", build::value_of(start))), "offset");
-    const Formula moved = offset / word_bytes * (word_bytes * *columns_->value) + offset % word_bytes;
-    return build::returning(helper, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
+    const PlaceFunction place;
+    const Formula offset = place.offset();
+    return place.named(helper, offset / word_bytes * (word_bytes * *columns_->value) + offset % word_bytes);
   }
 
   Variant& variant_;

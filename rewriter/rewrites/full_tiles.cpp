@@ -116,14 +116,20 @@ class Unmasker {
   Nodes masked_;
 };
 
+// Null if the loop has no load to unmask.
+NodePtr unmasked_body(Variant& variant, const Node& loop) {
+  const Nodes statements = build::flat_statements(loop[3]);
+  const Nodes split = Unmasker(variant).split(statements);
+  return split == statements ? nullptr : build::block(split);
+}
+
 void apply(const Step& step, Variant& variant) {
   const NodePtr before = variant.body;
   variant.body =
       transform_loops(before, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
         if (!was->is(Kind::kFor) || name_of_loop(was) != step.arguments[0]) return nullptr;
-        const Nodes statements = build::sequence(statements_of((*now)[3]))->children;
-        const Nodes split = Unmasker(variant).split(statements);
-        return split == statements ? nullptr : with_pragma(pragma, with_child(now, 3, build::block(split)));
+        const NodePtr body = unmasked_body(variant, *now);
+        return body ? with_pragma(pragma, with_child(now, 3, body)) : nullptr;
       });
   if (variant.body == before)
     refuse({}, fmt::format("there is no loop {} in which merged threads check their loads", step.arguments[0]));
@@ -137,11 +143,10 @@ void propose(Survey& survey) {
 }  // namespace
 
 std::optional<Step> full_tiles_step(const Variant& variant) {
+  // Unmasking adds helpers, which must not stay.
   Variant scratch = variant;
   const NodePtr loop = find_node(variant.body, [&](const Node& node) {
-    if (!node.is(Kind::kFor) || !find_trait(node[3], kBarrier)) return false;
-    const Nodes statements = build::sequence(statements_of(node[3]))->children;
-    return Unmasker(scratch).split(statements) != statements;
+    return node.is(Kind::kFor) && find_trait(node[3], kBarrier) && unmasked_body(scratch, node);
   });
   return loop ? std::optional(Step{"full-tiles", {name_of_loop(loop)}}) : std::nullopt;
 }

@@ -10,6 +10,7 @@
 #include "rewriter/print/style.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/rewrites/moved_accesses.h"
 #include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/tree/build.h"
@@ -117,11 +118,8 @@ class Mapper {
   }
 
   void define_place(std::int64_t unit_bytes) {
-    const TypePtr bytes = pointer_to(integer_type("char", 1, true));
-    const VariablePtr start = build::variable("start", bytes);
-    const VariablePtr logical = build::variable("logical", bytes);
-    const Formula offset(
-        build::cast(unsigned_type(), build::binary(build::value_of(logical), "-", build::value_of(start))), "offset");
+    const PlaceFunction function;
+    const Formula offset = function.offset();
     const Formula element = offset / element_bytes_;
     Formula moved = Formula(index_of(element.node), fmt::format("{}({})", index_->name, element.text)) * element_bytes_;
     if (element_bytes_ > 1) moved = moved + offset % element_bytes_;
@@ -136,7 +134,7 @@ class Mapper {
         "{2}return (Accessed*)((const volatile char*)start + ({4}));\n"
         "}}",
         array_->name, name, Style(*variant_.kernel).indent(), unit_bytes, moved.text));
-    place_ = build::returning(name, {start, logical}, build::binary(build::value_of(start), "+", moved.node));
+    place_ = function.named(name, moved);
   }
 
   NodePtr index_of(const NodePtr& index) const { return build::call_of(index_, {index}, unsigned_type()); }
@@ -230,8 +228,7 @@ void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
   const std::string& name = array_->name;
   const bool is_declared_here = declarator_of(variant.body, *array_) != nullptr;
   const std::int64_t period_bytes = mapping.period * element_bytes();
-  if (variant.mapped_arrays.contains(array_.get()))
-    refuse(array_->line, fmt::format("'{}' has a new layout already", name));
+  refuse_second_layout(variant, *array_);
   if (mapping.period == 0) {
     if (array_->type->extent == 0)
       refuse(array_->line, fmt::format("'{}' is dynamic shared memory, which cannot grow", name));

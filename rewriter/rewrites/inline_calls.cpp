@@ -4,65 +4,15 @@
 
 #include <algorithm>
 #include <map>
-#include <regex>
 
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/template_arguments.h"
+#include "rewriter/rewrites/written_names.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
-
-using Names = std::set<std::string>;
-
-// Apart from those of members.
-void add_words(std::string_view text, Names& names) {
-  static const std::regex kWord(R"((\.\s*|->\s*)?\b([A-Za-z_]\w*))");
-  for (std::cregex_iterator word(text.begin(), text.end(), kWord), end; word != end; ++word)
-    if (!(*word)[1].matched) names.insert((*word)[2]);
-}
-
-// With those that only macros spell out.
-Names names_used(const NodePtr& tree) {
-  Names names;
-  visit(tree, [&](const NodePtr& node) {
-    if (node->is(Kind::kVariable) || node->is(Kind::kCall) || node->is(Kind::kConstant)) add_words(node->text, names);
-    if (node->span && !node->is_statement()) add_words(node->span.text(), names);
-    if (node->is(Kind::kDeclarator)) add_words(declare(*node->type), names);
-  });
-  return names;
-}
-
-Names names_declared(const NodePtr& tree) {
-  Names names;
-  visit(tree, [&](const NodePtr& node) {
-    if (node->is(Kind::kDeclarator)) names.insert(node->variable->name);
-    if (node->is(Kind::kText) && node->span && !node->span.text().starts_with("static_assert"))
-      add_words(node->span.text(), names);
-  });
-  return names;
-}
-
-bool share_a_name(const Names& one, const Names& other) {
-  return std::ranges::any_of(one, [&](const std::string& name) { return other.contains(name); });
-}
-
-// Those of things outside the function, which it may hide in a part of its body.
-Names outer_names(const Function& function) {
-  Names declared;
-  for (const VariablePtr& parameter : function.parameters) declared.insert(parameter->name);
-  const Variables own = effects_of(function.body).declares;
-  Names names;
-  visit(function.body, [&](const NodePtr& node) {
-    if (node->is(Kind::kDeclarator)) declared.insert(node->variable->name);
-    const bool is_outer = node->is(Kind::kVariable)
-                              ? node->variable->storage != Storage::kPrivate && !own.contains(node->variable.get())
-                              : (node->is(Kind::kConstant) || node->is(Kind::kCall)) && !declared.contains(node->text);
-    if (is_outer) add_words(node->text, names);
-  });
-  return names;
-}
 
 // A bit-field is promoted to int, whatever its type.
 NodePtr in_type(const NodePtr& value, const TypePtr& type) {

@@ -6,8 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -29,36 +28,6 @@ std::vector<ElementUse> all_element_uses(const NodePtr& body, const Variable& ar
     refuse(use->line,
            fmt::format("'{}' is mentioned where it cannot be followed: in a lambda or a local class", array.name));
   return element_uses(body, array, wide_uses);
-}
-
-// An earlier layout's assertion measures parts of the array by subscripts, which are about to mean other parts.
-NodePtr with_measures_by_type(const NodePtr& assertion, const Variable& array, const Type& whole) {
-  Node changed = *assertion;
-  int subscripts = 0;
-  for (const Type* part = &whole; subscripts <= rank(whole); part = part->element.get()) {
-    const std::string measure = fmt::format("sizeof({})", first_part(array, subscripts++));
-    for (std::size_t at = 0; (at = changed.text.find(measure)) != std::string::npos;)
-      changed.text.replace(at, measure.size(), fmt::format("sizeof({})", declare(*part)));
-  }
-  return changed.text == assertion->text ? assertion : build::make(changed);
-}
-
-// The steps that indices take, and the width of the banks, which suits strides that change in a loop.
-std::vector<std::int64_t> likely_rows(const Survey& survey, const Variable& array) {
-  constexpr std::size_t kMostRows = 5;
-  constexpr std::int64_t kShortestRowBytes = 16;
-  const std::int64_t element_bytes = innermost(*array.type).bytes;
-  std::vector<std::int64_t> rows{std::max<std::int64_t>(2, kBytesAcrossBanks / element_bytes)};
-  for (const Traffic& traffic : survey.traffic()) {
-    if (traffic.access->variable != &array) continue;
-    for (const auto& [product, bytes] : traffic.access->address.terms()) {
-      const std::int64_t row = bytes / element_bytes;
-      const bool is_row =
-          !product.empty() && bytes >= kShortestRowBytes && row > 1 && row <= kLongestRow && bytes % element_bytes == 0;
-      if (is_row && rows.size() < kMostRows && std::ranges::count(rows, row) == 0) rows.push_back(row);
-    }
-  }
-  return rows;
 }
 
 }  // namespace
@@ -89,10 +58,14 @@ bool has_plain_uses(const Variant& variant, const Variable& array) try {
   return false;
 }
 
-void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
-                  const std::function<Nodes(Nodes)>& mapping, WideUses wide_uses) {
+void refuse_second_layout(const Variant& variant, const Variable& array) {
   if (variant.mapped_arrays.contains(&array))
     refuse(array.line, fmt::format("'{}' has a new layout already", array.name));
+}
+
+void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
+                  const std::function<Nodes(Nodes)>& mapping, WideUses wide_uses) {
+  refuse_second_layout(variant, array);
   std::set<const Node*> elements;
   for (const ElementUse& use : all_element_uses(variant.body, array, wide_uses)) elements.insert(use.element.get());
 
@@ -112,74 +85,6 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
     subscripts.pop_back();
     return build::subscript(with_subscripts(now, type, subscripts), added);
   });
-}
-
-std::string first_part(const Variable& array, int subscripts) {
-  std::string text = array.name;
-  for (int each = 0; each < subscripts; ++each) text += "[0]";
-  return text;
-}
-
-NodePtr layout_assertion(const std::string& condition, const std::string& array_name) {
-  const std::string text = fmt::format("static_assert({}, \"the layout of {} relies on this\")", condition, array_name);
-  return build::statement(build::constant(0, text, int_type()));
-}
-
-bool is_layout_assertion(const Node& node) {
-  return node.is(Kind::kConstant) && !node.parsed && node.text.starts_with("static_assert");
-}
-
-NodePtr with_assertion(const NodePtr& body, const Variable& array, const NodePtr& assertion) {
-  if (declarator_of(body, array)) {
-    return transform(body, [&](const Node& was, const NodePtr& now) {
-      return was.is(Kind::kDeclaration) && declarator_of(now, array) ? build::sequence({now, assertion}) : now;
-    });
-  }
-  const auto first =
-      std::ranges::find_if(body->children, [](const NodePtr& each) { return !each->is(Kind::kComment); });
-  return with_child(body, first - body->children.begin(), build::sequence({assertion, *first}));
-}
-
-std::vector<ConflictedArray> conflicted_arrays(Survey& survey) {
-  constexpr double kWorthTrying = 1.1;
-  const Variant& variant = survey.variant();
-  // With a guessed block, a subscript out of range may only show that the guess is wrong.
-  const bool knows_block = !survey.launch().arguments.empty() || variant.kernel->info.block;
-  std::vector<ConflictedArray> arrays;
-  for (const VariablePtr& array : shared_arrays(variant.body)) {
-    double degree = 1;
-    for (const Traffic& traffic : survey.traffic()) {
-      // No layout helps where the data choose the address.
-      const bool is_regular = !(traffic.access->address.dependence().axes & Dependence::kIrregular);
-      if (traffic.access->variable == array.get() && is_regular) degree = std::max(degree, traffic.excess());
-    }
-    // The layout of a flat array is chosen with the merge that copies it.
-    const bool is_flat_and_copied = array->block_dimensions > 0 && rank(*array->type) == array->block_dimensions + 1;
-    if (degree < kWorthTrying || variant.mapped_arrays.contains(array.get()) || is_flat_and_copied) continue;
-    const bool is_flat = rank(*array->type) == 1;
-    arrays.push_back(
-        {array, array_name(variant, *array), fmt::format("'{}' has a {:.3g}-way bank conflict", array->name, degree),
-         is_flat ? likely_rows(survey, *array) : std::vector<std::int64_t>{},
-         knows_block && !is_flat ? find_stray_subscript(survey.analysis(), survey.launch(), *array, variant.rule)
-                                 : nullptr});
-  }
-  return arrays;
-}
-
-void propose_best(Survey& survey, const std::vector<Step>& steps, const std::string& reason) {
-  constexpr double kLeastGain = 0.99;
-  const auto cost = [&](const Step& step) { return survey.relative_cost({step}).value_or(1); };
-  const auto best = std::ranges::min_element(steps, {}, cost);
-  if (best != steps.end() && cost(*best) < kLeastGain) survey.propose({*best}, reason);
-}
-
-bool keeps_to_dimensions(Survey& survey, const ConflictedArray& conflicted) {
-  if (conflicted.stray) {
-    survey.report_refusal(
-        conflicted.stray->line,
-        fmt::format("a subscript of '{}' runs past its dimension, and relies on the layout", conflicted.array->name));
-  }
-  return !conflicted.stray;
 }
 
 }  // namespace autotune::rewriter

@@ -32,6 +32,10 @@ std::string name_of_loop(const NodePtr& loop) {
   return fmt::format("{}@{}", counter ? counter->variable->name : "loop", loop->line.number);
 }
 
+std::string name_of_loop(const Node& loop, const CountedLoop& counted) {
+  return fmt::format("{}@{}", counted.counter->variable->name, loop.line.number);
+}
+
 std::set<const Node*> fallback_nodes(const NodePtr& tree) {
   std::set<const Node*> nodes;
   visit(tree, [&](const NodePtr& path) {

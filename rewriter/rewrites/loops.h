@@ -1,11 +1,11 @@
-// Replacing loops, which may have a pragma that must go with them.
+// Naming loops, and replacing them. A loop may have a pragma that must go with it.
 #pragma once
 
 #include <functional>
 #include <set>
 #include <string>
 
-#include "rewriter/tree/node.h"
+#include "rewriter/analysis/counted_loop.h"
 
 namespace autotune::rewriter {
 
@@ -17,6 +17,8 @@ NodePtr transform_loops(
 
 // As steps name a loop: `j@12`, by the variable that it advances and its line.
 std::string name_of_loop(const NodePtr& loop);
+// For steps that take only counted loops. The other gives the first such variable in the condition, this the counter.
+std::string name_of_loop(const Node& loop, const CountedLoop& counted);
 
 // The nodes of the paths that run only where a check fails.
 std::set<const Node*> fallback_nodes(const NodePtr& tree);

@@ -40,8 +40,7 @@ CopyAxis read_step(const Step& step) {
                     : target.starts_with("thread.") ? Sort::kThreads
                                                     : Sort::kNeighbours;
   const bool has_order = step.arguments.size() == 3;
-  if (has_order && (sort != Sort::kThreads || step.arguments[2] != "adjacent"))
-    throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kMerge.usage));
+  if (has_order && (sort != Sort::kThreads || step.arguments[2] != "adjacent")) reject_form(step, kMerge.usage);
   return {.sort = sort,
           .axis = axis_argument(step, sort == Sort::kNeighbours ? target : target.substr(target.find('.') + 1)),
           .count = number_argument(step, 1, 2, kMostAlongAxis),

@@ -9,7 +9,7 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/double_buffer.h"
 #include "rewriter/rewrites/full_tiles.h"
-#include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/rewrites/shared_copies.h"
 #include "rewriter/rewrites/specialize.h"
 #include "rewriter/rewrites/unroll.h"
@@ -17,6 +17,8 @@
 
 namespace autotune::rewriter {
 namespace {
+
+constexpr const char* kLittleBetweenBarriers = "each thread does little between two barriers";
 
 Step merge_step(const std::string& sort, int axis, unsigned factor) {
   return {"merge", {sort + "xyz"[axis], std::to_string(factor)}};
@@ -26,6 +28,8 @@ Recipe operator+(Recipe left, const Recipe& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
 }
+
+int slowest_axis(const Dim3& block) { return block.z > 1 ? 2 : block.y > 1 ? 1 : 0; }
 
 bool is_merged(const Survey& survey) { return std::ranges::count(survey.recipe(), "merge", &Step::rewrite) > 0; }
 
@@ -121,27 +125,26 @@ void propose_other_sort(Survey& survey) {
   if (!find_trait(variant.body, kBarrier) ||
       variant.rule.merged_blocks.volume() * variant.rule.merged_threads.volume() > 8)
     return;
-  const int axis = shape.block.z > 1 ? 2 : shape.block.y > 1 ? 1 : 0;
+  const int axis = slowest_axis(shape.block);
   const Recipe steps = variant.rule.merged_threads.volume() == 1
                            ? with_fixed_block(survey, {merge_step("thread.", axis, 4)})
                            : fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 2)};
-  if (shape.block.volume() >= std::uint64_t{4} * kWarpSize)
-    survey.refine(steps, "each thread does little between two barriers");
+  if (shape.block.volume() >= std::uint64_t{4} * kWarpSize) survey.refine(steps, kLittleBetweenBarriers);
 }
 
 // Each thread then has several loads in flight, and each barrier serves more work.
 void propose_for_barriers(Survey& survey) {
   const LaunchShape shape = survey.tuned_shape();
-  const std::string reason = "each thread does little between two barriers";
+
   const Recipe eight_blocks = fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 8)};
   if (shape.grid.x >= 8 && reuse_axes(survey).empty())
-    survey.propose(eight_blocks + best_layouts(survey, eight_blocks), reason);
+    survey.propose(eight_blocks + best_layouts(survey, eight_blocks), kLittleBetweenBarriers);
   for (const unsigned factor : {2U, 4U, 8U}) {
     if (shape.grid.x >= factor && reuse_axes(survey).empty())
-      survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, reason);
-    const int axis = shape.block.z > 1 ? 2 : shape.block.y > 1 ? 1 : 0;
+      survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, kLittleBetweenBarriers);
+    const int axis = slowest_axis(shape.block);
     if (shape.block[axis] % factor == 0 && shape.block.volume() / factor >= std::uint64_t{2} * kWarpSize)
-      survey.propose(with_fixed_block(survey, {merge_step("thread.", axis, factor)}), reason);
+      survey.propose(with_fixed_block(survey, {merge_step("thread.", axis, factor)}), kLittleBetweenBarriers);
   }
 }
 

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/loops.h"
+#include "rewriter/rewrites/merge_conditions.h"
 #include "rewriter/rewrites/merge_shared.h"
 #include "rewriter/rewrites/turns.h"
 #include "rewriter/rewrites/votes.h"
@@ -20,6 +20,10 @@ using Statements = std::span<const NodePtr>;
 bool is_comment(const NodePtr& statement) { return statement->is(Kind::kComment); }
 
 bool has_barrier(const NodePtr& statement) { return find_trait(statement, kBarrier) != nullptr; }
+
+NodePtr braced(const NodePtr& sequence) {
+  return sequence->children.size() == 1 && (*sequence)[0]->is(Kind::kBlock) ? (*sequence)[0] : build::block({sequence});
+}
 
 // What comes before a final return, or nothing if the statement does not end in one.
 std::optional<Nodes> before_return(const NodePtr& statement) {
@@ -37,33 +41,6 @@ bool demands_equality(const NodePtr& condition) {
          (test.is(Kind::kBinary, "&&") && std::ranges::any_of(test.children, demands_equality));
 }
 
-Nodes controls_of(const NodePtr& body) {
-  Nodes controls;
-  visit(body, [&](const NodePtr& node) {
-    if (node->is(Kind::kIf) || node->is(Kind::kFor)) controls.push_back(node);
-  });
-  return controls;
-}
-
-// Polynomials know nothing of wrap-around, nor of the value that a macro has in another build. In this tree the
-// analysis sees through signed arithmetic only. A step such as `i += TILE` stays, or nothing would be known inside its
-// loop.
-NodePtr with_only_exact_arithmetic(const NodePtr& node) {
-  if (node->is(Kind::kAssign) && node->text != "=" && (*node)[1]->type->is_signed) return node;
-  Nodes children;
-  for (const NodePtr& child : node->children) children.push_back(with_only_exact_arithmetic(child));
-  NodePtr result = with_children(node, children);
-  if (node->is_statement() || !node->type || node->type->kind != Type::Kind::kInteger) return result;
-
-  const auto is_exact = [](const Type& type) { return type.is_signed && type.bytes >= 4; };
-  const bool computes = node->is(Kind::kBinary) || node->is(Kind::kUnary);
-  const bool converts = node->is(Kind::kCast) && (!is_exact(*node->type) || !is_exact(*children[0]->type) ||
-                                                  children[0]->type->bytes > node->type->bytes);
-  const bool is_named = node->is(Kind::kConstant) && node->parsed && !literal_value(node);
-  const bool is_hidden = (computes && !is_exact(*node->type)) || converts || is_named || node->callee;
-  return is_hidden ? build::make({.kind = Kind::kOpaque, .children = {result}, .type = node->type}) : result;
-}
-
 struct Scope : Presence {
   bool is_tail = false;       // the kernel ends after the statement
   bool has_returned = false;  // the flag also tells which copies have
@@ -77,13 +54,7 @@ struct Scope : Presence {
 class Merger {
  public:
   Merger(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies)
-      : variant_(variant),
-        per_copy_(variant, copies),
-        turns_(variant, per_copy_),
-        body_(body),
-        logical_(logical),
-        analysis_(analyse(*variant.kernel->function, body)),
-        conditions_(conditions_of(analysis_, body)) {}
+      : per_copy_(variant, copies), turns_(variant, per_copy_), conditions_(variant, body, logical) {}
 
   NodePtr merge_kernel(const NodePtr& body) {
     visit(body, [&](const NodePtr& node) {
@@ -102,34 +73,6 @@ class Merger {
   }
 
  private:
-  using Conditions = std::map<const Node*, Index>;  // of the logical tree's branches and loops
-
-  Conditions conditions_of(const Analysis& analysis, const NodePtr& analysed) const {
-    const Nodes before = controls_of(analysed);
-    Conditions conditions;
-    for (std::size_t index = 0; const NodePtr& control : controls_of(logical_)) {
-      const auto known = analysis.conditions.find(before[index++].get());
-      if (known != analysis.conditions.end()) conditions[control.get()] = known->second;
-    }
-    return conditions;
-  }
-
-  static bool has_uniform_gap(const Conditions& conditions, const Node& statement) {
-    const Atom* less = conditions.contains(&statement) ? conditions.at(&statement).atom() : nullptr;
-    return less && less->op == Op::kLess &&
-           !((less->operands[0] - less->operands[1]).dependence().axes & ~Dependence::kLaunch);
-  }
-
-  // Whether the sides of the statement's comparison are equally far apart in all threads.
-  bool compares_alike(const Node& statement) {
-    if (!has_uniform_gap(conditions_, statement)) return false;
-    if (!exact_analysis_) {
-      const NodePtr exact = with_only_exact_arithmetic(body_);
-      exact_conditions_ = conditions_of(exact_analysis_.emplace(analyse(*variant_.kernel->function, exact)), exact);
-    }
-    return has_uniform_gap(exact_conditions_, statement);
-  }
-
   bool differs(const NodePtr& node) const { return per_copy_.axes_of(node) != 0; }
 
   // Whether each copy that is here would do the same, and the others will not notice.
@@ -183,12 +126,12 @@ class Merger {
                                        : each_alone;
     }
     if (!effects_of(first[0]).is_pure() || effects_of(build::sequence(*last_words)).jumps()) return in_turn(all, scope);
-    if (!is_same_in_warp(first))
+    if (!conditions_.is_same_in_warp(first))
       refuse_traits(build::sequence(rest), kWarpExchange, "follows a return that only some threads take");
     const VariablePtr flag = turns_.variable_for(first, "goes_on", bool_type());
     const NodePtr set = turns_.set_flag(flag, goes_on, scope);
     const NodePtr has_left = build::negation(build::value_of(flag));
-    const bool parts_threads = scope.has_returned || !is_same_in_block(first);
+    const bool parts_threads = scope.has_returned || !conditions_.is_same_in_block(first);
     return build::sequence(
         {per_copy_.array_declaration(flag, build::empty()), set,
          last_words->empty() ? build::empty() : in_turn({build::if_else(has_left, build::block(*last_words))}, scope),
@@ -224,8 +167,7 @@ class Merger {
     if (is_single(body, scope)) return body;
     const NodePtr merged = merge_list(statements_of(body), scope);
     if (!merged) return nullptr;
-    const bool is_braced = merged->children.size() == 1 && (*merged)[0]->is(Kind::kBlock);
-    return with_role(is_braced ? (*merged)[0] : build::block({merged}), body->role);
+    return with_role(braced(merged), body->role);
   }
 
   // A branch's or loop's condition for all copies together, or null if they may not agree.
@@ -241,7 +183,7 @@ class Merger {
     // `for (int a = first; a < first + n; ...)` mentions what differs, but ends at once for all.
     const Node& test = *without_parens(condition);
     if (scope.flag || !test.is(Kind::kBinary) || !effects_of(condition).is_pure() || !test[0]->type->is_signed ||
-        !compares_alike(statement))
+        !conditions_.compares_alike(statement))
       return nullptr;
     NodePtr of_first = per_copy_.indexed(condition);
     for (const CopyAxis& copy : per_copy_.copies())
@@ -347,20 +289,6 @@ class Merger {
     return build::block({captures ? body : build::sequence(statements_of(body)), step});
   }
 
-  unsigned dependence_of(const Node& statement) const {
-    return conditions_.contains(&statement) ? conditions_.at(&statement).dependence().axes : Dependence::kEverything;
-  }
-
-  bool is_same_in_block(const Node& statement) const {
-    return !(dependence_of(statement) & (Dependence::kThreads | Dependence::kIrregular));
-  }
-
-  bool is_same_in_warp(const Node& statement) const {
-    const bool has_whole_rows = variant_.tuned_block().value_or(Dim3{}).x % kWarpSize == 0;
-    return is_same_in_block(statement) ||
-           (has_whole_rows && !(dependence_of(statement) & (Dependence::thread(0) | Dependence::kIrregular)));
-  }
-
   // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position. Lanes
   // that take different paths could not exchange values, nor would two declarations give them the same shared memory.
   bool can_guard(const Node& statement, const NodePtr& condition) const {
@@ -368,28 +296,21 @@ class Merger {
     const auto declares_shared = [](const NodePtr& part) {
       return std::ranges::count(effects_of(part).declares, Storage::kShared, &Variable::storage) > 0;
     };
-    return std::ranges::none_of(statement.children, declares_shared) &&
-           !(dependence_of(statement) & Dependence::kIrregular) && effects_of(condition).is_pure() &&
-           !demands_equality(condition) && std::ranges::none_of(statement.children, exchanges);
+    return std::ranges::none_of(statement.children, declares_shared) && conditions_.is_regular(statement) &&
+           effects_of(condition).is_pure() && !demands_equality(condition) &&
+           std::ranges::none_of(statement.children, exchanges);
   }
 
   NodePtr two_paths(const NodePtr& condition, const NodePtr& side_by_side, const NodePtr& each_alone,
                     const Scope& scope) {
     const NodePtr fallback = build::block({with_role(each_alone, Role::kFallback)});
-    const bool is_braced = side_by_side->children.size() == 1 && (*side_by_side)[0]->is(Kind::kBlock);
-    const NodePtr usual = is_braced ? (*side_by_side)[0] : build::block({side_by_side});
+    const NodePtr usual = braced(side_by_side);
     return with_role(build::if_else(turns_.holds_for_all(condition, scope), usual, fallback), Role::kGuard);
   }
 
-  Variant& variant_;
   PerCopy per_copy_;
   Turns turns_;
-  NodePtr body_;
-  NodePtr logical_;
-  Analysis analysis_;
-  Conditions conditions_;
-  std::optional<Analysis> exact_analysis_;  // made when it is first needed
-  Conditions exact_conditions_;
+  BranchConditions conditions_;
 };
 
 }  // namespace

@@ -14,6 +14,19 @@ bool follows_slash(const NodePtr& object) {
 
 }  // namespace
 
+VariablePtr PlaceFunction::pointer_to_bytes(const char* name) {
+  return build::variable(name, pointer_to(integer_type("char", 1, true)));
+}
+
+Formula PlaceFunction::offset() const {
+  return {build::cast(unsigned_type(), build::binary(build::value_of(logical_), "-", build::value_of(start_))),
+          "offset"};
+}
+
+std::shared_ptr<const Function> PlaceFunction::named(const std::string& name, const Formula& new_offset) const {
+  return build::returning(name, {start_, logical_}, build::binary(build::value_of(start_), "+", new_offset.node));
+}
+
 NodePtr placed_object(const std::shared_ptr<const Function>& place, const NodePtr& start, const NodePtr& object) {
   const auto placed = [&](const NodePtr& pointer) { return build::call_of(place, {start, pointer}, pointer->type); };
   // The text before `->` is the pointer.

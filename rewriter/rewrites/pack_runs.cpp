@@ -96,7 +96,7 @@ Nodes overlap_checks(Variant& variant, const std::vector<AccessGroup>& groups, s
     if (std::ranges::none_of(parts, [&](const Groups& part) { return std::ranges::count(part, &group) > 0; }))
       parts.push_back({&group});
   }
-  const auto range = [](const Groups& part) { return Range{part.front()->address, part.back()->address}; };
+  const auto range = [](const Groups& part) { return AddressRange{part.front()->address, part.back()->address}; };
   Nodes checks;
   for (std::size_t run = 0; run < runs; ++run) {
     for (std::size_t other = run + 1; other < parts.size(); ++other) {

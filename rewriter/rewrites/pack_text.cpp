@@ -72,7 +72,7 @@ NodePtr with_elements(const NodePtr& tree, const std::map<const Node*, NodePtr>&
   });
 }
 
-NodePtr are_apart(Variant& variant, const Range& one, const Range& other) {
+NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange& other) {
   const std::string helper = variant.helper("are_apart", [](const std::string& name) {
     return fmt::format(
         "// Whether two ranges, each given by its first and last element, share no byte.\n"

@@ -28,11 +28,11 @@ class Pack {
 NodePtr with_elements(const NodePtr& tree, const std::map<const Node*, NodePtr>& elements);
 
 // Pointers to the first and the last element.
-struct Range {
+struct AddressRange {
   NodePtr first;
   NodePtr last;
 };
 
-NodePtr are_apart(Variant& variant, const Range& one, const Range& other);
+NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange& other);
 
 }  // namespace autotune::rewriter

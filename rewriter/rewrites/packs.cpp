@@ -72,7 +72,7 @@ Packing pack_accesses(Variant& variant, const Analysis& analysis, const LaneLoop
   packing.body = with_elements(loop.body, elements);
 
   const auto range = [&](std::size_t group) {
-    return Range{loop.at_first(plan.groups[group].address), loop.at_last(plan.groups[group].address)};
+    return AddressRange{loop.at_first(plan.groups[group].address), loop.at_last(plan.groups[group].address)};
   };
   std::set<std::size_t> checked;
   for (const auto& [one, other] : plan.must_not_overlap) {

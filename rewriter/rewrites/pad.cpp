@@ -17,7 +17,10 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/layout_assertions.h"
+#include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/rewrites/pad_outer.h"
+#include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {

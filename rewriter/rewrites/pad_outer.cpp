@@ -8,6 +8,7 @@
 #include "rewriter/print/names.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/index_mapping.h"
+#include "rewriter/rewrites/layout.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
@@ -86,8 +87,7 @@ VariablePtr declare_own_array(Variant& variant, const Variable& array, std::int6
 }
 
 void pad_outer_array(Variant& variant, const VariablePtr& array, int amount) {
-  if (variant.mapped_arrays.contains(array.get()))
-    refuse(array->line, fmt::format("'{}' has a new layout already", array->name));
+  refuse_second_layout(variant, *array);
   refuse_unseen_users(variant, *array);
   variant.body =
       Renamer(variant, *array, declare_own_array(variant, *array, amount, std::to_string(amount))).rename(variant.body);

@@ -66,7 +66,7 @@ void apply_steps(const Recipe& steps, Variant& variant) {
   const Rewrite& rewrite = **found;
   for (const Step& step : steps) {
     if (step.arguments.size() < rewrite.fewest_arguments || step.arguments.size() > rewrite.most_arguments)
-      throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), rewrite.usage));
+      reject_form(step, rewrite.usage);
   }
   try {
     rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);

@@ -7,6 +7,8 @@
 
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/extent.h"
+#include "rewriter/rewrites/layout_assertions.h"
+#include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "rewriter/rewrites/layout.h"
+#include "rewriter/analysis/traffic.h"
+#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -34,19 +36,6 @@ VariablePtr array_of_copies(const NodePtr& body, const Variable& variable, const
     array->type = array_of(array->type, *dimension.size->value, dimension.size->text);
   array->block_dimensions += static_cast<int>(dimensions.size());
   return array;
-}
-
-// A layout's assertion measures the array by its name, which now stands for all the copies.
-NodePtr with_measures_of_one_copy(const NodePtr& assertion, const Variable& array, std::size_t dimensions) {
-  Node changed = *assertion;
-  const std::string measure = "sizeof(" + array.name;
-  const std::string one_copy = "sizeof(" + first_part(array, static_cast<int>(dimensions));
-  std::string& text = changed.text;
-  for (std::size_t at = 0; (at = text.find(measure, at)) != std::string::npos; ++at) {
-    const char next = text[at + measure.size()];
-    if (next == ')' || next == '[') text.replace(at, measure.size(), one_copy);
-  }
-  return build::make(changed);
 }
 
 // With the sizes as the user wrote them.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/rewrites/layout.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

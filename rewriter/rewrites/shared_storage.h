@@ -7,6 +7,8 @@
 
 namespace autotune::rewriter {
 
+inline constexpr int kStaticSharedLimit = 48 * 1024;
+
 // How much more static shared memory the kernel may have. Negative if it has too much.
 std::int64_t spare_shared_bytes(const Variant& variant);
 // `cause` is what was moved there last.

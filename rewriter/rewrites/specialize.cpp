@@ -18,8 +18,8 @@
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
-#include "rewriter/rewrites/layout.h"
 #include "rewriter/rewrites/loops.h"
+#include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -124,8 +124,7 @@ void apply(const Step& step, Variant& variant) {
   const std::string& target = step.arguments[0];
   variant.is_specific = true;
   if (target == "block" && step.arguments.size() == 4) return specialize_block(step, variant);
-  if (step.arguments.size() != 2)
-    throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), kSpecialize.usage));
+  if (step.arguments.size() != 2) reject_form(step, kSpecialize.usage);
   const std::vector<Parameter>& parameters = variant.kernel->info.parameters;
   for (std::size_t position = 0; position < parameters.size(); ++position) {
     for (const ScalarField& field : parameters[position].scalars)
@@ -172,6 +171,11 @@ void propose_field(Survey& survey, std::size_t position, const ScalarField& fiel
                    fmt::format("'{}' is small, and keeps a loop from unrolling", field.name));
 }
 
+Step fixed_block_step(const ModelLaunch& launch) {
+  const Dim3& block = launch.shape.block;
+  return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
+}
+
 void propose(Survey& survey) {
   const auto is_block_size = [](const Atom& atom) { return atom.is(Builtin::kBlockDim); };
   const bool block_bounds_loop = std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) {
@@ -189,11 +193,6 @@ void propose(Survey& survey) {
 }
 
 }  // namespace
-
-Step fixed_block_step(const ModelLaunch& launch) {
-  const Dim3& block = launch.shape.block;
-  return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
-}
 
 Recipe with_fixed_block(const Survey& survey, Recipe steps) {
   if (!survey.variant().rule.block) steps.push_back(fixed_block_step(survey.launch()));

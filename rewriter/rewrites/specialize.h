@@ -5,10 +5,7 @@
 
 namespace autotune::rewriter {
 
-// specialize(block,X,Y,Z), for the launch's block.
-Step fixed_block_step(const ModelLaunch& launch);
-
-// The steps, and that one unless the surveyed variant has it.
+// The steps, and specialize(block,X,Y,Z) for the launch's block unless the surveyed variant has it.
 Recipe with_fixed_block(const Survey& survey, Recipe steps);
 
 }  // namespace autotune::rewriter

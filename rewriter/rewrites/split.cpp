@@ -13,6 +13,8 @@
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/layout_assertions.h"
+#include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -159,8 +161,7 @@ NodePtr with_assertions(const NodePtr& body, const Variable& array) {
 }
 
 void apply(const Step& step, Variant& variant) {
-  if (!variant.rule.block)
-    throw InputError(fmt::format("'{}' needs the step specialize(block,X,Y,Z)", to_string({step})));
+  required_block(step, variant);
   const VariablePtr array = shared_array_argument(step, variant);
   if (array->type->extent == 0 || !declarator_of(variant.body, *array))
     refuse(array->line, fmt::format("'{}' is not the kernel's own array of a fixed size", array->name));

@@ -18,17 +18,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "rewriter/analysis/counting_up.h"
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/inductions.h"
 #include "rewriter/rewrites/arguments.h"
-#include "rewriter/rewrites/inline_calls.h"
-#include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/positions.h"
 #include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/rewrites/stage_loop.h"
+#include "rewriter/rewrites/stage_operands.h"
 #include "rewriter/rewrites/stage_proposals.h"
-#include "rewriter/rewrites/vectorize.h"
 #include "rewriter/rewrites/votes.h"
 #include "rewriter/rewrites/zeros.h"
 
@@ -234,15 +230,14 @@ class Lifter {
 
 void apply(const Step& step, Variant& variant) {
   const int depth = number_argument(step, 1, 2, kDeepestTile);
-  const std::optional<Dim3> block = variant.tuned_block();
-  if (!block) throw InputError(fmt::format("'{}' needs the step specialize(block,X,Y,Z)", to_string({step})));
+  const Dim3 block = required_block(step, variant);
   variant.body = body_with_positions(variant);
   const NodePtr body = stageable_body(variant);
   refuse_dependent_threads(body, "the kernel stages its operands itself");
 
   const Analysis analysis = analyse(*variant.kernel->function, body);
   for (const auto& [number, loop] : analysis.loops) {
-    if (stage_name(loop) != step.arguments[0] || stageable_accesses(analysis, number, *block).empty() ||
+    if (stage_name(loop) != step.arguments[0] || stageable_accesses(analysis, number, block).empty() ||
         !contains(body, loop.node))
       continue;
     const StagedLoop staged{loop.node, depth};
@@ -254,32 +249,6 @@ void apply(const Step& step, Variant& variant) {
 }
 
 }  // namespace
-
-NodePtr stageable_body(Variant& variant) {
-  const NodePtr body = inline_calls(variant, variant.body,
-                                    [](const Function& function) { return effects_of(function.body).reads_memory; });
-  const NodePtr counted =
-      transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
-        // Its pragma goes, since the tiles get their own.
-        const bool may_be_staged = now == was && !find_node(was->loop_body(), &Node::is_loop);
-        if (NodePtr counting =
-                may_be_staged && effects_of(was).reads_memory ? counting_up(variant, body, was) : nullptr)
-          return counting;
-        const NodePtr simpler = with_one_step(now);
-        return simpler == now ? nullptr : with_pragma(pragma, simpler);
-      });
-  // A thread can load another's row only if it can work out where that starts.
-  return transform_loops(counted, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
-    const NodePtr indexed = now == was ? without_bumps(counted, was) : nullptr;
-    return indexed ? with_pragma(pragma, indexed) : nullptr;
-  });
-}
-
-std::string stage_name(const Loop& loop) {
-  const std::optional<CountedLoop> counted =
-      loop.node->role == Role::kFallback ? std::nullopt : as_counted_loop(loop.node);
-  return counted ? loop_name(*loop.node, *counted) : "";
-}
 
 const Rewrite kStage{"stage", "stage(COUNTER@LINE,ITERATIONS)", 2, 2, propose_stages, apply};
 

@@ -6,9 +6,9 @@
 
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/inductions.h"
-#include "rewriter/analysis/traffic.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/pack_text.h"
+#include "rewriter/rewrites/stage_operands.h"
 #include "rewriter/rewrites/stage_tile.h"
 #include "rewriter/rewrites/votes.h"
 #include "rewriter/tree/refuse.h"
@@ -150,7 +150,7 @@ class LoopTiler {
       const auto at = [&](const NodePtr& ahead) {
         return build::address(substitute(operand->object, setting_.ahead.get(), ahead));
       };
-      return Range{at(build::constant(0)), at(build::plus(build::value_of(setting_.steps), -1))};
+      return AddressRange{at(build::constant(0)), at(build::plus(build::value_of(setting_.steps), -1))};
     };
     std::set<std::pair<const Access*, const Access*>> checked;
     for (const auto& [mine, tile] : staged_) {
@@ -159,8 +159,8 @@ class LoopTiler {
         if (!other.is_in_loop(number_) || !(mine->writes || other.writes) || !may_alias(*mine, other) ||
             tile == theirs || !checked.insert(std::minmax(tile, theirs)).second)
           continue;
-        const Range one = range(*mine);
-        const Range two = range(other);
+        const AddressRange one = range(*mine);
+        const AddressRange two = range(other);
         // An index that wraps around leaves the range between its ends.
         apart_.insert(apart_.end(), {binary(one.first, "<=", one.last), binary(two.first, "<=", two.last),
                                      are_apart(setting_.variant, one, two)});
@@ -276,51 +276,6 @@ class LoopTiler {
 };
 
 }  // namespace
-
-NodePtr Activity::condition() const {
-  Nodes conditions;
-  for (const Term& term : terms) conditions.push_back(duplicate(term.condition));
-  return build::conjunction(conditions);
-}
-
-NodePtr Activity::masked(const Nodes& statements) const {
-  return terms.empty() ? build::sequence(statements) : build::if_else(condition(), build::body(statements));
-}
-
-NodePtr Activity::implies(const NodePtr& consequence) const {
-  return terms.empty() ? consequence : binary(build::negation(condition()), "||", build::grouped(consequence));
-}
-
-bool is_uniform(const Index& index) { return (index.dependence().axes & ~Dependence::kLaunch) == 0; }
-
-unsigned launch_axes(const Index& index) {
-  const unsigned axes = index.dependence().axes;
-  return (axes | axes >> 3) & Dependence::kThreads;
-}
-
-std::vector<const Access*> stageable_accesses(const Analysis& analysis, int loop, const Dim3& block) {
-  const auto walks_own_row = [&](const Access& access) {
-    return access.is_direct && sharing_axes(access, block) == 0 &&
-           thread_stride(access.address, 0) != access.type->bytes &&
-           access.address.stride(analysis.loops.at(loop).counter) == access.type->bytes;
-  };
-  std::vector<const Access*> loads;
-  for (const Access& access : analysis.accesses) {
-    const Dependence dependence = access.address.dependence();
-    if (access.space != Space::kGlobal || !access.is_direct || access.context.empty() ||
-        access.context.back().loop != loop || !dependence.loops.contains(loop) ||
-        (dependence.axes & (Dependence::kData | Dependence::kIrregular)) || !access.type->is_plain ||
-        access.type->is_pointer() || access.type->bytes > kWidestAccess)
-      continue;
-    // What may change under the loop is staged only if its stores are rows, whose ranges can be checked.
-    const bool is_changed = std::ranges::any_of(analysis.accesses, [&](const Access& other) {
-      return other.writes && other.is_in_loop(loop) && may_alias(access, other) && !walks_own_row(other);
-    });
-    if (!is_changed && (walks_own_row(access) || (sharing_axes(access, block) != 0 && !access.writes)))
-      loads.push_back(&access);
-  }
-  return loads;
-}
 
 NodePtr tiled_loop(Variant& variant, const Analysis& analysis, const SteadyVariables& steady, const StagedLoop& staged,
                    const Activity& activity) {

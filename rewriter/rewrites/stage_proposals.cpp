@@ -9,8 +9,7 @@
 #include "rewriter/rewrites/merge_proposals.h"
 #include "rewriter/rewrites/remap.h"
 #include "rewriter/rewrites/specialize.h"
-#include "rewriter/rewrites/stage_loop.h"
-#include "rewriter/rewrites/stage_tile.h"
+#include "rewriter/rewrites/stage_operands.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

@@ -6,6 +6,7 @@
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/positions.h"
+#include "rewriter/rewrites/stage_operands.h"
 #include "rewriter/rewrites/zeros.h"
 #include "rewriter/tree/build.h"
 
@@ -13,10 +14,6 @@ namespace autotune::rewriter {
 namespace {
 
 using build::binary;
-
-unsigned wide_axes(const Dim3& block) {
-  return unsigned{block.x > 1} | unsigned{block.y > 1} << 1 | unsigned{block.z > 1} << 2;
-}
 
 // One element that a thread moves.
 struct Move {
@@ -189,12 +186,6 @@ class TileMaker {
 };
 
 }  // namespace
-
-unsigned own_axes(const Access& access, const Dim3& block) {
-  return access.address.dependence().axes & wide_axes(block);
-}
-
-unsigned sharing_axes(const Access& access, const Dim3& block) { return wide_axes(block) & ~own_axes(access, block); }
 
 std::optional<Tile> make_tile(const TileSetting& setting, const Access& access, const Atom* counter,
                               const NodePtr& object) {

@@ -1,7 +1,12 @@
 // One operand's tile in shared memory: an element for each iteration, and for each thread that the address varies with.
 #pragma once
 
-#include "rewriter/rewrites/stage_loop.h"
+#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/steady.h"
+#include "rewriter/rewrites/stage_activity.h"
+#include "rewriter/tree/variant.h"
+
+#include <optional>
 
 namespace autotune::rewriter {
 
@@ -33,9 +38,5 @@ struct Tile {
 // another.
 std::optional<Tile> make_tile(const TileSetting& setting, const Access& access, const Atom* counter,
                               const NodePtr& object);
-
-// The axes along which the block has several threads and the address differs between them, and those where it does not.
-unsigned own_axes(const Access& access, const Dim3& block);
-unsigned sharing_axes(const Access& access, const Dim3& block);
 
 }  // namespace autotune::rewriter

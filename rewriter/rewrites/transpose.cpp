@@ -9,6 +9,7 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
+#include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

@@ -10,6 +10,7 @@
 
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/packs.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/rewrites/specialize.h"
@@ -50,7 +51,7 @@ void propose_along_loops(Survey& survey) {
       continue;
     }
     for (const int lanes : useful_lane_counts(accesses)) {
-      survey.propose({{"vectorize", {loop_name(*loop.node, *counted), std::to_string(lanes)}}},
+      survey.propose({{"vectorize", {name_of_loop(*loop.node, *counted), std::to_string(lanes)}}},
                      fmt::format("a thread walks through '{}' one element at a time", name_of(*accesses[0])));
     }
   }

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "rewriter/analysis/accesses.h"
-#include "rewriter/analysis/counted_loop.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
@@ -22,8 +21,5 @@ void vectorize_loop(Variant& variant, const std::string& name, int lanes);
 void vectorize_statements(Variant& variant);
 // Null if there is no run for it to pack.
 const Access* first_access_in_run(const Analysis& analysis);
-
-// `j@12`: its counter and its line.
-std::string loop_name(const Node& loop, const CountedLoop& counted);
 
 }  // namespace autotune::rewriter

@@ -69,17 +69,13 @@ NodePtr vectorized(Variant& variant, const Analysis& analysis, const NodePtr& lo
 
 }  // namespace
 
-std::string loop_name(const Node& loop, const CountedLoop& counted) {
-  return fmt::format("{}@{}", counted.counter->variable->name, loop.line.number);
-}
-
 void vectorize_loop(Variant& variant, const std::string& name, int lanes) {
   const Analysis analysis = analyse(*variant.kernel->function, variant.body);
   const NodePtr body =
       transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) {
         const std::optional<CountedLoop> counted =
             was == now && was->role == Role::kNone ? as_counted_loop(was) : std::nullopt;
-        const bool is_named = counted && loop_name(*was, *counted) == name && analysis.loop_number(*was) >= 0;
+        const bool is_named = counted && name_of_loop(*was, *counted) == name && analysis.loop_number(*was) >= 0;
         return is_named ? vectorized(variant, analysis, was, *counted, pragma, lanes) : nullptr;
       });
   if (body == variant.body) refuse({}, fmt::format("there is no loop {} that counts by one to a fixed bound", name));

@@ -1,0 +1,136 @@
+#include <utility>
+
+#include "rewriter/analysis/interpreter.h"
+
+namespace autotune::rewriter {
+namespace {
+
+Space space_of(const Atom* base) {
+  if (base && base->op == Op::kParameter) return Space::kGlobal;
+  if (!base || base->op != Op::kAddressOf) return Space::kUnknown;
+  switch (base->variable->storage) {
+    case Storage::kPrivate: return Space::kLocal;
+    case Storage::kShared: return Space::kShared;
+    case Storage::kConstant: return Space::kConstant;
+    default: return Space::kGlobal;
+  }
+}
+
+}  // namespace
+
+Interpreter::Location Interpreter::locate(const NodePtr& object) {
+  const Node& node = *object;
+  const Variable* root = root_variable(object);
+  Location location;
+  if (node.is(Kind::kVariable) || (node.is(Kind::kDereference) && root)) {
+    location.address = atoms_.make({.op = Op::kAddressOf, .is_pointer = true, .variable = root});
+    if (root->storage == Storage::kPrivate) location.own = root;
+    for (int rest = node.axis, index = 0; node.is(Kind::kVariable) && rest != 0; rest &= rest - 1)
+      if (const auto copy = value(node[index++]).constant()) location.copies[rest & -rest] = *copy;
+  } else if (node.is(Kind::kDereference)) {
+    location.address = value(node[0]);
+  } else if (node.is(Kind::kParen) || node.is(Kind::kMember)) {
+    location = locate(node[0]);
+    location.address = location.address + node.value.value_or(0);
+    location.is_element |= node.is(Kind::kMember) && !node.value;
+  } else if (node.is(Kind::kSubscript)) {
+    const Type& container = *node[0]->type;
+    location = container.is_array() ? locate(node[0]) : Location{.address = value(node[0])};
+    const Index index = value(node[1]);
+    location.address = atoms_.bounded(location.address + index * node.type->bytes);
+    location.is_element = true;
+    if (container.extent > 0) location.subscripts.emplace_back(index, container.extent);
+  } else {
+    // A temporary.
+    location.address = atoms_.opaque(value(object).dependence(), true);
+  }
+  location.object = object;
+  return location;
+}
+
+Index Interpreter::read(const Location& location) {
+  const Type& type = *location.object->type;
+  const Space space = space_of(location.address.base());
+  Dependence dependence = location.address.dependence();
+  if (!location.own || location.own->escaped || !state_.values.contains(location.own)) {
+    dependence |= enclosing_loops();
+    dependence.axes |= Dependence::kData;
+    if (space == Space::kShared) dependence.axes |= Dependence::kBlocks;
+    if (space == Space::kLocal || space == Space::kUnknown || type.is_volatile)
+      dependence.axes = Dependence::kEverything;
+    return atoms_.opaque(dependence, type.is_pointer());
+  }
+
+  const Index& whole = state_.values.at(location.own);
+  Index part = whole;
+  if (location.is_element) {
+    part = atoms_.opaque(dependence |= whole.dependence(), type.is_pointer());
+  } else if (without_parens(location.object)->is(Kind::kMember)) {
+    part = field(whole, location.address.constant_term(), type);
+  }
+  for (const auto& [axis_bit, copy] : location.copies) part = atoms_.at_copy(part, axis_bit, copy);
+  return part;
+}
+
+Index Interpreter::field(const Index& whole, std::int64_t offset, const Type& type) {
+  const Atom* atom = whole.atom();
+  if (atom && atom->op == Op::kParameter) {
+    Atom part = *atom;
+    part.second += offset;
+    part.bytes = type.bytes;
+    part.is_signed = type.is_signed;
+    part.is_pointer = type.is_pointer();
+    return atoms_.make(part);
+  }
+  if (atom && atom->op == Op::kWithField) {
+    if (atom->first == offset && atom->bytes == type.bytes && atom->is_signed == is_number(type))
+      return atom->operands[1];
+    if (atom->first + atom->bytes <= offset || offset + type.bytes <= atom->first)
+      return field(atom->operands[0], offset, type);
+  }
+  return unmodelled({whole}, type);
+}
+
+void Interpreter::write(const Location& location, const Index& stored) {
+  if (!location.own) return;
+  Index& whole = state_.values[location.own];
+  const Type& type = *location.object->type;
+  if (location.is_element) {
+    whole = unmodelled({whole, stored, location.address}, Type{});
+  } else if (without_parens(location.object)->is(Kind::kMember)) {
+    // `is_signed` tells a number from a struct that holds only that number.
+    whole = atoms_.make({.op = Op::kWithField,
+                         .operands = {whole, stored},
+                         .first = location.address.constant_term(),
+                         .bytes = type.bytes,
+                         .is_signed = is_number(type)});
+  } else {
+    whole = stored;
+  }
+}
+
+void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct) {
+  // A variable's scalars and the kernel's parameters are in registers or the constant bank.
+
+  if (location.own && !location.own->escaped && (!location.is_element || kernel_.has_parameter(location.own))) return;
+  record({.object = location.object,
+          .line = location.object->line,
+          .address = location.address,
+          .type = location.object->type,
+          .reads = reads,
+          .writes = writes,
+          .is_direct = is_direct && call_depth_ == 0,
+          .subscripts = location.subscripts});
+}
+
+void Interpreter::record(Access access) {
+  if (trials_ > 0) return;
+  const Atom* base = access.address.base();
+  access.space = space_of(base);
+  access.variable = base ? base->variable : nullptr;
+  access.context = context_;
+  result_.accesses.push_back(std::move(access));
+  count(1);
+}
+
+}  // namespace autotune::rewriter
