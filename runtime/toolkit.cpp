@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/error.h"
@@ -15,28 +17,69 @@ namespace autotune::runtime {
 
 namespace fs = std::filesystem;
 
-Toolkit Toolkit::find() {
+namespace {
+
+constexpr int kMajorVersion = CUDA_VERSION / 1000;
+
+// conda-forge keeps the programs in the prefix, and the headers and libraries further down.
+Toolkit toolkit_in(const fs::path& prefix) {
+  const fs::path below = prefix / "targets/x86_64-linux";
+  return {!fs::exists(prefix / "include/cuda.h") && fs::exists(below / "include/cuda.h") ? below : prefix};
+}
+
+// As CUDA_VERSION has it, or 0 if there is no cuda.h to say.
+int version_of(const Toolkit& toolkit) {
+  constexpr std::string_view kDefinition = "#define CUDA_VERSION ";
+  std::ifstream header(toolkit.root / "include/cuda.h");
+  int version = 0;
+  for (std::string line; version == 0 && std::getline(header, line);)
+    if (line.starts_with(kDefinition)) std::istringstream(line.substr(kDefinition.size())) >> version;
+  return version;
+}
+
+std::vector<fs::path> named_folders() {
   std::vector<fs::path> folders;
   if (const char* path = std::getenv("PATH")) {
     std::istringstream list(path);
     for (std::string folder; std::getline(list, folder, ':');) folders.emplace_back(folder);
   }
   if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "bin");
-  folders.emplace_back("/usr/local/cuda/bin");
+  return folders;
+}
 
+Toolkit first_with_nvcc(std::vector<fs::path> folders) {
+  folders.emplace_back("/usr/local/cuda/bin");
+  std::string passed_over;
   for (const fs::path& folder : folders) {
     const fs::path nvcc = folder / "nvcc";
     if (access(nvcc.c_str(), X_OK) != 0) continue;
     // A compiler cache can stand on PATH under nvcc's name, with no toolkit around it.
-    const Toolkit toolkit{fs::canonical(nvcc).parent_path().parent_path()};
-    if (fs::exists(toolkit.nvcc()) && fs::exists(toolkit.root / "include/cuda.h")) return toolkit;
+    const Toolkit toolkit = toolkit_in(fs::canonical(nvcc).parent_path().parent_path());
+    const int version = fs::exists(toolkit.nvcc()) ? version_of(toolkit) : 0;
+    if (version / 1000 == kMajorVersion) return toolkit;
+    if (version != 0 && passed_over.empty()) {
+      passed_over =
+          nvcc.string() + " is of CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+    }
   }
-  throw Error("no CUDA toolkit found: put its nvcc on PATH, or set CUDA_HOME");
+  const std::string needed = "CUDA " + std::to_string(kMajorVersion);
+  throw Error(passed_over.empty()
+                  ? "no CUDA toolkit found: put the nvcc of " + needed + " on PATH, or set CUDA_HOME"
+                  : passed_over + ", which is not supported: put the nvcc of " + needed + " on PATH, or set CUDA_HOME");
 }
 
-Toolkit Toolkit::find_for_nvrtc() try { return find(); } catch (const Error&) {
+}  // namespace
+
+Toolkit Toolkit::find() {
+  std::vector<fs::path> folders = named_folders();
+  folders.push_back(fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/cuda-autotune/toolkit/bin");
+  return first_with_nvcc(std::move(folders));
+}
+
+Toolkit Toolkit::find_for_nvrtc() try { return first_with_nvcc(named_folders()); } catch (const Error&) {
   const auto has_headers = [](const fs::path& folder) { return fs::exists(folder / "include/math_constants.h"); };
-  if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && has_headers(home)) return {home};
+  if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && has_headers(toolkit_in(home).root))
+    return toolkit_in(home);
   if (has_headers("/usr/local/cuda")) return {"/usr/local/cuda"};
   const fs::path nvrtc = SharedLibrary(Toolkit{"/usr/local/cuda"}.library("nvrtc")).path();
   if (has_headers(nvrtc.parent_path().parent_path())) return {nvrtc.parent_path().parent_path()};
@@ -44,8 +87,15 @@ Toolkit Toolkit::find_for_nvrtc() try { return find(); } catch (const Error&) {
               ": set CUDA_HOME");
 }
 
+fs::path Toolkit::nvcc() const { return fs::weakly_canonical(root / "bin/nvcc"); }
+
+std::string Toolkit::path_for_nvcc() const {
+  const char* path = std::getenv("PATH");
+  return nvcc().parent_path().string() + ":" + (path != nullptr ? path : "/usr/bin:/bin");
+}
+
 fs::path Toolkit::library(std::string_view name) const {
-  std::string file = "lib" + std::string(name) + ".so." + std::to_string(CUDA_VERSION / 1000);
+  std::string file = "lib" + std::string(name) + ".so." + std::to_string(kMajorVersion);
   for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
     if (fs::exists(root / folder / file)) return root / folder / file;
   }

@@ -1,22 +1,28 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace autotune::runtime {
 
 // An installed CUDA toolkit.
 struct Toolkit {
-  std::filesystem::path root;
+  std::filesystem::path root;  // holds include/. In a conda environment it is targets/x86_64-linux.
 
-  // The toolkit of the nvcc on PATH, or else the one in CUDA_HOME or /usr/local/cuda. Throws Error.
+  // The first toolkit of the major version that this code was built for: on PATH, in CUDA_HOME, in the package's
+  // lib/cuda-autotune/toolkit, or in /usr/local/cuda. Throws Error.
   static Toolkit find();
 
-  // The same, or else a folder that has NVRTC and the headers but no nvcc: CUDA_HOME, /usr/local/cuda, or the one above
-  // the NVRTC that the dynamic loader finds. Throws Error.
+  // For applications, which lie outside the package. It also takes a folder that has NVRTC and the headers but no nvcc:
+  // CUDA_HOME, /usr/local/cuda, or the one above the NVRTC that the dynamic loader finds. Throws Error.
   static Toolkit find_for_nvrtc();
 
-  std::filesystem::path nvcc() const { return root / "bin/nvcc"; }
+  // With links followed, since nvcc does not find its parts through one. The toolkit's other programs lie beside it.
+  std::filesystem::path nvcc() const;
+
+  // The PATH to run nvcc with. It compiles with a GCC that lies beside it, but asks the one on PATH for its version.
+  std::string path_for_nvcc() const;
 
   // The library called `name`, such as "nvrtc", in the major version that this code was built for. If the toolkit
   // lacks it, the result is a bare file name, for the dynamic loader to search for.
