@@ -46,6 +46,11 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
       // Later versions mangle templates in ways that nvcc does not.
       "-fclang-abi-compat=17", "-fparse-all-comments", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0",
       "-idirafter", kStandInFolder, "-include", kPreludeName};
+  // A conda environment's toolkit compiles with that environment's GCC, which may be the only one on the machine.
+  const std::string prefix = std::filesystem::weakly_canonical(options.cuda_root / "include/../../..");
+  if (const std::string sysroot = prefix + "/x86_64-conda-linux-gnu/sysroot"; std::filesystem::exists(sysroot))
+    arguments.insert(arguments.end(),
+                     {"--target=x86_64-conda-linux-gnu", "--gcc-toolchain=" + prefix, "--sysroot=" + sysroot});
   for (const std::string& folder : options.include_dirs) arguments.push_back("-I" + folder);
   for (const std::string& define : options.defines) arguments.push_back("-D" + define);
   for (const std::string& header : options.pre_includes) arguments.insert(arguments.end(), {"-include", header});

@@ -206,7 +206,8 @@ Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, 
 }
 
 std::string Nvcc::run(std::vector<std::string> words, Seconds limit) const {
-  const Finished finished = workspace_.run({std::move(words)}, limit);
+  const std::string path = runtime::Toolkit{options_.cuda_root}.path_for_nvcc();
+  const Finished finished = workspace_.run({.words = std::move(words), .environment = {{"PATH", path}}}, limit);
   if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:.3g} s", limit.count()));
   if (finished.succeeded()) return finished.output;
   workspace_.require_room(finished.output);

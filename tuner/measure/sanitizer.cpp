@@ -22,7 +22,7 @@ std::string first_error(const std::string& output) {
 }  // namespace
 
 Sanitizer::Sanitizer(Workspace& workspace, const runtime::Toolkit& toolkit)
-    : workspace_(workspace), program_(toolkit.root / "bin/compute-sanitizer") {
+    : workspace_(workspace), program_(toolkit.nvcc().replace_filename("compute-sanitizer")) {
   if (!std::filesystem::exists(program_))
     throw rewriter::InputError("--sanitize needs " + program_.string() + ", which is not installed");
 }
