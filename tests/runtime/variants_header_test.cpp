@@ -82,7 +82,8 @@ FILL(Fill)
 
 ProcessResult build_with_nvcc(const TempFolder& folder, const std::string& source,
                               const std::vector<std::string>& flags) {
-  std::vector<std::string> words{cuda_root() / "bin/nvcc", "-arch=sm_90", kHeaders, "-c", folder.write("k.cu", source)};
+  std::vector<std::string> words{canonical(cuda_root() / "bin/nvcc"), "-arch=sm_90", kHeaders, "-c",
+                                 folder.write("k.cu", source)};
   words.insert(words.end(), flags.begin(), flags.end());
   return run_program(words, {folder.path()});
 }

@@ -82,6 +82,7 @@ TEST_F(ExplainCommand, AFullRunMeasuresAFindingAndItsPageKeepsTheUsersTextAsText
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, HasSubstr("gain: 2.00x, measured with pad(tile,1)."));
 
+  if (run_program({"chromium", "--version"}).status == 127) GTEST_SKIP() << "the page needs chromium, which is missing";
   const std::string page = page_in_browser();
   std::size_t position = 0;
   for (const char* part :

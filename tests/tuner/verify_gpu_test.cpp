@@ -156,7 +156,7 @@ TEST_F(VerifyOnGpu, TheCheckAfterTimingCatchesAVariantThatWorksOnlyOnce) {
 
 TEST_F(VerifyOnGpu, TheSanitizerCatchesWhatComparingMayMiss) {
   using Outcome = SanitizerRun::Outcome;
-  if (!std::filesystem::exists(toolkit.root / "bin/compute-sanitizer")) GTEST_SKIP() << "no compute-sanitizer";
+  if (!exists(toolkit.nvcc().replace_filename("compute-sanitizer"))) GTEST_SKIP() << "no compute-sanitizer";
   const Sanitizer sanitizer(workspace, toolkit);
   const Resizing launch{{1024}, load_capture(gpu->inputs().capture).arguments};
   const auto run = [&](const char* tool, const std::string& body) {
