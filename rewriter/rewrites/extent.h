@@ -5,7 +5,10 @@
 
 namespace autotune::rewriter {
 
-// Whether a variable that is declared after the array takes a name that `extent` uses.
+// Whether a declaration after the array's takes a name that `extent` uses.
 bool is_extent_hidden(const NodePtr& body, const Variable& array, const NodePtr& extent);
+
+// Whether a directive between the array's declaration and `use` may give `extent` another value.
+bool is_extent_redefined(const Function& function, const Variable& array, const NodePtr& extent, const Line& use);
 
 }  // namespace autotune::rewriter

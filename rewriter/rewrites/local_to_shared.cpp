@@ -14,11 +14,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "rewriter/analysis/warp.h"
 #include "rewriter/print/style.h"
 #include "rewriter/rewrites/columns.h"
 #include "rewriter/rewrites/constant.h"
+#include "rewriter/rewrites/extent.h"
 #include "rewriter/rewrites/function_changes.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/shared_storage.h"
@@ -93,13 +95,29 @@ bool clears(const Node& statement, const Variable& array) {
          without_conversions(call[2])->value == array.type->bytes;
 }
 
+const Node& original_declarator(const ParsedKernel& kernel, const Variable& array) {
+  return *find_node_or_in_callees(kernel.function->body, [&](const Node& node) { return node.declares(array); });
+}
+
+// The loops that take the place of a memset write the array's dimensions again.
+void refuse_hidden_extents(const Variant& variant, const Function& function, const NodePtr& body, const Variable& array,
+                           const Line& line) {
+  for (const NodePtr& extent : std::span(original_declarator(*variant.kernel, array).children).subspan(1)) {
+    if (is_extent_hidden(body, array, extent) || is_extent_redefined(function, array, extent, line))
+      refuse(line, fmt::format("the size of '{}' may mean something else where it is cleared", array.name));
+  }
+}
+
 // The array gets a declaration of its own, with no initial value.
-NodePtr with_bare_declaration(Variant& variant, const NodePtr& body, const Variable& array) {
+NodePtr with_bare_declaration(Variant& variant, const Function& function, const NodePtr& body, const Variable& array) {
   const auto is_array = [&](const NodePtr& declarator) { return declarator->declares(array); };
   return transform(body, [&](const Node& was, const NodePtr& now) {
     if (was.is(Kind::kFor) && declarator_of(was[0], array))
       refuse(array.line, fmt::format("'{}' is declared in the header of a loop", array.name));
-    if (clears(was, array)) return Initialisation(variant, *declarator_of(body, array)).zeros();
+    if (clears(was, array)) {
+      refuse_hidden_extents(variant, function, body, array, was.line);
+      return Initialisation(variant, *declarator_of(body, array)).zeros();
+    }
     if (!was.is(Kind::kDeclaration) || std::ranges::none_of(was.children, is_array)) return now;
     Nodes statements;
     for (const NodePtr& declarator : now->children) {
@@ -141,8 +159,7 @@ std::string step_name(const std::vector<VariablePtr>& all, const Variable& array
 
 // The new declaration must follow a macro that gives the array another size in another build.
 void refuse_unwritten_size(const ParsedKernel& kernel, const Variable& array) {
-  const Node& declarator =
-      *find_node_or_in_callees(kernel.function->body, [&](const Node& node) { return node.declares(array); });
+  const Node& declarator = original_declarator(kernel, array);
   const bool is_counted =
       declarator[0]->is(Kind::kList) && std::cmp_equal(declarator[0]->children.size(), array.type->extent);
   if (!is_counted && (std::cmp_not_equal(declarator.children.size() - 1, rank(*array.type)) ||
@@ -165,7 +182,7 @@ void move_array(Variant& variant, const VariablePtr& array) {
 
   change_functions(variant, "column", [&](const Function& function, const NodePtr& body) {
     if (!declarator_of(body, *array)) return body;
-    return in_columns(variant, function, with_bare_declaration(variant, body, *array), array);
+    return in_columns(variant, function, with_bare_declaration(variant, function, body, *array), array);
   });
   variant.is_specific = true;
   refuse_excess_shared_memory(variant, *array);

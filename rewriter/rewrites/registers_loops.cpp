@@ -9,6 +9,7 @@
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/counted_loop.h"
 #include "rewriter/analysis/traffic.h"
+#include "rewriter/rewrites/extent.h"
 #include "rewriter/rewrites/loops.h"
 #include "rewriter/rewrites/registers.h"
 #include "rewriter/tree/build.h"
@@ -100,7 +101,7 @@ class Extender {
     const std::optional<CounterUse> use = best_use(*loop);
     if (!use || !can_extend(*was, *loop, *use)) return nullptr;
     const NodePtr extent = scope_.extents[use->dimension];
-    if (!extent) return nullptr;
+    if (!extent || is_extent_redefined(scope_.function, scope_.owner, extent, was->line)) return nullptr;
 
     const NodePtr low = build::constant(-use->offset);
     const NodePtr end = build::plus(extent, -use->offset);

@@ -292,6 +292,8 @@ TEST(RowPermutation, TheLengthMayBeALocalConstantButMustKeepItsMeaning) {
   EXPECT_THAT(Subject(program("", start + "tile[y][x] = 1;")).patched("skew(tile)"), HasSubstr("(x + y) % kSide"));
   EXPECT_THAT(Subject(program("", start + "{ int kSide = 2; tile[y][x] = kSide; }")).refusal("skew(tile)"),
               HasSubstr("needs a row length"));
+  EXPECT_THAT(Subject(program("", start + "{ enum { kSide = 2 }; tile[y][x] = kSide; }")).refusal("skew(tile)"),
+              HasSubstr("needs a row length"));
   EXPECT_THAT(Subject(program("#define W 32", "__shared__ float tile[32][W];\n#undef W\n#define W 8\ntile[y][x] = W;"))
                   .refusal("skew(tile)"),
               HasSubstr("needs a row length"));

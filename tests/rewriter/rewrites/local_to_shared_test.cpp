@@ -130,6 +130,14 @@ TEST(LocalToShared, TakesMacrosAndMemset) {
   subject.expect_same(both);
 }
 
+TEST(LocalToShared, RefusesAMemsetWhereTheSizeHasAnotherMeaning) {
+  for (const std::string line : {"const int kSize = 2;", "#define kSize 2"}) {
+    const Subject subject(program("int a[kSize]; {\n" + line + "\nmemset(a, 0, sizeof(a)); }\nout[t] = a[key % 8];",
+                                  "#include <string.h>\nconstexpr int kSize = 8;"));
+    EXPECT_THAT(subject.refusal("local-to-shared(a)"), StartsWith("9: the size of 'a' may mean something else"));
+  }
+}
+
 TEST(LocalToShared, TakesTheCopiesOfAMergedThread) {
   const Subject subject(R"(#include "test_program.h"
 __global__ void Kernel(int* out, const int* keys) {

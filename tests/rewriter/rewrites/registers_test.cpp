@@ -369,6 +369,18 @@ TEST(Registers, DoesNotTrustWhatAnotherBuildReadsDifferently) {
   subject.expect_same(each_of("ab"));
 }
 
+TEST(Registers, DoesNotBoundALoopByAnExtentWhoseNameHasAnotherMeaningThere) {
+  const auto after = [](const std::string& line) {
+    return Subject(program("  float a[kSize + sizeof(Row)] = {};\n" + line +
+                               "\n  for (int i = 0; i < n; ++i) a[i] = in[i];\n  out[0] = a[keys[0]];",
+                           "constexpr int kSize = 6; using Row = char[6];"));
+  };
+  for (const char* line : {"#define kSize 2", "enum { kSize = 2 };", "using Row = char;", "char Row = 0;"})
+    EXPECT_THAT(after(line).patched("registers(a)"), HasSubstr("set_at(a, i,")) << line;
+  after("#define kSize 2").expect_same("registers(a)");
+  EXPECT_THAT(after("#define OTHER 2\nusing Other = Row;").patched("registers(a)"), HasSubstr("if (i < n) a[i]"));
+}
+
 TEST(Registers, GivesNoInitialValueThatAJumpWouldPass) {
   const Subject subject(program(R"(  switch (n) {
     case 0: out[0] = 1;
