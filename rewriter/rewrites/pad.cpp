@@ -13,7 +13,6 @@
 #include <regex>
 #include <set>
 
-#include "rewriter/analysis/array_flow.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
@@ -114,11 +113,7 @@ void apply(const Step& step, Variant& variant) {
                            [&](const Formula& index) { return index + index / row * amount; }});
   }
 
-  std::int64_t bytes = 0;
-  for (const NodePtr& each : array_declarators(variant.body, Storage::kShared)) bytes += each->type->bytes;
-  for (const VariablePtr& each : shared_arrays(variant.body))
-    if (!declarator_of(variant.body, *each)) bytes += each->type->bytes;
-  if (bytes > kStaticSharedLimit)
+  if (spare_shared_bytes(variant) < 0)
     refuse(array->line, fmt::format("padding '{}' would pass the 48 KiB of static shared memory", array->name));
 }
 

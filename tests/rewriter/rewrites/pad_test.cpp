@@ -116,6 +116,19 @@ TEST(Pad, RefusesToPassTheStaticLimit) {
   EXPECT_THAT(subject.refusal("pad(tile,1)"), HasSubstr("48 KiB"));
 }
 
+TEST(Pad, CountsScalarsAndTheArraysOfFunctionsTowardsTheLimit) {
+  const Subject with_scalar(flip("__shared__ float tile[TILE][TILE], rest[351][32], total;"));
+  EXPECT_THAT(with_scalar.refusal("pad(tile,1)"), HasSubstr("48 KiB"));
+  const Subject in_function(R"(__device__ float gather(const float* in) {
+  __shared__ float s[12288];
+  s[threadIdx.x * 32] = in[threadIdx.x];
+  __syncthreads();
+  return s[threadIdx.x];
+}
+__global__ void Kernel(float* out, const float* in) { out[threadIdx.x] = gather(in); })");
+  EXPECT_THAT(in_function.refusal("pad(s,1,32)"), HasSubstr("48 KiB"));
+}
+
 TEST(Pad, TellsArraysOfOneNameApartByLine) {
   const Subject subject(flip(kTile, "{ __shared__ int tile[2][2]; if (t == 0) tile[0][0] = 1; }"));
   EXPECT_THAT(subject.patched("pad(tile@7,1)"), HasSubstr("int tile[2][2 + 1]"));
