@@ -91,10 +91,12 @@ NodePtr array_of_element(const NodePtr& element) {
   return node->is(Kind::kSubscript) ? array_of_element((*node)[0]) : node;
 }
 
-Nodes array_declarators(const NodePtr& body, Storage storage) {
+Nodes local_array_declarators(const NodePtr& body) {
   Nodes declarators;
   visit(body, [&](const NodePtr& node) {
-    if (!node->is(Kind::kDeclarator) || node->variable->storage != storage || !node->variable->type->is_array()) return;
+    if (!node->is(Kind::kDeclarator) || node->variable->storage != Storage::kPrivate ||
+        !node->variable->type->is_array())
+      return;
     const auto is_same = [&](const NodePtr& other) { return other->variable == node->variable; };
     if (std::ranges::none_of(declarators, is_same)) declarators.push_back(node);
   });

@@ -1,8 +1,6 @@
 // The one list of an array's uses, which every rewrite of its layout or storage works from.
 #pragma once
 
-#include <functional>
-#include <string>
 #include <vector>
 
 #include "rewriter/tree/node.h"
@@ -28,7 +26,7 @@ std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array,
 Nodes subscripts_of(const NodePtr& element);
 NodePtr array_of_element(const NodePtr& element);
 
-// The declarators of a body's arrays in one kind of storage, one for each array.
-Nodes array_declarators(const NodePtr& body, Storage storage);
+// One for each of a body's private arrays.
+Nodes local_array_declarators(const NodePtr& body);
 
 }  // namespace autotune::rewriter

@@ -52,7 +52,7 @@ std::vector<VariablePtr> arrays_of(const Variant& variant, Storage storage) {
   if (storage == Storage::kShared) return shared_arrays(variant.body);
   const NodePtr& body = variant.kernel->function->body;
   std::vector<VariablePtr> arrays;
-  for (const NodePtr& declarator : array_declarators(body, storage)) arrays.push_back(declarator->variable);
+  for (const NodePtr& declarator : local_array_declarators(body)) arrays.push_back(declarator->variable);
   return arrays;
 }
 

@@ -81,7 +81,7 @@ const Access* find_flat_walk(const Survey& survey, const Variable& array) {
 }
 
 void propose(Survey& survey) {
-  for (const NodePtr& declarator : array_declarators(survey.variant().kernel->function->body, Storage::kPrivate)) {
+  for (const NodePtr& declarator : local_array_declarators(survey.variant().kernel->function->body)) {
     const Variable& array = *declarator->variable;
     bool is_dynamic = false;
     bool needs_unrolling = false;
