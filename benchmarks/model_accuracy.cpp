@@ -60,7 +60,7 @@ int compare(const std::filesystem::path& file) {
   std::size_t within = 0;
   for (const auto& [info, diagnosis] : subjects) {
     const runtime::Function function = module.function(find_kernel(build.kernels, info.signature)->mangled);
-    const std::vector<Counter> counters = profiler.profile([&] { function.launch(kShape, arguments); });
+    const std::vector<Counter> counters = profiler.profile([] {}, [&] { function.launch(kShape, arguments); });
     std::string cells;
     double error = 0;
     for (const Total& total : totals_of(diagnosis, Counters(counters))) {

@@ -143,7 +143,7 @@ TEST_F(SearchTest, SharesAddUpAndSkipAStepThatCannotRunAlone) {
       {"original", {100, {recipe}}}, {"pad(a,1)", {.refused = true}}, {"pad(a,1) pad(b,1)", {50}}, {recipe, {12.5}}};
   limits.recipe = parse_recipe(recipe);
   run();
-  const std::vector<StepShare> shares = measure_shares(lab, parse_recipe(recipe), result.variants, 2);
+  const std::vector<StepShare> shares = Shares(lab, result.variants).measure(parse_recipe(recipe), Seconds(60));
   EXPECT_EQ(shares.at(0).gain, std::nullopt);
   EXPECT_EQ(shares.at(1).gain, 2);
   EXPECT_NEAR(shares.at(2).share.value_or(0), 2.0 / 3, 1e-9);

@@ -35,6 +35,9 @@ namespace {
 namespace fs = std::filesystem;
 using rewriter::InputError;
 
+// It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
+constexpr Seconds kPatienceForShares{2};
+
 rewriter::SourceOptions source_for(const Options& options) {
   rewriter::SourceOptions source = options.source;
   require_source_file(source.file);
@@ -58,23 +61,28 @@ class Run {
     cache_ = measurements_ = open_cache(options_, runtime::Toolkit{source_.cuda_root});
     if (!options_.no_gpu) find_gpu();
     parse_and_build();
-
+    end_stage("build");
     choose_launch();
-
-    if ((!gpu_ || original_is_repeatable()) && !options_.explain) {
+    const bool can_verify = !gpu_ || original_is_repeatable();
+    end_stage("launch");
+    if (can_verify && !options_.explain) {
       search_variants();
+      end_stage("search");
       hold_finals();
+      end_stage("confirm");
     }
     if (gpu_) read_counters();
     report_.explanation = explain_run(*kernel_, launch_, original_, report_);
+    end_stage("explain");
     if (!options_.explain) report_.header = shipping_.finish(*kernel_, options_, source_, report_);
+    end_stage("ship");
 
     if (const std::optional<fs::path> changed = first_changed(files_))
       note(fmt::format("{} changed during the run. The results are for the text that it had before.",
                        changed->string()));
     const std::vector<std::string> on_cache = cache_.notes();
     report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
-    report_.seconds = stopwatch_.elapsed().count();
+
     deliver();
     for (const std::string& line : on_cache) say(line);
     hand_over();
@@ -100,6 +108,11 @@ class Run {
   void note(const std::string& line) {
     say(line);
     report_.notes.push_back(line);
+  }
+
+  void end_stage(const char* name) {
+    const double start = std::exchange(report_.seconds, stopwatch_.elapsed().count());
+    report_.stages.emplace_back(name, report_.seconds - start);
   }
 
   const rewriter::KernelInfo& info() const { return kernel_->info(); }
@@ -164,7 +177,8 @@ class Run {
     nvcc_->pin(files_);
     if (!options_.explain)
       original_slice_ =
-          Bench::start_original(*kernel_, pool_.emplace(workspace_, source_, options_.extra_flags, cache_));
+          Bench::start_original(*kernel_, pool_.emplace(workspace_, source_, options_.extra_flags, cache_),
+                                options_.limits.recipe ? 1 : usable_cores());
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
     report_.confirms_on_slice = original_.slice.has_value();
     if (!original_.file) {
@@ -222,7 +236,7 @@ class Run {
 
   void search_variants() {
     Bench& bench = bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
-    if (!options_.limits.recipe) bench.set_budget(options_.limits.budget);
+
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
     }
@@ -266,6 +280,8 @@ class Run {
     if (ranked.empty()) return;
 
     say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
+    Shares shares(*bench_, variants);
+    if (gpu_) shares.prepare(variants[ranked.front()].recipe);
     Finals finals(setup);
     report_.finalists = finals.run(ranked, report_.search);
     report_.checks.insert(finals.doubts().begin(), finals.doubts().end());
@@ -293,8 +309,7 @@ class Run {
     for (std::size_t index = 0; index < contenders.size(); ++index)
       if (report_.finalists[index].guarded()) contenders[index].speedup = {};
     if (report_.winner()->guarded()) report_.in_place = choose_winner(contenders);
-    bench_->set_budget(Seconds(0));
-    report_.shares = measure_shares(*bench_, report_.winner()->recipe, variants, usable_cores());
+    report_.shares = shares.measure(report_.winner()->recipe, kPatienceForShares);
   }
 
   void read_counters() {

@@ -12,9 +12,6 @@ constexpr SamplePlan kScreening{.least_rounds = 3, .most_rounds = 15, .seconds =
 
 constexpr Seconds kLongestCompilation{300};
 
-// Past the budget. It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
-constexpr Seconds kGrace{3};
-
 // The model does not see spills, so without this it would gladly trade them for occupancy.
 double spill_charge(const Resources& resources) {
   constexpr double kDoublingBytes = 64;
@@ -30,10 +27,13 @@ bool needs_nvcc(const LaunchRule& rule) {
 
 }  // namespace
 
-std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool) {
-  return std::async(std::launch::async, [kernel, &pool] {
+std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kernel& kernel, CompilePool& pool,
+                                                           std::size_t jobs) {
+  return std::async(std::launch::async, [kernel, &pool, jobs] {
     const rewriter::DeviceCode code = kernel.device_code({}, kernel.assumed_launch());
-    return pool.compile_timed(code.source, code.kernel, Contraction::kFused, kLongestCompilation);
+    FirstCompilation first = pool.compile_timed(code.source, code.kernel, Contraction::kFused, kLongestCompilation);
+    pool.warm_up(jobs);
+    return first;
   });
 }
 
@@ -54,24 +54,20 @@ Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<
     nvrtc_error_ = failure.what();
   }
   try {
-    original_ = compile({}, Contraction::kFused, compile_limit_);
+    original_ = compile({}, Contraction::kFused);
   } catch (const VariantFailure& failure) {
     throw std::runtime_error("the kernel's device code does not compile apart from its file.\nNVRTC: " + *nvrtc_error_ +
                              "\nnvcc: " + failure.what());
   }
 }
 
-void Bench::set_budget(Seconds budget) { deadline_ = stopwatch_.elapsed() + budget + kGrace; }
-
 rewriter::Proposals Bench::propose(const rewriter::Recipe& base) { return kernel_.propose(base, launch_); }
 
 Build Bench::build(const rewriter::Recipe& recipe) {
   if (recipe.empty()) return original_;
-  const Seconds left = deadline_ ? *deadline_ - stopwatch_.elapsed() : compile_limit_;
-  if (left <= Seconds(0)) throw VariantFailure(Status::kTimeout, "the budget was spent before it could be compiled");
-  Build built = compile(recipe, Contraction::kFused, std::min(left, compile_limit_));
+  Build built = compile(recipe, Contraction::kFused);
   // Once one variant has needed it, so will most. Here it does not hold up the GPU.
-  if (needs_unfused_) built.unfused = compile(recipe, Contraction::kUnfused, compile_limit_).binary;
+  if (needs_unfused_) built.unfused = compile(recipe, Contraction::kUnfused).binary;
   return built;
 }
 
@@ -80,24 +76,28 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bui
   const Binary& binary = build.binary;
   const auto build_unfused = [&] {
     needs_unfused_ = true;
-    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused, compile_limit_).binary;
+    if (!unfused_original_) unfused_original_ = compile({}, Contraction::kUnfused).binary;
     return std::pair(*unfused_original_,
-                     build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused, compile_limit_).binary);
+                     build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused).binary);
   };
   const Match match = recipe.empty() ? Match::kIdentical : gpu_->verify(original_.binary, binary, build_unfused);
-  return Screening{match, runtime::estimate(gpu_->time({binary}, kScreening).front())};
+  SamplePlan plan = kScreening;
+  plan.to_beat = fastest_;
+  const runtime::Estimate time = runtime::estimate(gpu_->time({binary}, plan).front());
+  if (fastest_ == 0 || time.median < fastest_) fastest_ = time.median;
+  return Screening{match, time};
 }
 
-Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction, Seconds limit) const {
+Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {
   const rewriter::DeviceCode code = kernel_.device_code(recipe, launch_);
 
   if (!code.rule.apply(launch_.shape) || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
-  return describe(code,
-                  nvrtc_error_ || needs_nvcc(code.rule)
-                      ? nvcc_.compile_slice(code.source, code.kernel, contraction, nvrtc_error_ ? Nvcc::kLimit : limit)
-                      : pool_.compile(code.source, code.kernel, contraction, limit));
+  return describe(code, nvrtc_error_ || needs_nvcc(code.rule)
+                            ? nvcc_.compile_slice(code.source, code.kernel, contraction,
+                                                  nvrtc_error_ ? Nvcc::kLimit : compile_limit_)
+                            : pool_.compile(code.source, code.kernel, contraction, compile_limit_));
 }
 
 Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {

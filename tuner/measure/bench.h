@@ -18,15 +18,14 @@ namespace autotune::tuner {
 class Bench : public Laboratory {
  public:
   using FirstCompilation = CompilePool::Timed;
-  // The original's slice needs no launch, so NVRTC can work on it while nvcc builds the file.
-  static std::future<FirstCompilation> start_original(const rewriter::Kernel& kernel, CompilePool& pool);
+  // The original's slice needs no launch, so NVRTC can work on it while nvcc builds the file. So can the compilers for
+  // `jobs` builds at a time get ready.
+  static std::future<FirstCompilation> start_original(const rewriter::Kernel& kernel, CompilePool& pool,
+                                                      std::size_t jobs);
 
   // `gpu` may be null. Throws if no compiler takes the original's slice.
   Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
         CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
-
-  // A variant that is still not compiled a little after this long from now is given up.
-  void set_budget(Seconds budget);
 
   // NVRTC's message, if it rejected the original's slice and nvcc compiles the variants instead.
   const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
@@ -36,7 +35,7 @@ class Bench : public Laboratory {
   std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) override;
 
  private:
-  Build compile(const rewriter::Recipe& recipe, Contraction contraction, Seconds limit) const;
+  Build compile(const rewriter::Recipe& recipe, Contraction contraction) const;
   Build describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const;
 
   rewriter::Kernel kernel_;
@@ -46,8 +45,7 @@ class Bench : public Laboratory {
   Gpu* gpu_;
   std::optional<std::string> nvrtc_error_;
   Seconds compile_limit_;
-  Stopwatch stopwatch_;
-  std::optional<Seconds> deadline_;  // on that stopwatch
+  double fastest_ = 0;  // in microseconds, of all that were screened
   Build original_;
   std::optional<Binary> unfused_original_;
   std::atomic<bool> needs_unfused_ = false;

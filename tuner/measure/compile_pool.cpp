@@ -5,8 +5,14 @@
 #include "tuner/cache/verdict.h"
 #include "tuner/measure/messages.h"
 #include "tuner/measure/resources.h"
+#include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
+namespace {
+
+constexpr Seconds kWarmingLimit{300};
+
+}  // namespace
 
 CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra,
                          Cache cache)
@@ -33,6 +39,12 @@ CompilePool::Timed CompilePool::compile_timed(const std::string& source, const s
   });
   if (!compilation.succeeded()) throw compile_failure(compilation.log);
   return {std::move(compilation), Seconds(seconds)};
+}
+
+void CompilePool::warm_up(std::size_t workers) {
+  if (const std::scoped_lock lock(mutex_); idle_.empty() || idle_.size() >= workers) return;
+  const Message request{{"source", "__global__ void empty() {}"}, {"kernel", "empty"}, {"options", options_}};
+  in_parallel(workers, workers, [&](std::size_t) { ask(request, kWarmingLimit); });
 }
 
 // A worker that dies may have been killed, so a new one gets another try.

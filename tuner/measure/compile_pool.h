@@ -31,6 +31,9 @@ class CompilePool {
   };
   Timed compile_timed(const std::string& source, const std::string& kernel, Contraction contraction, Seconds limit);
 
+  // Has `workers` ready, each past the slow first compilation. It does nothing while the cache has answered everything.
+  void warm_up(std::size_t workers);
+
  private:
   runtime::Compilation ask(const nlohmann::json& request, Seconds limit);
   std::unique_ptr<Worker> take_worker(bool must_be_new);

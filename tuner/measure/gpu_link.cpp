@@ -66,6 +66,8 @@ json GpuLink::call(const json& request, Seconds limit) {
 std::string GpuLink::key_for(const json& request) {
   json whole = json::array({load_.request, needs_baseline(request) ? baseline_.request : json(), request});
   digest_captures(whole, capture_digests_);
+  // It depends on the order in which compilations end, and a run that resumes must find its times all the same.
+  if (request.contains("plan")) whole.back()["plan"].erase("to_beat");
   std::string bytes;
   json::to_cbor(whole, bytes);
   return digest(bytes);

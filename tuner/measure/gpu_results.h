@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tuner/measure/sample_plan.h"
 #include "tuner/search/variant.h"
 
 namespace autotune::tuner {
@@ -33,17 +34,6 @@ struct Baseline {
   std::string weakness;        // why agreeing with it proves little, if that is so
   double seconds_per_run = 0;  // with restoring and comparing
 };
-
-// A round times each kernel once. Rounds past the least number are taken while `seconds` have not passed.
-struct SamplePlan {
-  int least_rounds = 0;
-  int most_rounds = 0;
-  double seconds = 0;
-  bool warm_l2 = false;
-};
-
-// Microseconds, for each kernel and then for each round.
-using Samples = std::vector<std::vector<double>>;
 
 // Around a series of times.
 struct GpuState {

@@ -96,6 +96,12 @@ Json checks_of(const Report& report) {
   return array;
 }
 
+Json stages_of(const Report& report) {
+  Json object = Json::object();
+  for (const auto& [stage, seconds] : report.stages) object[stage] = seconds;
+  return object;
+}
+
 Json shipped_in(const rewriter::VariantsHeader& header) {
   Json array = Json::array();
   for (const rewriter::Recipe& recipe : header.finalists) array.push_back(rewriter::to_string(recipe));
@@ -130,7 +136,8 @@ Json json_of(const Report& report) {
           {"variants", array_of(report.search.variants)},
           {"refusals", array_of(report.search.refusals)},
           {"budget_exhausted", report.search.out_of_time},
-          {"seconds", report.seconds}};
+          {"seconds", report.seconds},
+          {"stage_seconds", stages_of(report)}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "rewriter/variants_header.h"
@@ -46,6 +47,7 @@ struct Report {
   std::vector<Counter> counters_after;
   std::vector<std::string> notes;
   double seconds = 0;
+  std::vector<std::pair<std::string, double>> stages;  // with the seconds that each took
 
   const Finalist* choice() const { return chosen ? &finalists[*chosen] : nullptr; }
   const Finalist* winner() const { return gpu ? choice() : nullptr; }

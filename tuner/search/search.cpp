@@ -7,11 +7,11 @@
 #include <list>
 #include <map>
 #include <thread>
-
 #include <utility>
 #include <variant>
 
 #include "tuner/search/ranking.h"
+#include "tuner/system/cancellation.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -80,6 +80,7 @@ class Search {
       if (const std::vector<Candidate> candidates = trim_best(); !candidates.empty()) evaluate(candidates);
     }
     result_.out_of_time = was_cut_short;
+    for (std::jthread& compiler : compilers_) compiler.request_stop();
     return std::move(result_);
   }
 
@@ -190,6 +191,7 @@ class Search {
     }
     compilers_.emplace_back([jobs = context_.jobs, tasks = std::move(tasks)](const std::stop_token& stop) mutable {
       in_parallel(tasks.size(), jobs, [&](std::size_t i) {
+        const CancellableWaits waits(stop);
         if (!stop.stop_requested()) tasks[i]();
       });
     });

@@ -2,51 +2,66 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "tuner/system/parallel.h"
+#include "tuner/system/cancellation.h"
 
 namespace autotune::tuner {
 
-std::vector<StepShare> measure_shares(Laboratory& laboratory, const rewriter::Recipe& recipe,
-                                      const std::vector<Variant>& known, std::size_t jobs) {
-  const auto up_to = [&](std::size_t last) {
-    return rewriter::Recipe(recipe.begin(), recipe.begin() + static_cast<std::ptrdiff_t>(last) + 1);
-  };
-  std::vector<std::optional<double>> times(recipe.size());
-  std::vector<std::optional<Build>> builds(recipe.size());
-  in_parallel(recipe.size(), jobs, [&](std::size_t last) {
-    const auto found = std::ranges::find(known, up_to(last), &Variant::recipe);
-    if (found != known.end() && found->microseconds) {
-      times[last] = found->cost();
-      return;
-    }
-    try {
-      builds[last] = laboratory.build(up_to(last));
-    } catch (const std::runtime_error&) {
-      builds[last].reset();
-    }
-  });
+using rewriter::Recipe;
 
-  const double original = known.front().cost();
-  const double whole = std::log(original / times.back().value_or(original));
+void Shares::prepare(const Recipe& recipe) {
+  for (Recipe start; const rewriter::Step& step : recipe) {
+    start.push_back(step);
+    if (known_time(start) || builds_.contains(start)) continue;
+    std::packaged_task<std::optional<Build>()> task([this, start]() -> std::optional<Build> {
+      try {
+        return laboratory_.build(start);
+      } catch (const std::runtime_error&) {
+        return std::nullopt;
+      }
+    });
+    builds_[start] = task.get_future();
+    compilers_.emplace_back([task = std::move(task)](const std::stop_token& stop) mutable {
+      const CancellableWaits waits(stop);
+      task();
+    });
+  }
+}
+
+std::vector<StepShare> Shares::measure(const Recipe& recipe, Seconds patience) {
+  prepare(recipe);
+  const Stopwatch stopwatch;
+  const double original = known_.front().cost();
+  const double whole = std::log(original / known_time(recipe).value_or(original));
   double before = original;
   std::vector<StepShare> shares;
-  for (std::size_t last = 0; last < recipe.size(); ++last) {
-    std::optional<double> time = times[last];
-    try {
-      const std::optional<Build>& build = builds[last];
-      if (const auto screening = build ? laboratory.screen(up_to(last), *build) : std::nullopt)
-        time = screening->microseconds.median;
-    } catch (const VariantFailure&) {
-      time.reset();
-    }
-    shares.push_back({recipe[last]});
+  for (Recipe start; const rewriter::Step& step : recipe) {
+    start.push_back(step);
+    shares.push_back({step});
+    const std::optional<double> time = time_of(start, patience - stopwatch.elapsed());
     if (!time || whole <= 0) continue;
     shares.back().gain = before / *time;
     shares.back().share = std::log(before / *time) / whole;
     before = *time;
   }
   return shares;
+}
+
+std::optional<double> Shares::known_time(const Recipe& recipe) const {
+  const auto found = std::ranges::find(known_, recipe, &Variant::recipe);
+  return found != known_.end() && found->microseconds ? std::optional(found->cost()) : std::nullopt;
+}
+
+std::optional<double> Shares::time_of(const Recipe& recipe, Seconds patience) try {
+  if (const std::optional<double> time = known_time(recipe)) return time;
+  const auto& pending = builds_.at(recipe);
+  if (pending.wait_for(patience) != std::future_status::ready) return std::nullopt;
+  const std::optional<Build>& build = pending.get();
+  const std::optional<Screening> screening = build ? laboratory_.screen(recipe, *build) : std::nullopt;
+  return screening ? std::optional(screening->microseconds.median) : std::nullopt;
+} catch (const VariantFailure&) {
+  return std::nullopt;
 }
 
 }  // namespace autotune::tuner

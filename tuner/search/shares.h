@@ -1,11 +1,14 @@
 // What each step of a recipe adds: the steps are put in one by one, in their order, and each result is screened.
 #pragma once
 
-#include <cstddef>
+#include <future>
+#include <map>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "tuner/search/laboratory.h"
+#include "tuner/system/clock.h"
 
 namespace autotune::tuner {
 
@@ -17,8 +20,25 @@ struct StepShare {
   std::optional<double> share;
 };
 
-// `known` starts with the original, and holds the recipe. All have been timed.
-std::vector<StepShare> measure_shares(Laboratory& laboratory, const rewriter::Recipe& recipe,
-                                      const std::vector<Variant>& known, std::size_t jobs);
+class Shares {
+ public:
+  // `known` starts with the original, and holds each recipe that is asked about. Those have been timed.
+  Shares(Laboratory& laboratory, const std::vector<Variant>& known) : laboratory_(laboratory), known_(known) {}
+
+  // Starts the builds that measure() would need.
+  void prepare(const rewriter::Recipe& recipe);
+
+  // A step whose build has not ended after `patience` gets no gain.
+  std::vector<StepShare> measure(const rewriter::Recipe& recipe, Seconds patience);
+
+ private:
+  std::optional<double> known_time(const rewriter::Recipe& recipe) const;
+  std::optional<double> time_of(const rewriter::Recipe& recipe, Seconds patience);
+
+  Laboratory& laboratory_;
+  const std::vector<Variant>& known_;
+  std::map<rewriter::Recipe, std::shared_future<std::optional<Build>>> builds_;
+  std::vector<std::jthread> compilers_;  // last, so that they end first
+};
 
 }  // namespace autotune::tuner

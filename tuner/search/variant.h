@@ -49,6 +49,8 @@ struct Binary {
   std::string cubin;
   std::string kernel;  // mangled
   LaunchRule rule;
+
+  bool operator==(const Binary&) const = default;
 };
 
 struct Variant {

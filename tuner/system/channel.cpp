@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "tuner/system/cancellation.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -49,11 +50,13 @@ void Channel::send(std::string_view message) const {
 
 bool Channel::wait(Seconds limit) const {
   pollfd watched{.fd = descriptor_, .events = POLLIN};
-  int ready = 0;
+  constexpr int kMillisecondsBetweenLooks = 10;
+  const Stopwatch stopwatch;
   do {
-    ready = poll(&watched, 1, static_cast<int>(1000 * limit.count()));
-  } while (ready < 0 && errno == EINTR);
-  return ready != 0;
+    const int ready = poll(&watched, 1, limit > Seconds(0) ? kMillisecondsBetweenLooks : 0);
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+  } while (stopwatch.elapsed() < limit && !CancellableWaits::are_cancelled());
+  return false;
 }
 
 std::optional<std::string> Channel::receive() const {

@@ -12,6 +12,7 @@
 #include <thread>
 #include <utility>
 
+#include "tuner/system/cancellation.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -84,7 +85,7 @@ std::optional<Exit> Process::wait(Seconds limit) const {
     siginfo_t info{};
     if (waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0) throw_errno("cannot wait for a process");
     if (info.si_pid != 0) return info.si_code == CLD_EXITED ? Exit{info.si_status, 0} : Exit{0, info.si_status};
-    if (stopwatch.elapsed() > limit) return std::nullopt;
+    if (stopwatch.elapsed() > limit || CancellableWaits::are_cancelled()) return std::nullopt;
   }
 }
 

@@ -16,13 +16,17 @@ Message GpuServer::answer(const Message& request) try {
     return nullptr;
   }
   if (request.contains("binaries")) {
-    std::deque<BoundKernel> kernels = warmed_up(request.at("binaries"));
-    return task == "time" ? Message(time(kernels, request.at("plan"))) : Message(confirm(kernels, request.at("plan")));
+    warm_up(request.at("binaries"));
+    return task == "time" ? Message(time(request.at("plan"))) : Message(confirm(request.at("plan")));
   }
 
-  BoundKernel kernel(*replay_, request.at("binary"));
+  BoundKernel& kernel = bind(request.at("binary"));
   if (task == "baseline") return verifier_->learn(kernel);
-  if (task == "compare") return verifier_->compare(kernel);
+  if (task == "compare") {
+    const Match match = verifier_->compare(kernel);
+    compared_ = request.at("binary");
+    return match;
+  }
   if (task == "read") return kernel.read_after_run(request.at("variable"));
   if (task == "profile") return profile(kernel);
   throw std::invalid_argument("unknown request " + task);
@@ -32,6 +36,7 @@ Message GpuServer::answer(const Message& request) try {
 }
 
 void GpuServer::load(Inputs inputs) {
+  unbind();
   const std::optional<Resizing> resized = std::exchange(inputs.resized, std::nullopt);
   if (!verifier_ || inputs != loaded_) {
     verifier_.reset();
@@ -41,35 +46,45 @@ void GpuServer::load(Inputs inputs) {
   replay_->resize(resized);
 }
 
-std::deque<BoundKernel> GpuServer::warmed_up(const std::vector<Binary>& binaries) const {
-  std::deque<BoundKernel> kernels;
-  for (const Binary& binary : binaries) kernels.emplace_back(*replay_, binary).run();
-  return kernels;
+void GpuServer::unbind() {
+  kernels_.clear();
+  compared_.reset();
 }
 
-Samples GpuServer::time(std::deque<BoundKernel>& kernels, const SamplePlan& plan) {
-  Samples samples(kernels.size());
+BoundKernel& GpuServer::bind(const Binary& binary) {
+  unbind();
+  return kernels_.emplace_back(*replay_, binary);
+}
+
+// The run that a kernel has just been compared on has warmed it up too.
+void GpuServer::warm_up(const std::vector<Binary>& binaries) {
+  if (binaries.size() == 1 && binaries.front() == compared_) return;
+  unbind();
+  for (const Binary& binary : binaries) kernels_.emplace_back(*replay_, binary).run();
+}
+
+Samples GpuServer::time(const SamplePlan& plan) {
+  Samples samples(kernels_.size());
   const Stopwatch stopwatch;
-  for (int round = 0; round < plan.most_rounds; ++round) {
-    if (round >= plan.least_rounds && stopwatch.elapsed() > Seconds(plan.seconds)) break;
-    for (std::size_t turn = 0; turn < kernels.size(); ++turn) {
-      const std::size_t index = (turn + round) % kernels.size();  // no kernel is always first
-      kernels[index].restore();
-      samples[index].push_back(timer_.microseconds([&] { kernels[index].launch(); }, !plan.warm_l2));
+  for (std::size_t round = 0; !plan.is_met(samples, stopwatch.elapsed().count()); ++round) {
+    for (std::size_t turn = 0; turn < kernels_.size(); ++turn) {
+      const std::size_t index = (turn + round) % kernels_.size();  // no kernel is always first
+      kernels_[index].restore();
+      samples[index].push_back(timer_.microseconds([&] { kernels_[index].launch(); }, !plan.warm_l2));
     }
   }
   return samples;
 }
 
-CheckedSamples GpuServer::confirm(std::deque<BoundKernel>& kernels, const SamplePlan& plan) {
+CheckedSamples GpuServer::confirm(const SamplePlan& plan) {
   const double busy_before = watch_.look().busy_share;
-  CheckedSamples result{.samples = time(kernels, plan), .state = watch_.look()};
+  CheckedSamples result{.samples = time(plan), .state = watch_.look()};
   result.state.busy_share = std::max(result.state.busy_share, busy_before);
   std::vector<double> empty(plan.least_rounds);
   for (double& sample : empty) sample = timer_.microseconds([&] { watch_.launch_empty(); }, !plan.warm_l2);
   result.state.empty_microseconds = runtime::estimate(empty).median;
 
-  for (BoundKernel& kernel : kernels) {
+  for (BoundKernel& kernel : kernels_) {
     try {
       result.checks.push_back({verifier_->compare(kernel)});
     } catch (const VariantFailure& failure) {
@@ -82,9 +97,7 @@ CheckedSamples GpuServer::confirm(std::deque<BoundKernel>& kernels, const Sample
 
 std::vector<Counter> GpuServer::profile(BoundKernel& kernel) {
   if (!profiler_) profiler_.emplace(toolkit_, device_, context_);
-  kernel.restore();
-  runtime::synchronize();
-  return profiler_->profile([&] { kernel.launch(); });
+  return profiler_->profile([&] { kernel.restore(); }, [&] { kernel.launch(); });
 }
 
 }  // namespace autotune::tuner

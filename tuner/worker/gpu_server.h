@@ -23,9 +23,11 @@ class GpuServer {
 
  private:
   void load(Inputs inputs);
-  std::deque<BoundKernel> warmed_up(const std::vector<Binary>& binaries) const;
-  Samples time(std::deque<BoundKernel>& kernels, const SamplePlan& plan);
-  CheckedSamples confirm(std::deque<BoundKernel>& kernels, const SamplePlan& plan);
+  void unbind();
+  BoundKernel& bind(const Binary& binary);
+  void warm_up(const std::vector<Binary>& binaries);
+  Samples time(const SamplePlan& plan);
+  CheckedSamples confirm(const SamplePlan& plan);
   std::vector<Counter> profile(BoundKernel& kernel);
 
   runtime::Toolkit toolkit_;
@@ -38,6 +40,8 @@ class GpuServer {
   std::optional<Replay> replay_;
   std::optional<Verifier> verifier_;
   std::optional<Profiler> profiler_;
+  std::deque<BoundKernel> kernels_;  // of the last request
+  std::optional<Binary> compared_;   // the one of those, if it was compared and passed
 };
 
 }  // namespace autotune::tuner

@@ -20,7 +20,8 @@ Profiler::Profiler(const runtime::Toolkit& toolkit, const runtime::Device& devic
       metrics_(cupti_, chip_of(cupti_, device)),
       config_(metrics_.config_image()) {}
 
-std::vector<Counter> Profiler::profile(const std::function<void()>& launch) const {
+std::vector<Counter> Profiler::profile(const std::function<void()>& restore,
+                                       const std::function<void()>& launch) const {
   CUpti_RangeProfiler_Object* profiler =
       AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params, .ctx = context_)
           .pRangeProfilerObject;
@@ -37,18 +38,23 @@ std::vector<Counter> Profiler::profile(const std::function<void()>& launch) cons
   AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerCounterDataImageInitialize,
                       CUpti_RangeProfiler_CounterDataImage_Initialize_Params, .pRangeProfilerObject = profiler,
                       .counterDataSize = data.size(), .pCounterData = data.data());
-  AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params,
-                      .pRangeProfilerObject = profiler, .configSize = config_.size(), .pConfig = config_.data(),
-                      .counterDataImageSize = data.size(), .pCounterDataImage = data.data(), .range = CUPTI_AutoRange,
-                      .replayMode = CUPTI_KernelReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
-                      .minNestingLevel = 1, .targetNestingLevel = 1);
 
-  AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
-                      .pRangeProfilerObject = profiler);
-  launch();
-  runtime::synchronize();
-  AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params,
-                      .pRangeProfilerObject = profiler);
+  for (CUpti_RangeProfiler_Stop_Params pass{.targetNestingLevel = 1}; pass.isAllPassSubmitted == 0;) {
+    restore();
+    runtime::synchronize();
+    AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params,
+                        .pRangeProfilerObject = profiler, .configSize = config_.size(), .pConfig = config_.data(),
+                        .counterDataImageSize = data.size(), .pCounterDataImage = data.data(), .range = CUPTI_AutoRange,
+                        .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
+                        .minNestingLevel = 1, .passIndex = pass.passIndex,
+                        .targetNestingLevel = static_cast<std::uint16_t>(pass.targetNestingLevel));
+    AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
+                        .pRangeProfilerObject = profiler);
+    launch();
+    runtime::synchronize();
+    pass = AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params,
+                               .pRangeProfilerObject = profiler);
+  }
   AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params,
                       .pRangeProfilerObject = profiler);
   return metrics_.evaluate(data);

@@ -13,8 +13,9 @@ class Profiler {
  public:
   Profiler(const runtime::Toolkit& toolkit, const runtime::Device& device, const runtime::Context& context);
 
-  // `launch` launches one kernel, which CUPTI repeats from the same memory for as many passes as the metrics need.
-  std::vector<Counter> profile(const std::function<void()>& launch) const;
+  // For each pass that the metrics need, `restore` resets memory and `launch` launches the kernel. CUPTI could repeat
+  // the kernel itself, but would keep a copy of all the context's memory for that.
+  std::vector<Counter> profile(const std::function<void()>& restore, const std::function<void()>& launch) const;
 
  private:
   Cupti cupti_;

@@ -1,0 +1,38 @@
+// How many times to take of a kernel. Knows no CUDA.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace autotune::tuner {
+
+// Microseconds, for each kernel and then for each round.
+using Samples = std::vector<std::vector<double>>;
+
+// A round times each kernel once. Rounds past the least number are taken while `seconds` have not passed.
+struct SamplePlan {
+  int least_rounds = 0;
+  int most_rounds = 0;
+  double seconds = 0;
+  bool warm_l2 = false;
+
+  // For screening one kernel, the best time so far; or else 0. Few samples then do for one that is clearly slower, or
+  // whose samples agree.
+  double to_beat = 0;
+
+  bool is_met(const Samples& samples, double elapsed_seconds) const {
+    const int rounds = static_cast<int>(samples.front().size());
+    if (rounds >= most_rounds || (rounds >= least_rounds && elapsed_seconds > seconds)) return true;
+    if (rounds == 0 || to_beat == 0) return false;
+
+    constexpr double kClearlySlower = 1.1;
+    constexpr double kAgreement = 1.003;
+    // A stall can lengthen any one sample, but hardly by a millisecond.
+    constexpr double kLongestStall = 1000;
+    const auto [least, most] = std::ranges::minmax(samples.front());
+    if (least - (rounds == 1 ? kLongestStall : 0) > kClearlySlower * to_beat) return true;
+    return rounds >= least_rounds && most <= kAgreement * least;
+  }
+};
+
+}  // namespace autotune::tuner
