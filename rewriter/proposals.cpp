@@ -19,8 +19,9 @@ class Collector : public Survey {
         traffic_(model_traffic(analysis_, launch, variant_.rule)),
         cost_(modelled_cost(analysis_, launch, variant_.rule)) {}
 
-  Proposals collect() {
+  Proposals collect(const std::set<std::string>& silent) {
     for (const Rewrite* rewrite : all_rewrites()) {
+      if (silent.contains(std::string(rewrite->name))) continue;
       rewrite_ = rewrite->name;
       first_choices_.clear();
       rewrite->propose(*this);
@@ -133,8 +134,9 @@ class Collector : public Survey {
 
 }  // namespace
 
-Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch) {
-  return Collector(kernel, base, launch).collect();
+Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
+                            const std::set<std::string>& silent) {
+  return Collector(kernel, base, launch).collect(silent);
 }
 
 double modelled_cost(const Variant& variant, const ModelLaunch& launch) {

@@ -6,7 +6,8 @@
 
 namespace autotune::rewriter {
 
-Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch);
+Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
+                            const std::set<std::string>& silent);
 
 double modelled_cost(const Variant& variant, const ModelLaunch& launch);
 

@@ -95,8 +95,8 @@ std::vector<std::string> Kernel::steering_floats() const {
 
 std::string Kernel::why_results_vary() const { return explain_variation(*parsed_->function); }
 
-Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch) const {
-  return collect_proposals(*parsed_, base, launch);
+Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent) const {
+  return collect_proposals(*parsed_, base, launch, silent);
 }
 
 DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) const {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -101,8 +102,9 @@ class Kernel {
   // For a kernel whose results differ from run to run: what in its source can cause that, as a sentence.
   std::string why_results_vary() const;
 
-  // Recipes that extend `base` by one idea each, most promising first. Each is known to apply.
-  Proposals propose(const Recipe& base, const ModelLaunch& launch) const;
+  // Recipes that extend `base` by one idea each, most promising first. Each is known to apply. The rewrites in
+  // `silent` are not asked, though another's idea may have a step of theirs.
+  Proposals propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {}) const;
 
   // These throw Refused, or InputError for a step whose arguments make no sense.
   DeviceCode device_code(const Recipe& recipe, const ModelLaunch& launch) const;

@@ -5,6 +5,7 @@ add_executable(measure_test
   metrics_test.cpp
   perturb_test.cpp
   resources_test.cpp
+  sample_plan_test.cpp
   spec_test.cpp
   symbols_test.cpp
   workspace_test.cpp)

@@ -97,7 +97,7 @@ TEST_F(CacheTest, ASearchIsStoredWithoutWhatMayGoBetterNextTime) {
     return read_search(own).value_or(SearchResult()).variants.size();
   };
   EXPECT_EQ(stored({.status = Status::kWrong}), 3);
-  EXPECT_EQ(stored({.status = Status::kTimeout}), 2) << "the budget ended before it was compiled";
+  EXPECT_EQ(stored({.status = Status::kTimeout}), 2) << "it was not compiled in time";
   EXPECT_EQ(stored({.status = Status::kTimeout, .resources = Resources()}), 0) << "it hung on the GPU";
   EXPECT_EQ(stored({.status = Status::kFault}), 0);
   EXPECT_EQ(stored({.status = Status::kOverLimit, .detail = "launching a kernel: out of memory"}), 0);

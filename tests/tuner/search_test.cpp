@@ -6,6 +6,7 @@
 
 #include "tuner/search/ranking.h"
 #include "tuner/search/shares.h"
+#include "tuner/system/process.h"
 
 namespace autotune::tuner {
 namespace {
@@ -27,6 +28,7 @@ struct Script {
   std::optional<Status> build_failure;
   std::optional<Status> run_failure;
   bool refused = false;
+  bool compiles_for_ever = false;
   bool in_place = true;
   std::size_t stack_bytes = 0;
   std::size_t freed_stack_bytes = 0;
@@ -34,7 +36,7 @@ struct Script {
 
 class FakeLaboratory : public Laboratory {
  public:
-  rewriter::Proposals propose(const Recipe& base) override {
+  rewriter::Proposals propose(const Recipe& base, const std::set<std::string>& /*silent*/) override {
     rewriter::Proposals offered{.refusals = refusals};
     for (const std::string& text : script_of(base).extensions) offered.proposals.push_back({parse_recipe(text)});
     return offered;
@@ -43,6 +45,7 @@ class FakeLaboratory : public Laboratory {
   Build build(const Recipe& recipe) override {
     const Script script = script_of(recipe);
     if (script.refused) throw rewriter::Refused({"pad", {"k.cu", 3}, "cannot"});
+    if (script.compiles_for_ever) Process({.words = {"sleep", "infinity"}}).wait(Seconds(3600));
     if (script.build_failure) throw VariantFailure(*script.build_failure, "no build");
     return {{script.code.empty() ? rewriter::to_string(recipe) : script.code, "", script.rule},
             {.stack_bytes = script.stack_bytes},
@@ -207,6 +210,23 @@ TEST_F(SearchTest, ASpentBudgetEndsTheSearch) {
   limits.budget = Seconds(0);
   EXPECT_THAT(run(), IsEmpty());
   EXPECT_TRUE(result.out_of_time);
+}
+
+TEST_F(SearchTest, CallsOffTheCompilersThatItLeavesBehind) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}}, {"pad(a,1)", {.compiles_for_ever = true}}};
+  limits.budget = Seconds(0.2);
+  EXPECT_THAT(run(), IsEmpty());
+  EXPECT_TRUE(result.out_of_time);
+}
+
+TEST_F(SearchTest, SharesDoWithoutAStepThatCompilesTooSlowly) {
+  const Recipe recipe = parse_recipe("pad(a,1) pad(b,1)");
+  lab.scripts = {{"pad(a,1)", {.compiles_for_ever = true}}, {"pad(a,1) pad(b,1)", {25}}};
+  limits.recipe = recipe;
+  run();
+  const std::vector<StepShare> shares = Shares(lab, result.variants).measure(recipe, Seconds(0.05));
+  EXPECT_EQ(shares.at(0).gain, std::nullopt);
+  EXPECT_EQ(shares.at(1).gain, 4);
 }
 
 TEST_F(SearchTest, StopsAtTheMostVariants) {

@@ -39,7 +39,7 @@ std::optional<SearchResult> read_search(const Cache& cache) {
 void write_search(const Cache& cache, SearchResult search) {
   const std::size_t late = std::erase_if(
       search.variants, [](const Variant& variant) { return variant.status == Status::kTimeout && !variant.resources; });
-  // With --recipe there is no other variant, and no budget to have been spent.
+  // With --recipe nothing else would be left.
   if (late > 0 && search.variants.size() == 1) return;
   if (std::ranges::all_of(search.variants,
                           [](const Variant& variant) { return is_verdict(variant.status, variant.detail); }))

@@ -61,7 +61,9 @@ Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<
   }
 }
 
-rewriter::Proposals Bench::propose(const rewriter::Recipe& base) { return kernel_.propose(base, launch_); }
+rewriter::Proposals Bench::propose(const rewriter::Recipe& base, const std::set<std::string>& silent) {
+  return kernel_.propose(base, launch_, silent);
+}
 
 Build Bench::build(const rewriter::Recipe& recipe) {
   if (recipe.empty()) return original_;
@@ -80,6 +82,7 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bui
     return std::pair(*unfused_original_,
                      build.unfused ? *build.unfused : compile(recipe, Contraction::kUnfused).binary);
   };
+  if (recipe.empty()) gpu_->baseline(binary);  // while the first variants compile
   const Match match = recipe.empty() ? Match::kIdentical : gpu_->verify(original_.binary, binary, build_unfused);
   SamplePlan plan = kScreening;
   plan.to_beat = fastest_;

@@ -30,7 +30,7 @@ class Bench : public Laboratory {
   // NVRTC's message, if it rejected the original's slice and nvcc compiles the variants instead.
   const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
 
-  rewriter::Proposals propose(const rewriter::Recipe& base) override;
+  rewriter::Proposals propose(const rewriter::Recipe& base, const std::set<std::string>& silent) override;
   Build build(const rewriter::Recipe& recipe) override;
   std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) override;
 

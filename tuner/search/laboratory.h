@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "rewriter/rewriter.h"
 #include "tuner/search/variant.h"
+#include "tuner/system/clock.h"
 
 namespace autotune::tuner {
 
@@ -19,6 +22,8 @@ struct Build {
   double modelled_cost = 0;
 
   std::optional<Binary> unfused;  // with --fmad=false, if screening is likely to need it
+
+  Seconds took{};  // the search fills this in
 };
 
 struct Screening {
@@ -30,8 +35,8 @@ class Laboratory {
  public:
   virtual ~Laboratory() = default;
 
-  // Called from several threads at once.
-  virtual rewriter::Proposals propose(const rewriter::Recipe& base) = 0;
+  // As rewriter::Kernel::propose. Called from several threads at once.
+  virtual rewriter::Proposals propose(const rewriter::Recipe& base, const std::set<std::string>& silent) = 0;
 
   // Called from several threads at once. Throws VariantFailure or rewriter::Refused.
   virtual Build build(const rewriter::Recipe& recipe) = 0;

@@ -30,6 +30,7 @@ constexpr double kHopeless = 4;
 
 // A few variants take ten times as long to compile as the rest. A round ends without them after this long.
 constexpr Seconds kPatience{0.7};
+constexpr Seconds kPoll{0.001};
 
 // A round improves if it lowers the best cost to this share. The search ends after two rounds in a row that do not.
 constexpr double kImprovement = 0.99;
@@ -59,25 +60,29 @@ class Search {
       : laboratory_(laboratory), limits_(limits), context_(context), deadline_(kExtendingShare * limits.budget) {}
 
   SearchResult run() && {
-    add_original();
+    const Build original = add_original();
     if (limits_.recipe) {
+      screen_original(original);
       const Candidate only{{*limits_.recipe, "asked for with --recipe"}};
       judge(only, attempt(only));
       return std::move(result_);
     }
-    for (int idle_rounds = 0;
-         idle_rounds < kMostIdleRounds && !(open_.empty() && building_.empty()) && !out_of_time() && !is_full();) {
+    std::size_t started = start(extend_cheapest());
+    screen_original(original);
+    for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
-      const std::vector<Candidate> candidates = extend_cheapest();
-      if (candidates.empty() && building_.empty()) continue;
-      evaluate(candidates);
+      collect(started);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
+      if (idle_rounds == kMostIdleRounds || out_of_time() || is_full()) break;
+      do {
+        started = start(extend_cheapest());
+      } while (building_.empty() && !open_.empty() && !out_of_time());
     }
     const bool was_cut_short = result_.out_of_time;
     deadline_ = limits_.budget;
     for (int round = 0; round < kTrimmingRounds; ++round) {
-      if (const std::vector<Candidate> candidates = trim_best(); !candidates.empty()) evaluate(candidates);
+      if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed);
     }
     result_.out_of_time = was_cut_short;
     for (std::jthread& compiler : compilers_) compiler.request_stop();
@@ -85,14 +90,17 @@ class Search {
   }
 
  private:
-  void add_original() try {
-    const Build build = laboratory_.build({});
-    Variant original{.resources = build.resources, .modelled_cost = build.modelled_cost};
-    screen(original, build);
+  Build add_original() {
+    Build build = laboratory_.build({});
     first_with(build.binary);
     seen_.emplace();
     open_.push_back(0);
-    result_.variants.push_back(std::move(original));
+    result_.variants.push_back({.resources = build.resources, .modelled_cost = build.modelled_cost});
+    return build;
+  }
+
+  void screen_original(const Build& build) try {
+    screen(result_.variants.front(), build);
   } catch (const VariantFailure& failure) {
     throw std::runtime_error(std::string("the original kernel fails apart from its file: ") + failure.what());
   }
@@ -124,8 +132,9 @@ class Search {
       if (beam.size() < kBeamWidth && std::ranges::none_of(beam, is_alike)) beam.push_back(index);
     }
     std::vector<rewriter::Proposals> offers(beam.size());
-    in_parallel(offers.size(), context_.jobs,
-                [&](std::size_t i) { offers[i] = laboratory_.propose(result_.variants[beam[i]].recipe); });
+    in_parallel(offers.size(), context_.jobs, [&](std::size_t i) {
+      offers[i] = laboratory_.propose(result_.variants[beam[i]].recipe, limits_.excluded);
+    });
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < offers.size(); ++i) {
       const std::size_t base = beam[i];
@@ -150,6 +159,8 @@ class Search {
     best.resize(std::min(best.size(), kTrimmedRecipes));
     std::vector<Candidate> candidates;
     for (const std::size_t base : best) {
+      // With a step less it compiles about as slowly.
+      if (build_times_[base] > deadline_ - stopwatch_.elapsed()) continue;
       for (const rewriter::Step& step : result_.variants[base].recipe) {
         Recipe recipe = result_.variants[base].recipe;
         std::erase(recipe, step);
@@ -181,9 +192,10 @@ class Search {
     return false;
   }
 
-  // The GPU screens each candidate while the compilers are at the next ones.
-  void evaluate(std::vector<Candidate> candidates) {
+  // Sets the compilers to work, and returns on how many candidates.
+  std::size_t start(std::vector<Candidate> candidates) {
     candidates.resize(std::min(candidates.size(), room()));
+    if (candidates.empty()) return 0;
     std::vector<std::packaged_task<Attempt()>> tasks;
     for (const Candidate& candidate : candidates) {
       tasks.emplace_back([this, candidate] { return attempt(candidate); });
@@ -195,18 +207,23 @@ class Search {
         if (!stop.stop_requested()) tasks[i]();
       });
     });
+    return candidates.size();
+  }
 
-    for (Stopwatch idle; !building_.empty() && !out_of_time();) {
-      // The order stays that of the proposals, unless keeping it would leave the GPU waiting.
-      building_.front().second.wait_for(kPatience / 10);
+  // The GPU screens each candidate while the compilers are at the next ones. The order stays that of the proposals, but
+  // for those that keep the GPU waiting.
+  void collect(std::size_t started) {
+    for (Stopwatch idle, at_front; !building_.empty() && !out_of_time();) {
+      building_.front().second.wait_for(std::max(kPoll, kPatience / 10 - at_front.elapsed()));
       const auto done = std::ranges::find_if(
           building_, [](const auto& each) { return each.second.wait_for(Seconds(0)) == std::future_status::ready; });
       if (done != building_.end()) {
         judge(done->first, done->second.get());
+        if (done == building_.begin()) at_front = {};
         building_.erase(done);
         idle = {};
-      } else if (!candidates.empty() && idle.elapsed() > kPatience &&
-                 building_.size() <= std::min(context_.jobs, candidates.size()) / 3) {
+      } else if (started > 0 && idle.elapsed() > kPatience &&
+                 building_.size() <= std::min(context_.jobs, started) / 3) {
         return;
       }
     }
@@ -214,7 +231,10 @@ class Search {
 
   Attempt attempt(const Candidate& candidate) const {
     try {
-      return laboratory_.build(candidate.proposal.recipe);
+      const Stopwatch stopwatch;
+      Build build = laboratory_.build(candidate.proposal.recipe);
+      build.took = stopwatch.elapsed();
+      return build;
     } catch (const VariantFailure& failure) {
       return failure;
     } catch (const rewriter::Refused& refused) {
@@ -267,6 +287,7 @@ class Search {
     variant.resources = build.resources;
     variant.modelled_cost = build.modelled_cost;
     variant.allows_in_place = build.allows_in_place;
+    build_times_[result_.variants.size()] = build.took;
     if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
       variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});
       return;
@@ -301,6 +322,7 @@ class Search {
   std::set<Recipe> seen_;
   std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
+  std::map<std::size_t, Seconds> build_times_;  // by variant
   std::list<std::pair<Candidate, std::future<Attempt>>> building_;
   std::vector<std::jthread> compilers_;  // last, so that they end first
 };
