@@ -3,23 +3,21 @@ find_package(fmt 9 REQUIRED)
 add_library(static_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
 target_include_directories(static_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 find_package(nlohmann_json REQUIRED)
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost REQUIRED COMPONENTS program_options)
+if(NOT AUTOTUNE_CONDA_PREFIX)
+  set(Boost_USE_STATIC_LIBS ON)
+endif()
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 
 # Header-only. Debian's CMake package for it would pull in a shared library.
 find_path(AUTOTUNE_TOML_INCLUDE toml++/toml.h REQUIRED)
 add_library(toml_headers INTERFACE)
 target_include_directories(toml_headers SYSTEM INTERFACE ${AUTOTUNE_TOML_INCLUDE})
 
-# Only the toolkit's headers are used at build time. Its libraries are loaded at run time.
-find_program(AUTOTUNE_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
-file(REAL_PATH ${AUTOTUNE_NVCC} nvcc_path)
-get_filename_component(AUTOTUNE_CUDA_ROOT ${nvcc_path}/../.. ABSOLUTE)
-add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${AUTOTUNE_CUDA_ROOT}/include)
-
 # Clang is linked statically, so that the package runs where no Clang is installed. Debian's CMake
 # package for it would pull in the shared libLLVM.
+if(AUTOTUNE_CONDA_PREFIX)
+  set(AUTOTUNE_LLVM_CONFIG ${AUTOTUNE_CONDA_PREFIX}/bin/llvm-config)
+endif()
 find_program(AUTOTUNE_LLVM_CONFIG llvm-config-22 REQUIRED)
 function(llvm_config result)
   execute_process(COMMAND ${AUTOTUNE_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE

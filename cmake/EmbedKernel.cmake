@@ -5,7 +5,7 @@ function(embed_kernel target source header symbol)
     OUTPUT ${output}
     COMMAND ${AUTOTUNE_NVCC} -fatbin -arch=all-major --compress-mode=size ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o
             ${header}.fatbin
-    COMMAND ${AUTOTUNE_CUDA_ROOT}/bin/bin2c --static --const --name ${symbol} ${header}.fatbin > ${output}
+    COMMAND ${AUTOTUNE_CUDA_PROGRAMS}/bin2c --static --const --name ${symbol} ${header}.fatbin > ${output}
     DEPENDS ${source}
     VERBATIM)
   target_sources(${target} PRIVATE ${output})

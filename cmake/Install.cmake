@@ -2,6 +2,21 @@
 install(DIRECTORY ${AUTOTUNE_CLANG_RESOURCES}/include DESTINATION lib/cuda-autotune/clang)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/kernels DESTINATION share/cuda-autotune FILES_MATCHING REGEX "\\.cuh?$")
 
+# Installs the shared libraries that match, under the names that the loader asks for. Further arguments go to install().
+function(install_conda_libraries patterns)
+  list(TRANSFORM patterns PREPEND ${AUTOTUNE_CONDA_PREFIX}/lib/)
+  file(GLOB links ${patterns})
+  foreach(link IN LISTS links)
+    file(REAL_PATH ${link} library)
+    get_filename_component(name ${link} NAME)
+    install(FILES ${library} DESTINATION lib/cuda-autotune RENAME ${name} ${ARGN})
+  endforeach()
+endfunction()
+if(AUTOTUNE_CONDA_PREFIX)
+  install_conda_libraries("libstdc++.so.6;libgcc_s.so.1;libboost_program_options.so.*;libboost_container.so.*")
+  install_conda_libraries("libgtest*.so.*;libgmock.so.*" COMPONENT gpu-tests EXCLUDE_FROM_ALL)
+endif()
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/CudaAutotuneConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/package/CudaAutotuneConfig.cmake cmake/package/CudaAutotuneVariants.cmake

@@ -23,4 +23,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffun
 if(AUTOTUNE_WERROR)
   add_compile_options(-Werror)
 endif()
-add_link_options(-fuse-ld=lld -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
+
+set(static_runtime -static-libstdc++ -static-libgcc)
+if(AUTOTUNE_CONDA_PREFIX)
+  # conda-forge's Boost and GoogleTest are shared, so programs share libstdc++ with them, and the package carries it. An
+  # RPATH, unlike a RUNPATH, wins over the older libstdc++ that a cluster's modules put on LD_LIBRARY_PATH.
+  set(static_runtime "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:${static_runtime}>" LINKER:--disable-new-dtags)
+  set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/cuda-autotune $ORIGIN)
+  set(CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+endif()
+add_link_options(-fuse-ld=lld "${static_runtime}" LINKER:--gc-sections LINKER:--as-needed)

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
-build=${AUTOTUNE_BUILD_DIR:-$root/build}
+build=$(realpath -m "${AUTOTUNE_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 die() {
@@ -10,46 +10,74 @@ die() {
   exit 1
 }
 
-as_root() {
-  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+# shellcheck source=scripts/setup-apt.sh
+source "$root/scripts/setup-apt.sh"
+# shellcheck source=scripts/setup-conda.sh
+source "$root/scripts/setup-conda.sh"
+
+# Prints the nvcc of the machine's CUDA 13 toolkit, if it has one with a host compiler and all the parts that are needed.
+find_nvcc() {
+  local nvcc
+  for nvcc in "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" /usr/local/cuda/bin/nvcc "$(command -v nvcc)"; do
+    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] || continue
+    "$nvcc" -E -x c++ -I "$(dirname "$nvcc")/../extras/CUPTI/include" -include nvrtc.h,cupti.h,curand.h /dev/null \
+      &>/dev/null && echo "$nvcc" && return
+  done
+  return 1
 }
 
-install_packages() {
-  if ! command -v apt-get >/dev/null; then
-    command -v clang++-22 >/dev/null && return
-    die "this system has no apt. Install its equivalents of these Debian packages and try again: $*"
+# Prints apt or conda, for a build folder that is new.
+choose_packages() {
+  if ! find_nvcc >/dev/null; then
+    echo conda
+  elif apt_has_nothing_to_do || { has_root && apt_offers_clang; }; then
+    echo apt
+  elif ! find_conda >/dev/null && may_sudo_with_password && apt_offers_clang; then
+    echo apt
+  else
+    echo conda
   fi
+}
 
-  local package missing=()
-  for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
-  done
-  ((${#missing[@]} > 0)) || return 0
+# Sets `packages` to where the compiler and the libraries come from, apt or conda. A build folder stays with its first
+# choice, which AUTOTUNE_PACKAGES in the environment forces.
+settle_packages() {
+  local forced=${AUTOTUNE_PACKAGES:-}
+  [[ $forced =~ ^(apt|conda|)$ ]] || die "AUTOTUNE_PACKAGES must be apt or conda, not '$forced'"
+  if [[ ! -f $build/build.ninja ]]; then
+    packages=${forced:-$(choose_packages)}
+    return
+  fi
+  if grep -q '^AUTOTUNE_CONDA_PREFIX:PATH=.' "$build/CMakeCache.txt"; then packages=conda; else packages=apt; fi
+  [[ ${forced:-$packages} == "$packages" ]] ||
+    die "$build was set up with $packages. To use $forced, delete it or name another folder in AUTOTUNE_BUILD_DIR."
+}
 
-  ((EUID == 0)) || command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
-  echo "Installing ${missing[*]}"
-  # One unreachable source fails the update, though the others may have all that is needed.
-  as_root apt-get update -qq || true
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null ||
-    die "apt could not install ${missing[*]}. If this release has no Clang 22, add LLVM's own apt repository."
+configure() {
+  CC=clang-22 CXX=clang++-22 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
+    ${AUTOTUNE_WERROR:+"-DAUTOTUNE_WERROR=$AUTOTUNE_WERROR"} "$@"
 }
 
 # AUTOTUNE_WERROR=ON or OFF in the environment sets that CMake option, which the build folder then remembers.
 set_up() {
-  command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-}/bin/nvcc || -x /usr/local/cuda/bin/nvcc ]] ||
-    die "the CUDA toolkit was not found. Install CUDA 13, then put nvcc on PATH or set CUDA_HOME. No GPU is needed."
-  install_packages clang-22 libclang-22-dev llvm-22-dev lld-22 libclang-rt-22-dev libboost-program-options-dev \
-    nlohmann-json3-dev libfmt-dev libtomlplusplus-dev libgtest-dev libgmock-dev zlib1g-dev libzstd-dev \
-    cmake ninja-build ccache git patch diffutils xz-utils
-  if [[ -n ${AUTOTUNE_WERROR:-} || ! -f $build/build.ninja ]]; then
-    CC=clang-22 CXX=clang++-22 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
-      ${AUTOTUNE_WERROR:+"-DAUTOTUNE_WERROR=$AUTOTUNE_WERROR"}
+  local nvcc options=()
+  settle_packages
+  if [[ $packages == conda ]]; then
+    set_up_conda
+    options=(-DAUTOTUNE_CONDA_PREFIX="$conda_prefix" -DCMAKE_PREFIX_PATH="$conda_prefix" -DCCACHE=OFF)
+  else
+    [[ -f $build/build.ninja ]] || find_nvcc >/dev/null ||
+      die "no CUDA 13 toolkit with NVRTC, CUPTI, cuRAND and a host compiler was found. Put its nvcc on PATH or set" \
+        "CUDA_HOME, or unset AUTOTUNE_PACKAGES to get one from conda-forge. No GPU is needed."
+    install_packages "${apt_build_packages[@]}"
   fi
-}
 
-# report.html is tested in a browser, which building does not need.
-install_test_packages() {
-  install_packages chromium
+  if [[ ! -f $build/build.ninja ]]; then
+    if [[ $packages == conda && -x $conda_prefix/bin/nvcc ]]; then nvcc=$conda_prefix/bin/nvcc; else nvcc=$(find_nvcc); fi
+    configure --fresh -DAUTOTUNE_NVCC="$nvcc" "${options[@]}"
+  elif [[ -n ${AUTOTUNE_WERROR:-} ]]; then
+    configure
+  fi
 }
 
 build_targets() {

@@ -8,6 +8,7 @@ add_subdirectory(rewriter)
 add_subdirectory(fuzz)
 add_subdirectory(runtime)
 add_subdirectory(tuner)
+add_subdirectory(install)
 
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cu)
 foreach(sample IN LISTS samples)
