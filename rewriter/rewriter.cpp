@@ -1,12 +1,14 @@
 #include "rewriter/rewriter.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "rewriter/analysis/steering.h"
 #include "rewriter/analysis/variation.h"
 #include "rewriter/findings/diagnose.h"
 #include "rewriter/frontend/frontend.h"
+#include "rewriter/frontend/surroundings.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
 #include "rewriter/inference/ragged.h"
@@ -62,6 +64,16 @@ std::vector<std::filesystem::path> Kernel::files() const {
   for (const SourceFile& file : parsed_->files) paths.push_back(file.path);
   return paths;
 }
+
+std::vector<std::filesystem::path> Kernel::other_files() const {
+  std::set<std::filesystem::path> paths;
+  for (const Surroundings::Relative& relative : parsed_->surroundings->relatives)
+    if (relative.has_name) paths.insert(relative.dependent.files.begin(), relative.dependent.files.end());
+  for (const SourceFile& file : parsed_->files) paths.erase(file.path);
+  return {paths.begin(), paths.end()};
+}
+
+const std::vector<std::string>& Kernel::launch_notes() const { return parsed_->surroundings->notes; }
 
 ModelLaunch Kernel::assumed_launch() const {
   const Effects effects = effects_of(parsed_->function->body);

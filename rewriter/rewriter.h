@@ -10,6 +10,7 @@
 #include "rewriter/diagnostics.h"
 #include "rewriter/kernel_info.h"
 #include "rewriter/launch_facts.h"
+#include "rewriter/project.h"
 #include "rewriter/recipe.h"
 #include "rewriter/source_options.h"
 #include "runtime/launch_rule.h"
@@ -53,6 +54,7 @@ struct FileChange {
   std::filesystem::path path;  // absolute
   std::string before;
   std::string after;
+  std::vector<Dependent> dependents;  // other units that read the file, and must still compile
 };
 
 struct Patch {
@@ -62,7 +64,7 @@ struct Patch {
   // instantiated once. Empty in an in-place patch.
   std::string tuned_kernel;
 
-  // The host function, if the file never launches the kernel and so it is for the user to call.
+  // The host function, if no launch is sent to it and so it is for the user to call.
   std::string launcher_to_call;
 };
 
@@ -83,6 +85,11 @@ class Kernel {
 
   // The file and the headers of the user's own that it includes, as absolute paths.
   std::vector<std::filesystem::path> files() const;
+  // The same for the project's other units that have the kernel's name in their text, without those above.
+  std::vector<std::filesystem::path> other_files() const;
+
+  // Sentences on the project's launches that a guarded diff leaves alone, and why.
+  const std::vector<std::string>& launch_notes() const;
 
   // For use without a captured launch: a launch site's block, or one that suits the axes that the kernel reads.
   ModelLaunch assumed_launch() const;

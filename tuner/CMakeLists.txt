@@ -51,6 +51,7 @@ add_library(autotune_measure STATIC
   measure/gpu.cpp
   measure/gpu_link.cpp
   measure/nvcc.cpp
+  measure/nvcc_dependents.cpp
   measure/nvcc_words.cpp
   measure/resources.cpp
   measure/sanitizer.cpp

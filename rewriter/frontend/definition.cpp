@@ -4,19 +4,12 @@
 #include <map>
 #include <span>
 
-#include "rewriter/frontend/launch_sites.h"
 #include "rewriter/frontend/types.h"
 
 namespace autotune::rewriter {
 namespace {
 
 using llvm::dyn_cast;
-
-// For an instantiation, the template as the user wrote it.
-const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
-  const clang::FunctionDecl* pattern = kernel.getTemplateInstantiationPattern();
-  return *(pattern ? pattern : &kernel);
-}
 
 // Above the declaration's own comment.
 Span lead_of(const Unit& unit, const clang::Decl& declaration) {
@@ -315,10 +308,13 @@ clang::SourceRange full_range(const clang::Decl& declaration) {
   return range;
 }
 
-Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel, KernelInfo& info) {
-  Definition definition = Describer(unit, kernel).describe();
-  find_launch_sites(unit, kernel, as_written(kernel), definition, info);
-  return definition;
+const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
+  const clang::FunctionDecl* pattern = kernel.getTemplateInstantiationPattern();
+  return *(pattern ? pattern : &kernel);
+}
+
+Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel) {
+  return Describer(unit, kernel).describe();
 }
 
 }  // namespace autotune::rewriter

@@ -1,4 +1,4 @@
-// The text around the kernel and its launch sites, which a guarded diff needs.
+// The text around the kernel, which a guarded diff needs.
 #pragma once
 
 #include "rewriter/frontend/unit.h"
@@ -6,8 +6,11 @@
 
 namespace autotune::rewriter {
 
-// Adds to `info` what the launch sites say: the block, and whether there is dynamic shared memory.
-Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel, KernelInfo& info);
+// Without its launch sites.
+Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel);
+
+// For an instantiation, the template as the user wrote it.
+const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel);
 
 // A declaration's tokens, from `template` or `extern "C"` if it has them.
 clang::SourceRange full_range(const clang::Decl& declaration);

@@ -7,6 +7,7 @@
 #include "rewriter/frontend/entry.h"
 #include "rewriter/frontend/interface.h"
 #include "rewriter/frontend/slice.h"
+#include "rewriter/frontend/survey.h"
 #include "rewriter/frontend/tree_builder.h"
 #include "rewriter/frontend/unit.h"
 
@@ -45,7 +46,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   }
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
-  parsed->definition = describe_definition(unit, *kernel.function, parsed->info);
+  parsed->definition = describe_definition(unit, *kernel.function);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {
@@ -55,6 +56,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   }
   parsed->has_main = defines_main(unit);
   parsed->names_in_file = unit.identifiers();
+  add_surroundings(unit, options, *kernel.function, reach, *parsed);
   return parsed;
 }
 

@@ -1,14 +1,18 @@
-// The host code's uses of the kernel.
+// One launch, as text that can become a call of a host function.
 #pragma once
+
+#include <optional>
 
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/parsed_kernel.h"
 
 namespace autotune::rewriter {
 
-// Lists in `definition` the launches that can be turned into calls of a host function, and notes in `info` what any
-// launch says about the block and shared memory. `written` is the kernel, or the template that it instantiates.
-void find_launch_sites(const Unit& unit, const clang::FunctionDecl& kernel, const clang::FunctionDecl& written,
-                       Definition& definition, KernelInfo& info);
+// `name` is where the launch names its kernel. Nothing if a call in its place might mean something else.
+std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
+                                           clang::SourceLocation name);
+
+// Takes a variable for its initial value. The result only steers the static model, so it may be a guess.
+std::optional<Dim3> likely_block(const clang::ASTContext& context, const clang::Expr& block);
 
 }  // namespace autotune::rewriter

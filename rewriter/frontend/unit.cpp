@@ -57,11 +57,6 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
   return arguments;
 }
 
-std::string name_for_messages(const std::filesystem::path& path) {
-  const std::filesystem::path relative = std::filesystem::proximate(path);
-  return *relative.begin() == ".." ? path.string() : relative.string();
-}
-
 void collect_declarations(const clang::DeclContext& scope, const Unit& unit, std::vector<const clang::Decl*>& all) {
   for (const clang::Decl* each : scope.decls()) {
     if (each->isImplicit() || !unit.is_users(each->getLocation())) continue;
@@ -74,6 +69,11 @@ void collect_declarations(const clang::DeclContext& scope, const Unit& unit, std
 }
 
 }  // namespace
+
+std::string name_for_messages(const std::filesystem::path& path) {
+  const std::filesystem::path relative = std::filesystem::proximate(path);
+  return *relative.begin() == ".." ? path.string() : relative.string();
+}
 
 class Unit::ErrorLog : public clang::DiagnosticConsumer {
  public:
@@ -298,6 +298,10 @@ void Unit::reject_errors_in(const std::vector<Span>& spans) const {
     return std::ranges::any_of(spans, [&](const Span& span) { return span.contains(where); });
   });
 }
+
+std::string Unit::first_error() const { return errors_->errors.empty() ? "" : errors_->errors.front().message; }
+
+const std::vector<std::string>& Unit::missing_headers() const { return errors_->missing_headers; }
 
 void Unit::reject_errors() const {
   errors_->reject([](const ErrorLog::Error&) { return true; });

@@ -16,6 +16,9 @@ namespace autotune::rewriter {
 
 struct Respelling;
 
+// From the working folder, if the file lies in it.
+std::string name_for_messages(const std::filesystem::path& path);
+
 class Unit {
  public:
   // Fills `files` with the user's files, the main one first. Throws InputError where parsing cannot go on.
@@ -62,6 +65,9 @@ class Unit {
   // Throw InputError with Clang's messages if there are errors: in the spans, or anywhere.
   void reject_errors_in(const std::vector<Span>& spans) const;
   void reject_errors() const;
+  // Empty if there is none.
+  std::string first_error() const;
+  const std::vector<std::string>& missing_headers() const;
 
  private:
   class ErrorLog;

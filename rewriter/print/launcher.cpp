@@ -37,6 +37,7 @@ std::string kept_gap(std::string_view gap) {
 Launcher::Launcher(Variant& variant, std::string tuned_kernel)
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
+      linkage_(kernel_.surroundings->linkage),
       passes_grid_(variant.rule.passes_grid()),
       tuned_(std::move(tuned_kernel)),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
@@ -52,35 +53,59 @@ std::string Launcher::local_name(const std::string& wish) const {
       fmt::format("{} {} {}", kernel_.info.base_name, text_.template_header, fmt::join(text_.template_conditions, " "));
   for (const Definition::HostParameter& parameter : text_.host_parameters)
     taken += " " + parameter.declaration + " " + parameter.default_value;
+  if (linkage_) {
+    for (const Redeclaration& each : linkage_->redeclarations)
+      taken += fmt::format(" {} {}", each.head, fmt::join(each.parameters, " "));
+  }
   return name_beside_kernel(kernel_, wish, taken);
 }
 
-bool Launcher::needs_prototype() const { return std::ranges::any_of(text_.sites, &LaunchSite::precedes_definition); }
+bool Launcher::needs_prototype() const {
+  return !linkage_ && std::ranges::any_of(text_.sites, &LaunchSite::precedes_definition);
+}
 
 bool Launcher::needs_type_traits() const {
-  const std::string_view before = Span{text_.file_scope.file, 0, text_.file_scope.begin}.text();
-  return before.find("#include <type_traits>") == std::string_view::npos &&
-         std::ranges::any_of(text_.template_conditions,
+  return std::ranges::any_of(text_.template_conditions,
                              [](const std::string& each) { return each.starts_with("std::"); });
 }
 
 std::vector<std::string> Launcher::parameters(bool with_defaults) const {
   std::vector<std::string> parameters;
   for (const Definition::HostParameter& parameter : text_.host_parameters) {
-    const bool has_default = with_defaults && !parameter.default_value.empty();
+    const bool is_inherited =
+        linkage_ && parameters.size() + linkage_->inherited_defaults >= text_.host_parameters.size();
+    const bool has_default = with_defaults && !is_inherited && !parameter.default_value.empty();
     parameters.push_back(parameter.declaration + (has_default ? " = " + parameter.default_value : ""));
   }
   return parameters;
 }
 
+std::string Launcher::declarator(const std::string& start, const std::vector<std::string>& own,
+                                 bool names_settings) const {
+  std::vector<std::string> all{"dim3 " + grid_, "dim3 " + block_, "size_t " + bytes_, "cudaStream_t " + stream_};
+  if (names_settings)
+    return filled(filled(start + "(", all, "", kLongestHeader) + (own.empty() ? "" : ",\n    "), own, ")",
+                  kLongestHeader);
+  for (std::string& setting : all) setting.resize(setting.find(' '));
+  all.insert(all.end(), own.begin(), own.end());
+  return filled(start + "(", all, ")", kLongestHeader);
+}
+
 std::string Launcher::signature(bool with_defaults) const {
-  const std::string header = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) : "";
-  const std::string settings =
-      filled(fmt::format("static inline void {}(", name_),
-             {"dim3 " + grid_, "dim3 " + block_, "size_t " + bytes_, "cudaStream_t " + stream_}, "", kLongestHeader);
-  const std::vector<std::string> own = parameters(with_defaults);
-  return header + (header.empty() ? "" : "\n") +
-         filled(settings + (own.empty() ? "" : ",\n    "), own, ")", kLongestHeader);
+  std::string start = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) + "\n" : "";
+  if (!linkage_) start += "static inline ";
+  if (linkage_ && linkage_->is_c && !text_.has_c_linkage_block) start += "extern \"C\" ";
+  if (linkage_ && !linkage_->visibility.empty())
+    start += fmt::format("__attribute__((visibility(\"{}\")))\n", linkage_->visibility);
+  return declarator(start + "void " + name_, parameters(with_defaults));
+}
+
+std::string Launcher::redeclaration(const Redeclaration& kernels) const {
+  const bool is_instantiation = kernels.head == "template";
+  std::string start = without_margin(kernels.head, margin_of(kernels.start));
+  if (!start.empty()) start += start.ends_with('>') ? '\n' : ' ';
+  return declarator(fmt::format("{}void {}{}{}", start, kernels.qualifier, name_, kernels.arguments),
+                    kernels.parameters, !is_instantiation);
 }
 
 std::string Launcher::launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const {

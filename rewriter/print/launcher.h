@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/frontend/surroundings.h"
 #include "rewriter/print/edits.h"
 #include "rewriter/print/rule_text.h"
 #include "rewriter/tree/variant.h"
@@ -22,6 +23,8 @@ class Launcher {
   std::string prototype() const { return signature(true) + ";"; }
   bool needs_prototype() const;
   bool needs_type_traits() const;
+  // For a host function with external linkage. Without the semicolon.
+  std::string redeclaration(const Redeclaration& kernels) const;
 
   // Turn the launch sites into calls.
   std::vector<Edit> redirections() const;
@@ -29,6 +32,8 @@ class Launcher {
  private:
   std::string local_name(const std::string& wish) const;
   std::vector<std::string> parameters(bool with_defaults) const;
+  std::string declarator(const std::string& start, const std::vector<std::string>& own,
+                         bool names_settings = true) const;
   std::string signature(bool with_defaults) const;
   std::string launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const;
   std::string attribute_copy(const std::string& tuned) const;
@@ -36,6 +41,7 @@ class Launcher {
 
   const ParsedKernel& kernel_;
   const Definition& text_;
+  const std::optional<Linkage>& linkage_;
   bool passes_grid_;
   std::string tuned_;
   std::string name_;

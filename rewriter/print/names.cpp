@@ -7,12 +7,12 @@
 namespace autotune::rewriter {
 namespace {
 
-bool has_word(std::string_view text, std::string_view word) {
-  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+std::size_t find_word(std::string_view text, std::string_view word, std::size_t from) {
+  for (std::size_t at = text.find(word, from); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const std::size_t end = at + word.size();
-    if ((at == 0 || !is_word_letter(text[at - 1])) && (end == text.size() || !is_word_letter(text[end]))) return true;
+    if ((at == 0 || !is_word_letter(text[at - 1])) && (end == text.size() || !is_word_letter(text[end]))) return at;
   }
-  return false;
+  return std::string_view::npos;
 }
 
 // The names in the kernel include every macro.
@@ -25,6 +25,16 @@ bool may_be_macro(const ParsedKernel& kernel, const std::string& name) {
 }
 
 }  // namespace
+
+bool has_word(std::string_view text, std::string_view word) {
+  return find_word(text, word, 0) != std::string_view::npos;
+}
+
+std::string with_word_replaced(std::string text, std::string_view word, std::string_view other) {
+  for (std::size_t at = 0; (at = find_word(text, word, at)) != std::string_view::npos; at += other.size())
+    text.replace(at, word.size(), other);
+  return text;
+}
 
 std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken) {
   while (may_be_macro(kernel, wish) || has_word(taken, wish)) wish += '_';

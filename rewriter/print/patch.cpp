@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "rewriter/print/comments.h"
+#include "rewriter/print/dependents.h"
 #include "rewriter/print/launcher.h"
 #include "rewriter/print/printer.h"
+#include "rewriter/print/sharing.h"
 #include "rewriter/print/signature.h"
 #include "rewriter/print/style.h"
 #include "rewriter/tree/refuse.h"
@@ -69,15 +71,18 @@ std::string slice_before_kernel(const Variant& variant) {
   return text;
 }
 
-Patch with_edits(const Variant& variant, std::vector<Edit> edits) {
+Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits) {
   const ParsedKernel& kernel = *variant.kernel;
   for (const ConstantTable& table : kernel.constant_tables)
     if (variant.global_tables.contains(table.variable.get())) edits.push_back(as_device_variable(table));
   Patch patch;
-  for (const SourceFile& file : kernel.files) {
-    std::string after = apply_edits({&file, 0, file.text.size()}, edits);
-    if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
+  for (const std::deque<SourceFile>* files : {&kernel.files, &kernel.surroundings->files}) {
+    for (const SourceFile& file : *files) {
+      std::string after = apply_edits({&file, 0, file.text.size()}, edits);
+      if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
+    }
   }
+  add_dependents(kernel, kind == DiffKind::kInPlace || !variant.global_tables.empty(), patch.files);
   return patch;
 }
 
@@ -93,6 +98,8 @@ void refuse_copy(const ParsedKernel& kernel) {
 void refuse_second_kernel(const ParsedKernel& kernel) {
   refuse_copy(kernel);
   if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
+    if (!kernel.surroundings->notes.empty())
+      throw Refused({"", kernel.info.place, "it needs a second kernel, but each launch must be left alone"});
     throw Refused({"", kernel.info.place,
                    "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
                    "name, in host code and outside macros"});
@@ -108,6 +115,22 @@ Span end_of_line(const Span& span) {
     next = std::min(text.find_first_not_of(" \t", text.find("*/", next + 2) + 2), end);
   const bool is_all_remark = next == end || (text.compare(next, 2, "//") == 0 && text[end - 1] != '\\');
   return is_all_remark ? Span{span.file, end, end} : span.finish();
+}
+
+// The host function's, after the kernel's.
+Edit redeclaration_edit(const Redeclaration& kernels, const std::string& own) {
+  const SourceFile& file = *kernels.end.file;
+  const std::string text = with_margin("\n" + own, margin_of(kernels.start));
+  if (kernels.is_in_macro) {
+    // It takes over the semicolon, which the macro's user may give.
+    std::string continued = ";";
+    for (const char letter : text) continued += letter == '\n' ? std::string(" \\\n") : std::string(1, letter);
+    return {kernels.end, Style::finished(continued, file)};
+  }
+  const Span place = end_of_line(kernels.end);
+  if (!kernels.is_read_by_host_compiler) return {place, Style::finished(text + ";", file)};
+  const bool ends_line = place.end == file.text.size() || file.text[place.end] == '\r' || file.text[place.end] == '\n';
+  return {place, Style::finished(fmt::format("\n#ifdef __CUDACC__{};\n#endif{}", text, ends_line ? "" : "\n"), file)};
 }
 
 }  // namespace
@@ -136,14 +159,15 @@ std::string in_place_obstacle(const Variant& variant) {
   return {};
 }
 
-Patch in_place_patch(const Variant& variant) {
+Patch in_place_patch(Variant variant) {
   if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
     refuse({}, "the kernel cannot be changed in place: " + obstacle);
   std::vector<Edit> edits = print_body(variant);
   const Span& lead = variant.kernel->definition.lead;
+  const SharedHelpers shared(variant, variant.kernel->definition.whole ? lead : Span{});
   if (!helpers_of(variant).empty())
     edits.push_back({lead, placed(helpers_of(variant), lead) + std::string(margin_of(lead))});
-  return with_edits(variant, edits);
+  return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
 }
 
 Patch guarded_patch(Variant variant) {
@@ -153,19 +177,23 @@ Patch guarded_patch(Variant variant) {
   const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
   const Launcher launcher(variant, tuned);
 
-  const std::string added = fmt::format("\n\n{}{}\n\n{}", helpers_of(variant),
-                                        without_margin(kernel_text(variant, tuned), margin_of(definition.whole)),
-                                        Style(kernel).reindented(launcher.definition()));
+  const std::string second = without_margin(kernel_text(variant, tuned), margin_of(definition.whole));
+  const SharedHelpers shared(variant, end_of_line(definition.whole));
+  const std::string added =
+      fmt::format("\n\n{}{}\n\n{}", helpers_of(variant), second, Style(kernel).reindented(launcher.definition()));
   std::vector<Edit> edits = launcher.redirections();
   edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
   if (launcher.needs_prototype())
     edits.push_back({end_of_line(definition.prototype),
                      placed(Style(kernel).reindented("\n" + launcher.prototype()), definition.prototype)});
+  if (const std::optional<Linkage>& linkage = kernel.surroundings->linkage) {
+    for (const Redeclaration& each : linkage->redeclarations)
+      edits.push_back(redeclaration_edit(each, Style(kernel).reindented(launcher.redeclaration(each))));
+  }
   if (launcher.needs_type_traits())
-    edits.push_back(
-        {definition.file_scope, Style::finished("#include <type_traits>\n\n", *definition.file_scope.file)});
+    std::ranges::copy(include_edits(kernel, "<type_traits>"), std::back_inserter(edits));
 
-  Patch patch = with_edits(variant, edits);
+  Patch patch = with_edits(variant, DiffKind::kGuarded, shared.applied_to(edits));
   patch.tuned_kernel = tuned;
   if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
   return patch;

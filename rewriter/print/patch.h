@@ -19,7 +19,7 @@ std::string print_second_kernel(const Variant& variant, const std::string& name)
 std::string in_place_obstacle(const Variant& variant);
 
 // These refuse what they cannot write.
-Patch in_place_patch(const Variant& variant);
+Patch in_place_patch(Variant variant);
 Patch guarded_patch(Variant variant);
 
 }  // namespace autotune::rewriter

@@ -43,6 +43,7 @@ add_executable(fault_test
   limits_test.cpp
   machine_faults_test.cpp
   names_test.cpp
+  other_units_test.cpp
   rerun_test.cpp
   variant_faults_test.cpp)
 target_link_libraries(fault_test PRIVATE fake_gpu autotune_runtime)

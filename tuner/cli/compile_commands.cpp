@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
 #include <utility>
 
 #include "rewriter/diagnostics.h"
+#include "rewriter/project.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -17,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using rewriter::InputError;
+using rewriter::Language;
+using rewriter::ProjectUnit;
 using Words = std::vector<std::string>;
 
 // As a shell splits them, without expanding anything.
@@ -52,12 +57,12 @@ Words split_list(const std::string& list) {
 
 class NvccWords {
  public:
-  NvccWords(Words words, const fs::path& folder, BuildFlags& flags, int depth = 0)
-      : words_(std::move(words)), folder_(folder), flags_(flags), depth_(depth) {}
+  NvccWords(Words words, const fs::path& folder, BuildFlags& flags, ProjectUnit& unit, int depth = 0)
+      : words_(std::move(words)), folder_(folder), flags_(flags), unit_(unit), depth_(depth) {}
 
   void read() && {
     for (; at_ < words_.size(); ++at_) {
-      if (!read_source_flag() && !read_extra_flag()) skip_flag();
+      if (!read_source_flag() && !read_extra_flag() && !read_link_flag()) skip_flag();
     }
   }
 
@@ -79,10 +84,12 @@ class NvccWords {
 
   bool read_source_flag() {
     std::optional<std::string> folders = value_of("-I", "--include-path");
-    if (!folders) folders = value_of("-isystem", "--system-include");
+    const bool is_system = !folders;
+    if (is_system) folders = value_of("-isystem", "--system-include");
     if (folders) {
       for (const std::string& item : split_list(*folders)) {
         flags_.source.include_dirs.push_back((folder_ / item).lexically_normal());
+        if (is_system) unit_.system_dirs.push_back(flags_.source.include_dirs.back());
       }
     } else if (const auto definitions = value_of("-D", "--define-macro")) {
       const bool is_list = definitions->find_first_of("\\\"(") == std::string::npos;
@@ -110,7 +117,7 @@ class NvccWords {
     constexpr int kMostDepth = 16;
     if (!fs::is_regular_file(file)) throw InputError("the build's options file " + file.string() + " is not there");
     if (depth_ == kMostDepth) throw InputError("the build's options file " + file.string() + " includes itself");
-    NvccWords(split_words(read_file(file)), folder_, flags_, depth_ + 1).read();
+    NvccWords(split_words(read_file(file)), folder_, flags_, unit_, depth_ + 1).read();
   }
 
   // Those that make a cubin for a debugger or a linker are left out, as nvcc's own are.
@@ -145,11 +152,34 @@ class NvccWords {
     return false;
   }
 
-  // The values of flags for other tools are passed over, since they look like nvcc's own.
+  // Those that say what the linker sees of a kernel.
+  bool read_link_flag() {
+    const std::string& word = words_[at_];
+    if (is("-dc", "--device-c") || value_of("-rdc", "--relocatable-device-code") == "true") {
+      flags_.ignored.push_back(word == words_[at_] ? word : word + " true");
+      unit_.is_relocatable = unit_.shares_instances = true;
+    } else if (const auto is_static = value_of("-static-global-template-stub", "--static-global-template-stub")) {
+      unit_.shares_instances |= *is_static == "false";
+      if (*is_static == "false") flags_.extra.nvcc_only.emplace_back("--static-global-template-stub=false");
+    } else if (const auto hides =
+                   value_of("-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility")) {
+      unit_.hides_kernels_only &= *hides != "false";
+    } else {
+      // The values of flags for the host compiler are read only here, since they look like nvcc's own.
+      const std::optional<std::string> host = value_of("-Xcompiler", "--compiler-options");
+      const std::string flags = host.value_or(words_[at_]);
+      const auto has = [&](const char* flag) { return flags.find(flag) != std::string::npos; };
+      unit_.is_position_independent |= has("-fPIC") || has("-fpic");
+      unit_.hides_kernels_only &= !has("-fvisibility=hidden");
+      return host.has_value();
+    }
+    return true;
+  }
+
   void skip_flag() {
-    if (is("-G", "--device-debug") || is("-dc", "--device-c") || is("-rdc=true", "--relocatable-device-code=true")) {
+    if (is("-G", "--device-debug")) {
       flags_.ignored.push_back(words_[at_]);
-    } else if (is("-Xcompiler", "--compiler-options") || is("-Xlinker", "--linker-options")) {
+    } else if (is("-Xlinker", "--linker-options")) {
       ++at_;
     }
   }
@@ -157,6 +187,7 @@ class NvccWords {
   Words words_;
   const fs::path& folder_;
   BuildFlags& flags_;
+  ProjectUnit& unit_;
   int depth_;
   std::size_t at_ = 0;
 };
@@ -190,20 +221,77 @@ std::vector<Command> read_commands(const fs::path& database) {
   return commands;
 }
 
-BuildFlags flags_of(const Command& command) {
-  BuildFlags flags{.source = {.file = command.file}};
-  NvccWords(command.words, command.folder, flags).read();
-  return flags;
-}
-
-bool is_cuda(const Command& command) {
-  std::string language = command.file.extension() == ".cu" ? "cu" : "";
+Language language_of(const Command& command) {
+  std::string language = command.file.extension().string().substr(command.file.has_extension() ? 1 : 0);
   for (std::size_t at = 0; at < command.words.size(); ++at) {
     const std::string& word = command.words[at];
     if ((word == "-x" || word == "--x") && at + 1 < command.words.size()) language = command.words[at + 1];
     if (word == "-x=cu" || word == "--x=cu" || word == "-xcuda") language = "cu";
   }
-  return language == "cu" || language == "cuda";
+  return language == "cu" || language == "cuda" ? Language::kCuda : language == "c" ? Language::kC : Language::kCpp;
+}
+
+// CMake puts the objects of each program and library in a folder of their own, CMakeFiles/NAME.dir.
+std::string target_of(const Command& command) {
+  const auto flag = std::ranges::find(command.words, "-o");
+  if (command.words.end() - flag < 2) return {};
+  const std::string object = (command.folder / flag[1]).lexically_normal();
+  const std::size_t end = object.find(".dir/", object.find("/CMakeFiles/"));
+  return end == std::string::npos ? "" : object.substr(0, end) + ".dir";
+}
+
+// The database has no link commands. CMake's generators keep them in these files.
+bool has_export_list(const fs::path& links) {
+  const std::string text = fs::is_regular_file(links) ? read_file(links) : "";
+  return text.find("version-script") != std::string::npos;
+}
+
+// A unit whose flags cannot be read has an error, which matters only if it is the one to tune.
+struct Reading {
+  BuildFlags flags;
+  ProjectUnit unit;
+};
+
+Reading read_command(const Command& command) {
+  Reading reading{{.source = {.file = command.file}},
+                  {.language = language_of(command), .target = target_of(command), .hides_kernels_only = true}};
+  auto& [flags, unit] = reading;
+  try {
+    NvccWords(command.words, command.folder, flags, unit).read();
+  } catch (const InputError& error) {
+    unit.error = error.what();
+  }
+  unit.source = flags.source;
+  if (unit.source.standard.starts_with("gnu++")) unit.source.standard.replace(0, 3, "c");
+  if (!unit.source.standard.starts_with("c++")) unit.source.standard = rewriter::SourceOptions().standard;
+  unit.nvcc_flags = flags.extra.code_generation;
+  std::ranges::copy(flags.extra.nvcc_only, std::back_inserter(unit.nvcc_flags));
+  if (unit.is_relocatable) unit.nvcc_flags.emplace_back("-rdc=true");
+  return reading;
+}
+
+// Each has the project in its flags.
+std::vector<Reading> read_database(const fs::path& database) {
+  std::vector<Reading> readings;
+  const auto project = std::make_shared<rewriter::Project>();
+  std::map<fs::path, bool> export_lists;
+  for (const Command& command : read_commands(database)) {
+    auto& [flags, unit] = readings.emplace_back(read_command(command));
+    if (unit.is_position_independent) {
+      for (const fs::path& links : {command.folder / "build.ninja", fs::path(unit.target) / "link.txt"}) {
+        if (!export_lists.contains(links)) export_lists[links] = has_export_list(links);
+        unit.has_export_list |= export_lists[links];
+      }
+    }
+    project->units.push_back(unit);
+    flags.source.project = project;
+  }
+  return readings;
+}
+
+BuildFlags flags_of(const Reading& reading) {
+  if (!reading.unit.error.empty()) throw InputError(reading.unit.error);
+  return reading.flags;
 }
 
 }  // namespace
@@ -219,15 +307,16 @@ void BuildFlags::undefine(const std::string& name) {
 
 BuildFlags read_compile_commands(const fs::path& database, const fs::path& file) {
   const fs::path wanted = fs::weakly_canonical(fs::absolute(file));
-  for (const Command& command : read_commands(database))
-    if (command.file == wanted) return flags_of(command);
+  for (const Reading& reading : read_database(database))
+    if (reading.unit.source.file == wanted) return flags_of(reading);
   throw InputError(fmt::format("{} has no command for {}. For a kernel in a header, name a file that includes it.",
                                database_file(database).string(), file.string()));
 }
 
 std::vector<BuildUnit> list_units(const fs::path& database) {
   std::vector<BuildUnit> units;
-  for (const Command& command : read_commands(database)) units.push_back({is_cuda(command), flags_of(command)});
+  for (const Reading& reading : read_database(database))
+    units.push_back({reading.unit.language == Language::kCuda, flags_of(reading)});
   return units;
 }
 

@@ -20,7 +20,8 @@ struct BuildFlags {
   void undefine(const std::string& name);
 };
 
-// `database` is the JSON file or its folder. The architecture is not taken, since the GPU decides it. Throws
+// `database` is the JSON file or its folder. The architecture is not taken, since the GPU decides it. The
+// flags hold the whole project. Throws
 // rewriter::InputError.
 BuildFlags read_compile_commands(const std::filesystem::path& database, const std::filesystem::path& file);
 

@@ -27,6 +27,7 @@ class Chooser : private LaunchSetting {
   explicit Chooser(const LaunchSetting& setting) : LaunchSetting(setting) {}
 
   LaunchChoice choose() const {
+    note_launches_left_alone();
     if (options.launch.any()) {
       const LaunchSpec spec = read_spec(options.launch, info());
       return spec.captures.empty() ? from_spec(spec) : from_saved(spec);
@@ -38,6 +39,14 @@ class Chooser : private LaunchSetting {
  private:
   const rewriter::KernelInfo& info() const { return kernel.info(); }
   fs::path launch_file() const { return options.out / kLaunchFile; }
+
+  void note_launches_left_alone() const {
+    constexpr std::size_t kMostShown = 8;
+    if (options.explain || options.limits.keep_launch) return;
+    const std::span<const std::string> lines = kernel.launch_notes();
+    for (const std::string& line : lines.first(std::min(lines.size(), kMostShown))) note(line);
+    if (lines.size() > kMostShown) note(fmt::format("It leaves {} more alone.", lines.size() - kMostShown));
+  }
 
   // The user's own file is never written over, though it may lie in the output folder.
   bool reads_launch_file() const {

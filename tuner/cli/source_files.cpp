@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "rewriter/limits.h"
 #include "tuner/system/files.h"
 
@@ -38,7 +40,9 @@ StackGuard guard_parse(const fs::path& file) {
 
 std::vector<rewriter::FileChange> snapshot_of(const rewriter::Kernel& kernel, const fs::path& generated) {
   std::vector<rewriter::FileChange> files;
-  for (const fs::path& path : kernel.files()) {
+  std::vector<fs::path> paths = kernel.files();
+  std::ranges::copy(kernel.other_files(), std::back_inserter(paths));
+  for (const fs::path& path : paths) {
     if (path == fs::weakly_canonical(fs::absolute(generated))) continue;
     const std::string text = read_file(path);
     files.push_back({path, text, text});

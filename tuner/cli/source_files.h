@@ -15,8 +15,8 @@ void require_source_file(const std::filesystem::path& file);
 // To hold while Clang parses the file. Nesting that exhausts its stack is then bad input.
 StackGuard guard_parse(const std::filesystem::path& file);
 
-// The file and the user's own headers as they are now, each as a change that changes nothing. `generated` is left
-// out: the source may include it, and the run itself writes it.
+// The file, the other units that name the kernel, and the user's own headers as they are now, each as a change that
+// changes nothing. `generated` is left out: the source may include it, and the run itself writes it.
 std::vector<rewriter::FileChange> snapshot_of(const rewriter::Kernel& kernel, const std::filesystem::path& generated);
 
 }  // namespace autotune::tuner

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <future>
 #include <set>
 #include <utility>
 
@@ -107,36 +109,89 @@ void Nvcc::pin(const std::vector<rewriter::FileChange>& files) {
 
 FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes,
                               Contraction contraction) const {
-  std::map<std::string, std::string> texts;
-  std::set<fs::path> folders{fs::absolute(options_.file).parent_path()};
-  for (const fs::path& file : files) {
-    texts[fs::weakly_canonical(file)] = pinned_.contains(file) ? pinned_.at(file) : read_file(file);
-    folders.insert(file.parent_path());
+  // Whether they compile does not depend on the contraction.
+  std::future<void> others;
+  const auto has_dependents = [](const rewriter::FileChange& change) { return !change.dependents.empty(); };
+  if (contraction == Contraction::kFused && std::ranges::any_of(changes, has_dependents)) {
+    others = std::async(std::launch::async, [&] {
+      dependents_->check(changes, {std::bind_front(&Nvcc::texts_of, this), std::bind_front(&Nvcc::compile_unit, this)});
+    });
   }
-  for (const rewriter::FileChange& change : changes) texts[fs::weakly_canonical(change.path)] = change.after;
-
+  const FileTexts texts = texts_of(files, changes);
   const auto build = [&] {
-    // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
-    const fs::path root = workspace_.fresh_path("mirror");
-    const auto mirrored = [&](const fs::path& path) {
-      return root / fs::weakly_canonical(fs::absolute(path)).relative_path();
-    };
-    for (const auto& [path, text] : texts) write_file(mirrored(path), text);
-
-    // Headers that only the host pass includes were not copied, and are found in the real folders.
-    std::vector<std::string> searched;
-    for (const std::string& folder : options_.include_dirs) searched.insert(searched.end(), {mirrored(folder), folder});
-    for (const fs::path& folder : folders) searched.insert(searched.end(), {mirrored(folder), folder});
-    std::vector<std::string> pre_includes = options_.pre_includes;
-    for (std::string& header : pre_includes) {
-      if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
-    }
     std::vector<std::string> words = command(contraction);
-    add_headers(words, searched, pre_includes);
-    words.push_back(plain_file(workspace_.folder(), mirrored(options_.file)));
+    add_copy(words, options_, texts);
     return compile(std::move(words), "-c", workspace_.fresh_path("build"));
   };
-  return remember({"patched", texts, contraction}, build).described();
+  FileBuild built =
+      remember({"patched", std::map<std::string, std::string>(texts.begin(), texts.end()), contraction}, build)
+          .described();
+  if (others.valid()) others.get();
+  return built;
+}
+
+FileTexts Nvcc::texts_of(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes) const {
+  FileTexts texts;
+  for (const fs::path& file : files)
+    texts[fs::weakly_canonical(file)] = pinned_.contains(file) ? pinned_.at(file) : read_file(file);
+  for (const rewriter::FileChange& change : changes)
+    if (const auto text = texts.find(fs::weakly_canonical(change.path)); text != texts.end())
+      text->second = change.after;
+  return texts;
+}
+
+void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source,
+                    const FileTexts& texts) const {
+  // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
+  const fs::path root = workspace_.fresh_path("mirror");
+  const auto mirrored = [&](const fs::path& path) {
+    return root / fs::weakly_canonical(fs::absolute(path)).relative_path();
+  };
+  std::set<fs::path> folders{fs::absolute(source.file).parent_path()};
+  for (const auto& [path, text] : texts) {
+    write_file(mirrored(path), text);
+    folders.insert(path.parent_path());
+  }
+
+  // Headers that only the host pass includes were not copied, and are found in the real folders.
+  std::vector<std::string> searched;
+  for (const std::string& folder : source.include_dirs) searched.insert(searched.end(), {mirrored(folder), folder});
+  if (&source == &options_)
+    for (const fs::path& folder : folders) searched.insert(searched.end(), {mirrored(folder), folder});
+  std::vector<std::string> pre_includes = source.pre_includes;
+  for (std::string& header : pre_includes) {
+    if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
+  }
+  add_headers(words, searched, pre_includes);
+  words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
+}
+
+std::vector<CompiledKernel> Nvcc::compile_unit(const rewriter::ProjectUnit& unit, const FileTexts& texts,
+                                               const std::string& key) const {
+  const auto build = [&] {
+    rewriter::SourceOptions source = unit.source;
+    for (std::string& define : source.defines) define = plain_define(define);
+    try {
+      require_plain(workspace_.folder(), unit.nvcc_flags);
+    } catch (const rewriter::InputError& error) {
+      throw VariantFailure(Status::kCompileError, error.what());
+    }
+    const bool is_cuda = unit.language == rewriter::Language::kCuda;
+    std::vector<std::string> words = common_flags(source, {unit.nvcc_flags});
+    words.insert(words.begin(), {runtime::Toolkit{options_.cuda_root}.nvcc(), "-x",
+                                 is_cuda                                   ? "cu"
+                                 : unit.language == rewriter::Language::kC ? "c"
+                                                                           : "c++"});
+    add_copy(words, source, texts);
+    const fs::path folder = workspace_.fresh_path("unit");
+    if (is_cuda) {
+      Products products = compile(std::move(words), "-c", folder);
+      return Products{.log = std::move(products.log), .ptx = std::move(products.ptx)};
+    }
+    words.insert(words.end(), {"-c", "-o", folder.string() + ".o"});
+    return Products{.log = run(std::move(words))};
+  };
+  return remember({"unit", key}, build).described().kernels;
 }
 
 runtime::Compilation Nvcc::compile_slice(const std::string& source, const std::string& kernel, Contraction contraction,

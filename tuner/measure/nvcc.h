@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "tuner/cache/cache.h"
 #include "tuner/cache/preprocessed.h"
 #include "tuner/measure/flags.h"
+#include "tuner/measure/nvcc_dependents.h"
 #include "tuner/measure/resources.h"
 #include "tuner/system/workspace.h"
 
@@ -43,7 +45,8 @@ class Nvcc {
   // From now on build_patched() copies these texts, whatever becomes of their files. Call it before any such build.
   void pin(const std::vector<rewriter::FileChange>& files);
 
-  // The user's file with `changes`, which are made to a copy of `files`: the file and its own headers.
+  // The user's file with `changes`, which are made to a copy of `files`: the file and its own headers. The other
+  // units that they list are compiled too, and this throws rewriter::Refused for one that the changes break.
   FileBuild build_patched(const std::vector<std::filesystem::path>& files,
                           const std::vector<rewriter::FileChange>& changes, Contraction contraction) const;
 
@@ -58,6 +61,12 @@ class Nvcc {
   struct Products;
 
   std::vector<std::string> command(Contraction contraction) const;
+  FileTexts texts_of(const std::vector<std::filesystem::path>& files,
+                     const std::vector<rewriter::FileChange>& changes) const;
+  // Writes the texts to a new folder, and adds what makes a command compile them.
+  void add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source, const FileTexts& texts) const;
+  std::vector<CompiledKernel> compile_unit(const rewriter::ProjectUnit& unit, const FileTexts& texts,
+                                           const std::string& key) const;
   void add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
                    const std::vector<std::string>& pre_includes) const;
   Products compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction,
@@ -72,6 +81,7 @@ class Nvcc {
   ExtraFlags extra_;
   Cache cache_;
   std::map<std::filesystem::path, std::string> pinned_;
+  std::shared_ptr<DependentBuilds> dependents_ = std::make_shared<DependentBuilds>();
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   mutable std::optional<Preprocessed> preprocessed_;  // the user's file, once build_original() has succeeded
 };

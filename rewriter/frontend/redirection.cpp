@@ -1,0 +1,200 @@
+#include "rewriter/frontend/redirection.h"
+
+#include <algorithm>
+#include <map>
+
+namespace autotune::rewriter {
+namespace {
+
+using Form = Mention::Form;
+
+std::string name_of(const Witness& witness) { return witness.files.front()->source.name; }
+
+// What all units say of one site.
+struct Ballot {
+  Span name;
+  std::optional<LaunchSite> site;
+  bool is_wanted = false;
+  bool is_linked = false;
+  bool is_worth_a_note = false;
+  std::vector<Redeclaration> declarations;
+  std::string objection;
+};
+
+class Planner {
+ public:
+  Planner(const Home& home, const std::deque<Witness>& witnesses) : home_(home), witnesses_(witnesses) {}
+
+  Redirection plan() {
+    find_providers();
+    count_votes(home_.linkage_obstacle.empty());
+    const bool links =
+        std::ranges::any_of(ballots_, [](const auto& each) { return each.second.is_linked && passes(each.second); });
+    // A static host function serves fewer sites, but what stood in the way of linking is the more telling.
+    const std::map<Position, Ballot> first = ballots_;
+    if (!links) count_votes(false);
+
+    Redirection result;
+    if (links) result.linkage = home_.linkage;
+    for (const auto& [position, ballot] : ballots_) {
+      if (passes(ballot)) {
+        result.sites.push_back(*ballot.site);
+        if (links) std::ranges::copy(ballot.declarations, std::back_inserter(result.linkage->redeclarations));
+      } else if (ballot.is_worth_a_note) {
+        const std::string& cause =
+            first.at(position).objection.empty() ? ballot.objection : first.at(position).objection;
+        const Place place = line_of(ballot.name).place();
+        result.notes.push_back(fmt::format("A guarded diff leaves the launch at {}:{} alone: {}.", place.file,
+                                           place.line,
+                                           cause.empty() ? "its flags make other code of the kernel" : cause));
+      }
+    }
+    return result;
+  }
+
+ private:
+  static bool passes(const Ballot& ballot) { return ballot.is_wanted && ballot.objection.empty(); }
+  bool is_ours(const Callee& callee) const { return callee.definition == home_.kernel.definition; }
+  bool is_second_build(const Witness& witness) const {
+    return home_.unit && witness.unit.source.file == home_.unit->source.file;
+  }
+
+  bool may_define(const Witness& witness, const Mention& mention) const {
+    if (mention.form == Form::kDefinition) return mention.parameters == home_.parsed.info.parameters.size();
+    // A parse lists the instances that a unit defines.
+    if (mention.form == Form::kInstantiation) return !witness.uses;
+    return mention.form == Form::kMacroArgument && witness.is_cuda() && !(witness.uses && witness.error.empty());
+  }
+
+  // Who else may give the linker a kernel that has no host function, or another one.
+  void find_providers() {
+    provided_ = home_.linked_symbols;
+    for (const Witness& witness : witnesses_) {
+      for (const Mention& mention : unexplained(witness.mentions, witness.uses))
+        if (may_define(witness, mention)) rivals_.emplace("", &witness);
+      if (!witness.uses) continue;
+      for (const auto& [function, instantiation] : witness.uses->defined) {
+        const bool has_launcher = is_ours(function) && !function.is_specialized &&
+                                  (!function.is_template || (is_second_build(witness) && !instantiation.file.empty()));
+        if (has_launcher) provided_.insert(function.symbol);
+        if (!has_launcher && function.is_external) rivals_.emplace(function.symbol, &witness);
+      }
+      const auto instantiates = [&](const Use& use) { return use.callee.is_template && is_ours(use.callee); };
+      if (!is_second_build(witness) && std::ranges::any_of(witness.uses->uses, instantiates))
+        rivals_.emplace("", &witness);
+    }
+  }
+
+  bool shares_target(const Witness& witness) const {
+    return home_.unit && !home_.unit->target.empty() && witness.unit.target == home_.unit->target;
+  }
+
+  // A library's kernel can lose to another definition, but that of the program itself cannot.
+  bool shares_program(const Witness& witness) const {
+    return shares_target(witness) && (home_.uses->has_main || std::ranges::any_of(witnesses_, [&](const Witness& each) {
+                                        return shares_target(each) && each.uses && each.uses->has_main;
+                                      }));
+  }
+
+  std::string objection_to_link(const Witness& witness, const Use& use, bool links) const {
+    const Callee& callee = use.callee;
+    if (!callee.is_external ||
+        (!callee.symbol.empty() && callee.symbol != home_.kernel.symbol && !provided_.contains(callee.symbol)))
+      return fmt::format("in {} it launches another kernel", name_of(witness));
+    if (!links) return home_.linkage_obstacle.empty() ? "the host function is static" : home_.linkage_obstacle;
+    if (!callee.symbol.empty() && !provided_.contains(callee.symbol))
+      return "the kernel's file does not instantiate it explicitly";
+    if (callee.is_template && !witness.error.empty()) return unparsed(witness);
+    for (const auto& [symbol, rival] : rivals_) {
+      if ((symbol.empty() || symbol == callee.symbol) && (shares_target(*rival) || !shares_program(witness)))
+        return fmt::format("{} may be linked with the definition in {}", name_of(witness), name_of(*rival));
+    }
+    if (home_.unit && home_.unit->has_export_list && !shares_target(witness))
+      return "a list of exported names may leave the host function out";
+    return use.declarations ? "" : "a declaration of the kernel cannot be copied for the host function";
+  }
+
+  // The unit compiles the kernel's definition. `witness` is null for the kernel's own.
+  std::string objection_beside_kernel(const Witness* witness, const Use& use, bool links) const {
+    const Callee& callee = use.callee;
+    const Definition& definition = home_.parsed.definition;
+    if (callee.is_specialized && callee.symbol == home_.kernel.symbol) return "there the template is specialised";
+    if (callee.is_instantiated_elsewhere && (links || callee.symbol == home_.kernel.symbol))
+      return "another unit instantiates the template";
+    // The linker picks one unit's copy of each kernel, and with it that unit's variables.
+    if (witness && callee.is_external && !home_.parsed.info.symbols.empty() &&
+        (callee.is_template ? witness->unit.shares_instances : callee.is_inline))
+      return "units share the kernel, but may not share its variables";
+    if (links) return use.declarations ? "" : "a declaration of the kernel cannot be copied for the host function";
+
+    const auto required = std::ranges::count(definition.host_parameters, "", &Definition::HostParameter::default_value);
+    if (std::cmp_less(use.arguments, required)) return "a later declaration gives its default arguments";
+    const Position prototype = definition.prototype;
+    const Position name = use.name;
+    const bool is_declared = prototype.file == name.file && prototype.offset <= name.offset;
+    return use.site->precedes_definition && !is_declared ? "it comes before the kernel's definition" : "";
+  }
+
+  static std::string unparsed(const Witness& witness) {
+    return fmt::format("Clang cannot parse {} ({})", name_of(witness), witness.error);
+  }
+
+  Ballot& ballot_for(const Span& name) { return ballots_.try_emplace(name, name).first->second; }
+
+  void vote(const Witness* witness, const Use& use, bool links) {
+    if (!use.name) return;
+    const Callee& callee = use.callee;
+    const bool is_linked = witness && callee.definition.file.empty();
+    const bool is_tuned =
+        callee.symbol == home_.kernel.symbol && (is_ours(callee) || (is_linked && callee.is_external));
+    const std::string unit = witness ? name_of(*witness) : home_.parsed.files.front().name;
+    std::string objection;
+    if (!is_linked && !is_ours(callee)) {
+      objection = fmt::format("in {} it launches another kernel", unit);
+    } else if (!use.site) {
+      objection = "that takes <<<>>> on the kernel's own name, in host code and outside macros";
+    } else {
+      objection = is_linked ? objection_to_link(*witness, use, links) : objection_beside_kernel(witness, use, links);
+    }
+
+    Ballot& ballot = ballot_for(use.name);
+    if (ballot.objection.empty()) ballot.objection = objection;
+    ballot.is_worth_a_note |= use.is_launch && is_tuned && (witness || objection.empty());
+    if (!objection.empty()) return;
+    if (!ballot.site || use.site->precedes_definition) ballot.site = use.site;
+    ballot.is_linked |= is_linked;
+    if (use.declarations) std::ranges::copy(*use.declarations, std::back_inserter(ballot.declarations));
+    ballot.is_wanted |= witness ? is_tuned && (is_linked || witness->uses->code == home_.uses->code)
+                                : is_tuned || callee.symbol.empty();
+  }
+
+  void count_votes(bool links) {
+    ballots_.clear();
+    for (const Use& use : home_.uses->uses) vote(nullptr, use, links);
+    for (const Witness& witness : witnesses_) {
+      if (witness.uses)
+        for (const Use& use : witness.uses->uses) vote(&witness, use, links);
+      if (!witness.is_cuda() || witness.error.empty()) continue;
+      for (const Mention& mention : unexplained(witness.mentions, witness.uses)) {
+        if (mention.form != Form::kLaunch && !ballots_.contains(mention.name)) continue;
+        Ballot& ballot = ballot_for(mention.name);
+        ballot.objection = unparsed(witness);
+        ballot.is_worth_a_note |= mention.form == Form::kLaunch;
+      }
+    }
+  }
+
+  const Home& home_;
+  const std::deque<Witness>& witnesses_;
+  std::set<std::string> provided_;
+  std::multimap<std::string, const Witness*> rivals_;  // by symbol, which is empty if it may be any
+  std::map<Position, Ballot> ballots_;
+};
+
+}  // namespace
+
+Redirection plan_redirection(const Home& home, const std::deque<Witness>& witnesses) {
+  return Planner(home, witnesses).plan();
+}
+
+}  // namespace autotune::rewriter

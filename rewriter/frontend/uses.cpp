@@ -1,0 +1,217 @@
+#include "rewriter/frontend/uses.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "rewriter/frontend/entry.h"
+#include "rewriter/frontend/launch_sites.h"
+#include "rewriter/frontend/reach.h"
+#include "rewriter/frontend/redeclarations.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using llvm::dyn_cast;
+
+// The function itself, or the template that it instantiates or specialises.
+const clang::FunctionDecl& primary_of(const clang::FunctionDecl& function) {
+  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
+  const clang::FunctionDecl* written = primary ? primary->getTemplatedDecl() : &function;
+  return *(written->getDefinition() ? written->getDefinition() : written);
+}
+
+bool runs_on_device(const clang::FunctionDecl* function) {
+  return function && (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
+}
+
+class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  UseFinder(const Unit& unit, const std::string& name, const std::string& symbol)
+      : unit_(unit), name_(name), symbol_(symbol) {
+    ShouldVisitTemplateInstantiations = true;
+  }
+
+  Uses find() && {
+    for (const clang::Decl* declaration : unit_.declarations()) TraverseDecl(declaration);
+    for (const clang::FunctionDecl* function : functions_) {
+      add_definition(*function);
+      if (const clang::FunctionTemplateDecl* pattern = function->getDescribedFunctionTemplate())
+        for (const clang::FunctionDecl* instance : pattern->specializations()) add_definition(*instance);
+    }
+    result_.functions = functions_.size();
+    result_.has_main = defines_main(unit_);
+    return std::move(result_);
+  }
+
+  bool TraverseDecl(const clang::Decl* declaration) override {
+    const clang::FunctionDecl* function = declaration ? declaration->getAsFunction() : nullptr;
+    const bool was_device_code = std::exchange(is_device_code_, is_device_code_ || runs_on_device(function));
+    clang::ConstDynamicRecursiveASTVisitor::TraverseDecl(declaration);
+    is_device_code_ = was_device_code;
+    return true;
+  }
+
+  // Clang lets every lambda run on the device, and nvcc only one that says so.
+  bool TraverseLambdaExpr(const clang::LambdaExpr* lambda) override {
+    const auto* device = lambda->getCallOperator()->getAttr<clang::CUDADeviceAttr>();
+    const bool was_device_code = std::exchange(is_device_code_, is_device_code_ || (device && !device->isImplicit()));
+    clang::ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(lambda);
+    is_device_code_ = was_device_code;
+    return true;
+  }
+
+  bool VisitNamedDecl(const clang::NamedDecl* declaration) override {
+    if (!has_name(*declaration)) return true;
+    result_.declared.insert(unit_.spelling_span(declaration->getLocation()));
+    const clang::FunctionDecl* function = namesake(declaration);
+    if (!function) return true;
+    result_.has_invalid_function |= function->isInvalidDecl();
+    const clang::FunctionDecl* first = primary_of(*function).getCanonicalDecl();
+    if (!llvm::is_contained(functions_, first)) functions_.push_back(first);
+    return true;
+  }
+
+  bool VisitDeclRefExpr(const clang::DeclRefExpr* name) override {
+    if (!launched_.erase(name) && namesake(name->getDecl())) add_use(name->getLocation(), *namesake(name->getDecl()));
+    if (has_name(*name->getDecl()) && !namesake(name->getDecl())) other_names(name->getLocation());
+    return true;
+  }
+
+  bool VisitOverloadExpr(const clang::OverloadExpr* name) override {
+    if (launched_.erase(name)) return true;
+    for (const clang::NamedDecl* each : name->decls())
+      if (const clang::FunctionDecl* function = namesake(each)) add_use(name->getNameLoc(), *function);
+    return true;
+  }
+
+  bool VisitCallExpr(const clang::CallExpr* call) override {
+    const Span callee = unit_.spelling_span(call->getCallee()->getExprLoc());
+    if (!callee || !callee.text().starts_with("cudaFuncSet") || call->getNumArgs() < 2) return true;
+    Uses::AttributeCall found;
+    const clang::Expr* target = call->getArg(0)->IgnoreParenCasts();
+    if (const auto* resolved = dyn_cast<clang::DeclRefExpr>(target); resolved && resolved->getDecl()->getAsFunction()) {
+      if (!namesake(resolved->getDecl())) return true;
+      found.kernel = describe_callee(unit_, *namesake(resolved->getDecl()));
+    }
+    const auto* dependent = dyn_cast<clang::UnresolvedLookupExpr>(target);
+    if (dependent && dependent->getName().getAsString() != name_) return true;
+    const Span attribute = unit_.spelling_span(call->getArg(1)->getExprLoc());
+    if (attribute && attribute.text().starts_with("cudaFuncAttributeRequiredCluster"))
+      found.cluster_attribute = attribute;
+    result_.attribute_calls.push_back(found);
+    return true;
+  }
+
+  bool VisitCUDAKernelCallExpr(const clang::CUDAKernelCallExpr* launch) override {
+    const clang::Expr* callee = launch->getCallee()->IgnoreImplicit();
+    const auto* resolved = dyn_cast<clang::DeclRefExpr>(callee);
+    const auto* dependent = dyn_cast<clang::UnresolvedLookupExpr>(callee);
+    if (!resolved && !(dependent && dependent->getNumDecls() == 1)) return true;
+    const clang::NamedDecl* found = resolved ? resolved->getFoundDecl() : *dependent->decls_begin();
+    const clang::FunctionDecl* function = namesake(resolved ? resolved->getDecl() : found);
+    const clang::CallExpr* settings = launch->getConfig();
+    if (!function || !settings || settings->getNumArgs() < 2) return true;
+
+    launched_.insert(callee);
+    const clang::SourceLocation name = resolved ? resolved->getLocation() : dependent->getNameLoc();
+    Use& use = add_use(name, *function);
+    use.is_launch = true;
+    read_settings(*settings->getArg(1), settings->getNumArgs() > 2 ? settings->getArg(2) : nullptr, use);
+    // A using-declaration would not bring the host function along.
+    if (is_device_code_ || llvm::isa<clang::UsingShadowDecl>(found) || launch->containsErrors()) return true;
+    use.site = read_launch_site(unit_, *launch, name);
+    if (!use.site) return true;
+    const clang::FunctionDecl& written = primary_of(*function);
+    use.site->precedes_definition = unit_.sources().isBeforeInTranslationUnit(name, written.getEndLoc());
+    for (const clang::Expr* argument : launch->arguments()) use.arguments += !argument->isDefaultArgument();
+    // How many a pack gives shows in each instantiation.
+    if (llvm::any_of(launch->arguments(), llvm::IsaPred<clang::PackExpansionExpr>))
+      use.arguments = written.getNumParams();
+    use.declarations = declarations_before(unit_, written, name);
+    return true;
+  }
+
+  // `Kernel_variants(grid, block)`. While the tuner reads a variants.cuh, that object is made from the kernel alone.
+  bool VisitCXXOperatorCallExpr(const clang::CXXOperatorCallExpr* call) override {
+    const auto* object = dyn_cast<clang::DeclRefExpr>(call->getArg(0)->IgnoreImplicit());
+    const auto* variable = object ? dyn_cast<clang::VarDecl>(object->getDecl()) : nullptr;
+    if (call->getNumArgs() != 5 || !variable || !variable->getNameAsString().ends_with("_variants")) return true;
+    const auto* made = variable->getInit() ? dyn_cast<clang::CallExpr>(variable->getInit()->IgnoreImplicit()) : nullptr;
+    const auto* kernel =
+        made && made->getNumArgs() == 1 ? dyn_cast<clang::DeclRefExpr>(made->getArg(0)->IgnoreImplicit()) : nullptr;
+    if (kernel && namesake(kernel->getDecl()))
+      read_settings(*call->getArg(2), call->getArg(3), add_use(kernel->getLocation(), *namesake(kernel->getDecl())));
+    return true;
+  }
+
+ private:
+  bool has_name(const clang::NamedDecl& declaration) const {
+    return declaration.getIdentifier() && declaration.getName() == name_;
+  }
+
+  const clang::FunctionDecl* namesake(const clang::NamedDecl* found) const {
+    const clang::FunctionDecl* function = found->getUnderlyingDecl()->getAsFunction();
+    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(function);
+    return function && has_name(*function) && !(method && method->isInstance()) ? function : nullptr;
+  }
+
+  void other_names(clang::SourceLocation name) { result_.declared.insert(unit_.spelling_span(name)); }
+
+  Use& add_use(clang::SourceLocation name, const clang::FunctionDecl& function) {
+    return result_.uses.emplace_back(unit_.spelling_span(name), describe_callee(unit_, function));
+  }
+
+  void read_settings(const clang::Expr& block, const clang::Expr* bytes, Use& use) const {
+    use.block = likely_block(unit_.context(), block);
+    if (!bytes || bytes->isDefaultArgument()) return;
+    const auto* literal = dyn_cast<clang::IntegerLiteral>(bytes->IgnoreParenImpCasts());
+    use.has_dynamic_shared = !literal || literal->getValue() != 0;
+  }
+
+  void add_definition(const clang::FunctionDecl& function) {
+    const clang::FunctionDecl* defined = function.getDefinition();
+    if (!defined || defined->isDependentContext()) return;
+    const bool is_explicit = defined->getTemplateSpecializationKind() == clang::TSK_ExplicitInstantiationDefinition;
+    result_.defined.push_back({describe_callee(unit_, *defined),
+                               is_explicit ? unit_.spelling_span(defined->getPointOfInstantiation()) : Span{}});
+    if (symbol_.empty() || result_.defined.back().function.symbol != symbol_) return;
+    llvm::raw_string_ostream code(result_.code);
+    for (const clang::Decl* each : find_reach(unit_, *defined).declarations) {
+      const clang::FunctionDecl* reached = each->getAsFunction();
+      if (reached && !reached->doesThisDeclarationHaveABody()) continue;
+      // A template would be printed with its instances, which differ from unit to unit.
+      const auto* pattern = dyn_cast<clang::TemplateDecl>(each);
+      (pattern && pattern->getTemplatedDecl() ? pattern->getTemplatedDecl() : each)->print(code);
+    }
+  }
+
+  const Unit& unit_;
+  const std::string& name_;
+  const std::string& symbol_;
+  Uses result_;
+  std::vector<const clang::FunctionDecl*> functions_;
+  std::set<const clang::Expr*> launched_;  // names that are counted with their launch, which is visited first
+  bool is_device_code_ = false;
+};
+
+}  // namespace
+
+Callee describe_callee(const Unit& unit, const clang::FunctionDecl& function) {
+  const clang::FunctionDecl& written = primary_of(function);
+  const clang::TemplateSpecializationKind kind = function.getTemplateSpecializationKind();
+  const bool has_symbol = !function.isDependentContext() && !function.isInvalidDecl() &&
+                          !function.getType()->isDependentType() && !function.getReturnType()->isUndeducedType();
+  return {.symbol = has_symbol ? clang::ASTNameGenerator(unit.context()).getName(&function) : "",
+          .definition = written.doesThisDeclarationHaveABody() ? unit.expansion_span(written.getLocation()) : Span{},
+          .is_external = function.isExternallyVisible(),
+          .is_template = written.getDescribedFunctionTemplate() != nullptr,
+          .is_inline = written.isInlined() || written.hasAttr<clang::WeakAttr>(),
+          .is_specialized = kind == clang::TSK_ExplicitSpecialization,
+          .is_instantiated_elsewhere = kind == clang::TSK_ExplicitInstantiationDeclaration};
+}
+
+Uses find_uses(const Unit& unit, const std::string& name, const std::string& symbol) {
+  return UseFinder(unit, name, symbol).find();
+}
+
+}  // namespace autotune::rewriter

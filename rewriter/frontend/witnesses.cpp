@@ -1,0 +1,106 @@
+#include "rewriter/frontend/witnesses.h"
+
+#include <llvm/Support/Threading.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "rewriter/variants_header.h"
+
+namespace autotune::rewriter {
+namespace {
+
+ProjectUnit as_compiled_here(ProjectUnit unit, const SourceOptions& own) {
+  unit.source.arch = own.arch;
+  unit.source.cuda_root = own.cuda_root;
+  unit.source.clang_resources = own.clang_resources;
+  unit.source.overlay = own.overlay;
+  // The launches in a variants.cuh are not the user's.
+  if (std::ranges::count(own.defines, kTuningMacro) > 0) unit.source.defines.emplace_back(kTuningMacro);
+  return unit;
+}
+
+void parse(Witness& witness, const Search& search) try {
+  const Unit unit(witness.unit.source, witness.parsed_files);
+  witness.error = unit.first_error();
+  // Each compiler brings its own omp.h, and this Clang has none.
+  for (const std::string& header : unit.missing_headers()) {
+    if (header == "omp.h") continue;
+    witness.error = fmt::format("'{}' is not found", header);
+    return;
+  }
+  Uses uses = find_uses(unit, search.name, search.symbol);
+  // An error can take a function out of a choice between several, or change an argument's type.
+  if (witness.error.empty() || (uses.functions <= 1 && !uses.has_invalid_function)) witness.uses = std::move(uses);
+} catch (const InputError& error) {
+  const std::string_view message = error.what();
+  const std::string_view detail = message.substr(message.find('\n') + 1);
+  witness.error = detail.substr(0, detail.find('\n'));
+}
+
+void parse_all(const std::vector<Witness*>& witnesses, const Search& search) {
+  constexpr std::size_t kMostParsers = 8;  // each holds a few hundred MB
+  const std::size_t cores = llvm::hardware_concurrency().compute_thread_count();
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> parsers(std::min({witnesses.size(), cores, kMostParsers}));
+  for (std::future<void>& parser : parsers) {
+    parser = std::async(std::launch::async, [&] {
+      for (std::size_t index = next++; index < witnesses.size(); index = next++) parse(*witnesses[index], search);
+    });
+  }
+  for (std::future<void>& parser : parsers) parser.get();
+}
+
+void list_mentions(Witness& witness, const Search& search) {
+  witness.mentions.clear();
+  for (const ScannedFile* file : witness.files)
+    for (const Mention& mention : file->mentions)
+      if (!search.declarations.contains(mention.name)) witness.mentions.push_back(mention);
+}
+
+}  // namespace
+
+bool Witness::includes(const std::filesystem::path& file) const {
+  return std::ranges::any_of(files,
+                             [&](const ScannedFile* each) { return each->source.path.native() == file.native(); });
+}
+
+std::deque<Witness> find_witnesses(const Search& search, const ProjectUnit* own, Scanner& scanner) {
+  std::deque<Witness> witnesses;
+  std::vector<Witness*> to_parse;
+  for (const ProjectUnit& unit : search.options.project->units) {
+    if (&unit == own) continue;
+    const ScannedUnit scanned = scanner.scan(unit);
+    if (scanned.files.empty()) continue;
+    Witness& witness = witnesses.emplace_back(as_compiled_here(unit, search.options), scanned.files);
+    list_mentions(witness, search);
+    witness.error = unit.error;
+    const bool may_matter =
+        !witness.mentions.empty() || scanned.has_computed_include || (own && unit.source.file == own->source.file) ||
+        std::ranges::any_of(scanned.files,
+                            [](const ScannedFile* file) { return static_cast<bool>(file->cluster_attribute); });
+    if (witness.is_cuda() && may_matter && unit.error.empty()) to_parse.push_back(&witness);
+  }
+  parse_all(to_parse, search);
+  for (Witness* witness : to_parse) {
+    for (const SourceFile& file : witness->parsed_files) {
+      const ScannedFile* scanned = scanner.file(file.path);
+      if (scanned && !llvm::is_contained(witness->files, scanned)) witness->files.push_back(scanned);
+    }
+    list_mentions(*witness, search);
+  }
+  return witnesses;
+}
+
+std::vector<Mention> unexplained(const std::vector<Mention>& mentions, const std::optional<Uses>& uses) {
+  if (!uses) return mentions;
+  std::set<Position> seen = uses->declared;
+  for (const Use& use : uses->uses) seen.insert(use.name);
+  std::vector<Mention> rest;
+  std::ranges::copy_if(mentions, std::back_inserter(rest),
+                       [&](const Mention& each) { return !seen.contains(each.name); });
+  return rest;
+}
+
+}  // namespace autotune::rewriter
