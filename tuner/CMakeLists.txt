@@ -4,6 +4,7 @@ add_library(autotune_support STATIC
   launch/capture.cpp
   launch/capture_request.cpp
   launch/numbers.cpp
+  launch/project_request.cpp
   launch/symbols.cpp
   system/channel.cpp
   system/files.cpp
@@ -13,8 +14,14 @@ target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohma
                                               Threads::Threads)
 
 # Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
-add_library(cuda-autotune-capture MODULE launch/injection.cpp launch/memory_map.cpp launch/recorder.cpp
-                                         launch/watcher.cpp)
+add_library(cuda-autotune-capture MODULE
+  launch/activity.cpp
+  launch/injection.cpp
+  launch/memory_map.cpp
+  launch/namesakes.cpp
+  launch/project_watcher.cpp
+  launch/recorder.cpp
+  launch/watcher.cpp)
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injection.map)
 
@@ -41,11 +48,13 @@ add_library(autotune_measure STATIC
   launch/census.cpp
   launch/data_file.cpp
   launch/program.cpp
+  launch/project_runs.cpp
   launch/spec_capture.cpp
   launch/spec_completion.cpp
   launch/spec_reader.cpp
   launch/spec_values.cpp
   launch/spec_writer.cpp
+  launch/watched_run.cpp
   measure/compile_pool.cpp
   measure/flags.cpp
   measure/gpu.cpp
@@ -61,11 +70,14 @@ target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_head
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
 
 file(GLOB explain_and_report CONFIGURE_DEPENDS explain/*.cpp report/*.cpp report/page/*.cpp)
+file(GLOB whole_projects CONFIGURE_DEPENDS project/*.cpp)
 add_library(autotune_tuner STATIC
   ${explain_and_report}
+  ${whole_projects}
   cache/stored_search.cpp
   cli/cache_scopes.cpp
   cli/compile_commands.cpp
+  cli/device_choice.cpp
   cli/diagnosis.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp

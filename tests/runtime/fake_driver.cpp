@@ -26,6 +26,12 @@ CUresult give(Value* result, const std::type_identity_t<Value>& value) {
   return CUDA_SUCCESS;
 }
 
+// Not from CUDA_VISIBLE_DEVICES, which may be set for the machine's real GPUs.
+int visible_gpus() {
+  const char* count = std::getenv("FAKE_GPU_COUNT");
+  return count != nullptr ? std::stoi(count) : 2;
+}
+
 CUresult break_capture() {
   fake_driver().capture_is_broken = true;
   return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
@@ -106,7 +112,9 @@ CUresult cuDriverGetVersion(int* version) { return give(version, fake_driver().v
 CUresult cuGetErrorString(CUresult error, const char** words) {
   return give(words, error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the fake driver refuses");
 }
-CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return ordinal < visible_gpus() ? give(device, ordinal) : CUDA_ERROR_INVALID_DEVICE;
+}
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return give(bytes, size_t{16} << 30); }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {

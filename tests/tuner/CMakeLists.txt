@@ -32,7 +32,7 @@ add_dependencies(tuner_test cuda-autotune)
 gtest_discover_tests(tuner_test)
 
 add_gpu_test(tuner_gpu_test autotune_measure capture_gpu_test.cpp command_line_gpu_test.cpp launches_gpu_test.cpp
-             verify_gpu_test.cpp)
+             project_gpu_test.cpp verify_gpu_test.cpp)
 target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)
 
@@ -52,3 +52,10 @@ gtest_discover_tests(fault_test)
 add_executable(explain_command_test explain_command_test.cpp)
 target_link_libraries(explain_command_test PRIVATE fake_gpu)
 gtest_discover_tests(explain_command_test)
+
+add_executable(project_test combination_test.cpp project_capture_test.cpp project_test.cpp slurm_cluster.cpp slurm_test.cpp)
+target_link_libraries(project_test PRIVATE fake_gpu autotune_tuner)
+target_compile_definitions(project_test PRIVATE AUTOTUNE_FAKE_PROGRAM="$<TARGET_FILE:fake_program>"
+                                                AUTOTUNE_NAMED_LOCALHOST="$<TARGET_FILE:named_localhost>")
+add_dependencies(project_test fake_program named_localhost)
+gtest_discover_tests(project_test)

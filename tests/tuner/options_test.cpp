@@ -28,6 +28,27 @@ TEST(Options, HaveDefaults) {
   EXPECT_FALSE(options.arch || options.apply || options.no_gpu || options.limits.keep_launch);
 }
 
+TEST(Options, ForAWholeProjectNeedABuildAndNameNoKernel) {
+  const Options options = parse_options({"-p", "build", "--all", "--min-share", "5", "--", "./app"});
+  EXPECT_EQ(options.action, Options::Action::kTuneProject);
+  EXPECT_EQ(options.out, "autotune/all");
+  EXPECT_EQ(options.project.least_percent, 5);
+
+  const std::map<std::vector<std::string>, std::string> mistakes{
+      {{"--all"}, "add -p BUILD_DIR"},
+      {{"--all", "-pb", "k.cu"}, "does not go with a FILE"},
+      {{"--all", "-pb", "--recipe", "original"}, "does not go with --recipe"},
+      {{"--all", "-pb", "--slurm", "--apply"}, "give --apply to --merge"},
+      {{"--all", "-pb", "--min-share", "nan"}, "from 0 to 100"},
+      {{"--all", "-pb", "--device", "first"}, "a GPU's number"},
+      {{"--all", "-pb", "--device", "0", "--no-gpu"}, "does not go with --no-gpu"},
+      {{"k.cu", "--entry", "K", "--slurm"}, "only with --all"},
+      {{"--task", "0"}, "from 1"},
+      {{"--task", "1", "--budget", "3"}, "does not go with --budget"},
+      {{"--merge", "--", "./app"}, "runs no program"}};
+  for (const auto& [words, message] : mistakes) EXPECT_THAT([&] { parse_options(words); }, is_rejected_for(message));
+}
+
 TEST(Options, TakeCompilerFlagsAsNvccDoes) {
   const Options options = parse_with({"-Ia", "-I", "b c", "-DN=4", "-D", "FAST", "-std=c++20", "-arch=sm_80"});
   EXPECT_THAT(options.source.include_dirs, ElementsAre("a", "b c"));

@@ -38,8 +38,8 @@ void handle_signals_with(void (*handler)(int)) {
 }  // namespace
 
 Interruption::Interruption(Workspace& workspace, const Descendants& descendants, std::ostream& out,
-                           std::function<std::string()> clear_up)
-    : workspace_(workspace), descendants_(descendants), out_(out), clear_up_(std::move(clear_up)) {
+                           std::function<std::string()> clear_up, Children children)
+    : workspace_(workspace), descendants_(descendants), out_(out), clear_up_(std::move(clear_up)), children_(children) {
   sem_init(&wake_up, 0, 0);
   handle_signals_with(on_signal);
   watcher_ = std::thread([this] {
@@ -88,6 +88,7 @@ void Interruption::finish_with(const std::function<void()>& step, std::string st
 void Interruption::stop(int signal) {
   mutex_.lock();
   workspace_.freeze();
+  if (children_ == kAskFirst) descendants_.ask_to_end(kTimeToDie);
   descendants_.end(kTimeToDie);
   workspace_.clear(kTimeToClear);
   const std::string last_words = clear_up_();

@@ -20,9 +20,12 @@ struct Finalist;
 // on the failures that it sees as its children are killed.
 class Interruption {
  public:
+  // A child that is a run of this tool must be asked first, because it has scratch files of its own to remove.
+  enum Children { kKill, kAskFirst };
+
   // `clear_up` runs once the children are gone. It gives the last words, on what became of the output files.
   Interruption(Workspace& workspace, const Descendants& descendants, std::ostream& out,
-               std::function<std::string()> clear_up);
+               std::function<std::string()> clear_up, Children children = kKill);
   ~Interruption();
 
   // What to report. Only the finals confirm a speed-up.
@@ -41,6 +44,7 @@ class Interruption {
   const Descendants& descendants_;
   std::ostream& out_;
   std::function<std::string()> clear_up_;
+  Children children_;
   std::mutex mutex_;
   std::string standing_ = "No variant had been tried yet.";
   std::thread watcher_;

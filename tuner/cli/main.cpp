@@ -1,17 +1,23 @@
 #include <exception>
 #include <iostream>
 
+#include "tuner/cli/device_choice.h"
 #include "tuner/cli/options.h"
 #include "tuner/cli/tune.h"
 #include "tuner/cli/versions.h"
+#include "tuner/project/commands.h"
 #include "tuner/system/stack_guard.h"
 
 int main(int argc, char** argv) try {
   using autotune::tuner::Options;
   autotune::tuner::give_threads_deep_stacks();
   const Options options = autotune::tuner::parse_options({argv + 1, argv + argc});
+  if (options.device) autotune::tuner::use_only_device(*options.device);
   switch (options.action) {
     case Options::Action::kTune: return autotune::tuner::tune(options, std::cout);
+    case Options::Action::kTuneProject: return autotune::tuner::tune_project(options, std::cout);
+    case Options::Action::kTask: return autotune::tuner::run_task(options, std::cout);
+    case Options::Action::kMerge: return autotune::tuner::merge_project(options, std::cout);
     case Options::Action::kList: autotune::tuner::list(options, std::cout); break;
     case Options::Action::kHelp: std::cout << autotune::tuner::usage(); break;
     case Options::Action::kVersion:

@@ -8,7 +8,10 @@
 #include <regex>
 #include <sstream>
 
+#include "rewriter/variants_header.h"
+#include "runtime/toolkit.h"
 #include "tuner/cli/compile_commands.h"
+#include "tuner/system/files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -24,7 +27,7 @@ po::options_description visible_options() {
   po::options_description_easy_init add = options.add_options();
   add("entry", text("NAME"), "the kernel: plain, qualified or 'Scan<int,512>'");
   add("list", "list the file's kernels");
-  add("out", text("DIR"), "where the diff and the report go (default autotune/NAME)");
+  add("out", text("DIR"), "where the diff and the report go (default autotune/NAME or autotune/all)");
   add("launch", text("FILE"), "take the launch from a TOML spec or a saved capture");
   add("grid", text("X[,Y[,Z]]"), "the launch's grid");
   add("block", text("X[,Y[,Z]]"), "its block");
@@ -44,10 +47,18 @@ po::options_description visible_options() {
   add("sanitize", "run the original and the finalists under compute-sanitizer");
   add("explain", "only diagnose: which lines are slow, why, and what to fix first");
   add("no-gpu", "analyse, rewrite and compile, but run nothing");
+  add("device", text("N"), "use this one of the visible GPUs, counted from 0");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
   add("no-cache", "build and measure afresh, and store nothing");
   add("fail-if-faster", po::value<double>()->value_name("PERCENT"), "exit with 3 if the winner is this much faster");
+  add("all", "tune all kernels of the build that -p names, and write one diff");
+  add("min-share", po::value<double>()->value_name("PERCENT"),
+      "pass over kernels with less of the GPU time (default 1)");
+  add("watch", po::value<double>()->value_name("SECONDS"), "end the program after this long (default 60)");
+  add("slurm", "only capture, and write a job array with a task for each kernel");
+  add("task", text("N"), "run one of the tasks in --out");
+  add("merge", "write one diff from the tasks in --out");
   add("help,h", "show this text");
   add("version", "show the versions of the tool, Clang, NVRTC and the driver");
   return options;
@@ -62,7 +73,7 @@ std::pair<std::string, std::string> nvcc_spelling(const std::string& word) {
   return {};
 }
 
-po::variables_map read_words(const Words& words, std::map<std::string, Words>& typed) {
+po::variables_map read_words(const Words& words, TypedOptions& typed) {
   po::options_description all = visible_options();
   all.add_options()("file", po::value<Words>());
   po::positional_options_description positional;
@@ -82,7 +93,7 @@ po::variables_map read_words(const Words& words, std::map<std::string, Words>& t
   } catch (const po::error& error) {
     throw InputError(std::string(error.what()) + "; --help lists the options");
   }
-  for (const char* harmless : {"out", "apply"}) typed.erase(harmless);
+  for (const char* harmless : {"out", "apply", "device"}) typed.erase(harmless);
   return values;
 }
 
@@ -135,22 +146,14 @@ SearchLimits limits_from(const po::variables_map& values) {
   return limits;
 }
 
-// The command line's own flags go on top of the build's.
-BuildFlags flags_from(const po::variables_map& values) {
+BuildFlags flags_from(const po::variables_map& values, const TypedOptions& typed) {
   const Words files = value_of<Words>(values, "file").value_or(Words());
-  if (files.empty()) throw InputError("name a CUDA file to tune; --help shows how");
+  if (files.empty()) throw InputError("name a CUDA file to tune, or a build with -p DIR --all; --help shows how");
   if (files.size() > 1) throw InputError(fmt::format("name one file, not {}", fmt::join(files, " and ")));
   const auto build_folder = value_of<std::string>(values, "-p");
   BuildFlags flags = build_folder ? read_compile_commands(*build_folder, files.front()) : BuildFlags();
-
-  rewriter::SourceOptions& source = flags.source;
-  source.file = files.front();
-  const Words folders = value_of<Words>(values, "-I").value_or(Words());
-  source.include_dirs.insert(source.include_dirs.begin(), folders.begin(), folders.end());
-  for (const std::string& define : value_of<Words>(values, "-D").value_or(Words())) flags.define(define);
-  source.standard =
-      matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20").value_or(source.standard);
-  if (values.contains("use_fast_math")) source.use_fast_math = true;
+  flags.source.file = files.front();
+  add_typed_flags(flags, typed);
   return flags;
 }
 
@@ -160,24 +163,74 @@ LaunchFlags launch_from(const po::variables_map& values) {
           value_of<Words>(values, "arg").value_or(Words())};
 }
 
-// `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
-std::string folder_name(const std::string& entry) {
-  std::string name = std::regex_replace(entry, std::regex(R"([:<>,()*&/. ]+)"), "_");
-  if (name.ends_with('_') && !entry.ends_with('_')) name.pop_back();
-  return name;
+std::string spelling_of(const std::string& name) {
+  return name == "file" ? "a FILE" : name.starts_with('-') ? name : "--" + name;
+}
+
+// Throws for an option that does not go with it.
+Options::Action action_from(const po::variables_map& values, bool has_program) {
+  const auto allow_only = [&](const char* action, const std::set<std::string>& others) {
+    for (const auto& [name, value] : values) {
+      if (name != action && !others.contains(name))
+        throw InputError(
+            fmt::format("--{} does as --all planned, so it does not go with {}", action, spelling_of(name)));
+    }
+    if (has_program) throw InputError(fmt::format("--{} runs no program: --all has captured the launches", action));
+  };
+  if (values.contains("task")) {
+    allow_only("task", {"out", "device"});
+    return Options::Action::kTask;
+  }
+  if (values.contains("merge")) {
+    allow_only("merge", {"out", "apply", "fail-if-faster"});
+    return Options::Action::kMerge;
+  }
+  if (!values.contains("all")) {
+    for (const char* name : {"min-share", "watch", "slurm"})
+      if (values.contains(name)) throw InputError(fmt::format("--{} goes only with --all", name));
+    return values.contains("list") ? Options::Action::kList : Options::Action::kTune;
+  }
+  if (!values.contains("-p")) throw InputError("--all needs the build's compile_commands.json: add -p BUILD_DIR");
+  for (const char* name : {"file", "entry", "list", "recipe", "explain", "grid", "block", "shared-bytes", "arg"}) {
+    if (values.contains(name))
+      throw InputError(
+          fmt::format("--all is for every kernel of the build, so it does not go with {}", spelling_of(name)));
+  }
+  for (const char* name : {"apply", "fail-if-faster"}) {
+    if (values.contains("slurm") && values.contains(name))
+      throw InputError(fmt::format("--slurm tunes nothing yet: give --{} to --merge, once the tasks have run", name));
+  }
+  return Options::Action::kTuneProject;
+}
+
+ProjectOptions project_from(const po::variables_map& values) {
+  ProjectOptions project{.slurm = values.contains("slurm")};
+  if (const auto build = value_of<std::string>(values, "-p")) project.build = std::filesystem::current_path() / *build;
+  project.least_percent = value_of<double>(values, "min-share").value_or(project.least_percent);
+  if (!(project.least_percent >= 0 && project.least_percent <= 100))
+    throw InputError("--min-share takes a percentage from 0 to 100");
+  project.watch = Seconds(value_of<double>(values, "watch").value_or(project.watch.count()));
+  if (!std::isfinite(project.watch.count()) || project.watch.count() <= 0)
+    throw InputError("--watch takes a number of seconds above 0");
+  project.task = std::stoul(matching(values, "task", "[1-9][0-9]{0,8}", "a task's number, from 1").value_or("0"));
+  return project;
 }
 
 }  // namespace
 
 Options parse_options(const Words& words) {
   const auto dashes = std::ranges::find(words, "--");
-  std::map<std::string, Words> typed;
+  TypedOptions typed;
   const po::variables_map values = read_words({words.begin(), dashes}, typed);
   if (values.contains("help")) return {.action = Options::Action::kHelp};
   if (values.contains("version")) return {.action = Options::Action::kVersion};
 
-  const BuildFlags flags = flags_from(values);
-  Options options{.source = flags.source,
+  const Options::Action action = action_from(values, dashes != words.end());
+  const bool is_for_file = action == Options::Action::kTune || action == Options::Action::kList;
+  matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20");
+  const BuildFlags flags = is_for_file ? flags_from(values, typed) : BuildFlags();
+  Options options{.action = action,
+                  .source = flags.source,
                   .extra_flags = flags.extra,
                   .ignored_flags = flags.ignored,
                   .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
@@ -190,11 +243,11 @@ Options parse_options(const Words& words) {
                   .sanitize = values.contains("sanitize"),
                   .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm",
                   .no_cache = values.contains("no-cache"),
+                  .project = project_from(values),
                   .typed = typed};
-  options.out = value_of<std::string>(values, "out").value_or("autotune/" + folder_name(options.entry));
-  if (values.contains("list")) {
-    options.action = Options::Action::kList;
-  } else if (options.entry.empty()) {
+  options.out =
+      value_of<std::string>(values, "out").value_or("autotune/" + (is_for_file ? folder_name(options.entry) : "all"));
+  if (action == Options::Action::kTune && options.entry.empty()) {
     throw InputError("name the kernel with --entry NAME; --list shows the file's kernels");
   }
   if (dashes != words.end()) {
@@ -207,6 +260,10 @@ Options parse_options(const Words& words) {
     if (!std::isfinite(*percent) || *percent < 0) throw InputError("--fail-if-faster takes a percentage of 0 or more");
     if (options.no_gpu || options.explain)
       throw InputError("--fail-if-faster needs timed variants, so it does not go with --no-gpu or --explain");
+  }
+  if (const auto device = matching(values, "device", "[0-9]{1,9}", "a GPU's number, from 0")) {
+    if (options.no_gpu) throw InputError("--device picks a GPU, so it does not go with --no-gpu");
+    options.device = std::stoul(*device);
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
   for (const char* name : {"apply", "recipe", "only", "skip", "keep-launch", "budget", "sanitize"}) {
@@ -222,11 +279,39 @@ Options parse_options(const Words& words) {
 std::string usage() {
   std::ostringstream text;
   text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
-          "       cuda-autotune FILE --list\n\n"
+          "       cuda-autotune FILE --list\n"
+          "       cuda-autotune -p BUILD_DIR --all [--slurm] [options] -- PROGRAM ARGS...\n"
+          "       cuda-autotune --merge [--out DIR]\n\n"
           "Verifies and times rewrites of the kernel, and writes the fastest as a diff. The launch comes from PROGRAM\n"
           "or a spec. With neither, FILE is built and run if it has main(), and otherwise a launch is inferred.\n\n"
        << visible_options() << fmt::format("\nRewrites: {}\n", fmt::join(rewriter::rewrite_names(), ", "));
   return text.str();
+}
+
+void add_typed_flags(BuildFlags& flags, const TypedOptions& typed) {
+  const auto values = [&](const char* name) { return typed.contains(name) ? typed.at(name) : Words(); };
+  rewriter::SourceOptions& source = flags.source;
+  const Words folders = values("-I");
+  source.include_dirs.insert(source.include_dirs.begin(), folders.begin(), folders.end());
+  for (const std::string& define : values("-D")) flags.define(define);
+  for (const std::string& standard : values("std")) source.standard = standard;
+  if (typed.contains("use_fast_math")) source.use_fast_math = true;
+}
+
+rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch) {
+  source.arch = arch;
+  source.cuda_root = runtime::Toolkit::find().root;
+  source.clang_resources = private_folder() / "clang";
+  // The file may include a variants.cuh.
+  source.include_dirs.push_back(private_folder() / "include");
+  source.defines.emplace_back(rewriter::kTuningMacro);
+  return source;
+}
+
+std::string folder_name(const std::string& entry) {
+  std::string name = std::regex_replace(entry, std::regex(R"([:<>,()*&/. ]+)"), "_");
+  if (name.ends_with('_') && !entry.ends_with('_')) name.pop_back();
+  return name;
 }
 
 }  // namespace autotune::tuner

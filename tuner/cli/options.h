@@ -13,8 +13,20 @@
 
 namespace autotune::tuner {
 
+struct BuildFlags;
+
+using TypedOptions = std::map<std::string, std::vector<std::string>>;
+
+struct ProjectOptions {
+  std::filesystem::path build;  // -p, as an absolute path
+  double least_percent = 1;
+  Seconds watch{60};
+  bool slurm = false;
+  std::size_t task = 0;  // from 1
+};
+
 struct Options {
-  enum class Action { kTune, kList, kHelp, kVersion };
+  enum class Action { kTune, kTuneProject, kTask, kMerge, kList, kHelp, kVersion };
 
   Action action = Action::kTune;
   rewriter::SourceOptions source;  // without the toolkit's and Clang's folders
@@ -33,13 +45,24 @@ struct Options {
   bool warm_l2 = false;
   std::optional<double> fail_if_faster;  // in percent
   bool no_cache = false;
+  std::optional<unsigned> device;
+  ProjectOptions project;
   // Each option that can change a result, as it was typed. The cache goes by this, so it cannot miss a new one.
-  std::map<std::string, std::vector<std::string>> typed;
+  TypedOptions typed;
 };
 
 // `words` leave out the program's name. Throws rewriter::InputError.
 Options parse_options(const std::vector<std::string>& words);
 
 std::string usage();
+
+// The command line's own flags go on top of the build's.
+void add_typed_flags(BuildFlags& flags, const TypedOptions& typed);
+
+// With the toolkit's and the tool's own folders.
+rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch);
+
+// `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
+std::string folder_name(const std::string& entry);
 
 }  // namespace autotune::tuner

@@ -15,6 +15,18 @@ namespace autotune::tuner {
 namespace fs = std::filesystem;
 using rewriter::InputError;
 
+namespace {
+
+// It comes last, as the sign that the rest is there.
+bool is_report(const fs::path& file) { return file.filename() == kReport || file.filename() == kProjectReport; }
+
+bool has_report(const fs::path& folder) {
+  std::error_code error;
+  return fs::exists(folder / kReport, error) || fs::exists(folder / kProjectReport, error);
+}
+
+}  // namespace
+
 OutputFolder::OutputFolder(fs::path folder, bool keeps_diffs) : folder_(std::move(folder)) {
   std::error_code error;
   for (fs::path above = folder_; !above.empty() && !fs::exists(above, error) && !error; above = above.parent_path())
@@ -30,7 +42,7 @@ OutputFolder::OutputFolder(fs::path folder, bool keeps_diffs) : folder_(std::mov
         fmt::format("another run is writing to {}. Wait for it, or give this one another --out.", folder_.string()));
   }
   fs::remove_all(drafts());
-  follows_finished_run_ = fs::exists(folder_ / kReport);
+  follows_finished_run_ = has_report(folder_);
   for (const char* name : kResultFiles) {
     if (keeps_diffs && fs::path(name).extension() == ".diff") continue;
     if (follows_finished_run_) fs::remove(folder_ / kEarlier / name);
@@ -62,12 +74,13 @@ void OutputFolder::publish(const std::string& name) {
   fs::rename(drafts() / name, folder_ / name);
 }
 
-void OutputFolder::finish() {
-  // The report comes last, as the sign that the rest is there.
-  for (const fs::path& draft : std::set<fs::path>(fs::directory_iterator(drafts()), {})) {
-    if (draft.filename() != kReport) fs::rename(draft, folder_ / draft.filename());
+void OutputFolder::finish(const std::set<std::string>& published_before) {
+  const std::set<fs::path> files(fs::directory_iterator(drafts()), {});
+  for (const bool wants_report : {false, true}) {
+    for (const fs::path& draft : files)
+      if (is_report(draft) == wants_report) fs::rename(draft, folder_ / draft.filename());
   }
-  fs::rename(drafts() / kReport, folder_ / kReport);
+  replaced_.insert(published_before.begin(), published_before.end());
   for (const std::string& name : replaced_) fs::remove_all(folder_ / kEarlier / name);
   std::error_code not_empty;
   fs::remove(folder_ / kEarlier, not_empty);
@@ -78,7 +91,7 @@ std::string OutputFolder::give_up() const {
   fs::remove_all(drafts(), error);
   fs::path made = folder_;
   while (!first_made_.empty() && fs::remove(made, error) && made != first_made_) made = made.parent_path();
-  if (!fs::exists(folder_ / kEarlier / kReport, error)) return "";
+  if (!has_report(folder_ / kEarlier)) return "";
   return fmt::format("The results of the last run that finished are in {}\n", (folder_ / kEarlier).string());
 }
 

@@ -22,18 +22,20 @@ class OutputFolder {
 
   std::filesystem::path drafts() const { return folder_ / ".cuda-autotune-drafts"; }
 
+  // Moves a file or a folder, if it is there, to the earlier results.
+  void set_aside(const std::string& name);
+
   // Moves a file or a folder from drafts() into place.
   void publish(const std::string& name);
 
-  // Publishes all drafts, and removes the earlier results.
-  void finish();
+  // Publishes all drafts, and removes the earlier results. Those include what `published_before` replaced, in a run
+  // that this one completes.
+  void finish(const std::set<std::string>& published_before = {});
 
   // For a run that will not finish: removes the drafts, and says where the earlier results are, if there are any.
   std::string give_up() const;
 
  private:
-  void set_aside(const std::string& name);
-
   std::filesystem::path folder_;
   std::filesystem::path first_made_;  // of the folder and those above it; empty if it was there
   int lock_ = -1;

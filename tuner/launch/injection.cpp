@@ -11,6 +11,7 @@
 
 #include "runtime/driver.h"
 #include "runtime/shared_library.h"
+#include "tuner/launch/project_watcher.h"
 #include "tuner/launch/watcher.h"
 #include "tuner/system/files.h"
 
@@ -82,6 +83,13 @@ constexpr Hook kHooks[] = {
   end_program(EXIT_FAILURE);
 }
 
+PendingLaunch launch_in(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const Hook& hook = *std::ranges::find(kHooks, id, &Hook::id);
+  PendingLaunch launch = hook.read(call.functionParams);
+  if (hook.per_thread_stream && launch.stream == nullptr) launch.stream = CU_STREAM_PER_THREAD;
+  return launch;
+}
+
 void on_launch(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   thread_local std::optional<Watcher::Timing> timing;
   if (call.callbackSite == CUPTI_API_EXIT) {
@@ -89,24 +97,27 @@ void on_launch(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& 
       watcher.after(*started, *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS);
     }
   } else if (call.symbolName != nullptr && watcher.watches(call.symbolName)) {
-    const Hook& hook = *std::ranges::find(kHooks, id, &Hook::id);
-    PendingLaunch launch = hook.read(call.functionParams);
-    if (hook.per_thread_stream && launch.stream == nullptr) launch.stream = CU_STREAM_PER_THREAD;
-    timing = watcher.before(launch);
+    timing = watcher.before(launch_in(id, call));
   }
 }
 
-void on_module(Watcher& watcher, const CUpti_ResourceData& resource) {
-  const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
-  const std::string_view cubin(module.pCubin, module.cubinSize);
-  if (cubin.starts_with(ELFMAG)) watcher.add_module(cubin);
+void on_launch(ProjectWatcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  if (call.callbackSite == CUPTI_API_ENTER && call.symbolName != nullptr)
+    watcher.before(call.symbolName, launch_in(id, call), call.correlationId);
 }
 
+void on_module(LoadedVariables& variables, const CUpti_ResourceData& resource) {
+  const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+  const std::string_view cubin(module.pCubin, module.cubinSize);
+  if (cubin.starts_with(ELFMAG)) variables.add_module(cubin);
+}
+
+template <class AnyWatcher>
 void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  auto& watcher = *static_cast<Watcher*>(user);
+  auto& watcher = *static_cast<AnyWatcher*>(user);
   try {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      on_module(watcher, *static_cast<const CUpti_ResourceData*>(data));
+      on_module(watcher.variables(), *static_cast<const CUpti_ResourceData*>(data));
     } else {
       on_launch(watcher, id, *static_cast<const CUpti_CallbackData*>(data));
     }
@@ -115,21 +126,34 @@ void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
   }
 }
 
-void subscribe(const std::filesystem::path& folder) {
-  // Never freed: the program may launch kernels from its own static destructors.
-  auto* watcher = new Watcher(folder);
+template <class AnyWatcher>
+void subscribe(AnyWatcher* watcher, bool needs_variables) {
   const Callbacks cupti{runtime::SharedLibrary(watcher->request().cupti_library)};
   CUpti_SubscriberHandle subscriber = nullptr;
-  CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, watcher);
+  CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback<AnyWatcher>, watcher);
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     if (result == CUPTI_SUCCESS) result = cupti.cuptiEnableCallback(1, subscriber, domain, id);
   };
   for (const Hook& hook : kHooks) enable(CUPTI_CB_DOMAIN_DRIVER_API, hook.id);
-  if (!watcher->request().variables.empty()) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  if (needs_variables) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   if (result != CUPTI_SUCCESS) {
     throw std::runtime_error("CUPTI refused to report launches (error " + std::to_string(result) +
                              "); another profiler may be attached");
   }
+}
+
+// The watcher is never freed: the program may launch kernels from its own static destructors.
+void start_watching(const std::filesystem::path& folder) {
+  if (!holds_project_request(folder)) {
+    auto* watcher = new Watcher(folder);
+    subscribe(watcher, !watcher->request().variables.empty());
+    return;
+  }
+  auto* watcher = new ProjectWatcher(folder);
+  const ProjectRequest& request = watcher->request();
+  subscribe(watcher,
+            std::ranges::any_of(request.targets, [](const Target& each) { return !each.request.variables.empty(); }));
+  if (request.takes_census) trace_kernels(request.cupti_library, [watcher](auto kernels) { watcher->count(kernels); });
 }
 
 }  // namespace
@@ -139,7 +163,7 @@ extern "C" int InitializeInjection() {
   const char* folder = std::getenv(autotune::tuner::kCaptureFolderVariable);
   if (folder == nullptr) return 0;
   try {
-    autotune::tuner::subscribe(folder);
+    autotune::tuner::start_watching(folder);
   } catch (const std::exception& error) {
     autotune::tuner::give_up(folder, error.what());
   }

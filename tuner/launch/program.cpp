@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
 #include "tuner/launch/capture.h"
 #include "tuner/launch/symbols.h"
+#include "tuner/launch/watched_run.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -25,14 +25,6 @@ constexpr Seconds kPollTime{0.02};
   throw rewriter::InputError(
       fmt::format("cannot capture a launch of {}: {}\nWith --no-gpu the kernel is analysed without being run.", kernel,
                   reason.substr(0, reason.find_last_not_of('\n') + 1)));
-}
-
-// A program that hangs may have printed gigabytes.
-std::string end_of(const fs::path& output) {
-  constexpr std::uintmax_t kShownBytes = 2000;
-  std::string text(std::min(fs::file_size(output), kShownBytes), '\0');
-  std::ifstream(output, std::ios::binary).seekg(-std::ssize(text), std::ios::end).read(text.data(), std::ssize(text));
-  return text;
 }
 
 class ProgramRuns {
@@ -54,17 +46,13 @@ class ProgramRuns {
 
   // Returns once the program has recorded all that was asked for, has ended, or is out of time.
   std::unique_ptr<Process> record(std::vector<std::size_t> numbers, bool takes_census, Seconds limit) {
-    const fs::path library = private_folder() / "libcuda-autotune-capture.so";
-    if (!fs::exists(library)) throw std::runtime_error("the installation lacks " + library.string());
     folder_ = workspace_.fresh_path("capture");
     request_.launches = std::move(numbers);
     request_.takes_census = takes_census;
     save_request(request_, folder_);
     std::unique_ptr<Process> process;
     try {
-      process = workspace_.start({program_.command,
-                                  {{"CUDA_INJECTION64_PATH", library}, {kCaptureFolderVariable, folder_}},
-                                  folder_ / "output"});
+      process = start_watched(workspace_, program_.command, folder_);
     } catch (const std::system_error& error) {
       cannot_capture(kernel_, error.what());
     }
@@ -124,8 +112,7 @@ class ProgramRuns {
     std::string story = !exit ? fmt::format("the program did not launch it within {:g} s", program_.limit.count())
                         : exit->succeeded() ? "the program ended without launching it"
                                             : "the program " + exit->describe() + " before launching it";
-    const std::string output = end_of(folder_ / "output");
-    return output.empty() ? story : story + ". Its output ended with:\n" + output;
+    return with_output(story, folder_);
   }
 
   Workspace& workspace_;
@@ -145,6 +132,7 @@ CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string
                          .parameters = kernel.parameters,
                          .elements = kernel.elements,
                          .cupti_library = toolkit.library("cupti")};
+  if (kernel.symbols.empty()) return request;
   const std::vector<std::string> variables = variables_in(cubin);
   for (const rewriter::Symbol& symbol : kernel.symbols) {
     // A variable that the compiler folded away has no state to record.

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/driver.h"
 #include "runtime/memory.h"
@@ -20,12 +21,6 @@ namespace {
 using runtime::check;
 using runtime::DeviceSpan;
 using runtime::driver;
-
-CUfunction function_of(CUfunction handle) {
-  CUfunction function = nullptr;
-  const bool is_kernel = driver().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
-  return is_kernel ? function : handle;
-}
 
 void require_plain_launch(const PendingLaunch& launch, CUfunction function) {
   if (launch.cooperative) throw std::runtime_error("it is a cooperative launch, which cannot be replayed");
@@ -104,14 +99,6 @@ void save_region(const Region& region, const std::filesystem::path& path) {
   if (!file) throw_errno("cannot write " + path.string());
 }
 
-}  // namespace
-
-bool goes_into_graph(const PendingLaunch& launch) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request) {
   std::uint64_t hash = launch.shape.shared_bytes;
   for (int axis = 0; axis < 3; ++axis) {
@@ -129,6 +116,37 @@ std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request
   return hash;
 }
 
+}  // namespace
+
+bool goes_into_graph(const PendingLaunch& launch) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+CUfunction function_of(CUfunction handle) {
+  CUfunction function = nullptr;
+  const bool is_kernel = driver().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
+  return is_kernel ? function : handle;
+}
+
+TimedLaunch timed_launch(const PendingLaunch& launch, const CaptureRequest& request, std::size_t number) {
+  return {
+      .number = number,
+      .kind = kind_of(launch, request),
+      .threads = static_cast<double>(launch.shape.grid.volume()) * static_cast<double>(launch.shape.block.volume())};
+}
+
+void LoadedVariables::add_module(std::string_view cubin) {
+  const std::scoped_lock lock(mutex_);
+  for (std::string& name : variables_in(cubin)) names_.push_back(std::move(name));
+}
+
+std::vector<std::string> LoadedVariables::names() const {
+  const std::scoped_lock lock(mutex_);
+  return names_;
+}
+
 void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
             const std::filesystem::path& folder) {
   CUfunction function = function_of(launch.function);
@@ -140,7 +158,7 @@ void record(const PendingLaunch& launch, const CaptureRequest& request, const Lo
   CUmodule module = nullptr;
   check(driver().cuFuncGetModule(&module, function), "finding its module");
   for (const CaptureRequest::Variable& variable : request.variables) {
-    memory.add_variable(variable.symbol, find_variable(module, variable, variables()));
+    memory.add_variable(variable.symbol, find_variable(module, variable, variables.names()));
   }
   capture.relocations = add_pointers(memory, capture.arguments, request);
   const std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();

@@ -3,10 +3,11 @@
 
 #include <cuda.h>
 
-#include <cstdint>
+#include <cstddef>
 #include <filesystem>
-#include <functional>
+#include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/launch_rule.h"
@@ -27,11 +28,23 @@ struct PendingLaunch {
 
 bool goes_into_graph(const PendingLaunch& launch);
 
-// As TimedLaunch::kind.
-std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request);
+// For PendingLaunch::function.
+CUfunction function_of(CUfunction handle);
 
-// The mangled names of the variables in the modules that the program has loaded, to which recording can add one.
-using LoadedVariables = std::function<std::vector<std::string>()>;
+// Without its time.
+TimedLaunch timed_launch(const PendingLaunch& launch, const CaptureRequest& request, std::size_t number);
+
+// The mangled names of the variables in the modules that the program has loaded. It has a lock of its own, because a
+// module can be reported while a launch is being recorded.
+class LoadedVariables {
+ public:
+  void add_module(std::string_view cubin);
+  std::vector<std::string> names() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> names_;
+};
 
 // Writes the capture. Throws a sentence for the user if the
 // launch cannot be replayed.

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <elf.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -27,6 +28,17 @@ std::string comparable(std::string name) {
   return name;
 }
 
+// With -rdc, nvcc puts `__nv_static_N_`, N letters that stand for the unit, and `_` before a name with internal
+// linkage.
+std::string without_unit_prefix(const std::string& symbol) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!symbol.starts_with(kPrefix)) return symbol;
+  std::size_t letters = 0;
+  const char* end = std::from_chars(symbol.data() + kPrefix.size(), symbol.data() + symbol.size(), letters).ptr;
+  const std::string_view rest(end);
+  return letters < rest.size() && letters + 2 < rest.size() ? std::string(rest.substr(letters + 2)) : symbol;
+}
+
 template <class Record>
 Record record_at(std::string_view file, std::size_t offset) {
   if (offset > file.size() || file.size() - offset < sizeof(Record)) throw std::runtime_error("a cubin is cut short");
@@ -41,23 +53,33 @@ struct Variable {
   std::optional<std::size_t> offset;  // of its initial value; nothing if that is zeros which the file does not hold
 };
 
-std::vector<Variable> read_variables(std::string_view cubin) {
+Elf64_Ehdr header_of(std::string_view cubin) {
   if (!cubin.starts_with(ELFMAG)) throw std::runtime_error("a cubin is not an ELF file");
-  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](std::size_t index) {
-    return record_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
+  return record_at<Elf64_Ehdr>(cubin, 0);
+}
+
+Elf64_Shdr section_of(std::string_view cubin, std::size_t index) {
+  return record_at<Elf64_Shdr>(cubin, header_of(cubin).e_shoff + index * sizeof(Elf64_Shdr));
+}
+
+std::string_view string_at(std::string_view cubin, const Elf64_Shdr& table, std::size_t offset) {
+  const std::string_view rest = cubin.substr(table.sh_offset + offset);
+  return rest.substr(0, rest.find('\0'));
+}
+
+std::vector<Variable> read_variables(std::string_view cubin) {
+  const Elf64_Ehdr header = header_of(cubin);
   std::vector<Variable> variables;
   for (std::size_t index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr table = section(index);
+    const Elf64_Shdr table = section_of(cubin, index);
     if (table.sh_type != SHT_SYMTAB) continue;
     for (std::size_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
       const auto symbol = record_at<Elf64_Sym>(cubin, table.sh_offset + offset);
       if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= header.e_shnum) continue;
-      const std::string_view rest = cubin.substr(section(table.sh_link).sh_offset + symbol.st_name);
-      Variable& variable = variables.emplace_back(std::string(rest.substr(0, rest.find('\0'))), symbol.st_size);
-      if (const Elf64_Shdr home = section(symbol.st_shndx); home.sh_type == SHT_PROGBITS) {
+      const std::string_view name = string_at(cubin, section_of(cubin, table.sh_link), symbol.st_name);
+      Variable& variable = variables.emplace_back(std::string(name), symbol.st_size);
+      if (const Elf64_Shdr home = section_of(cubin, symbol.st_shndx); home.sh_type == SHT_PROGBITS) {
         variable.offset = home.sh_offset + symbol.st_value;
       }
     }
@@ -67,7 +89,8 @@ std::vector<Variable> read_variables(std::string_view cubin) {
 
 }  // namespace
 
-std::string demangle(const std::string& symbol) {
+std::string demangle(const std::string& mangled) {
+  std::string symbol = without_unit_prefix(mangled);
   // The demangler would read a plain name such as `f` as a type.
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
@@ -100,6 +123,17 @@ std::vector<std::string> variables_in(std::string_view cubin) {
   std::vector<std::string> names;
   for (const Variable& variable : read_variables(cubin)) names.push_back(variable.mangled);
   return names;
+}
+
+std::string_view machine_code(std::string_view cubin, const std::string& mangled) {
+  if (cubin.empty()) return {};
+  const Elf64_Ehdr header = header_of(cubin);
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr section = section_of(cubin, index);
+    if (string_at(cubin, section_of(cubin, header.e_shstrndx), section.sh_name) == ".text." + mangled)
+      return cubin.substr(section.sh_offset, section.sh_size);
+  }
+  return {};
 }
 
 InitialValues initial_values(std::string_view cubin, const std::vector<rewriter::Symbol>& symbols) {

@@ -15,11 +15,6 @@ using runtime::driver;
 
 Watcher::Watcher(std::filesystem::path folder) : folder_(std::move(folder)), request_(load_request(folder_)) {}
 
-void Watcher::add_module(std::string_view cubin) {
-  const std::scoped_lock lock(variables_mutex_);
-  for (std::string& name : variables_in(cubin)) variables_.push_back(std::move(name));
-}
-
 bool Watcher::watches(const char* mangled) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = is_watched_.try_emplace(mangled);
@@ -35,18 +30,12 @@ std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
   const std::scoped_lock lock(mutex_);
   if (launch.shape.grid.volume() == 0 || (launches_ > 0 && goes_into_graph(launch))) return std::nullopt;
   if (std::ranges::binary_search(request_.launches, ++launches_)) {
-    const auto variables = [this] {
-      const std::scoped_lock variables_lock(variables_mutex_);
-      return variables_;
-    };
-    record(launch, request_, variables, request_.folder_of(launches_));
+    record(launch, request_, variables_, request_.folder_of(launches_));
     if (!request_.takes_census && launches_ == request_.launches.back()) end_program(EXIT_SUCCESS);
   }
   if (!request_.takes_census) return std::nullopt;
 
-  const double threads =
-      static_cast<double>(launch.shape.grid.volume()) * static_cast<double>(launch.shape.block.volume());
-  Timing timing{{.number = launches_, .kind = kind_of(launch, request_), .threads = threads}, launch.stream};
+  Timing timing{timed_launch(launch, request_, launches_), launch.stream};
   check(driver().cuEventCreate(&timing.start, CU_EVENT_DEFAULT), "creating an event");
   check(driver().cuEventCreate(&timing.stop, CU_EVENT_DEFAULT), "creating an event");
   check(driver().cuEventRecord(timing.start, timing.stream), "timing a launch");

@@ -9,9 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "tuner/launch/capture_request.h"
 #include "tuner/launch/recorder.h"
@@ -33,8 +31,8 @@ class Watcher {
 
   const std::filesystem::path& folder() const { return folder_; }
   const CaptureRequest& request() const { return request_; }
+  LoadedVariables& variables() { return variables_; }
 
-  void add_module(std::string_view cubin);
   bool watches(const char* mangled);
 
   // Ends the program once nothing more is wanted of it. Throws a sentence for the user.
@@ -44,10 +42,7 @@ class Watcher {
  private:
   std::filesystem::path folder_;
   CaptureRequest request_;
-
-  // Apart from the rest, because a module can be reported while a launch is being recorded.
-  std::mutex variables_mutex_;
-  std::vector<std::string> variables_;  // mangled, of every module so far
+  LoadedVariables variables_;
 
   std::mutex mutex_;
   std::unordered_map<std::string, bool> is_watched_;

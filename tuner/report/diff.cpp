@@ -73,16 +73,6 @@ std::size_t count_changed_lines(const std::string& one_files_diff) {
   return count;
 }
 
-std::string quoted_for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 // Gives the draft the file's permissions and, where that is allowed, its owner. It also goes to the disk now: after a
 // power cut, a renamed file could otherwise be empty.
 void settle_like(const fs::path& file, const Draft& draft) {
@@ -104,6 +94,16 @@ Diff make_diff(Workspace& workspace, const std::vector<FileChange>& changes, con
     diff.changed_lines += count_changed_lines(text);
   }
   return diff;
+}
+
+std::string quoted_for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
 }
 
 std::string apply_command(const Diff& diff, const fs::path& file, const fs::path& working_folder) {

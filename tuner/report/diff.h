@@ -22,6 +22,9 @@ struct Diff {
 Diff make_diff(Workspace& workspace, const std::vector<rewriter::FileChange>& changes,
                const std::filesystem::path& working_folder);
 
+// As one word, whatever it holds.
+std::string quoted_for_shell(const std::string& word);
+
 // What to type in `working_folder` to apply the diff, once it is saved as `file`.
 std::string apply_command(const Diff& diff, const std::filesystem::path& file,
                           const std::filesystem::path& working_folder);

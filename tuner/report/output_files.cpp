@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tuner/cache/digest.h"
+#include "tuner/launch/symbols.h"
 #include "tuner/measure/caveats.h"
 #include "tuner/report/explanation_json.h"
 #include "tuner/report/page/page.h"
@@ -55,6 +57,7 @@ Json json_of(const Finalist& finalist) {
             {"diff", finalist.guarded() ? "guarded" : "in-place"},
             {"diff_lines", finalist.diff.changed_lines},
             {"diff_base", finalist.diff.base.string()},
+            {"machine_code", digest(machine_code(finalist.binary.cubin, finalist.binary.kernel))},
             {"resources", json_of(finalist.resources)}};
   if (!finalist.patch.launcher_to_call.empty()) json["launcher_to_call"] = finalist.patch.launcher_to_call;
   if (!finalist.why_guarded.empty()) json["why_guarded"] = finalist.why_guarded;

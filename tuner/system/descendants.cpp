@@ -24,6 +24,18 @@ std::set<pid_t> children() {
 
 Descendants::Descendants() : earlier_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+void Descendants::ask_to_end(Seconds limit) const {
+  std::set<pid_t> left = children();
+  std::erase_if(left, [&](pid_t id) { return earlier_.contains(id); });
+  for (const pid_t id : left) kill(id, SIGTERM);
+  const auto has_ended = [](pid_t id) {
+    siginfo_t info{};
+    return waitid(P_PID, id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  };
+  for (const Stopwatch stopwatch; !left.empty() && stopwatch.elapsed() < limit; std::erase_if(left, has_ended))
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+
 void Descendants::end(Seconds limit) const {
   // Each round's deaths hand the next generation over.
   for (const Stopwatch stopwatch; stopwatch.elapsed() < limit;

@@ -17,6 +17,9 @@ class Descendants {
   Descendants(const Descendants&) = delete;
   Descendants& operator=(const Descendants&) = delete;
 
+  // Sends SIGTERM to the children, and waits at most `limit` for them to end. They are left for their owners to reap.
+  void ask_to_end(Seconds limit) const;
+
   // Kills them, and waits at most `limit` for them to be gone.
   void end(Seconds limit) const;
 

@@ -18,3 +18,11 @@ target_compile_definitions(fake_gpu INTERFACE AUTOTUNE_FAKE_WORKER="$<TARGET_FIL
                                               AUTOTUNE_FULL_DISK="$<TARGET_FILE:full_disk>"
                                               AUTOTUNE_FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(fake_gpu cuda-autotune fake_worker full_disk scripted_driver)
+
+# It exports what it plays of CUPTI and of the driver.
+add_executable(fake_program program.cpp)
+target_link_libraries(fake_program PRIVATE fake_driver nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_options(fake_program PRIVATE LINKER:--export-dynamic-symbol=cu* LINKER:--export-dynamic-symbol=dlopen)
+
+add_library(named_localhost MODULE named_localhost.cpp)
+set_target_properties(named_localhost PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,141 @@
+#include "tuner/project/combination.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/tuner/project_files.h"
+#include "tuner/cache/digest.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/project/moved_recipe.h"
+#include "tuner/project/profiling.h"
+
+namespace autotune::tuner {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using testing::transpose_kernel;
+
+class Combining : public ::testing::Test {
+ protected:
+  void build(const std::map<std::string, std::string>& files) {
+    std::vector<std::string> names;
+    for (const auto& [name, text] : files) {
+      folder.write(name, text);
+      if (name.ends_with(".cu")) names.push_back(name);
+    }
+    testing::write_build(folder, names);
+    const Options options = parse_options({"--all", "-p", folder.path() / "build"});
+    std::vector<Unit> units = cuda_units(options, "sm_90");
+    ASSERT_THAT(parse_units(units), ::testing::IsEmpty());
+    plan = make_plan(options, profile_source(units), false, "");
+    combination.emplace(workspace, Cache(), plan, "sm_90");
+  }
+
+  const ProfiledKernel& kernel(const std::string& name) const {
+    return *std::ranges::find(plan.profile.kernels, name, &ProfiledKernel::name);
+  }
+
+  // As a task leaves it: applied alone, and built by nvcc.
+  TunedVariant alone(const std::string& name, const std::string& recipe, rewriter::DiffKind kind) {
+    const rewriter::SourceOptions source = ready_to_parse(parse_options(plan.words_for(kernel(name))).source, "sm_90");
+    const auto parsed = rewriter::Kernel::parse(source, name);
+    const rewriter::Patch patch = parsed.patch(rewriter::parse_recipe(recipe), kind);
+    const FileBuild built = Nvcc(workspace, source).build_patched(parsed.files(), patch.files, Contraction::kFused);
+    const auto tuned = std::ranges::find_if(built.kernels, [&](const CompiledKernel& each) {
+      return patch.tuned_kernel.empty() ? has_name(each.mangled, parsed.info().signature)
+                                        : has_unqualified_name(each.mangled, patch.tuned_kernel);
+    });
+    return {recipe, kind == rewriter::DiffKind::kGuarded, digest(machine_code(built.cubin, tuned->mangled))};
+  }
+
+  void add(const std::string& name, const std::string& recipe, rewriter::DiffKind kind = rewriter::DiffKind::kInPlace) {
+    combination->add(kernel(name), alone(name, recipe, kind));
+  }
+
+  std::string text() const { return combination->changes().at(0).after; }
+
+  static auto is_left_out_for(const std::string& words) {
+    return ::testing::ThrowsMessage<CannotCombine>(HasSubstr(words));
+  }
+
+  testing::TempFolder folder;
+  Workspace workspace{folder.path()};
+  Plan plan;
+  std::optional<Combination> combination;
+};
+
+constexpr auto kGuarded = rewriter::DiffKind::kGuarded;
+
+std::string row_sum(const std::string& name) {
+  return "__global__ void " + name + R"((float* out, const float* in, int cols) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int col = 0; col < cols; ++col) sum += in[row * cols + col];
+  out[row] = sum;
+}
+)";
+}
+
+const std::string flips = transpose_kernel("template <int N> __global__ void Flip") +
+                          "void run(float* p) {\n  Flip<1><<<4, dim3(32, 32)>>>(p, p, 64);\n"
+                          "  Flip<2><<<4, dim3(32, 32)>>>(p, p, 64);\n}\n";
+
+TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
+  build({{"k.cu",
+          row_sum("A") + row_sum("B") + "void run(float* p) { A<<<4, 32>>>(p, p, 8); B<<<4, 32>>>(p, p, 8); }\n"}});
+  add("A", "merge(block.x,2) vectorize(col@4,4)", kGuarded);
+  add("B", "merge(block.x,2) vectorize(col@10,4)", kGuarded);
+  EXPECT_THAT(text(), HasSubstr("{ A_launch(4, 32, 0, 0, p, p, 8); B_launch(4, 32, 0, 0, p, p, 8); }"));
+}
+
+TEST_F(Combining, InstantiationsShareAnEditOrTheLaterIsLeftOut) {
+  build({{"k.cu", flips}});
+  add("Flip<1>", "pad(tile,1)");
+  EXPECT_TRUE(combination->alters(kernel("Flip<2>")));
+  const std::string padded = text();
+  EXPECT_THAT([&] { add("Flip<2>", "pad(tile,2)"); }, is_left_out_for("machine code"));
+  add("Flip<2>", "pad(tile,1)");
+  EXPECT_EQ(text(), padded);
+}
+
+TEST_F(Combining, InstantiationsEachGetTheirOwnGuardedKernel) {
+  build({{"k.cu", flips}});
+  add("Flip<1>", "merge(block.x,2)", kGuarded);
+  add("Flip<2>", "merge(block.x,4) pad(tile,1)", kGuarded);
+  EXPECT_THAT(text(), AllOf(HasSubstr("Flip_launch<1>(4"), HasSubstr("Flip_launch2<2>(4")));
+  EXPECT_FALSE(combination->alters(kernel("Flip<2>")));
+}
+
+TEST_F(Combining, OtherMachineCodeThanWasConfirmedIsLeftOut) {
+  build({{"k.cu", transpose_kernel("__global__ void K")}});
+  TunedVariant variant = alone("K", "pad(tile,2)", rewriter::DiffKind::kInPlace);
+  variant.recipe = "pad(tile,1)";
+  EXPECT_THAT([&] { combination->add(kernel("K"), variant); }, is_left_out_for("other machine code than it did alone"));
+  EXPECT_TRUE(combination->changes().empty());
+}
+
+TEST_F(Combining, AHeadersEditMustCompileInEveryUnitThatIncludesIt) {
+  const std::string header = R"(template <int Rows> __global__ void K(float* out) {
+  __shared__ float tile[Rows][32];
+  tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+)";
+  build({{"k.cuh", header},
+         {"a.cu", "#include \"k.cuh\"\nvoid* a = (void*)K<32>;\n"},
+         {"b.cu", "#include \"k.cuh\"\nvoid* b = (void*)K<384>;\n"}});
+  EXPECT_THAT([&] { add("K<32>", "pad(tile,1)"); }, is_left_out_for("shared"));
+}
+
+TEST(MovedRecipe, FollowsALineAndNotItsCopy) {
+  const std::string kernel = row_sum("A");
+  const std::string helper = "\n\nfor (int k = 0;;) {}\n";
+  const std::vector<rewriter::FileChange> files{{"k.cu", kernel, row_sum("Copy") + "\n" + kernel + row_sum("Copy")},
+                                                {"k.cuh", helper, "\n" + helper}};
+  EXPECT_EQ(rewriter::to_string(moved_recipe(rewriter::parse_recipe("unroll(col@4,8) unroll(k@3,2)"), files)),
+            "unroll(col@11,8) unroll(k@4,2)");
+}
+
+}  // namespace
+}  // namespace autotune::tuner

@@ -1,0 +1,173 @@
+// Stands for a user's program, with the real capture library in it. It plays the parts of CUPTI, and of the driver
+// where the fake one has none.
+#include "tests/tuner/fake/program.h"
+
+#include <cupti.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <span>
+
+#include "tests/runtime/fake_driver.h"
+#include "tests/tuner/fake/script.h"
+
+namespace autotune::testing {
+namespace {
+
+// A CUfunction and its CUmodule both point to one.
+struct Function : FakeKernel {
+  ScriptedLaunch launch;
+};
+
+struct Cupti {
+  CUpti_CallbackFunc callback = nullptr;
+  void* user = nullptr;
+  CUpti_BuffersCallbackRequestFunc ask_for_buffer = nullptr;
+  CUpti_BuffersCallbackCompleteFunc hand_back = nullptr;
+
+  std::mutex mutex;
+  std::vector<CUpti_ActivityKernel9> records;
+};
+
+// Never freed, since the library flushes as the program exits.
+Cupti& cupti = *new Cupti;
+std::deque<Function>& functions = *new std::deque<Function>;
+std::array<std::vector<float>, 2> buffers;
+
+const std::vector<float>* buffer_at(CUdeviceptr address) {
+  const auto found = std::ranges::find(buffers, address, [](auto& each) { return CUdeviceptr(each.data()); });
+  return found == buffers.end() ? nullptr : &*found;
+}
+
+void announce(Function& function, std::uint32_t correlation) {
+  int side = function.launch.side;
+  for (std::vector<float>& buffer : buffers) buffer.assign(static_cast<std::size_t>(side) * side, 1);
+  float* out = buffers[0].data();
+  float* in = buffers[1].data();
+  std::array<void*, 3> arguments{static_cast<void*>(&out), static_cast<void*>(&in), &side};
+  const unsigned blocks = side / 32;
+  // Those of a cooperative launch are the same, without the last.
+  const cuLaunchKernel_params call{
+      reinterpret_cast<CUfunction>(&function), blocks, blocks, 1, 32, 32, 1, 0, nullptr, arguments.data(), nullptr};
+  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                                .functionParams = &call,
+                                .symbolName = function.launch.mangled.c_str(),
+                                .correlationId = correlation};
+  cupti.callback(cupti.user, CUPTI_CB_DOMAIN_DRIVER_API,
+                 function.launch.how == ScriptedLaunch::kCooperative ? CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel
+                                                                     : CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                 &data);
+}
+
+void run(Function& function, std::uint32_t correlation) {
+  if (function.launch.how != ScriptedLaunch::kFromGraph) announce(function, correlation);
+  const std::scoped_lock lock(cupti.mutex);
+  CUpti_ActivityKernel9& record = cupti.records.emplace_back();
+  record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.start = 1;
+  record.end = 1 + static_cast<std::uint64_t>(1000 * function.launch.microseconds);
+  record.correlationId = correlation;
+  record.name = function.launch.mangled.c_str();
+}
+
+}  // namespace
+}  // namespace autotune::testing
+
+using namespace autotune::testing;
+
+// NOLINTBEGIN(readability-non-const-parameter): the signatures are CUDA's
+
+void* dlopen(const char* path, int flags) {
+  const bool is_played = std::strstr(path, "libcupti.") != nullptr || std::strstr(path, "libcuda.") != nullptr;
+  return reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"))(is_played ? nullptr : path, flags);
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void* user) {
+  cupti.callback = callback;
+  cupti.user = user;
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc ask,
+                                           CUpti_BuffersCallbackCompleteFunc back) {
+  cupti.ask_for_buffer = ask;
+  cupti.hand_back = back;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t) {
+  const std::scoped_lock lock(cupti.mutex);
+  uint8_t* buffer = nullptr;
+  size_t bytes = 0;
+  size_t most_records = 0;
+  cupti.ask_for_buffer(&buffer, &bytes, &most_records);
+  const auto records = std::as_bytes(std::span(cupti.records));
+  std::ranges::copy(records, reinterpret_cast<std::byte*>(buffer));
+  cupti.hand_back(nullptr, 0, buffer, bytes, records.size());
+  cupti.records.clear();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
+  uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + sizeof(CUpti_ActivityKernel9);
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return next < buffer + bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction, size_t index, size_t* offset, size_t* bytes) {
+  *offset = 8 * index;
+  *bytes = index < 2 ? sizeof(void*) : sizeof(int);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  *module = reinterpret_cast<CUmodule>(function);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction*, CUmodule module, const char* name) {
+  const ScriptedLaunch& launch = reinterpret_cast<Function*>(module)->launch;
+  return launch.mangled == name || std::ranges::count(launch.neighbours, name) > 0 ? CUDA_SUCCESS
+                                                                                   : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuPointerGetAttribute(void* type, CUpointer_attribute, CUdeviceptr address) {
+  *static_cast<unsigned*>(type) = CU_MEMORYTYPE_DEVICE;
+  return buffer_at(address) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr address) {
+  *start = address;
+  *bytes = buffer_at(address)->size() * sizeof(float);
+  return CUDA_SUCCESS;
+}
+
+// NOLINTEND(readability-non-const-parameter)
+
+int main(int, char** argv) try {
+  const char* devices = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::ofstream(fake_folder() / kProgramRuns, std::ios::app) << (devices != nullptr ? devices : "all") << '\n';
+  enter_fake_context(1);
+  void* library = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+
+  std::uint32_t correlation = 0;
+  for (const nlohmann::json& scripted : nlohmann::json::parse(std::ifstream(argv[1]))) {
+    Function& function = functions.emplace_back();
+    function.launch = scripted;
+    for (int time = 0; time < function.launch.times; ++time) run(function, ++correlation);
+    if (function.launch.how == ScriptedLaunch::kThenFail) return 7;
+    if (function.launch.how == ScriptedLaunch::kThenHang) pause();
+  }
+} catch (const std::exception&) {
+  return 1;
+}

@@ -1,0 +1,62 @@
+#include "tuner/cli/device_choice.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+#include <string>
+
+#include "rewriter/diagnostics.h"
+#include "runtime/driver.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
+
+int count_in_this_process() try {
+  constexpr int kLargestStatus = 255;
+  setenv("CUDA_CACHE_DISABLE", "1", 1);  // the driver would write under ~/.nv
+  if (runtime::driver().cuInit(0) != CUDA_SUCCESS) return 0;
+  int count = 0;
+  for (CUdevice device = 0; count < kLargestStatus && runtime::driver().cuDeviceGet(&device, count) == CUDA_SUCCESS;)
+    ++count;
+  return count;
+} catch (const runtime::Error&) {
+  return 0;
+}
+
+// In a child, because the driver reads the variable only once.
+unsigned count_devices() {
+  const pid_t child = fork();
+  if (child == 0) std::_Exit(count_in_this_process());
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0) throw_errno("cannot count the GPUs");
+  if (!WIFEXITED(status)) throw std::runtime_error("the CUDA driver crashed while the GPUs were counted");
+  return WEXITSTATUS(status);
+}
+
+}  // namespace
+
+void use_only_device(unsigned index) {
+  const char* visible = std::getenv(kVisibleDevices);
+  if (const unsigned count = count_devices(); index >= count) {
+    throw rewriter::InputError(
+        fmt::format("--device {} names no GPU: {}{}", index,
+                    count == 0   ? "none is visible"
+                    : count == 1 ? "only GPU 0 is visible"
+                                 : fmt::format("GPUs 0 to {} are visible", count - 1),
+                    visible != nullptr ? fmt::format(", with {}='{}'", kVisibleDevices, visible) : ""));
+  }
+  std::string chosen = std::to_string(index);
+  if (visible != nullptr) {
+    std::istringstream list(visible);
+    for (unsigned position = 0; position <= index; ++position) std::getline(list, chosen, ',');
+  }
+  setenv(kVisibleDevices, chosen.c_str(), 1);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,34 @@
+// Running a program to time all of its kernels, and to record launches of many at once.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "tuner/launch/program.h"
+#include "tuner/launch/project_request.h"
+
+namespace autotune::tuner {
+
+// All of one kernel's runs on the GPU.
+struct KernelTime {
+  std::size_t target = Execution::kNoTarget;
+  std::string mangled;
+  std::size_t launches = 0;
+  double microseconds = 0;
+  std::vector<TimedLaunch> recordable;  // in order
+};
+
+struct ProgramTimes {
+  std::vector<KernelTime> kernels;  // the one that takes longest comes first
+  std::vector<std::string> notes;
+};
+
+// Runs the program to its end or its limit, and records the launches that the targets ask for. Throws
+// rewriter::InputError if it runs no kernel.
+ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request);
+
+// Runs it only until those launches are recorded. It may take another course than before, so some may be missing.
+void record_again(Workspace& workspace, const Program& program, ProjectRequest request);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,195 @@
+#include "tuner/project/combination.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tuner/cache/digest.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/project/moved_recipe.h"
+#include "tuner/report/console.h"
+#include "tuner/system/parallel.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using rewriter::FileChange;
+
+// Empty if the build has no such kernel.
+std::string code_in(const FileBuild& build, const std::string& signature, const std::string& tuned_kernel = "") {
+  for (const CompiledKernel& kernel : build.kernels) {
+    if (tuned_kernel.empty() ? has_name(kernel.mangled, signature) : has_unqualified_name(kernel.mangled, tuned_kernel))
+      return digest(machine_code(build.cubin, kernel.mangled));
+  }
+  return "";
+}
+
+}  // namespace
+
+Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, std::string arch)
+    : workspace_(workspace), cache_(std::move(cache)), plan_(plan), arch_(std::move(arch)) {
+  // A unit that is new or edited since the plan may include other headers now.
+  std::vector<Unit> unknown;
+  for (Unit& unit : cuda_units(parse_options(plan.words_for(*plan.tasks().front())), arch_)) {
+    const auto known = plan.profile.sources.find(unit.file());
+    if (known == plan.profile.sources.end() || first_edited(known->second)) {
+      unknown.push_back(std::move(unit));
+      continue;
+    }
+    UnitState& state = units_[unit.file()];
+    state.flags = unit.flags;
+    for (const auto& [file, digest] : known->second) state.files.emplace_back(file);
+  }
+  parse_units(unknown);
+  for (const Unit& unit : unknown) {
+    if (!unit.inventory) continue;
+    UnitState& state = units_[unit.file()];
+    state.flags = unit.flags;
+    for (const auto& [file, text] : unit.inventory->texts) state.files.push_back(file);
+  }
+  for (const auto& [name, unit] : units_) {
+    for (const fs::path& file : unit.files)
+      if (!originals_.contains(file)) originals_[file] = read_file(file);
+  }
+}
+
+void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant) try {
+  std::vector<Member> members = members_;
+  members.push_back({&kernel, "", variant.machine_code});
+  // An edit to a template can have given another of its instantiations just this.
+  if (!variant.is_guarded && builds_.contains(kernel.unit) &&
+      code_in(builds_[kernel.unit], kernel.signature) == variant.machine_code) {
+    members_ = std::move(members);
+    return;
+  }
+
+  const rewriter::Kernel parsed = parse(kernel);
+  const rewriter::Patch patch = patch_for(parsed, variant);
+  members.back().tuned_kernel = patch.tuned_kernel;
+  Texts texts = edited_;
+  for (const FileChange& change : patch.files) texts[change.path] = change.after;
+
+  const std::vector<std::string> touched = units_touched_by(patch);
+  std::vector<std::optional<FileBuild>> built(touched.size());
+  in_parallel(touched.size(), usable_cores(),
+              [&](std::size_t index) { built[index] = build(units_.at(touched[index]), texts); });
+  Builds builds;
+  std::set<std::string> unchecked;
+  for (std::size_t index = 0; index < touched.size(); ++index) {
+    const std::string& unit = touched[index];
+    if (built[index]) {
+      builds[unit] = *std::move(built[index]);
+    } else if (unchecked_units_.contains(unit)) {
+      // The first edit to such a unit is the one that was confirmed. Nothing vouches for a second.
+      throw CannotCombine("nvcc cannot compile " + unit + " on its own, so two edits to it cannot be checked together");
+    } else {
+      unchecked.insert(unit);
+    }
+  }
+  check(members, parsed.info(), builds);
+
+  edited_ = std::move(texts);
+  members_ = std::move(members);
+  unchecked_units_.merge(unchecked);
+  for (auto& [unit, build] : builds) builds_[unit] = std::move(build);
+} catch (const rewriter::Refused& refused) {
+  throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
+} catch (const rewriter::InputError& error) {
+  throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
+} catch (const VariantFailure& failure) {
+  throw CannotCombine("with its edit the project does not compile: " + headline(failure.what()));
+}
+
+rewriter::Kernel Combination::parse(const ProfiledKernel& kernel) const {
+  rewriter::SourceOptions source = ready_to_parse(parse_options(plan_.words_for(kernel)).source, arch_);
+  source.overlay = edited_;
+  return rewriter::Kernel::parse(source, kernel.name);
+}
+
+rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant) const {
+  const auto text_now = [&](const fs::path& file) {
+    if (!originals_.contains(file))
+      throw CannotCombine(file.string() + " is not a part of any unit that can be parsed");
+    return edited_.contains(file) ? edited_.at(file) : originals_.at(file);
+  };
+  std::vector<FileChange> files;
+  const fs::path own = fs::weakly_canonical(fs::absolute(parsed.info().place.file));
+  for (const fs::path& file : parsed.files()) {
+    std::string now = text_now(file);
+    files.insert(file == own ? files.begin() : files.end(), {file, originals_.at(file), std::move(now)});
+  }
+  rewriter::Patch patch =
+      parsed.patch(moved_recipe(rewriter::parse_recipe(variant.recipe), files),
+                   variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace);
+  if (!patch.launcher_to_call.empty())
+    throw CannotCombine("it needs a second kernel, but has no launch to send to one");
+  for (const FileChange& change : patch.files)
+    if (change.before != text_now(change.path))
+      throw CannotCombine(change.path.string() + " was edited during the merge");
+  return patch;
+}
+
+std::vector<std::string> Combination::units_touched_by(const rewriter::Patch& patch) const {
+  std::vector<std::string> touched;
+  for (const auto& [name, unit] : units_) {
+    if (std::ranges::find_first_of(patch.files, unit.files, {}, &FileChange::path) != patch.files.end())
+      touched.push_back(name);
+  }
+  return touched;
+}
+
+std::optional<FileBuild> Combination::build(UnitState& unit, const Texts& texts) const {
+  if (!unit.nvcc) {
+    unit.nvcc.emplace(workspace_, unit.flags.source, unit.flags.extra, cache_);
+    try {
+      unit.original = unit.nvcc->build_original();
+    } catch (const rewriter::InputError&) {
+      return std::nullopt;
+    }
+  }
+  if (!unit.original) return std::nullopt;
+  std::vector<FileChange> changes;
+  for (const fs::path& file : unit.files)
+    changes.push_back({file, originals_.at(file), texts.contains(file) ? texts.at(file) : originals_.at(file)});
+  return unit.nvcc->build_patched(unit.files, changes, Contraction::kFused);
+}
+
+void Combination::check(const std::vector<Member>& members, const rewriter::KernelInfo& info,
+                        const Builds& builds) const {
+  for (const Member& member : members) {
+    const auto build = builds.find(member.kernel->unit);
+    if (build == builds.end()) continue;
+    if (code_in(build->second, member.kernel->signature, member.tuned_kernel) == member.machine_code) continue;
+    throw CannotCombine(&member == &members.back()
+                            ? "in the combined source it compiles to other machine code than it did alone"
+                            : "its edit would change the machine code of " + member.kernel->name);
+  }
+  // Its task saw only the instantiations in its own unit.
+  for (const auto& [unit, build] : builds) {
+    if (const auto hazard = in_place_hazard(units_.at(unit).original->kernels, build.kernels, info))
+      throw CannotCombine(fmt::format("in {}, {}", unit, *hazard));
+  }
+}
+
+std::vector<FileChange> Combination::changes() const {
+  std::vector<FileChange> files;
+  for (const auto& [file, text] : edited_) files.push_back({file, originals_.at(file), text});
+  return files;
+}
+
+std::vector<FileChange> Combination::changes_and_sources() const {
+  std::vector<FileChange> files = changes();
+  std::set<fs::path> relied_on;
+  for (const auto& [name, unit] : units_)
+    if (unit.nvcc) relied_on.insert(unit.files.begin(), unit.files.end());
+  for (const fs::path& file : relied_on) files.push_back({file, originals_.at(file), originals_.at(file)});
+  return files;
+}
+
+bool Combination::alters(const ProfiledKernel& kernel) const {
+  const auto build = builds_.find(kernel.unit);
+  return build != builds_.end() &&
+         code_in(build->second, kernel.signature) != code_in(*units_.at(kernel.unit).original, kernel.signature);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,80 @@
+// Many kernels' winners as one change to the source.
+//
+// Each was confirmed alone, against the source as it was, and their diffs need not fit together: two may add one
+// helper, edit one template, or move each other's lines and launch sites. So diffs are not merged. Each recipe is
+// applied to the text that the ones before it left, parsed anew, and nvcc builds every unit that sees an edited file.
+// The step is kept only if this kernel, and each one before it, then has the very machine code that was verified and
+// timed.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "tuner/measure/nvcc.h"
+#include "tuner/project/task.h"
+
+namespace autotune::tuner {
+
+// The message says why, as the end of a sentence.
+class CannotCombine : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Combination {
+ public:
+  Combination(Workspace& workspace, Cache cache, const Plan& plan, std::string arch);
+
+  // Throws CannotCombine, and then changes nothing.
+  void add(const ProfiledKernel& kernel, const TunedVariant& variant);
+
+  std::vector<rewriter::FileChange> changes() const;
+
+  // The same, and all the files that they rely on, as changes that change nothing.
+  std::vector<rewriter::FileChange> changes_and_sources() const;
+
+  // Whether it has other machine code than before, as another instantiation of an edited template does.
+  bool alters(const ProfiledKernel& kernel) const;
+
+ private:
+  using Texts = std::map<std::filesystem::path, std::string>;
+  using Builds = std::map<std::string, FileBuild>;  // by unit
+
+  struct UnitState {
+    BuildFlags flags;
+    std::vector<std::filesystem::path> files;
+    std::optional<Nvcc> nvcc;           // once a patch has touched it
+    std::optional<FileBuild> original;  // nothing if nvcc cannot compile it on its own
+  };
+
+  struct Member {
+    const ProfiledKernel* kernel;
+    std::string tuned_kernel;
+    std::string machine_code;
+  };
+
+  rewriter::Kernel parse(const ProfiledKernel& kernel) const;
+  rewriter::Patch patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant) const;
+  std::vector<std::string> units_touched_by(const rewriter::Patch& patch) const;
+  std::optional<FileBuild> build(UnitState& unit, const Texts& texts) const;
+  void check(const std::vector<Member>& members, const rewriter::KernelInfo& info, const Builds& builds) const;
+
+  Workspace& workspace_;
+  Cache cache_;
+  const Plan& plan_;
+  std::string arch_;
+  std::map<std::string, UnitState> units_;
+  Texts originals_;  // of every unit's files
+
+  Texts edited_;
+  Builds builds_;
+  std::set<std::string> unchecked_units_;  // that are edited, and cannot be built
+  std::vector<Member> members_;
+};
+
+}  // namespace autotune::tuner

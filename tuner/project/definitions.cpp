@@ -1,0 +1,33 @@
+#include "tuner/project/definitions.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace autotune::tuner {
+
+std::string KernelDefinition::place() const { return fmt::format("{}:{}", info->place.file, info->place.line); }
+
+std::vector<KernelDefinition> definitions_in(const std::vector<Unit>& units) {
+  std::vector<KernelDefinition> definitions;
+  std::map<std::tuple<std::string, rewriter::Place, std::set<std::string>>, std::size_t> positions;
+  std::set<std::size_t> used;
+  for (const Unit& unit : units) {
+    if (!unit.inventory) continue;
+    const std::set<std::string> macros(unit.flags.source.defines.begin(), unit.flags.source.defines.end());
+    for (const auto& [info, is_used] : unit.inventory->kernels) {
+      const auto [known, is_new] = positions.try_emplace({info.signature, info.place, macros}, definitions.size());
+      KernelDefinition& definition = is_new ? definitions.emplace_back(&info) : definitions[known->second];
+      definition.units.push_back(&unit);
+      // A unit that launches it has a site to redirect.
+      if (!is_used || !used.insert(known->second).second) continue;
+      definition.info = &info;
+      std::swap(definition.units.front(), definition.units.back());
+    }
+  }
+  return definitions;
+}
+
+}  // namespace autotune::tuner

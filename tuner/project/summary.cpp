@@ -1,0 +1,114 @@
+#include "tuner/project/summary.h"
+
+#include <algorithm>
+
+#include "tuner/report/output_files.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+using State = TaskResult::State;
+
+constexpr int kFormat = 1;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const KernelSummary& row, const Profile& profile, const fs::path& out) {
+  const ProfiledKernel& kernel = *row.kernel;
+  const auto if_timed = [&](const Json& value) { return profile.gpu ? value : Json(); };
+  return {{"name", kernel.name},
+          {"signature", kernel.signature},
+          {"file", unless_empty(kernel.unit)},
+          {"launches", if_timed(kernel.launches)},
+          {"microseconds", if_timed(kernel.microseconds)},
+          {"share", if_timed(profile.percent_of(kernel) / 100)},
+          {"status", row.status()},
+          {"reason", unless_empty(row.reason())},
+          {"recipe", row.variant ? Json(row.variant->recipe) : Json()},
+          {"diff", row.variant ? Json(row.variant->is_guarded ? "guarded" : "in-place") : Json()},
+          {"speedup", row.variant ? or_null(row.variant->speedup) : Json()},
+          {"task", row.task > 0 ? Json(row.task) : Json()},
+          {"folder", row.result.folder.empty() ? Json() : Json(row.result.folder.lexically_relative(out).string())}};
+}
+
+}  // namespace
+
+std::string KernelSummary::status() const {
+  if (task == 0) return kernel->passed_over;
+  if (edited) return "stale";
+  switch (result.state) {
+    case State::kMissing: return "missing";
+    case State::kFailed: return "failed";
+    case State::kRefused: return "refused";
+    case State::kFinished: break;
+  }
+  if (variant) return variant->speedup ? "faster" : "unmeasured";
+  return result.variants.empty() ? "unchanged" : "left-out";
+}
+
+std::string KernelSummary::reason() const {
+  if (task == 0) return kernel->reason;
+  if (edited) return *edited + " has been edited since the run began";
+  if (result.state == State::kMissing) return fmt::format("task {} has not finished", task);
+  if (left_out.empty()) return result.reason;
+  return fmt::format("{} is left out, because {}", result.variants.front().recipe, left_out);
+}
+
+bool KernelSummary::needs_another_attempt() const {
+  return task > 0 && !edited && (result.state == State::kMissing || result.state == State::kFailed);
+}
+
+bool Summary::is_complete() const {
+  return std::ranges::none_of(kernels,
+                              [](const KernelSummary& row) { return row.edited || row.needs_another_attempt(); });
+}
+
+std::size_t Summary::kernels_in_diff() const {
+  return std::ranges::count_if(kernels, [](const KernelSummary& row) { return row.variant.has_value(); });
+}
+
+std::optional<double> Summary::projected_microseconds() const {
+  if (!plan->needs_gpu || plan->profile.microseconds() <= 0) return std::nullopt;
+  double total = 0;
+  for (const KernelSummary& row : kernels)
+    total += row.kernel->microseconds / (row.variant ? row.variant->speedup.value_or(1) : 1);
+  return total;
+}
+
+std::optional<double> Summary::projected_speedup() const {
+  const std::optional<double> after = projected_microseconds();
+  return after ? std::optional(plan->profile.microseconds() / *after) : std::nullopt;
+}
+
+const char* Summary::diff_file() const { return plan->needs_gpu ? kBestDiff : kUnmeasuredDiff; }
+
+void write_summary(const Summary& summary, const fs::path& out, const fs::path& drafts) {
+  const Profile& profile = summary.plan->profile;
+  Json kernels = Json::array();
+  for (const KernelSummary& row : summary.kernels) kernels.push_back(json_of(row, profile, out));
+  const bool has_diff = summary.kernels_in_diff() > 0;
+  const Json record{{"format", kFormat},
+                    {"outcome", !summary.plan->needs_gpu ? "unmeasured"
+                                : has_diff               ? "faster"
+                                                         : "unchanged"},
+                    {"complete", summary.is_complete()},
+                    {"gpu", or_null(profile.gpu)},
+                    {"microseconds", profile.gpu ? Json(profile.microseconds()) : Json()},
+                    {"projected_microseconds", or_null(summary.projected_microseconds())},
+                    {"projected_speedup", or_null(summary.projected_speedup())},
+                    {"diff_base", unless_empty(summary.diff.base)},
+                    {"kernels", kernels},
+                    {"notes", summary.notes}};
+  write_file(drafts / kBestDiff, "");
+  write_file(drafts / summary.diff_file(), summary.diff.text);
+  write_file(drafts / kProjectReport, record.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+}  // namespace autotune::tuner

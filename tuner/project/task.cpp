@@ -1,0 +1,151 @@
+#include "tuner/project/task.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <limits>
+
+#include "tuner/cli/launch_choice.h"
+#include "tuner/report/console.h"
+#include "tuner/report/output_files.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using rewriter::InputError;
+using State = TaskResult::State;
+
+constexpr const char* kEndingFile = "task.json";
+constexpr const char* kLog = "log.txt";
+
+struct Ending {
+  static constexpr int kFormat = 1;
+
+  std::string plan;
+  int status = 0;  // as a shell gives it
+  std::string reason;
+
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Ending, plan, status, reason)
+};
+
+fs::path finished_folder(const fs::path& out, const ProfiledKernel& kernel) {
+  return out / kProjectTasks / kernel.folder;
+}
+fs::path failed_folder(const fs::path& out, const ProfiledKernel& kernel) {
+  return finished_folder(out, kernel) += ".failed";
+}
+
+void read_report(const json& report, TaskResult& result) {
+  result.arch = report.at("arch");
+  for (const char* key : {"best", "best_in_place"}) {
+    const json& best = report.at(key);
+    if (best.is_null()) continue;
+    result.variants.push_back({best.at("recipe"), best.at("diff") == "guarded", best.at("machine_code")});
+    if (best.contains("speedup")) result.variants.back().speedup = best["speedup"].at("median").get<double>();
+  }
+  if (!result.variants.empty()) return;
+  result.reason = report.at("gpu").is_null()      ? "the static model has no variant to suggest"
+                  : report.at("variants").empty() ? "its results differ from run to run, so no variant can be verified"
+                                                  : "no variant was clearly faster";
+}
+
+// A result that is damaged, or is another plan's, is missing.
+TaskResult read_folder(const fs::path& folder, const Plan& plan) try {
+  constexpr int kBadInput = 2;
+  const auto ending = load_stored<Ending>(folder / kEndingFile);
+  if (ending.plan != plan.id) return {};
+  TaskResult result{ending.status == 0           ? State::kFinished
+                    : ending.status == kBadInput ? State::kRefused
+                                                 : State::kFailed,
+                    ending.reason, folder};
+  if (result.state == State::kFinished) read_report(json::parse(read_file(folder / kReport)), result);
+  return result;
+} catch (const std::exception&) {
+  return {};
+}
+
+std::string reason_in(const std::string& log, const Exit& exit) {
+  const std::string prefix = "\ncuda-autotune: ";
+  const std::size_t at = ('\n' + log).rfind(prefix);
+  return at == std::string::npos || exit.signal != 0 ? "the run " + exit.describe()
+                                                     : headline(log.substr(at + prefix.size() - 1));
+}
+
+}  // namespace
+
+TaskResult read_result(const fs::path& out, const Plan& plan, const ProfiledKernel& kernel) {
+  TaskResult result = read_folder(finished_folder(out, kernel), plan);
+  return result.state == State::kMissing ? read_folder(failed_folder(out, kernel), plan) : result;
+}
+
+Attempt::Attempt(const fs::path& out, const Plan& plan, const ProfiledKernel& kernel)
+    : out_(out), plan_(plan), kernel_(kernel), folder_(finished_folder(out, kernel) += ".attempt-" + unique_name()) {
+  fs::create_directory(folder_);
+}
+
+Exit Attempt::run(Workspace& workspace) const {
+  std::vector<std::string> words = plan_.words_for(kernel_);
+  words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
+  words.push_back("--out=" + folder_.string());
+  if (!plan_.captures.empty())
+    words.push_back("--launch=" + fs::weakly_canonical(out_ / plan_.captures / kernel_.folder / kLaunchFile).string());
+  // Each of its stages has a time limit of its own.
+  return *workspace.start({.words = words, .output = folder_ / kLog})
+              ->wait(Seconds(std::numeric_limits<double>::max()));
+}
+
+TaskResult Attempt::publish(const Exit& exit) const {
+  if (load_plan(out_).id != plan_.id)
+    throw InputError("a new run with --all has replaced this task in " + out_.string());
+  Ending ending{plan_.id, exit.signal != 0 ? 128 + exit.signal : exit.code};
+  if (!exit.succeeded()) {
+    ending.reason = reason_in(read_file(folder_ / kLog), exit);
+  } else if (plan_.needs_gpu && json::parse(read_file(folder_ / kReport)).at("gpu").is_null()) {
+    ending = {plan_.id, 1, "it found no GPU"};
+  }
+  if (const auto edited = first_edited(plan_.profile.sources.at(kernel_.unit)))
+    ending = {plan_.id, 1, *edited + " was edited while it ran"};
+  store(ending, folder_ / kEndingFile);
+
+  // No folder can be renamed onto one that has files, so the first to finish wins.
+  const fs::path place = ending.status == 0 ? finished_folder(out_, kernel_) : failed_folder(out_, kernel_);
+  std::error_code error;
+  fs::rename(folder_, place, error);
+  if (error && read_folder(finished_folder(out_, kernel_), plan_).state != State::kFinished) {
+    // What is there is a failure or is damaged. It goes in one step too, since another attempt may do the same.
+    const fs::path old = fs::path(folder_) += ".old";
+    fs::rename(place, old, error);
+    fs::remove_all(old, error);
+    fs::rename(folder_, place, error);
+  }
+  TaskResult result = read_result(out_, plan_, kernel_);
+  if (result.state == State::kMissing) throw std::runtime_error("cannot keep the task's result in " + place.string());
+  if (result.state == State::kFinished) fs::remove_all(failed_folder(out_, kernel_), error);
+  return result;
+}
+
+void Attempt::discard() const {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+RunningTask::RunningTask(const fs::path& out) : lock_(open((out / kProjectTasks).c_str(), O_RDONLY | O_CLOEXEC)) {
+  flock(lock_, LOCK_SH);
+}
+
+RunningTask::~RunningTask() { close(lock_); }
+
+void RunningTask::require_none(const fs::path& out) {
+  const int folder = open((out / kProjectTasks).c_str(), O_RDONLY | O_CLOEXEC);
+  const bool is_busy = flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(folder);
+  if (is_busy) {
+    throw InputError(
+        fmt::format("a task is still running in {}. Wait for it, or give this run another --out.", out.string()));
+  }
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,59 @@
+#include "tuner/project/units.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "tuner/cache/digest.h"
+#include "tuner/report/console.h"
+#include "tuner/system/files.h"
+#include "tuner/system/parallel.h"
+
+namespace autotune::tuner {
+
+namespace fs = std::filesystem;
+
+FileDigests Unit::digests() const {
+  FileDigests files;
+  for (const auto& [path, text] : inventory->texts) files[path] = digest(text);
+  return files;
+}
+
+std::vector<Unit> cuda_units(const Options& options, const std::string& arch) {
+  std::vector<Unit> units;
+  std::set<fs::path> seen;
+  for (BuildUnit& unit : list_units(options.project.build)) {
+    if (!unit.is_cuda || !seen.insert(unit.flags.source.file).second) continue;
+    add_typed_flags(unit.flags, options.typed);
+    unit.flags.source = ready_to_parse(unit.flags.source, arch);
+    units.push_back({std::move(unit.flags)});
+  }
+  if (units.empty())
+    throw rewriter::InputError(fmt::format("the build in {} compiles no CUDA file", options.project.build.string()));
+  return units;
+}
+
+std::vector<std::string> parse_units(std::vector<Unit>& units) {
+  constexpr std::size_t kMostParses = 8;  // each holds a few hundred megabytes
+  std::vector<std::string> notes(units.size());
+  in_parallel(units.size(), std::min(usable_cores(), kMostParses), [&](std::size_t index) {
+    Unit& unit = units[index];
+    try {
+      unit.inventory = rewriter::take_inventory(unit.flags.source);
+    } catch (const rewriter::InputError& error) {
+      notes[index] = fmt::format("{} cannot be parsed, so its kernels count as having no source: {}", unit.file(),
+                                 headline(error.what()));
+    }
+  });
+  std::erase(notes, "");
+  return notes;
+}
+
+std::optional<std::string> first_edited(const FileDigests& files) {
+  for (const auto& [path, known] : files)
+    if (!fs::is_regular_file(path) || digest(read_file(path)) != known) return path;
+  return std::nullopt;
+}
+
+}  // namespace autotune::tuner
