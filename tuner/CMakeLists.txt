@@ -75,8 +75,10 @@ add_library(autotune_tuner STATIC
   ${explain_and_report}
   ${whole_projects}
   cache/stored_search.cpp
+  cli/build_flags.cpp
   cli/cache_scopes.cpp
   cli/compile_commands.cpp
+  cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp
   cli/interruption.cpp

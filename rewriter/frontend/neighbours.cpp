@@ -22,8 +22,8 @@ std::vector<Directive> directives_of(const Unit& unit, const SourceFile& file) {
 
 }  // namespace
 
-std::vector<Branch> find_branches(const Unit& unit, const SourceFile& file) {
-  std::vector<Branch> branches;
+std::vector<IfBranch> find_branches(const Unit& unit, const SourceFile& file) {
+  std::vector<IfBranch> branches;
   std::vector<std::size_t> open;
   for (const auto& [hash, words] : directives_of(unit, file)) {
     const bool continues = words[0].starts_with("el");

@@ -9,7 +9,7 @@
 namespace autotune::rewriter {
 
 // The file need not be one of the unit's.
-std::vector<Branch> find_branches(const Unit& unit, const SourceFile& file);
+std::vector<IfBranch> find_branches(const Unit& unit, const SourceFile& file);
 
 // In the file that defines the kernel.
 std::vector<Neighbour> find_neighbours(const Unit& unit, const clang::FunctionDecl& kernel, const SourceFile& file);

@@ -33,7 +33,7 @@ struct Linkage {
 };
 
 // From one #if, #elif or #else to the next directive of its group.
-struct Branch {
+struct IfBranch {
   Span text;
   bool is_for_cuda = false;  // no host compiler takes it
 };
@@ -47,7 +47,7 @@ struct Neighbour {
 
 struct Surroundings {
   // Of the kernel's file.
-  std::vector<Branch> branches;
+  std::vector<IfBranch> branches;
   std::vector<Neighbour> neighbours;
 
   std::optional<Linkage> linkage;  // none if the host function is static

@@ -151,7 +151,9 @@ class Surveyor {
       const auto reads_it = [&](const Witness& witness) {
         return !witness.is_cuda() && witness.includes(each.end.file->path);
       };
-      const auto hides_it = [&](const Branch& branch) { return branch.is_for_cuda && branch.text.contains(each.end); };
+      const auto hides_it = [&](const IfBranch& branch) {
+        return branch.is_for_cuda && branch.text.contains(each.end);
+      };
       each.is_read_by_host_compiler = std::ranges::any_of(witnesses_, reads_it) &&
                                       std::ranges::none_of(find_branches(unit_, *each.end.file), hides_it);
       result_->linkage->redeclarations.push_back(std::move(each));

@@ -11,7 +11,7 @@ namespace {
 
 // Whether every build that compiles `user` also compiles `place`.
 bool is_compiled_with(const ParsedKernel& kernel, const Span& place, const Span& user) {
-  return std::ranges::all_of(kernel.surroundings->branches, [&](const Branch& branch) {
+  return std::ranges::all_of(kernel.surroundings->branches, [&](const IfBranch& branch) {
     return !branch.text.contains(place) || branch.text.contains(user);
   });
 }

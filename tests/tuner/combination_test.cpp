@@ -4,6 +4,7 @@
 
 #include "tests/tuner/project_files.h"
 #include "tuner/cache/digest.h"
+#include "tuner/cli/source_files.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/moved_recipe.h"
 #include "tuner/project/profiling.h"
@@ -25,7 +26,7 @@ class Combining : public ::testing::Test {
     }
     testing::write_build(folder, names);
     const Options options = parse_options({"--all", "-p", folder.path() / "build"});
-    std::vector<Unit> units = cuda_units(options, "sm_90");
+    std::vector<CudaUnit> units = cuda_units(options, "sm_90");
     ASSERT_THAT(parse_units(units), ::testing::IsEmpty());
     plan = make_plan(options, profile_source(units), false, "");
     combination.emplace(workspace, Cache(), plan, "sm_90");
@@ -86,6 +87,22 @@ TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
   add("A", "merge(block.x,2) vectorize(col@4,4)", kGuarded);
   add("B", "merge(block.x,2) vectorize(col@10,4)", kGuarded);
   EXPECT_THAT(text(), HasSubstr("{ A_launch(4, 32, 0, 0, p, p, 8); B_launch(4, 32, 0, 0, p, p, 8); }"));
+}
+
+TEST_F(Combining, TwoKernelsThatAnotherUnitLaunchesThroughOneHeader) {
+  const std::string include = "#include \"sums.cuh\"\n";
+  build({{"sums.cuh", "__global__ void A(float*, const float*, int);\n__global__ void B(float*, const float*, int);\n"},
+         {"a.cu", include + row_sum("A")},
+         {"b.cu", include + row_sum("B")},
+         {"main.cu", include + "int main() { A<<<4, 32>>>(0, 0, 8); B<<<4, 32>>>(0, 0, 8); }\n"}});
+  add("A", "merge(block.x,2)", kGuarded);
+  add("B", "merge(block.x,4)", kGuarded);
+
+  for (const rewriter::FileChange& change : combination->changes()) write_file(change.path, change.after);
+  EXPECT_THAT(read_file(folder.path() / "main.cu"),
+              HasSubstr("{ A_launch(4, 32, 0, 0, 0, 0, 8); B_launch(4, 32, 0, 0, 0, 0, 8); }"));
+  const testing::ProcessResult link = testing::run_program({"nvcc", "a.cu", "b.cu", "main.cu"}, {folder.path()});
+  EXPECT_EQ(link.status, 0) << link.errors;
 }
 
 TEST_F(Combining, InstantiationsShareAnEditOrTheLaterIsLeftOut) {

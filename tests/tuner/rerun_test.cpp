@@ -32,6 +32,10 @@ TEST_F(Rerun, AnUnchangedRunBuildsAndMeasuresNothing) {
   const json first = tool.report();
   const std::string diff = tool.read("out/best.diff");
   const std::string header = tool.read("out/variants.cuh");
+  double in_stages = 0;
+  for (const char* stage : {"build", "launch", "search", "confirm", "explain", "ship"})
+    in_stages += first.at("stage_seconds").at(stage).get<double>();
+  EXPECT_NEAR(in_stages, first["seconds"].get<double>(), 1e-6);
 
   EXPECT_THAT(tune({"--only", "pad"}).output, HasSubstr("From the cache: the search"));
   EXPECT_EQ(requests(json::object()), 0);

@@ -1,28 +1,15 @@
-// A file's flags from a compile_commands.json that was written for nvcc.
+// Files' flags from a compile_commands.json that was written for nvcc.
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <vector>
 
-#include "rewriter/source_options.h"
-#include "tuner/measure/flags.h"
+#include "tuner/cli/build_flags.h"
 
 namespace autotune::tuner {
 
-struct BuildFlags {
-  rewriter::SourceOptions source;
-  ExtraFlags extra;
-  std::vector<std::string> ignored;  // that could change the device code
-
-  // NAME or NAME=VALUE, in place of an earlier definition.
-  void define(const std::string& definition);
-  void undefine(const std::string& name);
-};
-
-// `database` is the JSON file or its folder. The architecture is not taken, since the GPU decides it. The
-// flags hold the whole project. Throws
-// rewriter::InputError.
+// `database` is the JSON file or its folder. The architecture is not taken, since the GPU decides it. The flags hold
+// the whole project. Throws rewriter::InputError.
 BuildFlags read_compile_commands(const std::filesystem::path& database, const std::filesystem::path& file);
 
 struct BuildUnit {

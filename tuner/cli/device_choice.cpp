@@ -59,4 +59,24 @@ void use_only_device(unsigned index) {
   setenv(kVisibleDevices, chosen.c_str(), 1);
 }
 
+void prepare_for_gpu(Workspace& workspace) {
+  // The driver would write under ~/.nv, here and in every child.
+  setenv("CUDA_CACHE_PATH", workspace.fresh_path("driver-cache").c_str(), 1);
+  // A program that has adopted the embedded runtime must launch the original, which is what gets captured.
+  setenv("CUDA_AUTOTUNE_SELECT", "off", 1);
+}
+
+FoundGpu find_gpu(const Options& options) try {
+  return {runtime::Device::first()};
+} catch (const runtime::Error& error) {
+  if (options.fail_if_faster) throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));
+  return {.why_none = error.what()};
+}
+
+void require_arch(const runtime::Device& device, const std::string& arch) {
+  if (arch.substr(0, arch.find_last_not_of("af") + 1) == device.arch) return;
+  throw rewriter::InputError(
+      fmt::format("the GPU is {}, so code for {} can only be compiled: add --no-gpu", device.arch, arch));
+}
+
 }  // namespace autotune::tuner

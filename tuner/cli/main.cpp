@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "tuner/cli/device_choice.h"
+#include "tuner/cli/exit_status.h"
 #include "tuner/cli/options.h"
 #include "tuner/cli/tune.h"
 #include "tuner/cli/versions.h"
@@ -27,8 +28,8 @@ int main(int argc, char** argv) try {
   return 0;
 } catch (const autotune::rewriter::InputError& error) {
   std::cerr << "cuda-autotune: " << error.what() << '\n';
-  return 2;
+  return autotune::tuner::kBadInput;
 } catch (const std::exception& error) {
   std::cerr << "cuda-autotune: " << error.what() << '\n';
-  return 1;
+  return autotune::tuner::kFailure;
 }

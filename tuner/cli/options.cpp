@@ -8,10 +8,7 @@
 #include <regex>
 #include <sstream>
 
-#include "rewriter/variants_header.h"
-#include "runtime/toolkit.h"
 #include "tuner/cli/compile_commands.h"
-#include "tuner/system/files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -296,16 +293,6 @@ void add_typed_flags(BuildFlags& flags, const TypedOptions& typed) {
   for (const std::string& define : values("-D")) flags.define(define);
   for (const std::string& standard : values("std")) source.standard = standard;
   if (typed.contains("use_fast_math")) source.use_fast_math = true;
-}
-
-rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch) {
-  source.arch = arch;
-  source.cuda_root = runtime::Toolkit::find().root;
-  source.clang_resources = private_folder() / "clang";
-  // The file may include a variants.cuh.
-  source.include_dirs.push_back(private_folder() / "include");
-  source.defines.emplace_back(rewriter::kTuningMacro);
-  return source;
 }
 
 std::string folder_name(const std::string& entry) {

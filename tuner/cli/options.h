@@ -59,9 +59,6 @@ std::string usage();
 // The command line's own flags go on top of the build's.
 void add_typed_flags(BuildFlags& flags, const TypedOptions& typed);
 
-// With the toolkit's and the tool's own folders.
-rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch);
-
 // `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
 std::string folder_name(const std::string& entry);
 

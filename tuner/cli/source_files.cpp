@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "rewriter/limits.h"
+#include "rewriter/variants_header.h"
+#include "runtime/toolkit.h"
+#include "tuner/cli/exit_status.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -32,10 +35,37 @@ void require_source_file(const fs::path& file) try {
   throw InputError(fmt::format("cannot read {}: {}", file.string(), error.code().message()));
 }
 
+rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch) {
+  source.arch = arch;
+  source.cuda_root = runtime::Toolkit::find().root;
+  source.clang_resources = private_folder() / "clang";
+  // The file may include a variants.cuh.
+  source.include_dirs.push_back(private_folder() / "include");
+  source.defines.emplace_back(rewriter::kTuningMacro);
+  return source;
+}
+
 StackGuard guard_parse(const fs::path& file) {
   return {fmt::format("cuda-autotune: {} is nested too deeply to be parsed. The limit is {} levels.\n", file.string(),
                       rewriter::kMostNesting),
-          2};
+          kBadInput};
+}
+
+rewriter::Kernel parse_while_building(const rewriter::SourceOptions& source, const std::string& entry,
+                                      std::future<FileBuild>& build, const Descendants& descendants) try {
+  const StackGuard guard = guard_parse(source.file);
+  return rewriter::Kernel::parse(source, entry);
+} catch (const rewriter::OverLimit&) {
+  descendants.end(Seconds(1));  // nvcc may take minutes over such a file
+  throw;
+} catch (const InputError& error) {
+  // nvcc's message is the one that the user knows, but it may be about host code that does not matter here.
+  try {
+    build.get();
+  } catch (const InputError& rejection) {
+    throw InputError(fmt::format("{}\n\n{}", rejection.what(), error.what()));
+  }
+  throw;
 }
 
 std::vector<rewriter::FileChange> snapshot_of(const rewriter::Kernel& kernel, const fs::path& generated) {

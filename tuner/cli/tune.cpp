@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <future>
 #include <utility>
 
-#include "rewriter/limits.h"
-#include "runtime/device.h"
-#include "runtime/error.h"
 #include "tuner/cache/stored_search.h"
 #include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/decision.h"
+#include "tuner/cli/device_choice.h"
 #include "tuner/cli/diagnosis.h"
+#include "tuner/cli/exit_status.h"
 #include "tuner/cli/interruption.h"
 #include "tuner/cli/launch_choice.h"
 #include "tuner/cli/output_folder.h"
@@ -39,15 +38,8 @@ using rewriter::InputError;
 constexpr Seconds kPatienceForShares{2};
 
 rewriter::SourceOptions source_for(const Options& options) {
-  rewriter::SourceOptions source = options.source;
-  require_source_file(source.file);
-  source.arch = options.arch.value_or(source.arch);
-  source.cuda_root = runtime::Toolkit::find().root;
-  source.clang_resources = private_folder() / "clang";
-  // The file may include a variants.cuh.
-  source.include_dirs.push_back(private_folder() / "include");
-  source.defines.emplace_back(rewriter::kTuningMacro);
-  return source;
+  require_source_file(options.source.file);
+  return ready_to_parse(options.source, options.arch.value_or(options.source.arch));
 }
 
 // One run of the tool. Each step fills in members that the later ones read.
@@ -59,7 +51,7 @@ class Run {
   void from_source_to_diff() {
     source_ = source_for(options_);
     cache_ = measurements_ = open_cache(options_, runtime::Toolkit{source_.cuda_root});
-    if (!options_.no_gpu) find_gpu();
+    if (!options_.no_gpu) take_gpu();
     parse_and_build();
     end_stage("build");
     choose_launch();
@@ -89,7 +81,6 @@ class Run {
   }
 
   int exit_status() {
-    constexpr int kCouldBeFaster = 3;
     const Finalist* winner = report_.winner();
     if (!options_.fail_if_faster || winner == nullptr) return 0;
     const double percent = 100 * (winner->confirmation->speedup.median - 1);
@@ -118,27 +109,17 @@ class Run {
   const rewriter::KernelInfo& info() const { return kernel_->info(); }
   Gpu* gpu() { return gpu_ ? &*gpu_ : nullptr; }
 
-  void find_gpu() {
-    // The driver would write under ~/.nv, here and in every child. No other thread is running yet.
-    setenv("CUDA_CACHE_PATH", workspace_.fresh_path("driver-cache").c_str(), 1);
-    // A program that has adopted the embedded runtime must launch the original, which is what gets captured.
-    setenv("CUDA_AUTOTUNE_SELECT", "off", 1);
-    runtime::Device device;
-    try {
-      device = runtime::Device::first();
-    } catch (const runtime::Error& error) {
-      // A project's check must not pass because nothing was timed.
-      if (options_.fail_if_faster)
-        throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));
-      note(fmt::format("No GPU ({}). {}", error.what(),
+  void take_gpu() {
+    prepare_for_gpu(workspace_);
+    const FoundGpu found = find_gpu(options_);
+    if (!found.device) {
+      note(fmt::format("No GPU ({}). {}", found.why_none,
                        options_.explain ? "Nothing is run." : "Variants are compiled, but not run or timed."));
       return;
     }
+    const runtime::Device& device = *found.device;
     source_.arch = options_.arch.value_or(device.arch);
-    if (source_.arch.substr(0, source_.arch.find_last_not_of("af") + 1) != device.arch) {
-      throw InputError(
-          fmt::format("the GPU is {}, so code for {} can only be compiled: add --no-gpu", device.arch, source_.arch));
-    }
+    require_arch(device, source_.arch);
     report_.gpu = device.name;
     if (options_.sanitize) sanitizer_.emplace(workspace_, runtime::Toolkit{source_.cuda_root});
     gpu_bytes_ = device.memory_bytes();
@@ -158,21 +139,7 @@ class Run {
       program_->start_early(for_source(measurements_, options_, *nvcc_), file);
       return file;
     });
-    try {
-      const StackGuard guard = guard_parse(source_.file);
-      kernel_ = rewriter::Kernel::parse(source_, options_.entry);
-    } catch (const rewriter::OverLimit&) {
-      descendants_.end(Seconds(1));  // nvcc may take minutes over such a file
-      throw;
-    } catch (const InputError& error) {
-      // nvcc's message is the one that the user knows, but it may be about host code that does not matter here.
-      try {
-        build.get();
-      } catch (const InputError& rejection) {
-        throw InputError(fmt::format("{}\n\n{}", rejection.what(), error.what()));
-      }
-      throw;
-    }
+    kernel_ = parse_while_building(source_, options_.entry, build, descendants_);
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
     nvcc_->pin(files_);
     if (!options_.explain)
@@ -293,23 +260,9 @@ class Run {
       for (const std::string& caveat : timing_caveats(*state, variants.front().cost())) note(caveat);
       if (is_disturbed(*state)) measurements_.revoke();
     }
-    std::vector<Contender> contenders;
-    contenders.reserve(report_.finalists.size());
-    for (const Finalist& finalist : report_.finalists) {
-      const Variant& variant = *std::ranges::find(variants, finalist.recipe, &Variant::recipe);
-      contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
-    }
-    report_.chosen = choose_winner(contenders);
+    decide(report_);
     interruption_.after_finals(report_.winner());
-    if (!report_.chosen) return;
-    for (const auto& [check, path] : report_.winner()->confirmation->paths)
-      if (report_.checks[check].empty()) report_.checks[check] = doubt_about(path);
-
-    // Beside a guarded winner, the best diff that leaves the launch alone.
-    for (std::size_t index = 0; index < contenders.size(); ++index)
-      if (report_.finalists[index].guarded()) contenders[index].speedup = {};
-    if (report_.winner()->guarded()) report_.in_place = choose_winner(contenders);
-    report_.shares = shares.measure(report_.winner()->recipe, kPatienceForShares);
+    if (report_.chosen) report_.shares = shares.measure(report_.winner()->recipe, kPatienceForShares);
   }
 
   void read_counters() {

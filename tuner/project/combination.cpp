@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tuner/cache/digest.h"
+#include "tuner/cli/source_files.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/moved_recipe.h"
 #include "tuner/report/console.h"
@@ -29,8 +30,8 @@ std::string code_in(const FileBuild& build, const std::string& signature, const 
 Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, std::string arch)
     : workspace_(workspace), cache_(std::move(cache)), plan_(plan), arch_(std::move(arch)) {
   // A unit that is new or edited since the plan may include other headers now.
-  std::vector<Unit> unknown;
-  for (Unit& unit : cuda_units(parse_options(plan.words_for(*plan.tasks().front())), arch_)) {
+  std::vector<CudaUnit> unknown;
+  for (CudaUnit& unit : cuda_units(parse_options(plan.words_for(*plan.tasks().front())), arch_)) {
     const auto known = plan.profile.sources.find(unit.file());
     if (known == plan.profile.sources.end() || first_edited(known->second)) {
       unknown.push_back(std::move(unit));
@@ -41,7 +42,7 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
     for (const auto& [file, digest] : known->second) state.files.emplace_back(file);
   }
   parse_units(unknown);
-  for (const Unit& unit : unknown) {
+  for (const CudaUnit& unit : unknown) {
     if (!unit.inventory) continue;
     UnitState& state = units_[unit.file()];
     state.flags = unit.flags;

@@ -1,10 +1,10 @@
 #include "tuner/project/commands.h"
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "runtime/error.h"
 #include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/device_choice.h"
+#include "tuner/cli/exit_status.h"
 #include "tuner/cli/interruption.h"
 #include "tuner/cli/output_folder.h"
 #include "tuner/project/merge.h"
@@ -19,9 +19,6 @@ namespace fs = std::filesystem;
 using rewriter::InputError;
 using State = TaskResult::State;
 
-constexpr int kIncomplete = 1;
-constexpr int kCouldBeFaster = 3;
-
 // Checked before the output folder is touched.
 fs::path saved_captures(const fs::path& given) {
   for (const fs::path& folder : {given / kProjectCaptures, given})
@@ -35,28 +32,23 @@ class ProjectRun {
  public:
   ProjectRun(const Options& options, OutputFolder* outputs, std::ostream& out)
       : options_(options), outputs_(outputs), out_(out) {
-    // The driver would write under ~/.nv, here and in every child.
-    setenv("CUDA_CACHE_PATH", workspace_.fresh_path("driver-cache").c_str(), 1);
-    // A program that has adopted the embedded runtime must launch the originals, which are what gets captured.
-    setenv("CUDA_AUTOTUNE_SELECT", "off", 1);
+    prepare_for_gpu(workspace_);
   }
 
   Plan plan() {
     // The captures are there, so this machine only plans.
     const bool is_for_other_gpus = options_.project.slurm && options_.launch.file && !options_.no_gpu;
     std::vector<std::string> notes;
-    const std::optional<runtime::Device> gpu = options_.no_gpu || is_for_other_gpus ? std::nullopt : find_gpu(notes);
+    const std::optional<runtime::Device> gpu = options_.no_gpu || is_for_other_gpus ? std::nullopt : own_gpu(notes);
     if (gpu && options_.program.empty() && !options_.launch.file)
       throw InputError("--all ranks kernels by a run of your program: add -- PROGRAM ARGS, or --no-gpu");
 
     const std::string arch = options_.arch.value_or(gpu ? gpu->arch : options_.source.arch);
-    if (gpu && arch.substr(0, arch.find_last_not_of("af") + 1) != gpu->arch && !options_.project.slurm)
-      throw InputError(
-          fmt::format("the GPU is {}, so code for {} can only be compiled: add --no-gpu", gpu->arch, arch));
-    std::vector<Unit> units = cuda_units(options_, arch);
+    if (gpu && !options_.project.slurm) require_arch(*gpu, arch);
+    std::vector<CudaUnit> units = cuda_units(options_, arch);
     say(fmt::format("Parsing the build's CUDA files: {}", units.size()));
     std::ranges::move(parse_units(units), std::back_inserter(notes));
-    if (std::ranges::none_of(units, [](const Unit& unit) { return unit.inventory.has_value(); }))
+    if (std::ranges::none_of(units, [](const CudaUnit& unit) { return unit.inventory.has_value(); }))
       throw InputError(notes.back());
 
     fs::path captures;
@@ -117,7 +109,7 @@ class ProjectRun {
     interruption_.finish_with([] {}, "The task can be run again.");
     result = attempt(plan, kernel, "The task had ended.");
     say("  " + describe(result));
-    return result.state == State::kFailed ? kIncomplete : result.state == State::kRefused ? 2 : 0;
+    return result.state == State::kFailed ? kFailure : result.state == State::kRefused ? kBadInput : 0;
   }
 
   int merge(Summary summary) {
@@ -147,21 +139,18 @@ class ProjectRun {
     out_ << printable(line) << '\n' << std::flush;
   }
 
-  std::optional<runtime::Device> find_gpu(std::vector<std::string>& notes) try {
-    return runtime::Device::first();
-  } catch (const runtime::Error& error) {
-    // A project's check must not pass because nothing was timed.
-    if (options_.fail_if_faster)
-      throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));
+  std::optional<runtime::Device> own_gpu(std::vector<std::string>& notes) {
+    const auto [device, why_none] = find_gpu(options_);
+    if (device) return device;
     if (options_.project.slurm) {
       throw InputError(
-          fmt::format("capturing needs a GPU ({}). Run this under srun, or give --launch or --no-gpu.", error.what()));
+          fmt::format("capturing needs a GPU ({}). Run this under srun, or give --launch or --no-gpu.", why_none));
     }
-    say(notes.emplace_back(fmt::format("No GPU ({}). Variants are compiled, but not run or timed.", error.what())));
+    say(notes.emplace_back(fmt::format("No GPU ({}). Variants are compiled, but not run or timed.", why_none)));
     return std::nullopt;
   }
 
-  Profile capture(const std::vector<Unit>& units, const runtime::Device& gpu) {
+  Profile capture(const std::vector<CudaUnit>& units, const runtime::Device& gpu) {
     say("Running the program on " + gpu.name);
     const fs::path draft = outputs_->drafts() / kProjectCaptures;
     Profile profile =
@@ -249,7 +238,7 @@ class ProjectRun {
         return kCouldBeFaster;
       }
     }
-    return summary.is_complete() ? 0 : kIncomplete;
+    return summary.is_complete() ? 0 : kFailure;
   }
 
   std::string clear_up() const {

@@ -10,11 +10,11 @@ namespace autotune::tuner {
 
 std::string KernelDefinition::place() const { return fmt::format("{}:{}", info->place.file, info->place.line); }
 
-std::vector<KernelDefinition> definitions_in(const std::vector<Unit>& units) {
+std::vector<KernelDefinition> definitions_in(const std::vector<CudaUnit>& units) {
   std::vector<KernelDefinition> definitions;
   std::map<std::tuple<std::string, rewriter::Place, std::set<std::string>>, std::size_t> positions;
   std::set<std::size_t> used;
-  for (const Unit& unit : units) {
+  for (const CudaUnit& unit : units) {
     if (!unit.inventory) continue;
     const std::set<std::string> macros(unit.flags.source.defines.begin(), unit.flags.source.defines.end());
     for (const auto& [info, is_used] : unit.inventory->kernels) {

@@ -11,12 +11,12 @@ namespace autotune::tuner {
 // A kernel in a header is one kernel in all the units that compile it with the same macros.
 struct KernelDefinition {
   const rewriter::KernelInfo* info = nullptr;
-  std::vector<const Unit*> units;  // the first is the one to tune it in
+  std::vector<const CudaUnit*> units;  // the first is the one to tune it in
 
   std::string place() const;
 };
 
 // They point into `units`.
-std::vector<KernelDefinition> definitions_in(const std::vector<Unit>& units);
+std::vector<KernelDefinition> definitions_in(const std::vector<CudaUnit>& units);
 
 }  // namespace autotune::tuner

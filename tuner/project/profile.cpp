@@ -15,9 +15,9 @@ double Profile::percent_of(const ProfiledKernel& kernel) const {
   return kernel.microseconds > 0 ? 100 * kernel.microseconds / microseconds() : 0;
 }
 
-void Profile::remember_sources(const std::vector<Unit>& units) {
+void Profile::remember_sources(const std::vector<CudaUnit>& units) {
   sources.clear();
-  for (const Unit& unit : units)
+  for (const CudaUnit& unit : units)
     if (unit.inventory) sources[unit.file()] = unit.digests();
 }
 

@@ -46,7 +46,7 @@ struct Profile {
   double microseconds() const;
   double percent_of(const ProfiledKernel& kernel) const;
 
-  void remember_sources(const std::vector<Unit>& units);
+  void remember_sources(const std::vector<CudaUnit>& units);
   void pass_over_negligible(double least_percent);
   // For each kernel that is not passed over.
   void name_folders();

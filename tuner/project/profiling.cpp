@@ -38,7 +38,7 @@ std::optional<std::string> newer_than_program(const Options& options, const std:
 
 class Profiler {
  public:
-  Profiler(Workspace& workspace, const Cache& cache, const Options& options, const std::vector<Unit>& units,
+  Profiler(Workspace& workspace, const Cache& cache, const Options& options, const std::vector<CudaUnit>& units,
            const fs::path& destination)
       : workspace_(workspace),
         options_(options),
@@ -148,12 +148,12 @@ class Profiler {
 }  // namespace
 
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
-                        const std::vector<Unit>& units, const fs::path& destination) {
+                        const std::vector<CudaUnit>& units, const fs::path& destination) {
   fs::create_directories(destination);
   return Profiler(workspace, cache, options, units, destination).run();
 }
 
-Profile saved_profile(const fs::path& captures, const std::vector<Unit>& units) {
+Profile saved_profile(const fs::path& captures, const std::vector<CudaUnit>& units) {
   auto profile = load_stored<Profile>(captures / kProfileFile);
   require_plain_folders(profile, captures / kProfileFile);
   for (const auto& [unit, files] : profile.sources) {
@@ -173,7 +173,7 @@ Profile saved_profile(const fs::path& captures, const std::vector<Unit>& units) 
   return profile;
 }
 
-Profile profile_source(const std::vector<Unit>& units) {
+Profile profile_source(const std::vector<CudaUnit>& units) {
   Profile profile;
   for (const KernelDefinition& definition : definitions_in(units)) profile.kernels.push_back(from_source(definition));
   if (profile.kernels.empty()) throw rewriter::InputError("the build's files define no kernel");

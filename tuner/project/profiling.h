@@ -13,12 +13,12 @@ namespace autotune::tuner {
 // Runs the program once, and again if the first launch of a kernel that counts does not stand for its others. Leaves a
 // folder in `destination` for each kernel that is to be tuned. Throws rewriter::InputError.
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
-                        const std::vector<Unit>& units, const std::filesystem::path& destination);
+                        const std::vector<CudaUnit>& units, const std::filesystem::path& destination);
 
 // `captures` is the kProjectCaptures of an earlier run. The source may have been edited since.
-Profile saved_profile(const std::filesystem::path& captures, const std::vector<Unit>& units);
+Profile saved_profile(const std::filesystem::path& captures, const std::vector<CudaUnit>& units);
 
 // Every kernel, in the build's order.
-Profile profile_source(const std::vector<Unit>& units);
+Profile profile_source(const std::vector<CudaUnit>& units);
 
 }  // namespace autotune::tuner

@@ -19,7 +19,7 @@ struct UnitBuild {
   std::string error;
 };
 
-using Builds = std::map<const Unit*, UnitBuild>;
+using Builds = std::map<const CudaUnit*, UnitBuild>;
 
 void build_all(Workspace& workspace, const Cache& cache, Builds& builds) {
   in_parallel(builds.size(), usable_cores(), [&](std::size_t index) {
@@ -32,7 +32,7 @@ void build_all(Workspace& workspace, const Cache& cache, Builds& builds) {
   });
 }
 
-Target::Home home_in(const Unit& unit, const FileBuild* build, const std::string& signature) {
+Target::Home home_in(const CudaUnit& unit, const FileBuild* build, const std::string& signature) {
   Target::Home home{unit.flags.source.file.filename()};
   if (build == nullptr) return home;
   for (const CompiledKernel& kernel : build->kernels)
@@ -46,7 +46,7 @@ Target::Home home_in(const Unit& unit, const FileBuild* build, const std::string
 
 CaptureRequest first_launch_of(const KernelDefinition& definition, const Builds& builds, const fs::path& folder) {
   const rewriter::KernelInfo& info = *definition.info;
-  const Unit* unit = definition.units.front();
+  const CudaUnit* unit = definition.units.front();
   const UnitBuild* build = info.symbols.empty() ? nullptr : &builds.at(unit);
   std::string obstacle = info.replay_obstacle;
   if (obstacle.empty() && build != nullptr && !build->file)
@@ -77,7 +77,7 @@ std::vector<Target> targets_for(Workspace& workspace, const Cache& cache,
   // A build shows which variables the compiler kept, and what tells namesakes apart. Most kernels need neither.
   Builds builds;
   for (const KernelDefinition& definition : definitions) {
-    for (const Unit* unit : definition.units)
+    for (const CudaUnit* unit : definition.units)
       if (has_namesakes(definition) || (!definition.info->symbols.empty() && unit == definition.units.front()))
         builds.try_emplace(unit);
   }
@@ -90,9 +90,9 @@ std::vector<Target> targets_for(Workspace& workspace, const Cache& cache,
     if (!has_namesakes(definition)) continue;
     // One without a build would lose every comparison of builds.
     const bool are_all_built = std::ranges::all_of(by_signature[definition.info->signature], [&](const auto* each) {
-      return std::ranges::all_of(each->units, [&](const Unit* unit) { return builds.at(unit).file.has_value(); });
+      return std::ranges::all_of(each->units, [&](const CudaUnit* unit) { return builds.at(unit).file.has_value(); });
     });
-    for (const Unit* unit : definition.units)
+    for (const CudaUnit* unit : definition.units)
       target.homes.push_back(
           home_in(*unit, are_all_built ? &*builds.at(unit).file : nullptr, definition.info->signature));
   }

@@ -6,6 +6,7 @@
 
 #include <limits>
 
+#include "tuner/cli/exit_status.h"
 #include "tuner/cli/launch_choice.h"
 #include "tuner/report/console.h"
 #include "tuner/report/output_files.h"
@@ -54,7 +55,6 @@ void read_report(const json& report, TaskResult& result) {
 
 // A result that is damaged, or is another plan's, is missing.
 TaskResult read_folder(const fs::path& folder, const Plan& plan) try {
-  constexpr int kBadInput = 2;
   const auto ending = load_stored<Ending>(folder / kEndingFile);
   if (ending.plan != plan.id) return {};
   TaskResult result{ending.status == 0           ? State::kFinished
@@ -104,10 +104,10 @@ TaskResult Attempt::publish(const Exit& exit) const {
   if (!exit.succeeded()) {
     ending.reason = reason_in(read_file(folder_ / kLog), exit);
   } else if (plan_.needs_gpu && json::parse(read_file(folder_ / kReport)).at("gpu").is_null()) {
-    ending = {plan_.id, 1, "it found no GPU"};
+    ending = {plan_.id, kFailure, "it found no GPU"};
   }
   if (const auto edited = first_edited(plan_.profile.sources.at(kernel_.unit)))
-    ending = {plan_.id, 1, *edited + " was edited while it ran"};
+    ending = {plan_.id, kFailure, *edited + " was edited while it ran"};
   store(ending, folder_ / kEndingFile);
 
   // No folder can be renamed onto one that has files, so the first to finish wins.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tuner/cache/digest.h"
+#include "tuner/cli/source_files.h"
 #include "tuner/report/console.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
@@ -14,14 +15,14 @@ namespace autotune::tuner {
 
 namespace fs = std::filesystem;
 
-FileDigests Unit::digests() const {
+FileDigests CudaUnit::digests() const {
   FileDigests files;
   for (const auto& [path, text] : inventory->texts) files[path] = digest(text);
   return files;
 }
 
-std::vector<Unit> cuda_units(const Options& options, const std::string& arch) {
-  std::vector<Unit> units;
+std::vector<CudaUnit> cuda_units(const Options& options, const std::string& arch) {
+  std::vector<CudaUnit> units;
   std::set<fs::path> seen;
   for (BuildUnit& unit : list_units(options.project.build)) {
     if (!unit.is_cuda || !seen.insert(unit.flags.source.file).second) continue;
@@ -34,11 +35,11 @@ std::vector<Unit> cuda_units(const Options& options, const std::string& arch) {
   return units;
 }
 
-std::vector<std::string> parse_units(std::vector<Unit>& units) {
+std::vector<std::string> parse_units(std::vector<CudaUnit>& units) {
   constexpr std::size_t kMostParses = 8;  // each holds a few hundred megabytes
   std::vector<std::string> notes(units.size());
   in_parallel(units.size(), std::min(usable_cores(), kMostParses), [&](std::size_t index) {
-    Unit& unit = units[index];
+    CudaUnit& unit = units[index];
     try {
       unit.inventory = rewriter::take_inventory(unit.flags.source);
     } catch (const rewriter::InputError& error) {

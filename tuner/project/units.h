@@ -16,7 +16,7 @@ namespace autotune::tuner {
 // By absolute path, digests of a unit's file and of the user's headers that it includes.
 using FileDigests = std::map<std::string, std::string>;
 
-struct Unit {
+struct CudaUnit {
   BuildFlags flags;  // ready for Clang and nvcc
   std::optional<rewriter::Inventory> inventory;
 
@@ -26,10 +26,10 @@ struct Unit {
 
 // Each file once, with its first command and the command line's flags on top. Throws rewriter::InputError if there is
 // none.
-std::vector<Unit> cuda_units(const Options& options, const std::string& arch);
+std::vector<CudaUnit> cuda_units(const Options& options, const std::string& arch);
 
 // Parses the units side by side. Gives a note for each that cannot be parsed, and leaves it without an inventory.
-std::vector<std::string> parse_units(std::vector<Unit>& units);
+std::vector<std::string> parse_units(std::vector<CudaUnit>& units);
 
 // The first of the files that has other text now, or is gone.
 std::optional<std::string> first_edited(const FileDigests& files);
