@@ -97,6 +97,7 @@ add_library(autotune_tuner STATIC
   measure/heats.cpp
   measure/original.cpp
   measure/probes.cpp
+  search/lookahead.cpp
   search/ranking.cpp
   search/search.cpp
   search/shares.cpp

@@ -24,7 +24,7 @@ std::string add_instantiations(const Unit& unit, const std::vector<Mention>& men
   if (home.uses->functions > 1) return "the template's name is overloaded";
   for (const Mention& mention : unexplained(mentions, home.uses))
     if (mention.form == Form::kMacroArgument) return "a macro may instantiate the template by an argument";
-  std::set<Position> written;
+  std::set<FileOffset> written;
   for (const Mention& mention : mentions) {
     written.insert(mention.name);
     if (mention.form != Form::kInstantiation) continue;

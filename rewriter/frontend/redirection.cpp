@@ -31,7 +31,7 @@ class Planner {
     const bool links =
         std::ranges::any_of(ballots_, [](const auto& each) { return each.second.is_linked && passes(each.second); });
     // A static host function serves fewer sites, but what stood in the way of linking is the more telling.
-    const std::map<Position, Ballot> first = ballots_;
+    const std::map<FileOffset, Ballot> first = ballots_;
     if (!links) count_votes(false);
 
     Redirection result;
@@ -129,8 +129,8 @@ class Planner {
 
     const auto required = std::ranges::count(definition.host_parameters, "", &Definition::HostParameter::default_value);
     if (std::cmp_less(use.arguments, required)) return "a later declaration gives its default arguments";
-    const Position prototype = definition.prototype;
-    const Position name = use.name;
+    const FileOffset prototype = definition.prototype;
+    const FileOffset name = use.name;
     const bool is_declared = prototype.file == name.file && prototype.offset <= name.offset;
     return use.site->precedes_definition && !is_declared ? "it comes before the kernel's definition" : "";
   }
@@ -188,7 +188,7 @@ class Planner {
   const std::deque<Witness>& witnesses_;
   std::set<std::string> provided_;
   std::multimap<std::string, const Witness*> rivals_;  // by symbol, which is empty if it may be any
-  std::map<Position, Ballot> ballots_;
+  std::map<FileOffset, Ballot> ballots_;
 };
 
 }  // namespace

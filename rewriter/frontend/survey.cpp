@@ -207,7 +207,7 @@ class Surveyor {
     for (const ScannedFile* file : witness.files) relative.dependent.files.push_back(file->source.path);
     const auto is_redirected = [&](const Use& use) {
       return std::ranges::any_of(parsed_.definition.sites,
-                                 [&](const LaunchSite& site) { return Position(site.name) == use.name; });
+                                 [&](const LaunchSite& site) { return FileOffset(site.name) == use.name; });
     };
     relative.dependent.calls_launcher = witness.uses && std::ranges::any_of(witness.uses->uses, is_redirected);
     result_->relatives.push_back(std::move(relative));

@@ -15,20 +15,20 @@
 namespace autotune::rewriter {
 
 // The start of a span, which is the same whichever unit has read the file.
-struct Position {
-  Position() = default;
-  Position(const Span& span) : file(span ? span.file->path.string() : ""), offset(span.begin) {}
+struct FileOffset {
+  FileOffset() = default;
+  FileOffset(const Span& span) : file(span ? span.file->path.string() : ""), offset(span.begin) {}
 
   std::string file;  // empty for no span
   std::size_t offset = 0;
 
-  auto operator<=>(const Position&) const = default;
+  auto operator<=>(const FileOffset&) const = default;
 };
 
 // A function, or an instance of a template, as one unit knows it.
 struct Callee {
-  std::string symbol;   // empty where template arguments are not known yet
-  Position definition;  // of the function or the template, if the unit has it
+  std::string symbol;     // empty where template arguments are not known yet
+  FileOffset definition;  // of the function or the template, if the unit has it
   bool is_external = false;
   bool is_template = false;
   bool is_inline = false;
@@ -53,7 +53,7 @@ struct Use {
 struct Uses {
   struct Defined {
     Callee function;
-    Position instantiation;  // where it was first needed, if it is instantiated explicitly
+    FileOffset instantiation;  // where it was first needed, if it is instantiated explicitly
   };
   struct AttributeCall {
     std::optional<Callee> kernel;  // none for a pointer
@@ -62,7 +62,7 @@ struct Uses {
 
   std::vector<Use> uses;
   std::vector<Defined> defined;
-  std::set<Position> declared;  // the name in each declaration, of a function or of anything else
+  std::set<FileOffset> declared;  // the name in each declaration, of a function or of anything else
   std::vector<AttributeCall> attribute_calls;
   std::size_t functions = 0;  // a template counts once
   bool has_invalid_function = false;

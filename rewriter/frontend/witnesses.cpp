@@ -95,7 +95,7 @@ std::deque<Witness> find_witnesses(const Search& search, const ProjectUnit* own,
 
 std::vector<Mention> unexplained(const std::vector<Mention>& mentions, const std::optional<Uses>& uses) {
   if (!uses) return mentions;
-  std::set<Position> seen = uses->declared;
+  std::set<FileOffset> seen = uses->declared;
   for (const Use& use : uses->uses) seen.insert(use.name);
   std::vector<Mention> rest;
   std::ranges::copy_if(mentions, std::back_inserter(rest),

@@ -29,7 +29,7 @@ struct Search {
   const SourceOptions& options;  // of the kernel's own unit
   std::string name;
   std::string symbol;
-  std::set<Position> declarations;
+  std::set<FileOffset> declarations;
 };
 
 // One for each unit of the project but `own`, which may be null. They point into the scanner.

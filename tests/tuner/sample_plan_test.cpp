@@ -30,7 +30,11 @@ TEST(SamplePlan, AShortLoserGetsASecondSample) { EXPECT_EQ(taken({200, 201}, 100
 
 TEST(SamplePlan, OneStallDoesNotRuleAContenderOut) { EXPECT_EQ(taken({700, 99, 100, 101, 99}, 100), 5); }
 
-TEST(SamplePlan, AContenderStopsOnceItsSamplesAgree) { EXPECT_EQ(taken({2000, 2001, 2002}, 2010), 3); }
+TEST(SamplePlan, AContenderStopsOnceItsSamplesAgree) {
+  EXPECT_EQ(taken({200, 200.1, 200.2}, 201), 3);
+  EXPECT_EQ(taken({2000, 2001}, 2010), 2);
+  EXPECT_EQ(taken({2000, 2020, 2001, 2001, 2001}, 2010), 5);
+}
 
 }  // namespace
 }  // namespace autotune::tuner

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <condition_variable>
 #include <map>
+#include <mutex>
 
 #include "tuner/search/ranking.h"
 #include "tuner/search/shares.h"
@@ -29,6 +31,7 @@ struct Script {
   std::optional<Status> run_failure;
   bool refused = false;
   bool compiles_for_ever = false;
+  std::string screened_once_building;  // another recipe
   bool in_place = true;
   std::size_t stack_bytes = 0;
   std::size_t freed_stack_bytes = 0;
@@ -44,6 +47,11 @@ class FakeLaboratory : public Laboratory {
 
   Build build(const Recipe& recipe) override {
     const Script script = script_of(recipe);
+    {
+      const std::scoped_lock lock(mutex_);
+      built.insert(rewriter::to_string(recipe));
+    }
+    has_built_.notify_all();
     if (script.refused) throw rewriter::Refused({"pad", {"k.cu", 3}, "cannot"});
     if (script.compiles_for_ever) Process({.words = {"sleep", "infinity"}}).wait(Seconds(3600));
     if (script.build_failure) throw VariantFailure(*script.build_failure, "no build");
@@ -58,6 +66,12 @@ class FakeLaboratory : public Laboratory {
     if (!has_gpu) return std::nullopt;
     screened.push_back(rewriter::to_string(recipe));
     const Script script = script_of(recipe);
+    if (const std::string& other = script.screened_once_building; !other.empty()) {
+      std::unique_lock lock(mutex_);
+      EXPECT_TRUE(has_built_.wait_for(lock, Seconds(60), [&] { return built.contains(other); })) << other;
+      lock.unlock();
+      std::this_thread::sleep_for(Seconds(0.3));  // for that build to be handed in
+    }
     if (script.run_failure) throw VariantFailure(*script.run_failure, "no run");
     return Screening{.microseconds = {.median = script.cost}};
   }
@@ -65,6 +79,7 @@ class FakeLaboratory : public Laboratory {
   std::map<std::string, Script> scripts;
   std::vector<rewriter::Refusal> refusals;
   std::vector<std::string> screened;
+  std::multiset<std::string> built;
   bool has_gpu = true;
 
  private:
@@ -72,13 +87,16 @@ class FakeLaboratory : public Laboratory {
     const auto found = scripts.find(rewriter::to_string(recipe));
     return found == scripts.end() ? Script() : found->second;
   }
+
+  std::mutex mutex_;
+  std::condition_variable has_built_;
 };
 
 class SearchTest : public ::testing::Test {
  protected:
   // "recipe: status" of each variant after the original.
   std::vector<std::string> run() {
-    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = 2});
+    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs});
     std::vector<std::string> lines;
     for (const Variant& variant : result.variants) {
       if (variant.recipe.empty()) continue;
@@ -95,6 +113,7 @@ class SearchTest : public ::testing::Test {
 
   FakeLaboratory lab;
   SearchLimits limits{.budget = Seconds(3600)};
+  std::size_t jobs = 2;
   SearchResult result;
 };
 
@@ -217,6 +236,20 @@ TEST_F(SearchTest, CallsOffTheCompilersThatItLeavesBehind) {
   limits.budget = Seconds(0.2);
   EXPECT_THAT(run(), IsEmpty());
   EXPECT_TRUE(result.out_of_time);
+}
+
+TEST_F(SearchTest, CompilesAheadForTheLeaderAndTriesOnlyWhatItWouldHave) {
+  jobs = 4;
+  lab.scripts = {
+      {"original", {.extensions = {"pad(a,1)", "pad(a,2)", "pad(a,3)"}, .screened_once_building = "pad(a,3)"}},
+      {"pad(a,1)", {90, {"pad(a,1) pad(b,1)"}}},
+      {"pad(a,2)", {.cost = 20, .extensions = {"pad(a,2) pad(b,1)"}, .screened_once_building = "pad(a,1) pad(b,1)"}},
+      {"pad(a,3)", {.cost = 95, .screened_once_building = "pad(a,2) pad(b,1)"}},
+      {"pad(a,1) pad(b,1)", {.compiles_for_ever = true}},
+      {"pad(a,2) pad(b,1)", {30}}};
+  EXPECT_THAT(run(),
+              ElementsAre("pad(a,1): ok", "pad(a,2): ok", "pad(a,3): ok", "pad(a,2) pad(b,1): ok", "pad(b,1): ok"));
+  EXPECT_EQ(lab.built.count("pad(a,2) pad(b,1)"), 1);
 }
 
 TEST_F(SearchTest, SharesDoWithoutAStepThatCompilesTooSlowly) {

@@ -87,7 +87,7 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bui
   SamplePlan plan = kScreening;
   plan.to_beat = fastest_;
   const runtime::Estimate time = runtime::estimate(gpu_->time({binary}, plan).front());
-  if (fastest_ == 0 || time.median < fastest_) fastest_ = time.median;
+  fastest_ = std::min(fastest_, time.median);
   return Screening{match, time};
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <future>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -45,7 +46,7 @@ class Bench : public Laboratory {
   Gpu* gpu_;
   std::optional<std::string> nvrtc_error_;
   Seconds compile_limit_;
-  double fastest_ = 0;  // in microseconds, of all that were screened
+  double fastest_ = std::numeric_limits<float>::max();  // in microseconds, of all that were screened
   Build original_;
   std::optional<Binary> unfused_original_;
   std::atomic<bool> needs_unfused_ = false;

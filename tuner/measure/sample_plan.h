@@ -31,7 +31,7 @@ struct SamplePlan {
     constexpr double kLongestStall = 1000;
     const auto [least, most] = std::ranges::minmax(samples.front());
     if (least - (rounds == 1 ? kLongestStall : 0) > kClearlySlower * to_beat) return true;
-    return rounds >= least_rounds && most <= kAgreement * least;
+    return rounds >= (least > kLongestStall ? 2 : least_rounds) && most <= kAgreement * least;
   }
 };
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <variant>
 
+#include "tuner/search/lookahead.h"
 #include "tuner/search/ranking.h"
 #include "tuner/system/cancellation.h"
 #include "tuner/system/parallel.h"
@@ -57,21 +58,25 @@ bool have_same_steps(const Recipe& one, const Recipe& other) {
 class Search {
  public:
   Search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context)
-      : laboratory_(laboratory), limits_(limits), context_(context), deadline_(kExtendingShare * limits.budget) {}
+      : laboratory_(laboratory),
+        limits_(limits),
+        context_(context),
+        deadline_(kExtendingShare * limits.budget),
+        lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth) {}
 
   SearchResult run() && {
     const Build original = add_original();
     if (limits_.recipe) {
       screen_original(original);
       const Candidate only{{*limits_.recipe, "asked for with --recipe"}};
-      judge(only, attempt(only));
+      judge(only, attempt(only, lookahead_.builder_of(*limits_.recipe)));
       return std::move(result_);
     }
     std::size_t started = start(extend_cheapest());
     screen_original(original);
     for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
-      collect(started);
+      collect(started, Ahead::kPrepare);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
       if (idle_rounds == kMostIdleRounds || out_of_time() || is_full()) break;
@@ -79,17 +84,21 @@ class Search {
         started = start(extend_cheapest());
       } while (building_.empty() && !open_.empty() && !out_of_time());
     }
+    lookahead_.keep_only({});
     const bool was_cut_short = result_.out_of_time;
     deadline_ = limits_.budget;
     for (int round = 0; round < kTrimmingRounds; ++round) {
-      if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed);
+      if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed, Ahead::kNothing);
     }
     result_.out_of_time = was_cut_short;
     for (std::jthread& compiler : compilers_) compiler.request_stop();
+    lookahead_.stop();
     return std::move(result_);
   }
 
  private:
+  enum class Ahead { kNothing, kPrepare };
+
   Build add_original() {
     Build build = laboratory_.build({});
     first_with(build.binary);
@@ -118,7 +127,8 @@ class Search {
     return best;
   }
 
-  std::vector<Candidate> extend_cheapest() {
+  // The variants to extend next.
+  std::vector<std::size_t> choose_beam() {
     std::ranges::sort(open_, {}, [&](std::size_t index) { return std::pair(result_.variants[index].cost(), index); });
     std::erase_if(open_, [&, best = best_cost()](std::size_t index) {
       return result_.variants[index].cost() > kHopeless * best;
@@ -131,10 +141,30 @@ class Search {
       };
       if (beam.size() < kBeamWidth && std::ranges::none_of(beam, is_alike)) beam.push_back(index);
     }
+    return beam;
+  }
+
+  std::vector<Recipe> recipes_of(const std::vector<std::size_t>& indices) const {
+    std::vector<Recipe> recipes;
+    recipes.reserve(indices.size());
+    for (const std::size_t index : indices) recipes.push_back(result_.variants[index].recipe);
+    return recipes;
+  }
+
+  void look_ahead() {
+    const auto is_wanted = [seen = seen_, excluded = limits_.excluded](const Recipe& recipe) {
+      return !seen.contains(recipe) &&
+             std::ranges::none_of(recipe, [&](const rewriter::Step& step) { return excluded.contains(step.rewrite); });
+    };
+    lookahead_.prepare(recipes_of(choose_beam()), is_wanted);
+  }
+
+  std::vector<Candidate> extend_cheapest() {
+    const std::vector<std::size_t> beam = choose_beam();
+    lookahead_.keep_only(recipes_of(beam));
     std::vector<rewriter::Proposals> offers(beam.size());
-    in_parallel(offers.size(), context_.jobs, [&](std::size_t i) {
-      offers[i] = laboratory_.propose(result_.variants[beam[i]].recipe, limits_.excluded);
-    });
+    in_parallel(offers.size(), context_.jobs,
+                [&](std::size_t i) { offers[i] = lookahead_.propose(result_.variants[beam[i]].recipe); });
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < offers.size(); ++i) {
       const std::size_t base = beam[i];
@@ -195,12 +225,13 @@ class Search {
   // Sets the compilers to work, and returns on how many candidates.
   std::size_t start(std::vector<Candidate> candidates) {
     candidates.resize(std::min(candidates.size(), room()));
-    if (candidates.empty()) return 0;
     std::vector<std::packaged_task<Attempt()>> tasks;
     for (const Candidate& candidate : candidates) {
-      tasks.emplace_back([this, candidate] { return attempt(candidate); });
+      tasks.emplace_back(std::bind_front(attempt, candidate, lookahead_.builder_of(candidate.proposal.recipe)));
       building_.emplace_back(candidate, tasks.back().get_future());
     }
+    lookahead_.forget();
+    if (candidates.empty()) return 0;
     compilers_.emplace_back([jobs = context_.jobs, tasks = std::move(tasks)](const std::stop_token& stop) mutable {
       in_parallel(tasks.size(), jobs, [&](std::size_t i) {
         const CancellableWaits waits(stop);
@@ -212,12 +243,15 @@ class Search {
 
   // The GPU screens each candidate while the compilers are at the next ones. The order stays that of the proposals, but
   // for those that keep the GPU waiting.
-  void collect(std::size_t started) {
+  void collect(std::size_t started, Ahead ahead) {
+    const auto is_built = [](const auto& each) {
+      return each.second.wait_for(Seconds(0)) == std::future_status::ready;
+    };
     for (Stopwatch idle, at_front; !building_.empty() && !out_of_time();) {
       building_.front().second.wait_for(std::max(kPoll, kPatience / 10 - at_front.elapsed()));
-      const auto done = std::ranges::find_if(
-          building_, [](const auto& each) { return each.second.wait_for(Seconds(0)) == std::future_status::ready; });
+      const auto done = std::ranges::find_if(building_, is_built);
       if (done != building_.end()) {
+        if (ahead == Ahead::kPrepare && std::ranges::all_of(building_, is_built)) look_ahead();
         judge(done->first, done->second.get());
         if (done == building_.begin()) at_front = {};
         building_.erase(done);
@@ -229,12 +263,9 @@ class Search {
     }
   }
 
-  Attempt attempt(const Candidate& candidate) const {
+  static Attempt attempt(const Candidate& candidate, const Lookahead::Builder& build) {
     try {
-      const Stopwatch stopwatch;
-      Build build = laboratory_.build(candidate.proposal.recipe);
-      build.took = stopwatch.elapsed();
-      return build;
+      return build();
     } catch (const VariantFailure& failure) {
       return failure;
     } catch (const rewriter::Refused& refused) {
@@ -323,6 +354,7 @@ class Search {
   std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
   std::map<std::size_t, Seconds> build_times_;  // by variant
+  Lookahead lookahead_;
   std::list<std::pair<Candidate, std::future<Attempt>>> building_;
   std::vector<std::jthread> compilers_;  // last, so that they end first
 };
