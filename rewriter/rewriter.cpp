@@ -8,7 +8,6 @@
 #include "rewriter/analysis/variation.h"
 #include "rewriter/findings/diagnose.h"
 #include "rewriter/frontend/frontend.h"
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/infer.h"
 #include "rewriter/inference/ragged.h"
@@ -18,6 +17,7 @@
 #include "rewriter/proposals.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -18,7 +18,7 @@ source "$root/scripts/setup-conda.sh"
 # Prints the nvcc of the machine's CUDA 13 toolkit, if it has one with a host compiler and all the parts that are needed.
 find_nvcc() {
   local nvcc
-  for nvcc in "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" /usr/local/cuda/bin/nvcc "$(command -v nvcc)"; do
+  for nvcc in "$(command -v nvcc)" "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" /usr/local/cuda/bin/nvcc; do
     [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] || continue
     "$nvcc" -E -x c++ -I "$(dirname "$nvcc")/../extras/CUPTI/include" -include nvrtc.h,cupti.h,curand.h /dev/null \
       &>/dev/null && echo "$nvcc" && return

@@ -15,15 +15,15 @@ target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohma
 
 # Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
 add_library(cuda-autotune-capture MODULE
-  launch/activity.cpp
-  launch/injection.cpp
-  launch/memory_map.cpp
-  launch/namesakes.cpp
-  launch/project_watcher.cpp
-  launch/recorder.cpp
-  launch/watcher.cpp)
+  launch/injected/activity.cpp
+  launch/injected/injection.cpp
+  launch/injected/memory_map.cpp
+  launch/injected/namesakes.cpp
+  launch/injected/project_watcher.cpp
+  launch/injected/recorder.cpp
+  launch/injected/watcher.cpp)
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
-target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injection.map)
+target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injected/injection.map)
 
 add_library(autotune_worker STATIC
   worker/gpu_server.cpp
@@ -46,14 +46,14 @@ add_library(autotune_measure STATIC
   cache/digest.cpp
   cache/preprocessed.cpp
   launch/census.cpp
-  launch/data_file.cpp
+  launch/spec/data_file.cpp
   launch/program.cpp
   launch/project_runs.cpp
-  launch/spec_capture.cpp
-  launch/spec_completion.cpp
-  launch/spec_reader.cpp
-  launch/spec_values.cpp
-  launch/spec_writer.cpp
+  launch/spec/spec_capture.cpp
+  launch/spec/spec_completion.cpp
+  launch/spec/spec_reader.cpp
+  launch/spec/spec_values.cpp
+  launch/spec/spec_writer.cpp
   launch/watched_run.cpp
   measure/compile_pool.cpp
   measure/flags.cpp
@@ -75,9 +75,10 @@ add_library(autotune_tuner STATIC
   ${explain_and_report}
   ${whole_projects}
   cache/stored_search.cpp
-  cli/build_flags.cpp
+  source/build_flags.cpp
+  cli/apply.cpp
   cli/cache_scopes.cpp
-  cli/compile_commands.cpp
+  source/compile_commands.cpp
   cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp
@@ -86,24 +87,30 @@ add_library(autotune_tuner STATIC
   cli/options.cpp
   cli/output_folder.cpp
   cli/program_capture.cpp
+  cli/project_merge.cpp
+  cli/project_plan.cpp
+  cli/project_tasks.cpp
+  cli/session.cpp
   cli/shipping.cpp
-  cli/source_files.cpp
+  source/source_files.cpp
   cli/tune.cpp
   cli/versions.cpp
   measure/bench.cpp
   measure/caveats.cpp
   measure/checks.cpp
+  measure/diff.cpp
   measure/finals.cpp
   measure/heats.cpp
   measure/original.cpp
   measure/probes.cpp
+  search/lineup.cpp
   search/lookahead.cpp
   search/ranking.cpp
   search/search.cpp
   search/shares.cpp
   system/descendants.cpp
   system/stack_guard.cpp)
-target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options)
+target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options llvm_support)
 
 add_executable(cuda-autotune cli/main.cpp)
 target_link_libraries(cuda-autotune PRIVATE autotune_tuner)

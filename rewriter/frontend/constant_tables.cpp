@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
 #include "rewriter/frontend/types.h"
 
@@ -35,13 +36,9 @@ std::string name_at_kernel(const Unit& unit, const clang::VarDecl& table, const 
 
 // From each table to another kernel that reaches it. The template's other instantiations do not count.
 std::map<const clang::VarDecl*, std::string> other_readers(const Unit& unit, const clang::FunctionDecl& kernel) {
-  const auto written = [](const clang::FunctionDecl& function) {
-    const clang::FunctionDecl* pattern = function.getTemplateInstantiationPattern();
-    return pattern ? pattern : &function;
-  };
   std::map<const clang::VarDecl*, std::string> readers;
   for (const Entry& other : all_kernels(unit)) {
-    if (written(*other.function) == written(kernel)) continue;
+    if (&as_written(*other.function) == &as_written(kernel)) continue;
     for (const clang::VarDecl* table : find_reach(unit, *other.function).constants) readers.emplace(table, other.name);
   }
   return readers;

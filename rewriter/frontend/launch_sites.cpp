@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/launch_order.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -29,34 +31,6 @@ std::optional<Dim3> likely_shape(const clang::ASTContext& context, const clang::
     shape[axis] = extent->x;
   }
   return shape;
-}
-
-void collect_variables(const clang::Stmt* from, std::set<const clang::Decl*>& variables) {
-  if (!from) return;
-  if (const auto* name = dyn_cast<clang::DeclRefExpr>(from); name && llvm::isa<clang::VarDecl>(name->getDecl()))
-    variables.insert(name->getDecl());
-  if (const auto* member = dyn_cast<clang::MemberExpr>(from); member && member->isImplicitAccess())
-    variables.insert(member->getMemberDecl());
-  for (const clang::Stmt* child : from->children()) collect_variables(child, variables);
-}
-
-bool assigns(const clang::Stmt* from) {
-  const auto* unary = llvm::dyn_cast_or_null<clang::UnaryOperator>(from);
-  const auto* binary = llvm::dyn_cast_or_null<clang::BinaryOperator>(from);
-  if ((unary && unary->isIncrementDecrementOp()) || (binary && binary->isAssignmentOp())) return true;
-  return from && std::ranges::any_of(from->children(), assigns);
-}
-
-// A launch evaluates its settings before its arguments. A call's arguments have no order.
-bool depends_on_order(const clang::CUDAKernelCallExpr& launch) {
-  std::set<const clang::Decl*> in_settings;
-  collect_variables(launch.getConfig(), in_settings);
-  return std::ranges::any_of(launch.arguments(), [&](const clang::Expr* argument) {
-    std::set<const clang::Decl*> variables;
-    collect_variables(argument, variables);
-    return (assigns(argument) || assigns(launch.getConfig())) &&
-           std::ranges::any_of(variables, [&](const clang::Decl* each) { return in_settings.contains(each); });
-  });
 }
 
 }  // namespace

@@ -48,6 +48,10 @@ void describe_linkage(const Unit& unit, const clang::FunctionDecl& kernel, const
         home.kernel.is_external ? "the kernel is inline or weak" : "the kernel that is tuned is static";
   } else if (!declarations) {
     home.linkage_obstacle = "a declaration of the kernel cannot be copied for the host function";
+  } else if (std::ranges::count(unexplained(mentions, home.uses), Form::kDeclaration, &Mention::form) > 0) {
+    home.linkage_obstacle = "an #if gives another build another declaration of the kernel";
+  } else if (!std::ranges::all_of(*declarations, [&](const Redeclaration& each) { return home.may_edit(each.end); })) {
+    home.linkage_obstacle = "that takes an edit to a file that the build writes";
   } else {
     home.linkage = {*declarations,
                     static_cast<std::size_t>(

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/frontend/unit.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 

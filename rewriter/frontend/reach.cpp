@@ -27,6 +27,12 @@ Span text_of(const Unit& unit, const clang::Decl& declaration) {
   return span;
 }
 
+// A variant may have other parameters than a kernel's prototype. But `void lib::Kernel() {}` needs one, and keeps its
+// own.
+bool is_needless_prototype(const clang::FunctionDecl& kernel) {
+  return !kernel.doesThisDeclarationHaveABody() && !(kernel.getDefinition() && kernel.getDefinition()->getQualifier());
+}
+
 class Follower : public clang::ConstDynamicRecursiveASTVisitor {
  public:
   explicit Follower(const Unit& unit) : unit_(unit) {
@@ -109,10 +115,12 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
         reach_.system_headers.insert(unit_.sources().getFileID(unit_.sources().getFileLoc(each->getLocation())));
         continue;
       }
-      // The kernel's prototypes stay out: a variant may have other parameters.
       const clang::FunctionDecl* function = each->getAsFunction();
-      if (function && function->hasAttr<clang::CUDAGlobalAttr>() && !function->doesThisDeclarationHaveABody()) continue;
+      const bool is_kernel = function && function->hasAttr<clang::CUDAGlobalAttr>();
+      if (is_kernel && is_needless_prototype(*function)) continue;
       pending_.push_back(each);
+      // An instantiation and its parameters may have the place of a prototype.
+      if ((is_kernel && function->isTemplateInstantiation()) || llvm::isa<clang::ParmVarDecl>(each)) continue;
       const Span name = unit_.expansion_span(each->getLocation());
       for (Group& group : groups_)
         if (group.span.contains(name)) need(group);

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/frontend/unit.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "rewriter/variants_header.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -44,9 +46,8 @@ class Planner {
         const std::string& cause =
             first.at(position).objection.empty() ? ballot.objection : first.at(position).objection;
         const Place place = line_of(ballot.name).place();
-        result.notes.push_back(fmt::format("A guarded diff leaves the launch at {}:{} alone: {}.", place.file,
-                                           place.line,
-                                           cause.empty() ? "its flags make other code of the kernel" : cause));
+        result.notes.push_back(
+            fmt::format("A guarded diff leaves the launch at {}:{} alone: {}.", place.file, place.line, cause));
       }
     }
     return result;
@@ -54,7 +55,6 @@ class Planner {
 
  private:
   static bool passes(const Ballot& ballot) { return ballot.is_wanted && ballot.objection.empty(); }
-  bool is_ours(const Callee& callee) const { return callee.definition == home_.kernel.definition; }
   bool is_second_build(const Witness& witness) const {
     return home_.unit && witness.unit.source.file == home_.unit->source.file;
   }
@@ -72,14 +72,16 @@ class Planner {
     for (const Witness& witness : witnesses_) {
       for (const Mention& mention : unexplained(witness.mentions, witness.uses))
         if (may_define(witness, mention)) rivals_.emplace("", &witness);
+      if (!witness.uses && home_.has_other_code_in(witness)) rivals_.emplace("", &witness);
       if (!witness.uses) continue;
       for (const auto& [function, instantiation] : witness.uses->defined) {
-        const bool has_launcher = is_ours(function) && !function.is_specialized &&
+        const bool has_launcher = home_.defines(function) && !function.is_specialized &&
+                                  !home_.has_other_code_in(witness) &&
                                   (!function.is_template || (is_second_build(witness) && !instantiation.file.empty()));
         if (has_launcher) provided_.insert(function.symbol);
         if (!has_launcher && function.is_external) rivals_.emplace(function.symbol, &witness);
       }
-      const auto instantiates = [&](const Use& use) { return use.callee.is_template && is_ours(use.callee); };
+      const auto instantiates = [&](const Use& use) { return use.callee.is_template && home_.defines(use.callee); };
       if (!is_second_build(witness) && std::ranges::any_of(witness.uses->uses, instantiates))
         rivals_.emplace("", &witness);
     }
@@ -109,6 +111,8 @@ class Planner {
       if ((symbol.empty() || symbol == callee.symbol) && (shares_target(*rival) || !shares_program(witness)))
         return fmt::format("{} may be linked with the definition in {}", name_of(witness), name_of(*rival));
     }
+    if (std::ranges::count(unexplained(witness.mentions, witness.uses), Form::kDeclaration, &Mention::form) > 0)
+      return "an #if gives another build another declaration of the kernel";
     if (home_.unit && home_.unit->has_export_list && !shares_target(witness))
       return "a list of exported names may leave the host function out";
     return use.declarations ? "" : "a declaration of the kernel cannot be copied for the host function";
@@ -135,6 +139,10 @@ class Planner {
     return use.site->precedes_definition && !is_declared ? "it comes before the kernel's definition" : "";
   }
 
+  bool may_edit(const std::vector<Redeclaration>& declarations) const {
+    return std::ranges::all_of(declarations, [&](const Redeclaration& each) { return home_.may_edit(each.end); });
+  }
+
   static std::string unparsed(const Witness& witness) {
     return fmt::format("Clang cannot parse {} ({})", name_of(witness), witness.error);
   }
@@ -146,13 +154,19 @@ class Planner {
     const Callee& callee = use.callee;
     const bool is_linked = witness && callee.definition.file.empty();
     const bool is_tuned =
-        callee.symbol == home_.kernel.symbol && (is_ours(callee) || (is_linked && callee.is_external));
+        callee.symbol == home_.kernel.symbol && (home_.defines(callee) || (is_linked && callee.is_external));
     const std::string unit = witness ? name_of(*witness) : home_.parsed.files.front().name;
     std::string objection;
-    if (!is_linked && !is_ours(callee)) {
+    if (!is_linked && !home_.defines(callee)) {
       objection = fmt::format("in {} it launches another kernel", unit);
     } else if (!use.site) {
-      objection = "that takes <<<>>> on the kernel's own name, in host code and outside macros";
+      objection =
+          "that takes <<<>>> on the kernel's own name, in host code and outside macros, with settings and arguments "
+          "that may be evaluated in any order";
+    } else if (witness && home_.has_other_code_in(*witness)) {
+      objection = fmt::format("the flags of {} make other code of the kernel", unit);
+    } else if (!home_.may_edit(use.name) || (links && use.declarations && !may_edit(*use.declarations))) {
+      objection = "that takes an edit to a file that the build writes";
     } else {
       objection = is_linked ? objection_to_link(*witness, use, links) : objection_beside_kernel(witness, use, links);
     }
@@ -164,8 +178,7 @@ class Planner {
     if (!ballot.site || use.site->precedes_definition) ballot.site = use.site;
     ballot.is_linked |= is_linked;
     if (use.declarations) std::ranges::copy(*use.declarations, std::back_inserter(ballot.declarations));
-    ballot.is_wanted |= witness ? is_tuned && (is_linked || witness->uses->code == home_.uses->code)
-                                : is_tuned || callee.symbol.empty();
+    ballot.is_wanted |= is_tuned || (!witness && callee.symbol.empty());
   }
 
   void count_votes(bool links) {
@@ -192,6 +205,36 @@ class Planner {
 };
 
 }  // namespace
+
+bool is_made_by_build(const std::filesystem::path& file) {
+  for (std::filesystem::path folder = file.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    const auto has = [&](const char* name) { return llvm::sys::fs::exists((folder / name).string()); };
+    if ((has("CMakeCache.txt") && !has("CMakeLists.txt")) || has("meson-private")) return true;
+  }
+  return false;
+}
+
+bool Home::has_other_code_in(const Witness& witness) const {
+  if (!witness.is_cuda() || !witness.includes(kernel.definition.file)) return false;
+  if (!witness.uses) {
+    const auto macros = [](const ProjectUnit& each) {
+      std::set<std::string> names(each.source.defines.begin(), each.source.defines.end());
+      names.erase(kTuningMacro);
+      return names;
+    };
+    return !unit || macros(witness.unit) != macros(*unit);
+  }
+  const auto& theirs = witness.uses->written_code;
+  if (!theirs.contains(kernel.definition)) return false;
+  const auto ours = uses->written_code.find(kernel.definition);
+  return ours == uses->written_code.end() || theirs.at(kernel.definition) != ours->second ||
+         (!witness.uses->code.empty() && witness.uses->code != uses->code);
+}
+
+bool Home::may_edit(const Span& place) const {
+  return !unit || place.file->path == kernel.definition.file ||
+         (!is_made_by_build(place.file->path) && !is_made_by_build(kernel.definition.file));
+}
 
 Redirection plan_redirection(const Home& home, const std::deque<Witness>& witnesses) {
   return Planner(home, witnesses).plan();

@@ -26,6 +26,15 @@ struct Home {
   Linkage linkage;
   std::string linkage_obstacle;
   std::set<std::string> linked_symbols;  // the kernel or instances that then have one
+
+  bool defines(const Callee& callee) const { return callee.definition == kernel.definition; }
+
+  // Whether the unit compiles the kernel's text into something else, of which no rewrite's conditions are known.
+  bool has_other_code_in(const Witness& witness) const;
+
+  // Whether a diff that edits the kernel may edit this file too. The build writes some files anew, and either half of
+  // a diff would not compile without the other.
+  bool may_edit(const Span& place) const;
 };
 
 struct Redirection {
@@ -33,6 +42,9 @@ struct Redirection {
   std::optional<Linkage> linkage;
   std::vector<std::string> notes;
 };
+
+// Whether it lies in a folder that CMake or Meson builds in, apart from the source.
+bool is_made_by_build(const std::filesystem::path& file);
 
 Redirection plan_redirection(const Home& home, const std::deque<Witness>& witnesses);
 

@@ -47,25 +47,7 @@ ScannedFile::Include read_include(const Span& first, bool is_next) {
   return {std::string(text.substr(1, end - 1)), text[0] == '"', is_next};
 }
 
-}  // namespace
-
-std::size_t closing_of(const Tokens& tokens, std::size_t opening) {
-  const bool is_angle = tokens[opening].kind == tok::less;
-  int depth = 0;
-  for (std::size_t at = opening; at < tokens.size() && tokens[at].kind != tok::semi; ++at) {
-    const std::string_view text = tokens[at].span.text();
-    if (is_angle && tokens[at].kind == tok::l_paren) {
-      at = closing_of(tokens, at);
-    } else if (text.find_first_not_of(is_angle ? '>' : ')') == std::string_view::npos) {
-      depth -= static_cast<int>(text.size());
-    } else if (tokens[at].kind == tokens[opening].kind) {
-      ++depth;
-    }
-    if (depth <= 0) return at;
-  }
-  return tokens.size();
-}
-
+// `tokens[at]` is the name.
 Mention read_mention(const Tokens& tokens, std::size_t at) {
   using Form = Mention::Form;
   const Span name = tokens[at].span;
@@ -87,8 +69,27 @@ Mention read_mention(const Tokens& tokens, std::size_t at) {
   }
   const std::size_t closing = closing_of(tokens, next);
   const auto end = std::find_if(tokens.begin() + static_cast<std::ptrdiff_t>(closing), tokens.end(), ends_statement);
-  if (end == tokens.end() || end->kind != tok::l_brace) return {name};
+  if (end == tokens.end() || end->kind != tok::l_brace) return {name, Form::kDeclaration};
   return {name, Form::kDefinition, count_parameters(tokens, next, closing)};
+}
+
+}  // namespace
+
+std::size_t closing_of(const Tokens& tokens, std::size_t opening) {
+  const bool is_angle = tokens[opening].kind == tok::less;
+  int depth = 0;
+  for (std::size_t at = opening; at < tokens.size() && tokens[at].kind != tok::semi; ++at) {
+    const std::string_view text = tokens[at].span.text();
+    if (is_angle && tokens[at].kind == tok::l_paren) {
+      at = closing_of(tokens, at);
+    } else if (text.find_first_not_of(is_angle ? '>' : ')') == std::string_view::npos) {
+      depth -= static_cast<int>(text.size());
+    } else if (tokens[at].kind == tokens[opening].kind) {
+      ++depth;
+    }
+    if (depth <= 0) return at;
+  }
+  return tokens.size();
 }
 
 Scanner::Scanner(const Unit& unit, const SourceOptions& options, std::string name)

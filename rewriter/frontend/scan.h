@@ -14,15 +14,12 @@ namespace autotune::rewriter {
 
 // One place where the kernel's name is written, and what the tokens around it suggest.
 struct Mention {
-  enum class Form { kLaunch, kDefinition, kInstantiation, kExternInstantiation, kMacroArgument, kOther };
+  enum class Form { kLaunch, kDeclaration, kDefinition, kInstantiation, kExternInstantiation, kMacroArgument, kOther };
 
   Span name;
   Form form = Form::kOther;
   std::size_t parameters = 0;  // of a definition
 };
-
-// `tokens[at]` is the name.
-Mention read_mention(const std::vector<Unit::Token>& tokens, std::size_t at);
 
 // The position of the bracket that closes the `(` or `<` at `opening`, or the number of tokens.
 std::size_t closing_of(const std::vector<Unit::Token>& tokens, std::size_t opening);

@@ -105,6 +105,20 @@ void close_conditionals(const Unit& unit, Piece& piece) {
   for (; open > 0; --open) piece.closing += "\n#endif";
 }
 
+// An empty definition of what `using namespace` or an alias names, since the slice may have none of its members yet.
+std::string namespace_named_by(const Unit& unit, const clang::Decl& declaration) {
+  const clang::NamespaceDecl* named = nullptr;
+  if (const auto* it = llvm::dyn_cast<clang::UsingDirectiveDecl>(&declaration)) named = it->getNominatedNamespace();
+  if (const auto* it = llvm::dyn_cast<clang::NamespaceAliasDecl>(&declaration)) named = it->getNamespace();
+  if (!named || !unit.is_users(named->getFirstDecl()->getLocation())) return {};
+  std::string text;
+  for (const clang::DeclContext* scope = named; scope; scope = scope->getParent()) {
+    if (const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope))
+      text = fmt::format("{}namespace {} {{{}}}", space->isInline() ? "inline " : "", space->getName().str(), text);
+  }
+  return text + '\n';
+}
+
 Piece declaration_piece(const Unit& unit, const clang::Decl& declaration, const Span& span) {
   Piece piece{unit.sources().getFileLoc(declaration.getLocation()), span, line_marker(span)};
   close_conditionals(unit, piece);
@@ -121,6 +135,7 @@ Piece declaration_piece(const Unit& unit, const clang::Decl& declaration, const 
     }
     piece.closing += "\n}";
   }
+  piece.opening.insert(0, namespace_named_by(unit, declaration));
   return piece;
 }
 

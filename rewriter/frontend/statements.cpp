@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "rewriter/frontend/tree_builder.h"
-#include "rewriter/frontend/types.h"
 
 namespace autotune::rewriter {
 namespace {

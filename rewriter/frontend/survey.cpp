@@ -36,26 +36,34 @@ class Surveyor {
     home_.uses = find_uses(unit_, parsed_.info.base_name, options_.project ? home_.kernel.symbol : "");
     if (options_.project) read_project();
     parsed_.definition.is_named_elsewhere =
-        std::ranges::any_of(home_.uses->uses, [&](const Use& use) { return is_ours(use.callee); });
+        std::ranges::any_of(home_.uses->uses, [&](const Use& use) { return home_.defines(use.callee); });
     read_uses(*home_.uses);
     for (const Witness& witness : witnesses_)
       if (witness.uses) read_uses(*witness.uses);
     read_unparsed_attributes();
     adopt(plan_redirection(home_, witnesses_));
+    if (const Span whole = parsed_.definition.whole; whole && home_.unit && is_made_by_build(whole.file->path)) {
+      result_->notes.push_back(
+          whole.file->name +
+          " is in the build folder, so the build may write it anew. Carry a diff over to what it is made from.");
+    }
     reserve_names(reach);
     for (const Witness& witness : witnesses_) {
+      if (home_.has_other_code_in(witness)) result_->unit_with_other_code = witness.files.front()->source.name;
       guard_tables(witness);
       add_relative(witness);
     }
+    if (const std::string& other = result_->unit_with_other_code; !other.empty())
+      result_->notes.push_back("The flags of " + other +
+                               " make other code of the kernel, so it is not edited in place.");
     parsed_.surroundings = std::move(result_);
   }
 
  private:
-  bool is_ours(const Callee& callee) const { return callee.definition == home_.kernel.definition; }
-  // Or another instance of it.
+  // The kernel, or another instance of it.
   bool may_be_ours(const Callee& callee) const {
     const bool may_link = callee.definition.file.empty() && callee.is_external && home_.kernel.is_external;
-    return is_ours(callee) ||
+    return home_.defines(callee) ||
            (may_link && (callee.symbol == home_.kernel.symbol || (callee.is_template && home_.kernel.is_template)));
   }
   bool has_kernel(const Witness& witness) const { return witness.includes(home_.kernel.definition.file); }
@@ -65,7 +73,8 @@ class Surveyor {
 
   void read_project() {
     home_.unit = own_unit(options_);
-    Search search{options_, parsed_.info.base_name, home_.kernel.symbol, home_.uses->declared};
+    Search search{options_, parsed_.info.base_name, home_.kernel.symbol, home_.uses->declared,
+                  home_.kernel.definition.file};
     std::vector<Mention> mentions;
     for (const SourceFile& file : parsed_.files) {
       const ScannedFile* scanned = scanner_.file(file.path);

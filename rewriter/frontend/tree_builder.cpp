@@ -85,8 +85,7 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
 }
 
 std::optional<Function::Text> TreeBuilder::copyable_text(const clang::FunctionDecl& definition) const {
-  const clang::FunctionDecl* pattern = definition.getTemplateInstantiationPattern();
-  const clang::FunctionDecl& written = pattern ? *pattern : definition;
+  const clang::FunctionDecl& written = as_written(definition);
   const clang::FunctionTypeLoc type = written.getFunctionTypeLoc();
   const bool is_plain =
       written.getIdentifier() && !written.getQualifier() && type && type.getLParenLoc().isFileID() &&

@@ -24,6 +24,29 @@ bool runs_on_device(const clang::FunctionDecl* function) {
   return function && (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
 }
 
+// Units differ in what they declare or import beside it, which changes nothing.
+bool is_definition(const clang::Decl& declaration) {
+  if (const auto* function = dyn_cast<clang::FunctionDecl>(&declaration))
+    return function->doesThisDeclarationHaveABody();
+  if (const auto* tag = dyn_cast<clang::TagDecl>(&declaration)) return tag->isThisDeclarationADefinition();
+  return !llvm::isa<clang::UsingDirectiveDecl, clang::UsingDecl, clang::NamespaceAliasDecl>(declaration);
+}
+
+Uses::Code code_of(const Unit& unit, const clang::FunctionDecl& function) {
+  Uses::Code code;
+  for (const clang::Decl* each : find_reach(unit, function).declarations) {
+    // A template would be printed with its instances, which differ from unit to unit.
+    const auto* pattern = dyn_cast<clang::TemplateDecl>(each);
+    if (pattern && pattern->getTemplatedDecl()) each = pattern->getTemplatedDecl();
+    if (!is_definition(*each)) continue;
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    each->print(stream);
+    code.insert(std::move(text));
+  }
+  return code;
+}
+
 class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
  public:
   UseFinder(const Unit& unit, const std::string& name, const std::string& symbol)
@@ -35,6 +58,8 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     for (const clang::Decl* declaration : unit_.declarations()) TraverseDecl(declaration);
     for (const clang::FunctionDecl* function : functions_) {
       add_definition(*function);
+      if (const clang::FunctionDecl* written = function->getDefinition(); written && !symbol_.empty())
+        result_.written_code[describe_callee(unit_, *written).definition] = code_of(unit_, *written);
       if (const clang::FunctionTemplateDecl* pattern = function->getDescribedFunctionTemplate())
         for (const clang::FunctionDecl* instance : pattern->specializations()) add_definition(*instance);
     }
@@ -174,15 +199,8 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     const bool is_explicit = defined->getTemplateSpecializationKind() == clang::TSK_ExplicitInstantiationDefinition;
     result_.defined.push_back({describe_callee(unit_, *defined),
                                is_explicit ? unit_.spelling_span(defined->getPointOfInstantiation()) : Span{}});
-    if (symbol_.empty() || result_.defined.back().function.symbol != symbol_) return;
-    llvm::raw_string_ostream code(result_.code);
-    for (const clang::Decl* each : find_reach(unit_, *defined).declarations) {
-      const clang::FunctionDecl* reached = each->getAsFunction();
-      if (reached && !reached->doesThisDeclarationHaveABody()) continue;
-      // A template would be printed with its instances, which differ from unit to unit.
-      const auto* pattern = dyn_cast<clang::TemplateDecl>(each);
-      (pattern && pattern->getTemplatedDecl() ? pattern->getTemplatedDecl() : each)->print(code);
-    }
+    const Callee& callee = result_.defined.back().function;
+    if (!symbol_.empty() && callee.symbol == symbol_ && !callee.is_specialized) result_.code = code_of(unit_, *defined);
   }
 
   const Unit& unit_;

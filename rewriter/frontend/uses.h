@@ -3,14 +3,15 @@
 #pragma once
 
 #include <compare>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/parsed_kernel.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 
@@ -68,8 +69,10 @@ struct Uses {
   bool has_invalid_function = false;
   bool has_main = false;
 
-  // For the function with `symbol`: all that it reaches, with macros expanded.
-  std::string code;
+  // All that a function reaches, with macros expanded.
+  using Code = std::set<std::string>;
+  Code code;                                // of the one with `symbol`
+  std::map<FileOffset, Code> written_code;  // of each definition, and for a template before it is instantiated
 };
 
 Uses find_uses(const Unit& unit, const std::string& name, const std::string& symbol);

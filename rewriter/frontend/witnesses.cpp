@@ -1,9 +1,8 @@
 #include "rewriter/frontend/witnesses.h"
 
-#include <llvm/Support/Threading.h>
+#include <llvm/Support/ThreadPool.h>
 
 #include <algorithm>
-#include <atomic>
 #include <future>
 
 #include "rewriter/variants_header.h"
@@ -42,14 +41,11 @@ void parse(Witness& witness, const Search& search) try {
 void parse_all(const std::vector<Witness*>& witnesses, const Search& search) {
   constexpr std::size_t kMostParsers = 8;  // each holds a few hundred MB
   const std::size_t cores = llvm::hardware_concurrency().compute_thread_count();
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> parsers(std::min({witnesses.size(), cores, kMostParsers}));
-  for (std::future<void>& parser : parsers) {
-    parser = std::async(std::launch::async, [&] {
-      for (std::size_t index = next++; index < witnesses.size(); index = next++) parse(*witnesses[index], search);
-    });
-  }
-  for (std::future<void>& parser : parsers) parser.get();
+  llvm::DefaultThreadPool pool(llvm::hardware_concurrency(std::min(cores, kMostParsers)));
+  std::vector<std::shared_future<void>> parses;
+  parses.reserve(witnesses.size());
+  for (Witness* witness : witnesses) parses.push_back(pool.async([witness, &search] { parse(*witness, search); }));
+  for (const std::shared_future<void>& each : parses) each.get();
 }
 
 void list_mentions(Witness& witness, const Search& search) {
@@ -76,10 +72,11 @@ std::deque<Witness> find_witnesses(const Search& search, const ProjectUnit* own,
     Witness& witness = witnesses.emplace_back(as_compiled_here(unit, search.options), scanned.files);
     list_mentions(witness, search);
     witness.error = unit.error;
-    const bool may_matter =
-        !witness.mentions.empty() || scanned.has_computed_include || (own && unit.source.file == own->source.file) ||
-        std::ranges::any_of(scanned.files,
-                            [](const ScannedFile* file) { return static_cast<bool>(file->cluster_attribute); });
+    const bool may_matter = !witness.mentions.empty() || scanned.has_computed_include ||
+                            witness.includes(search.definition_file) || (own && unit.source.file == own->source.file) ||
+                            std::ranges::any_of(scanned.files, [](const ScannedFile* file) {
+                              return static_cast<bool>(file->cluster_attribute);
+                            });
     if (witness.is_cuda() && may_matter && unit.error.empty()) to_parse.push_back(&witness);
   }
   parse_all(to_parse, search);

@@ -1,4 +1,5 @@
-// The other units of the build, each read as far as it bears on the kernel: scanned, and parsed if it may use it.
+// The other units of the build, each read as far as it bears on the kernel: scanned, and parsed if it may use it or
+// compiles it.
 #pragma once
 
 #include <deque>
@@ -30,6 +31,7 @@ struct Search {
   std::string name;
   std::string symbol;
   std::set<FileOffset> declarations;
+  std::filesystem::path definition_file;
 };
 
 // One for each unit of the project but `own`, which may be null. They point into the scanner.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "rewriter/frontend/surroundings.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 namespace {

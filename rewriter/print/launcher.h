@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/print/edits.h"
 #include "rewriter/print/rule_text.h"
+#include "rewriter/tree/surroundings.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

@@ -156,6 +156,8 @@ std::string in_place_obstacle(const Variant& variant) {
   if (!variant.rule.keeps_launch()) return "it needs another launch";
   if (variant.is_specific && variant.kernel->is_template())
     return "it holds for one instantiation of the template only";
+  if (const std::string& unit = variant.kernel->surroundings->unit_with_other_code; !unit.empty())
+    return fmt::format("the flags of {} make other code of it", unit);
   return {};
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "rewriter/frontend/surroundings.h"
 #include "rewriter/print/names.h"
 #include "rewriter/print/style.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -8,7 +8,6 @@
 #include "rewriter/print/names.h"
 #include "rewriter/print/patch.h"
 #include "rewriter/print/rule_text.h"
-#include "rewriter/print/style.h"
 #include "rewriter/print/variants_facts.h"
 
 namespace autotune::rewriter {

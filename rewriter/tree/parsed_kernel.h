@@ -86,7 +86,7 @@ struct ParsedKernel {
   std::set<std::string> static_locals;  // the names of those that only their own function can name
   std::vector<ConstantTable> constant_tables;
   Definition definition;
-  std::shared_ptr<const Surroundings> surroundings;  // see frontend/surroundings.h
+  std::shared_ptr<const Surroundings> surroundings;
   Slice slice;
   bool has_main = false;
   bool has_launch_bounds = false;

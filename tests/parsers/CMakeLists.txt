@@ -14,8 +14,8 @@ function(add_parser_fuzzer name library)
 endfunction()
 
 add_parser_fuzzer(recipe autotune_rewriter rewriter/recipe.cpp)
-add_parser_fuzzer(spec autotune_measure tuner/launch/data_file.cpp tuner/launch/numbers.cpp tuner/launch/spec_reader.cpp
-                  tuner/launch/spec_values.cpp)
+add_parser_fuzzer(spec autotune_measure tuner/launch/spec/data_file.cpp tuner/launch/numbers.cpp tuner/launch/spec/spec_reader.cpp
+                  tuner/launch/spec/spec_values.cpp)
 add_parser_fuzzer(capture autotune_measure tuner/launch/arena.cpp tuner/launch/capture.cpp)
 add_parser_fuzzer(tuner_cache autotune_tuner tuner/cache/cache.cpp tuner/cache/stored_search.cpp)
 add_parser_fuzzer(runtime_cache autotune_runtime runtime/select/cache.cpp)

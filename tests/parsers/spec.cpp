@@ -1,5 +1,5 @@
 // The parts are launch.toml, the values of --arg, --grid and --shared-bytes, and data.npy.
-#include "tuner/launch/spec.h"
+#include "tuner/launch/spec/spec.h"
 
 #include "rewriter/diagnostics.h"
 #include "tests/parsers/fuzzer.h"

@@ -4,10 +4,10 @@
 
 #include "tests/tuner/project_files.h"
 #include "tuner/cache/digest.h"
-#include "tuner/cli/source_files.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/moved_recipe.h"
 #include "tuner/project/profiling.h"
+#include "tuner/source/source_files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -42,10 +42,7 @@ class Combining : public ::testing::Test {
     const auto parsed = rewriter::Kernel::parse(source, name);
     const rewriter::Patch patch = parsed.patch(rewriter::parse_recipe(recipe), kind);
     const FileBuild built = Nvcc(workspace, source).build_patched(parsed.files(), patch.files, Contraction::kFused);
-    const auto tuned = std::ranges::find_if(built.kernels, [&](const CompiledKernel& each) {
-      return patch.tuned_kernel.empty() ? has_name(each.mangled, parsed.info().signature)
-                                        : has_unqualified_name(each.mangled, patch.tuned_kernel);
-    });
+    const CompiledKernel* tuned = find_patched_kernel(built.kernels, parsed.info().signature, patch.tuned_kernel);
     return {recipe, kind == rewriter::DiffKind::kGuarded, digest(machine_code(built.cubin, tuned->mangled))};
   }
 
@@ -84,8 +81,8 @@ const std::string flips = transpose_kernel("template <int N> __global__ void Fli
 TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
   build({{"k.cu",
           row_sum("A") + row_sum("B") + "void run(float* p) { A<<<4, 32>>>(p, p, 8); B<<<4, 32>>>(p, p, 8); }\n"}});
-  add("A", "merge(block.x,2) vectorize(col@4,4)", kGuarded);
-  add("B", "merge(block.x,2) vectorize(col@10,4)", kGuarded);
+  add("A", "specialize(block,32,1,1) vectorize(col@4,4)", kGuarded);
+  add("B", "specialize(block,32,1,1) vectorize(col@10,4)", kGuarded);
   EXPECT_THAT(text(), HasSubstr("{ A_launch(4, 32, 0, 0, p, p, 8); B_launch(4, 32, 0, 0, p, p, 8); }"));
 }
 
@@ -123,6 +120,14 @@ TEST_F(Combining, InstantiationsEachGetTheirOwnGuardedKernel) {
   EXPECT_FALSE(combination->alters(kernel("Flip<2>")));
 }
 
+TEST_F(Combining, AnotherWinnersFallbackIsNoLaunchForOneThatHadNone) {
+  build({{"k.cu", flips}});
+  add("Flip<1>", "merge(block.x,2)", kGuarded);
+  TunedVariant variant = alone("Flip<2>", "merge(block.x,2)", kGuarded);
+  variant.is_launched = false;
+  EXPECT_THAT([&] { combination->add(kernel("Flip<2>"), variant); }, is_left_out_for("no launch"));
+}
+
 TEST_F(Combining, OtherMachineCodeThanWasConfirmedIsLeftOut) {
   build({{"k.cu", transpose_kernel("__global__ void K")}});
   TunedVariant variant = alone("K", "pad(tile,2)", rewriter::DiffKind::kInPlace);
@@ -142,7 +147,7 @@ TEST_F(Combining, AHeadersEditMustCompileInEveryUnitThatIncludesIt) {
   build({{"k.cuh", header},
          {"a.cu", "#include \"k.cuh\"\nvoid* a = (void*)K<32>;\n"},
          {"b.cu", "#include \"k.cuh\"\nvoid* b = (void*)K<384>;\n"}});
-  EXPECT_THAT([&] { add("K<32>", "pad(tile,1)"); }, is_left_out_for("shared"));
+  EXPECT_THAT([&] { combination->add(kernel("K<32>"), {"pad(tile,1)"}); }, is_left_out_for("shared"));
 }
 
 TEST(MovedRecipe, FollowsALineAndNotItsCopy) {

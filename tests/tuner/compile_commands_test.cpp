@@ -1,4 +1,4 @@
-#include "tuner/cli/compile_commands.h"
+#include "tuner/source/compile_commands.h"
 
 #include <gmock/gmock.h>
 

@@ -1,9 +1,10 @@
-#include "tuner/report/diff.h"
+#include "tuner/measure/diff.h"
 
 #include <gmock/gmock.h>
 
 #include "tests/support/files.h"
 #include "tests/support/process.h"
+#include "tuner/cli/apply.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {

@@ -1,4 +1,4 @@
-#include "tuner/report/lineup.h"
+#include "tuner/search/lineup.h"
 
 #include <gmock/gmock.h>
 

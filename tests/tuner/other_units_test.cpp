@@ -31,6 +31,7 @@ class OtherUnits : public FakeGpu {
 };
 
 TEST_F(OtherUnits, AreCompiledWithTheirOwnFlagsCachedAndPatched) {
+  script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", nlohmann::json::array()}}}};
   output_of({});
   EXPECT_THAT(tool.read("out/best.diff"), AllOf(HasSubstr("+++ b/k.cu"), HasSubstr("+++ b/other.cu")));
   EXPECT_TRUE(has_only_cached_work(output_of({})));
@@ -59,16 +60,19 @@ TEST_F(OtherUnits, OneThatClangCannotParseIsNamed) {
 }
 
 // Alone, the file would get an in-place diff: it instantiates the template for a small array only.
-TEST_F(OtherUnits, TheirInstancesOfATemplateMustStillTakeEveryBlock) {
-  std::string sums = kManySumsProgram;
-  sums = "template <int N>" + sums.substr(0, sums.find("int main"));
-  tool.folder.write("sums.cuh", sums.replace(sums.find("80"), 2, "N"));
-  tool.folder.write("k.cu", "#include \"sums.cuh\"\nvoid small() { Sums<4><<<512, 128>>>(0, 0, 64, 3); }");
-  tool.folder.write("other.cu", "#include \"sums.cuh\"\nvoid large() { Sums<80><<<512, 128>>>(0, 0, 64, 78); }");
+TEST_F(OtherUnits, TheirInstancesOfATemplateMustStillFit) {
+  tool.folder.write("flip.cuh", R"(template <int Rows> __global__ void Flip(float* out) {
+  __shared__ float tile[Rows][32];
+  tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+})");
+  tool.folder.write("k.cu", "#include \"flip.cuh\"\nvoid small() { Flip<32><<<1, dim3(32, 32)>>>(0); }");
+  tool.folder.write("other.cu", "#include \"flip.cuh\"\nvoid large() { Flip<384><<<1, dim3(32, 32)>>>(0); }");
   const ProcessResult result =
-      tool.run({"k.cu", "--entry", "Sums", "--out", "out", "-p", ".", "--no-gpu", "--recipe", "registers(sum)"});
+      tool.run({"k.cu", "--entry", "Flip", "--out", "out", "-p", ".", "--no-gpu", "--recipe", "pad(tile,1)"});
   ASSERT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(tool.report()["finalists"][0]["why_guarded"], AllOf(HasSubstr("in other.cu"), HasSubstr("largest block")));
+  EXPECT_THAT(tool.report()["finalists"][0]["why_guarded"], AllOf(HasSubstr("other.cu"), HasSubstr("shared memory")));
 }
 
 }  // namespace

@@ -86,5 +86,24 @@ TEST_F(ProjectOnGpu, CountsEveryLaunchAndTunesFromTheCaptures) {
   EXPECT_TRUE(builds_and_runs());
 }
 
+TEST_F(ProjectOnGpu, RanksAProgramThatNeverLetsTheGpuRest) {
+  const Tool tool;
+  tool.folder.write("main.cu", R"(
+__global__ void Wait(int* turns) {
+  for (const long long start = clock64(); clock64() - start < 100000000;) ++*turns;
+}
+int main() {
+  int* turns;
+  cudaMalloc(&turns, sizeof(int));
+  while (true) Wait<<<1, 1>>>(turns);
+})");
+  write_build(tool.folder, {"main.cu"});
+  ASSERT_EQ(run_program({"nvcc", "-arch=" + device.arch, "main.cu", "-o", "app"}, {tool.folder.path()}).status, 0);
+  const ProcessResult result =
+      tool.run({"-p", "build", "--all", "--slurm", "--watch", "3", "--out", "out", "--", "./app"});
+  ASSERT_EQ(result.status, 0) << result.output << result.errors;
+  EXPECT_GT(nlohmann::json::parse(tool.read("out/project.captures/profile.json"))["kernels"][0]["launches"], 5);
+}
+
 }  // namespace
 }  // namespace autotune::testing

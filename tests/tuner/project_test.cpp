@@ -21,6 +21,7 @@ int paddings_in(const std::string& text) {
 }
 
 TEST_F(WholeProject, WritesOneDiffAndProjectsTheGain) {
+  script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", nlohmann::json::array()}}}};
   launches.push_back({"sm90_gemm", 200});
   const ProcessResult result = all({"--fail-if-faster", "70"});
   ASSERT_EQ(result.status, 0) << result.output << result.errors;
@@ -89,6 +90,28 @@ TEST_F(WholeProject, AnEditCostsOnlyTheKernelsOfItsUnit) {
   tool.folder.write("out/project.tasks/02-Light/report.json", "{\"format\": 1, \"ent");
   EXPECT_THAT(command({"--merge"}).output, HasSubstr("sbatch --array=1,2 out/project.tasks/array.sbatch"));
   EXPECT_THAT(command({"--task", "2"}).output, AllOf(HasSubstr("2.00x faster"), Not(HasSubstr("already"))));
+}
+
+TEST_F(WholeProject, AMergeAfterApplyingKeepsTheDiffThatUndoesIt) {
+  tool.folder.write("k.cu", transpose_kernel("__global__ void Heavy"));
+  tool.folder.write("light.cu", "__global__ void Light(float* out, const float* in, int n) { *out = *in; }");
+  write_build(tool.folder, {"k.cu", "light.cu"});
+  ASSERT_EQ(all({"--apply"}).status, 0);
+  const std::string diff = tool.read("out/best.diff");
+  EXPECT_THAT(diff, HasSubstr("a/k.cu"));
+  EXPECT_THAT(tool.read("out/project.tasks/01-Heavy/log.txt"), HasSubstr("01-Heavy/report.html"));
+
+  EXPECT_EQ(command({"--merge"}).status, 1);
+  EXPECT_EQ(tool.read("out/best.diff"), diff);
+}
+
+TEST_F(WholeProject, AUnitWhoseFlagsCannotBeReadCostsOnlyItsOwnKernels) {
+  tool.folder.write("build/compile_commands.json", R"([{"directory": "..", "file": "k.cu", "command": "nvcc -c k.cu"},
+      {"directory": "..", "file": "host.cpp", "command": "c++ --options-file gone.rsp host.cpp"},
+      {"directory": "..", "file": "odd.cu", "command": "nvcc --options-file lost.rsp odd.cu"}])");
+  const ProcessResult result = all({"--slurm"});
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, AllOf(HasSubstr("task 2: Light"), HasSubstr("lost.rsp"), Not(HasSubstr("gone.rsp"))));
 }
 
 TEST_F(WholeProject, ATaskThatNeedsAGpuFailsWithoutOne) {

@@ -6,6 +6,7 @@
 #include "tests/support/files.h"
 #include "tuner/report/console.h"
 #include "tuner/report/output_files.h"
+#include "tuner/report/text.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {

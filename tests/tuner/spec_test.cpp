@@ -1,12 +1,12 @@
-#include "tuner/launch/spec.h"
+#include "tuner/launch/spec/spec.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 
 #include "tests/support/files.h"
-#include "tuner/launch/spec_capture.h"
-#include "tuner/launch/spec_completion.h"
+#include "tuner/launch/spec/spec_capture.h"
+#include "tuner/launch/spec/spec_completion.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <regex>
+
 #include "tests/tuner/captured_program.h"
 #include "tuner/launch/capture.h"
 #include "tuner/measure/sanitizer.h"
@@ -48,7 +50,7 @@ class VerifyOnGpu : public CapturedProgram {
                 Inputs{capture({.signature = "Work(float*, float*, float*)",
                                 .parameters = {pointer("y", {4}), pointer("x", {4}), pointer("sums", {4, true})},
                                 .symbols = {{"last"}}})},
-                Seconds(2));
+                Cache(), Seconds(2));
   }
 
   Binary work(const std::string& body, Contraction contraction = Contraction::kFused) {
@@ -201,6 +203,8 @@ TEST_F(VerifyOnGpu, TimesInRoundsAndCountsBankConflicts) {
       conflicts.push_back(found->value);
     }
   } catch (const std::runtime_error& error) {
+    if (!std::regex_search(error.what(), std::regex("PRIVILEGES|VIRTUALIZED|MULTIPLE_SUBSCRIBERS|HARDWARE_BUSY")))
+      throw;
     GTEST_SKIP() << "counters are denied: " << error.what();
   }
   constexpr double kWarps = (1 << 20) / 32.0;

@@ -11,6 +11,7 @@
 
 #include "tuner/cache/digest.h"
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 namespace {
@@ -20,12 +21,6 @@ using nlohmann::json;
 
 // llvm::pruneCache touches only files whose names start so.
 constexpr const char* kEntryPrefix = "llvmcache-";
-
-std::string cbor_of(const json& value) {
-  std::string bytes;
-  json::to_cbor(value, bytes);
-  return bytes;
-}
 
 // An entry starts with this, since a crash of the machine can leave a renamed file without its contents.
 std::string seal(const fs::path& file, std::string_view value) {

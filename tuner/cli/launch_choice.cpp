@@ -6,8 +6,8 @@
 #include <span>
 
 #include "tuner/launch/program.h"
-#include "tuner/launch/spec_capture.h"
-#include "tuner/launch/spec_completion.h"
+#include "tuner/launch/spec/spec_capture.h"
+#include "tuner/launch/spec/spec_completion.h"
 #include "tuner/report/console.h"
 #include "tuner/system/files.h"
 

@@ -8,12 +8,12 @@
 #include "runtime/toolkit.h"
 #include "tuner/cli/options.h"
 #include "tuner/cli/program_capture.h"
-#include "tuner/measure/finals.h"
+#include "tuner/measure/checks.h"
+#include "tuner/measure/original.h"
 
 namespace autotune::tuner {
 
 // In the output folder.
-inline constexpr const char* kLaunchFile = "launch.toml";
 inline constexpr const char* kCaptureFolder = "launch.capture";
 
 struct LaunchSetting {

@@ -2,11 +2,11 @@
 #include <iostream>
 
 #include "tuner/cli/device_choice.h"
-#include "tuner/cli/exit_status.h"
 #include "tuner/cli/options.h"
+#include "tuner/cli/project.h"
 #include "tuner/cli/tune.h"
 #include "tuner/cli/versions.h"
-#include "tuner/project/commands.h"
+#include "tuner/system/exit_status.h"
 #include "tuner/system/stack_guard.h"
 
 int main(int argc, char** argv) try {

@@ -8,7 +8,7 @@
 #include <regex>
 #include <sstream>
 
-#include "tuner/cli/compile_commands.h"
+#include "tuner/source/compile_commands.h"
 
 namespace autotune::tuner {
 namespace {
@@ -278,6 +278,7 @@ std::string usage() {
   text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
           "       cuda-autotune FILE --list\n"
           "       cuda-autotune -p BUILD_DIR --all [--slurm] [options] -- PROGRAM ARGS...\n"
+          "       cuda-autotune --task N [--out DIR]\n"
           "       cuda-autotune --merge [--out DIR]\n\n"
           "Verifies and times rewrites of the kernel, and writes the fastest as a diff. The launch comes from PROGRAM\n"
           "or a spec. With neither, FILE is built and run if it has main(), and otherwise a launch is inferred.\n\n"

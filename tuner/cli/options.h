@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rewriter/source_options.h"
-#include "tuner/launch/spec.h"
+#include "tuner/launch/spec/spec.h"
 #include "tuner/measure/flags.h"
 #include "tuner/search/search.h"
 

@@ -20,6 +20,7 @@ class OutputFolder {
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
 
+  const std::filesystem::path& path() const { return folder_; }
   std::filesystem::path drafts() const { return folder_ / ".cuda-autotune-drafts"; }
 
   // Moves a file or a folder, if it is there, to the earlier results.

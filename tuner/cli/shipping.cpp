@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/report/lineup.h"
+#include "tuner/search/lineup.h"
 
 namespace autotune::tuner {
 namespace {

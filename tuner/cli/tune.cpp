@@ -6,16 +6,14 @@
 #include <utility>
 
 #include "tuner/cache/stored_search.h"
+#include "tuner/cli/apply.h"
 #include "tuner/cli/cache_scopes.h"
 #include "tuner/cli/decision.h"
 #include "tuner/cli/device_choice.h"
 #include "tuner/cli/diagnosis.h"
-#include "tuner/cli/exit_status.h"
-#include "tuner/cli/interruption.h"
 #include "tuner/cli/launch_choice.h"
-#include "tuner/cli/output_folder.h"
+#include "tuner/cli/session.h"
 #include "tuner/cli/shipping.h"
-#include "tuner/cli/source_files.h"
 #include "tuner/explain/denial.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/caveats.h"
@@ -25,7 +23,8 @@
 #include "tuner/report/terminal.h"
 #include "tuner/report/text.h"
 #include "tuner/search/ranking.h"
-#include "tuner/system/files.h"
+#include "tuner/source/source_files.h"
+#include "tuner/system/exit_status.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -43,10 +42,10 @@ rewriter::SourceOptions source_for(const Options& options) {
 }
 
 // One run of the tool. Each step fills in members that the later ones read.
-class Run {
+class Run : private Session {
  public:
-  Run(const Options& options, OutputFolder& outputs, std::ostream& out)
-      : options_(options), outputs_(outputs), out_(out) {}
+  Run(const Options& options, OutputFolder& folder, std::ostream& terminal)
+      : Session(&folder, terminal), options_(options) {}
 
   void from_source_to_diff() {
     source_ = source_for(options_);
@@ -75,7 +74,8 @@ class Run {
     const std::vector<std::string> on_cache = cache_.notes();
     report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
 
-    deliver();
+    deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "");
+    print_report(out, report_, options_.out, wants_colour());
     for (const std::string& line : on_cache) say(line);
     hand_over();
   }
@@ -91,11 +91,6 @@ class Run {
   }
 
  private:
-  void say(const std::string& line) {
-    interruption_.hold_off().unlock();
-    out_ << printable(line) << '\n' << std::flush;
-  }
-
   void note(const std::string& line) {
     say(line);
     report_.notes.push_back(line);
@@ -110,7 +105,7 @@ class Run {
   Gpu* gpu() { return gpu_ ? &*gpu_ : nullptr; }
 
   void take_gpu() {
-    prepare_for_gpu(workspace_);
+    prepare_for_gpu(workspace);
     const FoundGpu found = find_gpu(options_);
     if (!found.device) {
       note(fmt::format("No GPU ({}). {}", found.why_none,
@@ -121,7 +116,7 @@ class Run {
     source_.arch = options_.arch.value_or(device.arch);
     require_arch(device, source_.arch);
     report_.gpu = device.name;
-    if (options_.sanitize) sanitizer_.emplace(workspace_, runtime::Toolkit{source_.cuda_root});
+    if (options_.sanitize) sanitizer_.emplace(workspace, runtime::Toolkit{source_.cuda_root});
     gpu_bytes_ = device.memory_bytes();
     measurements_ = for_gpu(cache_, device).revocable();
     report_.multiprocessors = device.multiprocessors;
@@ -132,20 +127,19 @@ class Run {
     if (!options_.ignored_flags.empty()) {
       note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
     }
-    nvcc_.emplace(workspace_, source_, options_.extra_flags, cache_);
-    program_.emplace(options_, workspace_, *nvcc_, outputs_.drafts() / kCaptureFolder);
+    nvcc_.emplace(workspace, source_, options_.extra_flags, cache_);
+    program_.emplace(options_, workspace, *nvcc_, outputs->drafts() / kCaptureFolder);
     std::future<FileBuild> build = std::async(std::launch::async, [&] {
       FileBuild file = nvcc_->build_original();
       program_->start_early(for_source(measurements_, options_, *nvcc_), file);
       return file;
     });
-    kernel_ = parse_while_building(source_, options_.entry, build, descendants_);
+    kernel_ = parse_while_building(source_, options_.entry, build, descendants);
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
     nvcc_->pin(files_);
     if (!options_.explain)
-      original_slice_ =
-          Bench::start_original(*kernel_, pool_.emplace(workspace_, source_, options_.extra_flags, cache_),
-                                options_.limits.recipe ? 1 : usable_cores());
+      original_slice_ = Bench::start_original(*kernel_, pool_.emplace(workspace, source_, options_.extra_flags, cache_),
+                                              options_.limits.recipe ? 1 : usable_cores());
     original_ = Original::from(std::move(build), *nvcc_, *kernel_);
     report_.confirms_on_slice = original_.slice.has_value();
     if (!original_.file) {
@@ -166,11 +160,11 @@ class Run {
   }
 
   void choose_launch() {
-    LaunchChoice choice = tuner::choose_launch({options_, workspace_, runtime::Toolkit{source_.cuda_root}, *program_,
-                                                *kernel_, original_, gpu_bytes_, outputs_.drafts(),
+    LaunchChoice choice = tuner::choose_launch({options_, workspace, runtime::Toolkit{source_.cuda_root}, *program_,
+                                                *kernel_, original_, gpu_bytes_, outputs->drafts(),
                                                 [&](const std::string& name) {
-                                                  const auto whole = interruption_.hold_off();
-                                                  outputs_.publish(name);
+                                                  const auto whole = interruption.hold_off();
+                                                  outputs->publish(name);
                                                 },
                                                 [&](const std::string& line) { say(line); },
                                                 [&](const std::string& line) { note(line); }});
@@ -178,7 +172,7 @@ class Run {
     checks_ = std::move(choice.checks);
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
-    if (report_.gpu) gpu_.emplace(workspace_, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);
+    if (report_.gpu) gpu_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);
     if (gpu_ && options_.warm_l2) gpu_->keep_l2_warm();
   }
 
@@ -216,10 +210,10 @@ class Run {
       report_.search =
           search(bench, options_.limits,
                  {info().place, usable_cores(), [&](const SearchResult& so_far) { say(describe_progress(so_far)); },
-                  [&](const SearchResult& so_far) { interruption_.after_screening(so_far); }});
+                  [&](const SearchResult& so_far) { interruption.after_screening(so_far); }});
       write_search(stored, report_.search);
     }
-    interruption_.after_screening(report_.search);
+    interruption.after_screening(report_.search);
     if (report_.search.out_of_time) note("The search stopped at its time limit. A larger --budget may find more.");
     if (report_.search.variants.size() > options_.limits.most_variants) {
       note(fmt::format("The search stopped at its limit of {} variants. --only and --skip narrow it.",
@@ -231,7 +225,7 @@ class Run {
     const std::vector<Variant>& variants = report_.search.variants;
     std::vector<std::size_t> ranked = rank(variants);
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
-    const Finals::Setup setup{workspace_,
+    const Finals::Setup setup{workspace,
                               *nvcc_,
                               *kernel_,
                               launch_,
@@ -261,7 +255,7 @@ class Run {
       if (is_disturbed(*state)) measurements_.revoke();
     }
     decide(report_);
-    interruption_.after_finals(report_.winner());
+    interruption.after_finals(report_.winner());
     if (report_.chosen) report_.shares = shares.measure(report_.winner()->recipe, kPatienceForShares);
   }
 
@@ -275,31 +269,18 @@ class Run {
     }
   }
 
-  // On a full disk the terminal is the only place for the diff.
-  void deliver() {
-    try {
-      write_outputs(report_, outputs_.drafts());
-    } catch (const std::system_error&) {
-      if (report_.winner() != nullptr) say(report_.winner()->diff.text);
-      throw;
-    }
-    interruption_.finish_with([&] { outputs_.finish(); },
-                              "The run had finished, and its results are in " + options_.out.string());
-    print_report(out_, report_, options_.out, wants_colour());
-  }
-
   void hand_over() {
     if (const Finalist* choice = report_.choice(); choice != nullptr && !choice->patch.launcher_to_call.empty()) {
       say(fmt::format(
           "This file never launches {0}, so the diff alone changes nothing: call {1} from your launch sites, "
-          "as {1}(grid, block, shared_bytes, stream, arguments...).",
-          info().base_name, choice->patch.launcher_to_call));
+          "as {1}(grid, block, shared_bytes, stream, arguments...).{2}",
+          info().base_name, choice->patch.launcher_to_call,
+          source_.project ? "" : " With -p BUILD_DIR, the diff does that in the build's other files."));
     }
     if (options_.apply && report_.winner() != nullptr) {
       std::vector<rewriter::FileChange> changes = report_.winner()->patch.files;
       changes.insert(changes.end(), files_.begin(), files_.end());
-      interruption_.finish_with([&] { apply_changes(changes); }, "The diff had been applied.");
-      say("Applied the diff.");
+      apply(changes);
       return;
     }
     if (options_.apply) say("Nothing was applied: --apply takes only a measured winner.");
@@ -309,12 +290,7 @@ class Run {
   }
 
   const Options& options_;
-  OutputFolder& outputs_;
-  std::ostream& out_;
   Stopwatch stopwatch_;
-  Workspace workspace_;
-  Descendants descendants_;
-  Interruption interruption_{workspace_, descendants_, out_, [this] { return outputs_.give_up(); }};
   Cache cache_;
   Cache measurements_;  // the same, for this GPU
   std::optional<std::size_t> gpu_bytes_;
@@ -339,14 +315,11 @@ class Run {
 
 int tune(const Options& options, std::ostream& out) {
   OutputFolder outputs(options.out, options.explain);
-  try {
+  return guarding(outputs, out, [&] {
     Run run(options, outputs, out);
     run.from_source_to_diff();
     return run.exit_status();
-  } catch (const std::exception&) {
-    out << outputs.give_up() << std::flush;
-    throw;
-  }
+  });
 }
 
 void list(const Options& options, std::ostream& out) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::rewriter {
 
@@ -31,11 +32,7 @@ fs::path CaptureRequest::folder_of(std::size_t launch) const {
 }
 
 // CBOR, because a path need not be UTF-8.
-std::string to_bytes(const CaptureRequest& request) {
-  std::string bytes;
-  json::to_cbor(request, bytes);
-  return bytes;
-}
+std::string to_bytes(const CaptureRequest& request) { return cbor_of(request); }
 
 CaptureRequest request_from(const std::string& bytes) { return json::from_cbor(bytes); }
 

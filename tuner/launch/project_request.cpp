@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 
@@ -17,9 +18,7 @@ void save_request(const ProjectRequest& request, const fs::path& folder) {
   json targets = json::array();
   for (const Target& target : request.targets)
     targets.push_back(json::array({to_bytes(target.request), target.definition, target.homes}));
-  std::string bytes;
-  json::to_cbor(json::array({targets, request.cupti_library, request.takes_census}), bytes);
-  write_file(folder / kRequestFile, bytes);
+  write_file(folder / kRequestFile, cbor_of(json::array({targets, request.cupti_library, request.takes_census})));
 }
 
 bool holds_project_request(const fs::path& folder) { return fs::exists(folder / kRequestFile); }

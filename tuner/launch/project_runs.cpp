@@ -58,12 +58,20 @@ std::unique_ptr<Process> start(Workspace& workspace, const Program& program, con
   }
 }
 
+std::optional<Exit> run_to_limit(Process& process, Seconds limit, const fs::path& folder) {
+  constexpr Seconds kTimeToFlush{0.7};
+  if (const std::optional<Exit> exit = process.wait(limit)) return exit;
+  write_file(folder / kEndingSoonFile, "");
+  process.wait(kTimeToFlush);
+  return std::nullopt;
+}
+
 }  // namespace
 
 ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request) {
   request.takes_census = true;
   const fs::path folder = workspace.fresh_path("capture");
-  const std::optional<Exit> exit = start(workspace, program, request, folder)->wait(program.limit);
+  const std::optional<Exit> exit = run_to_limit(*start(workspace, program, request, folder), program.limit, folder);
   if (fs::exists(obstacle_file(folder)))
     throw std::runtime_error("cannot watch the program: " + read_file(obstacle_file(folder)));
 

@@ -6,7 +6,7 @@
 
 #include "rewriter/rewriter.h"
 #include "runtime/statistics.h"
-#include "tuner/report/diff.h"
+#include "tuner/measure/diff.h"
 #include "tuner/search/variant.h"
 
 namespace autotune::tuner {

@@ -26,6 +26,7 @@ Variant& variant_of(SearchResult& search, const Finalist& finalist) {
 
 // A variant that was faster but cannot be written as a diff is still worth knowing of.
 rewriter::Refusal with_offer(rewriter::Refusal refusal, const Variant& variant, const Variant& original) {
+  if (refusal.rewrite.empty()) refusal.rewrite = "diff";
   if (variant.microseconds) {
     refusal.reason += fmt::format(" ({} was screened at {:.2f}x)", rewriter::to_string(variant.recipe),
                                   original.cost() / variant.cost());
@@ -107,10 +108,11 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
   }
   finalist.patch = setup_.kernel.patch(recipe, DiffKind::kGuarded);
   if (setup_.is_captured && !finalist.patch.launcher_to_call.empty()) {
-    throw rewriter::Refused({recipe.back().rewrite, info.place,
-                             "it needs a second kernel, but the program's launch is not in this file. With a spec in "
-                             "place of the capture, the diff adds " +
-                                 finalist.patch.launcher_to_call + " for you to call"});
+    throw rewriter::Refused(
+        {recipe.back().rewrite, info.place,
+         "it needs a second kernel, but the program's launch is not in this file. -p BUILD_DIR finds "
+         "launches in other files. With a spec in place of the capture, the diff adds " +
+             finalist.patch.launcher_to_call + " for you to call"});
   }
   const Builds built = build(finalist, Contraction::kFused);
   // A table that leaves constant memory changes the original kernel too, which must still take every launch.
@@ -157,13 +159,10 @@ Finalist Finals::finish(Finalist finalist, const Builds& builds) const {
 
 const CompiledKernel& Finals::kernel_in(const Builds& builds, const rewriter::Patch& patch) const {
   if (builds.slice) return builds.slice->kernels.front();
-  for (const CompiledKernel& kernel : builds.file->kernels) {
-    if (patch.tuned_kernel.empty() ? has_name(kernel.mangled, setup_.kernel.info().signature)
-                                   : has_unqualified_name(kernel.mangled, patch.tuned_kernel)) {
-      return kernel;
-    }
-  }
-  throw VariantFailure(Status::kCompileError, "nvcc did not compile the tuned kernel");
+  const CompiledKernel* kernel =
+      find_patched_kernel(builds.file->kernels, setup_.kernel.info().signature, patch.tuned_kernel);
+  if (kernel == nullptr) throw VariantFailure(Status::kCompileError, "nvcc did not compile the tuned kernel");
+  return *kernel;
 }
 
 void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search) {

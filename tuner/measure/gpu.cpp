@@ -13,9 +13,6 @@ constexpr double kMostSlowdown = 20;
 
 }  // namespace
 
-Gpu::Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Seconds patience)
-    : Gpu(workspace, toolkit, std::move(inputs), Cache(), patience) {}
-
 Gpu::Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache, Seconds patience)
     : inputs_(std::move(inputs)), patience_(patience), link_(workspace, {"gpu", toolkit.root}, std::move(cache)) {}
 

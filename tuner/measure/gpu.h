@@ -27,8 +27,8 @@ class Gpu {
   using BuildUnfused = std::function<std::pair<Binary, Binary>()>;
 
   // A kernel counts as hung after `patience` plus many times the original's time.
-  Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Seconds patience = Seconds(3));
-  Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache, Seconds patience = Seconds(3));
+  Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache = {},
+      Seconds patience = Seconds(3));
 
   const Inputs& inputs() const { return inputs_; }
   void use(Inputs inputs) { inputs_ = std::move(inputs); }

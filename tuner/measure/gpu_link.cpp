@@ -7,6 +7,7 @@
 #include "tuner/cache/digest.h"
 #include "tuner/cache/verdict.h"
 #include "tuner/launch/capture.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 namespace {
@@ -68,9 +69,7 @@ std::string GpuLink::key_for(const json& request) {
   digest_captures(whole, capture_digests_);
   // It depends on the order in which compilations end, and a run that resumes must find its times all the same.
   if (request.contains("plan")) whole.back()["plan"].erase("to_beat");
-  std::string bytes;
-  json::to_cbor(whole, bytes);
-  return digest(bytes);
+  return digest(cbor_of(whole));
 }
 
 json GpuLink::ask(const json& request, Seconds limit) {

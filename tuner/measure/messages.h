@@ -11,6 +11,7 @@
 #include "tuner/measure/gpu_results.h"
 #include "tuner/search/variant.h"
 #include "tuner/system/channel.h"
+#include "tuner/system/json.h"
 
 namespace autotune::runtime {
 
@@ -32,11 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedSamples::Check, match, difference)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedSamples, samples, checks, state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counter, name, label, value)
 
-inline void send(const Channel& channel, const Message& message) {
-  std::string bytes;
-  Message::to_cbor(message, bytes);
-  channel.send(bytes);
-}
+inline void send(const Channel& channel, const Message& message) { channel.send(cbor_of(message)); }
 
 // Nothing once the other end has closed.
 inline std::optional<Message> receive(const Channel& channel) {

@@ -25,6 +25,12 @@ std::string key_of(const rewriter::ProjectUnit& unit, const FileTexts& texts) {
   return digest(key);
 }
 
+// ptxas leaves the shared memory of relocatable code to the linker, so the other instances of an edited template show
+// their limits only in whole-program code.
+bool needs_whole_program(const Dependent& dependent) {
+  return dependent.unit.is_relocatable && dependent.edited_kernel && dependent.edited_kernel->name.ends_with('>');
+}
+
 // Without its place, which is in a copy of the file.
 std::string first_error(const std::string& log) {
   std::istringstream lines(log);
@@ -61,6 +67,8 @@ void DependentBuilds::check(const Dependent& dependent, const std::vector<FileCh
   } catch (const VariantFailure& failure) {
     if (failure.status() == Status::kFault || failure.status() == Status::kTimeout) throw;
     // Like a unit outside the build, it cannot be checked. That will do while none of its launches is changed.
+    if (needs_whole_program(dependent))
+      refuse(fmt::format("{} is relocatable code, so its instances of the template cannot be checked", file));
     if (after || !dependent.calls_launcher) return;
     refuse(fmt::format("nvcc cannot compile {} even as it is, so its launches cannot be changed: {}", file,
                        first_error(failure.what())));
@@ -73,11 +81,13 @@ void DependentBuilds::check(const Dependent& dependent, const std::vector<FileCh
 std::vector<CompiledKernel> DependentBuilds::build(const Dependent& dependent, const std::vector<FileChange>& changes,
                                                    const Tools& tools) {
   const FileTexts texts = tools.texts(dependent.files, changes);
-  const std::string key = key_of(dependent.unit, texts);
+  rewriter::ProjectUnit unit = dependent.unit;
+  if (needs_whole_program(dependent)) std::erase(unit.nvcc_flags, "-rdc=true");
+  const std::string key = key_of(unit, texts);
   std::unique_lock lock(mutex_);
   // Whoever asks first runs it, before returning.
   if (!builds_.contains(key))
-    builds_[key] = std::async(std::launch::deferred, [&] { return tools.compile(dependent.unit, texts, key); });
+    builds_[key] = std::async(std::launch::deferred, [&] { return tools.compile(unit, texts, key); });
   const std::shared_future<std::vector<CompiledKernel>> result = builds_.at(key);
   lock.unlock();
   return result.get();

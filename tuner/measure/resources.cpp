@@ -119,6 +119,14 @@ const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, st
   return found == kernels.end() ? nullptr : &*found;
 }
 
+const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,
+                                          const std::string& tuned_kernel) {
+  if (tuned_kernel.empty()) return find_kernel(kernels, signature);
+  const auto found = std::ranges::find_if(
+      kernels, [&](const CompiledKernel& kernel) { return has_unqualified_name(kernel.mangled, tuned_kernel); });
+  return found == kernels.end() ? nullptr : &*found;
+}
+
 std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,
                                            const std::vector<CompiledKernel>& after, const rewriter::KernelInfo& info) {
   // By the unqualified name too, so that an instantiation whose signature two demanglers spell apart is not missed.

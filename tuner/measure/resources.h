@@ -40,6 +40,10 @@ double occupancy_charge(const Resources& resources, const LaunchShape& shape, st
 
 const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature);
 
+// In a patched file: the kernel that the patch adds or, if `tuned_kernel` is empty, the one that it edits.
+const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,
+                                          const std::string& tuned_kernel);
+
 // Why an in-place edit, which turned `before` into `after`, could break a launch that works now.
 std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,
                                            const std::vector<CompiledKernel>& after, const rewriter::KernelInfo& info);

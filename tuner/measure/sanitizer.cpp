@@ -5,6 +5,7 @@
 #include "rewriter/diagnostics.h"
 #include "tuner/measure/messages.h"
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 namespace {
@@ -38,9 +39,7 @@ Inputs Sanitizer::inputs_for(const std::string& tool, Inputs inputs, Resizing la
 SanitizerRun Sanitizer::run(const std::string& tool, const Inputs& inputs, const Binary& binary) const {
   using Outcome = SanitizerRun::Outcome;
   const std::filesystem::path request = workspace_.fresh_path("sanitized");
-  std::string bytes;
-  Message::to_cbor({{"inputs", inputs}, {"binary", binary}}, bytes);
-  write_file(request, bytes);
+  write_file(request, cbor_of({{"inputs", inputs}, {"binary", binary}}));
 
   const Finished finished = workspace_.run(
       {.words = {program_, "--tool", tool, "--print-limit", "1", worker_program(), "once", request}}, kLimit);

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "tuner/cache/digest.h"
-#include "tuner/cli/source_files.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/moved_recipe.h"
-#include "tuner/report/console.h"
+#include "tuner/report/text.h"
+#include "tuner/source/source_files.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -18,11 +18,8 @@ using rewriter::FileChange;
 
 // Empty if the build has no such kernel.
 std::string code_in(const FileBuild& build, const std::string& signature, const std::string& tuned_kernel = "") {
-  for (const CompiledKernel& kernel : build.kernels) {
-    if (tuned_kernel.empty() ? has_name(kernel.mangled, signature) : has_unqualified_name(kernel.mangled, tuned_kernel))
-      return digest(machine_code(build.cubin, kernel.mangled));
-  }
-  return "";
+  const CompiledKernel* kernel = find_patched_kernel(build.kernels, signature, tuned_kernel);
+  return kernel != nullptr ? digest(machine_code(build.cubin, kernel->mangled)) : "";
 }
 
 }  // namespace
@@ -89,6 +86,7 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
   }
   check(members, parsed.info(), builds);
 
+  if (variant.is_guarded) std::ranges::copy(parsed.launch_notes(), std::back_inserter(notes_));
   edited_ = std::move(texts);
   members_ = std::move(members);
   unchecked_units_.merge(unchecked);
@@ -122,7 +120,8 @@ rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const Tun
   rewriter::Patch patch =
       parsed.patch(moved_recipe(rewriter::parse_recipe(variant.recipe), files),
                    variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace);
-  if (!patch.launcher_to_call.empty())
+  // The fallback in another instantiation's host function is a launch too, but not one that this takes.
+  if (!variant.is_launched || !patch.launcher_to_call.empty())
     throw CannotCombine("it needs a second kernel, but has no launch to send to one");
   for (const FileChange& change : patch.files)
     if (change.before != text_now(change.path))

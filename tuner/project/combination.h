@@ -38,6 +38,9 @@ class Combination {
   // The same, and all the files that they rely on, as changes that change nothing.
   std::vector<rewriter::FileChange> changes_and_sources() const;
 
+  // On launches that are left alone.
+  const std::vector<std::string>& notes() const { return notes_; }
+
   // Whether it has other machine code than before, as another instantiation of an edited template does.
   bool alters(const ProfiledKernel& kernel) const;
 
@@ -75,6 +78,7 @@ class Combination {
   Builds builds_;
   std::set<std::string> unchecked_units_;  // that are edited, and cannot be built
   std::vector<Member> members_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace autotune::tuner

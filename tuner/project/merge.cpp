@@ -1,5 +1,7 @@
 #include "tuner/project/merge.h"
 
+#include <algorithm>
+
 #include "tuner/project/combination.h"
 
 namespace autotune::tuner {
@@ -56,6 +58,7 @@ std::vector<rewriter::FileChange> combine_winners(Workspace& workspace, const Ca
       row->left_out = fmt::format("it was tuned for {}, and the diff is for {}", row->result.arch, arch);
     }
   }
+  std::ranges::copy(combination.notes(), std::back_inserter(summary.notes));
   for (const KernelSummary& row : summary.kernels) {
     if (row.variant || !combination.alters(*row.kernel)) continue;
     summary.notes.push_back(

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "tuner/cli/launch_choice.h"
 #include "tuner/launch/capture.h"
 #include "tuner/launch/project_runs.h"
+#include "tuner/launch/spec/spec_completion.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/targets.h"
 

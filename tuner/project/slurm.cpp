@@ -1,6 +1,6 @@
 #include "tuner/project/slurm.h"
 
-#include "tuner/report/diff.h"
+#include "tuner/report/text.h"
 
 namespace autotune::tuner {
 

@@ -10,6 +10,7 @@
 #include "rewriter/diagnostics.h"
 #include "tuner/launch/shape_json.h"
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 
@@ -17,7 +18,7 @@ template <class Value>
 void store(const Value& value, const std::filesystem::path& file) {
   nlohmann::json record = value;
   record["format"] = Value::kFormat;
-  write_file(file, record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  write_json(file, record);
 }
 
 // Throws rewriter::InputError for a file that is missing or damaged, or has another format.

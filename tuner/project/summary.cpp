@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tuner/report/output_files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 namespace {
@@ -108,7 +109,7 @@ void write_summary(const Summary& summary, const fs::path& out, const fs::path& 
                     {"notes", summary.notes}};
   write_file(drafts / kBestDiff, "");
   write_file(drafts / summary.diff_file(), summary.diff.text);
-  write_file(drafts / kProjectReport, record.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_json(drafts / kProjectReport, record);
 }
 
 }  // namespace autotune::tuner

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "tuner/measure/diff.h"
 #include "tuner/project/task.h"
-#include "tuner/report/diff.h"
 
 namespace autotune::tuner {
 

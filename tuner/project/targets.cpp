@@ -5,7 +5,7 @@
 
 #include "tuner/launch/program.h"
 #include "tuner/measure/nvcc.h"
-#include "tuner/report/console.h"
+#include "tuner/report/text.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 

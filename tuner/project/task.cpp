@@ -4,12 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <limits>
 
-#include "tuner/cli/exit_status.h"
-#include "tuner/cli/launch_choice.h"
-#include "tuner/report/console.h"
+#include "tuner/launch/spec/spec.h"
 #include "tuner/report/output_files.h"
+#include "tuner/report/text.h"
+#include "tuner/system/exit_status.h"
 
 namespace autotune::tuner {
 namespace {
@@ -45,6 +46,7 @@ void read_report(const json& report, TaskResult& result) {
     const json& best = report.at(key);
     if (best.is_null()) continue;
     result.variants.push_back({best.at("recipe"), best.at("diff") == "guarded", best.at("machine_code")});
+    result.variants.back().is_launched = !best.contains("launcher_to_call");
     if (best.contains("speedup")) result.variants.back().speedup = best["speedup"].at("median").get<double>();
   }
   if (!result.variants.empty()) return;
@@ -110,8 +112,11 @@ TaskResult Attempt::publish(const Exit& exit) const {
     ending = {plan_.id, kFailure, *edited + " was edited while it ran"};
   store(ending, folder_ / kEndingFile);
 
-  // No folder can be renamed onto one that has files, so the first to finish wins.
   const fs::path place = ending.status == 0 ? finished_folder(out_, kernel_) : failed_folder(out_, kernel_);
+  write_file(folder_ / kLog, boost::replace_all_copy(read_file(folder_ / kLog), folder_.filename().string(),
+                                                     place.filename().string()));
+
+  // No folder can be renamed onto one that has files, so the first to finish wins.
   std::error_code error;
   fs::rename(folder_, place, error);
   if (error && read_folder(finished_folder(out_, kernel_), plan_).state != State::kFinished) {

@@ -19,6 +19,7 @@ struct TunedVariant {
   bool is_guarded = false;
   std::string machine_code;  // a digest
   std::optional<double> speedup;
+  bool is_launched = true;  // and its host function is not left for the user to call
 };
 
 struct TaskResult {

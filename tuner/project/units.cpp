@@ -6,8 +6,9 @@
 #include <set>
 
 #include "tuner/cache/digest.h"
-#include "tuner/cli/source_files.h"
-#include "tuner/report/console.h"
+#include "tuner/report/text.h"
+#include "tuner/source/compile_commands.h"
+#include "tuner/source/source_files.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 
@@ -28,7 +29,7 @@ std::vector<CudaUnit> cuda_units(const Options& options, const std::string& arch
     if (!unit.is_cuda || !seen.insert(unit.flags.source.file).second) continue;
     add_typed_flags(unit.flags, options.typed);
     unit.flags.source = ready_to_parse(unit.flags.source, arch);
-    units.push_back({std::move(unit.flags)});
+    units.push_back({std::move(unit.flags), std::move(unit.error)});
   }
   if (units.empty())
     throw rewriter::InputError(fmt::format("the build in {} compiles no CUDA file", options.project.build.string()));
@@ -41,6 +42,7 @@ std::vector<std::string> parse_units(std::vector<CudaUnit>& units) {
   in_parallel(units.size(), std::min(usable_cores(), kMostParses), [&](std::size_t index) {
     CudaUnit& unit = units[index];
     try {
+      if (!unit.error.empty()) throw rewriter::InputError(unit.error);
       unit.inventory = rewriter::take_inventory(unit.flags.source);
     } catch (const rewriter::InputError& error) {
       notes[index] = fmt::format("{} cannot be parsed, so its kernels count as having no source: {}", unit.file(),

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "rewriter/inventory.h"
-#include "tuner/cli/compile_commands.h"
 #include "tuner/cli/options.h"
+#include "tuner/source/build_flags.h"
 
 namespace autotune::tuner {
 
@@ -17,7 +17,8 @@ namespace autotune::tuner {
 using FileDigests = std::map<std::string, std::string>;
 
 struct CudaUnit {
-  BuildFlags flags;  // ready for Clang and nvcc
+  BuildFlags flags;   // ready for Clang and nvcc
+  std::string error;  // why they are not all known
   std::optional<rewriter::Inventory> inventory;
 
   std::string file() const { return flags.source.file; }

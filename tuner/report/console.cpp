@@ -159,12 +159,6 @@ std::string describe(const LaunchShape& shape) {
   return text;
 }
 
-std::string headline(const std::string& log) {
-  const std::size_t error = log.find("error");
-  const std::size_t start = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
-  return log.substr(start, log.find('\n', start) - start);
-}
-
 std::string describe_progress(const SearchResult& search) {
   const Variant& best =
       std::ranges::min(search.variants, {}, [](const Variant& v) { return std::tuple(!v.viable(), v.cost()); });

@@ -11,9 +11,6 @@ namespace autotune::tuner {
 // Such as "grid 128x128, block 16x16".
 std::string describe(const LaunchShape& shape);
 
-// The first line that names an error, since warnings can come before it; or else the first line.
-std::string headline(const std::string& log);
-
 // One line on how far the search has come.
 std::string describe_progress(const SearchResult& search);
 

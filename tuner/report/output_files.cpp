@@ -8,6 +8,7 @@
 #include "tuner/report/explanation_json.h"
 #include "tuner/report/page/page.h"
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 
 namespace autotune::tuner {
 namespace {
@@ -146,8 +147,7 @@ Json json_of(const Report& report) {
 }  // namespace
 
 void write_outputs(const Report& report, const fs::path& folder) {
-  // Messages quote the user's source, which can be in any encoding.
-  write_file(folder / kReport, json_of(report).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_json(folder / kReport, json_of(report));
   write_file(folder / kPage, page_of(report));
   if (report.explains_only) return;
   if (!report.gpu) write_file(folder / kBestDiff, "");

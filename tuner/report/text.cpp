@@ -1,10 +1,11 @@
 #include "tuner/report/text.h"
 
 #include <fmt/format.h>
+#include <llvm/Support/JSON.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 namespace autotune::tuner {
 namespace {
@@ -23,8 +24,7 @@ std::size_t unprintable_length(std::string_view text) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  using nlohmann::json;
-  const std::string valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  const std::string valid = llvm::json::isUTF8(text) ? std::string(text) : llvm::json::fixUTF8(text);
   std::string result;
   for (std::string_view rest = valid; !rest.empty();) {
     const std::size_t length = unprintable_length(rest);
@@ -36,6 +36,22 @@ std::string printable(std::string_view text) {
 
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string headline(const std::string& log) {
+  const std::size_t error = log.find("error");
+  const std::size_t start = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
+  return log.substr(start, log.find('\n', start) - start);
+}
+
+std::string quoted_for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
 }
 
 std::string describe(const rewriter::Place& place) {

@@ -16,6 +16,12 @@ std::string printable(std::string_view text);
 // In characters, of valid UTF-8.
 std::size_t width_of(std::string_view text);
 
+// The first line that names an error, since warnings can come before it; or else the first line.
+std::string headline(const std::string& log);
+
+// As one word, whatever it holds.
+std::string quoted_for_shell(const std::string& word);
+
 // Such as "src/k.cu:7", from the working folder if the file is under it.
 std::string describe(const rewriter::Place& place);
 

@@ -55,6 +55,23 @@ TEST(Slice, TakesAFunctionWhoseHeadIsInABranch) {
       .compile("original");
 }
 
+TEST(Slice, TakesAKernelThatItsNamespaceOnlyDeclares) {
+  const std::string declared = "namespace lib { namespace detail { __global__ void Kernel(int* p); } }\n";
+  Subject(declared + "__global__ void lib::detail::Kernel(int* p) { *p = 1; }").compile("original");
+  Subject(declared +
+          "using namespace lib::detail;\nnamespace alias = lib;\n"
+          "namespace lib { namespace detail { __global__ void Kernel(int* p) { *p = 1; } } }")
+      .compile("original");
+}
+
+TEST(Slice, LeavesOutThePrototypeOfATemplateThatIsDeclaredExtern) {
+  Subject(R"(template <class T> __global__ void Kernel(T* p, int n);
+extern template __global__ void Kernel<float>(float*, int);
+template <class T> __global__ void Kernel(T* p, int n) { p[blockIdx.x * blockDim.x + threadIdx.x] = n; }
+template __global__ void Kernel<float>(float*, int);)")
+      .compile("merge(block.x,2)");
+}
+
 TEST(Slice, BringsTheToolkitsDeviceHeaders) {
   Subject(R"(#include <cooperative_groups.h>
 #include <cuda_bf16.h>

@@ -49,14 +49,45 @@ TEST(Included, LeavesAUnitWhoseFlagsMakeOtherCodeOfTheKernel) {
   project.apply("Kernel", "original");
   EXPECT_THAT(project.text("same.cu"), HasSubstr("Kernel_launch(4, 8"));
   EXPECT_TRUE(project.is_untouched("wide.cu"));
-  EXPECT_THAT(project.notes, HasSubstr("wide.cu:2 alone: its flags make other code of the kernel"));
+  EXPECT_THAT(project.notes, HasSubstr("wide.cu:2 alone: the flags of wide.cu make other code of the kernel"));
+}
+
+// No rewrite's conditions were shown for the other unit's factor(), which merging would break.
+TEST(Included, NeitherEditsNorRedirectsWhatAnotherUnitCompilesIntoOtherCode) {
+  for (const std::string head : {"static", "template <int N = 1>"}) {
+    ProjectSubject project({{"main.cu", "#include \"kernel.cuh\"\nvoid first(float* p) { run(p); }"},
+                            {"kernel.cuh", R"(#ifdef PER_BLOCK
+__device__ inline int factor() { return blockIdx.x; }
+#else
+__device__ inline int factor() { return 2; }
+#endif
+)" + head + R"( __global__ void Kernel(float* data) { for (int k = 0; k < 8; ++k) data[k] *= factor(); }
+static void run(float* p) { Kernel<<<4, 8>>>(p); })"},
+                            {"other.cu", "#define PER_BLOCK\n#include \"kernel.cuh\""}});
+    EXPECT_THAT([&] { project.apply("Kernel", "original"); },
+                ThrowsMessage<rewriter::Refused>(HasSubstr("left alone")));
+    EXPECT_THAT([&] { project.apply("Kernel", "unroll(k@6,2)", rewriter::DiffKind::kInPlace); },
+                ThrowsMessage<rewriter::Refused>(HasSubstr("other.cu make other code of it")));
+  }
+}
+
+TEST(Included, EditsInPlaceWhatOtherUnitsOnlyDeclareOrImportDifferently) {
+  ProjectSubject project(
+      {{"main.cu", "#include \"kernel.cuh\"\nusing namespace lib;\nvoid* first = (void*)Kernel<float>;"},
+       {"kernel.cuh", R"(namespace lib {
+struct Step { int size; };
+template <class T> __global__ void Kernel(T* data, Step step) { for (int k = 0; k < 8; ++k) data[k] += step.size; }
+})"},
+       {"other.cu",
+        "namespace lib { struct Step; }\n#include \"kernel.cuh\"\nvoid* second = (void*)lib::Kernel<int>;"}});
+  project.apply("Kernel", "unroll(k@3,2)", rewriter::DiffKind::kInPlace);
+  EXPECT_THAT(project.text("kernel.cuh"), HasSubstr("#pragma unroll 2"));
 }
 
 TEST(Included, LeavesAHeadersLaunchThatMeansAnotherKernelInAnotherUnit) {
   const std::string own = "static __global__ void Kernel(float* data, int n) @\n#include \"run.cuh\"\n";
-  ProjectSubject project({{"main.cu", own},
-                          {"run.cuh", "static void run(float* p) { Kernel<<<4, 8>>>(p, 30); }"},
-                          {"other.cu", own}});
+  ProjectSubject project(
+      {{"main.cu", own}, {"run.cuh", "static void run(float* p) { Kernel<<<4, 8>>>(p, 30); }"}, {"other.cu", own}});
   EXPECT_THAT([&] { project.apply(); }, ThrowsMessage<rewriter::Refused>(HasSubstr("must be left alone")));
   EXPECT_THAT(project.notes, HasSubstr("run.cuh:1 alone: in other.cu it launches another kernel"));
 }

@@ -90,7 +90,8 @@ int main() { local::Kernel<<<4, 8>>>(buffer<float>(30), 30); })"}});
 }
 
 TEST(Linked, InstantiatesTheHostFunctionWhereverTheTemplateIs) {
-  ProjectSubject project({{"kernels.cu", R"(#include "kernels.cuh"
+  ProjectSubject project(
+      {{"kernels.cu", R"(#include "kernels.cuh"
 namespace lib {
 template <class T, int N>
 __global__ void Kernel(T* data, int n) @
@@ -101,8 +102,8 @@ INSTANTIATE(int);
 }
 template __global__ void lib::Kernel<float, 1>(float*, int);
 )"},
-                          {"kernels.cuh", "namespace lib {\ntemplate <class T, int N>\n__global__ void Kernel(T*, int);\n}\n"},
-                          {"main.cu", R"(#include "test_program.h"
+       {"kernels.cuh", "namespace lib {\ntemplate <class T, int N>\n__global__ void Kernel(T*, int);\n}\n"},
+       {"main.cu", R"(#include "test_program.h"
 #include "kernels.cuh"
 template <class T> void run(T* p) { lib::Kernel<T, 2><<<4, 8>>>(p, 30); }
 int main() {
@@ -171,7 +172,7 @@ TEST(Linked, RefusesAKernelThatAnotherUnitMayRunInClusters) {
 }
 
 TEST(Linked, IsExportedFromASharedLibraryOnlyIfTheKernelIs) {
-  const std::vector<std::string> library{"-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", "kernels.cu", "-olibk.so"};
+  const std::vector<std::string> library{"-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", "kernels.cu", "-o=libk.so"};
   ProjectSubject exported(
       {{"kernels.cu", std::string("__attribute__((visibility(\"default\")))\n") + kDefinition}, {"main.cu", kMain}});
   exported.apply();
@@ -191,7 +192,8 @@ TEST(Linked, IsExportedFromASharedLibraryOnlyIfTheKernelIs) {
 }
 
 TEST(Linked, TellsProgramsApartWhereAnotherHasItsOwnDefinition) {
-  ProjectSubject project({{"kernels.cu", kDefinition}, {"main.cu", kMain}, {"rival.cu", kDefinition}, {"test.cu", kMain}});
+  ProjectSubject project(
+      {{"kernels.cu", kDefinition}, {"main.cu", kMain}, {"rival.cu", kDefinition}, {"test.cu", kMain}});
   project.units[0].target = project.units[1].target = "app";
   project.units[2].target = project.units[3].target = "test";
   project.apply();
@@ -210,20 +212,47 @@ TEST(Linked, LeavesAFileThatIsAlsoBuiltForAnotherDefinition) {
   EXPECT_THAT(project.text("kernels.cu"), HasSubstr("static inline void Kernel_launch("));
 }
 
-TEST(Linked, ServesABuildOfTheSameFilesWithOtherFlags) {
+TEST(Linked, ServesASecondBuildOfTheSameFilesOnlyIfItsKernelIsTheSame) {
   ProjectSubject project({{"kernels.cu", "__global__ void Kernel(REAL* data, int n) @\n"},
                           {"main.cu", "__global__ void Kernel(REAL*, int);\nint main() { Kernel<<<4, 8>>>(0, 0); }"}});
   project.units = {project.units[0], project.units[1], project.units[0], project.units[1]};
-  for (std::size_t at = 0; at < 4; ++at) project.units[at].source.defines = {at < 2 ? "REAL=float" : "REAL=double"};
+  project.units[0].source.defines = project.units[1].source.defines = {"REAL=float"};
+  project.units[2].source.defines = project.units[3].source.defines = {"REAL=double"};
+  EXPECT_THAT(project.parse().launch_notes(), ::testing::Contains(HasSubstr("main.cu:2 alone")));
+
+  project.units[2].source.defines = project.units[3].source.defines = {"REAL=float", "TESTING"};
   project.apply();
   EXPECT_THAT(project.text("main.cu"), HasSubstr("Kernel_launch(4, 8"));
-  project.expect_nvcc({"-DREAL=double", "kernels.cu", "main.cu"});
+}
+
+TEST(Linked, LeavesALaunchThatASecondBuildLinksToOtherCodeOfTheSameName) {
+  ProjectSubject project({{"kernels.cu", "__global__ void Kernel(float* data, int n) { data[threadIdx.x] = FACTOR; }"},
+                          {"main.cu", kMain}});
+  project.units = {project.units[0], project.units[1], project.units[0], project.units[1]};
+  for (std::size_t at = 0; at < 4; ++at) {
+    project.units[at].target = at < 2 ? "plain" : "by_block";
+    project.units[at].source.defines = {at < 2 ? "FACTOR=2" : "FACTOR=blockIdx.x"};
+  }
+  project.apply("Kernel", "original");
+  EXPECT_TRUE(project.is_untouched("main.cu"));
+  EXPECT_THAT(project.notes, HasSubstr("may be linked with the definition in kernels.cu"));
+}
+
+TEST(Linked, EditsNoFileThatTheBuildWrites) {
+  ProjectSubject project({{"kernels.cu", kDefinition},
+                          {"build/CMakeCache.txt", ""},
+                          {"build/copied.cuh", "__global__ void Kernel(float*, int);"},
+                          {"main.cu", "#include \"build/copied.cuh\"\nint main() { Kernel<<<4, 8>>>(0, 0); }"}});
+  EXPECT_THAT(project.parse().launch_notes(), ElementsAre(HasSubstr("a file that the build writes")));
+
+  project.folder.write("build/CMakeLists.txt", "# a build among the source");
+  project.apply();
+  EXPECT_THAT(project.text("main.cu"), HasSubstr("Kernel_launch(4, 8"));
 }
 
 TEST(Linked, FindsAUnitThatNamesItsHeaderByAMacro) {
-  ProjectSubject project({{"kernels.cu", kDefinition},
-                          {"main.cu", "#define BODY \"body.inc\"\n#include BODY\n"},
-                          {"body.inc", kMain}});
+  ProjectSubject project(
+      {{"kernels.cu", kDefinition}, {"main.cu", "#define BODY \"body.inc\"\n#include BODY\n"}, {"body.inc", kMain}});
   project.apply();
   EXPECT_THAT(project.expect_same({"kernels.cu", "main.cu"}), ElementsAre(kTuned));
 }
@@ -283,12 +312,15 @@ INSTANTIATE_TEST_SUITE_P(
                   "other.cu:2 alone"},
         LeftAlone{"OnEitherSide", DECLARED "__host__ __device__ void run(float* p) { Kernel<<<4, 8>>>(p, 30); }",
                   "other.cu:2 alone"},
-        LeftAlone{"DeclaredByAMacro", "#define DECLARE(name) __global__ void name(float*, int);\nDECLARE(Kernel)" LAUNCHED,
+        LeftAlone{"DeclaredByAMacro",
+                  "#define DECLARE(name) __global__ void name(float*, int);\nDECLARE(Kernel)" LAUNCHED,
                   "other.cu:3 alone: a declaration of the kernel cannot be copied"},
         LeftAlone{"MissingHeader", "#include \"generated.h\"\n" DECLARED LAUNCHED,
                   "other.cu:4 alone: Clang cannot parse other.cu .'generated.h' is not found"},
         LeftAlone{"BrokenOverload", DECLARED "__global__ void Kernel(Unknown, int);" LAUNCHED,
                   "other.cu:3 alone: Clang cannot parse other.cu .*Unknown"},
+        LeftAlone{"DeclaredInEitherBranch", "#ifdef NDEBUG\n" DECLARED "#else\n" DECLARED "#endif" LAUNCHED,
+                  "another declaration of the kernel"},
         LeftAlone{"HostRival", DECLARED LAUNCHED, "linked with the definition in rival.cpp",
                   "void Kernel(float* data, int n) {}"},
         LeftAlone{"SkippedRival", DECLARED "#ifdef SLOW\n__global__ void Kernel(float*, int) {}\n#endif" LAUNCHED,

@@ -52,6 +52,9 @@ class ProjectSubject {
       for (const auto& [name, first] : original_) files[name] = is_patched ? text(name) : first;
       std::vector<std::string> sources;
       for (const std::string& name : names) files[sources.emplace_back(name + ".cpp")] = files.at(name);
+      // The executor's kernels otherwise have internal linkage.
+      files["linked.h"] = "#undef __global__\n#define __global__ __attribute__((section(\".executor.kernels\")))\n";
+      sources.insert(sources.end(), {"-include", "linked.h"});
       return CpuProgram("", files, sources).run();
     };
     const Execution before = run(false);

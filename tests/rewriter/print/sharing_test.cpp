@@ -83,8 +83,8 @@ TEST_P(Sharing, InPlaceDiffsHaveEachHelperOnce) {
 TEST_P(Sharing, AHelperThatSomeBuildOrScopeLacksIsNotShared) {
   for (const auto& [opening, closing] :
        {std::pair("#ifndef LEAN", "#endif"), std::pair("namespace a {", "}\nusing a::First;")}) {
-    ProjectSubject project(
-        {{"main.cu", fmt::format("{1}\n__global__ void First{0}{2}\n__global__ void Second{0}", kSeen, opening, closing)}});
+    ProjectSubject project({{"main.cu", fmt::format("{1}\n__global__ void First{0}{2}\n__global__ void Second{0}",
+                                                    kSeen, opening, closing)}});
     apply_both(project, "registers(seen)", rewriter::DiffKind::kInPlace);
     const std::string text = project.text("main.cu");
     EXPECT_THAT(text.substr(0, text.find(closing)), HasSubstr("__device__"));

@@ -2,6 +2,7 @@
 #include "rewriter/stable_sort.h"
 #include "tuner/report/console.h"
 #include "tuner/report/page/parts.h"
+#include "tuner/report/text.h"
 
 namespace autotune::tuner {
 namespace {

@@ -1,21 +1,16 @@
 #include "tuner/report/page/html.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/raw_ostream.h>
+
 #include "tuner/report/text.h"
 
 namespace autotune::tuner {
 
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char byte : printable(text)) {
-    switch (byte) {
-      case '&': result += "&amp;"; break;
-      case '<': result += "&lt;"; break;
-      case '>': result += "&gt;"; break;
-      case '"': result += "&quot;"; break;
-      case '\'': result += "&#39;"; break;
-      default: result += byte;
-    }
-  }
+  llvm::raw_string_ostream stream(result);
+  llvm::printHTMLEscaped(printable(text), stream);
   return result;
 }
 

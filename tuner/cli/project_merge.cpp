@@ -1,0 +1,110 @@
+#include "tuner/cli/project_merge.h"
+
+#include <algorithm>
+
+#include "tuner/cli/apply.h"
+#include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/project.h"
+#include "tuner/project/merge.h"
+#include "tuner/project/slurm.h"
+#include "tuner/system/exit_status.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using rewriter::InputError;
+using State = TaskResult::State;
+
+// A merge that has nothing to show must not replace the results of one that had. Nor must one that follows the diff's
+// being applied: the user needs that diff to undo it.
+bool has_news(const Summary& summary, const fs::path& out) {
+  const auto is_stale_winner = [](const KernelSummary& row) { return row.edited && !row.result.variants.empty(); };
+  const fs::path diff = out / summary.diff_file();
+  if (std::ranges::any_of(summary.kernels, is_stale_winner) && fs::exists(diff) && !fs::is_empty(diff)) return false;
+  return summary.is_complete() || std::ranges::any_of(summary.kernels, [](const KernelSummary& row) {
+           return !row.edited && row.result.state == State::kFinished;
+         });
+}
+
+Cache cache_for(const Plan& plan) {
+  return open_cache({.no_cache = std::ranges::count(plan.options, "--no-cache") > 0}, runtime::Toolkit::find());
+}
+
+void say_what_is_left(Session& session, const Options& options, const Summary& summary) {
+  std::vector<std::size_t> tasks;
+  for (const KernelSummary& row : summary.kernels)
+    if (row.needs_another_attempt()) tasks.push_back(row.task);
+  if (!tasks.empty()) {
+    session.say(fmt::format("These tasks are missing or failed: {}. To run just those, and merge again:\n{}\n{}",
+                            fmt::join(tasks, ", "), task_commands(options.out, tasks), merge_command(options.out)));
+  }
+  if (std::ranges::any_of(summary.kernels, [](const KernelSummary& row) { return row.edited.has_value(); }))
+    session.say(
+        "Results for source that has been edited are not used. Undo the edit and merge again, or run --all again.");
+}
+
+void hand_over(Session& session, const Options& options, const Summary& summary,
+               const std::vector<rewriter::FileChange>& changes) {
+  if (options.apply && summary.is_complete() && summary.plan->needs_gpu && !changes.empty()) {
+    session.apply(changes);
+    return;
+  }
+  if (options.apply) {
+    session.say(summary.is_complete() ? "Nothing was applied: --apply takes only measured winners."
+                                      : "Nothing was applied: the remaining tasks need the source as it is.");
+  }
+  if (!changes.empty())
+    session.say((summary.is_complete() ? "To apply: " : "To apply this much, and give up the rest: ") +
+                apply_command(summary.diff, options.out / summary.diff_file(), fs::current_path()));
+}
+
+int exit_status(Session& session, const Options& options, const Summary& summary) {
+  if (options.fail_if_faster && summary.kernels_in_diff() > 0) {
+    const double percent = 100 * (summary.projected_speedup().value_or(1) - 1);
+    if (percent >= *options.fail_if_faster) {
+      session.say(fmt::format("Failing: the GPU time is projected to be {:.0f}% faster, and --fail-if-faster is {:g}.",
+                              percent, *options.fail_if_faster));
+      return kCouldBeFaster;
+    }
+  }
+  return summary.is_complete() ? 0 : kFailure;
+}
+
+}  // namespace
+
+int merge_results(Session& session, const Options& options, Summary summary) {
+  std::vector<rewriter::FileChange> changes;
+  if (has_news(summary, options.out)) {
+    if (std::ranges::any_of(summary.kernels, [](const KernelSummary& row) { return !row.result.variants.empty(); }))
+      session.say("Combining the winners, and checking their machine code with nvcc");
+    changes = combine_winners(session.workspace, cache_for(*summary.plan), summary);
+    session.deliver([&] { write_summary(summary, options.out, session.outputs->drafts()); }, summary.diff.text,
+                    {kProjectCaptures, kProjectTasks});
+  }
+  print_summary(session.out, summary);
+  say_what_is_left(session, options, summary);
+  hand_over(session, options, summary, changes);
+  return exit_status(session, options, summary);
+}
+
+int merge_project(const Options& options, std::ostream& out) {
+  const Plan plan = load_plan(options.out);
+  if (!plan.needs_gpu && (options.apply || options.fail_if_faster)) {
+    throw InputError(fmt::format("--{} needs timed variants, and these tasks are for --no-gpu",
+                                 options.apply ? "apply" : "fail-if-faster"));
+  }
+  Summary summary = collect_results(options.out, plan);
+  const auto merge_into = [&](OutputFolder* outputs) {
+    Session session(outputs, out);
+    return merge_results(session, options, std::move(summary));
+  };
+  if (!has_news(summary, options.out)) return merge_into(nullptr);
+  OutputFolder outputs(options.out);
+  return guarding(outputs, out, [&] {
+    if (load_plan(options.out).id != plan.id) throw InputError("a new run with --all has just replaced the tasks");
+    return merge_into(&outputs);
+  });
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,125 @@
+#include "tuner/cli/project.h"
+
+#include <algorithm>
+
+#include "tuner/cli/cache_scopes.h"
+#include "tuner/cli/device_choice.h"
+#include "tuner/cli/project_merge.h"
+#include "tuner/cli/project_tasks.h"
+#include "tuner/project/merge.h"
+#include "tuner/project/profiling.h"
+#include "tuner/project/slurm.h"
+#include "tuner/report/text.h"
+#include "tuner/source/compile_commands.h"
+
+namespace autotune::tuner {
+namespace {
+
+namespace fs = std::filesystem;
+using rewriter::InputError;
+
+fs::path saved_captures(const fs::path& given) {
+  for (const fs::path& folder : {given / kProjectCaptures, given})
+    if (fs::exists(folder / kProfileFile)) return folder;
+  throw InputError(fmt::format("with --all, --launch takes the output folder of a run that captured, and {} is none",
+                               given.string()));
+}
+
+std::optional<runtime::Device> own_gpu(Session& session, const Options& options, std::vector<std::string>& notes) {
+  const auto [device, why_none] = find_gpu(options);
+  if (device) return device;
+  if (options.project.slurm) {
+    throw InputError(
+        fmt::format("capturing needs a GPU ({}). Run this under srun, or give --launch or --no-gpu.", why_none));
+  }
+  session.say(notes.emplace_back(fmt::format("No GPU ({}). Variants are compiled, but not run or timed.", why_none)));
+  return std::nullopt;
+}
+
+Profile capture(Session& session, const Options& options, const std::vector<CudaUnit>& units,
+                const runtime::Device& gpu) {
+  session.say("Running the program on " + gpu.name);
+  const fs::path draft = session.outputs->drafts() / kProjectCaptures;
+  Profile profile =
+      profile_program(session.workspace, open_cache(options, runtime::Toolkit::find()), options, units, draft);
+  session.descendants.end(Seconds(1));  // what the program left running would disturb the timing
+  profile.gpu = gpu.name;
+  store(profile, draft / kProfileFile);
+  // The old tasks go first, or they could run on the new captures.
+  const auto whole = session.interruption.hold_off();
+  session.outputs->set_aside(kProjectTasks);
+  session.outputs->publish(kProjectCaptures);
+  return profile;
+}
+
+Plan plan_project(Session& session, const Options& options) {
+  // The captures are there, so this machine only plans.
+  const bool is_for_other_gpus = options.project.slurm && options.launch.file && !options.no_gpu;
+  std::vector<std::string> notes;
+  const std::optional<runtime::Device> gpu =
+      options.no_gpu || is_for_other_gpus ? std::nullopt : own_gpu(session, options, notes);
+  if (gpu && options.program.empty() && !options.launch.file)
+    throw InputError("--all ranks kernels by a run of your program: add -- PROGRAM ARGS, or --no-gpu");
+
+  const std::string arch = options.arch.value_or(gpu ? gpu->arch : options.source.arch);
+  if (gpu && !options.project.slurm) require_arch(*gpu, arch);
+  std::vector<CudaUnit> units = cuda_units(options, arch);
+  session.say(fmt::format("Parsing the build's CUDA files: {}", units.size()));
+  std::ranges::move(parse_units(units), std::back_inserter(notes));
+  if (std::ranges::none_of(units, [](const CudaUnit& unit) { return unit.inventory.has_value(); }))
+    throw InputError(notes.back());
+
+  fs::path captures;
+  Profile profile;
+  if (options.launch.file) {
+    captures = saved_captures(*options.launch.file);
+    profile = saved_profile(captures, units);
+    profile.pass_over_negligible(options.project.least_percent);
+  } else if (gpu) {
+    captures = options.out / kProjectCaptures;
+    profile = capture(session, options, units, *gpu);
+  } else {
+    profile = profile_source(units);
+  }
+  profile.notes.insert(profile.notes.begin(), notes.begin(), notes.end());
+  Plan plan = make_plan(options, std::move(profile), gpu || is_for_other_gpus, captures);
+  const fs::path draft = session.outputs->drafts() / kProjectTasks;
+  store(plan, draft / kPlanFile);
+  if (options.project.slurm && !plan.tasks().empty())
+    write_file(draft / kSbatchScript, sbatch_script(plan, options.out));
+  session.interruption.finish_with([&] { session.outputs->publish(kProjectTasks); }, "No kernel had been tuned yet.");
+  return plan;
+}
+
+void hand_to_slurm(Session& session, const Options& options, const Plan& plan) {
+  for (const std::string& note : plan.profile.notes) session.say(note);
+  for (std::size_t number = 1; const ProfiledKernel* kernel : plan.tasks())
+    session.say(fmt::format("  task {}: {}", number++, title_of(plan, *kernel)));
+  session.say(
+      fmt::format("Submit the tasks, with any flags that your cluster needs:\n  sbatch {}\nOnce they have run:\n{}",
+                  quoted_for_shell(options.out / kProjectTasks / kSbatchScript), merge_command(options.out)));
+}
+
+}  // namespace
+
+int tune_project(const Options& options, std::ostream& out) {
+  // A mistake in these must show before the output folder is touched.
+  if (options.launch.file) saved_captures(*options.launch.file);
+  list_units(options.project.build);
+  RunningTask::require_none(options.out);
+
+  OutputFolder outputs(options.out);
+  return guarding(outputs, out, [&] {
+    Plan plan;  // outlives the runner, whose attempt refers to it
+    TaskRunner runner(options, &outputs, out);
+    plan = plan_project(runner.session(), options);
+    if (options.project.slurm && !plan.tasks().empty()) {
+      hand_to_slurm(runner.session(), options, plan);
+      return 0;
+    }
+    runner.tune_each(plan);
+    return merge_results(runner.session(), options, collect_results(options.out, plan));
+  });
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,102 @@
+#include "tuner/launch/injected/memory_map.h"
+
+#include <cstring>
+#include <stdexcept>
+
+#include "runtime/driver.h"
+
+namespace autotune::tuner {
+namespace {
+
+using runtime::DeviceSpan;
+using runtime::driver;
+
+// Most other words in a pool fall outside these, which spares the driver a question about each.
+constexpr std::uint64_t kLeastAddress = 1 << 20;
+constexpr std::uint64_t kMostAddress = std::uint64_t{1} << 57;
+
+[[noreturn]] void refuse_overlap(const std::string& pointer, const Region& variable) {
+  throw std::runtime_error(pointer + " points into the memory of " + variable.name +
+                           ", and a replay would part the two");
+}
+
+}  // namespace
+
+void MemoryMap::add_variable(const rewriter::Symbol& symbol, DeviceSpan span) {
+  by_address_[span.address] = regions_.size();
+  regions_.push_back({symbol.name, true, span.address, span.bytes, symbol.contents});
+  add_view(regions_.size() - 1, symbol.contents.element, span.address);
+}
+
+std::optional<std::size_t> MemoryMap::add_pointer(std::uint64_t pointer, const std::string& name,
+                                                  const rewriter::Contents& contents) {
+  if (pointer < kLeastAddress || pointer > kMostAddress) return std::nullopt;
+  for (const std::uint64_t inside : {pointer, pointer - 1}) {  // a pointer may stand just past the end
+    std::optional<std::size_t> region = known_region_at(inside);
+    if (!region) region = add_allocation_at(inside, name, contents);
+    if (!region) continue;
+    if (regions_[*region].is_symbol) refuse_overlap(name, regions_[*region]);
+    regions_[*region].share_with(contents);
+    add_view(*region, contents.element, pointer);
+    return region;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::vector<StoredPointer>> MemoryMap::follow_stored_pointers() {
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> targets;  // by region and offset
+  while (!unread_.empty()) {
+    const auto [index, element_index, start] = unread_.back();
+    unread_.pop_back();
+    const Region region = regions_[index];
+    const rewriter::Element& element = elements_[element_index];
+    const std::string name = region.name.ends_with("[]") ? region.name : region.name + "[]";
+    std::vector<std::byte> bytes(region.bytes);
+    runtime::download(bytes.data(), {region.address, region.bytes});
+    for (std::size_t at = start; at + element.bytes <= bytes.size(); at += element.bytes) {
+      for (const rewriter::Element::Pointer& field : element.pointers) {
+        std::uint64_t pointer = 0;
+        std::memcpy(&pointer, &bytes[at + field.offset], sizeof pointer);
+        if (const auto target = add_pointer(pointer, name, rewriter::Contents::of(elements_, field.element))) {
+          targets[{index, at + field.offset}] = *target;
+        }
+      }
+    }
+  }
+  std::vector<std::vector<StoredPointer>> stored(regions_.size());
+  for (const auto& [place, target] : targets) stored[place.first].push_back({place.second, target});
+  return stored;
+}
+
+std::optional<std::size_t> MemoryMap::known_region_at(std::uint64_t address) const {
+  const auto after = by_address_.upper_bound(address);
+  if (after == by_address_.begin()) return std::nullopt;
+  const auto [start, index] = *std::prev(after);
+  return address - start < regions_[index].bytes ? std::optional(index) : std::nullopt;
+}
+
+std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, const std::string& name,
+                                                        const rewriter::Contents& contents) {
+  unsigned type = 0;
+  if (driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) != CUDA_SUCCESS) return {};
+  if (type == CU_MEMORYTYPE_HOST) {
+    throw std::runtime_error(name + " points to pinned host memory, whose speed a replay would not have");
+  }
+  DeviceSpan span;
+  if (driver().cuMemGetAddressRange(&span.address, &span.bytes, address) != CUDA_SUCCESS) return {};
+  const auto next = by_address_.lower_bound(span.address);
+  if (next != by_address_.end() && next->first < span.address + span.bytes)
+    refuse_overlap(name, regions_[next->second]);
+
+  by_address_[span.address] = regions_.size();
+  regions_.push_back({name, false, span.address, span.bytes, contents});
+  return regions_.size() - 1;
+}
+
+void MemoryMap::add_view(std::size_t region, std::size_t element, std::uint64_t pointer) {
+  if (elements_.at(element).pointers.empty()) return;
+  const View view{region, element, (pointer - regions_[region].address) % elements_[element].bytes};
+  if (views_.insert(view).second) unread_.push_back(view);
+}
+
+}  // namespace autotune::tuner

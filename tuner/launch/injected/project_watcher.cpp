@@ -1,0 +1,91 @@
+#include "tuner/launch/injected/project_watcher.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "tuner/launch/injected/namesakes.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+
+namespace fs = std::filesystem;
+
+ProjectWatcher::ProjectWatcher(fs::path folder)
+    : folder_(std::move(folder)), request_(load_project_request(folder_)), progress_(request_.targets.size()) {
+  fs::create_directories(folder_ / kProcessesFolder);
+  std::string own = folder_ / kProcessesFolder / "XXXXXX";
+  if (mkdtemp(own.data()) == nullptr) throw_errno("cannot make a folder in " + folder_.string());
+  names_.open(fs::path(own) / kNamesFile);
+  executions_.open(fs::path(own) / kExecutionsFile, std::ios::binary);
+}
+
+std::vector<std::size_t> ProjectWatcher::targets_named(const std::string& mangled) const {
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < request_.targets.size(); ++index)
+    if (has_name(mangled, request_.targets[index].request.signature)) found.push_back(index);
+  return found;
+}
+
+std::size_t ProjectWatcher::target_of(const char* mangled, CUfunction function) {
+  const auto [known, is_new] = targets_.try_emplace({mangled, function}, Execution::kNoTarget);
+  if (is_new) {
+    const std::vector<std::size_t> named = targets_named(mangled);
+    if (named.size() == 1) known->second = named.front();
+    if (named.size() > 1) known->second = tell_apart(request_.targets, named, mangled, function_of(function));
+  }
+  return known->second;
+}
+
+void ProjectWatcher::before(const char* mangled, const PendingLaunch& launch, std::uint32_t correlation) {
+  // Held while memory is read, so that no other thread's launch changes it.
+  const std::scoped_lock lock(launch_mutex_);
+  const std::size_t target = target_of(mangled, launch.function);
+  if (target == Execution::kNoTarget || launch.shape.grid.volume() == 0) return;
+  const TimedLaunch timed = watch(target, launch);
+  if (!request_.takes_census) return;
+  const std::scoped_lock census_lock(census_mutex_);
+  running_[correlation] = {.target = target, .launch = timed};
+}
+
+TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launch) {
+  const CaptureRequest& request = request_.targets[target].request;
+  Progress& progress = progress_[target];
+  if (request.launches.empty() || goes_into_graph(launch)) return {};
+  // The first process to launch a kernel is the one that records it.
+  if (!progress.is_chosen) progress.is_chosen = fs::create_directory(folder_ / ("chosen-" + std::to_string(target)));
+  if (!*progress.is_chosen) return {};
+
+  const std::size_t number = ++progress.launches;
+  try {
+    if (std::ranges::binary_search(request.launches, number))
+      record(launch, request, variables_, request.folder_of(number));
+    return timed_launch(launch, request, number);
+  } catch (const std::exception& error) {
+    progress.is_chosen = false;
+    // On a full disk, this makes room for the reason and for smaller kernels.
+    fs::remove_all(request.folder_of(number));
+    write_file(obstacle_file(request.destination), error.what());
+    return {};
+  }
+}
+
+void ProjectWatcher::count(std::span<const KernelActivity> kernels) {
+  const std::scoped_lock lock(census_mutex_);
+  std::vector<Execution> executions;
+  for (const KernelActivity& kernel : kernels) {
+    const auto [named, is_new] = by_name_.try_emplace(kernel.mangled, Execution{.name = by_name_.size()});
+    if (is_new) {
+      names_ << kernel.mangled << '\n' << std::flush;
+      if (const auto targets = targets_named(kernel.mangled); targets.size() == 1) named->second.target = targets[0];
+    }
+    const auto launched = running_.extract(kernel.correlation);
+    Execution& execution = executions.emplace_back(launched ? launched.mapped() : named->second);
+    execution.name = named->second.name;
+    execution.launch.microseconds = kernel.microseconds;
+  }
+  const auto bytes = std::as_bytes(std::span(executions));
+  executions_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
+}
+
+}  // namespace autotune::tuner

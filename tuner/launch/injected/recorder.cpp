@@ -1,0 +1,176 @@
+#include "tuner/launch/injected/recorder.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "runtime/driver.h"
+#include "runtime/memory.h"
+#include "tuner/launch/capture.h"
+#include "tuner/launch/injected/memory_map.h"
+#include "tuner/launch/numbers.h"
+#include "tuner/launch/symbols.h"
+#include "tuner/system/files.h"
+
+namespace autotune::tuner {
+namespace {
+
+using runtime::check;
+using runtime::DeviceSpan;
+using runtime::driver;
+
+void require_plain_launch(const PendingLaunch& launch, CUfunction function) {
+  if (launch.cooperative) throw std::runtime_error("it is a cooperative launch, which cannot be replayed");
+
+  int cluster_width = 0;
+  driver().cuFuncGetAttribute(&cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, function);
+  if (launch.clustered || cluster_width > 0)
+    throw std::runtime_error("it is a cluster launch, which cannot be replayed");
+
+  if (goes_into_graph(launch)) throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
+}
+
+// The other way to pass arguments: one packed block, named in a list of keys and values.
+const std::byte* packed_arguments(void** extra) {
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) return static_cast<const std::byte*>(extra[1]);
+  }
+  throw std::runtime_error("it passes no arguments");
+}
+
+Arguments read_arguments(const PendingLaunch& launch, CUfunction function, const CaptureRequest& request) {
+  Arguments arguments;
+  for (const rewriter::Parameter& parameter : request.parameters) {
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    check(driver().cuFuncGetParamInfo(function, arguments.size(), &offset, &bytes), "locating " + parameter.name);
+    if (bytes != parameter.bytes) {
+      throw std::runtime_error(parameter.name + " has " + std::to_string(bytes) + " bytes in the program but " +
+                               std::to_string(parameter.bytes) + " in the source as parsed");
+    }
+    const std::byte* value = launch.parameters != nullptr
+                                 ? static_cast<const std::byte*>(launch.parameters[arguments.size()])
+                                 : packed_arguments(launch.extra) + offset;
+    arguments.emplace_back(value, value + bytes);
+  }
+  return arguments;
+}
+
+// A name with internal linkage is mangled differently in each build, so the program's own spellings are tried too.
+DeviceSpan find_variable(CUmodule module, const CaptureRequest::Variable& variable,
+                         const std::vector<std::string>& loaded) {
+  std::vector<std::string> spellings{variable.mangled};
+  std::ranges::copy_if(loaded, std::back_inserter(spellings),
+                       [&](const std::string& name) { return has_name(name, variable.symbol.name); });
+  for (const std::string& name : spellings) {
+    DeviceSpan span;
+    if (driver().cuModuleGetGlobal(&span.address, &span.bytes, module, name.c_str()) == CUDA_SUCCESS) return span;
+  }
+  throw std::runtime_error("the program has no variable " + variable.symbol.name +
+                           "; it may have been built from other source or with other flags");
+}
+
+std::vector<Relocation> add_pointers(MemoryMap& memory, const Arguments& arguments, const CaptureRequest& request) {
+  std::vector<Relocation> relocations;
+  for (std::size_t index = 0; index < request.parameters.size(); ++index) {
+    for (const rewriter::PointerField& field : request.parameters[index].pointers) {
+      CUdeviceptr pointer = 0;
+      std::memcpy(&pointer, &arguments[index].at(field.offset), sizeof pointer);
+      if (const auto region = memory.add_pointer(pointer, field.name, field.contents)) {
+        relocations.push_back({index, field.offset, *region});
+      }
+    }
+  }
+  return relocations;
+}
+
+void save_region(const Region& region, const std::filesystem::path& path) {
+  std::vector<char> piece(std::min<std::size_t>(region.bytes, 16 << 20));
+  std::ofstream file(path, std::ios::binary);
+  for (std::size_t done = 0; done < region.bytes && file; done += piece.size()) {
+    piece.resize(std::min(piece.size(), region.bytes - done));
+    runtime::download(piece.data(), {region.address + done, piece.size()});
+    file.write(piece.data(), std::ssize(piece));
+  }
+  file.close();
+  if (!file) throw_errno("cannot write " + path.string());
+}
+
+std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request) {
+  std::uint64_t hash = launch.shape.shared_bytes;
+  for (int axis = 0; axis < 3; ++axis) {
+    hash = random_bits(random_bits(hash, launch.shape.grid[axis]), launch.shape.block[axis]);
+  }
+  const Arguments arguments = read_arguments(launch, function_of(launch.function), request);
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    for (const rewriter::ScalarField& field : request.parameters[index].scalars) {
+      if (is_floating(field.type)) continue;
+      std::uint64_t value = 0;
+      std::memcpy(&value, &arguments[index].at(field.offset), std::min(field.type.bytes, sizeof value));
+      hash = random_bits(hash, value);
+    }
+  }
+  return hash;
+}
+
+}  // namespace
+
+bool goes_into_graph(const PendingLaunch& launch) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+CUfunction function_of(CUfunction handle) {
+  CUfunction function = nullptr;
+  const bool is_kernel = driver().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
+  return is_kernel ? function : handle;
+}
+
+TimedLaunch timed_launch(const PendingLaunch& launch, const CaptureRequest& request, std::size_t number) {
+  return {
+      .number = number,
+      .kind = kind_of(launch, request),
+      .threads = static_cast<double>(launch.shape.grid.volume()) * static_cast<double>(launch.shape.block.volume())};
+}
+
+void LoadedVariables::add_module(std::string_view cubin) {
+  const std::scoped_lock lock(mutex_);
+  for (std::string& name : variables_in(cubin)) names_.push_back(std::move(name));
+}
+
+std::vector<std::string> LoadedVariables::names() const {
+  const std::scoped_lock lock(mutex_);
+  return names_;
+}
+
+void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
+            const std::filesystem::path& folder) {
+  CUfunction function = function_of(launch.function);
+  require_plain_launch(launch, function);
+  check(driver().cuCtxSynchronize(), "the program's earlier work failed");
+
+  Capture capture{request.signature, launch.shape, read_arguments(launch, function, request)};
+  MemoryMap memory(request.elements);
+  CUmodule module = nullptr;
+  check(driver().cuFuncGetModule(&module, function), "finding its module");
+  for (const CaptureRequest::Variable& variable : request.variables) {
+    memory.add_variable(variable.symbol, find_variable(module, variable, variables.names()));
+  }
+  capture.relocations = add_pointers(memory, capture.arguments, request);
+  const std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();
+  capture.regions = memory.regions();
+
+  std::filesystem::create_directories(folder);
+  for (std::size_t index = 0; index < capture.regions.size(); ++index) {
+    capture.regions[index].stored_pointers = stored[index].size();
+    save_stored_pointers(stored[index], folder, index);
+    save_region(capture.regions[index], region_file(folder, index));
+  }
+  save_capture(capture, folder);
+}
+
+}  // namespace autotune::tuner

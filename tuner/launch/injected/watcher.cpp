@@ -1,0 +1,59 @@
+#include "tuner/launch/injected/watcher.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/driver.h"
+#include "tuner/launch/symbols.h"
+
+namespace autotune::tuner {
+
+Watcher::Watcher(std::filesystem::path folder) : folder_(std::move(folder)), request_(load_request(folder_)) {}
+
+bool Watcher::watches(const char* mangled) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = is_watched_.try_emplace(mangled);
+  if (is_new) entry->second = has_name(mangled, request_.signature);
+  if (!entry->second) return false;
+  // The first process to launch the kernel is the one that is watched.
+  if (!is_chosen_) is_chosen_ = std::filesystem::create_directory(folder_ / "chosen");
+  return *is_chosen_;
+}
+
+std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
+  // Held while memory is read, so that no other thread's launch changes it.
+  const std::scoped_lock lock(mutex_);
+  if (launch.shape.grid.volume() == 0 || (launches_ > 0 && goes_into_graph(launch))) return std::nullopt;
+  if (std::ranges::binary_search(request_.launches, ++launches_)) {
+    record(launch, request_, variables_, request_.folder_of(launches_));
+    if (!request_.takes_census && launches_ == request_.launches.back()) end_program(EXIT_SUCCESS);
+  }
+  if (!request_.takes_census) return std::nullopt;
+
+  Timing timing{timed_launch(launch, request_, launches_), launch.stream};
+  timing.interval.start(timing.stream);
+  return timing;
+}
+
+void Watcher::after(Timing timing, bool was_launched) {
+  // A launch that fails is left out. Its error is the program's to see.
+  if (!was_launched) return;
+  try {
+    timing.interval.stop(timing.stream);
+    timing.launch.microseconds = timing.interval.wait();
+  } catch (const runtime::DriverError&) {
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!census_.is_open()) census_.open(census_file(folder_), std::ios::binary);
+  census_.write(reinterpret_cast<const char*>(&timing.launch), sizeof timing.launch).flush();
+}
+
+void end_program(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+}  // namespace autotune::tuner
