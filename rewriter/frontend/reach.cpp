@@ -35,7 +35,7 @@ bool is_needless_prototype(const clang::FunctionDecl& kernel) {
 
 class Follower : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  explicit Follower(const Unit& unit) : unit_(unit) {
+  Follower(const Unit& unit, Follow follow) : unit_(unit), only_what_runs_(follow == Follow::kWhatRuns) {
     ShouldVisitImplicitCode = true;
     for (const clang::Decl* declaration : unit.declarations()) {
       const Span span = text_of(unit, *declaration);
@@ -52,15 +52,28 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   Reach follow(const clang::FunctionDecl& kernel) {
     need(&kernel);
     drain();
-    for (Group& group : groups_)
-      if (std::ranges::any_of(group.members, [&](const auto* each) { return imports_needed_name(*each); })) need(group);
-    drain();
+    // One using-directive can make the namespace that holds it worth another.
+    for (std::size_t known = 0; std::exchange(known, needed_.size()) < needed_.size();) {
+      for (const Group& group : groups_)
+        for (const clang::Decl* each : group.members)
+          if (imports_needed_name(*each)) need(each);
+      drain();
+    }
     for (const Group& group : groups_) {
       if (!group.needed) continue;
       reach_.declarations.push_back(group.members.front());
       reach_.spans.push_back(group.span);
+      reach_.declarators.insert(reach_.declarators.end(), group.members.begin(), group.members.end());
     }
     return reach_;
+  }
+
+  bool TraverseDecl(const clang::Decl* it) override {
+    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(it);
+    if (only_what_runs_ && method && !method->hasAttr<clang::CUDADeviceAttr>() &&
+        !method->hasAttr<clang::CUDAGlobalAttr>())
+      return true;
+    return clang::ConstDynamicRecursiveASTVisitor::TraverseDecl(it);
   }
 
   bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override { return need(it->getDecl()); }
@@ -71,6 +84,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   bool VisitUsingType(const clang::UsingType* it) override { return need(it->getDecl()->getTargetDecl()); }
   bool VisitTagType(const clang::TagType* it) override { return need(it->getDecl()); }
   bool VisitOverloadExpr(const clang::OverloadExpr* it) override {
+    if (only_what_runs_ && it->getName().getCXXOverloadedOperator() != clang::OO_None) return true;
     for (const clang::NamedDecl* candidate : it->decls()) need(candidate->getUnderlyingDecl());
     return true;
   }
@@ -175,6 +189,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   const Unit& unit_;
+  bool only_what_runs_;
   std::vector<Group> groups_;
   std::set<const clang::Decl*> needed_;
   std::set<const clang::Decl*> traversed_;
@@ -184,6 +199,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
 }  // namespace
 
-Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel) { return Follower(unit).follow(kernel); }
+Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow) {
+  return Follower(unit, follow).follow(kernel);
+}
 
 }  // namespace autotune::rewriter

@@ -8,10 +8,14 @@
 
 namespace autotune::rewriter {
 
+// What runs leaves out host-only members, and the operators that a template may or may not mean.
+enum class Follow { kWhatMustCompile, kWhatRuns };
+
 struct Reach {
   // The user's declarations at namespace scope, in order. Those that share text, as in `int a, b;`, count as one.
   std::vector<const clang::Decl*> declarations;
-  std::vector<Span> spans;  // one for each
+  std::vector<Span> spans;                      // one for each
+  std::vector<const clang::Decl*> declarators;  // all that those declare, as `int a, b;` does two
 
   std::set<clang::FileID> system_headers;  // that declare something it uses
   std::vector<const clang::VarDecl*> symbols;
@@ -19,6 +23,6 @@ struct Reach {
   bool has_dynamic_shared = false;
 };
 
-Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel);
+Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow = Follow::kWhatMustCompile);
 
 }  // namespace autotune::rewriter

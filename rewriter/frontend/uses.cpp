@@ -1,6 +1,7 @@
 #include "rewriter/frontend/uses.h"
 
 #include <algorithm>
+#include <regex>
 #include <utility>
 
 #include "rewriter/frontend/entry.h"
@@ -34,15 +35,22 @@ bool is_definition(const clang::Decl& declaration) {
 
 Uses::Code code_of(const Unit& unit, const clang::FunctionDecl& function) {
   Uses::Code code;
-  for (const clang::Decl* each : find_reach(unit, function).declarations) {
-    // A template would be printed with its instances, which differ from unit to unit.
-    const auto* pattern = dyn_cast<clang::TemplateDecl>(each);
-    if (pattern && pattern->getTemplatedDecl()) each = pattern->getTemplatedDecl();
-    if (!is_definition(*each)) continue;
+  for (const clang::Decl* each : find_reach(unit, function, Follow::kWhatRuns).declarators) {
     std::string text;
     llvm::raw_string_ostream stream(text);
-    each->print(stream);
-    code.insert(std::move(text));
+    // A template would be printed with its instances, which differ from unit to unit.
+    if (const auto* pattern = dyn_cast<clang::TemplateDecl>(each); pattern && pattern->getTemplatedDecl()) {
+      pattern->getTemplateParameters()->print(stream, unit.context());
+      each = pattern->getTemplatedDecl();
+    }
+    if (is_definition(*each)) {
+      each->print(stream);
+    } else if (text.find('=') == std::string::npos) {
+      continue;  // and a template's declaration counts only for its default arguments
+    }
+    // An assert's __FILE__ is the path as the unit included it.
+    static const std::regex folders(R"re("[^" \n]*/([^"/ \n]+)")re");
+    code.insert(std::regex_replace(text, folders, "$1"));
   }
   return code;
 }

@@ -64,6 +64,14 @@ TEST(Slice, TakesAKernelThatItsNamespaceOnlyDeclares) {
       .compile("original");
 }
 
+TEST(Slice, FollowsOneUsingDirectiveThroughAnother) {
+  Subject(R"(namespace detail { __device__ int id() { return threadIdx.x; } }
+namespace lib { using namespace detail; }
+using namespace lib;
+__global__ void Kernel(int* p) { *p = id(); })")
+      .compile("original");
+}
+
 TEST(Slice, LeavesOutThePrototypeOfATemplateThatIsDeclaredExtern) {
   Subject(R"(template <class T> __global__ void Kernel(T* p, int n);
 extern template __global__ void Kernel<float>(float*, int);

@@ -84,6 +84,30 @@ template <class T> __global__ void Kernel(T* data, Step step) { for (int k = 0; 
   EXPECT_THAT(project.text("kernel.cuh"), HasSubstr("#pragma unroll 2"));
 }
 
+TEST(Included, SeesOtherCodeInALaterDeclaratorAndInADefaultArgument) {
+  for (const std::string size :
+       {"constexpr int kRows = 4, kSize = TILE;",
+        "template <int N = TILE> struct Tile { enum { kN = N }; };\nconstexpr int kSize = Tile<>::kN;"}) {
+    ProjectSubject project({{"main.cu", "#define TILE 8\n#include \"kernel.cuh\""},
+                            {"kernel.cuh", size + "\nstatic __global__ void Kernel(int* p) { *p = kSize; }"},
+                            {"other.cu", "#define TILE 3\n#include \"kernel.cuh\""}});
+    EXPECT_THAT(project.parse().launch_notes(), ElementsAre(HasSubstr("other code"))) << size;
+  }
+}
+
+TEST(Included, SeesNoOtherCodeInAPathAnUnusedOperatorOrAHostFunction) {
+  ProjectSubject project({{"main.cu", "#include \"kernel.cuh\"\nvoid* first = (void*)Kernel<float>;"},
+                          {"kernel.cuh", R"(#include <cassert>
+int limit();
+struct View { int size; bool fits() const { return size < limit(); } };
+template <class T> __global__ void Kernel(T* p, View view) { assert(view.size > 0); *p = *p + *p; })"},
+                          {"sub/other.cu", R"(__device__ inline float3 operator+(float3 a, float3) { return a; }
+#include "../kernel.cuh"
+int limit() { return 4; }
+void* second = (void*)Kernel<float>;)"}});
+  EXPECT_THAT(project.parse().launch_notes(), ::testing::IsEmpty());
+}
+
 TEST(Included, LeavesAHeadersLaunchThatMeansAnotherKernelInAnotherUnit) {
   const std::string own = "static __global__ void Kernel(float* data, int n) @\n#include \"run.cuh\"\n";
   ProjectSubject project(
