@@ -64,6 +64,12 @@ class Search {
         deadline_(kExtendingShare * limits.budget),
         lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth) {}
 
+  // All are asked before any is waited for, since one may wait for another's build.
+  ~Search() {
+    for (std::jthread& compiler : compilers_) compiler.request_stop();
+    lookahead_.stop();
+  }
+
   SearchResult run() && {
     const Build original = add_original();
     if (limits_.recipe) {
@@ -91,8 +97,6 @@ class Search {
       if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed, Ahead::kNothing);
     }
     result_.out_of_time = was_cut_short;
-    for (std::jthread& compiler : compilers_) compiler.request_stop();
-    lookahead_.stop();
     return std::move(result_);
   }
 
