@@ -101,8 +101,12 @@ TEST_F(WholeProject, AMergeAfterApplyingKeepsTheDiffThatUndoesIt) {
   EXPECT_THAT(diff, HasSubstr("a/k.cu"));
   EXPECT_THAT(tool.read("out/project.tasks/01-Heavy/log.txt"), HasSubstr("01-Heavy/report.html"));
 
-  EXPECT_EQ(command({"--merge"}).status, 1);
+  EXPECT_THAT(command({"--merge"}).output, HasSubstr("nothing was merged"));
   EXPECT_EQ(tool.read("out/best.diff"), diff);
+
+  std::filesystem::remove(tool.folder.path() / "out/best.diff");
+  EXPECT_EQ(command({"--merge"}).status, 1);
+  EXPECT_THAT(column(summary(), "status"), ElementsAre("stale", "unchanged"));
 }
 
 TEST_F(WholeProject, AUnitWhoseFlagsCannotBeReadCostsOnlyItsOwnKernels) {

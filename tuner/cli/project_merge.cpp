@@ -7,6 +7,7 @@
 #include "tuner/cli/project.h"
 #include "tuner/project/merge.h"
 #include "tuner/project/slurm.h"
+#include "tuner/report/text.h"
 #include "tuner/system/exit_status.h"
 
 namespace autotune::tuner {
@@ -16,12 +17,15 @@ namespace fs = std::filesystem;
 using rewriter::InputError;
 using State = TaskResult::State;
 
-// A merge that has nothing to show must not replace the results of one that had. Nor must one that follows the diff's
-// being applied: the user needs that diff to undo it.
-bool has_news(const Summary& summary, const fs::path& out) {
+// The edit may be that very diff, which the user then needs to undo it.
+bool must_keep_diff(const Summary& summary, const fs::path& out) {
   const auto is_stale_winner = [](const KernelSummary& row) { return row.edited && !row.result.variants.empty(); };
   const fs::path diff = out / summary.diff_file();
-  if (std::ranges::any_of(summary.kernels, is_stale_winner) && fs::exists(diff) && !fs::is_empty(diff)) return false;
+  return std::ranges::any_of(summary.kernels, is_stale_winner) && fs::exists(diff) && !fs::is_empty(diff);
+}
+
+// A merge that has nothing to show must not replace the results of one that had.
+bool has_news(const Summary& summary) {
   return summary.is_complete() || std::ranges::any_of(summary.kernels, [](const KernelSummary& row) {
            return !row.edited && row.result.state == State::kFinished;
          });
@@ -75,7 +79,7 @@ int exit_status(Session& session, const Options& options, const Summary& summary
 
 int merge_results(Session& session, const Options& options, Summary summary) {
   std::vector<rewriter::FileChange> changes;
-  if (has_news(summary, options.out)) {
+  if (has_news(summary)) {
     if (std::ranges::any_of(summary.kernels, [](const KernelSummary& row) { return !row.result.variants.empty(); }))
       session.say("Combining the winners, and checking their machine code with nvcc");
     changes = combine_winners(session.workspace, cache_for(*summary.plan), summary);
@@ -95,11 +99,20 @@ int merge_project(const Options& options, std::ostream& out) {
                                  options.apply ? "apply" : "fail-if-faster"));
   }
   Summary summary = collect_results(options.out, plan);
+  if (must_keep_diff(summary, options.out)) {
+    const auto stale =
+        std::ranges::find_if(summary.kernels, [](const KernelSummary& row) { return row.edited.has_value(); });
+    out << printable(
+        fmt::format("{}, so nothing was merged, and {} is the earlier merge's.\n"
+                    "Undo the edit, run --all again, or move that file away to merge the other kernels.\n",
+                    stale->reason(), (options.out / summary.diff_file()).string()));
+    return kFailure;
+  }
   const auto merge_into = [&](OutputFolder* outputs) {
     Session session(outputs, out);
     return merge_results(session, options, std::move(summary));
   };
-  if (!has_news(summary, options.out)) return merge_into(nullptr);
+  if (!has_news(summary)) return merge_into(nullptr);
   OutputFolder outputs(options.out);
   return guarding(outputs, out, [&] {
     if (load_plan(options.out).id != plan.id) throw InputError("a new run with --all has just replaced the tasks");
