@@ -74,9 +74,11 @@ std::string row_sum(const std::string& name) {
 )";
 }
 
-const std::string flips = transpose_kernel("template <int N> __global__ void Flip") +
-                          "void run(float* p) {\n  Flip<1><<<4, dim3(32, 32)>>>(p, p, 64);\n"
-                          "  Flip<2><<<4, dim3(32, 32)>>>(p, p, 64);\n}\n";
+std::string flips() {
+  return transpose_kernel("template <int N> __global__ void Flip") +
+         "void run(float* p) {\n  Flip<1><<<4, dim3(32, 32)>>>(p, p, 64);\n"
+         "  Flip<2><<<4, dim3(32, 32)>>>(p, p, 64);\n}\n";
+}
 
 TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
   build({{"k.cu",
@@ -103,7 +105,7 @@ TEST_F(Combining, TwoKernelsThatAnotherUnitLaunchesThroughOneHeader) {
 }
 
 TEST_F(Combining, InstantiationsShareAnEditOrTheLaterIsLeftOut) {
-  build({{"k.cu", flips}});
+  build({{"k.cu", flips()}});
   add("Flip<1>", "pad(tile,1)");
   EXPECT_TRUE(combination->alters(kernel("Flip<2>")));
   const std::string padded = text();
@@ -113,7 +115,7 @@ TEST_F(Combining, InstantiationsShareAnEditOrTheLaterIsLeftOut) {
 }
 
 TEST_F(Combining, InstantiationsEachGetTheirOwnGuardedKernel) {
-  build({{"k.cu", flips}});
+  build({{"k.cu", flips()}});
   add("Flip<1>", "merge(block.x,2)", kGuarded);
   add("Flip<2>", "merge(block.x,4) pad(tile,1)", kGuarded);
   EXPECT_THAT(text(), AllOf(HasSubstr("Flip_launch<1>(4"), HasSubstr("Flip_launch2<2>(4")));
@@ -121,7 +123,7 @@ TEST_F(Combining, InstantiationsEachGetTheirOwnGuardedKernel) {
 }
 
 TEST_F(Combining, AnotherWinnersFallbackIsNoLaunchForOneThatHadNone) {
-  build({{"k.cu", flips}});
+  build({{"k.cu", flips()}});
   add("Flip<1>", "merge(block.x,2)", kGuarded);
   TunedVariant variant = alone("Flip<2>", "merge(block.x,2)", kGuarded);
   variant.is_launched = false;

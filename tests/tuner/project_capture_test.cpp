@@ -58,7 +58,7 @@ TEST_F(ProjectCapture, OneMoreRunServesAllKernelsWhoseLaunchesDiffer) {
   EXPECT_THAT(tool.read("out/project.captures/01-Light/launch.toml"), HasSubstr("capture = \"launch-3\""));
   EXPECT_THAT(tool.read("out/project.captures/02-Heavy/launch.toml"),
               AllOf(HasSubstr("capture = \"launch-1\""), HasSubstr("\"launch-4\"]")));
-  EXPECT_EQ(tool.read("out/project.captures/01-Light/launch-3/region-0.bin").size(), 256 * 256 * sizeof(float));
+  EXPECT_EQ(tool.read("out/project.captures/01-Light/launch-3/region-0.bin").size(), sizeof(float) * 256 * 256);
 }
 
 TEST_F(ProjectCapture, TellsInstantiationsAndOverloadsApartAndCountsAHeadersKernelOnce) {

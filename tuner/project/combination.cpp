@@ -149,6 +149,7 @@ std::optional<FileBuild> Combination::build(UnitState& unit, const Texts& texts)
   }
   if (!unit.original) return std::nullopt;
   std::vector<FileChange> changes;
+  changes.reserve(unit.files.size());
   for (const fs::path& file : unit.files)
     changes.push_back({file, originals_.at(file), texts.contains(file) ? texts.at(file) : originals_.at(file)});
   return unit.nvcc->build_patched(unit.files, changes, Contraction::kFused);

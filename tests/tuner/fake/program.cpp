@@ -35,8 +35,11 @@ struct Cupti {
 };
 
 // Never freed, since the library flushes as the program exits.
-Cupti& cupti = *new Cupti;
-std::deque<Function>& functions = *new std::deque<Function>;
+Cupti& cupti() {
+  static Cupti& only = *new Cupti;
+  return only;
+}
+
 std::array<std::vector<float>, 2> buffers;
 
 const std::vector<float>* buffer_at(CUdeviceptr address) {
@@ -58,16 +61,17 @@ void announce(Function& function, std::uint32_t correlation) {
                                 .functionParams = &call,
                                 .symbolName = function.launch.mangled.c_str(),
                                 .correlationId = correlation};
-  cupti.callback(cupti.user, CUPTI_CB_DOMAIN_DRIVER_API,
-                 function.launch.how == ScriptedLaunch::kCooperative ? CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel
-                                                                     : CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
-                 &data);
+  cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API,
+                   function.launch.how == ScriptedLaunch::kCooperative
+                       ? CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel
+                       : CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                   &data);
 }
 
 void run(Function& function, std::uint32_t correlation) {
   if (function.launch.how != ScriptedLaunch::kFromGraph) announce(function, correlation);
-  const std::scoped_lock lock(cupti.mutex);
-  CUpti_ActivityKernel9& record = cupti.records.emplace_back();
+  const std::scoped_lock lock(cupti().mutex);
+  CUpti_ActivityKernel9& record = cupti().records.emplace_back();
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.start = 1;
   record.end = 1 + static_cast<std::uint64_t>(1000 * function.launch.microseconds);
@@ -88,8 +92,8 @@ void* dlopen(const char* path, int flags) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void* user) {
-  cupti.callback = callback;
-  cupti.user = user;
+  cupti().callback = callback;
+  cupti().user = user;
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
@@ -99,21 +103,21 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc ask,
                                            CUpti_BuffersCallbackCompleteFunc back) {
-  cupti.ask_for_buffer = ask;
-  cupti.hand_back = back;
+  cupti().ask_for_buffer = ask;
+  cupti().hand_back = back;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t) {
-  const std::scoped_lock lock(cupti.mutex);
+  const std::scoped_lock lock(cupti().mutex);
   uint8_t* buffer = nullptr;
   size_t bytes = 0;
   size_t most_records = 0;
-  cupti.ask_for_buffer(&buffer, &bytes, &most_records);
-  const auto records = std::as_bytes(std::span(cupti.records));
+  cupti().ask_for_buffer(&buffer, &bytes, &most_records);
+  const auto records = std::as_bytes(std::span(cupti().records));
   std::ranges::copy(records, reinterpret_cast<std::byte*>(buffer));
-  cupti.hand_back(nullptr, 0, buffer, bytes, records.size());
-  cupti.records.clear();
+  cupti().hand_back(nullptr, 0, buffer, bytes, records.size());
+  cupti().records.clear();
   return CUPTI_SUCCESS;
 }
 
@@ -160,6 +164,7 @@ int main(int, char** argv) try {
   void* library = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
   reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
 
+  static auto& functions = *new std::deque<Function>;  // the last flush reads their names
   std::uint32_t correlation = 0;
   for (const nlohmann::json& scripted : nlohmann::json::parse(std::ifstream(argv[1]))) {
     Function& function = functions.emplace_back();
