@@ -56,6 +56,14 @@ TEST_F(Lineup, PrefersTheBestWithLaunchBoundsWhichAlsoReachesTheFinals) {
   EXPECT_EQ(rewriter::to_string(variants[lineup.at(0)].recipe), bounded);
 }
 
+TEST_F(Lineup, TakesAVariantThatIsSlowToBuildOnlyIfItIsTheBest) {
+  add("pad(a,1)", 60);
+  add("unroll(i@3,full)", 70, 255).build_seconds = 8;
+  EXPECT_THAT(picked(), ElementsAre("pad(a,1)"));
+  variants.back().microseconds = runtime::estimate({50});
+  EXPECT_THAT(picked(), ElementsAre("unroll(i@3,full)", "pad(a,1)"));
+}
+
 TEST_F(Lineup, AWinnerDisplacesOnlyAFirstThatItBeat) {
   const auto with_winner = [](bool beat_the_first) {
     std::vector<rewriter::Recipe> lineup{rewriter::parse_recipe("merge(x,8)"), rewriter::parse_recipe("merge(x,2)")};

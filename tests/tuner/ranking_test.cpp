@@ -23,6 +23,21 @@ TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {
               ElementsAre(3, 1, 2, 4));
 }
 
+TEST(Rank, RunnersUpThatBuildFarMoreSlowlyThanTheBestComeLast) {
+  std::vector<Variant> variants{timed(0, 100), timed(1, 50), timed(1, 55), timed(1, 60), timed(1, 65)};
+  variants[2].build_seconds = 8;
+  variants[3].build_seconds = 1.5;
+  EXPECT_THAT(rank(variants), ElementsAre(1, 3, 4, 2));
+  variants[1].build_seconds = 6;
+  EXPECT_THAT(rank(variants), ElementsAre(1, 2, 3, 4));
+}
+
+TEST(Rank, BuildTimesDoNotReorderUnmeasuredVariants) {
+  std::vector<Variant> variants{modelled(100), modelled(30), modelled(50), modelled(70)};
+  variants[2].build_seconds = 8;
+  EXPECT_THAT(rank(variants), ElementsAre(1, 2, 3));
+}
+
 TEST(Rank, TheModelMustPromiseAClearGain) {
   EXPECT_THAT(rank({modelled(100), modelled(95), modelled(70), modelled(0)}), ElementsAre(3, 2));
 }

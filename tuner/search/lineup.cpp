@@ -58,6 +58,9 @@ std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch) {
   std::vector<std::size_t> candidates = candidates_of(variants, ranked);
   if (candidates.empty()) return {};
+  std::erase_if(candidates, [&, best = candidates.front()](std::size_t index) {
+    return holds_up(variants[index], variants[best]);
+  });
   // The application's compiler is not the one that the search timed.
   const std::optional<std::size_t> twin = bounded_twin(variants, candidates.front());
   if (twin && std::erase(candidates, *twin) > 0) candidates.front() = *twin;

@@ -15,7 +15,8 @@ bool can_ship(const Variant& variant);
 
 // Up to four indices into `variants`, best first. They come from `ranked`, and from those that were timed about level
 // with the original, variants[0]. Among them are the best, the best that needs no other launch and so has no guard to
-// fail, and then the best with other resources or other rewrites than all before.
+// fail, and then the best with other resources or other rewrites than all before. None takes far longer to build than
+// the best.
 std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::span<const std::size_t> ranked,
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <utility>
 
 namespace autotune::tuner {
@@ -14,6 +15,8 @@ constexpr double kLeastSpeedup = 1.02;
 // A screened time is confirmed later, so a small gain is worth following. Nothing checks the static model's word.
 constexpr double kLeastScreenedGain = 1.01;
 constexpr double kLeastModelledGain = 1.1;
+
+constexpr double kSpareBuildSeconds = 3;
 
 bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpeedup && speedup.low > 1; }
 
@@ -37,11 +40,23 @@ std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
     });
     std::rotate(first, shortest, shortest + 1);
   }
-  if (const std::optional<std::size_t> twin = ranked.empty() ? std::nullopt : bounded_twin(variants, ranked[0])) {
+  if (ranked.empty()) return ranked;
+  const std::size_t best = ranked.front();
+  const auto is_slow = [&](std::size_t index) { return holds_up(variants[index], variants[best]); };
+  std::vector<std::size_t> slow;
+  std::ranges::copy_if(ranked, std::back_inserter(slow), is_slow);
+  std::erase_if(ranked, is_slow);
+  ranked.insert(ranked.end(), slow.begin(), slow.end());
+  if (const std::optional<std::size_t> twin = bounded_twin(variants, best)) {
     std::erase(ranked, *twin);
     ranked.insert(ranked.begin() + 1, *twin);
   }
   return ranked;
+}
+
+bool holds_up(const Variant& variant, const Variant& best) {
+  // The static model's choices must not depend on how busy the machine is.
+  return variant.microseconds && variant.build_seconds > 2 * best.build_seconds + kSpareBuildSeconds;
 }
 
 std::optional<std::size_t> bounded_twin(const std::vector<Variant>& variants, std::size_t index) {

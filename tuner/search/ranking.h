@@ -11,8 +11,12 @@
 namespace autotune::tuner {
 
 // The indices of the variants that look better than the original, variants[0], best first. Among near ties the
-// shorter recipe comes first, so that steps which add nothing do not crowd it out.
+// shorter recipe comes first, so that steps which add nothing do not crowd it out. Those that would hold up the best
+// come last.
 std::vector<std::size_t> rank(const std::vector<Variant>& variants);
+
+// Whether building this one beside the best would keep the user waiting for seconds, as a fully unrolled kernel does.
+bool holds_up(const Variant& variant, const Variant& best);
 
 // The variant that adds launch bounds to this one and is about as fast, if one was timed. nvcc may use more registers
 // than NVRTC did, and without bounds that can cost half the occupancy. So the best variant's twin is ranked second.

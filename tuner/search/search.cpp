@@ -194,7 +194,7 @@ class Search {
     std::vector<Candidate> candidates;
     for (const std::size_t base : best) {
       // With a step less it compiles about as slowly.
-      if (build_times_[base] > deadline_ - stopwatch_.elapsed()) continue;
+      if (Seconds(result_.variants[base].build_seconds) > deadline_ - stopwatch_.elapsed()) continue;
       for (const rewriter::Step& step : result_.variants[base].recipe) {
         Recipe recipe = result_.variants[base].recipe;
         std::erase(recipe, step);
@@ -322,7 +322,7 @@ class Search {
     variant.resources = build.resources;
     variant.modelled_cost = build.modelled_cost;
     variant.allows_in_place = build.allows_in_place;
-    build_times_[result_.variants.size()] = build.took;
+    variant.build_seconds = build.took.count();
     if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
       variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});
       return;
@@ -357,7 +357,6 @@ class Search {
   std::set<Recipe> seen_;
   std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
-  std::map<std::size_t, Seconds> build_times_;  // by variant
   Lookahead lookahead_;
   std::list<std::pair<Candidate, std::future<Attempt>>> building_;
   std::vector<std::jthread> compilers_;  // last, so that they end first

@@ -63,6 +63,7 @@ struct Variant {
   bool allows_in_place = true;  // as far as the source tells
   std::optional<runtime::Estimate> microseconds;
   Match match = Match::kIdentical;
+  double build_seconds = 0;
 
   bool viable() const { return status == Status::kOk || status == Status::kCompiled; }
   double cost() const { return microseconds ? microseconds->median : modelled_cost; }
