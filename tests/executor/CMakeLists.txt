@@ -15,13 +15,14 @@ set(program_flags
     -ftrivial-auto-var-init=pattern -finstrument-functions
     -I${CMAKE_CURRENT_SOURCE_DIR}/stand_in -I${PROJECT_SOURCE_DIR})
 
-# Tests build hundreds of programs, hence the precompiled header and the shared sanitizer runtime.
+# Tests build hundreds of programs, hence the precompiled header and the shared sanitizer runtime. Without -c,
+# conda-forge's Clang would also link, for the linker flags in its configuration file.
 set(header ${CMAKE_CURRENT_SOURCE_DIR}/stand_in/cuda_runtime.h)
 set(precompiled ${CMAKE_CURRENT_BINARY_DIR}/cuda_runtime.pch)
 add_custom_command(
   OUTPUT ${precompiled}
   COMMAND ${AUTOTUNE_EXECUTOR_COMPILER} ${program_flags} -fpch-instantiate-templates -MD -MF ${precompiled}.d
-          -x c++-header ${header} -o ${precompiled}
+          -c -x c++-header ${header} -o ${precompiled}
   DEPENDS ${header}
   DEPFILE ${precompiled}.d
   VERBATIM)
