@@ -1,5 +1,6 @@
 # The package's data. The program and its libraries have their rules beside their targets.
-install(DIRECTORY ${AUTOTUNE_CLANG_RESOURCES}/include DESTINATION lib/cuda-autotune/clang)
+# conda-forge's omp.h is a link out of that folder.
+install(DIRECTORY ${AUTOTUNE_CLANG_RESOURCES}/include DESTINATION lib/cuda-autotune/clang PATTERN omp.h EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/kernels DESTINATION share/cuda-autotune FILES_MATCHING REGEX "\\.cuh?$")
 
 # Installs the shared libraries that match, under the names that the loader asks for. Further arguments go to install().

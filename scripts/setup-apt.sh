@@ -55,7 +55,7 @@ install_packages() {
   mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
 
-  ((EUID == 0)) || command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
+  has_root || command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
   echo "Installing with apt, as root: ${missing[*]}"
   update_apt
   # SYSTEMD_OFFLINE keeps the packages from starting their daemons.

@@ -42,9 +42,11 @@ static auto @name@_variants = cuda_autotune::detail::alone<@arg_ENTRY@>(@arg_ENT
   endif()
 
   list(GET known 0 runtime_headers)
+  # In a conda environment that is a link, through which nvcc does not find its own headers.
+  file(REAL_PATH "${CUDAToolkit_BIN_DIR}/nvcc" nvcc)
   add_custom_command(
     OUTPUT "${header}"
-    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -x cu -MM -MT "${header}" -MF "${root}/${name}.d" "${flags}"
+    COMMAND "${nvcc}" -x cu -MM -MT "${header}" -MF "${root}/${name}.d" "${flags}"
             "-I${runtime_headers}" -DCUDA_AUTOTUNE_TUNING "${source}"
     COMMAND "${CMAKE_COMMAND}" -E env "PATH=${CUDAToolkit_BIN_DIR}:$ENV{PATH}" "$<TARGET_FILE:CudaAutotune::tuner>"
             "${source}" --entry "${arg_ENTRY}" --out "${root}/include/${name}" "${flags}" ${arg_OPTIONS}
