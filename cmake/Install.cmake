@@ -11,9 +11,18 @@ function(install_conda_libraries patterns)
     file(REAL_PATH ${link} library)
     get_filename_component(name ${link} NAME)
     install(FILES ${library} DESTINATION lib/cuda-autotune RENAME ${name} ${ARGN})
+    file(CREATE_LINK ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
   endforeach()
 endfunction()
 if(AUTOTUNE_CONDA_PREFIX)
+  # These find their libraries beside them, in the build folder too. Clang's configuration file would add the
+  # environment to their RPATH, and CMake's padding of it would add the current folder.
+  foreach(target IN ITEMS cuda-autotune cuda-autotune-worker cuda-autotune-capture)
+    target_link_options(${target} PRIVATE --no-default-config -L${AUTOTUNE_CONDA_PREFIX}/lib
+                                          --sysroot=${AUTOTUNE_CONDA_PREFIX}/x86_64-conda-linux-gnu/sysroot)
+    set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+  endforeach()
+  file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   install_conda_libraries("libstdc++.so.6;libgcc_s.so.1;libboost_program_options.so.*;libboost_container.so.*")
   install_conda_libraries("libgtest*.so.*;libgmock.so.*" COMPONENT gpu-tests EXCLUDE_FROM_ALL)
 endif()

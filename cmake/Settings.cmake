@@ -30,6 +30,5 @@ if(AUTOTUNE_CONDA_PREFIX)
   # RPATH, unlike a RUNPATH, wins over the older libstdc++ that a cluster's modules put on LD_LIBRARY_PATH.
   set(static_runtime "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:${static_runtime}>" LINKER:--disable-new-dtags)
   set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/cuda-autotune $ORIGIN)
-  set(CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
 endif()
 add_link_options(-fuse-ld=lld "${static_runtime}" LINKER:--gc-sections LINKER:--as-needed)

@@ -14,8 +14,9 @@ export XDG_CACHE_HOME=$folder/cache
 cmake --install "$build" --component Unspecified --prefix "$folder/staged" >/dev/null
 mv staged "the package"
 cp -r "the package/share/cuda-autotune/examples/$example" source
+# GNU ld does not escape that space in a dependency file, so the program would be linked anew each time.
 cmake -S source -B build -G Ninja -DCMAKE_PREFIX_PATH="$folder/the package" -DCMAKE_CUDA_ARCHITECTURES=90-real \
-  --no-warn-unused-cli --log-level=WARNING
+  -DCMAKE_LINK_DEPENDS_USE_LINKER=OFF --no-warn-unused-cli --log-level=WARNING
 ninja -j1 -C build
 grep -q '^//   1 .*(unverified)' build/cuda-autotune/*/include/*/variants.cuh
 
