@@ -31,7 +31,7 @@ With root, Clang 22 in apt and a CUDA 13 toolkit, AUTOTUNE_PACKAGES=apt does wit
   [[ $build =~ ^[[:alnum:]/._+@-]+$ ]] ||
     die "conda-forge's compilers do not work in '$build'. Name a folder without spaces or punctuation in AUTOTUNE_BUILD_DIR."
 
-  echo "Installing $what from conda-forge into $conda_folder, with $conda. It takes about 5 GB."
+  echo "Installing $what from conda-forge into $conda_folder, with $conda. It takes about 4 GB."
   # CMake remembers what it found in the old environment.
   rm -rf "$conda_prefix" "$conda_folder/installed" "$build/build.ninja" "$build/lib/cuda-autotune/toolkit"
   mkdir -p "$conda_folder"/{home,pkgs} "$build/lib/cuda-autotune"

@@ -27,10 +27,13 @@ class FakeGpu : public ::testing::Test {
     fs::create_directories(home.path() / "bin");
     fs::copy_file(Tool::prefix() / "bin/cuda-autotune", tool.program);
     fs::create_directories(home.path() / "lib/cuda-autotune");
-    for (const char* part : {"libcuda-autotune-runtime.a", "cuda-autotune/clang", "cuda-autotune/include",
-                             "cuda-autotune/libcuda-autotune-capture.so"})
-      fs::create_symlink(Tool::prefix() / "lib" / part, home.path() / "lib" / part);
-    fs::create_symlink(AUTOTUNE_FAKE_WORKER, home.path() / "lib/cuda-autotune/cuda-autotune-worker");
+    fs::create_symlink(Tool::prefix() / "lib/libcuda-autotune-runtime.a",
+                       home.path() / "lib/libcuda-autotune-runtime.a");
+    for (const fs::path& part : fs::directory_iterator(Tool::prefix() / "lib/cuda-autotune")) {
+      const fs::path name = part.filename();
+      fs::create_symlink(name == "cuda-autotune-worker" ? AUTOTUNE_FAKE_WORKER : part,
+                         home.path() / "lib/cuda-autotune" / name);
+    }
     tool.settings.insert({{"LD_LIBRARY_PATH", AUTOTUNE_FAKE_DRIVER_FOLDER}, {kFakeFolderVariable, home.path()}});
 
     const std::string program = kTransposeProgram;
