@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -57,6 +58,43 @@ struct LaunchRule {
     }
   };
 
+  // The launches on which the tuned kernel pays. It is right on the others too, so apply() and takes() ignore this and
+  // the tuner can verify it anywhere. Threads are counted in the original launch, so that one figure serves any block.
+  struct Boundary {
+    // An integer among the arguments that is at least `least.value`, and a multiple of `multiple`.
+    struct Size {
+      Value least;
+      bool is_signed = true;
+      std::int64_t multiple = 1;
+
+      auto operator<=>(const Size&) const = default;
+
+      std::int64_t value_in(const Arguments& arguments) const {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, arguments.at(least.parameter).data() + least.offset, least.bytes);
+        const std::size_t spare = 64 - 8 * least.bytes;
+        return is_signed ? static_cast<std::int64_t>(bits << spare) >> spare : static_cast<std::int64_t>(bits);
+      }
+    };
+
+    std::uint64_t threads = 0;
+    std::array<std::uint64_t, 3> threads_along{};
+    std::vector<Size> sizes;
+
+    auto operator<=>(const Boundary&) const = default;
+
+    // Arguments that are not known, and so empty, count as large.
+    bool admits(const LaunchShape& original, const Arguments& arguments) const {
+      for (int axis = 0; axis < 3; ++axis)
+        if (std::uint64_t{original.grid[axis]} * original.block[axis] < threads_along[axis]) return false;
+      return original.grid.volume() * original.block.volume() >= threads &&
+             (arguments.empty() || std::all_of(sizes.begin(), sizes.end(), [&](const Size& size) {
+                const std::int64_t value = size.value_in(arguments);
+                return (value >= size.least.value || (value < 0 && !size.is_signed)) && value % size.multiple == 0;
+              }));
+    }
+  };
+
   // What the original launch must have. Required dynamic shared memory is static in the tuned kernel.
   std::optional<Dim3> block;
   std::optional<std::size_t> shared_bytes;
@@ -71,6 +109,8 @@ struct LaunchRule {
   Dim3 merged;          // neighbours in the grid, which shrinks
   Dim3 merged_blocks;   // one from each of as many neighbouring blocks; the grid shrinks
   Dim3 merged_threads;  // of one block, which shrinks. It needs `block`
+
+  Boundary boundary;
 
   auto operator<=>(const LaunchRule&) const = default;
 
