@@ -40,7 +40,7 @@ class UseFinder {
     while (path_[depth]->is(Kind::kParen) || (path_[depth]->is(Kind::kCast) && path_[depth]->type->is_pointer()));
     const Node& object = *path_[depth];
     const bool is_first =
-        object.is(Kind::kDereference) || (object.is(Kind::kSubscript) && literal_value(object[1]) == 0);
+        object.is(Kind::kDereference) || (object.is(Kind::kSubscript) && constant_value(object[1]) == 0);
     while (path_[depth - 1]->is(Kind::kParen) || path_[depth - 1]->is(Kind::kMember)) --depth;
     const bool is_accessed = path_[depth - 1]->is(Kind::kLoad) || path_[depth - 1]->is(Kind::kAssign);
     return is_first && is_accessed && object.type->bytes == object.type->alignment ? object.type->bytes : 0;

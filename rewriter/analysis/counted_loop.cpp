@@ -14,9 +14,9 @@ int step_of(const NodePtr& expression) {
   const Node& node = *without_parens(expression);
   if (node.is(Kind::kIncrement)) return node.text == "++" ? 1 : -1;
   if (!node.is(Kind::kAssign)) return 0;
-  if (node.text != "=") return literal_value(node[1]) != 1 ? 0 : node.text == "+=" ? 1 : node.text == "-=" ? -1 : 0;
+  if (node.text != "=") return constant_value(node[1]) != 1 ? 0 : node.text == "+=" ? 1 : node.text == "-=" ? -1 : 0;
   const Node& sum = *without_conversions(node[1]);
-  if (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]) || literal_value(sum[1]) != 1)
+  if (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]) || constant_value(sum[1]) != 1)
     return 0;
   return sum.text == "+" ? 1 : sum.text == "-" ? -1 : 0;
 }

@@ -14,7 +14,7 @@ namespace {
 // Whether each run of the statement adds one to the variable, once.
 bool increments(const NodePtr& node, const Variable* variable) {
   if (writes(*node, variable))
-    return node->is(Kind::kIncrement, "++") || (node->is(Kind::kAssign, "+=") && literal_value((*node)[1]) == 1);
+    return node->is(Kind::kIncrement, "++") || (node->is(Kind::kAssign, "+=") && constant_value((*node)[1]) == 1);
   const bool chooses = node->may_skip_operand() || node->is(Kind::kUnevaluated);
   const bool is_straight = node->is_statement() ? node->kind <= Kind::kExpression : !chooses;
   return is_straight &&
@@ -76,7 +76,7 @@ std::optional<Parts> parts_of(const Variant& variant, const NodePtr& body, const
     return Parts{.trips = trips, .before = loaded_variable(test[1]) ? idle_use(test[1]) : build::empty()};
   }
 
-  const bool tests_sign = compares && test.text == ">" && literal_value(test[1]) == 0;
+  const bool tests_sign = compares && test.text == ">" && constant_value(test[1]) == 0;
   const NodePtr& tested = without_conversions(tests_sign ? test[0] : (*loop)[1]);
   if (tested->is(Kind::kIncrement, "--") && tested->postfix && has_text(tested) && (*tested)[0]->is(Kind::kVariable)) {
     const Variable* counter = root_variable(tested->children[0]);
@@ -91,7 +91,7 @@ std::optional<Parts> parts_of(const Variant& variant, const NodePtr& body, const
   }
 
   const std::optional<CountedLoop> counted = as_counted_loop(loop);
-  if (!counted || counted->step > 0 || literal_value(counted->bound) != 0 ||
+  if (!counted || counted->step > 0 || constant_value(counted->bound) != 0 ||
       counted->test_type->is_signed != counted->counter->type->is_signed)
     return std::nullopt;
   const NodePtr value = build::load(duplicate(counted->counter));
@@ -107,11 +107,8 @@ NodePtr with_less_than(const NodePtr& loop) {
   NodePtr changed = with_child(loop, 1, build::binary((*test)[0], "<", (*test)[1]));
   const std::optional<CountedLoop> counted = as_counted_loop(changed);
   if (!counted || counted->step < 0 || counted->test_type->bytes != counted->counter->type->bytes) return nullptr;
-  // A typedef may be unsigned in the next build.
-  const std::string& type = counted->counter->variable->type->name;
-  const bool cannot_wrap =
-      (counted->test_type->is_signed && (type == "int" || type == "long" || type == "long long")) ||
-      (counted->start && literal_value(counted->start) == 0);
+  const bool cannot_wrap = (counted->test_type->is_signed && counted->counter->type->bytes >= int_type()->bytes) ||
+                           (counted->start && constant_value(counted->start) == 0);
   return cannot_wrap ? changed : nullptr;
 }
 
@@ -146,7 +143,7 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
 
 NodePtr without_bumps(const NodePtr& body, const NodePtr& loop) {
   const std::optional<CountedLoop> counted = as_counted_loop(loop);
-  if (!counted || counted->step < 0 || !counted->start || literal_value(counted->start) != 0 ||
+  if (!counted || counted->step < 0 || !counted->start || constant_value(counted->start) != 0 ||
       (*loop)[2]->is(Kind::kEmpty))
     return nullptr;
   const Inductions inductions(*counted, counted->counter->variable, Inductions::Counter::kStays);

@@ -21,7 +21,7 @@ bool declares_other_names(const Node& node) {
 
 bool is_harmless(const NodePtr& expression) {
   return !find_node_or_in_callees(expression, [](const Node& node) {
-    return node.is_loop() || (node.is_division() && literal_value(node[1]).value_or(0) == 0);
+    return node.is_loop() || (node.is_division() && constant_value(node[1]).value_or(0) == 0);
   });
 }
 

@@ -4,8 +4,6 @@
 #include <map>
 #include <span>
 
-#include "rewriter/frontend/types.h"
-
 namespace autotune::rewriter {
 namespace {
 
@@ -20,21 +18,6 @@ Span lead_of(const Unit& unit, const clang::Decl& declaration) {
   const std::size_t end = unit.sources().getFileOffset(comment->getEndLoc());
   const bool is_adjacent = end <= lead.begin && std::ranges::count(Span{lead.file, end, lead.begin}.text(), '\n') <= 1;
   return is_adjacent ? Span{lead.file, begin, begin} : lead;
-}
-
-// Finds the structs and enums that a type names, at any depth.
-void collect_tags(const clang::TemplateArgument& argument, std::vector<const clang::TagDecl*>& tags) {
-  if (argument.getKind() == clang::TemplateArgument::Pack)
-    for (const clang::TemplateArgument& each : argument.pack_elements()) collect_tags(each, tags);
-  if (argument.getKind() != clang::TemplateArgument::Type) return;
-  const clang::Type* type = argument.getAsType().getTypePtr();
-  while (type->getPointeeOrArrayElementType() != type) type = type->getPointeeOrArrayElementType();
-  const clang::TagDecl* tag = type->getAsTagDecl();
-  if (const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(tag)) {
-    for (const clang::TemplateArgument& each : instance->getTemplateArgs().asArray()) collect_tags(each, tags);
-    tag = instance->getSpecializedTemplate()->getTemplatedDecl();
-  }
-  if (tag) tags.push_back(tag->getFirstDecl());
 }
 
 class Describer {
@@ -143,24 +126,6 @@ class Describer {
                        [](const Unit::Token& each) { return each.span.text() == "__global__"; });
   }
 
-  // Whether the host function can name the type, in every file that includes the kernel's.
-  bool is_in_sight(const clang::TagDecl& tag) const {
-    const clang::SourceManager& sources = unit_.sources();
-    const bool is_private = tag.getAccess() == clang::AS_private || tag.getAccess() == clang::AS_protected;
-    if (is_private || !tag.hasNameForLinkage() || tag.getParentFunctionOrMethod() ||
-        !sources.isBeforeInTranslationUnit(tag.getLocation(), written_.getEndLoc()))
-      return false;
-    if (result_.whole.file == &unit_.main_file()) return true;
-    // A header that the kernel's file includes may have been included earlier by another.
-    for (clang::SourceLocation at = sources.getFileLoc(tag.getLocation()); at.isValid();
-         at = sources.getIncludeLoc(sources.getFileID(at))) {
-      const std::string name = std::filesystem::path(sources.getFilename(at).str()).filename().string();
-      if (name.empty() || unit_.line(at).file == result_.whole.file) return true;
-      if (!sources.isInMainFile(at) && result_.whole.file->text.find(name) != std::string::npos) return true;
-    }
-    return false;
-  }
-
   void read_namespaces() {
     for (const clang::DeclContext* scope = written_.getDeclContext(); scope; scope = scope->getParent()) {
       if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope))
@@ -173,12 +138,23 @@ class Describer {
     for (const clang::DeclContext* scope = written_.getLexicalDeclContext(); !scope->isTranslationUnit();
          scope = scope->getLexicalParent()) {
       const auto* linkage = dyn_cast<clang::LinkageSpecDecl>(scope);
-      if (linkage && !linkage->hasBraces()) continue;
+      if (linkage && !linkage->hasBraces()) {
+        read_linkage(*linkage);
+        continue;
+      }
       result_.has_c_linkage_block |= linkage && linkage->getLanguage() == clang::LinkageSpecLanguageIDs::C;
       outermost = llvm::cast<clang::Decl>(scope);
     }
     result_.lead = lead_of(unit_, written_);
     result_.file_scope = lead_of(unit_, *outermost);
+  }
+
+  void read_linkage(const clang::LinkageSpecDecl& linkage) {
+    result_.c_linkage = Span{};
+    if (linkage.getExternLoc().isMacroID()) return;
+    const Span keyword = unit_.span(linkage.getExternLoc());
+    result_.c_linkage =
+        Span{keyword.file, keyword.begin, unit_.token_after(unit_.token_after(keyword).span).span.begin};
   }
 
   void read_template() {
@@ -190,40 +166,19 @@ class Describer {
     if (!header) obstruct("a macro writes its template parameters");
 
     std::vector<std::string> names;
-    for (unsigned index = 0; index < parameters.size(); ++index) {
-      const std::string name = parameters.getParam(index)->getNameAsString();
-      const clang::TemplateArgument& argument = kernel_.getTemplateSpecializationArgs()->get(index);
-      names.push_back(name);
-      check_template_parameter(*parameters.getParam(index), argument);
-      if (!name.empty() && argument.getKind() == clang::TemplateArgument::Type) {
-        result_.template_conditions.push_back(
-            fmt::format("std::is_same<{}, {}>::value", name, full_name(unit_.context(), argument.getAsType())));
-      } else if (!name.empty() && argument.getKind() == clang::TemplateArgument::Integral) {
-        std::string value;
-        llvm::raw_string_ostream stream(value);
-        argument.print(printing_policy(unit_.context()), stream, false);
-        result_.template_conditions.push_back(name + " == " + value);
-      } else {
-        obstruct("a template parameter is unnamed, a pack, or neither a type nor an integer");
-      }
+    for (const clang::NamedDecl* parameter : parameters) {
+      names.push_back(parameter->getNameAsString());
+      check_template_parameter(*parameter);
     }
     result_.template_arguments = fmt::format("<{}>", fmt::join(names, ", "));
   }
 
-  void check_template_parameter(const clang::NamedDecl& parameter, const clang::TemplateArgument& argument) {
+  void check_template_parameter(const clang::NamedDecl& parameter) {
     const auto* type = dyn_cast<clang::TemplateTypeParmDecl>(&parameter);
     const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(&parameter);
     if ((type && type->defaultArgumentWasInherited()) || (value && value->defaultArgumentWasInherited()))
       obstruct("an earlier declaration holds its default template arguments");
-    if (value && value->getType()->getContainedDeducedType()) obstruct("a template parameter is declared auto");
     has_template_defaults_ |= (type && type->hasDefaultArgument()) || (value && value->hasDefaultArgument());
-
-    std::vector<const clang::TagDecl*> tags;
-    collect_tags(argument, tags);
-    for (const clang::TagDecl* tag : tags) {
-      if (!is_in_sight(*tag))
-        obstruct(fmt::format("its template argument '{}' is not declared where the kernel is", tag->getNameAsString()));
-    }
   }
 
   void read_parameters() {

@@ -5,6 +5,8 @@
 #include "rewriter/frontend/constant_tables.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
+#include "rewriter/frontend/find_assumptions.h"
+#include "rewriter/frontend/graphs.h"
 #include "rewriter/frontend/interface.h"
 #include "rewriter/frontend/slice.h"
 #include "rewriter/frontend/survey.h"
@@ -47,6 +49,15 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, *kernel.function);
+  parsed->definition.may_be_sought_in_graphs = may_look_into_graphs(unit);
+  Assumptions assumptions = find_assumptions(unit, builder.conditionals(), *kernel.function, reach);
+  for (std::size_t index = 0; index < reach.symbols.size(); ++index) {
+    if (!builder.conditionals().is_compiled_with(reach.symbols[index]->getLocation(), kernel.function->getLocation()))
+      assumptions.conditional_symbols.insert(parsed->info.symbols[index].name);
+  }
+  parsed->assumptions = std::make_shared<Assumptions>(std::move(assumptions));
+  if (!parsed->definition.copy_obstacle) parsed->definition.copy_obstacle = parsed->assumptions->obstacle;
+  parsed->architecture = Architecture::named(options.arch);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {

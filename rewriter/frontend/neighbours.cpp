@@ -1,40 +1,22 @@
 #include "rewriter/frontend/neighbours.h"
 
+#include "rewriter/frontend/directives.h"
+
 namespace autotune::rewriter {
-namespace {
-
-struct Directive {
-  Span hash;
-  std::vector<std::string_view> words;
-};
-
-std::vector<Directive> directives_of(const Unit& unit, const SourceFile& file) {
-  std::vector<Directive> directives;
-  bool is_inside = false;
-  for (const Unit::Token& token : unit.tokens({&file, 0, file.text.size()})) {
-    if (token.starts_line) is_inside = token.kind == clang::tok::hash;
-    if (is_inside && token.starts_line) directives.push_back({token.span});
-    if (is_inside && !token.starts_line) directives.back().words.push_back(token.span.text());
-  }
-  std::erase_if(directives, [](const Directive& directive) { return directive.words.empty(); });
-  return directives;
-}
-
-}  // namespace
 
 std::vector<IfBranch> find_branches(const Unit& unit, const SourceFile& file) {
   std::vector<IfBranch> branches;
   std::vector<std::size_t> open;
-  for (const auto& [hash, words] : directives_of(unit, file)) {
-    const bool continues = words[0].starts_with("el");
-    if ((continues || words[0] == "endif") && !open.empty()) {
-      branches[open.back()].text.end = hash.begin;
+  for (const Directive& directive : read_directives(unit, {&file, 0, file.text.size()})) {
+    if ((directive.continues_conditional() || directive.keyword == "endif") && !open.empty()) {
+      branches[open.back()].text.end = directive.line.begin;
       open.pop_back();
     }
-    if (!continues && !words[0].starts_with("if")) continue;
-    const std::string line = fmt::format("{}", fmt::join(words, ""));
+    if (!directive.continues_conditional() && !directive.opens_conditional()) continue;
+    std::string line(directive.keyword);
+    for (const Unit::Token& word : directive.words) line += word.span.text();
     open.push_back(branches.size());
-    branches.push_back({{&file, hash.begin, file.text.size()},
+    branches.push_back({{&file, directive.line.begin, file.text.size()},
                         line == "ifdef__CUDACC__" || line == "ifdefined(__CUDACC__)" || line == "ifdefined__CUDACC__"});
   }
   return branches;
@@ -52,10 +34,10 @@ std::vector<Neighbour> find_neighbours(const Unit& unit, const clang::FunctionDe
     neighbours.push_back(
         {is_open ? "" : named->getNameAsString(), place, each->getDeclContext()->getRedeclContext()->Equals(scope)});
   }
-  for (const auto& [hash, words] : directives_of(unit, file)) {
-    if (words.size() < 2) continue;
-    if (words[0] == "define" || words[0] == "undef") neighbours.push_back({std::string(words[1]), hash});
-    if (words[0] == "include" && words[1] != "<") neighbours.push_back({"", hash});
+  for (const Directive& directive : read_directives(unit, {&file, 0, file.text.size()})) {
+    const std::string name(directive.first_word());
+    if (directive.keyword == "define" || directive.keyword == "undef") neighbours.push_back({name, directive.line});
+    if (directive.keyword == "include" && name != "<") neighbours.push_back({"", directive.line});
   }
   return neighbours;
 }

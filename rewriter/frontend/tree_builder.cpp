@@ -32,7 +32,7 @@ bool is_only_dereferenced(const NodePtr& body, Variable& pointer) {
   return mentions == accesses;
 }
 
-// Whether other arguments could make a call of this template run other text: a specialisation's or an overload's.
+// Whether a copy, which has neither the template's specialisations nor its overloads, could mean another function.
 bool has_alternatives(const clang::FunctionDecl& function) {
   const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
   if (!primary) return false;
@@ -161,8 +161,7 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
     understood.insert(unit_.spelling_span(local->getLocation()));
   mentions.declarations.insert(mentions.declarations.end(), definition.param_begin(), definition.param_end());
 
-  const Span body = unit_.expansion_span(definition.getBody()->getSourceRange());
-  const FunctionText text = body ? macros_.read(body) : FunctionText{};
+  const FunctionText text = read_function_text(unit_, conditionals_, definition.getBody()->getSourceRange());
   scope_->function.hidden.insert(scope_->function.hidden.end(), text.hidden.begin(), text.hidden.end());
   for (const clang::VarDecl* local : mentions.declarations) {
     // With a goto, the order of statements says nothing about a variable's value.

@@ -19,12 +19,13 @@ namespace autotune::rewriter {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const Unit& unit) : unit_(unit), macros_(unit) {}
+  explicit TreeBuilder(const Unit& unit) : unit_(unit), conditionals_(unit) {}
 
   // Null for a function without a body, and for one that calls itself.
   std::shared_ptr<const Function> build(const clang::FunctionDecl& declaration);
 
   std::shared_ptr<Variable> variable(const clang::VarDecl& declaration);
+  const Conditionals& conditionals() const { return conditionals_; }
 
   // Every identifier of the function built first, of the macros that it uses, and the name of every macro.
   const std::set<std::string>& names_in_use() const { return names_; }
@@ -85,7 +86,7 @@ class TreeBuilder {
                  bool keeps_arguments);
 
   const Unit& unit_;
-  MacroTexts macros_;
+  Conditionals conditionals_;
   Scope* scope_ = nullptr;
   const clang::FunctionDecl* entry_ = nullptr;
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "rewriter/print/names.h"
 #include "rewriter/print/style.h"
@@ -11,21 +10,7 @@
 namespace autotune::rewriter {
 namespace {
 
-// Before the margin, which is up to three levels in the function's body.
 constexpr std::size_t kLongestHeader = 100;
-constexpr std::size_t kLongestStatement = 88;
-
-// `opening`, the items with commas, and `closing`, on as few lines as fit.
-std::string filled(std::string opening, const std::vector<std::string>& items, const std::string& closing,
-                   std::size_t longest = kLongestStatement) {
-  std::string text = std::move(opening);
-  for (const std::string& item : items) {
-    const std::string piece = item + (&item == &items.back() ? closing : ",");
-    const std::size_t column = text.size() - (text.rfind('\n') + 1);
-    text += (column + 1 + piece.size() > longest ? "\n    " : &item == items.data() ? "" : " ") + piece;
-  }
-  return items.empty() ? text + closing : text;
-}
 
 // What may stand between the tokens of a launch and must stay: a line break or a comment.
 std::string kept_gap(std::string_view gap) {
@@ -34,23 +19,22 @@ std::string kept_gap(std::string_view gap) {
 
 }  // namespace
 
-Launcher::Launcher(Variant& variant, std::string tuned_kernel)
+Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel)
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
       linkage_(kernel_.surroundings->linkage),
-      passes_grid_(variant.rule.passes_grid()),
-      tuned_(std::move(tuned_kernel)),
+      guard_(guard),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
+      dispatcher_(guard.for_compiler().empty() ? "" : variant.global_name(kernel_.info.base_name + "_try_tuned")),
       grid_(local_name("grid")),
       block_(local_name("block")),
       bytes_(local_name("shared_bytes")),
       stream_(local_name("stream")),
-      limits_(local_name("limits")),
-      rule_(rule_text(variant, grid_, block_, bytes_)) {}
+      attempt_(attempt(variant, tuned_kernel)) {}
 
 std::string Launcher::local_name(const std::string& wish) const {
   std::string taken =
-      fmt::format("{} {} {}", kernel_.info.base_name, text_.template_header, fmt::join(text_.template_conditions, " "));
+      fmt::format("{} {} {}", kernel_.info.base_name, text_.template_header, fmt::join(guard_.for_compiler(), " "));
   for (const Definition::HostParameter& parameter : text_.host_parameters)
     taken += " " + parameter.declaration + " " + parameter.default_value;
   if (linkage_) {
@@ -62,11 +46,6 @@ std::string Launcher::local_name(const std::string& wish) const {
 
 bool Launcher::needs_prototype() const {
   return !linkage_ && std::ranges::any_of(text_.sites, &LaunchSite::precedes_definition);
-}
-
-bool Launcher::needs_type_traits() const {
-  return std::ranges::any_of(text_.template_conditions,
-                             [](const std::string& each) { return each.starts_with("std::"); });
 }
 
 std::vector<std::string> Launcher::parameters(bool with_defaults) const {
@@ -108,65 +87,75 @@ std::string Launcher::redeclaration(const Redeclaration& kernels) const {
                     kernels.parameters, !is_instantiation);
 }
 
-std::string Launcher::launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const {
-  std::vector<std::string> arguments;
-  if (passes_grid) arguments.push_back(grid_);
-  for (const Definition::HostParameter& parameter : text_.host_parameters) arguments.push_back(parameter.name);
-  return filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", kernel, text_.template_arguments, shape.grid, shape.block,
-                            shape.shared_bytes, stream_),
-                arguments, ");");
+std::vector<std::string> Launcher::arguments() const {
+  std::vector<std::string> names;
+  names.reserve(text_.host_parameters.size());
+  for (const Definition::HostParameter& parameter : text_.host_parameters) names.push_back(parameter.name);
+  return names;
 }
 
-std::string Launcher::attribute_copy(const std::string& tuned) const {
+LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kernel) const {
+  const bool has_added_parameter = !dispatcher_.empty() && !kernel_.is_template();
+  LaunchAttempt result;
+  result.rule = rule_text(variant, grid_, block_, bytes_);
+  result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
+  result.may_be_empty = !guard_.for_device().empty();
+  result.arguments = arguments();
+  if (variant.rule.passes_grid()) result.arguments.insert(result.arguments.begin(), grid_);
+  result.on_success = dispatcher_.empty() ? "return;" : "return true;";
+  result.names = {grid_,
+                  bytes_,
+                  stream_,
+                  local_name("tuned_grid"),
+                  local_name("limits"),
+                  local_name("wanted"),
+                  local_name("original"),
+                  local_name("gpu"),
+                  local_name("gpus"),
+                  local_name("known_gpu")};
+  if (text_.may_be_sought_in_graphs) result.is_recorded = variant.helper("is_recorded", is_recorded_helper);
   // The pointer's type picks the kernel among its overloads.
-  const std::string original = local_name("original");
-  const std::string pointer = filled(fmt::format("void (*const {})(", original), parameters(false),
+  if (text_.attributes_are_set) {
+    result.original_pointer = filled(fmt::format("void (*const {})(", result.names.original), parameters(false),
                                      fmt::format(") = {}{};", kernel_.info.base_name, text_.template_arguments));
-  // A size that the tuned kernel cannot have would leave an error for the caller's cudaGetLastError().
-  return fmt::format(
-      "// What cudaFuncSetAttribute gave the original must reach the tuned kernel too.\n"
-      "{4}\n"
-      "if (cudaFuncGetAttributes(&{0}, {1}) == cudaSuccess) {{\n"
-      "  if ({3} > 0 && {3} <= size_t({0}.maxDynamicSharedSizeBytes) &&\n"
-      "      cudaFuncSetAttribute({2}, cudaFuncAttributeMaxDynamicSharedMemorySize,\n"
-      "          {0}.maxDynamicSharedSizeBytes) != cudaSuccess)\n"
-      "    cudaGetLastError();\n"
-      "  cudaFuncSetAttribute({2}, cudaFuncAttributePreferredSharedMemoryCarveout,\n"
-      "      {0}.preferredShmemCarveout);\n"
-      "}}\n",
-      limits_, original, tuned, bytes_, pointer);
+  }
+  return result;
 }
 
-std::string Launcher::tuned_attempt() const {
-  const std::string tuned = tuned_ + text_.template_arguments;
-  std::vector<std::string> conditions = rule_.conditions;
-  conditions.push_back(fmt::format("cudaFuncGetAttributes(&{}, {}) == cudaSuccess", limits_, tuned));
-  conditions.push_back(fmt::format("{} <= size_t({}.maxThreadsPerBlock)", rule_.threads, limits_));
-  if (rule_.shared_bytes == bytes_)
-    conditions.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", bytes_, limits_));
-
-  std::string text = fmt::format("cudaFuncAttributes {};\n", limits_);
-  if (text_.attributes_are_set) text += attribute_copy(tuned);
-  RuleText shape = rule_;
-  std::string run;
-  if (shape.grid != grid_) {
-    shape.grid = local_name("tuned_grid");
-    run = fmt::format("const dim3 {}{};\n", shape.grid, rule_.grid.substr(rule_.grid.find('(')));
-  }
-  run += launch(tuned_, shape, passes_grid_);
-  return text +
-         fmt::format("if ({}) {{{}\n  return;\n}}", fmt::join(conditions, " &&\n    "), with_margin("\n" + run, "  "));
+std::string Launcher::dispatch() const {
+  if (dispatcher_.empty()) return {};
+  const std::string header = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole))
+                                                   : fmt::format("template <int {} = 0>", local_name("kAny"));
+  const std::string others = kernel_.is_template() ? header.substr(0, header.size() - 1) + ", " : "template <";
+  std::vector<std::string> all{"std::true_type", "dim3 " + grid_, "dim3 " + block_, "size_t " + bytes_,
+                               "cudaStream_t " + stream_};
+  std::ranges::copy(parameters(false), std::back_inserter(all));
+  return fmt::format(
+      "{0}class... {1}>\nstatic inline bool {2}(std::false_type, const {1}&...) {{ return false; }}\n\n{3}\n{4} "
+      "{{{5}\n}}\n\n",
+      others, local_name("Unused"), dispatcher_, header,
+      filled("static inline bool " + dispatcher_ + "(", all, ")", kLongestHeader),
+      with_margin("\n" + attempt_.text() + "\nreturn false;", "  "));
 }
 
 std::string Launcher::definition() const {
-  std::string attempt = tuned_attempt();
-  if (kernel_.is_template())
-    attempt = fmt::format("if constexpr ({}) {{{}\n}}", fmt::join(text_.template_conditions, " && "),
-                          with_margin("\n" + attempt, "  "));
+  std::string body = "\n" + attempt_.text();
+  if (!dispatcher_.empty()) {
+    const std::string holds = local_name("is_as_tuned");
+    std::vector<std::string> all{fmt::format("std::integral_constant<bool, {}>()", holds), grid_, block_, bytes_,
+                                 stream_};
+    std::ranges::copy(arguments(), std::back_inserter(all));
+    body = fmt::format("\nconstexpr bool {} = {};\n{}", holds, conjunction_text(guard_.for_compiler(), "\n    "),
+                       filled("if (" + dispatcher_ + text_.template_arguments + "(", all, ")) return;"));
+  }
+  if (const std::string condition = guard_.for_preprocessor(); !condition.empty())
+    body = directive_line("#if " + condition) + body + directive_line("#endif");
   const std::string& original = kernel_.info.base_name;
+  body += "\n" + filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", original, text_.template_arguments, grid_, block_,
+                                    bytes_, stream_),
+                        arguments(), ");");
   return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
-                     original, signature(!needs_prototype()),
-                     with_margin("\n" + attempt + "\n" + launch(original, {{}, grid_, block_, bytes_}, false), "  "));
+                     original, signature(!needs_prototype()), with_margin(body, "  "));
 }
 
 std::vector<Edit> Launcher::redirections() const {

@@ -1,12 +1,13 @@
-// The host function of a guarded diff. It takes the original launch, checks the launch rule and the tuned kernel's
-// limits, and launches one of the two kernels.
+// The host function of a guarded diff. It takes the original launch, and launches the tuned kernel where
+// the build and the launch allow it, and else the original.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "rewriter/print/build_guard.h"
 #include "rewriter/print/edits.h"
-#include "rewriter/print/rule_text.h"
+#include "rewriter/print/launch_attempt.h"
 #include "rewriter/tree/surroundings.h"
 #include "rewriter/tree/variant.h"
 
@@ -14,15 +15,17 @@ namespace autotune::rewriter {
 
 class Launcher {
  public:
-  Launcher(Variant& variant, std::string tuned_kernel);
+  Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel);
 
   const std::string& name() const { return name_; }
 
   // With two spaces a level.
   std::string definition() const;
+  // The templates that it calls where the guard has constant conditions, each with a blank line after it. They take
+  // the place of an `if constexpr`, which C++14 lacks.
+  std::string dispatch() const;
   std::string prototype() const { return signature(true) + ";"; }
   bool needs_prototype() const;
-  bool needs_type_traits() const;
   // For a host function with external linkage. Without the semicolon.
   std::string redeclaration(const Redeclaration& kernels) const;
 
@@ -35,22 +38,20 @@ class Launcher {
   std::string declarator(const std::string& start, const std::vector<std::string>& own,
                          bool names_settings = true) const;
   std::string signature(bool with_defaults) const;
-  std::string launch(const std::string& kernel, const RuleText& shape, bool passes_grid) const;
-  std::string attribute_copy(const std::string& tuned) const;
-  std::string tuned_attempt() const;
+  std::vector<std::string> arguments() const;
+  LaunchAttempt attempt(Variant& variant, const std::string& tuned_kernel) const;
 
   const ParsedKernel& kernel_;
   const Definition& text_;
   const std::optional<Linkage>& linkage_;
-  bool passes_grid_;
-  std::string tuned_;
+  const BuildGuard& guard_;
   std::string name_;
+  std::string dispatcher_;  // empty without constant conditions
   std::string grid_;
   std::string block_;
   std::string bytes_;
   std::string stream_;
-  std::string limits_;
-  RuleText rule_;
+  LaunchAttempt attempt_;
 };
 
 }  // namespace autotune::rewriter

@@ -4,44 +4,15 @@
 
 #include "rewriter/print/comments.h"
 #include "rewriter/print/dependents.h"
+#include "rewriter/print/in_place.h"
+#include "rewriter/print/kernel_text.h"
 #include "rewriter/print/launcher.h"
-#include "rewriter/print/printer.h"
 #include "rewriter/print/sharing.h"
-#include "rewriter/print/signature.h"
 #include "rewriter/print/style.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
-
-// Each is followed by a blank line.
-std::string helpers_of(const Variant& variant) {
-  const Style style(*variant.kernel);
-  std::string text;
-  for (const auto& [wish, helper] : variant.helpers) text += style.reindented(helper.definition) + "\n\n";
-  for (const std::string& function : variant.functions) text += function + "\n\n";
-  // Templates cannot have C linkage.
-  if (!text.empty() && variant.kernel->definition.has_c_linkage_block) return "extern \"C++\" {\n\n" + text + "}\n\n";
-  return text;
-}
-
-std::string kernel_text(const Variant& variant, std::string name) {
-  const Definition& definition = variant.kernel->definition;
-  std::vector<Edit> edits = print_body(variant);
-  if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
-  const std::string grid = variant.rule.passes_grid() ? "dim3 " + variant.grid_parameter : "";
-  if (variant.least_blocks > 0) {
-    const std::string bounds =
-        fmt::format("__launch_bounds__({}, {})", variant.tuned_block()->volume(), variant.least_blocks);
-    if (const Span written = written_launch_bounds(definition)) {
-      edits.push_back({written, bounds});
-    } else {
-      name = fmt::format("{} {}", bounds, name.empty() ? definition.name.text() : name);
-    }
-  }
-  for (Edit& edit : signature_edits(definition, name, grid)) edits.push_back(std::move(edit));
-  return apply_edits(definition.whole, edits);
-}
 
 // Text for the place where the kernel stands, which may be indented.
 std::string placed(const std::string& text, const Span& place) {
@@ -84,15 +55,6 @@ Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits)
   }
   add_dependents(kernel, kind == DiffKind::kInPlace || !variant.global_tables.empty(), patch.files);
   return patch;
-}
-
-void refuse_copy(const ParsedKernel& kernel) {
-  if (kernel.definition.copy_obstacle) throw Refused(*kernel.definition.copy_obstacle);
-  const NodePtr kept = find_node(kernel.function->body, [](const Node& node) {
-    return node.is(Kind::kDeclarator) && node.variable->storage != Storage::kPrivate &&
-           node.variable->storage != Storage::kShared && !innermost(*node.type).is_const;
-  });
-  if (kept) refuse(kept->line, fmt::format("a second kernel would have its own static '{}'", kept->text));
 }
 
 void refuse_second_kernel(const ParsedKernel& kernel) {
@@ -138,37 +100,39 @@ Edit redeclaration_edit(const Redeclaration& kernels, const std::string& own) {
 std::string print_slice(const Variant& variant, const std::string& addition) {
   const ParsedKernel& kernel = *variant.kernel;
   if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
-  const std::string helpers = Style::finished(helpers_of(variant), *kernel.definition.whole.file);
+  const std::string helpers = Style::finished(with_cpp_linkage(kernel, helpers_text(variant) + functions_text(variant)),
+                                              *kernel.definition.whole.file);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
-  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant, "") + addition +
+  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant) + addition +
                                  kernel.slice.after);
-}
-
-std::string print_second_kernel(const Variant& variant, const std::string& name) {
-  refuse_copy(*variant.kernel);
-  if (!variant.global_tables.empty()) refuse({}, "it changes the declaration of a __constant__ variable");
-  const Span& whole = variant.kernel->definition.whole;
-  return Style::finished(helpers_of(variant) + without_margin(kernel_text(variant, name), margin_of(whole)),
-                         *whole.file);
 }
 
 std::string in_place_obstacle(const Variant& variant) {
   if (!variant.rule.keeps_launch()) return "it needs another launch";
-  if (variant.is_specific && variant.kernel->is_template())
+  if (variant.kernel->is_template() && may_stop_other_builds(variant))
     return "it holds for one instantiation of the template only";
   if (const std::string& unit = variant.kernel->surroundings->unit_with_other_code; !unit.empty())
     return fmt::format("the flags of {} make other code of it", unit);
   return {};
 }
 
+bool is_safer_guarded(const Variant& variant) {
+  const Definition& definition = variant.kernel->definition;
+  return may_stop_other_builds(variant) && !definition.copy_obstacle && !definition.sites.empty();
+}
+
 Patch in_place_patch(Variant variant) {
   if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
     refuse({}, "the kernel cannot be changed in place: " + obstacle);
-  std::vector<Edit> edits = print_body(variant);
+  const BuildGuard guard(variant, Guarded::kEditInPlace);
+  std::vector<Edit> edits = edits_in_place(variant, guard);
   const Span& lead = variant.kernel->definition.lead;
   const SharedHelpers shared(variant, variant.kernel->definition.whole ? lead : Span{});
-  if (!helpers_of(variant).empty())
-    edits.push_back({lead, placed(helpers_of(variant), lead) + std::string(margin_of(lead))});
+  const std::string before =
+      guard.macros() +
+      with_cpp_linkage(*variant.kernel, helpers_text(variant) + functions_text(variant, guard.for_preprocessor()));
+  if (!before.empty()) edits.push_back({lead, placed(before, lead) + std::string(margin_of(lead))});
+  std::ranges::copy(guard.marks(), std::back_inserter(edits));
   return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
 }
 
@@ -177,13 +141,18 @@ Patch guarded_patch(Variant variant) {
   const Definition& definition = kernel.definition;
   refuse_second_kernel(kernel);
   const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
-  const Launcher launcher(variant, tuned);
+  const BuildGuard guard(variant, Guarded::kCopy);
+  const Launcher launcher(variant, guard, tuned);
+  const Twin twin(variant, guard, tuned);
 
-  const std::string second = without_margin(kernel_text(variant, tuned), margin_of(definition.whole));
   const SharedHelpers shared(variant, end_of_line(definition.whole));
+  const std::string tuned_code =
+      only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
   const std::string added =
-      fmt::format("\n\n{}{}\n\n{}", helpers_of(variant), second, Style(kernel).reindented(launcher.definition()));
+      fmt::format("\n\n{}{}{}", guard.macros(), with_cpp_linkage(kernel, helpers_text(variant) + tuned_code),
+                  Style(kernel).reindented(launcher.definition()));
   std::vector<Edit> edits = launcher.redirections();
+  std::ranges::copy(guard.marks(), std::back_inserter(edits));
   edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
   if (launcher.needs_prototype())
     edits.push_back({end_of_line(definition.prototype),
@@ -192,7 +161,7 @@ Patch guarded_patch(Variant variant) {
     for (const Redeclaration& each : linkage->redeclarations)
       edits.push_back(redeclaration_edit(each, Style(kernel).reindented(launcher.redeclaration(each))));
   }
-  if (launcher.needs_type_traits())
+  if (!guard.for_compiler().empty())
     std::ranges::copy(include_edits(kernel, "<type_traits>"), std::back_inserter(edits));
 
   Patch patch = with_edits(variant, DiffKind::kGuarded, shared.applied_to(edits));

@@ -11,12 +11,10 @@ namespace autotune::rewriter {
 // The slice, with the variant in the kernel's place and under its name, and `addition` right after it.
 std::string print_slice(const Variant& variant, const std::string& addition = {});
 
-// The variant's helpers and its kernel, renamed, to stand beside the original. Refuses a kernel that cannot have a
-// twin.
-std::string print_second_kernel(const Variant& variant, const std::string& name);
-
 // Why the variant cannot replace the kernel where it stands, or nothing.
 std::string in_place_obstacle(const Variant& variant);
+// Whether an edit in place could stop another build, which a guarded diff would let run the original.
+bool is_safer_guarded(const Variant& variant);
 
 // These refuse what they cannot write.
 Patch in_place_patch(Variant variant);

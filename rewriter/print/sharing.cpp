@@ -22,8 +22,11 @@ Edit removal_of(Span span) {
   return {span, ""};
 }
 
-bool is_numbered(std::string_view name, std::string_view wish) {
-  return name.starts_with(wish) && name.find_first_not_of("0123456789", wish.size()) == std::string_view::npos;
+// The wish, perhaps after a kernel's name and before a number.
+bool is_named_after(std::string_view name, const std::string& wish) {
+  const auto ends_with_it = [&] { return name == wish || name.ends_with("_" + wish); };
+  while (!ends_with_it() && !name.empty() && name.back() >= '0' && name.back() <= '9') name.remove_suffix(1);
+  return ends_with_it();
 }
 
 }  // namespace
@@ -41,7 +44,7 @@ bool SharedHelpers::share(const std::string& wish, Variant& variant) {
   const Variant::Helper helper = variant.helpers.at(wish);
   const SourceFile& file = *place_.file;
   for (const Neighbour& neighbour : kernel_.surroundings->neighbours) {
-    if (!neighbour.shares_scope || !is_numbered(neighbour.name, wish)) continue;
+    if (!neighbour.shares_scope || !is_named_after(neighbour.name, wish)) continue;
     // The kernel, or a function that is copied for it, may have a variable of that name.
     const auto has_name = [&](const std::string& text) { return has_word(text, neighbour.name); };
     if (has_name(std::string(kernel_.definition.whole.text())) || std::ranges::any_of(variant.functions, has_name))

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "rewriter/analysis/accesses.h"
+#include "rewriter/tree/assumptions.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -63,10 +64,12 @@ VariantsFacts variants_facts(const ParsedKernel& kernel) {
   }
   for (Symbol symbol : info.symbols) {
     const bool is_in_function = kernel.static_locals.contains(symbol.name);
+    const bool is_conditional = kernel.assumptions->conditional_symbols.contains(symbol.name);
     symbol.name = without_anonymous_namespaces(symbol.name);
     check(symbol.contents, symbol.name);
     if (is_in_function) facts.scratch_obstacle = fmt::format("the static variable '{}' cannot be saved", symbol.name);
     if (!is_in_function) facts.symbols.push_back(symbol);
+    if (!is_in_function && !is_conditional) facts.symbols_of_every_build.push_back(symbol);
   }
   return facts;
 }

@@ -3,12 +3,17 @@
 #include <fmt/format.h>
 #include <llvm/Support/xxhash.h>
 
+#include <optional>
 #include <regex>
+#include <utility>
 
+#include "rewriter/print/kernel_text.h"
 #include "rewriter/print/names.h"
 #include "rewriter/print/patch.h"
 #include "rewriter/print/rule_text.h"
+#include "rewriter/print/style.h"
 #include "rewriter/print/variants_facts.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -34,7 +39,7 @@ constexpr const char* kNoSource = R"(#if !CUDA_AUTOTUNE_COMPILED
 constexpr const char* kDefinitions = R"(#ifdef {tuning}
 {alone}#else
 
-{opening}#if CUDA_AUTOTUNE_COMPILED
+{macros}{opening}#if CUDA_AUTOTUNE_COMPILED{and_condition}
 namespace {{
 
 {finalists}}}  // namespace
@@ -42,18 +47,26 @@ namespace {{
 
 namespace {space} {{
 
+{helpers}// Whether this build compiles the kernel as it was tuned. Any other runs the original.
+#if !CUDA_AUTOTUNE_COMPILED
+constexpr bool {holds} = true;
+#else
+{holds_definition}
+#endif
+
 // Each finalist's guard, and the launch that stands in for the original's.
 {plan}
 
-static_assert(cuda_autotune::detail::has_parameter_bytes<{bytes}>({plan_instance}),
+static_assert(!{holds} || cuda_autotune::detail::has_parameter_bytes<{bytes}>({plan_instance}),
               "the kernel's parameter types are not those that it was tuned with");
 
+template <bool {has_finalists}>
 CUDA_AUTOTUNE_LINKAGE cuda_autotune::detail::Description {describe}() {{
   cuda_autotune::detail::Description {it} = cuda_autotune::detail::describe_build();
 {members}  return {it};
 }}
 
-[[maybe_unused]] CUDA_AUTOTUNE_LINKAGE cuda_autotune::Kernel {object}({describe}, {plan_instance});
+[[maybe_unused]] CUDA_AUTOTUNE_LINKAGE cuda_autotune::Kernel {object}({describe}<{holds}>, {plan_instance});
 
 }}  // namespace {space}
 {closing}
@@ -100,19 +113,37 @@ std::string stem_of(const std::string& entry) {
 class Writer {
  public:
   Writer(const ParsedKernel& kernel, const VariantsRequest& request)
-      : kernel_(kernel), definition_(kernel.definition), request_(request) {
+      : kernel_(kernel), definition_(kernel.definition), request_(request), original_(kernel) {
     for (const Definition::Namespace& space : definition_.namespaces)
       scope_ += space.name.empty() ? "" : space.name + "::";
     if (kernel.is_template()) arguments_ = kernel.slice.kernel.substr(kernel.slice.kernel.find('<'));
+    try {
+      guard_.emplace(original_, Guarded::kCopyInHeader);
+    } catch (const Refused&) {
+      // Each finalist is refused for the same cause, and the original needs no guard.
+      guard_.reset();
+    }
   }
 
   // Each has a namespace for its helpers, and a name of its own in case it has C linkage. Refuses.
   void add(const Variant& variant, const Recipe& recipe) {
+    if (!variant.global_tables.empty()) refuse({}, "it changes the declaration of a __constant__ variable");
     const std::string space = fmt::format("{}_code{}", stem_of(request_.entry), finalists_.size() + 1);
     const std::string name = fmt::format("{}_finalist{}", stem_of(request_.entry), finalists_.size() + 1);
-    code_ += fmt::format("// {0}\nnamespace {1} {{\n\n{2}\n\n}}  // namespace {1}\n\n", to_string(recipe), space,
-                         print_second_kernel(variant, name));
-    finalists_.push_back({&variant, to_string(recipe), scope_ + space + "::" + name + arguments_});
+    Finalist finalist{&variant, to_string(recipe), scope_ + space + "::" + name + arguments_};
+    const auto code_for = [&](Guarded what) {
+      Variant copy = variant;
+      const BuildGuard guard(copy, what);
+      const Twin twin(variant, guard, name);
+      if (twin.has_added_parameter) finalist.added_argument = "<0>";
+      finalist.may_be_empty |= !guard.for_device().empty();
+      return fmt::format("// {0}\nnamespace {1} {{\n\n{2}\n\n}}  // namespace {1}\n\n", finalist.recipe, space,
+                         Style::finished(helpers_text(variant) + twin.text, *definition_.whole.file));
+    };
+    const std::string compiled = code_for(Guarded::kCopyInHeader);
+    embedded_code_ += code_for(Guarded::kCopyInSlice);
+    code_ += compiled;
+    finalists_.push_back(finalist);
   }
 
   std::string text() const {
@@ -129,8 +160,28 @@ class Writer {
   struct Finalist {
     const Variant* variant;
     std::string recipe;
-    std::string name;  // qualified, with its template arguments
+    std::string name;            // qualified, with its template arguments
+    std::string added_argument;  // where it is compiled with the application
+    bool may_be_empty = false;
   };
+
+  // What an #if can test of the build.
+  std::string condition() const { return guard_ ? guard_->for_preprocessor() : ""; }
+
+  // The lines that hold only for the kernel as it was tuned.
+  std::string if_as_tuned(const std::string& lines) const {
+    return only_if(condition().empty() ? "" : "!CUDA_AUTOTUNE_COMPILED || (" + condition() + ")", lines);
+  }
+
+  std::string holds_definition() const {
+    const auto definition = [&](const std::string& value) {
+      return fmt::format("constexpr bool {} = {};", local_name("is_as_tuned"), value);
+    };
+    const std::string holds =
+        definition(!guard_ || guard_->for_compiler().empty() ? "true" : conjunction_text(guard_->for_compiler(), "\n    "));
+    return condition().empty() ? holds
+                               : fmt::format("#if {}\n{}\n#else\n{}\n#endif", condition(), holds, definition("false"));
+  }
 
   std::string object() const { return stem_of(request_.entry) + "_variants"; }
 
@@ -147,6 +198,7 @@ class Writer {
   std::string local_name(const std::string& wish) const {
     std::string taken = definition_.template_header + arguments_;
     for (const Definition::HostParameter& parameter : definition_.host_parameters) taken += " " + parameter.declaration;
+    for (const Assumption& assumption : kernel_.assumptions->all) taken += " " + assumption.subject;
     return name_beside_kernel(kernel_, wish, taken);
   }
 
@@ -164,7 +216,8 @@ class Writer {
 
     std::string body;
     for (std::size_t index = 0; index < finalists_.size(); ++index) {
-      const RuleText rule = rule_text(*finalists_[index].variant, grid, block, bytes);
+      RuleText rule = rule_text(*finalists_[index].variant, grid, block, bytes);
+      if (finalists_[index].may_be_empty) rule.conditions.push_back(rule.threads + " > 1");
       const std::string guard =
           rule.conditions.empty() ? "" : fmt::format("if ({})\n    ", fmt::join(rule.conditions, " &&\n      "));
       body += fmt::format("  {}{}[{}] = cuda_autotune::detail::Shape{{{}, {}, {}}};\n", guard, plans, index + 1,
@@ -172,12 +225,13 @@ class Writer {
     }
     return fmt::format("{}{}CUDA_AUTOTUNE_LINKAGE void {}(\n    [[maybe_unused]] {}) {{\n{}}}",
                        definition_.template_header, kernel_.is_template() ? "\n" : "", local_name("plan"),
-                       fmt::join(parameters, ",\n    [[maybe_unused]] "), body);
+                       fmt::join(parameters, ",\n    [[maybe_unused]] "), if_as_tuned(body));
   }
 
   // The machine that compiles it may have its toolkit elsewhere.
   std::string source() const {
-    std::string text = print_slice(Variant(kernel_), "\n#ifndef CUDA_AUTOTUNE_ORIGINAL_ONLY\n" + code_ + "#endif\n");
+    std::string text =
+        print_slice(Variant(kernel_), "\n#ifndef CUDA_AUTOTUNE_ORIGINAL_ONLY\n" + embedded_code_ + "#endif\n");
     const std::string start = "#include \"";
     const std::string here = start + (request_.cuda_root / "include/").string();
     for (std::size_t at = 0; (at = text.find(here, at)) != std::string::npos;) text.replace(at, here.size(), start);
@@ -194,16 +248,27 @@ class Writer {
     const auto set = [&](const char* member, const std::string& value) {
       text += fmt::format("  {}.{} = {};\n", local_name("description"), member, value);
     };
+    const std::string original_address =
+        fmt::format("cuda_autotune::detail::kernel_address({}, ::{})", plan_instance(), kernel_.slice.kernel);
+    const auto entry_of = [](const Symbol& symbol) { return fmt::format("{{{}, {}}}", literal(symbol.name), !symbol.constant); };
+    const auto address_of = [](const Symbol& symbol) { return fmt::format("cuda_autotune::detail::symbol_address(::{})", symbol.name); };
+
+    // All that another build gets.
     set("name", literal(request_.entry));
+    text += "#if CUDA_AUTOTUNE_COMPILED\n";
+    set("variants", R"({{"original", "", true, false}})");
+    set("kernel_addresses", "{" + original_address + "}");
+    set("symbols", list_of(facts.symbols_of_every_build, entry_of));
+    set("symbol_addresses", list_of(facts.symbols_of_every_build, address_of));
+    const std::string alone = std::exchange(text, {}) + "#endif\n";
+
     set("digest", literal(digest));
     set("variants", list_of(variants, [&](const Finalist& each) {
           return fmt::format("{{{}, {}, {}, {}}}", literal(each.recipe), literal(each.name),
                              !each.variant || request_.verified, takes_grid(each));
         }));
     set("finalists_won", fmt::to_string(request_.finalists_won));
-    set("symbols", list_of(facts.symbols, [](const Symbol& symbol) {
-          return fmt::format("{{{}, {}}}", literal(symbol.name), !symbol.constant);
-        }));
+    set("symbols", list_of(facts.symbols, entry_of));
     set("parameter_bytes", "{" + parameter_bytes() + "}");
     set("pointers", list_of(facts.pointers));
     set("sizes", list_of(facts.sizes));
@@ -212,17 +277,16 @@ class Writer {
     set("kernel_addresses", list_of(variants, [&](const Finalist& each) {
           // Only the original can have overloads.
           return each.variant
-                     ? fmt::format("cuda_autotune::detail::kernel_address(::{})", each.name)
-                     : fmt::format("cuda_autotune::detail::kernel_address({}, ::{})", plan_instance(), each.name);
+                     ? fmt::format("cuda_autotune::detail::kernel_address(::{}{})", each.name, each.added_argument)
+                     : original_address;
         }));
-    set("symbol_addresses", list_of(facts.symbols, [](const Symbol& symbol) {
-          return fmt::format("cuda_autotune::detail::symbol_address(::{})", symbol.name);
-        }));
+    set("symbol_addresses", list_of(facts.symbols, address_of));
     text += "#else\n";
     set("arch", literal(request_.arch));
     set("flags", list_of(request_.flags, literal));
     set("source", literal(embedded));
-    return text + "#endif\n";
+    return alone +
+           if_as_tuned(fmt::format("  if constexpr ({}) {{\n{}#endif\n  }}\n", local_name("kHasFinalists"), text));
   }
 
   std::string parameter_bytes() const {
@@ -250,7 +314,11 @@ class Writer {
                        fmt::arg("plan", plan()), fmt::arg("plan_instance", plan_instance()),
                        fmt::arg("bytes", parameter_bytes()), fmt::arg("describe", local_name("describe")),
                        fmt::arg("it", local_name("description")), fmt::arg("members", members(embedded, digest)),
-                       fmt::arg("object", object()));
+                       fmt::arg("object", object()), fmt::arg("macros", guard_ ? guard_->macros() : ""),
+                       fmt::arg("and_condition", condition().empty() ? "" : " && " + condition()),
+                       fmt::arg("helpers", helpers_text(original_)), fmt::arg("holds", local_name("is_as_tuned")),
+                       fmt::arg("holds_definition", holds_definition()),
+                       fmt::arg("has_finalists", local_name("kHasFinalists")));
   }
 
   const ParsedKernel& kernel_;
@@ -260,6 +328,9 @@ class Writer {
   std::string arguments_;  // `<int, 512>`
   std::vector<Finalist> finalists_;
   std::string code_;
+  std::string embedded_code_;
+  Variant original_;  // holds the helpers of the guard
+  std::optional<BuildGuard> guard_;
 };
 
 }  // namespace

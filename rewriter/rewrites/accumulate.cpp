@@ -70,7 +70,6 @@ void accumulate_named(const Step& step, Variant& variant) {
     });
   });
   if (variant.body == original) refuse({}, fmt::format("there is no loop {} outside a macro", step.arguments[0]));
-  variant.is_specific = true;
 }
 
 // Accesses in a called function cannot be checked or replaced, and may be once the function is written out.

@@ -166,7 +166,7 @@ class Planner {
     } else if (!is_harmless(result.address)) {
       refuse(first.line, fmt::format("the address in '{}' may not be computable where it is not used", result.name));
     }
-    // Two spellings of one index may still differ in their types, or be equal only through a macro's value.
+    // Two spellings of one index may still differ in their types.
     for (const Access* access : group) {
       const NodePtr& address = site_of(*access)->address;
       if (!same_expression(address, result.address))
@@ -204,7 +204,7 @@ class Planner {
     if (!may_meet(held, other) || (site && is_cached(*site))) return;
     if (const std::optional<std::int64_t> gap = (other.address - held.address).constant(); gap && other.type) {
       if (*gap < held.type->bytes && *gap > -other.type->bytes) refuse_overlap(held, other);
-      // Any other gap may come from a macro, and the compiler folds its check away.
+      // Any other gap may wrap around, and the compiler folds its check away.
       if (are_members_of_one_object(held.object, other.object)) return;
     }
     if (const std::optional<Corners> corners = site ? corners_of(*site, other, number_) : std::nullopt)

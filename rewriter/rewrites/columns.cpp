@@ -187,7 +187,6 @@ class Mover {
           "// Pointers are computed as if a column's words were neighbours. This gives the address to access.\n"
           "template <class Accessed>\n"
           "__device__ __forceinline__ Accessed* {0}(const volatile void* start, Accessed* logical) {{\n"
-          "  static_assert({1} % sizeof(Accessed) == 0, \"a column has words of {1} bytes\");\n"
           "  const unsigned offset = (const volatile char*)logical - (const volatile char*)start;\n"
           "  return (Accessed*)((const volatile char*)start + (offset / {1} * {1} * {2} + offset % {1}));\n"
           "}}",

@@ -30,6 +30,7 @@ void move_to_global(Variant& variant, const ConstantTable& table) {
   if (original.line.file->text.find("ld.const") != std::string::npos)
     refuse(original.line, fmt::format("assembly may rely on '{}' being in constant memory", original.name));
   variant.global_tables.insert(&original);
+  variant.reliance = Reliance::kNone;
 }
 
 std::string table_name(const ParsedKernel& kernel, const Variable& table) {

@@ -47,7 +47,7 @@ NodePtr through_alias(const NodePtr& body, const Variable& table, const Variable
   });
 }
 
-// The declaration follows the table's, whatever its size and type are in another build.
+// In the table's own words, which need no name for its type or its size.
 TypePtr type_of_copy(const ConstantTable& table) {
   const TypePtr& type = table.variable->type;
   if (!innermost(*type).is_const) return std::make_shared<Type>(Type{.name = "decltype(" + table.name + ")"});
@@ -136,7 +136,7 @@ void move_to_shared(Variant& variant, const ConstantTable& table) {
   const TableMentions moved = mentions_to_move(variant, original);
 
   Variable described = original;
-  described.name = variant.global_name(original.name + "_shared");
+  described.name = variant.file_scope_name(original.name + "_shared");
   described.storage = Storage::kShared;
   described.hidden_use.reset();
   // A pointer may be cast to a wider type, and the copy is written in words.
@@ -168,11 +168,11 @@ void move_to_shared(Variant& variant, const ConstantTable& table) {
     const std::string alignment = copy->alignment.empty() ? "" : fmt::format("__align__({}) ", copy->alignment);
     variant.functions.insert(variant.functions.begin(),
                              fmt::format("__shared__ {}{};", alignment, declare(*written, copy->name)));
+    variant.has_arrays_at_file_scope = true;
     declaration = build::empty();
   }
   variant.body = with_prologue(variant.body, declaration, copying(variant, table, copy), kernel_alias);
   variant.mapped_arrays.insert(copy.get());
-  variant.is_specific |= is_used_in_functions || !moved.addresses.empty();
   refuse_excess_shared_memory(variant, original);
 }
 

@@ -55,7 +55,6 @@ void refuse_cached_loads(const Variant& variant, const Analysis& analysis, const
 }
 
 void refuse_unless_pointers_can_move(const Variant& variant, const Analysis& analysis, const Variable& table) {
-  refuse_hidden_code(*variant.kernel->function, variant.body);
   refuse_exposed_addresses(variant, table);
   refuse_cached_loads(variant, analysis, table);
 }

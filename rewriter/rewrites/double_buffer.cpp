@@ -125,7 +125,7 @@ NodePtr with_one_barrier(const Variant& variant, const NodePtr& loop, const Phas
                                   phases.between, fills_first ? build::empty() : phases.second_barrier, phases.after}));
 }
 
-// What another build would see may need the barrier, or keep a value in a tile.
+// An access that is not in the tree may need the barrier, or keep a value in a tile.
 void refuse_unseen_accesses(const Variant& variant) {
   refuse_hidden_code(*variant.kernel->function, variant.kernel->function->body);
   const auto refuse_memory = [](const VariablePtr& variable) {

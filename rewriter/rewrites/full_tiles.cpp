@@ -99,7 +99,7 @@ class Unmasker {
         condition = quantified(variant_, Quantifier::kAll, *copies, condition);
     add_once(conditions_, condition);
     if (first_kept == checks.end() && build::converted(node[1], node.type) == node[1]) return unmasked(node[1], around);
-    // The other side decides the type, which may be another in the next build.
+    // The other side decides the type.
     if (first_kept == checks.end())
       return build::conditional(build::constant(1, "true", bool_type()), node[1], node[2]);
     return build::conditional(build::conjunction({first_kept, checks.end()}), node[1], node[2]);

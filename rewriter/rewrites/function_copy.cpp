@@ -33,26 +33,6 @@ std::vector<Directive> directives_of(const SourceFile& file) {
   return directives;
 }
 
-// Whether another build may choose another definition than this one, and still have the kernel.
-bool is_conditional(const Span& function, const Span& kernel) {
-  const std::vector<Directive> directives = directives_of(*function.file);
-  std::vector<bool> open;  // for each enclosing #if, whether it holds the function and may choose against it
-  for (std::size_t index = 0; index < directives.size(); ++index) {
-    const Directive& directive = directives[index];
-    if (function.file == kernel.file && directive.position > kernel.begin) break;
-    const bool is_before = directive.position < function.begin;
-    if (directive.word.starts_with("if")) {
-      const bool is_guard = index == 0 && function.file != kernel.file && directives.size() > 1 &&
-                            directives[1].word == "define" && directives[1].name == directive.name;
-      open.push_back(is_before && !is_guard && directive.name != "__CUDACC__");
-    } else if (!open.empty() && (directive.word.starts_with("el") || directive.word == "endif")) {
-      if (open.back() && !is_before) return true;
-      if (directive.word == "endif") open.pop_back();
-    }
-  }
-  return false;
-}
-
 // Whether a macro may mean something else at the kernel. One that is undefined may be used through another.
 bool has_changed_macro(const Span& function, const Span& kernel) {
   const auto changes_macro = [&](const SourceFile& file) {
@@ -125,7 +105,7 @@ void refuse_own_statics(const Function& function, const Variable& exception) {
 bool can_copy_function(const Variant& variant, const Node& call) {
   const std::optional<Function::Text>& text = call.callee->text;
   const Span& kernel = variant.kernel->definition.whole;
-  return text && !is_conditional(text->whole, kernel) && !has_changed_macro(text->whole, kernel);
+  return text && !has_changed_macro(text->whole, kernel);
 }
 
 std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call, const std::string& suffix,
@@ -143,12 +123,10 @@ std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call
                                   function.name));
   }
   const Span& kernel = variant.kernel->definition.whole;
-  if (is_conditional(function.text->whole, kernel))
-    refuse(call.line, fmt::format("{} would have to be copied, and an #if chooses its definition", function.name));
   if (has_changed_macro(function.text->whole, kernel))
     refuse(call.line,
            fmt::format("{} would have to be copied, and a macro changes between it and the kernel", function.name));
-  Function copy{variant.global_name(function.name + "_" + suffix), call.callee->parameters, body, function.hidden};
+  Function copy{variant.file_scope_name(function.name + "_" + suffix), call.callee->parameters, body, function.hidden};
   if (first_parameter) copy.parameters.insert(copy.parameters.begin(), first_parameter);
   if (!template_parameter.empty())
     record.template_parameters += (record.template_parameters.empty() ? "" : ", ") + template_parameter;

@@ -10,7 +10,6 @@
 #include "rewriter/print/style.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/layout.h"
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/rewrites/moved_accesses.h"
 #include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/tree/build.h"
@@ -49,16 +48,14 @@ void refuse_out_of_scope(const Node& node, const ArrayFlow& flow, const Variable
 
 class Mapper {
  public:
-  Mapper(Variant& variant, const VariablePtr& array, const IndexMapping& mapping, std::int64_t unit, bool is_direct,
-         NodePtr assertion)
+  Mapper(Variant& variant, const VariablePtr& array, const IndexMapping& mapping, bool is_direct)
       : variant_(variant),
         array_(array),
         mapping_(mapping),
         element_bytes_(innermost(*array->type).bytes),
-        is_direct_(is_direct),
-        assertion_(std::move(assertion)) {
+        is_direct_(is_direct) {
     define_index();
-    if (!is_direct) define_place(unit * element_bytes_);
+    if (!is_direct) define_place();
     if (mapping.period == 0 && is_at_file_scope(variant, *array)) define_own_array();
   }
 
@@ -76,7 +73,7 @@ class Mapper {
   NodePtr map(const NodePtr& body, const ArrayFlow& flow, const NodePtr& start) {
     bool is_visible = loaded_variable(start) || !declarator_of(body, *array_);
     refuse_out_of_scope(*body, flow, *array_, is_visible);
-    const NodePtr mapped = transform(body, [&](const Node& was, const NodePtr& now) {
+    return transform(body, [&](const Node& was, const NodePtr& now) {
       if (flow.objects.contains(&was))
         return is_direct_ ? with_mapped_subscript(now) : placed_object(place_, start, now);
       if (flow.atomic_pointers.contains(&was)) return is_direct_ ? with_mapped_subscript(now) : place(start, now);
@@ -85,9 +82,6 @@ class Mapper {
       if (was.declares(*array_) && mapping_.period == 0) return lengthened(now);
       return now;
     });
-    // It goes wherever the array can be named.
-
-    return assertion_ && mention_of(body, *array_) ? with_assertion(mapped, *array_, assertion_) : mapped;
   }
 
  private:
@@ -101,7 +95,7 @@ class Mapper {
       mapped = if_less(plain, Formula(bytes, bytes->text + "()") / (element_bytes_ * mapping_.period) * mapping_.period,
                        mapped, plain);
     }
-    const std::string name = variant_.global_name(array_->name + "_" + mapping_.adjective);
+    const std::string name = variant_.file_scope_name(array_->name + "_" + mapping_.adjective);
     variant_.functions.push_back(
         fmt::format("// Where an element of `{}` is kept: {}.{}\n{} unsigned {}(unsigned index) {{\n{}return {};\n}}",
                     array_->name, mapping_.purpose, is_dynamic ? "\n// An incomplete last row stays as it is." : "",
@@ -117,23 +111,22 @@ class Mapper {
         fmt::format("{0}(sizeof({1}) / sizeof({1}[0])) - sizeof({1}) / sizeof({1}[0])", index_->name, array_->name));
   }
 
-  void define_place(std::int64_t unit_bytes) {
+  void define_place() {
     const PlaceFunction function;
     const Formula offset = function.offset();
     const Formula element = offset / element_bytes_;
     Formula moved = Formula(index_of(element.node), fmt::format("{}({})", index_->name, element.text)) * element_bytes_;
     if (element_bytes_ > 1) moved = moved + offset % element_bytes_;
 
-    const std::string name = variant_.global_name(array_->name + "_place");
+    const std::string name = variant_.file_scope_name(array_->name + "_place");
     variant_.functions.push_back(fmt::format(
         "// Pointers into `{0}` are computed as if it had its plain layout. This gives the address to access.\n"
         "template <class Accessed>\n"
         "__device__ __forceinline__ Accessed* {1}(const volatile void* start, Accessed* logical) {{\n"
-        "{2}static_assert({3} % sizeof(Accessed) == 0, \"{0} moves in units of {3} bytes\");\n"
         "{2}const unsigned offset = (const volatile char*)logical - (const volatile char*)start;\n"
-        "{2}return (Accessed*)((const volatile char*)start + ({4}));\n"
+        "{2}return (Accessed*)((const volatile char*)start + ({3}));\n"
         "}}",
-        array_->name, name, Style(*variant_.kernel).indent(), unit_bytes, moved.text));
+        array_->name, name, Style(*variant_.kernel).indent(), moved.text));
     place_ = function.named(name, moved);
   }
 
@@ -175,7 +168,6 @@ class Mapper {
   const IndexMapping& mapping_;
   std::int64_t element_bytes_;
   bool is_direct_;
-  NodePtr assertion_;
   std::shared_ptr<const Function> index_;
   std::shared_ptr<const Function> place_;
   std::map<const ArrayFlow*, std::shared_ptr<const Function>> copies_;
@@ -194,7 +186,6 @@ bool may_run_unseen_code(const Node& node) {
 }  // namespace
 
 void refuse_unseen_users(const Variant& variant, const Variable& array) {
-  refuse_hidden_code(*variant.kernel->function, variant.body);
   const NodePtr unseen = find_node_or_in_callees(variant.body, may_run_unseen_code);
   if (unseen) refuse(unseen->line, fmt::format("{} may use '{}'", describe_trait(*unseen), array.name));
   // The diff writes the plain name, which may then mean another array.
@@ -226,7 +217,6 @@ std::int64_t MappedArray::unit() const {
 
 void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
   const std::string& name = array_->name;
-  const bool is_declared_here = declarator_of(variant.body, *array_) != nullptr;
   const std::int64_t period_bytes = mapping.period * element_bytes();
   refuse_second_layout(variant, *array_);
   if (mapping.period == 0) {
@@ -238,19 +228,9 @@ void MappedArray::apply(Variant& variant, const IndexMapping& mapping) const {
     refuse(array_->line, fmt::format("the size of '{}' is not a multiple of {} elements", name, mapping.period));
   }
 
-  const std::string first_element = first_part(*array_, rank(*array_->type));
-  std::vector<std::string> conditions;
-  if (!flow_.is_direct || array_->type->extent == 0)
-    conditions.push_back(fmt::format("sizeof({}) == {}", first_element, element_bytes()));
-  if (mapping.period > 0 && array_->type->extent > 0)
-    conditions.push_back(fmt::format("sizeof({}) / sizeof({}) % {} == 0", name, first_element, mapping.period));
-
-  const NodePtr assertion =
-      conditions.empty() ? nullptr : layout_assertion(fmt::format("{}", fmt::join(conditions, " && ")), name);
-  Mapper mapper(variant, array_, mapping, unit(), flow_.is_direct, assertion);
+  Mapper mapper(variant, array_, mapping, flow_.is_direct);
   variant.body = mapper.map(variant.body, flow_, mapper.start_in(*variant.kernel->function));
   variant.mapped_arrays.insert(array_.get());
-  variant.is_specific |= assertion || !is_declared_here;
 }
 
 }  // namespace autotune::rewriter

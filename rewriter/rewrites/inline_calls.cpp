@@ -53,7 +53,7 @@ NodePtr named_object(const Node& call, std::size_t index) {
     return nullptr;
   if (parameter.is_reference) return argument[0];
   const Variable* variable = root_variable(argument[0]);
-  // In another build the call may convert it.
+  // A call in the function may choose its overload by the type.
   if (wanted.is_arithmetic() && variable->type->name != name_at_call(call, wanted)) return nullptr;
   const bool is_lent = std::ranges::any_of(
       call.children, [&](const NodePtr& each) { return effects_of(each).writes.contains(variable); });

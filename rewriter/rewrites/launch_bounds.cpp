@@ -3,7 +3,8 @@
 //   __global__ void Kernel(...)   ->   __global__ void __launch_bounds__(128, 8) Kernel_tuned(...)
 //
 // The compiler then uses as many registers as let that many blocks share a multiprocessor, and no more. A larger block
-// could not be launched, so the block must be fixed.
+// could not be launched, so the block must be fixed. How many blocks fit depends on the architecture, so any other than
+// the one that was tuned for runs the original.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -23,6 +24,11 @@ constexpr int kMostBlocks = 32;
 constexpr std::int64_t kRegisters = 65536;
 constexpr std::int64_t kRegisterBytes = 4;
 
+// Of that many threads each, in whole warps.
+std::int64_t blocks_that_fit(const Architecture& architecture, const Dim3& block) {
+  return std::min(architecture.most_blocks(), architecture.most_threads() / (kWarpSize * warps_in(block)));
+}
+
 void apply(const Step& step, Variant& variant) {
   const int blocks = number_argument(step, 0, 1, kMostBlocks);
   const Definition& definition = variant.kernel->definition;
@@ -33,7 +39,13 @@ void apply(const Step& step, Variant& variant) {
     refuse({}, "the kernel limits its registers with __maxnreg__");
   if (variant.kernel->has_launch_bounds && !written_launch_bounds(definition))
     refuse({}, "a macro or another declaration gives the kernel its __launch_bounds__");
+  const Architecture& architecture = variant.kernel->architecture;
+  if (const std::int64_t most = blocks_that_fit(architecture, *variant.tuned_block()); blocks > most) {
+    refuse({}, fmt::format("a multiprocessor of sm_{} holds at most {} blocks of {} threads", architecture.number, most,
+                           variant.tuned_block()->volume()));
+  }
   variant.least_blocks = blocks;
+  variant.rests_on_architecture = true;
 }
 
 // A guess: arrays and the copies of a merged thread's variables live long, and other variables half of the time.
@@ -55,14 +67,15 @@ void propose(Survey& survey) {
   const Variant& variant = survey.variant();
   const std::int64_t data = registers_for_data(variant);
   if (variant.least_blocks != 0 || data < kFewVariables || survey.analysis().loops.empty()) return;
-  const std::int64_t threads =
-      std::int64_t{kWarpSize} * warps_in(variant.tuned_block().value_or(survey.launch().shape.block));
+  const Dim3 block = variant.tuned_block().value_or(survey.launch().shape.block);
+  const std::int64_t threads = std::int64_t{kWarpSize} * warps_in(block);
 
   // Not all variables live at once, so the limits on both sides of their number are tried.
   const auto below =
       std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(data))), 32, 128);
   for (const std::int64_t limit : {below, 2 * below}) {
-    const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1, kMostBlocks);
+    const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1,
+                                                         blocks_that_fit(variant.kernel->architecture, block));
     survey.propose(with_fixed_block(survey, {{"launch-bounds", {std::to_string(blocks)}}}),
                    fmt::format("the kernel may run best with up to {} registers", limit));
   }

@@ -6,7 +6,6 @@
 #include <ranges>
 #include <set>
 
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -77,7 +76,6 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     if (was.declares(array)) return with_type(with_children(now, parts), type);
-    if (is_layout_assertion(was)) return with_measures_by_type(now, array, *declarator->type);
     if (!elements.contains(&was)) return now;
     Nodes subscripts = mapping(subscripts_of(now));
     if (subscripts.size() == subscripts_of(now).size()) return with_subscripts(now, type, subscripts);

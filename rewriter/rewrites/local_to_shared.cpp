@@ -91,7 +91,7 @@ bool clears(const Node& statement, const Variable& array) {
   };
   const Node& call = *statement[0];
   return innermost(*array.type).is_arithmetic() && array.type->is_array() && is_array(call[0], Kind::kAddress) &&
-         literal_value(call[1]) == 0 && is_array(call[2], Kind::kUnevaluated) &&
+         constant_value(call[1]) == 0 && is_array(call[2], Kind::kUnevaluated) &&
          without_conversions(call[2])->value == array.type->bytes;
 }
 
@@ -157,7 +157,7 @@ std::string step_name(const std::vector<VariablePtr>& all, const Variable& array
   return std::ranges::any_of(all, is_namesake) ? fmt::format("{}@{}", array.name, array.line.number) : array.name;
 }
 
-// The new declaration must follow a macro that gives the array another size in another build.
+// The new declaration repeats the dimensions.
 void refuse_unwritten_size(const ParsedKernel& kernel, const Variable& array) {
   const Node& declarator = original_declarator(kernel, array);
   const bool is_counted =
@@ -184,7 +184,6 @@ void move_array(Variant& variant, const VariablePtr& array) {
     if (!declarator_of(body, *array)) return body;
     return in_columns(variant, function, with_bare_declaration(variant, function, body, *array), array);
   });
-  variant.is_specific = true;
   refuse_excess_shared_memory(variant, *array);
 }
 

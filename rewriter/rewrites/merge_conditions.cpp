@@ -16,9 +16,8 @@ Nodes controls_of(const NodePtr& body) {
   return controls;
 }
 
-// Polynomials know nothing of wrap-around, nor of the value that a macro has in another build. In this tree the
-// analysis sees through signed arithmetic only. A step such as `i += TILE` stays, or nothing would be known inside its
-// loop.
+// Polynomials know nothing of wrap-around. In this tree the analysis sees through signed arithmetic only. A step such
+// as `i += TILE` stays, or nothing would be known inside its loop.
 NodePtr with_only_exact_arithmetic(const NodePtr& node) {
   if (node->is(Kind::kAssign) && node->text != "=" && (*node)[1]->type->is_signed) return node;
   Nodes children;
@@ -30,8 +29,7 @@ NodePtr with_only_exact_arithmetic(const NodePtr& node) {
   const bool computes = node->is(Kind::kBinary) || node->is(Kind::kUnary);
   const bool converts = node->is(Kind::kCast) && (!is_exact(*node->type) || !is_exact(*children[0]->type) ||
                                                   children[0]->type->bytes > node->type->bytes);
-  const bool is_named = node->is(Kind::kConstant) && node->parsed && !literal_value(node);
-  const bool is_hidden = (computes && !is_exact(*node->type)) || converts || is_named || node->callee;
+  const bool is_hidden = (computes && !is_exact(*node->type)) || converts || node->callee;
   return is_hidden ? build::make({.kind = Kind::kOpaque, .children = {result}, .type = node->type}) : result;
 }
 

@@ -33,7 +33,7 @@ bool order_matters(const Groups& run, const AccessGroup& other) {
          std::ranges::any_of(run, [&](const AccessGroup* group) { return order_matters(*group, other); });
 }
 
-// Each address is checked, since an index may wrap around or come from a macro.
+// Each address is checked, since an index may wrap around.
 NodePtr is_run(Variant& variant, const Groups& run) {
   const std::string helper = variant.helper("is_run", [](const std::string& name) {
     return fmt::format(

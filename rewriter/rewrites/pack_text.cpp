@@ -52,9 +52,7 @@ Pack::Pack(Variant& variant, const Access& access, int lanes, NodePtr address)
     : carrier_(carrier_type(variant, *access.type, lanes)),
       array_(build::variable(variant.local_name(stem_of(access) + "_pack"), array_of(assignable(access.type), lanes),
                              carrier_->name)),
-      address_(std::move(address)) {
-  variant.is_specific = true;
-}
+      address_(std::move(address)) {}
 
 NodePtr Pack::declaration() const { return build::declaration(array_); }
 

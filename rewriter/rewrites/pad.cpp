@@ -10,13 +10,10 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <regex>
-#include <set>
 
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/index_mapping.h"
 #include "rewriter/rewrites/layout.h"
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/rewrites/pad_outer.h"
 #include "rewriter/rewrites/shared_storage.h"
@@ -46,54 +43,15 @@ std::int64_t widest_use(const Variant& variant, const Variable& array) {
   return bytes == 0 ? 1 : bytes / std::gcd(bytes, innermost(*array.type).bytes);
 }
 
-// A cast to a macro or a typedef may be wider in the next build. The name may be local, so it is checked at its use.
-NodePtr with_casts_asserted(const NodePtr& body, const Variable& array, std::int64_t bytes) {
-  static const std::regex kFixedName("(unsigned ?|u|__)?(char|short|int|long|long ?long|float|double|half)?[1-4]?");
-  std::set<const Node*> addresses;
-  for (const ElementUse& use : element_uses(body, array, WideUses::kAllowed))
-    if (use.wide_bytes > 0) addresses.insert(use.user.get());
-  std::set<const Node*> pending;
-  visit(body, [&](const NodePtr& node) {
-    if (!node->is(Kind::kDereference) && !node->is(Kind::kSubscript)) return;
-    NodePtr pointer = (*node)[0];
-    while (pointer->is(Kind::kParen) || pointer->is(Kind::kCast)) pointer = (*pointer)[0];
-    if (addresses.contains(pointer.get()) && !std::regex_match(node->type->name, kFixedName))
-      pending.insert(node.get());
-  });
-
-  return transform(body, [&](const Node& was, const NodePtr& now) {
-    if (!was.is(Kind::kBlock) || !has_text(now) || !can_take_apart(now)) return now;
-    Nodes statements = now->children;
-    for (std::size_t index = 0; index < statements.size(); ++index) {
-      std::set<std::string> names;
-      visit(was[index], [&](const NodePtr& node) {
-        if (pending.erase(node.get()) > 0) names.insert(node->type->name);
-      });
-      for (const std::string& name : names) {
-        const NodePtr assertion = layout_assertion(fmt::format("{} % sizeof({}) == 0", bytes, name), array.name);
-        statements[index] = build::sequence({assertion, statements[index]});
-      }
-    }
-    return with_children(now, std::move(statements));
-  });
-}
-
 void pad_dimension(Variant& variant, const Variable& array, int amount) {
   std::vector<Dimension> dimensions = dimensions_of(variant, array);
   const std::int64_t unit = widest_use(variant, array);
   refuse_split(array, unit, dimensions.back().extent, amount);
   dimensions.back() = {build::plus(dimensions.back().size, amount), dimensions.back().extent + amount};
   apply_layout(variant, array, dimensions, [](Nodes subscripts) { return subscripts; }, WideUses::kAllowed);
-  // One element may fill the vector here, and not in another instantiation.
-  const std::int64_t bytes = widest_cast(variant, array);
-  if (bytes == 0) return;
-
-  const std::string row = first_part(array, rank(*array.type) - 1);
-  const std::string condition =
-      fmt::format("sizeof({0}) % {1} == 0 && {2} * sizeof({0}[0]) % {1} == 0", row, bytes, amount);
-  variant.body =
-      with_assertion(with_casts_asserted(variant.body, array, bytes), array, layout_assertion(condition, array.name));
-  variant.is_specific = true;
+  if (widest_cast(variant, array) > 0) return;
+  variant.padded_arrays.push_back(&array);
+  variant.reliance = Reliance::kExtents;
 }
 
 void apply(const Step& step, Variant& variant) {

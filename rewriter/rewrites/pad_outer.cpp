@@ -73,16 +73,15 @@ VariablePtr declare_own_array(Variant& variant, const Variable& array, std::int6
     return fmt::format(kPadded, name, word("T"), word("kExtra"), word("kRow"), word("kRows"), word("Type"));
   });
   auto own = std::make_shared<Variable>(array);
-  own->name = variant.global_name(array.name + "_own");
+  own->name = variant.file_scope_name(array.name + "_own");
   own->type = lengthened(*array.type, extra);
   variant.functions.push_back(fmt::format(
       "// {0} uses this in place of `{1}`, whose other users keep its layout.\n"
       "__shared__ {2}{3}<decltype({1}), {4}>::{5} {6};",
       variant.kernel->info.base_name, array.name, array.alignment.empty() ? "" : "__align__(" + array.alignment + ") ",
       padded, extra_text, word("Type"), own->name));
+  variant.has_arrays_at_file_scope = true;
   variant.mapped_arrays.insert({&array, own.get()});
-  // Another instantiation may call other functions.
-  variant.is_specific = true;
   return own;
 }
 

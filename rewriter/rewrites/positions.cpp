@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "rewriter/rewrites/inline_calls.h"
 #include "rewriter/tree/build.h"
@@ -24,8 +23,7 @@ const Node& bare(const NodePtr& expression) {
 bool is_global_position(const Node& sum, int axis, const std::optional<Dim3>& block) {
   const auto is = [&](const NodePtr& operand, Builtin which) {
     const Node& node = bare(operand);
-    if (which == Builtin::kBlockDim && block && node.is(Kind::kConstant))
-      return (!node.parsed || literal_value(operand)) && node.value == (*block)[axis];
+    if (which == Builtin::kBlockDim && block && node.is(Kind::kConstant)) return node.value == (*block)[axis];
     return node.is(Kind::kBuiltin) && node.builtin == which && node.axis == axis;
   };
   if (!sum.is(Kind::kBinary, "+")) return false;
@@ -57,45 +55,6 @@ NodePtr from_parts(const Position& position, int axis) {
 
 bool is_builtin(const Node& node) { return node.is(Kind::kBuiltin); }
 
-// Where the comment, string, word or other character at the start of the text ends.
-std::size_t token_length(std::string_view text) {
-  const auto past = [&](std::string_view end) { return std::min(text.find(end, 2), text.size()) + end.size(); };
-  if (text.starts_with("//")) return past("\n");
-  if (text.starts_with("/*")) return past("*/");
-  if (text.starts_with("'\"'")) return 3;
-  std::size_t length = 0;
-  if (text[0] == '"') {
-    for (length = 1; length < text.size() && text[length] != '"' && text[length] != '\n';)
-      length += text[length] == '\\' ? 2 : 1;
-    return length + 1;
-  }
-  while (length < text.size() && (std::isalnum(static_cast<unsigned char>(text[length])) || text[length] == '_'))
-    ++length;
-  return std::max<std::size_t>(length, 1);
-}
-
-// As in `assert(blockDim.x == 16)` under NDEBUG. Another build would read it, and it cannot be replaced.
-void refuse_dropped_positions(const NodePtr& body) {
-  if (!body->span) return;
-  for (Span word = body->span.start(); word.end < body->span.end;) {
-    word.begin = word.end;
-    word.end += token_length(Span{word.file, word.begin, body->span.end}.text());
-    const std::string_view name = word.text();
-    if (name != "threadIdx" && name != "blockIdx" && name != "blockDim" && name != "gridDim") continue;
-    // An expression that a macro writes has text only around it.
-    const auto reads_it = [&](const Node& node) {
-      const auto is_unplaced = [](const Node& each) { return is_builtin(each) && !each.span; };
-      return node.span && node.span.contains(word) &&
-             (is_builtin(node) || std::ranges::any_of(node.children, [&](const NodePtr& child) {
-                return !child->span && find_node(child, is_unplaced);
-              }));
-    };
-    if (!find_node(body, reads_it))
-      refuse(line_of(word),
-             fmt::format("{} is mentioned where it cannot be followed, as in a macro that drops it", name));
-  }
-}
-
 }  // namespace
 
 NodePtr body_with_positions(Variant& variant) {
@@ -103,15 +62,10 @@ NodePtr body_with_positions(Variant& variant) {
     refuse({}, "a macro writes the kernel's body");
   refuse_traits(variant.body, kUnknown, "may depend on which thread runs it");
   refuse_hidden_code(*variant.kernel->function, variant.kernel->function->body);
-  refuse_dropped_positions(variant.kernel->function->body);
-  visit_with_callees(variant.kernel->function->body, [](const Node& node) {
-    if (node.callee) refuse_dropped_positions(node.callee->body);
-  });
   return with_thread_functions_inlined(variant);
 }
 
 NodePtr with_thread_functions_inlined(Variant& variant) {
-  variant.is_specific = true;
   return inline_calls(variant, inline_position_helpers(variant.body), [](const Function& function) {
     return find_node_or_in_callees(function.body, is_builtin) || find_trait(function.body, kBarrier);
   });

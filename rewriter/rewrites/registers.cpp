@@ -37,7 +37,7 @@ NodePtr unroll_constant_loops(const ArrayScope& scope, const NodePtr& body) {
   });
 }
 
-// The dimensions as the user wrote them, so that a loop follows a macro that sets one.
+// The dimensions as the user wrote them.
 Nodes written_extents(const Variant& variant, const Variable& array) {
   const NodePtr original = declarator_of(variant.kernel->function->body, array);
   Nodes extents(rank(*array.type));
@@ -67,7 +67,6 @@ void apply(const Step& step, Variant& variant) {
   if (variant.body == before)
     refuse(array.line, fmt::format("every subscript of '{}' is a constant already", array.name));
   variant.freed_stack_bytes += array.type->bytes;
-  variant.is_specific = true;
 }
 
 // `a[0][k]` for every element is undefined, yet it works until the array is in registers. With no real launch the

@@ -29,7 +29,7 @@ std::optional<std::int64_t> offset_from(const Variable* counter, const NodePtr& 
   if (loaded_variable(subscript) == counter) return 0;
   const Node& sum = *without_conversions(subscript);
   if (!sum.is(Kind::kBinary, "+") && !sum.is(Kind::kBinary, "-")) return std::nullopt;
-  const std::optional<std::int64_t> amount = literal_value(sum[1]);
+  const std::optional<std::int64_t> amount = constant_value(sum[1]);
   if (!amount || loaded_variable(sum[0]) != counter) return std::nullopt;
   return sum.text == "+" ? *amount : -*amount;
 }
@@ -62,12 +62,8 @@ bool is_idle_without(const NodePtr& node, const Targets& targets, const Variable
     }
     return true;
   }
-  // A lone semicolon may follow a macro that does something in another build, as a function with an #if may.
-  const NodePtr varying = find_node_or_in_callees(node, [](const Node& each) {
-    return each.is(Kind::kText, ";") || (each.callee && !each.callee->hidden.empty());
-  });
   const Effects effects = effects_of(node);
-  return !varying && std::ranges::includes(locals, effects.writes) && !effects.writes_memory && effects.traits == 0 &&
+  return std::ranges::includes(locals, effects.writes) && !effects.writes_memory && effects.traits == 0 &&
          !effects.returns && !effects.breaks;
 }
 
@@ -145,7 +141,7 @@ class Extender {
     return best;
   }
 
-  // Whether another build may read the loop differently, or the array's extent may mean something else there.
+  // Whether the loop holds a directive, or the array's extent may mean something else there.
   bool is_hidden(const Node& loop) const {
     return std::ranges::any_of(scope_.function.hidden, [&](const Function::Hidden& hidden) {
       const bool redefines = hidden.span && hidden.span.text() == "undef" && hidden.span.begin < loop.span.begin;
@@ -157,7 +153,7 @@ class Extender {
     const Variable* counter = loop.counter->variable.get();
     const Effects inside = effects_of(loop.body);
     const Effects start = effects_of(loop.start);
-    const std::optional<std::int64_t> first = literal_value(loop.start);
+    const std::optional<std::int64_t> first = constant_value(loop.start);
     if (is_hidden(was) || (inside.traits & kUnknown) || counter->hidden_use || has_open_case(loop.body)) return false;
     // The names in its extent may not be declared yet at the loop's header.
     if (inside.declares.contains(&scope_.owner)) return false;

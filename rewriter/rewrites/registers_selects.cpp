@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <map>
-#include <regex>
 #include <set>
 
 #include "rewriter/analysis/array_uses.h"
@@ -21,13 +20,6 @@
 
 namespace autotune::rewriter {
 namespace {
-
-// A macro or a typedef of the user's may be a float in the next build, where adding zero turns -0 into +0.
-bool is_integer_in_every_build(const Type& type) {
-  static const std::regex kNames(
-      R"(((un)?signed|char|short|int|long|bool| )+|(std::)?(u?int\d+_t|size_t)|u(char|short|int|long))");
-  return type.is_integral() && std::regex_match(type.name, kNames);
-}
 
 // The element under an object's members and parentheses.
 NodePtr element_in(const NodePtr& object) {
@@ -69,8 +61,8 @@ class Selector {
 
     const bool is_discarded = use.holder->is(Kind::kExpression);
     const NodePtr& amount = without_conversions(value);
-    const bool is_exact = is_integer_in_every_build(*element->type) && is_integer_in_every_build(*amount->type) &&
-                          !(amount->implicit && amount->is(Kind::kCall));
+    const bool is_exact =
+        element->type->is_integral() && amount->type->is_integral() && !(amount->implicit && amount->is(Kind::kCall));
     if (is_discarded && is_exact && can_update_all(op)) return call(op, element, {value});
     if (!effects_of(element).is_pure())
       refuse(element->line, fmt::format("a subscript of '{}' has a side effect, and would be evaluated twice", name()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/print/printer.h"
@@ -69,7 +70,10 @@ void apply_steps(const Recipe& steps, Variant& variant) {
       reject_form(step, rewrite.usage);
   }
   try {
+    const Reliance earlier = std::exchange(variant.reliance, Reliance::kAll);
     rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);
+    // A function that was written for this build is no mere hint or extent.
+    variant.reliance = variant.functions.empty() ? std::max(earlier, variant.reliance) : Reliance::kAll;
     drop_unused_copies(variant);
     // Printing finds what lies inside a macro, and the step that touched it should take the blame.
     print_body(variant);

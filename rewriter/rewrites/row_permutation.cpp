@@ -7,7 +7,6 @@
 
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/extent.h"
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/rewrites/layout_proposals.h"
 #include "rewriter/tree/build.h"
 
@@ -38,12 +37,6 @@ void change_subscripts(const RowPermutation& permutation, Variant& variant, cons
     return subscripts;
   });
   variant.mapped_arrays.insert(&array);
-  if (!permutation.needs_power_of_two || literal_value(length)) return;
-
-  const std::string row = first_part(array, rank(*array.type) - 1);
-  const std::string condition = fmt::format("sizeof({0}) == {1} * sizeof({0}[0])", row, dimensions.back().extent);
-  variant.body = with_assertion(variant.body, array, layout_assertion(condition, array.name));
-  variant.is_specific = true;
 }
 
 }  // namespace

@@ -96,7 +96,6 @@ void apply(const Step& step, Variant& variant) {
     refuse({},
            fmt::format("the kernel's body makes no vector access to global memory through '{}'", step.arguments[0]));
 
-  variant.is_specific = true;
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     if (members.contains(&was)) return member_as_scalar(now, members.at(&was));
     if (was.children.empty() || !vectors.contains(was[0].get())) return now;

@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "rewriter/analysis/traffic.h"
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
@@ -86,20 +85,7 @@ NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, 
       for (const NodePtr& each : was.children)
         declarations.push_back(
             declaration_of(is_copied(each) ? arrays.at(each->variable.get()) : each->variable, *each));
-      for (const NodePtr& each : was.children) {
-        if (!is_copied(each) || !is_accessed_wide(body, *each->variable)) continue;
-        const Variable& array = *arrays.at(each->variable.get());
-        const std::string one_copy = first_part(array, static_cast<int>(added.at(each->variable.get()).size()));
-        declarations.push_back(
-            layout_assertion(fmt::format("sizeof({}) % {} == 0", one_copy, array.alignment), array.name));
-      }
       return build::sequence(declarations);
-    }
-    if (is_layout_assertion(was)) {
-      NodePtr assertion = now;
-      for (const auto& entry : arrays)
-        assertion = with_measures_of_one_copy(assertion, *entry.first, added.at(entry.first).size());
-      return assertion;
     }
     if (!was.is(Kind::kVariable) || !is_copied(now)) return now;
     NodePtr own = build::at(was.line, build::name(arrays.at(was.variable.get())));

@@ -64,7 +64,6 @@ void specialize_shared(const Step& step, Variant& variant) {
   if (arrays.size() != 1) refuse({}, "the kernel does not have exactly one array of dynamic shared memory");
   const VariablePtr array = arrays[0];
   refuse_hidden_use(*array);
-  refuse_hidden_code(*variant.kernel->function, variant.body);
   refuse_traits(variant.body, kUnknown, "may use dynamic shared memory");
 
   const NodePtr declaration = find_node(
@@ -122,7 +121,6 @@ void specialize_field(const Step& step, Variant& variant, std::size_t position, 
 
 void apply(const Step& step, Variant& variant) {
   const std::string& target = step.arguments[0];
-  variant.is_specific = true;
   if (target == "block" && step.arguments.size() == 4) return specialize_block(step, variant);
   if (step.arguments.size() != 2) reject_form(step, kSpecialize.usage);
   const std::vector<Parameter>& parameters = variant.kernel->info.parameters;

@@ -13,7 +13,6 @@
 #include "rewriter/analysis/warp.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/layout.h"
-#include "rewriter/rewrites/layout_assertions.h"
 #include "rewriter/rewrites/shared_storage.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -136,37 +135,12 @@ void refuse_varying_starts(const Variant& variant, const Parts& parts) {
   }
 }
 
-// The parts' sizes rest on the value of every macro and constant that an index may use.
-NodePtr with_assertions(const NodePtr& body, const Variable& array) {
-  const auto is_named = [](const Node& node) {
-    return node.is(Kind::kConstant) && node.parsed && node.value && !literal_value(std::make_shared<Node>(node));
-  };
-  std::set<std::string> asserted;
-  Nodes statements;
-  for (const NodePtr& statement : build::flat_statements(body)) {
-    statements.push_back(statement);
-    const Variables inner = statement->is(Kind::kDeclaration) ? Variables{} : effects_of(statement).declares;
-    visit(statement, [&](const NodePtr& node) {
-      const bool is_hidden = node->callee && find_node_or_in_callees(node->callee->body, is_named);
-      if (is_hidden ||
-          (is_named(*node) && (!node->span || std::ranges::count(inner, node->span.text(), &Variable::name) > 0)))
-        refuse(node->line,
-               "a constant in a macro, a function or an inner scope may have another value in the next build");
-      const std::string condition = is_named(*node) ? fmt::format("({}) == {}", node->span.text(), *node->value) : "";
-      if (!condition.empty() && asserted.insert(condition).second)
-        statements.push_back(layout_assertion(condition, array.name));
-    });
-  }
-  return build::block(statements);
-}
-
 void apply(const Step& step, Variant& variant) {
   required_block(step, variant);
   const VariablePtr array = shared_array_argument(step, variant);
   if (array->type->extent == 0 || !declarator_of(variant.body, *array))
     refuse(array->line, fmt::format("'{}' is not the kernel's own array of a fixed size", array->name));
   refuse_hidden_use(*array);
-  refuse_hidden_code(*variant.kernel->function, variant.body);
   refuse_traits(variant.body, kUnknown, "may use shared memory");
 
   Parts parts = find_parts(variant.body, *array);
@@ -193,7 +167,7 @@ void apply(const Step& step, Variant& variant) {
              fmt::format("'{}' is unused, or may reach another part of '{}'", pointer->name, array->name));
     part = part_for(*pointer, static_cast<std::int64_t>(sizes.at(part.get()).high) / pointer->type->element->bytes + 1);
   }
-  variant.body = with_parts(with_assertions(variant.body, *array), *array, parts);
+  variant.body = with_parts(variant.body, *array, parts);
 }
 
 }  // namespace

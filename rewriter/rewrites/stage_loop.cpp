@@ -109,7 +109,7 @@ class LoopTiler {
     const std::vector<const Access*> stageable =
         stageable_accesses(analysis_, number_, setting_.variant.tuned_block().value_or(Dim3{}));
     const std::vector<Operand> operands = find_operands();
-    // Accesses share a tile only if they are spelled alike: addresses may be equal through a macro's value.
+    // Accesses share a tile only if they are spelled alike: equal polynomials may wrap around differently.
     std::vector<std::vector<const Operand*>> groups;
     for (const Operand& operand : operands) {
       if (!operand.object || std::ranges::count(stageable, operand.access) == 0) continue;

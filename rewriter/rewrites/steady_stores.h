@@ -1,5 +1,4 @@
-// Whether each iteration of a loop overwrites all that the one before stored. This reads the text and not the index
-// analysis, in which a macro's value could make an index look the same in every iteration.
+// Whether each iteration of a loop overwrites all that the one before stored.
 #pragma once
 
 #include "rewriter/tree/effects.h"

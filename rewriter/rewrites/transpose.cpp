@@ -32,10 +32,7 @@ void transpose_flat(Variant& variant, const VariablePtr& array, int row) {
   if (size == 0 || size % row != 0)
     refuse(array->line, fmt::format("'{}' is not a known number of rows of {}", array->name, row));
   if (mapped.unit() > 1) refuse(array->line, fmt::format("'{}' is accessed several elements at a time", array->name));
-  // The first term is zero until a macro makes the array longer.
-  const auto formula = [&](const Formula& index) {
-    return index - index % size + index % row * (size / row) + index % size / row;
-  };
+  const auto formula = [&](const Formula& index) { return index % row * (size / row) + index / row; };
   mapped.apply(variant, {"transposed", fmt::format("{} rows of {} are stored column by column", size / row, row),
                          formula, size});
 }
@@ -55,6 +52,7 @@ void apply(const Step& step, Variant& variant) {
     std::swap(subscripts[other], subscripts.back());
     return subscripts;
   });
+  variant.reliance = Reliance::kCode;
 }
 
 void propose(Survey& survey) {

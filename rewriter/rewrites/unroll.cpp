@@ -49,6 +49,7 @@ void apply(const Step& step, Variant& variant) {
   });
   if (!is_found) refuse({}, fmt::format("there is no loop {} outside a macro", step.arguments[0]));
   if (variant.body == before) refuse({}, fmt::format("the loop {} has that pragma already", step.arguments[0]));
+  variant.reliance = Reliance::kNone;
 }
 
 struct HotLoop {

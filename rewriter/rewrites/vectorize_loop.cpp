@@ -57,7 +57,8 @@ NodePtr vectorized(Variant& variant, const Analysis& analysis, const NodePtr& lo
   const NodePtr tail = duplicate(build::loop(build::empty(), (*loop)[1], (*loop)[2], (*loop)[3]));
 
   // An unsigned comparison takes a negative counter for a large one, and the wide loop's would not.
-  if (counter->type->is_signed && !counted.test_type->is_signed && !(counted.start && literal_value(counted.start)))
+  if (counter->type->is_signed && !counted.test_type->is_signed &&
+      !(counted.start && constant_value(counted.start).value_or(-1) >= 0))
     packing.conditions.insert(packing.conditions.begin(), binary(current, ">=", build::constant(0)));
   packing.conditions.insert(packing.conditions.begin(), (*loop)[1]);
   const Nodes statements{

@@ -139,8 +139,8 @@ bool same_expression(const NodePtr& left, const NodePtr& right) {
   if (a.kind != b.kind || a.text != b.text || a.variable != b.variable || a.callee != b.callee || a.value != b.value ||
       a.builtin != b.builtin || a.axis != b.axis || a.postfix != b.postfix || a.is(Kind::kOpaque))
     return false;
-  // Two macros may have the same value only in this build.
-  if (a.is(Kind::kConstant) && a.span && b.span && a.span.text() != b.span.text()) return false;
+  // Only an integer's value is known.
+  if (a.is(Kind::kConstant) && !a.value && a.span && b.span && a.span.text() != b.span.text()) return false;
   if (a.is(Kind::kCast) && declare(*a.type) != declare(*b.type)) return false;
   return std::ranges::equal(a.children, b.children, same_expression);
 }
@@ -192,6 +192,11 @@ Nodes statements_of(const NodePtr& statement) {
 Nodes without_comments(Nodes statements) {
   std::erase_if(statements, [](const NodePtr& statement) { return statement->is(Kind::kComment); });
   return statements;
+}
+
+std::optional<std::int64_t> constant_value(const NodePtr& expression) {
+  const Node& node = *without_conversions(expression);
+  return node.is(Kind::kConstant) ? node.value : std::nullopt;
 }
 
 std::optional<std::int64_t> literal_value(const NodePtr& expression) {

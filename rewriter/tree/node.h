@@ -37,7 +37,7 @@ struct Variable {
   bool is_reference = false;
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
   bool escaped = false;   // something other than its name may reach it
-  std::optional<Line> hidden_use;  // a mention that is not in the tree: in a skipped #if branch, a lambda, a decltype
+  std::optional<Line> hidden_use;  // a mention that is not in the tree: in a lambda, a decltype, a discarded statement
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -164,7 +164,7 @@ struct Function {
   std::vector<VariablePtr> parameters;  // `this` first
   NodePtr body;
 
-  // Preprocessor conditionals and discarded `if constexpr` branches: text that another build reads differently.
+  // Directives and `if constexpr`, around which lies text that is not in the tree and so cannot be moved with it.
   struct Hidden {
     Span span;
     Line line;
@@ -230,7 +230,9 @@ const Variable* loaded_variable(const NodePtr& expression);
 Nodes statements_of(const NodePtr& statement);
 Nodes without_comments(Nodes statements);
 
-// An integer written out in digits. A macro or a named constant may have another value in the next build.
+// The value of an integer constant, whether it is written in digits, named or computed.
+std::optional<std::int64_t> constant_value(const NodePtr& expression);
+// The same if it is written in digits, which mean the same wherever they are copied to.
 std::optional<std::int64_t> literal_value(const NodePtr& expression);
 
 // `{}` or `{0}`, however nested.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/architecture.h"
 #include "rewriter/kernel_info.h"
 #include "rewriter/tree/node.h"
 #include "rewriter/tree/source.h"
@@ -32,6 +33,7 @@ struct Definition {
   Span parameters;  // between the parentheses
   Span prototype;   // the end of a declaration that comes before it, if there is one
   bool has_c_linkage_block = false;
+  std::optional<Span> c_linkage;  // an `extern "C"` before it, with no span if a macro writes that
 
   struct Namespace {
     std::string name;  // empty if it is anonymous
@@ -39,9 +41,8 @@ struct Definition {
   };
   std::vector<Namespace> namespaces;  // that the kernel is a member of, from the outermost
 
-  std::string template_header;                   // `template <class T, int N>`
-  std::string template_arguments;                // `<T, N>`
-  std::vector<std::string> template_conditions;  // which single out this instantiation
+  std::string template_header;     // `template <class T, int N>`
+  std::string template_arguments;  // `<T, N>`
 
   struct HostParameter {
     std::string declaration;
@@ -51,8 +52,9 @@ struct Definition {
   std::vector<HostParameter> host_parameters;
 
   std::vector<LaunchSite> sites;
-  bool is_named_elsewhere = false;  // by a launch of any form, or to take its address
-  bool attributes_are_set = false;  // by cudaFuncSetAttribute or cudaFuncSetCacheConfig
+  bool is_named_elsewhere = false;      // by a launch of any form, or to take its address
+  bool attributes_are_set = false;      // by cudaFuncSetAttribute or cudaFuncSetCacheConfig
+  bool may_be_sought_in_graphs = true;  // by code that reads or edits a graph's nodes
 
   // Why the kernel cannot be given a tuned twin.
   std::optional<Refusal> copy_obstacle;
@@ -76,6 +78,7 @@ struct ConstantTable {
   bool is_declared_device = false;
 };
 
+struct Assumptions;
 struct Surroundings;
 
 struct ParsedKernel {
@@ -87,6 +90,8 @@ struct ParsedKernel {
   std::vector<ConstantTable> constant_tables;
   Definition definition;
   std::shared_ptr<const Surroundings> surroundings;
+  std::shared_ptr<const Assumptions> assumptions;
+  Architecture architecture;
   Slice slice;
   bool has_main = false;
   bool has_launch_bounds = false;

@@ -12,7 +12,7 @@ namespace autotune::rewriter {
 // Refuses if the variable is mentioned where a rewrite cannot follow it.
 void refuse_hidden_use(const Variable& variable);
 
-// Refuses if another build could compile other code inside `statement` of `function`, or in what it calls.
+// Refuses if `statement` of `function` holds a directive or an `if constexpr`, whose text cannot be rearranged.
 void refuse_hidden_code(const Function& function, const NodePtr& statement);
 
 // Refuses if the statement, or what it calls, has one of the traits. `consequence` ends the sentence.

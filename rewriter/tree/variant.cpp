@@ -10,6 +10,12 @@ std::string Variant::local_name(const std::string& wish) { return unused_name(wi
 
 std::string Variant::global_name(const std::string& wish) { return unused_name(wish, kernel->names_in_file); }
 
+// Any file but a program's main one may be compiled together with another that has a diff.
+std::string Variant::file_scope_name(const std::string& wish) {
+  const bool is_alone = kernel->has_main && kernel->definition.whole.file == &kernel->files.front();
+  return global_name(is_alone ? wish : kernel->info.base_name + "_" + wish);
+}
+
 bool Variant::keep_clear_of(const std::set<std::string>& names) {
   brought_in_.insert(names.begin(), names.end());
   return std::ranges::none_of(names, [&](const std::string& name) { return names_.contains(name); });
@@ -17,7 +23,7 @@ bool Variant::keep_clear_of(const std::set<std::string>& names) {
 
 std::string Variant::helper(const std::string& wish, const std::function<std::string(const std::string&)>& write) {
   if (!helpers.contains(wish)) {
-    const std::string name = global_name(wish);
+    const std::string name = file_scope_name(wish);
     helpers[wish] = {name, write(name)};
   }
   return helpers[wish].name;

@@ -14,14 +14,24 @@
 
 namespace autotune::rewriter {
 
+// How many of the kernel's assumptions (assumptions.h) an edit in place rests on. A tuned copy rests on them all.
+enum class Reliance {
+  kNone,     // a hint to the compiler
+  kExtents,  // as kCode, and the edit is undone by giving arrays their old extents
+  kCode,     // it holds for any numbers, as long as the same code is compiled for the same types
+  kAll,
+};
+
 class Variant {
  public:
   explicit Variant(const ParsedKernel& parsed) : kernel(&parsed), body(parsed.function->body) {}
 
   // A name for a new local variable: the wish, with a number if the wish is taken.
   std::string local_name(const std::string& wish);
-  // The same for a name at file scope.
+  // The same for a name that differs from all in the file.
   std::string global_name(const std::string& wish);
+  // The same for a declaration at file scope, where other files' diffs may put theirs.
+  std::string file_scope_name(const std::string& wish);
 
   // Keeps new names away from those of code that is brought into the kernel. False if one has been given out already.
   bool keep_clear_of(const std::set<std::string>& names);
@@ -57,14 +67,17 @@ class Variant {
   std::map<std::pair<std::string, std::int64_t>, NodePtr> constants;
   std::map<std::string, Helper> helpers;
   std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already
+  bool has_arrays_at_file_scope = false;    // among `functions`
   std::set<const Variable*> mapped_arrays;  // whose every access goes through an index function
   std::map<std::string, FunctionCopy> function_copies;  // by name
   std::set<const Variable*> global_tables;              // __constant__ variables that are declared __device__ instead
   int least_blocks = 0;  // the second argument of the tuned kernel's __launch_bounds__, if it is to have one
   std::size_t freed_stack_bytes = 0;
 
-  // A step used facts of this instantiation, which the template's others need not share.
-  bool is_specific = false;
+  // The most that any step has. Each starts at kAll, and may lower that.
+  Reliance reliance = Reliance::kNone;
+  bool rests_on_architecture = false;
+  std::vector<const Variable*> padded_arrays;  // whose last extent is the old one plus a number
 
  private:
   std::string unused_name(const std::string& wish, const std::set<std::string>& users);

@@ -105,6 +105,7 @@ void run_launch(const Launch& launch) {
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
   using namespace autotune::testing;
+  ++queries;
   *attributes = attributes_of(kernel);
   override_from_environment(attributes->maxThreadsPerBlock, kMaxThreadsVariable);
   override_from_environment(attributes->maxDynamicSharedSizeBytes, kMaxDynamicSharedVariable);

@@ -106,21 +106,71 @@ std::string Subject::compile(const std::string& recipe) const {
   return result.log;
 }
 
+const CpuProgram& Subject::original() const {
+  if (!original_) original_.emplace(with_defines(options_.defines, source_), options_.headers);
+  return *original_;
+}
+
 Execution Subject::expect_same(const std::string& recipe, std::optional<DiffKind> kind,
                                ExecutionOptions options) const {
   compile(recipe);
   const rewriter::Patch changes = patch(recipe, kind);
-  EXPECT_THAT(changes.files, ::testing::Not(::testing::IsEmpty())) << recipe << " changes nothing";
-  const std::string program = text_after(changes, kProgram);
-  std::map<std::string, std::string> headers;
-  for (const auto& [path, text] : options_.headers) headers[path] = text_after(changes, path);
+  Execution run = compare(original(), options_.defines, recipe, changes, std::move(options));
+  if (!changes.tuned_kernel.empty()) EXPECT_THAT(run.kernels, ::testing::Contains(changes.tuned_kernel)) << recipe;
+  return run;
+}
 
-  if (!original_) original_.emplace(with_defines(options_.defines, source_), options_.headers);
-  const CpuProgram variant(with_defines(options_.defines, program), headers);
+Execution Subject::expect_fallback(const std::string& recipe, ExecutionOptions options) const {
+  const rewriter::Patch changes = patch(recipe, DiffKind::kGuarded);
+  Execution run = compare(original(), options_.defines, recipe, changes, std::move(options));
+  EXPECT_THAT(run.kernels, ::testing::Not(::testing::Contains(changes.tuned_kernel))) << recipe;
+  return run;
+}
+
+Execution Subject::expect_original_with(const std::vector<std::string>& defines, const std::string& recipe,
+                                        std::optional<DiffKind> kind) const {
+  const rewriter::Patch changes = patch(recipe, kind);
+  Execution run = compare({with_defines(defines, source_), options_.headers}, defines, recipe, changes, {});
+  EXPECT_THAT(run.kernels, ::testing::Not(::testing::Contains(changes.tuned_kernel))) << recipe;
+  return run;
+}
+
+std::string Subject::nvcc_errors(const std::string& recipe, const std::vector<std::string>& flags,
+                                 std::optional<DiffKind> kind) const {
+  const rewriter::Patch changes = patch(recipe, kind);
+  const TempFolder copy;
+  for (const auto& [path, text] : options_.headers) copy.write(path, text_after(changes, path));
+  const std::string program = text_after(changes, kProgram);
+  return testing::nvcc_errors(copy.write(kProgram, program), flags);
+}
+
+std::string nvcc_errors(const std::filesystem::path& file, const std::vector<std::string>& flags) {
+  std::vector<std::string> command{cuda_root() / "bin/nvcc",
+                                   "-c",
+                                   file,
+                                   "-I",
+                                   test_program_folder(),
+                                   "-Werror",
+                                   "all-warnings",
+                                   "-Xcompiler",
+                                   "-Wall,-Wextra,-Werror,-Wno-unknown-pragmas"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  const ProcessResult result = run_program(command, {.folder = file.parent_path()});
+  return result.status == 0 ? "" : result.errors + result.output + read_file(file);
+}
+
+Execution Subject::compare(const CpuProgram& original, const std::vector<std::string>& defines,
+                           const std::string& recipe, const rewriter::Patch& patch, ExecutionOptions options) const {
+  EXPECT_THAT(patch.files, ::testing::Not(::testing::IsEmpty())) << recipe << " changes nothing";
+  const std::string program = text_after(patch, kProgram);
+  std::map<std::string, std::string> headers;
+  for (const auto& [path, text] : options_.headers) headers[path] = text_after(patch, path);
+
+  const CpuProgram variant(with_defines(defines, program), headers);
   Execution run;
   for (const ThreadOrder order : {ThreadOrder::kReverse, ThreadOrder::kForward}) {
     options.order = order;
-    const Execution expected = original_->run(options);
+    const Execution expected = original.run(options);
     EXPECT_TRUE(expected.succeeded && !expected.output.empty()) << "the original failed:\n" << expected.log;
     run = variant.run(options);
     EXPECT_TRUE(run.succeeded) << recipe << "\n" << run.log << program;

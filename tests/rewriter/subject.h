@@ -43,13 +43,26 @@ class Subject {
   std::string compile(const std::string& recipe) const;
 
   // Fails the test unless the variant compiles with NVRTC, and the patched program prints what the original does on
-  // the CPU executor, in both orders of threads. Gives the patched program's run.
+  // the CPU executor, in both orders of threads. After a guarded diff it must have launched the tuned kernel. Gives the
+  // patched program's run.
   Execution expect_same(const std::string& recipe, std::optional<rewriter::DiffKind> kind = {},
                         ExecutionOptions options = {}) const;
+  // The same for a guarded diff whose tuned kernel must not be launched.
+  Execution expect_fallback(const std::string& recipe, ExecutionOptions options = {}) const;
+  // The same for any diff, with both programs built with these macros in place of the subject's own.
+  Execution expect_original_with(const std::vector<std::string>& defines, const std::string& recipe,
+                                 std::optional<rewriter::DiffKind> kind = {}) const;
+
+  // What nvcc says against the patched program with these flags, or nothing if it builds without a warning.
+  std::string nvcc_errors(const std::string& recipe, const std::vector<std::string>& flags,
+                          std::optional<rewriter::DiffKind> kind = {}) const;
 
  private:
   rewriter::Patch patch(const std::string& recipe, std::optional<rewriter::DiffKind> kind) const;
   std::string text_after(const rewriter::Patch& patch, const std::string& path) const;
+  Execution compare(const CpuProgram& original, const std::vector<std::string>& defines, const std::string& recipe,
+                    const rewriter::Patch& patch, ExecutionOptions options) const;
+  const CpuProgram& original() const;
 
   std::string source_;
   SubjectOptions options_;
@@ -57,6 +70,9 @@ class Subject {
   std::optional<rewriter::Kernel> kernel_;
   mutable std::optional<CpuProgram> original_;
 };
+
+// With warnings as errors, the host compiler's too. Empty if the file compiles.
+std::string nvcc_errors(const std::filesystem::path& file, const std::vector<std::string>& flags);
 
 rewriter::SourceOptions source_options(const std::filesystem::path& file);
 

@@ -165,6 +165,46 @@ int main() {
   EXPECT_EQ(run.errors, "");
 }
 
+TEST(VariantsHeader, AnotherBuildGetsOnlyTheOriginal) {
+  const std::string source = R"(
+#ifndef TILE
+#define TILE 32
+#endif
+#ifdef WIDE
+typedef double real;
+#else
+typedef float real;
+__constant__ float bias;
+#endif
+__constant__ float gain;
+__device__ real biased(real value) {
+#ifndef WIDE
+  value += bias;
+#endif
+  return value;
+}
+__global__ void Flip(real* data, real scale) {
+  __shared__ real tile[TILE][TILE];
+  tile[threadIdx.y][threadIdx.x] = biased(data[threadIdx.y * TILE + threadIdx.x]);
+  __syncthreads();
+  data[threadIdx.y * TILE + threadIdx.x] = gain * scale * tile[threadIdx.x][threadIdx.y];
+}
+)";
+  const TempFolder folder;
+  const rewriter::VariantsHeader header =
+      header_for(source, "Flip", {"swizzle(tile)", "specialize(block,32,32,1) launch-bounds(2)"});
+  EXPECT_EQ(header.finalists.size(), 2) << header.refusal;
+  folder.write("flip.cuh", header.text);
+  for (const std::string flag : {"-DTILE=32", "-DTILE=24", "-DWIDE", "-arch=sm_89"}) {
+    const ProcessResult result = run_program(
+        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", flag,
+         folder.write("k.cu", source + "#include \"flip.cuh\"\nvoid run(real* p) { (void)Flip_variants(1, dim3(32, 32))(p, 2); }")},
+        {folder.path()});
+    EXPECT_EQ(result.status, 0) << flag << result.errors;
+    EXPECT_EQ(result.errors.find("Flip_finalist1") != std::string::npos, flag == "-DTILE=32" || flag == "-arch=sm_89") << flag;
+  }
+}
+
 TEST(VariantsHeader, WrongArgumentsAndOtherTypesDoNotCompile) {
   const TempFolder folder;
   folder.write("scale.cuh", header_for(scale_source(), kScaleEntry, {}).text);

@@ -5,6 +5,8 @@
 #define __global__ __attribute__((internal_linkage, section(".executor.kernels")))
 #define __shared__ static __attribute__((section(".executor.shared")))
 
+#define __CUDA_ARCH__ 900
+
 #define __device__
 #define __host__
 #define __constant__

@@ -8,13 +8,20 @@ enum cudaError_t { cudaSuccess };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize, cudaFuncAttributePreferredSharedMemoryCarveout };
 
-struct CUstream_st {};
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal };
+
+// A launch in a stream that is being captured runs at once all the same.
+struct CUstream_st {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+};
 using cudaStream_t = CUstream_st*;
 
 struct cudaFuncAttributes {
   int maxThreadsPerBlock;
   int maxDynamicSharedSizeBytes;
   int preferredShmemCarveout;
+  size_t sharedSizeBytes;
 };
 
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -30,6 +37,35 @@ inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
 
 inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   delete stream;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  stream->capture = cudaStreamCaptureStatusActive;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  *status = stream != nullptr ? stream->capture : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+namespace autotune::testing {
+// A program may set the first two, and read how often it has asked for a device or for a kernel's attributes.
+inline int device_count = 1;
+inline int current_device = 0;
+inline int queries = 0;
+}  // namespace autotune::testing
+
+inline cudaError_t cudaGetDeviceCount(int* count) {
+  ++autotune::testing::queries;
+  *count = autotune::testing::device_count;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaGetDevice(int* device) {
+  ++autotune::testing::queries;
+  *device = autotune::testing::current_device;
   return cudaSuccess;
 }
 

@@ -1,0 +1,284 @@
+#include "rewriter/frontend/find_assumptions.h"
+
+#include <algorithm>
+
+#include "rewriter/frontend/definition.h"
+#include "rewriter/frontend/preprocessor_assumptions.h"
+#include "rewriter/frontend/types.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using Kind = Assumption::Kind;
+using Origin = Assumption::Origin;
+using llvm::dyn_cast;
+
+// Finds the structs and enums that a type names, at any depth.
+void collect_tags(const clang::TemplateArgument& argument, std::vector<const clang::TagDecl*>& tags) {
+  if (argument.getKind() == clang::TemplateArgument::Pack)
+    for (const clang::TemplateArgument& each : argument.pack_elements()) collect_tags(each, tags);
+  if (argument.getKind() != clang::TemplateArgument::Type) return;
+  const clang::Type* type = argument.getAsType().getTypePtr();
+  while (type->getPointeeOrArrayElementType() != type) type = type->getPointeeOrArrayElementType();
+  const clang::TagDecl* tag = type->getAsTagDecl();
+  if (const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(tag)) {
+    for (const clang::TemplateArgument& each : instance->getTemplateArgs().asArray()) collect_tags(each, tags);
+    tag = instance->getSpecializedTemplate()->getTemplatedDecl();
+  }
+  if (tag) tags.push_back(tag->getFirstDecl());
+}
+
+// Null unless it is a named constant with a value of its own.
+const clang::Expr* value_of_constant(const clang::ValueDecl& declaration) {
+  if (const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(&declaration)) return enumerator->getInitExpr();
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  const bool is_constant =
+      variable && !llvm::isa<clang::ParmVarDecl>(variable) && variable->getType().isConstQualified();
+  return is_constant ? variable->getAnyInitializer() : nullptr;
+}
+
+class Constants : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override {
+    if (value_of_constant(*it->getDecl()) && !llvm::is_contained(named, it->getDecl())) named.push_back(it->getDecl());
+    return true;
+  }
+  bool VisitArrayTypeLoc(clang::ArrayTypeLoc it) override { return require(it.getSizeExpr()); }
+  bool VisitIfStmt(const clang::IfStmt* it) override { return require(it->isConstexpr() ? it->getCond() : nullptr); }
+  bool TraverseTemplateArgumentLoc(const clang::TemplateArgumentLoc& it) override {
+    if (it.getArgument().getKind() == clang::TemplateArgument::Expression) require(it.getSourceExpression());
+    return clang::ConstDynamicRecursiveASTVisitor::TraverseTemplateArgumentLoc(it);
+  }
+
+  std::vector<const clang::ValueDecl*> named;
+  std::vector<const clang::Expr*> required;  // to be constant by the language
+
+ private:
+  bool require(const clang::Expr* expression) {
+    if (expression) required.push_back(expression);
+    return true;
+  }
+};
+
+class Finder {
+ public:
+  Finder(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel, const Reach& reach)
+      : unit_(unit),
+        conditionals_(conditionals),
+        kernel_(kernel),
+        written_(as_written(kernel)),
+        range_(unit.sources().getExpansionRange(full_range(written_)).getAsRange()),
+        own_files_(conditionals.files_brought_by(range_.getEnd())),
+        reach_(reach),
+        text_(unit, conditionals, reach),
+        preprocessor_(unit, conditionals, text_, range_, result_) {}
+
+  Assumptions find() {
+    Constants constants;
+    for (const clang::Decl* each : reach_.declarators) {
+      constants.TraverseDecl(each);
+      if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(each)) add_alias(*alias);
+    }
+    for (const clang::ValueDecl* each : constants.named) add_constant(*each);
+    note_constant_macros(constants.required);
+    add_includers_declarations();
+    add_template_arguments();
+    return result_;
+  }
+
+ private:
+  void obstruct(const std::string& cause, clang::SourceLocation location) {
+    if (!result_.obstacle) result_.obstacle = {"", unit_.line(location).place(), cause};
+  }
+
+  // Whether host code beside the kernel can name it, and sees what the device does.
+  bool can_test(const clang::NamedDecl& declaration) const {
+    const clang::SourceLocation location = declaration.getLocation();
+    for (const clang::Decl* each = &declaration; !each->getDeclContext()->isFileContext();
+         each = llvm::cast<clang::Decl>(each->getDeclContext())) {
+      const auto* record = dyn_cast<clang::CXXRecordDecl>(each->getDeclContext());
+      if (each->getAccess() == clang::AS_private || each->getAccess() == clang::AS_protected ||
+          (record && (!record->getIdentifier() || llvm::isa<clang::ClassTemplateSpecializationDecl>(record))))
+        return false;
+    }
+    return unit_.is_users(location) && !declaration.isTemplated() && !declaration.getParentFunctionOrMethod() &&
+           !llvm::isa<clang::VarTemplateSpecializationDecl>(declaration) &&
+           is_before(unit_, location, range_.getBegin()) &&
+           !preprocessor_.depends_on_architecture(conditionals_.branch_at(location));
+  }
+
+  // No parameter or variable of the kernel, and nothing in its namespace, may hide it.
+  std::string name_of(const clang::NamedDecl& declaration) const {
+    std::string name;
+    llvm::raw_string_ostream stream(name);
+    declaration.printQualifiedName(stream, printing_policy(unit_.context()));
+    const std::string first = name.substr(0, name.find(':'));
+    const auto hides_it = [&](const clang::Decl* each) {
+      const auto* named = dyn_cast<clang::NamedDecl>(each);
+      return named && named->getNameAsString() == first;
+    };
+    const clang::TemplateParameterList* parameters = written_.getDescribedTemplateParams();
+    const bool may_be_hidden = !written_.getDeclContext()->getRedeclContext()->isTranslationUnit() ||
+                               llvm::any_of(written_.decls(), hides_it) ||
+                               llvm::any_of(written_.parameters(), hides_it) ||
+                               (parameters && llvm::any_of(*parameters, hides_it));
+    return may_be_hidden ? "::" + name : name;
+  }
+
+  // One that names another of the user's, or a macro, follows from that.
+  void add_alias(const clang::TypedefNameDecl& alias) {
+    const clang::QualType type = alias.getUnderlyingType();
+    const clang::SourceRange words = alias.getTypeSourceInfo()->getTypeLoc().getSourceRange();
+    if (!can_test(alias) || words.getBegin().isMacroID()) return;
+    const auto* inner = type->getAs<clang::TypedefType>();
+    const clang::TagDecl* tag = type->getAsTagDecl();
+    const bool is_library_type = tag && !unit_.is_users(tag->getLocation()) &&
+                                 !llvm::isa<clang::ClassTemplateSpecializationDecl>(tag) &&
+                                 !llvm::isa<clang::DecltypeType>(type);
+    const bool is_plain = inner ? !unit_.is_users(inner->getDecl()->getLocation()) &&
+                                      inner->getDecl()->getDeclContext()->getRedeclContext()->isFileContext() &&
+                                      !type->getAs<clang::TemplateSpecializationType>()
+                                : llvm::isa<clang::BuiltinType>(type) || is_library_type;
+    if (is_plain)
+      result_.all.push_back({Kind::kType, Origin::kSource, name_of(alias), full_name(unit_.context(), type)});
+  }
+
+  bool is_top_level_local(const clang::ValueDecl& declaration) const {
+    return llvm::any_of(written_.getBody()->children(), [&](const clang::Stmt* statement) {
+      const auto* list = llvm::dyn_cast_or_null<clang::DeclStmt>(statement);
+      return list && llvm::is_contained(list->decls(), &declaration);
+    });
+  }
+
+  // One whose value has a name in it follows from that.
+  void add_constant(const clang::ValueDecl& constant) {
+    const clang::Expr& value = *value_of_constant(constant);
+    const Span words = unit_.expansion_span(value.getSourceRange());
+    const bool is_local = is_top_level_local(constant);
+    if (!words || value.isValueDependent() || !constant.getType()->isIntegralOrUnscopedEnumerationType() ||
+        std::ranges::count(unit_.tokens(words), clang::tok::raw_identifier, &Unit::Token::kind) > 0 ||
+        !(is_local || can_test(constant)))
+      return;
+    clang::Expr::EvalResult number;
+    if (!value.EvaluateAsInt(number, unit_.context()) || !number.Val.getInt().isRepresentableByInt64()) return;
+    result_.all.push_back({.kind = Kind::kNumber,
+                           .origin = Origin::kSource,
+                           .subject = is_local ? constant.getNameAsString() : name_of(constant),
+                           .value = std::to_string(number.Val.getInt().getExtValue()),
+                           .is_local = is_local});
+  }
+
+  // Those that these expressions use, also through named constants and other macros.
+  void note_constant_macros(std::vector<const clang::Expr*> pending) {
+    std::set<std::string> names;
+    for (std::set<const clang::Expr*> seen; !pending.empty();) {
+      const clang::Expr* next = pending.back();
+      pending.pop_back();
+      const Span words = unit_.expansion_span(next->getSourceRange());
+      if (!seen.insert(next).second || !words) continue;
+      Constants inner;
+      inner.TraverseStmt(next);
+      for (const clang::ValueDecl* each : inner.named) pending.push_back(value_of_constant(*each));
+      for (const Unit::Token& token : unit_.tokens(words))
+        add_with_expansion(token.span.text(), next->getBeginLoc(), names);
+    }
+    for (Assumption& each : result_.all) each.is_constant = each.is_number && names.contains(each.subject);
+  }
+
+  void add_with_expansion(std::string_view name, clang::SourceLocation location, std::set<std::string>& names) const {
+    const clang::MacroInfo* macro = macro_at(unit_, name, location);
+    if (macro == nullptr || !names.emplace(name).second) return;
+    for (const clang::Token& token : macro->tokens())
+      if (token.getIdentifierInfo()) add_with_expansion(token.getIdentifierInfo()->getName(), location, names);
+  }
+
+  // Another file that includes the kernel's may give these names other meanings. One mark stands for a whole file.
+  void add_includers_declarations() {
+    std::set<const SourceFile*> marked = own_files_;
+    for (std::size_t index = 0; index < reach_.spans.size(); ++index) {
+      const Span& span = reach_.spans[index];
+      const clang::Decl& declaration = *reach_.declarations[index];
+      const bool only_imports = llvm::isa<clang::UsingDirectiveDecl, clang::UsingDecl>(declaration);
+      const clang::FunctionDecl* function = declaration.getAsFunction();
+      if (only_imports || (function && !function->doesThisDeclarationHaveABody()) || !marked.insert(span.file).second)
+        continue;
+      if (!is_before(unit_, declaration.getLocation(), range_.getBegin()))
+        return obstruct("the kernel uses this, and another file that includes the kernel's may define it otherwise",
+                        declaration.getLocation());
+      result_.all.push_back({.kind = Kind::kCompiled, .place = span.start(), .is_about_includer = true});
+    }
+  }
+
+  // Whether code beside the kernel can name the type, in every file that includes the kernel's.
+  bool is_in_sight(const clang::TagDecl& tag) const {
+    const bool is_private = tag.getAccess() == clang::AS_private || tag.getAccess() == clang::AS_protected;
+    if (is_private || !tag.hasNameForLinkage() || tag.getParentFunctionOrMethod() ||
+        !is_before(unit_, tag.getLocation(), written_.getEndLoc()))
+      return false;
+    const SourceFile& own = *unit_.line(range_.getEnd()).file;
+    if (&own == &unit_.main_file()) return true;
+    if (unit_.is_users(tag.getLocation())) return own_files_.contains(unit_.line(tag.getLocation()).file);
+    // A library's header that the kernel's file includes may have been included earlier by another.
+    const clang::SourceManager& sources = unit_.sources();
+    for (clang::SourceLocation at = sources.getFileLoc(tag.getLocation()); at.isValid();
+         at = sources.getIncludeLoc(sources.getFileID(at))) {
+      const std::string name = std::filesystem::path(sources.getFilename(at).str()).filename().string();
+      if (name.empty() || own_files_.contains(unit_.line(at).file)) return true;
+      if (!sources.isInMainFile(at) && own.text.find(name) != std::string::npos) return true;
+    }
+    return false;
+  }
+
+  void add_template_arguments() {
+    const clang::TemplateParameterList* parameters = written_.getDescribedTemplateParams();
+    if (!written_.getDescribedFunctionTemplate()) return;
+    const auto give_up = [&](const std::string& cause) {
+      obstruct("its other instantiations could not be told from this one: " + cause, written_.getLocation());
+    };
+    for (unsigned index = 0; index < parameters->size(); ++index) {
+      const clang::TemplateArgument& argument = kernel_.getTemplateSpecializationArgs()->get(index);
+      Assumption assumption{Kind::kNumber, Origin::kInstantiation, parameters->getParam(index)->getNameAsString()};
+      const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(parameters->getParam(index));
+      const bool is_type = argument.getKind() == clang::TemplateArgument::Type;
+      if (assumption.subject.empty() || (!is_type && argument.getKind() != clang::TemplateArgument::Integral))
+        return give_up("a template parameter is unnamed, a pack, or neither a type nor an integer");
+      if (value && value->getType()->getContainedDeducedType()) return give_up("a template parameter is declared auto");
+
+      std::vector<const clang::TagDecl*> tags;
+      collect_tags(argument, tags);
+      for (const clang::TagDecl* tag : tags) {
+        if (!is_in_sight(*tag))
+          return give_up(
+              fmt::format("its template argument '{}' is not declared where the kernel is", tag->getNameAsString()));
+      }
+      if (is_type) {
+        assumption.kind = Kind::kType;
+        assumption.value = full_name(unit_.context(), argument.getAsType());
+      } else {
+        llvm::raw_string_ostream stream(assumption.value);
+        argument.print(printing_policy(unit_.context()), stream, false);
+      }
+      result_.all.push_back(assumption);
+    }
+  }
+
+  const Unit& unit_;
+  const Conditionals& conditionals_;
+  const clang::FunctionDecl& kernel_;
+  const clang::FunctionDecl& written_;
+  clang::SourceRange range_;
+  std::set<const SourceFile*> own_files_;
+  const Reach& reach_;
+  Assumptions result_;
+  ReachedText text_;
+  PreprocessorAssumptions preprocessor_;
+};
+
+}  // namespace
+
+Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
+                             const Reach& reach) {
+  return Finder(unit, conditionals, kernel, reach).find();
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,176 @@
+#include "rewriter/frontend/reached_text.h"
+
+#include <algorithm>
+#include <span>
+
+#include "rewriter/frontend/definition.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using Tokens = std::span<const Unit::Token>;
+namespace tok = clang::tok;
+
+std::vector<Unit::Token> without_directives(const std::vector<Unit::Token>& tokens) {
+  std::vector<Unit::Token> code;
+  bool is_directive = false;
+  for (const Unit::Token& token : tokens) {
+    if (token.starts_line) is_directive = token.kind == tok::hash;
+    if (!is_directive) code.push_back(token);
+  }
+  return code;
+}
+
+// The tokens start with the parenthesis after `assert`.
+bool argument_has_effects(Tokens tokens) {
+  int depth = 0;
+  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
+    const std::string_view word = tokens[at].span.text();
+    depth += (word == "(") - (word == ")");
+    if (depth == 0) break;
+    const bool assigns = word.ends_with('=') && word != "==" && word != "!=" && word != "<=" && word != ">=";
+    const bool calls =
+        tokens[at].kind == tok::raw_identifier && word != "sizeof" && tokens[at + 1].kind == tok::l_paren;
+    if (assigns || calls || word == "++" || word == "--") return true;
+  }
+  return false;
+}
+
+// Without the bodies of functions and classes.
+std::vector<Unit::Token> at_namespace_scope(const std::vector<Unit::Token>& tokens) {
+  std::vector<Unit::Token> outer;
+  int depth = 0;
+  bool opens_scope = false;
+  for (const Unit::Token& token : tokens) {
+    if (depth == 0) outer.push_back(token);
+    if (token.kind == tok::l_brace && !opens_scope) ++depth;
+    if (token.kind == tok::r_brace && depth > 0) --depth;
+    const bool is_name = token.kind == tok::raw_identifier || token.kind == tok::coloncolon;
+    opens_scope = token.span.text() == "namespace" || token.kind == tok::string_literal ||
+                  (opens_scope && is_name && outer.size() > 1 && outer[outer.size() - 2].kind != tok::string_literal);
+  }
+  return outer;
+}
+
+}  // namespace
+
+ReachedText::ReachedText(const Unit& unit, const Conditionals& conditionals, const Reach& reach)
+    : unit_(unit), conditionals_(conditionals) {
+  const clang::SourceManager& sources = unit.sources();
+  for (std::size_t index = 0; index < reach.spans.size(); ++index)
+    pieces_.push_back(
+        {sources.getFileID(sources.getFileLoc(reach.declarations[index]->getLocation())), reach.spans[index]});
+  for (const auto& [id, file] : inclusions_of(unit))
+    if (contains(sources.getIncludeLoc(id))) pieces_.push_back({id, {file, 0, file->text.size()}});
+  for (const Piece& piece : pieces_) read(piece);
+  add_pasted_macros();
+
+  for (const clang::Decl* each : reach.declarators) {
+    const auto* named = llvm::dyn_cast<clang::NamedDecl>(each);
+    if (named) (llvm::isa<clang::TypeDecl>(named) ? types_ : functions_and_objects_).insert(named->getNameAsString());
+  }
+  // Another definition of the kernel itself is an obstacle to its copy, and no assumption.
+  for (const clang::Decl* each : reach.declarators) {
+    const clang::FunctionDecl* function = each->getAsFunction();
+    if (function && function->hasAttr<clang::CUDAGlobalAttr>())
+      functions_and_objects_.erase(function->getNameAsString());
+  }
+}
+
+void ReachedText::read(const Piece& piece) {
+  const std::vector<Unit::Token> tokens = without_directives(unit_.tokens(piece.span));
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].kind != tok::raw_identifier) continue;
+    const clang::SourceLocation location = unit_.sources().getComposedLoc(piece.file, tokens[at].span.begin);
+    if (conditionals_.is_skipped(location)) continue;
+    const std::string_view name = tokens[at].span.text();
+    mention(name, location);
+    if (at + 1 == tokens.size() || tokens[at + 1].kind != tok::l_paren) continue;
+    // A library's function may get an overload too.
+    if (!unit_.context().Idents.get(name).isKeyword(unit_.context().getLangOpts()) && !macro_at(unit_, name, location))
+      functions_and_objects_.emplace(name);
+    has_assertion_with_effects_ |= name == "assert" && argument_has_effects(Tokens(tokens).subspan(at + 1));
+  }
+}
+
+void ReachedText::mention(std::string_view name, clang::SourceLocation location) {
+  for (std::set<std::string> seen, pending{std::string(name)}; !pending.empty();) {
+    const std::string next = pending.extract(pending.begin()).value();
+    if (!seen.insert(next).second) continue;
+    const clang::MacroInfo* macro = macro_at(unit_, next, location);
+    const auto [known, is_new] = mentions_.insert_or_assign({next, macro}, location);
+    if (is_new) order_.push_back(known->first);
+    if (macro == nullptr || is_systems(unit_, *macro)) continue;
+    for (const clang::Token& token : macro->tokens()) {
+      const clang::IdentifierInfo* inner = token.getIdentifierInfo();
+      if (token.is(tok::hashhash)) paste_ = location;
+      if (inner == nullptr || macro->getParameterNum(inner) >= 0) continue;
+      pending.insert(inner->getName().str());
+      has_assertion_with_effects_ |= inner->getName() == "assert";
+      if (token.is(tok::identifier) && &token + 1 != macro->tokens_end() && (&token)[1].is(tok::l_paren))
+        functions_and_objects_.insert(inner->getName().str());
+    }
+  }
+}
+
+// With ## a macro can name another whose name stands nowhere, though its start or its end does.
+void ReachedText::add_pasted_macros() {
+  if (paste_.isInvalid()) return;
+  std::set<std::string> pasted;
+  for (const auto& [identifier, state] : unit_.preprocessor().macros()) {
+    const llvm::StringRef name = identifier->getName();
+    const clang::MacroInfo* macro = macro_at(unit_, name, paste_);
+    const auto is_part = [&](const auto& each) { return name.starts_with(each.first) || name.ends_with(each.first); };
+    if (macro && macro->isUsed() && !is_systems(unit_, *macro) && std::ranges::any_of(order_, is_part))
+      pasted.insert(name.str());
+  }
+  for (const std::string& name : pasted) mention(name, paste_);
+}
+
+std::vector<ReachedText::Mention> ReachedText::mentions() const {
+  std::vector<Mention> all;
+  all.reserve(order_.size());
+  for (const auto& key : order_) all.push_back({key.first, mentions_.at(key)});
+  return all;
+}
+
+bool ReachedText::contains(clang::SourceLocation location) const {
+  if (location.isInvalid()) return false;
+  const auto [file, offset] = unit_.sources().getDecomposedLoc(unit_.sources().getFileLoc(location));
+  return std::ranges::any_of(pieces_, [&](const Piece& piece) {
+    return piece.file == file && piece.span.begin <= offset && offset < piece.span.end;
+  });
+}
+
+// Also through any definition of a macro.
+bool ReachedText::may_declare_name(std::string_view word, std::set<std::string_view>& expanded) const {
+  if (word == "operator" || functions_and_objects_.contains(word)) return true;
+  if (!expanded.insert(word).second) return false;
+  return std::ranges::any_of(conditionals_.changes_of(word), [&](const Conditionals::Placed* change) {
+    return change->directive.keyword == "define" &&
+           std::ranges::any_of(MacroText(change->directive).names(),
+                               [&](std::string_view inner) { return may_declare_name(inner, expanded); });
+  });
+}
+
+bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
+  for (const clang::Decl* each : unit_.declarations())
+    if (unit_.expansion_span(full_range(*each)).contains(skipped.text)) return false;
+
+  for (const Directive& directive : read_directives(unit_, skipped.text)) {
+    if (directive.keyword == "pragma" && directive.first_word() == "pack") return true;
+    if (directive.keyword == "include" && may_include_users_file(unit_, directive.words)) return true;
+  }
+  const std::vector<Unit::Token> tokens = at_namespace_scope(without_directives(unit_.tokens(skipped.text)));
+  std::set<std::string_view> expanded;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].kind != tok::raw_identifier) continue;
+    const std::string_view word = tokens[at].span.text();
+    const std::string_view next = at + 1 < tokens.size() ? tokens[at + 1].span.text() : "";
+    const bool declares_type = types_.contains(word) && (next == ";" || next == "{" || next == "=" || next == ":");
+    if (declares_type || (word == "using" && next == "namespace") || may_declare_name(word, expanded)) return true;
+  }
+  return false;
+}
+
+}  // namespace autotune::rewriter
