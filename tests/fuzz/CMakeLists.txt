@@ -6,9 +6,11 @@ target_include_directories(fuzz_access_plugin SYSTEM PRIVATE ${llvm_include_dir}
 set_target_properties(fuzz_access_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB grammar CONFIGURE_DEPENDS grammar/*.cpp)
-add_library(autotune_fuzz STATIC ${grammar} campaign.cpp comparison.cpp launches.cpp recipes.cpp)
+add_library(autotune_fuzz STATIC ${grammar} campaign.cpp comparison.cpp launches.cpp program_text.cpp recipes.cpp
+                                 tally.cpp)
 add_dependencies(autotune_fuzz fuzz_driver fuzz_access_plugin)
-target_link_libraries(autotune_fuzz PUBLIC autotune_rewriter autotune_runtime autotune_test_support static_fmt)
+target_link_libraries(autotune_fuzz PUBLIC autotune_rewriter autotune_runtime autotune_test_support static_fmt
+                                           nlohmann_json::nlohmann_json)
 set_property(
   SOURCE comparison.cpp
   PROPERTY COMPILE_DEFINITIONS FUZZ_DRIVER="$<TARGET_FILE:fuzz_driver>" FUZZ_PLUGIN="$<TARGET_FILE:fuzz_access_plugin>"

@@ -1,9 +1,11 @@
 #include "tests/fuzz/campaign.h"
 
 #include <fmt/format.h>
+#include <sys/times.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "runtime/compiler.h"
 #include "tests/fuzz/launches.h"
@@ -21,44 +23,93 @@ bool took_tuned_path(const Patched& variant, const std::string& form, const Agre
   return !form.starts_with("vectorize") || form == "vectorize(shared)" || run.has_more_packs;
 }
 
-void count_pair(const Case& made, const Patched& variant, const std::vector<Agreement>& runs, Tally& tally) {
-  std::set<std::string> forms;
-  for (const rewriter::Step& step : variant.recipe) forms.insert(form_of(step));
-  for (const std::string& form : forms) {
-    ++tally.by_form[form].all;
-    tally.by_form[form].tuned +=
-        std::ranges::any_of(runs, [&](const Agreement& run) { return took_tuned_path(variant, form, run); });
+// What one pair did in all its settings.
+class Pair {
+ public:
+  explicit Pair(const Patched& variant) : variant_(variant) {
+    for (const rewriter::Step& step : variant.recipe) by_form_[form_of(step)] = {};
   }
-  const long tuned_runs = std::ranges::count_if(runs, [&](const Agreement& run) {
-    return std::ranges::all_of(forms, [&](const std::string& form) { return took_tuned_path(variant, form, run); });
-  });
-  ++tally.pairs.all;
-  tally.pairs.tuned += tuned_runs > 0;
-  tally.proposed_pairs += variant.is_proposed;
-  tally.composed_pairs += variant.recipe.size() > 1;
-  tally.runs += std::ssize(runs);
-  tally.tuned_runs += tuned_runs;
-  tally.overlapping_runs += std::ranges::count_if(
-      runs, [&](const Agreement& run) { return has_overlap(made.calls[run.launch], made.kernel.buffers.size()); });
+
+  void add_runs(const Setting& setting, const std::vector<Agreement>& runs) {
+    const auto [ran, tuned] = setting.is_other_instance    ? std::pair(kOther, kOtherTuned)
+                              : setting.configuration != 0 ? std::pair(kSecond, kSecondTuned)
+                                                           : std::pair(kPairs, kTuned);
+    for (const Agreement& run : runs) {
+      bool is_all_tuned = true;
+      for (auto& [form, counts] : by_form_) {
+        const bool is_tuned = took_tuned_path(variant_, form, run);
+        counts[ran] = 1;
+        counts[tuned] |= is_tuned;
+        is_all_tuned &= is_tuned;
+      }
+      all_[ran] = 1;
+      all_[tuned] |= is_all_tuned;
+      ++all_[kRuns];
+      all_[kTunedRuns] += is_all_tuned;
+      all_[kOverlappingRuns] += has_overlap(setting.calls[run.launch], setting.buffers.size());
+    }
+  }
+
+  void add_assertion(const Setting& setting) { all_[setting.is_other_instance ? kOtherAsserted : kSecondAsserted] = 1; }
+
+  void count(const RandomKernel& kernel, Tally& tally) {
+    if (all_[kPairs] == 0) return;
+    all_[kTemplatePairs] = kernel.settings.back().is_other_instance;
+    all_[kInPlacePairs] = !variant_.is_guarded;
+    all_[kProposedPairs] = variant_.is_proposed;
+    all_[kComposedPairs] = variant_.recipe.size() > 1;
+    tally.all += all_;
+    for (const auto& [form, counts] : by_form_) tally.by_form[form] += counts;
+  }
+
+ private:
+  const Patched& variant_;
+  Counts all_;
+  std::map<std::string, Counts> by_form_;
+};
+
+// An in-place diff has no original to go back to. It may stop a build, but not the one that the rewriter was given.
+bool may_stop_the_build(const Patched& variant, const RandomKernel& kernel, const Setting& setting) {
+  return !variant.is_guarded &&
+         (setting.configuration != 0 || (setting.is_other_instance && !kernel.shows_other_instance));
 }
 
 // The executor's compiler takes some code that CUDA's do not. Gives the errors.
-std::string check_with_nvrtc(const Case& made, const Patched& variant) {
+std::string check_with_nvrtc(const RandomKernel& kernel, const Patched& variant) {
   static const runtime::Compiler compiler({testing::cuda_root()});
-  const runtime::Compilation result = compiler.compile(
-      variant.device_source, made.kernel.entry,
-      {"-arch=sm_90", "-default-device", "-Ofc=max", "-I" + (testing::cuda_root() / "include").string()});
+  std::vector<std::string> options{"-arch=sm_90", "-default-device", "-Ofc=max",
+                                   "-I" + (testing::cuda_root() / "include").string()};
+  for (const std::string& define : kernel.settings[0].defines) options.push_back("-D" + define);
+  const runtime::Compilation result = compiler.compile(variant.device_source, variant.device_kernel, options);
   return result.succeeded() ? "" : result.log;
+}
+
+// With that of the compilers and programs.
+long cpu_milliseconds() {
+  tms used{};
+  times(&used);
+  return (used.tms_utime + used.tms_stime + used.tms_cutime + used.tms_cstime) * 1000 / sysconf(_SC_CLK_TCK);
 }
 
 }  // namespace
 
-Case make_case(std::uint64_t seed) {
+int Case::second_configuration(std::size_t variant) const {
+  return 1 + static_cast<int>(variant - 1) % kernel.settings.back().configuration;
+}
+
+RandomKernel kernel_of(std::uint64_t seed) {
   Random random(seed);
-  Case made{.kernel = random_kernel(seed, random)};
-  made.calls = random_launches(made.kernel, random);
+  RandomKernel kernel = random_kernel(seed, random);
+  for (Setting& setting : kernel.settings) setting.calls = random_launches(kernel, setting, random);
+  return kernel;
+}
+
+Case make_case(std::uint64_t seed) {
+  Case made{.kernel = kernel_of(seed)};
+  Random random(~seed);
   const testing::TempFolder folder;
   const rewriter::Kernel parsed = rewriter::Kernel::parse({.file = folder.write("kernel.cu", made.kernel.source),
+                                                           .defines = made.kernel.settings[0].defines,
                                                            .cuda_root = testing::cuda_root(),
                                                            .clang_resources = testing::clang_resources()},
                                                           made.kernel.entry);
@@ -66,50 +117,60 @@ Case make_case(std::uint64_t seed) {
   return made;
 }
 
-void Tally::add_seed(std::uint64_t seed) try {
-  const auto fault = [&](const std::string& what) { faults.push_back(fmt::format("seed {}, {}", seed, what)); };
-  const Case made = make_case(seed);
-  ++kernels;
+void add_case(const Case& made, std::uint64_t seed, Tally& tally) {
+  const auto fault = [&](const std::string& what) { tally.faults.push_back(fmt::format("seed {}, {}", seed, what)); };
+  const std::vector<Setting>& settings = made.kernel.settings;
+  ++tally.all[kKernels];
   std::ranges::for_each(made.recipes.errors, fault);
   for (const auto& [form, count] : made.recipes.refusals) {
-    by_form[form].refused += count;
-    pairs.refused += count;
+    tally.by_form[form][kRefused] += count;
+    tally.all[kRefused] += count;
   }
 
-  std::vector<std::string> sources{made.kernel.source};
-  for (const Patched& variant : made.recipes.applied) sources.push_back(variant.source);
-  const std::vector<Verdict> verdicts = compare(sources, made.kernel.buffers, made.calls);
-  launches += std::ssize(made.calls);
-  dropped_launches += std::ssize(verdicts[0].problems);
-  for (const std::string& problem : verdicts[0].problems)
-    if (problem.find("stopped") != std::string::npos) fault("the original: " + problem);
+  std::vector<Variant> variants{{made.kernel.source}};
+  for (const Patched& each : made.recipes.applied)
+    variants.push_back({each.source, made.second_configuration(variants.size())});
+  const std::vector<Verdicts> verdicts = compare(variants, settings);
+  for (std::size_t index = 0; index < settings.size(); ++index) {
+    const std::vector<std::string>& dropped = verdicts[index].at(0).problems;
+    tally.all[kLaunches] += std::ssize(settings[index].calls);
+    tally.all[kDroppedLaunches] += std::ssize(dropped);
+    for (const std::string& problem : dropped)
+      if (problem.find("stopped") != std::string::npos)
+        fault(fmt::format("setting {}, the original: {}", index, problem));
+  }
 
-  for (std::size_t index = 1; index < verdicts.size(); ++index) {
-    const Patched& variant = made.recipes.applied[index - 1];
-    const auto& [agreements, problems] = verdicts[index];
-    const std::string name = fmt::format("variant {}, {}: ", index, to_string(variant.recipe));
-    if (!problems.empty()) fault(name + problems[0]);
-    if (problems.empty() && !agreements.empty()) count_pair(made, variant, agreements, *this);
+  for (std::size_t number = 1; number < variants.size(); ++number) {
+    const Patched& variant = made.recipes.applied[number - 1];
+    const std::string name = fmt::format("variant {}, {}", number, to_string(variant.recipe));
+    Pair pair(variant);
+    for (std::size_t index = 0; index < settings.size(); ++index) {
+      if (!verdicts[index].contains(number)) continue;
+      const Verdict& verdict = verdicts[index].at(number);
+      if (verdict.fails_static_assert && may_stop_the_build(variant, made.kernel, settings[index])) {
+        pair.add_assertion(settings[index]);
+      } else if (verdict.problems.empty()) {
+        pair.add_runs(settings[index], verdict.agreements);
+      } else {
+        fault(fmt::format("{}, setting {}: {}", name, index, verdict.problems[0]));
+      }
+    }
+    pair.count(made.kernel, tally);
     if (variant.device_source.empty()) continue;
-    ++nvrtc_builds;
-    if (const std::string errors = check_with_nvrtc(made, variant); !errors.empty()) fault(name + errors);
+    ++tally.all[kNvrtcBuilds];
+    if (const std::string errors = check_with_nvrtc(made.kernel, variant); !errors.empty()) fault(name + ": " + errors);
   }
-} catch (const std::runtime_error& error) {
-  faults.push_back(fmt::format("seed {}: {}", seed, error.what()));
 }
 
-std::string Tally::summary() const {
-  std::string text = "| Step | Pairs | On the tuned path | Refused |\n|---|--:|--:|--:|\n";
-  for (const auto& [form, each] : by_form)
-    text += fmt::format("| `{}` | {} | {} | {} |\n", form, each.all, each.tuned, each.refused);
-  return text +
-         fmt::format(
-             "| All | {} | {} | {} |\n\n"
-             "{} kernels. {} pairs have several steps, {} are the rewriter's proposals, {} were also built by NVRTC.\n"
-             "{} runs of variants: {} on the tuned path, {} with overlapping buffers.\n"
-             "{} of {} launches dropped, as the original races or reads unwritten shared memory.\n{} faults.\n",
-             pairs.all, pairs.tuned, pairs.refused, kernels, composed_pairs, proposed_pairs, nvrtc_builds, runs,
-             tuned_runs, overlapping_runs, dropped_launches, launches, faults.size());
+void add_seed(std::uint64_t seed, Tally& tally) {
+  const long start = cpu_milliseconds();
+  tally.seeds.insert(seed);
+  try {
+    add_case(make_case(seed), seed, tally);
+  } catch (const std::runtime_error& error) {
+    tally.faults.push_back(fmt::format("seed {}: {}", seed, error.what()));
+  }
+  tally.all[kCpuMilliseconds] += cpu_milliseconds() - start;
 }
 
 }  // namespace autotune::fuzz

@@ -1,12 +1,13 @@
 #include "tests/fuzz/comparison.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
 
+#include "tests/fuzz/program_text.h"
 #include "tests/support/execute.h"
 
 namespace autotune::fuzz {
@@ -14,57 +15,60 @@ namespace {
 
 constexpr std::size_t kLongestLog = 900;
 
-// Each source goes into a namespace, where a system header must not be included for the first time.
-std::string program_text(const std::vector<std::string>& sources, const std::vector<Verdict>& verdicts,
-                         const std::vector<Buffer>& buffers, const std::vector<Call>& calls) {
-  std::string text = "#include \"tests/fuzz/program/driver.h\"\n";
-  std::string runners;
-  for (std::size_t index = 0; index < sources.size(); ++index) {
-    const bool compiles = verdicts[index].problems.empty();
-    runners += compiles ? fmt::format("variant{}::run, ", index) : "nullptr, ";
-    if (!compiles) continue;
-    if (sources[index].find("<type_traits>") != std::string::npos) text.insert(0, "#include <type_traits>\n");
-    text += fmt::format("namespace variant{0} {{\n#line 1 \"variant{0}.cu\"\n{1}\n}}\n", index, sources[index]);
+// Each with the notes that follow it.
+std::vector<std::string> errors_in(const std::string& log) {
+  std::vector<std::string> errors;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("error: ") != std::string::npos) errors.emplace_back();
+    if (!errors.empty()) errors.back() += line + "\n";
   }
-  text += "#line 1 \"plan\"\nnamespace autotune::fuzz {\nconst Contents kBuffers[] = {";
-  for (const Buffer& each : buffers)
-    text += fmt::format("{{{}, {}, {}U}}, ", each.contents.bytes, each.contents.is_real, each.contents.mask);
-  text += "};\nconst Call kCalls[] = {";
-  for (const Call& call : calls) text += to_string(call, buffers.size()) + ",\n";
-  return text + fmt::format(
-                    "}};\nconst Runner kRunners[] = {{{}}};\nconst Plan kPlan{{kBuffers, {}, kCalls, {}, kRunners, "
-                    "{}}};\n}}\n",
-                    runners, buffers.size(), calls.size(), sources.size());
+  return errors;
 }
 
-void blame_compile_error(const std::string& log, std::vector<Verdict>& verdicts) {
-  for (std::size_t index = 1; index < verdicts.size() && log.find("variant0.cu") == std::string::npos; ++index) {
-    const std::size_t first = log.find(fmt::format("variant{}.cu", index));
-    if (first == std::string::npos) continue;
-    verdicts[index].problems.push_back("it does not compile: " + log.substr(first, kLongestLog));
-    return;
+// Gives each error to the settings that it keeps from running.
+void blame_compile_errors(const std::string& log, const std::vector<Setting>& settings,
+                          std::vector<Verdicts>& verdicts) {
+  bool has_blamed = false;
+  for (const std::string& error : errors_in(log)) {
+    const bool is_assertion = error.substr(0, error.find('\n')).find("static assertion failed") != std::string::npos;
+    const bool is_from_plan = error.find("\nplan_") != std::string::npos;
+    for (std::size_t index = 0; index < settings.size(); ++index) {
+      for (auto& [variant, verdict] : verdicts[index]) {
+        const std::string place = is_from_plan ? fmt::format("plan_{}_{}:", index, variant)
+                                               : unit_name(variant, settings[index].configuration) + ".cu:";
+        if (error.find(place) == std::string::npos) continue;
+        if (variant == 0)
+          throw std::runtime_error(fmt::format("setting {}, the original: {}", index, error.substr(0, kLongestLog)));
+        has_blamed |= verdict.problems.empty();
+        if (verdict.problems.empty() || is_assertion)
+          verdict = {{}, {"it does not compile: " + error.substr(0, kLongestLog)}, is_assertion};
+      }
+    }
   }
-  throw std::runtime_error(log.substr(0, kLongestLog));
+  if (!has_blamed) throw std::runtime_error(log.substr(0, kLongestLog));
 }
 
 struct Run {
+  std::size_t setting = 0;
   std::size_t variant = 0;
   int launch = 0;
 };
 
 // Gives the run that did not finish, if any.
-std::optional<Run> read_report(const std::string& output, std::vector<Verdict>& verdicts) {
+std::optional<Run> read_report(const std::string& output, std::vector<Verdicts>& verdicts) {
   std::istringstream lines(output);
   std::optional<Run> unfinished;
   Run run;
-  for (std::string word; lines >> word >> run.variant >> run.launch;) {
+  for (std::string word; lines >> word >> run.setting >> run.variant >> run.launch;) {
     unfinished = word == "start" ? std::optional(run) : std::nullopt;
+    Verdict& verdict = verdicts.at(run.setting).at(run.variant);
     if (word == "same") {
-      Agreement& seen = verdicts.at(run.variant).agreements.emplace_back(Agreement{run.launch});
+      Agreement& seen = verdict.agreements.emplace_back(Agreement{run.launch});
       lines >> seen.ran_tuned_kernel >> seen.has_more_packs >> seen.has_fewer_stores >> seen.reads_more_shared;
     } else if (word == "wrong") {
       std::getline(lines, word);
-      verdicts.at(run.variant).problems.push_back(fmt::format("launch {}:{}", run.launch, word));
+      verdict.problems.push_back(fmt::format("launch {}:{}", run.launch, word));
     }
   }
   return unfinished;
@@ -72,43 +76,49 @@ std::optional<Run> read_report(const std::string& output, std::vector<Verdict>& 
 
 }  // namespace
 
-std::vector<Verdict> compare(const std::vector<std::string>& sources, const std::vector<Buffer>& buffers,
-                             const std::vector<Call>& calls) {
+std::vector<Verdicts> compare(const std::vector<Variant>& variants, const std::vector<Setting>& settings) {
   // A masked copy may advance a null pointer that it never uses. Any use of a wild one shows in the footprint, or
   // crashes, and without these checks a program compiles in half the time.
   const std::vector<std::string> flags{"-fno-sanitize=null,pointer-overflow,function,vptr,object-size",
                                        "-g0",
                                        "-fno-sanitize-address-use-after-scope",
+                                       "-ferror-limit=0",
+                                       "-ftemplate-backtrace-limit=0",
+                                       "-fno-caret-diagnostics",
                                        std::string("-fsanitize-ignorelist=") + FUZZ_IGNORELIST,
                                        std::string("-fpass-plugin=") + FUZZ_PLUGIN,
                                        FUZZ_DRIVER};
-  std::vector<Verdict> settled(sources.size());
+  std::vector<Verdicts> settled(settings.size());
+  for (std::size_t index = 0; index < settings.size(); ++index) {
+    const int configuration = settings[index].configuration;
+    for (std::size_t variant = 0; variant < variants.size(); ++variant)
+      if (variant == 0 || configuration == 0 || configuration == variants[variant].second_configuration)
+        settled[index][variant] = {};
+  }
+
+  // The text is included, so that CpuProgram does not translate it again.
+  const testing::TempFolder folder;
   std::optional<testing::CpuProgram> program;
-  while (!program.emplace(program_text(sources, settled, buffers, calls), testing::CpuProgram::Headers{}, flags)
-              .compiles())
-    blame_compile_error(program->run().log, settled);
+  while (true) {
+    const std::string file = folder.write("units.h", program_text(variants, settings, settled));
+    if (getenv("KEEP"))
+      std::filesystem::copy_file(file, getenv("KEEP"), std::filesystem::copy_options::overwrite_existing);
+    if (program.emplace("#include \"" + file + "\"\n", testing::CpuProgram::Headers{}, flags).compiles()) break;
+    blame_compile_errors(program->run().log, settings, settled);
+  }
 
   // A sanitizer ends the program, which then starts again without what it caught.
   for (testing::ExecutionOptions options;;) {
     const testing::Execution execution = program->run(options);
-    std::vector<Verdict> verdicts = settled;
+    std::vector<Verdicts> verdicts = settled;
     const std::optional<Run> caught = read_report(execution.output, verdicts);
     if (execution.succeeded) return verdicts;
     if (!caught) throw std::runtime_error(execution.log);
-    settled[caught->variant].problems.push_back(
+    settled[caught->setting][caught->variant].problems.push_back(
         fmt::format("launch {}: it was stopped: {}", caught->launch, execution.log.substr(0, kLongestLog)));
-    options.arguments.push_back(caught->variant == 0 ? fmt::format("l{}", caught->launch)
-                                                     : fmt::format("v{}", caught->variant));
+    options.arguments.push_back(caught->variant == 0 ? fmt::format("{}l{}", caught->setting, caught->launch)
+                                                     : fmt::format("{}v{}", caught->setting, caught->variant));
   }
-}
-
-std::string to_string(const Call& call, std::size_t buffers) {
-  std::string pointers;
-  for (std::size_t index = 0; index < buffers; ++index)
-    pointers += fmt::format("{{{}, {}}}, ", call.pointers[index].buffer, call.pointers[index].offset);
-  return fmt::format("{{{{{}, {}, {}}}, {{{}, {}, {}}}, {}, {{{}}}, {{{}}}}}", call.grid.x, call.grid.y, call.grid.z,
-                     call.block.x, call.block.y, call.block.z, call.shared_bytes, pointers,
-                     fmt::join(call.integers, ", "));
 }
 
 }  // namespace autotune::fuzz

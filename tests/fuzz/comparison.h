@@ -1,12 +1,19 @@
-// Builds a kernel and its variants as one program for the CPU executor, and runs every launch with each.
+// Builds a kernel and its variants, in all their settings, as one program for the CPU executor, and runs every launch
+// with each.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "tests/fuzz/random_kernel.h"
 
 namespace autotune::fuzz {
+
+struct Variant {
+  std::string source;
+  int second_configuration = 0;  // it runs in the settings of this one, and of the first
+};
 
 // One launch in which a variant did what the original does.
 struct Agreement {
@@ -22,14 +29,14 @@ struct Agreement {
 struct Verdict {
   std::vector<Agreement> agreements;
   std::vector<std::string> problems;
+  bool fails_static_assert = false;  // which is then also its one problem
 };
 
-// `sources` starts with the original, and so does the result. The original's problems are the launches that it drops.
-// Throws std::runtime_error if the original does not compile.
-std::vector<Verdict> compare(const std::vector<std::string>& sources, const std::vector<Buffer>& buffers,
-                             const std::vector<Call>& calls);
+// Of one setting, by variant.
+using Verdicts = std::map<std::size_t, Verdict>;
 
-// As C++, in the order of its members.
-std::string to_string(const Call& call, std::size_t buffers);
+// `variants` starts with the original, which runs in every setting. Its problems are the launches that it drops. Throws
+// std::runtime_error if it does not compile.
+std::vector<Verdicts> compare(const std::vector<Variant>& variants, const std::vector<Setting>& settings);
 
 }  // namespace autotune::fuzz

@@ -23,8 +23,8 @@ constexpr Style kStyles[] = {{.is_usual = true, .is_aligned = true},
                              {.is_aligned = true, .overlaps = true, .is_one_point = true},
                              {.is_usual = true, .overlaps = true, .is_one_point = true}};
 
-Dim3 random_block(const RandomKernel& kernel, const Style& style, Random& random) {
-  Dim3 block = kernel.usual_block;
+Dim3 random_block(const RandomKernel& kernel, const Setting& setting, const Style& style, Random& random) {
+  Dim3 block = setting.usual_block;
   if (style.is_usual || kernel.blocks == Blocks::kUsual || random.percent(65)) return block;
   for (int axis = 0; axis < kernel.axes; ++axis) {
     const int usual = static_cast<int>(block[axis]);
@@ -34,14 +34,19 @@ Dim3 random_block(const RandomKernel& kernel, const Style& style, Random& random
   return block;
 }
 
-void place_pointers(const RandomKernel& kernel, const Style& style, Random& random, Call& call) {
-  const int count = static_cast<int>(kernel.buffers.size());
+bool may_overlap(const Buffer& one, const Buffer& other) {
+  return one.family == other.family && one.contents.bytes == other.contents.bytes &&
+         one.contents.is_real == other.contents.is_real;
+}
+
+void place_pointers(const Setting& setting, const Style& style, Random& random, Call& call) {
+  const int count = static_cast<int>(setting.buffers.size());
   for (int index = 0; index < count; ++index) {
-    const Buffer& buffer = kernel.buffers[index];
+    const Buffer& buffer = setting.buffers[index];
     Pointer& pointer = call.pointers[index] = {index, 0};
     if (!style.is_aligned && random.percent(50)) pointer.offset = random.between(-3, 3) * buffer.alignment;
     for (int other = 0; style.overlaps && buffer.family != 0 && other < index; ++other) {
-      if (kernel.buffers[other].family != buffer.family || !random.percent(style.is_one_point ? 70 : 40)) continue;
+      if (!may_overlap(setting.buffers[other], buffer) || !random.percent(style.is_one_point ? 70 : 40)) continue;
       const int shift = style.is_aligned ? random.pick({0, 0, 0, 4, -4}) : random.pick({0, 0, 1, -1, 2, -3});
       pointer = {call.pointers[other].buffer, call.pointers[other].offset + shift * buffer.element};
       break;
@@ -49,8 +54,8 @@ void place_pointers(const RandomKernel& kernel, const Style& style, Random& rand
   }
 }
 
-Call random_launch(const RandomKernel& kernel, const Style& style, Random& random) {
-  const Dim3 block = random_block(kernel, style, random);
+Call random_launch(const RandomKernel& kernel, const Setting& setting, const Style& style, Random& random) {
+  const Dim3 block = random_block(kernel, setting, style, random);
   Dim3 grid;
   Call call{};
   int reach = 1;  // past any position along any axis
@@ -77,16 +82,17 @@ Call random_launch(const RandomKernel& kernel, const Style& style, Random& rando
                                                                    : stride * stride * stride;
   call.grid = {grid.x, grid.y, grid.z};
   call.block = {block.x, block.y, block.z};
-  call.shared_bytes = block.volume() * kernel.shared_bytes_per_thread + (style.is_usual || random.percent(70) ? 0 : 24);
-  place_pointers(kernel, style, random, call);
+  call.shared_bytes =
+      block.volume() * setting.shared_bytes_per_thread + (style.is_usual || random.percent(70) ? 0 : 24);
+  place_pointers(setting, style, random, call);
   return call;
 }
 
 }  // namespace
 
-std::vector<Call> random_launches(const RandomKernel& kernel, Random& random) {
+std::vector<Call> random_launches(const RandomKernel& kernel, const Setting& setting, Random& random) {
   std::vector<Call> calls;
-  for (const Style& style : kStyles) calls.push_back(random_launch(kernel, style, random));
+  for (const Style& style : kStyles) calls.push_back(random_launch(kernel, setting, style, random));
   return calls;
 }
 

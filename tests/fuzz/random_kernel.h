@@ -30,23 +30,36 @@ struct Buffer {
   Contents contents;
   int alignment = 1;  // in numbers
   int element = 1;    // the same
-  int family = 0;     // buffers may overlap only if they have the same, and it is not 0
+  int family = 0;     // buffers may overlap only if they have the same, not 0, and numbers of one kind
+};
+
+// One instantiation of the kernel in one configuration of its file.
+struct Setting {
+  int configuration = 0;  // settings with the same number have the same defines
+  bool is_other_instance = false;
+  std::vector<std::string> defines;  // NAME=VALUE
+  std::string runner = "run";        // the host function, a Runner
+  std::vector<Buffer> buffers;
+  Dim3 usual_block;
+  int shared_bytes_per_thread = 0;
+  std::vector<Call> calls;  // from random_launches()
 };
 
 struct RandomKernel {
-  // Its host function `run` is a Runner.
   std::string source;
   std::string entry = "Kernel";
-  std::vector<Buffer> buffers;
+
+  // The first is what the rewriter is given. There are at least two configurations, and a template has two
+  // instantiations in each.
+  std::vector<Setting> settings;
+  bool shows_other_instance = false;  // the file itself instantiates it
 
   int axes = 1;
   bool strides = false;        // the grid need not cover the problem
   bool block_per_row = false;  // a launch along x covers two axes of the problem
-  int shared_bytes_per_thread = 0;
 
   enum class Blocks { kAny, kNoLarger, kUsual };
   Blocks blocks = Blocks::kAny;
-  Dim3 usual_block;
   int usual_radius = 1;
   int usual_length = 8;
 

@@ -11,8 +11,8 @@ using rewriter::DiffKind;
 using rewriter::Recipe;
 using rewriter::Step;
 
-constexpr std::size_t kRecipesPerKernel = 16;
-constexpr int kMostAttempts = 80;
+constexpr std::size_t kRecipesPerKernel = 32;
+constexpr int kMostAttempts = 160;
 constexpr std::size_t kLongestBase = 5;
 
 bool has(const Recipe& recipe, const char* rewrite) { return std::ranges::count(recipe, rewrite, &Step::rewrite) > 0; }
@@ -37,7 +37,11 @@ class Chooser {
     }
     if (!result_.applied.empty()) {
       Patched& last = result_.applied.back();
-      attempt(to_string(last.recipe), [&] { last.device_source = parsed_.device_code(last.recipe, model()).source; });
+      attempt(to_string(last.recipe), [&] {
+        const rewriter::DeviceCode code = parsed_.device_code(last.recipe, model());
+        last.device_source = code.source;
+        last.device_kernel = code.kernel;
+      });
     }
     return std::move(result_);
   }
@@ -83,7 +87,8 @@ class Chooser {
   }
 
   rewriter::ModelLaunch model() const {
-    rewriter::ModelLaunch launch{.shape = {.block = kernel_.usual_block, .shared_bytes = usual_shared_bytes()}};
+    rewriter::ModelLaunch launch{
+        .shape = {.block = kernel_.settings[0].usual_block, .shared_bytes = usual_shared_bytes()}};
     for (int axis = 0; axis < kernel_.axes; ++axis) launch.shape.grid[axis] = 64;
     return launch;
   }
@@ -98,12 +103,14 @@ class Chooser {
     } while (base.size() < 4 && random_.percent(40));
   }
 
-  std::size_t usual_shared_bytes() const { return kernel_.usual_block.volume() * kernel_.shared_bytes_per_thread; }
+  std::size_t usual_shared_bytes() const {
+    return kernel_.settings[0].usual_block.volume() * kernel_.settings[0].shared_bytes_per_thread;
+  }
   std::string any(std::initializer_list<int> numbers) { return std::to_string(random_.pick(numbers)); }
   std::string axis() { return {"xyz"[random_.percent(40) ? 0 : random_.below(kernel_.axes)]}; }
 
   Step fixed_block() const {
-    const Dim3& block = kernel_.usual_block;
+    const Dim3& block = kernel_.settings[0].usual_block;
     return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
   }
 

@@ -17,6 +17,7 @@ struct Patched {
   bool is_guarded = false;
   bool is_proposed = false;
   std::string device_source;  // for NVRTC, which is slow, so only for the last of a kernel's recipes
+  std::string device_kernel;
 };
 
 struct Recipes {

@@ -5,13 +5,17 @@
 
 namespace autotune::fuzz {
 
-// A pointer to which the place's last subscript can be applied.
-Text Grammar::row_of(const Scope& scope, const Place& place) {
+Text Grammar::first_of_row(const Scope& scope, const Place& place) {
   std::vector<Text> subscripts;
   subscripts.reserve(place.extents.size());
   for (const Extent& extent : place.extents) subscripts.push_back(subscript(scope, extent));
   if (place.extents.back().kind != Extent::kAnywhere) subscripts.back() = "0";
-  const Text first = fill(place.pattern, subscripts);
+  return fill(place.pattern, subscripts);
+}
+
+// A pointer to which the place's last subscript can be applied.
+Text Grammar::row_of(const Scope& scope, const Place& place) {
+  const Text first = first_of_row(scope, place);
   return first.ends_with("[0]") && random_.percent(60) ? first.substr(0, first.size() - 3) : "&" + first;
 }
 
@@ -19,9 +23,10 @@ Text Grammar::alias(Scope& scope) {
   const Place place = random_.recent(scope.memory);
   const Text name = fresh("p");
   const Text type = (place.is_writable ? "" : "const ") + place.type.name;
+  const Text written = varies() ? "auto" : type;
   if (!place.is_contiguous || random_.percent(20)) {
     const bool is_reference = random_.percent(50);
-    const Text text = fill(is_reference ? "$0& $1 = $2;\n" : "$0* $1 = &$2;\n", {type, name, element(scope, place)});
+    const Text text = fill(is_reference ? "$0& $1 = $2;\n" : "$0* $1 = &$2;\n", {written, name, element(scope, place)});
     scope.memory.push_back({is_reference ? name : "(*" + name + ")", place.type, {}, place.is_writable});
     scope.parameters[name] = type + (is_reference ? "& " : "* ") + name;
     return text;
@@ -36,17 +41,17 @@ Text Grammar::alias(Scope& scope) {
                           place.is_writable,
                           true});
   scope.parameters[name] = type + "* " + name;
-  return fill(usually("$0* $1 = $2;\n", {"$0* const $1 = $2;\n", "$0* $1;\n$1 = $2;\n"}), {type, name, start});
+  return fill(usually("$3* $1 = $2;\n", {"$3* const $1 = $2;\n", "$0* $1;\n$1 = $2;\n"}), {type, name, start, written});
 }
 
 Text Grammar::local_array(Scope& scope) {
   const Type type = any_type();
   const Text name = fresh("local");
-  const int size = random_.pick({2, 3, 4, 4, 5, 8});
-  const Text extent = constant(size);
+  const Size length = size(random_.pick({2, 3, 4, 4, 5, 8}));
+  const Text& extent = length.text;
   const bool has_rows = random_.percent(20);
-  Place place{name + "[$0]", type, {fixed(size, extent)}, true, true};
-  if (has_rows) place = {name + "[$0][$1]", type, {fixed(2, "2"), fixed(size, extent)}, true, true};
+  Place place{name + "[$0]", type, {fixed(length)}, true, true};
+  if (has_rows) place = {name + "[$0][$1]", type, {fixed(2), fixed(length)}, true, true};
 
   Text text = fill("$0 $1$2[$3]", {type.name, name, has_rows ? "[2]" : "", extent});
   if (has_rows || random_.percent(40)) {
@@ -56,7 +61,7 @@ Text Grammar::local_array(Scope& scope) {
   } else {
     Scope inner = scope;
     const Text counter = fresh("c");
-    inner.counters.push_back({counter, size});
+    inner.counters.push_back(counter_below(counter, length));
     text += fill(";\n$0for (int $1 = 0; $1 < $2; ++$1) $3[$1] = $4;\n",
                  {loop_mark(counter), counter, extent, name, value(inner, type.is_real(), 1)});
   }
@@ -70,7 +75,7 @@ Text Grammar::local_array(Scope& scope) {
   // A loop whose length is known only at run time, or a stack.
   Scope inner = scope;
   const Text counter = fresh("c");
-  inner.counters.push_back({counter, size});
+  inner.counters.push_back(counter_below(counter, length));
   const Text form = any({"$0for (int $1 = 0; $1 < $5 % ($2 + 1); ++$1) $3[$1] += $4;\n",
                          "$0for (int $1 = 0; $1 < $5; ++$1) {\nif ($1 < $2) $3[$1] += $4;\n}\n",
                          "$0for (int $1 = $5 % $2; $1 >= 0; $1--) $3[$1] = $3[($1 + 1) % $2] + $4;\n",
@@ -82,16 +87,16 @@ Text Grammar::local_array(Scope& scope) {
 Text Grammar::table(Scope& scope) {
   const Type type = random_.pick<Type>({{"float", {4, true}}, {"float", {4, true}}, {"short", {2, false}}});
   const Text name = fresh("table");
-  const int size = random_.pick({3, 8, 16, 37});
+  const Size length = size(random_.pick({3, 8, 16, 37}));
   Text numbers;
-  for (int index = 0; index < size; ++index)
+  for (int index = 0; index < length.least; ++index)
     numbers += number(random_.between(-9, 9)) + (type.is_real() ? ".5e-1f, " : ", ");
   kernel_.tables.push_back(name);
-  const std::vector<Text> parts{type.name, name, constant(size), numbers};
-  const Extent extent = fixed(size, parts[2]);
+  const std::vector<Text> parts{type.name, name, length.text, numbers};
+  const Extent extent = fixed(length);
   switch (random_.below(4)) {
     case 0:
-      scope.memory.push_back({name + "[$0][$1]", type, {fixed(2, "2"), extent}, false, true});
+      scope.memory.push_back({name + "[$0][$1]", type, {fixed(2), extent}, false, true});
       return fill("__constant__ $0 $1[2][$2] = {{$3}, {1, 2}};\n", parts);
     case 1:
       scope.memory.push_back({name + ".entries[$0]", type, {extent}, false, true});
@@ -109,7 +114,7 @@ Text Grammar::table(Scope& scope) {
 // One operation that commutes, and no use of its result, so the order of threads does not show.
 Text Grammar::atomic(const Scope& scope) {
   return fill(any({"$0(&counts[$1], $2);\n", "$0(counts + ($1), $2);\n"}),
-              {atomic_, subscript(scope, random_.percent(50) ? fixed(8, "8") : Extent{}), value(scope, false, 1)});
+              {atomic_, subscript(scope, random_.percent(50) ? fixed(8) : Extent{}), value(scope, false, 1)});
 }
 
 // x[4 * i] to x[4 * i + 3], in any order and with gaps.

@@ -40,7 +40,8 @@ Text Grammar::index(const Scope& scope) {
   } else {
     plain = term(scope);
   }
-  if (!is_odd()) return random_.percent(15) ? fill("$0 + $1", {plain, constant(random_.between(1, 4))}) : plain;
+  if (random_.percent(variety_ / 2)) plain = fill("$0 + $1", {plain, zero(scope)});
+  if (!is_odd()) return random_.percent(15) ? fill("$0 + $1", {plain, size(random_.between(1, 4)).text}) : plain;
   const Text form = any({"$0 + $1", "2 * ($0)", "($0) / 2", "($0) % ($2 + 1)", "($0) & 15", "($0) ^ 1", "(int)($0) - 2",
                          "(unsigned char)($0 + 250)", "min((int)($0), (int)$2)", "keys[$0]", "$0 + keys[$1]",
                          "100 - (int)($0)", "($1 > 2 ? $0 : 0)", "(unsigned)($0) + 0xfffffffeu + 2u", "(short)($0)",
@@ -58,7 +59,9 @@ Text Grammar::subscript(const Scope& scope, const Extent& extent) {
   if (!extent.own.empty()) fitting.push_back(extent.own);
   for (const auto* terms : {&scope.indices, &scope.counters})
     for (const Term& each : *terms)
-      if (each.limit > 0 && each.limit <= extent.size) fitting.push_back(each.text);
+      if (each.limit > 0 && (each.limit <= extent.size || each.bound == extent.text)) fitting.push_back(each.text);
+  if (!fitting.empty() && random_.percent(variety_ / 2))
+    return fill("(($0 + $1) % $2)", {random_.recent(fitting), zero(scope), extent.text});
   if (!fitting.empty() && random_.percent(70))
     return fill(any({"$0", "$0", "$0", "($1 - 1 - $0)", "(($0 + 1) % $1)"}), {random_.recent(fitting), extent.text});
   if (!scope.values.empty() && is_odd())
@@ -85,6 +88,7 @@ Text Grammar::read(const Scope& scope, const Place& place, bool is_real) {
 }
 
 Text Grammar::value(const Scope& scope, bool is_real, int depth) {
+  if (depth > 0 && random_.percent(variety_ / 2)) return rival_value(scope, is_real);
   if (depth == 0 || random_.percent(25)) {
     if (!scope.values.empty() && random_.percent(25)) return read(scope, random_.recent(scope.values), is_real);
     if (random_.percent(85)) return read(scope, random_.recent(scope.memory), is_real);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/fuzz/random_kernel.h"
@@ -19,10 +20,27 @@ Text fill(const Text& pattern, const std::vector<Text>& parts);
 Text number(int value);
 bool is_letter(char each);
 bool mentions(const Text& code, const Text& name);
+Text joined(const std::vector<Text>& parts, const Text& separator);
+
+// One difference between the tuned setting and another.
+struct Knob {
+  std::vector<Text> tuned, other;  // defines
+  std::vector<Text> names;         // it matters to code that mentions one of these
+};
+inline constexpr int kNoKnob = -1;
+inline constexpr int kInstanceKnob = -2;
+
+// A constant, with its range over all settings.
+struct Size {
+  Text text;
+  int least = 0, most = 0;
+};
 
 struct Type {
   Text name;
   Contents contents;
+  int knob = kNoKnob;
+  Contents other;  // with the knob turned
 
   bool is_real() const { return contents.is_real; }
 };
@@ -31,13 +49,14 @@ struct Type {
 struct Term {
   Text text;
   int limit = 0;  // that it stays below. 0 if it may be large
+  Text bound;     // a constant that it stays below, if any
 };
 
 // What a subscript must stay below.
 struct Extent {
   enum Kind { kAnywhere, kFixed, kBlock, kRow };
   Kind kind = kAnywhere;
-  int size = 0;  // of kFixed
+  int size = 0;  // of kFixed, in the setting where it is least
   Text text;     // of kFixed and kBlock
   Text own;      // a position of the thread that is below it, if any
 };
@@ -111,6 +130,28 @@ class Grammar {
   Text braced(const Text& header, const Text& body);
   Text finish(const Text& source);
 
+  // knobs.cpp
+  bool varies() { return random_.percent(variety_); }
+  int add_knob(const Knob& knob);
+  Text either(const Text& name, const Text& tuned, const Text& other);
+  void define_default(Knob& knob, const Text& name, const Text& tuned, const Text& other);
+  Type rival_of(const Type& type);
+  Type configured_type(const Text& stem, const Type& tuned, const Type& other);
+  Size size(int value);
+  void configure_block(const Dim3& other);
+  Size block_extent(int axis);
+  Text block_volume();
+  Text capacity(const Type& type);
+  Text rival_function(const Text& stem, const Text& signature, const Text& tuned, const Text& other);
+  Text built_in_position(bool is_uniform);
+  Text rival_macro(const Scope& scope, const Text& stem, const Text& tuned, const Text& other, bool is_uniform);
+  Text zero(const Scope& scope);
+  Text rival_bound(const Scope& scope, const Text& bound, bool is_uniform);
+  Text rival_value(const Scope& scope, bool is_real);
+  Text conditional_block(const Scope& scope);
+  Setting setting(int configuration, const std::set<int>& turned) const;
+  std::vector<Setting> settings(const Text& code);
+
   // expressions.cpp
   Text term(const Scope& scope);
   Text index(const Scope& scope);
@@ -128,6 +169,7 @@ class Grammar {
   Text fold(const Scope& inner, const Scope& outer);
   Text statement(Scope& scope, Production production);
   Text declare_value(Scope& scope);
+  Text declare_deduced(Scope& scope);
   Text declare_index(Scope& scope);
   Text assign(const Scope& scope, const std::vector<Place>& places);
   Text branch(const Scope& scope);
@@ -135,6 +177,7 @@ class Grammar {
   Text call(Scope& scope);
 
   // arrays.cpp
+  Text first_of_row(const Scope& scope, const Place& place);
   Text row_of(const Scope& scope, const Place& place);
   Text alias(Scope& scope);
   Text local_array(Scope& scope);
@@ -167,6 +210,7 @@ class Grammar {
   Tile tile_by_axes(Scope& scope, const Text& name, const Type& type);
   Tile tile_by_thread(Scope& scope, const Text& name, const Type& type);
   Tile tile_by_loop(Scope& scope, const Text& name, const Type& type);
+  Tile tile_by_helper(Scope& scope, const Text& name);
   Text declare_shared(Scope& scope, const Text& name, const Type& type, const std::vector<Text>& sizes);
   Text exchange(Scope& scope);
   Text second_round(const Scope& scope, const Place& place);
@@ -178,26 +222,45 @@ class Grammar {
 
   // kernel.cpp
   void choose_style(std::uint64_t number);
-  void add_pointer(Scope& scope, const Text& name, const Text& pointee, const Buffer& buffer);
+  void choose_types();
+  Dim3 any_block();
+  Text add_pointer(Scope& scope, const Text& name, const Text& pointee, const Type& numbers, const Buffer& buffer,
+                   bool is_span = false);
   void add_parameters(Scope& scope);
   Text prologue(Scope& scope);
   Text position(int axis);
   Text nest(Scope scope, std::vector<int> axes);
   Text guarded(const Scope& scope, const std::vector<int>& axes, const std::vector<Text>& bounds);
   Text body(Scope scope);
+  Text host_code();
 
   Random& random_;
   RandomKernel kernel_;
 
   int oddness_ = 0;  // how often an unusual form is chosen, in percent
+  int variety_ = 0;  // the same for a form that differs between settings
   std::vector<int> weights_;
   Production theme_ = kLoop;
   Type main_type_;
   Text index_type_;
-  bool is_template_ = false;
+  bool is_template_ = false;  // of a type T and an int W, which is 1 in the tuned instantiation and 2 in the other
+  bool has_width_ = false;    // W may be mentioned
+  Text instance_types_[2];
   bool cooperates_ = false;
   bool shuffles_ = false;
   int statements_left_ = 0;
+
+  std::vector<Knob> knobs_;
+  int rivals_ = 0;
+  std::map<Text, Size> defaults_;
+  std::map<Text, Text> macro_bodies_;  // of those that may mention variables
+  Dim3 usual_block_, other_block_;
+  int block_knob_ = kNoKnob;
+  std::vector<Text> block_macros_;
+  Type dynamic_type_;
+  int dynamic_numbers_ = 0;  // in dynamic shared memory, for each thread
+  std::vector<std::pair<Type, Buffer>> buffers_;
+  Text runners_[2];
 
   std::set<Text> names_;
   Text definitions_;  // macros, constants and types
@@ -216,6 +279,10 @@ class Grammar {
 // Put before a loop's header, it lists the loop among the kernel's once lines have their numbers.
 Text loop_mark(const Text& counter);
 
-Extent fixed(int size, const Text& text, const Text& own = "");
+Extent fixed(const Size& size, const Text& own = "");
+Extent fixed(int size);
+Term counter_below(const Text& name, const Size& size);
+
+inline constexpr const char* kTemplateHeader = "template <typename T, int W>\n";
 
 }  // namespace autotune::fuzz

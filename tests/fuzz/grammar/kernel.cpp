@@ -13,13 +13,36 @@ constexpr const char* kPositions[] = {"col", "row", "layer"};
 
 Text letter(int axis) { return {"xyz"[axis]}; }
 
-Text joined(const std::vector<Text>& parts, const Text& separator) {
-  Text text;
-  for (const Text& part : parts) text += (text.empty() ? "" : separator) + part;
-  return text;
+}  // namespace
+
+void Grammar::choose_types() {
+  main_type_ = {"float", {4, true}};
+  main_type_ = random_.percent(50)
+                   ? any_type()
+                   : random_.pick<Type>({main_type_, main_type_, {"unsigned", {4, false}}, {"double", {8, true}}});
+  is_template_ = random_.percent(25);
+  if (is_template_) {
+    const Type other = random_.percent(50) ? rival_of(main_type_) : main_type_;
+    instance_types_[0] = main_type_.name;
+    instance_types_[1] = other.name;
+    main_type_ = {"T", main_type_.contents, kInstanceKnob, other.contents};
+  } else if (random_.percent(40)) {
+    main_type_ = configured_type("element", main_type_, rival_of(main_type_));
+  } else if (is_odd()) {
+    main_type_.name = define("number_t", "typedef " + main_type_.name + " $0;");
+  }
+  index_type_ = any({"int", "int", "int", "unsigned", "size_t"});
+  if (!random_.percent(20)) return;
+  const Text other = index_type_ == "int" ? any({"unsigned", "size_t", "long long"}) : any({"int", "long long"});
+  index_type_ = configured_type("index", {index_type_}, {other}).name;
 }
 
-}  // namespace
+Dim3 Grammar::any_block() {
+  if (shuffles_) return kernel_.axes == 1 ? Dim3{64} : random_.pick<Dim3>({{32, 2}, {16, 4}});
+  if (kernel_.axes == 1) return random_.pick<Dim3>({{8}, {12}, {16}, {32}, {32}, {64}});
+  if (kernel_.axes == 2) return random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 4}, {4, 8}, {8, 8}, {16, 2}, {6, 3}});
+  return random_.pick<Dim3>({{4, 2, 2}, {2, 4, 4}, {4, 1, 2}});
+}
 
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
@@ -37,74 +60,81 @@ void Grammar::choose_style(std::uint64_t number) {
   // The rewrites of loops refuse most that have much else in them.
   statements_left_ = theme_ == kLoop || theme_ == kRun ? random_.pick({0, 0, 1, 2, 5}) : random_.pick({1, 3, 5, 8});
 
-  main_type_ = {"float", {4, true}};
-  main_type_ = random_.percent(50)
-                   ? any_type()
-                   : random_.pick<Type>({main_type_, main_type_, {"unsigned", {4, false}}, {"double", {8, true}}});
-  is_template_ = random_.percent(12);
-  if (is_template_) {
-    kernel_.entry = "Kernel<" + main_type_.name + ">";
-    main_type_.name = "T";
-  } else if (is_odd()) {
-    main_type_.name = define("number_t", "typedef " + main_type_.name + " $0;");
-  }
-  index_type_ = any({"int", "int", "int", "unsigned", "size_t"});
+  choose_types();
+  variety_ = random_.pick({4, 8, 14});
 
   kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, shuffles_ ? 2 : 3});
   kernel_.block_per_row = kernel_.axes == 1 && random_.percent(12);
   kernel_.strides = kernel_.block_per_row || random_.percent(theme_ == kLoop ? 50 : theme_ == kPool ? 5 : 25);
-  kernel_.usual_block = kernel_.axes == 1 ? random_.pick<Dim3>({{8}, {12}, {16}, {32}, {32}, {64}})
-                        : kernel_.axes == 2
-                            ? random_.pick<Dim3>({{4, 4}, {4, 4}, {8, 4}, {4, 8}, {8, 8}, {16, 2}, {6, 3}})
-                            : random_.pick<Dim3>({{4, 2, 2}, {2, 4, 4}, {4, 1, 2}});
-  if (shuffles_) kernel_.usual_block = kernel_.axes == 1 ? Dim3{64} : random_.pick<Dim3>({{32, 2}, {16, 4}});
+  usual_block_ = any_block();
+  if (const Dim3 other = any_block(); other != usual_block_ && random_.percent(cooperates_ ? 40 : 10))
+    configure_block(other);
   if (shuffles_ || random_.percent(cooperates_ ? 55 : 8)) kernel_.blocks = Blocks::kUsual;
   kernel_.usual_radius = random_.between(0, kLargestRadius);
   kernel_.usual_length = random_.between(3, kLongestFixedLoop);
 }
 
-void Grammar::add_pointer(Scope& scope, const Text& name, const Text& pointee, const Buffer& buffer) {
+// Gives the pointer as the kernel spells it.
+Text Grammar::add_pointer(Scope& scope, const Text& name, const Text& pointee, const Type& numbers,
+                          const Buffer& buffer, bool is_span) {
+  const Text argument = fill("($0*)pointers[$1]", {pointee, number(static_cast<int>(buffers_.size()))});
+  buffers_.emplace_back(numbers, buffer);
+  if (is_span) {
+    const Text type = define("Span", "template <class E>\nstruct $0 { E* data; int size; };") + "<" + pointee + ">";
+    parameters_.push_back(scope.parameters[name] = type + " " + name);
+    arguments_.push_back(type + "{" + argument + ", 1}");
+    return name + ".data";
+  }
   scope.parameters[name] = pointee + "* " + name;
   parameters_.push_back(pointee + (buffer.family == 0 && random_.percent(70) ? "* __restrict__ " : "* ") + name);
-  arguments_.push_back(fill("($0*)pointers[$1]", {pointee, number(static_cast<int>(kernel_.buffers.size()))}));
-  kernel_.buffers.push_back(buffer);
+  arguments_.push_back(argument);
+  return name;
 }
 
 void Grammar::add_parameters(Scope& scope) {
   const int share_apart = random_.pick({0, 0, 30, 100});
-  const auto add = [&](const Text& name, const Type& type, bool is_const) {
-    const int family = random_.percent(share_apart) ? 0 : 2 * type.contents.bytes + type.is_real();
-    add_pointer(scope, name, (is_const ? "const " : "") + type.name, {.contents = type.contents, .family = family});
+  const bool has_spans = random_.percent(20);
+  const auto add = [&](const Text& name, const Type& type, bool is_const, bool is_span) {
+    return add_pointer(scope, name, (is_const ? "const " : "") + type.name, type,
+                       {.family = random_.percent(share_apart) ? 0 : 2}, is_span);
   };
   for (int index = 0, count = random_.between(1, 2); index < count; ++index) {
-    outputs_.push_back({"out" + number(index), index == 0 ? main_type_ : any_type()});
-    add(outputs_.back().pattern, outputs_.back().type, false);
+    const Type type = index == 0 ? main_type_ : any_type();
+    outputs_.push_back({add("out" + number(index), type, false, has_spans), type});
   }
-  for (int index = 0, count = random_.between(1, 3); index < count; ++index) {
-    scope.memory.push_back({"in" + number(index) + "[$0]", index == 0 ? main_type_ : any_type(), {{}}, false, true});
-    add("in" + number(index), scope.memory.back().type, random_.percent(85));
+  // Many productions name in0 themselves, so it is always a plain pointer.
+  for (int index = 0, count = random_.between(has_spans ? 2 : 1, 3); index < count; ++index) {
+    const Type type = index == 0 ? main_type_ : any_type();
+    const Text name = add("in" + number(index), type, random_.percent(85), has_spans && index > 0);
+    scope.memory.push_back({name + "[$0]", type, {{}}, false, true});
   }
-  add("per_thread", main_type_, false);
-  add_pointer(scope, "keys", "const int", {{4, false, 7}});
-  add_pointer(scope, "counts", "unsigned", {{4, false}});
+  add("per_thread", main_type_, false, false);
+  add_pointer(scope, "keys", "const int", {"int", {4, false, 7}}, {});
+  add_pointer(scope, "counts", "unsigned", {"unsigned", {4, false}}, {});
   atomic_ = any({"atomicAdd", "atomicAdd", "atomicMax", "atomicXor"});
 
   if (theme_ == kVector || (weights_[kVector] > 0 && random_.percent(30))) {
     vector_member_ = random_.pick<Type>({{"float", {4, true}}, {"float", {4, true}}, {"unsigned", {4, false}}});
     vector_lanes_ = random_.pick({2, 4});
     vector_type_ = (vector_member_.is_real() ? "float" : "uint") + number(vector_lanes_);
-    const bool is_struct = random_.percent(25);
-    if (is_struct)
-      vector_type_ = define(
-          "Record", "struct $0 { " + vector_member_.name + (vector_lanes_ == 2 ? " x, y; };" : " x, y, z, w; };"));
-    const Buffer buffer{vector_member_.contents, is_struct ? 1 : vector_lanes_, vector_lanes_, 1};
-    add_pointer(scope, "vectors_in", "const " + vector_type_, buffer);
-    add_pointer(scope, "vectors_out", vector_type_, buffer);
+    const bool is_struct = random_.percent(35);
+    const Text members = vector_lanes_ == 2 ? " x, y; };" : " x, y, z, w; };";
+    if (is_struct && random_.percent(60)) {
+      vector_member_ = main_type_;
+      vector_type_ = define("Record", "template <class E>\nstruct $0 { E" + members) + "<" + main_type_.name + ">";
+    } else if (is_struct) {
+      vector_type_ = define("Record", "struct $0 { " + vector_member_.name + members);
+    }
+    const Buffer buffer{.alignment = is_struct ? 1 : vector_lanes_, .element = vector_lanes_, .family = 1};
+    add_pointer(scope, "vectors_in", "const " + vector_type_, vector_member_, buffer);
+    add_pointer(scope, "vectors_out", vector_type_, vector_member_, buffer);
     kernel_.vectors = {"vectors_in", "vectors_out"};
   }
 
   const std::vector<Text> names{"n", "m", "layers", "d", "radius", "ld", "pitch", "total"};
-  const Text type = usually("int", {"unsigned", "size_t", "const int"});
+  const Text type = index_type_.starts_with("index") && random_.percent(60)
+                        ? index_type_
+                        : usually("int", {"unsigned", "size_t", "const int"});
   const bool in_struct = random_.percent(10);
   std::vector<Text> values;
   for (int index = 0; index < kMostIntegers; ++index) {
@@ -131,8 +161,7 @@ Text Grammar::prologue(Scope& scope) {
   const bool has_constants = kernel_.blocks == Blocks::kUsual && random_.percent(70);
   for (int axis = 0; axis < 3; ++axis) {
     thread_[axis] = "threadIdx." + letter(axis);
-    block_size_[axis] =
-        has_constants ? constant(static_cast<int>(kernel_.usual_block[axis])) : "blockDim." + letter(axis);
+    block_size_[axis] = has_constants ? block_extent(axis).text : "blockDim." + letter(axis);
     if (!has_names || axis >= kernel_.axes) continue;
     const Text name = "t" + letter(axis);
     scope.parameters[name] = any({"int ", "const int ", "unsigned "}) + name;
@@ -231,7 +260,7 @@ Text Grammar::nest(Scope scope, std::vector<int> axes) {
     scope.parameters[name] = type + " " + name;
     scope.bounds.push_back(fill("$1 < $3", parts));
     if (!by_thread && !(kernel_.strides && random_.percent(70))) {
-      text += fill(usually(any({"$0 $1 = $2;\n", "const $0 $1 = $2;\n"}),
+      text += fill(usually(varies() ? "auto $1 = $2;\n" : any({"$0 $1 = $2;\n", "const $0 $1 = $2;\n"}),
                            {"const int2 $1_pair = make_int2(1, $2);\n$0 $1 = $1_pair.y;\n", "$0 $1;\n$1 = $2;\n"}),
                    parts);
       bounds.push_back(scope.bounds.back());
@@ -278,7 +307,7 @@ Text Grammar::body(Scope scope) {
     if (random_.percent(theme_ == kRun ? 90 : theme_ == kLoop ? 45 : 20)) {
       const bool is_short = random_.percent(theme_ == kRun ? 60 : 15);
       place.is_contiguous = is_short || random_.percent(80);
-      place.extents = {is_short ? fixed(4, "4") : Extent{Extent::kRow}};
+      place.extents = {is_short ? fixed(4) : Extent{Extent::kRow}};
       form = is_short ? "$0[4 * $1 + $4]" : place.is_contiguous ? "$0[$1 * $2 + $4]" : "$0[$4 * $3 + $1]";
     }
     place.pattern = fill(form, {output.pattern, scope.point, integers_[kPitch], integers_[kTotal], "$0"});
@@ -299,6 +328,29 @@ Text Grammar::body(Scope scope) {
   return text + fold(scope, outer);
 }
 
+// A template's other instantiation is launched by a function of its own, or else is left to whoever calls `run`.
+Text Grammar::host_code() {
+  const Text parameters = "(dim3 grid, dim3 block, unsigned shared_bytes, void* const* pointers, const int* integers)";
+  const auto function = [&](const Text& name, const Text& start, const Text& callee) {
+    return fill("\nvoid $0$1 {\n$2$3$4<<<grid, block, shared_bytes>>>($5);\n}\n",
+                {name, parameters, setup_, start, callee, joined(arguments_, ", ")});
+  };
+  runners_[0] = "run";
+  if (!is_template_) return function("run", "", "Kernel");
+
+  const Text instances[] = {"<" + instance_types_[0] + ", 1>", "<" + instance_types_[1] + ", 2>"};
+  kernel_.entry += instances[0];
+  kernel_.shows_other_instance = random_.percent(50);
+  Text text;
+  for (const int index : {0, 1}) {
+    runners_[index] = "run" + (kernel_.shows_other_instance ? number(index) : instances[index]);
+    text += function(runners_[index], "using T = " + instance_types_[index] + ";\n", "Kernel" + instances[index]);
+  }
+  if (kernel_.shows_other_instance) return text;
+  return fill("\n$0$1template void $2$3;\n",
+              {kTemplateHeader, function("run", "", "Kernel<T, W>").substr(1), runners_[0], parameters});
+}
+
 RandomKernel Grammar::kernel(std::uint64_t number) {
   choose_style(number);
   Scope scope;
@@ -306,6 +358,7 @@ RandomKernel Grammar::kernel(std::uint64_t number) {
   add_parameters(scope);
   Text tables;
   while (kernel_.tables.size() < 2 && random_.percent(22)) tables += table(scope);
+  has_width_ = is_template_;
   Text code = prologue(scope);
 
   std::vector<int> axes;
@@ -313,17 +366,18 @@ RandomKernel Grammar::kernel(std::uint64_t number) {
     axes.insert(axes.begin() + (kernel_.block_per_row ? axis : random_.below(axes.size() + 1)), axis);
   code += nest(scope, axes);
 
-  const Text instance = is_template_ ? kernel_.entry.substr(kernel_.entry.find('<') + 1) : "";
-  kernel_.source = finish(
-      fill("$0$1\n$2$3__global__ void Kernel($4) {\n$5}\n\n"
-           "void run(dim3 grid, dim3 block, unsigned shared_bytes, void* const* pointers, const int* integers) {\n"
-           "$6$7$8<<<grid, block, shared_bytes>>>($9);\n}\n",
-           {definitions_, tables, functions_, is_template_ ? "template <typename T>\n" : "", joined(parameters_, ", "),
-            code, setup_, is_template_ ? "using T = " + instance.substr(0, instance.size() - 1) + ";\n" : "",
-            kernel_.entry, joined(arguments_, ", ")}));
+  code = fill("$0\n$1$2__global__ void Kernel($3) {\n$4}\n",
+              {tables, functions_, is_template_ ? kTemplateHeader : "", joined(parameters_, ", "), code});
+  kernel_.source = finish(definitions_ + code + host_code());
+  kernel_.settings = settings(code);
   return kernel_;
 }
 
-RandomKernel random_kernel(std::uint64_t number, Random& random) { return Grammar(random).kernel(number); }
+RandomKernel random_kernel(std::uint64_t number, Random& random) {
+  while (true) {
+    RandomKernel kernel = Grammar(random).kernel(number);
+    if (kernel.settings.back().configuration > 0) return kernel;
+  }
+}
 
 }  // namespace autotune::fuzz

@@ -65,7 +65,9 @@ Text Grammar::loop(Scope& scope) {
   // The bound, and a number that the counter stays below.
   int limit = random_.pick({2, 3, 4, 4, 8, kLongestFixedLoop});
   while (scope.repeats * limit > kMostRepeats) limit /= 2;
-  Text bound = constant(limit);
+  const Size trips = size(limit);
+  Text bound = trips.text;
+  limit = trips.most;
   inner.is_converged &= cooperates_ && scope.repeats == 1 && random_.percent(50);
   if (inner.is_converged) {
     limit = kLargestRadius + 1;
@@ -75,6 +77,8 @@ Text Grammar::loop(Scope& scope) {
     bound = fill(usually("$0", {"($0 / 2)", "min((int)$1, (int)$0)", "keys[$1]", "keys[0]", "($1 % 5)"}),
                  {integers_[kLength], term(scope)});
   }
+  const Text fixed_bound = bound == trips.text ? bound : "";
+  if (random_.percent(3 * variety_ / 2)) bound = rival_bound(scope, bound, inner.is_converged);
   inner.repeats *= limit > kLongestFixedLoop ? kLongestFixedLoop : limit;
   inner.loop_has_barriers = inner.is_converged;
   inner.may_break = true;
@@ -92,6 +96,8 @@ Text Grammar::loop(Scope& scope) {
                          "while ($0 < $2)", "do", "for (int $0 = 1; $0 < (int)$2 - 4; ++$0$3)",
                          "for (unsigned char $0 = 0; $0 < $2; ++$0$3)", "for ($1 $0 = $4 % 3; $0 < $2; ++$0$3)"});
   if (inner.is_converged && mentions(header, "$4")) header = "while ($0 < $2)";
+  if (!inner.is_converged && header.starts_with("for ($1 $0 = 0; $0 <") && random_.percent(variety_ / 2))
+    header.replace(header.find("= 0"), 3, "= " + zero(scope));
   const bool is_window = !inner.is_converged && scope.repeats <= 8 && random_.percent(10);
   if (is_window) header = "for (int $0 = -(int)$5; $0 <= (int)$5; ++$0$3)";
   const bool has_step = header.starts_with("for");
@@ -101,7 +107,7 @@ Text Grammar::loop(Scope& scope) {
   const bool reaches_bound = header.find("<=") != Text::npos || header.find("$0 > 0") != Text::npos;
   inner.counters.push_back(is_window
                                ? Term{fill("($0 + (int)$1)", {counter, integers_[kRadius]}), 2 * kLargestRadius + 1}
-                               : Term{counter, limit + reaches_bound});
+                               : Term{counter, limit + reaches_bound, reaches_bound ? "" : fixed_bound});
   inner.parameters[counter] = type + " " + counter;
   inner.may_continue = has_step;
 

@@ -37,10 +37,10 @@ Grammar::Tile Grammar::tile_by_axes(Scope& scope, const Text& name, const Type& 
   std::vector<Extent> extents;
   std::vector<Text> sizes;
   for (const int axis : {slow, 1 - slow}) {
-    const int size = static_cast<int>(kernel_.usual_block[axis]);
-    sizes.push_back(constant(size));
+    const Size length = block_extent(axis);
+    sizes.push_back(length.text);
     extents.push_back(kernel_.blocks == RandomKernel::Blocks::kUsual
-                          ? fixed(size, sizes.back(), thread_[axis])
+                          ? fixed(length, thread_[axis])
                           : Extent{Extent::kBlock, 0, block_size_[axis], thread_[axis]});
   }
   if (is_odd()) sizes[1] = "(" + sizes[1] + " + 1)";
@@ -60,15 +60,15 @@ Grammar::Tile Grammar::tile_by_axes(Scope& scope, const Text& name, const Type& 
 Grammar::Tile Grammar::tile_by_thread(Scope& scope, const Text& name, const Type& type) {
   const Place place{name + "[$0]", type, {{Extent::kBlock, 0, thread_count_, thread_number_}}, false, true};
   const Text first = first_store(scope, fill(place.pattern, {thread_number_}), type);
-  if (kernel_.shared_bytes_per_thread > 0 || random_.percent(40)) {
+  if (dynamic_numbers_ > 0 || random_.percent(40)) {
     if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
-    return {declare_shared(scope, name, type, {constant(static_cast<int>(kernel_.usual_block.volume()))}), first,
-            place};
+    return {declare_shared(scope, name, type, {capacity(type)}), first, place};
   }
   scope.parameters[name] = type.name + "* " + name;
   const bool is_carved = is_template_ || is_odd();
   const Text pool = is_carved ? fresh("pool") : name;
-  kernel_.shared_bytes_per_thread = type.contents.bytes * (is_carved ? 2 : 1);
+  dynamic_type_ = type;
+  dynamic_numbers_ = is_carved ? 2 : 1;
   kernel_.shared_arrays.push_back({pool, true});
   const Text form = is_carved ? "extern __shared__ __align__(8) unsigned char $2[];\n$0* $1 = ($0*)$2 + $3;\n"
                               : "extern __shared__ $0 $1[];\n";
@@ -79,7 +79,7 @@ Grammar::Tile Grammar::tile_by_thread(Scope& scope, const Text& name, const Type
 Grammar::Tile Grammar::tile_by_loop(Scope& scope, const Text& name, const Type& type) {
   const int rows = random_.pick({2, 4, 5, 8});
   const int columns = random_.pick({3, 4, 8, 16, 32});
-  const std::vector<Extent> extents{fixed(rows, constant(rows)), fixed(columns, constant(columns))};
+  const std::vector<Extent> extents{fixed(size(rows)), fixed(size(columns))};
   const bool is_flat = random_.percent(40);
   const Text counter = fresh("t");
   Scope inner = scope;
@@ -96,11 +96,30 @@ Grammar::Tile Grammar::tile_by_loop(Scope& scope, const Text& name, const Type& 
           {name + (is_flat ? "[$0 * " + parts[2] + " + $1]" : "[$0][$1]"), type, extents, false, true}};
 }
 
+// Filled through a reference by a helper that, in another setting, stores two elements at once.
+Grammar::Tile Grammar::tile_by_helper(Scope& scope, const Text& name) {
+  const Text wide = any({"reinterpret_cast<float2&>(to) = make_float2(from, 1)", "(&to)[1] = to = from"});
+  const Text helper = rival_function("put", "static __device__ void $0(float& to, int column, float from)",
+                                     "to = from;\n", "if (column % 2 == 0) " + wide + ";\n");
+  const int rows = random_.pick({4, 8});
+  const int columns = random_.pick({4, 8, 32});
+  const Text counter = fresh("t");
+  Scope inner = scope;
+  inner.indices.push_back({counter});
+  const std::vector<Text> parts{name,           number(rows),  number(columns), counter,
+                                thread_number_, thread_count_, helper,          value(inner, true, 1)};
+  kernel_.shared_arrays.push_back({name, false});
+  scope.parameters[name] = fill("float (*$0)[$2]", parts);
+  return {fill("__shared__ __align__(8) float $0[$1][$2];\n", parts),
+          fill("for (int $3 = $4; $3 < $1 * $2; $3 += $5) $6($0[$3 / $2][$3 % $2], $3, $7);\n", parts),
+          {name + "[$0][$1]", {"float", {4, true}}, {fixed(rows), fixed(columns)}, false, true}};
+}
+
 Grammar::Tile Grammar::tile(Scope& scope) {
   const Text name = fresh("tile");
+  if (random_.percent(has_width_ ? 40 : variety_)) return tile_by_helper(scope, name);
   const Type type = any_type();
-  if (kernel_.usual_block.y > 1 && kernel_.usual_block.z == 1 && random_.percent(65))
-    return tile_by_axes(scope, name, type);
+  if (usual_block_.y > 1 && usual_block_.z == 1 && random_.percent(65)) return tile_by_axes(scope, name, type);
   return random_.percent(50) ? tile_by_thread(scope, name, type) : tile_by_loop(scope, name, type);
 }
 
@@ -199,9 +218,8 @@ Text Grammar::scratch(Scope& scope) {
   if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
   const Text name = fresh("own");
   const Type type = any_type();
-  const Text threads = constant(static_cast<int>(kernel_.usual_block.volume()));
-  const int size = random_.pick({2, 3, 4, 8});
-  const Extent extent = fixed(size, constant(size));
+  const Text threads = block_volume();
+  const Extent extent = fixed(size(random_.pick({2, 3, 4, 8})));
   const bool is_row = random_.percent(70);
   const Place place{
       fill(is_row ? "$0[$1][$2]" : "$0[$2][$1]", {name, thread_number_, "$0"}), type, {extent}, true, is_row};
@@ -238,8 +256,8 @@ Text Grammar::divided_pool(Scope& scope) {
   if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
   const Text name = fresh("v");
   const Text pool = fresh("pool");
-  const bool is_dynamic = kernel_.shared_bytes_per_thread == 0 && random_.percent(50);
-  if (is_dynamic) kernel_.shared_bytes_per_thread = 4 * sizeof(float);
+  const bool is_dynamic = dynamic_numbers_ == 0 && random_.percent(50);
+  if (is_dynamic) dynamic_numbers_ = 4;
   kernel_.pools.push_back(pool);
   kernel_.shared_arrays.insert(kernel_.shared_arrays.end(), {{pool + "_a", true}, {pool + "_b", true}});
   const Text declaration = is_dynamic ? "extern __shared__ float $1[];\n" : "__shared__ float $1[4 * $2];\n";
@@ -253,8 +271,8 @@ Text Grammar::divided_pool(Scope& scope) {
       "float *$1_a = $1 + $3, *$1_b = $1 + $4 + 2 * $3;\n$1_a[0] = $5;\n$1_b[1] = $6;\n$7float $0 = $1_a[0] - "
       "$1_b[1];\n";
   const Text text = fill(declaration + (random_.percent(20) ? own : parts + use) + (scope.repeats > 1 ? "$7" : ""),
-                         {name, pool, constant(static_cast<int>(kernel_.usual_block.volume())), thread_number_,
-                          thread_count_, value(scope, true, 1), value(scope, true, 1), kBarrier});
+                         {name, pool, block_volume(), thread_number_, thread_count_, value(scope, true, 1),
+                          value(scope, true, 1), kBarrier});
   scope.values.push_back({name, {"float", {4, true}}, {}, true});
   scope.parameters[name] = "float& " + name;
   return text;

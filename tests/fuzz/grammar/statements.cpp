@@ -52,6 +52,8 @@ Text Grammar::fold(const Scope& inner, const Scope& outer) {
 
 Text Grammar::statement(Scope& scope, Production production) {
   const bool may_nest = scope.depth <= kDeepest;
+  if (may_nest && (production == kUpdate || production == kStore) && random_.percent(variety_ / 3))
+    return conditional_block(scope);
   Text text;
   switch (production) {
     case kIndex: return declare_index(scope);
@@ -78,7 +80,23 @@ Text Grammar::statement(Scope& scope, Production production) {
   return text.empty() ? declare_value(scope) : text;
 }
 
+// A variable whose type follows that of an element, and so may follow a typedef that its declaration does not name.
+Text Grammar::declare_deduced(Scope& scope) {
+  const Place place = random_.recent(scope.memory);
+  const Text name = fresh("v");
+  const Text first = fill(place.type.is_real() ? any({"$0", "$0 * $1", "sqrt(fabs($0))", "$0 / 3"}) : "$0",
+                          {element(scope, place), element(scope, place)});
+  const bool is_boxed = random_.percent(25);
+  const Text type = is_boxed ? "Box<" + place.type.name + ">" : place.type.name;
+  scope.values.push_back({is_boxed ? name + ".content" : name, place.type, {}, true});
+  scope.parameters[name] = type + "& " + name;
+  if (!is_boxed) return fill("auto $0 = $1;\n", {name, first});
+  define("Box", "template <class E>\nstruct $0 { E content; };");
+  return fill(any({"$0 $1 = {$2};\n", "auto $1 = $0{$2};\n"}), {type, name, first});
+}
+
 Text Grammar::declare_value(Scope& scope) {
+  if (random_.percent(2 * variety_)) return declare_deduced(scope);
   const Type type = arithmetic_type();
   const bool is_const = random_.percent(20);
   const Text name = fresh("v");
@@ -105,7 +123,7 @@ Text Grammar::declare_index(Scope& scope) {
                          ? walk(scope)
                          : fill(any({"$0 + $1", "$0 * 2", "$0 / ($2 + 1)", "keys[$0]"}),
                                 {term(scope), term(scope), integers_[kRadius]});
-  Text text = fill(any({"const $0 $1 = $2;\n", "$0 $1 = $2;\n"}), {type, name, first});
+  Text text = fill(any({"const $0 $1 = $2;\n", "$0 $1 = $2;\n"}), {varies() ? "auto" : type, name, first});
   if (limit == 0 && !text.starts_with("const") && is_odd())
     text += fill(any({"if ($1) $0 += 2;\n", "$0++;\n", "if ($1) $0 = 1;\n"}), {name, condition(scope)});
   scope.indices.push_back({name, limit});
@@ -182,8 +200,11 @@ Text Grammar::call(Scope& scope) {
   Text parameters;
   Text arguments;
   std::vector<Text> names;
+  Text expanded = code;
+  for (const auto& [macro, text] : macro_bodies_)
+    if (mentions(code, macro)) expanded += " " + text;
   for (const auto& [name, declaration] : scope.parameters) {
-    if (!mentions(code, name)) continue;
+    if (!mentions(expanded, name)) continue;
 
     if (!mentions(definitions_, name)) names.push_back(name);
     parameters += (parameters.empty() ? "" : ", ") + declaration;
@@ -191,11 +212,11 @@ Text Grammar::call(Scope& scope) {
   }
   const Text name = fresh("helper");
   functions_ += with_names_exchanged(
-      fill("$0$1 $2 $3($4) {\n$5}\n\n", {is_template_ ? "template <typename T>\n" : "",
-                                         any({"__device__", "static __device__", "__device__ __forceinline__"}),
-                                         has_result ? type.name : "void", name, parameters, code}),
+      fill("$0$1 $2 $3($4) {\n$5}\n\n",
+           {is_template_ ? kTemplateHeader : "", any({"__device__", "static __device__", "__device__ __forceinline__"}),
+            has_result ? type.name : "void", name, parameters, code}),
       names);
-  Text text = fill("$0$1($2);\n", {name, is_template_ ? "<T>" : "", arguments});
+  Text text = fill("$0$1($2);\n", {name, is_template_ ? "<T, W>" : "", arguments});
   if (!has_result) return text;
   const Text variable = fresh("v");
   scope.values.push_back({variable, type, {}, true});

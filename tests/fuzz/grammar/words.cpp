@@ -25,9 +25,19 @@ bool mentions(const Text& code, const Text& name) {
   return false;
 }
 
+Text joined(const std::vector<Text>& parts, const Text& separator) {
+  Text text;
+  for (const Text& part : parts) text += (text.empty() ? "" : separator) + part;
+  return text;
+}
+
 Text loop_mark(const Text& counter) { return "`" + counter + "`"; }
 
-Extent fixed(int size, const Text& text, const Text& own) { return {Extent::kFixed, size, text, own}; }
+Extent fixed(const Size& size, const Text& own) { return {Extent::kFixed, size.least, size.text, own}; }
+
+Extent fixed(int size) { return {Extent::kFixed, size, number(size)}; }
+
+Term counter_below(const Text& name, const Size& size) { return {name, size.most, size.text}; }
 
 Text Grammar::fresh(const Text& stem) {
   // Names that rewrites like to introduce.
@@ -53,12 +63,13 @@ Text Grammar::constant(int value) {
 
 Type Grammar::any_type() {
   if (random_.percent(75)) return main_type_;
-  return random_.pick<Type>({{"float", {4, true}},
-                             {"double", {8, true}},
-                             {"unsigned", {4, false}},
-                             {"int", {4, false}},
-                             {"short", {2, false}},
-                             {"unsigned char", {1, false}}});
+  const Type type = random_.pick<Type>({{"float", {4, true}},
+                                        {"double", {8, true}},
+                                        {"unsigned", {4, false}},
+                                        {"int", {4, false}},
+                                        {"short", {2, false}},
+                                        {"unsigned char", {1, false}}});
+  return varies() ? configured_type("extra", type, rival_of(type)) : type;
 }
 
 Type Grammar::arithmetic_type() {

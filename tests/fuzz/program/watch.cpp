@@ -157,9 +157,13 @@ extern "C" void fuzz_observe_access(const char* address, std::size_t bytes, Acce
   }
 }
 
-char* add_buffer(const Contents& contents) {
-  add_region(static_cast<char*>(zero_pages(kNumbersInBuffer * contents.bytes)), kNumbersInBuffer, contents, false);
-  return regions.back().begin + regions.back().bytes / 2;
+char* set_buffer(std::size_t index, const Contents& contents) {
+  if (index == regions.size())
+    add_region(static_cast<char*>(zero_pages(kNumbersInBuffer * sizeof(double))), kNumbersInBuffer, contents, false);
+  Region& region = regions[index];
+  region.contents = contents;
+  region.bytes = kNumbersInBuffer * contents.bytes;
+  return region.begin + region.bytes / 2;
 }
 
 void begin_run(bool is_original) {

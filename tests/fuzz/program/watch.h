@@ -18,7 +18,8 @@ struct Observed {
 };
 
 // Gives an address in the middle of the buffer. Each number takes its first value when a run first touches it.
-char* add_buffer(const Contents& contents);
+// Every plan has the same number of buffers, and the first sets them in order.
+char* set_buffer(std::size_t index, const Contents& contents);
 
 // A run that is not the original's is compared with the latest that was.
 void begin_run(bool is_original);
