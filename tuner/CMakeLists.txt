@@ -8,6 +8,7 @@ add_library(autotune_support STATIC
   launch/symbols.cpp
   system/channel.cpp
   system/files.cpp
+  system/private_files.cpp
   system/process.cpp
   system/workspace.cpp)
 target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohmann_json::nlohmann_json
@@ -65,7 +66,8 @@ add_library(autotune_measure STATIC
   measure/resources.cpp
   measure/sanitizer.cpp
   measure/worker.cpp
-  search/variant.cpp)
+  search/variant.cpp
+  system/descendants.cpp)
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
 
@@ -82,6 +84,7 @@ add_library(autotune_tuner STATIC
   cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp
+  cli/inherited_files.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp
   cli/options.cpp
@@ -108,7 +111,7 @@ add_library(autotune_tuner STATIC
   search/ranking.cpp
   search/search.cpp
   search/shares.cpp
-  system/descendants.cpp
+  system/ledger.cpp
   system/stack_guard.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_measure autotune_rewriter PRIVATE Boost::program_options llvm_support)
 

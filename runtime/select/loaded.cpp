@@ -2,6 +2,7 @@
 
 #include "runtime/compiler.h"
 #include "runtime/driver.h"
+#include "runtime/driver_release.h"
 #include "runtime/select/digest.h"
 
 namespace autotune::runtime {
@@ -127,13 +128,9 @@ std::string Loaded::identity() const {
           CU_FUNC_ATTRIBUTE_PTX_VERSION, CU_FUNC_ATTRIBUTE_BINARY_VERSION})
       code += std::to_string(variant.function->attribute(which)) + " ";
   }
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "reading the driver's version");
-  // That number only tells the CUDA version. The driver's own release is in the name of its file.
   return "kernel: " + description_.name + "\nsource: " + description_.digest + "\nbuild: " + build_ + ", " +
          digest(code) + "\ngpu: " + device_.name + ", " + device_.arch + ", " +
-         std::to_string(device_.multiprocessors) + " multiprocessors\ndriver: " + std::to_string(version) + ", " +
-         driver().library.path().filename().string();
+         std::to_string(device_.multiprocessors) + " multiprocessors\ndriver: " + driver_release();
 }
 
 void launch_compiled_original(const Description& description, const Call& call) {

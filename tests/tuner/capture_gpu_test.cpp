@@ -111,11 +111,52 @@ TEST_F(CaptureOnGpu, TakesOtherLaunchesAndMemoryOrSaysWhyNot) {
   };
   refuses("never", HasSubstr("ended without launching"));
   refuses("fail", AllOf(HasSubstr("status 3"), HasSubstr("no input file")));
-  refuses("hang", HasSubstr("did not launch it within"), Seconds(1));
+  refuses("hang", HasSubstr("by --watch before launching it"), Seconds(1));
   refuses("pinned", HasSubstr("pinned host memory"));
   refuses("cooperative", HasSubstr("cooperative launch"));
   refuses("graph", HasSubstr("CUDA graph"));
   if (std::stoi(device.arch.substr(3)) >= 90) refuses("cluster", HasSubstr("cluster launch"));
+}
+
+// Five segments are reserved, and the last is left unmapped. The pointer stands in the second.
+constexpr const char* kMappedBuffer = R"(
+#include <cuda.h>
+#include <dlfcn.h>
+#define CALL(name) ((decltype(&name))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
+constexpr size_t kSegment = 2 << 20;
+extern "C" __global__ void Ends(char* mapped, char* plain, char* pooled) {
+  if (mapped[-(long)kSegment] != 1 || mapped[3 * kSegment - 1] != 4) __trap();
+  *plain = *pooled = 1;
+}
+int main() {
+  char *plain[3], *pooled[3];
+  for (int i = 0; i < 3; ++i) cudaMalloc(plain + i, 512), cudaMallocAsync(pooled + i, 1024, 0);
+  CUdeviceptr start;
+  CALL(cuMemAddressReserve)(&start, 5 * kSegment, 0, 0, 0);
+  CUmemAllocationProp kind{CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_NONE, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAccessDesc access{kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  for (int i = 0; i < 4; ++i) {
+    CUmemGenericAllocationHandle handle;
+    CALL(cuMemCreate)(&handle, kSegment, &kind, 0);
+    CALL(cuMemMap)(start + i * kSegment, kSegment, 0, handle, 0);
+    CALL(cuMemSetAccess)(start + i * kSegment, kSegment, &access, 1);
+    cudaMemset((char*)start + i * kSegment, i + 1, kSegment);
+  }
+  Ends<<<1, 1>>>((char*)start + kSegment, plain[1], pooled[1]);
+  return cudaDeviceSynchronize();
+}
+)";
+
+TEST_F(CaptureOnGpu, TakesAllOfAMappedBufferButNoNeighbourOfAnotherAllocation) {
+  build(kMappedBuffer);
+  const auto folder = capture(
+      {.name = "Ends", .signature = "Ends", .parameters = {pointer("mapped"), pointer("plain"), pointer("pooled")}});
+  const Capture captured = load_capture(folder);
+  ASSERT_EQ(captured.regions.size(), 3);
+  EXPECT_EQ(captured.regions[0].bytes, 8 << 20);
+  EXPECT_EQ(captured.regions[1].bytes, 512);
+  EXPECT_EQ(captured.regions[2].bytes, 1024);
+  EXPECT_NO_THROW(Gpu(workspace, toolkit, {folder}).baseline(from_program("Ends")));
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ TEST_F(CaptureLaunch, SaysHowAProgramEndedWithoutTheLaunch) {
   expect_refused({{"true"}}, AllOf(HasSubstr("Scale"), HasSubstr("ended without launching")));
   expect_refused({{"cat", folder.path() / "input.bin"}}, AllOf(HasSubstr("status 1"), HasSubstr("input.bin")));
   expect_refused({{"./absent"}}, HasSubstr("cannot start ./absent"));
-  expect_refused({{"sleep", "600"}, Seconds(0.01)}, HasSubstr("did not launch it within"));
+  expect_refused({{"sleep", "600"}, Seconds(0.01)}, HasSubstr("ended after 0.01 s by --watch before launching it"));
 }
 
 TEST_F(CaptureLaunch, NamesAnObstacleThatTheSourceShows) {

@@ -107,10 +107,11 @@ TEST_F(CommandLine, BadUsageAndMissingFilesExitWithTwo) {
 }
 
 TEST_F(CommandLine, AnUnknownEntryListsTheKernelsAndLeavesNoStaleDiff) {
-  const std::filesystem::path stale = tool.folder.write("out/best.diff", "from an earlier run");
+  tool.folder.write("out/report.json", kEarlierReport);
+  const std::filesystem::path stale = tool.folder.write("out/unmeasured.diff", kEarlierDiff);
   expect_bad_input(analyse("Flip"), AllOf(HasSubstr("Flip"), HasSubstr("Transpose")));
   EXPECT_FALSE(exists(stale));
-  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "from an earlier run");
+  EXPECT_EQ(tool.read("out/earlier-results/unmeasured.diff"), kEarlierDiff);
 }
 
 TEST_F(CommandLine, DeviceCodeThatNvccRejectsGetsItsMessage) {
@@ -148,6 +149,22 @@ TEST_F(CommandLine, ABareKernelGetsALaunchThatCanBeGivenBack) {
   EXPECT_EQ(tool.report()["launch"]["source"], "spec");
   EXPECT_EQ(tool.report()["launch"]["grid"], grid);
   EXPECT_EQ(tool.read("out/launch.toml"), edited);
+
+  const ProcessResult again = analyse("Transpose", {"--recipe", "pad(tile,1)"});
+  ASSERT_EQ(again.status, 0) << again.errors;
+  EXPECT_THAT(again.output, AllOf(HasSubstr("does not use out/launch.toml"), HasSubstr("edit out/launch.2.toml")));
+  EXPECT_EQ(tool.read("out/launch.toml"), edited);
+}
+
+TEST_F(CommandLine, TheUsersFilesInTheOutputFolderSurvive) {
+  const auto names = {"report.json", "project.json", "launch.toml", "report.html", "best.diff"};
+  for (const char* name : names) tool.folder.write(name, "mine");
+  const ProcessResult result = tool.run(
+      {"src/k.cu", "--entry", "Transpose", "--no-gpu", "--recipe", "pad(tile,1)", "--arg", "side=64", "--out", "."});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  for (const char* name : names) EXPECT_EQ(tool.read(name), "mine") << name;
+  EXPECT_THAT(result.output, HasSubstr("this run's is ./report.2.json"));
+  EXPECT_THAT(tool.read("report.2.json"), HasSubstr("pad(tile,1)"));
 }
 
 TEST_F(CommandLine, ABareKernelGetsAGuardedDiffUnlessAProgramLaunchesItElsewhere) {

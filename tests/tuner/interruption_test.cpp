@@ -64,11 +64,10 @@ class Interruption : public FakeGpu {
 };
 
 TEST_F(Interruption, WhileBuildingItKeepsTheEarlierResults) {
-  tool.folder.write("out/best.diff", "good");
-  tool.folder.write("out/report.json", "{}");
+  leave_earlier_results();
   EXPECT_THAT(stop_at({{"role", "compiler"}}, SIGINT).output,
               AllOf(HasSubstr("Interrupted. No variant had been tried"), HasSubstr("out/earlier-results")));
-  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "good");
+  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), kEarlierDiff);
 }
 
 TEST_F(Interruption, WhileTheProgramRunsItEndsEvenAProcessInAnotherSession) {

@@ -1,6 +1,7 @@
 // Faults of the machine and of what else happens on it. Each gets a message that names it, and loses nothing.
 #include <future>
 
+#include "runtime/toolkit.h"
 #include "tests/tuner/fake/fake_gpu.h"
 
 namespace autotune::testing {
@@ -12,10 +13,7 @@ using ::testing::Not;
 
 class MachineFaults : public FakeGpu {
  protected:
-  MachineFaults() {
-    tool.folder.write("out/best.diff", "good");
-    tool.folder.write("out/report.json", "{}");
-  }
+  MachineFaults() { leave_earlier_results(); }
 
   ProcessResult pad(std::vector<std::string> words = {}) const {
     words.insert(words.begin(), {"--recipe", "pad(tile,1)"});
@@ -32,7 +30,7 @@ class MachineFaults : public FakeGpu {
     EXPECT_EQ(result.status, 1) << result.output;
     EXPECT_THAT(result.errors, message);
     EXPECT_THAT(result.output, HasSubstr("out/earlier-results"));
-    EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "good");
+    EXPECT_EQ(tool.read("out/earlier-results/best.diff"), kEarlierDiff);
     EXPECT_FALSE(exists(tool.folder.path() / "out/best.diff"));
   }
 };
@@ -50,6 +48,41 @@ TEST_F(MachineFaults, TooLittleGpuMemory) {
 
   script.requests.clear();
   EXPECT_THAT(pad().output, HasSubstr("2.00x faster"));
+}
+
+TEST_F(MachineFaults, ADriverThatIsTooOldIsNamed) {
+  script.driver_version = 12040;
+  const auto names_it = AllOf(HasSubstr("driver is too old: it is for CUDA 12.4"), Not(HasSubstr("No GPU")));
+  const ProcessResult result = pad();
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, names_it);
+  EXPECT_EQ(tool.read("out/best.diff"), kEarlierDiff);
+  EXPECT_THAT(pad({"--device", "0"}).errors, names_it);
+  EXPECT_THAT(pad({"--fail-if-faster", "5"}).errors, names_it);
+  EXPECT_THAT(tool.run({"--version"}).output, names_it);
+}
+
+TEST_F(MachineFaults, TheSanitizerHasTheGpuToItself) {
+  namespace fs = std::filesystem;
+  const runtime::Toolkit real = runtime::Toolkit::find();
+  const auto write_script = [&](const std::string& name, const std::string& text) {
+    fs::permissions(home.write("cuda/bin/" + name, "#!/bin/sh\n" + text), fs::perms::owner_all);
+  };
+  const std::string programs = real.nvcc().parent_path();
+  write_script("nvcc", "PATH='" + programs + "':$PATH exec nvcc \"$@\"\n");
+  // As in exclusive-process mode, it fails while the tool has a GPU worker.
+  write_script("compute-sanitizer", R"(for id in $(cat /proc/$PPID/task/*/children); do
+      tr '\0' '\n' < /proc/$id/cmdline | grep -qx gpu && echo 'the GPU is busy' && exit 1
+    done
+    echo '========= ERROR SUMMARY: 0 errors')");
+  for (const fs::path& part : fs::directory_iterator(real.root))
+    if (part.filename() != "bin") fs::create_symlink(part, home.path() / "cuda" / part.filename());
+  tool.settings["PATH"] = (home.path() / "cuda/bin:").string() + std::getenv("PATH");
+
+  const ProcessResult result = pad({"--sanitize"});
+  EXPECT_THAT(result.output,
+              AllOf(HasSubstr("2.00x faster"), HasSubstr("a run under memcheck"), Not(HasSubstr("did not finish"))))
+      << result.errors;
 }
 
 TEST_F(MachineFaults, AFullDiskIsNotBlamedOnTheCode) {
@@ -83,7 +116,7 @@ TEST_F(MachineFaults, ASecondRunMayShareTheCacheButNotTheOutputFolder) {
   // The program to capture from is the second run, so it starts while the first is going on.
   const ProcessResult result = run({"--", tool.program, "k.cu", "--entry", "Transpose", "--out", "out"});
   EXPECT_THAT(result.errors, AllOf(HasSubstr("status 2"), HasSubstr("another run is writing to out")));
-  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), "good");
+  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), kEarlierDiff);
 
   const auto tune_into = [&](const std::string& out) {
     return run_program({tool.program, "k.cu", "--entry=Transpose", "--grid=4,4", "--block=32,32", "--arg=side=128",

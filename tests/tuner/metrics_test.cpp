@@ -18,6 +18,12 @@ TEST(Metrics, EveryChipFromTuringToBlackwellHasAllOfThem) {
   }
 }
 
+// Built with any later header, the tool must still give the sizes that CUPTI 13.0 knows.
+TEST(Metrics, StructSizesAreThoseOfTheFirstCuda13) {
+  EXPECT_EQ(CuptiSize<CUpti_Profiler_Host_Initialize_Params>::kBytes, 48);
+  EXPECT_EQ(CuptiSize<CUpti_Profiler_Host_GetMetricProperties_Params>::kBytes, 60);
+}
+
 TEST(Metrics, AnUnknownChipIsAnError) {
   const Cupti cupti(runtime::Toolkit::find());
   EXPECT_THROW(Metrics(cupti, "XY999"), std::runtime_error);

@@ -46,7 +46,7 @@ TEST_F(ProjectCapture, RunsOnceAndSaysWhyAKernelIsPassedOver) {
   EXPECT_THAT(texts("reason")[3], HasSubstr("cooperative"));
   EXPECT_THAT(texts("reason")[4], HasSubstr("graph"));
   const std::filesystem::directory_iterator kept(tool.folder.path() / "out/project.captures");
-  EXPECT_EQ(std::distance(kept, {}), 3) << "the profile and two captures";
+  EXPECT_EQ(std::distance(kept, {}), 5) << "the profile, two captures, the ledger and .gitignore";
   EXPECT_THAT(tool.read("out/project.tasks/array.sbatch"),
               AllOf(HasSubstr("--array=1-2\n"), HasSubstr("--gres=gpu:1")));
 }
@@ -55,6 +55,7 @@ TEST_F(ProjectCapture, OneMoreRunServesAllKernelsWhoseLaunchesDiffer) {
   launches.insert(launches.end(), {{mangled("Light"), 900, 1, 256}, {mangled("Heavy"), 100, 1, 64}});
   capture();
   EXPECT_EQ(program_runs(), "all\nall\n");
+  EXPECT_EQ(program_ends(), 2);
   EXPECT_THAT(tool.read("out/project.captures/01-Light/launch.toml"), HasSubstr("capture = \"launch-3\""));
   EXPECT_THAT(tool.read("out/project.captures/02-Heavy/launch.toml"),
               AllOf(HasSubstr("capture = \"launch-1\""), HasSubstr("\"launch-4\"]")));

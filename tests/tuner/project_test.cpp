@@ -123,8 +123,44 @@ TEST_F(WholeProject, ATaskThatNeedsAGpuFailsWithoutOne) {
   tool.settings["FAKE_GPU_COUNT"] = "0";
   const ProcessResult result = command({"--task", "1"});
   EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.output, HasSubstr("it found no GPU"));
+  EXPECT_THAT(result.output, HasSubstr("it could time nothing. No GPU"));
   EXPECT_THAT(all({"--slurm"}).errors, HasSubstr("capturing needs a GPU"));
+}
+
+TEST_F(WholeProject, OnlyACompleteMeasuredRunRemovesMeasuredDiffs) {
+  launches.pop_back();
+  ASSERT_EQ(all({}).status, 0);
+  const std::string diff = tool.read("out/best.diff");
+  ASSERT_EQ(paddings_in(diff), 1);
+
+  EXPECT_EQ(all({"--no-gpu", "--slurm"}).status, 0);
+  EXPECT_EQ(command({"--task", "1"}).status, 0);
+  EXPECT_THAT(command({"--merge"}).output, HasSubstr("best.diff is not from this run"));
+  EXPECT_EQ(tool.read("out/best.diff"), diff);
+  EXPECT_EQ(paddings_in(tool.read("out/earlier-results/project.tasks/01-Light/best.diff")), 1);
+
+  launches.push_back({mangled("Heavy"), 900, 1, 1024});
+  script.largest_allocation = 4 << 20;
+  EXPECT_EQ(all({}).status, 1);
+  EXPECT_EQ(tool.read("out/earlier-results/best.diff"), diff);
+
+  launches.pop_back();
+  EXPECT_EQ(all({}).status, 0);
+  EXPECT_FALSE(has("out/earlier-results"));
+}
+
+TEST_F(WholeProject, ReplacesNoTaskOrCaptureThatWasEdited) {
+  ASSERT_EQ(all({"--slurm"}).status, 0);
+  for (const std::string file : {"out/project.tasks/array.sbatch", "out/project.captures/01-Heavy/launch.toml"}) {
+    const std::string text = tool.read(file);
+    tool.folder.write(file, text + "# mine\n");
+    EXPECT_THAT(all({"--slurm"}).errors, HasSubstr("would replace " + file));
+    EXPECT_EQ(program_runs(), "");
+    EXPECT_EQ(tool.read(file), text + "# mine\n");
+    tool.folder.write(file, text);
+  }
+  tool.folder.write("out/project.tasks/01-Heavy.attempt-0123456789abcdef/log.txt", "killed");
+  EXPECT_EQ(all({"--slurm"}).status, 0);
 }
 
 TEST_F(WholeProject, AnInterruptionEndsTheTaskAndClearsUp) {
@@ -139,7 +175,7 @@ TEST_F(WholeProject, AnInterruptionEndsTheTaskAndClearsUp) {
   EXPECT_THAT(result.output, HasSubstr("Interrupted."));
   EXPECT_FALSE(tool.has_scratch_files());
   const std::filesystem::directory_iterator left(tool.folder.path() / "out/project.tasks");
-  EXPECT_EQ(std::distance(left, {}), 1) << "the plan";
+  EXPECT_EQ(std::distance(left, {}), 2) << "the plan and the ledger";
   EXPECT_THAT(command({"--merge"}).output, HasSubstr("missing or failed: 1, 2"));
 }
 

@@ -68,6 +68,19 @@ TEST_F(Rerun, OtherDataOrAnotherDriverIsMeasuredAgainButNotCompiled) {
   EXPECT_EQ(timings(), all);
 }
 
+TEST_F(Rerun, AnUpdateOfADriverWhoseFileHasNoReleaseInItsNameIsSeen) {
+  const fs::path driver = home.path() / "libcuda.so.1";
+  fs::copy_file(fs::path(AUTOTUNE_FAKE_DRIVER_FOLDER) / "libcuda.so.1", driver);
+  tool.settings["LD_LIBRARY_PATH"] = home.path();
+  pad();
+  const int all = timings();
+  pad();
+  EXPECT_EQ(timings(), 0);
+  fs::last_write_time(driver, fs::last_write_time(driver) - std::chrono::hours(1));
+  pad();
+  EXPECT_EQ(timings(), all);
+}
+
 TEST_F(Rerun, AnEditToAHeaderOrAFlagIsSeen) {
   tool.folder.write("k.cu", "#include \"tile.h\"\n" + kernel.replace(kernel.find("[32][32]"), 8, "[ROWS + MORE][32]"));
   tool.folder.write("tile.h", "#define ROWS 32\n");
@@ -140,8 +153,7 @@ class ProgramRerun : public Rerun {
     launch["arguments"] = {pointer, pointer, {32, 0, 0, 0}};
     tool.folder.write("made/launch-1/launch.json", launch.dump());
     tool.folder.write("made/launch-1/region-0.bin", std::string(4096, byte));
-    return program(
-        "echo >> runs; mkdir -p out/.cuda-autotune-drafts; mv made out/.cuda-autotune-drafts/launch.capture; " + then);
+    return program("echo >> runs; mv made/launch-1 out/.cuda-autotune-drafts/launch.capture; " + then);
   }
 
   ProcessResult program(const std::string& commands) const {

@@ -163,6 +163,27 @@ TEST_F(Spec, BuffersComeFromRawAndNpyFiles) {
   expect_mistake(head + "x.file = 'bad.npy'", "less data than its shape");
 }
 
+TEST_F(Spec, AnNpyHeaderMayHaveAnyOrderSpacingAndQuotes) {
+  const std::string ints("\1\0\0\0\2\0\0\0\3\0\0\0\4\0\0\0", 16);
+  const std::string spec = "format = 1\n[arguments]\nv.index.file = 'index.npy'";
+  for (const char* header : {"{'descr': '<i4', 'shape': (2, 2), 'fortran_order': False}",
+                             "{'shape':(2,2),'fortran_order':False,'descr':'<i4'}",
+                             "{ \"fortran_order\" :\tFalse ,\n \"shape\" : ( 2 , 2 , ) , \"descr\" : \"<i4\" }   \n",
+                             "{'descr': '=i4', 'shape': (2L, 2L), 'fortran_order':  False }"}) {
+    folder.write("index.npy", npy(header, ints));
+    make(spec);
+    EXPECT_THAT(data<int>("v.index"), ElementsAre(1, 2, 3, 4)) << header;
+  }
+  for (const auto& [header, mistake] :
+       {std::pair("{'descr':'<i4','shape':(2,2),'fortran_order':True}", "Fortran order"),
+        {"{'descr':'<i4','shape':(2,2)}", "has no fortran_order"},
+        {"{'descr':'<i4','shape':(2,-2),'fortran_order':False}", "no tuple of sizes"},
+        {"{'descr':'<i4','shape':(4611686018427387905,),'fortran_order':False}", "less data than its shape"}}) {
+    folder.write("index.npy", npy(header, ints));
+    expect_mistake(spec, mistake);
+  }
+}
+
 TEST_F(Spec, ABufferOfSeveralMegabytesIsWhole) {
   std::vector<int> numbers(700'000);
   std::iota(numbers.begin(), numbers.end(), 0);

@@ -47,6 +47,11 @@ class Tool {
   std::map<std::string, std::string> settings{{"XDG_CACHE_HOME", cache.path()}};  // every run's environment
 };
 
+// How the tool's files begin, which is how it knows those that no ledger lists.
+inline constexpr const char* kEarlierDiff = "--- a/k.cu\n";
+inline constexpr const char* kEarlierReport =
+    "{\n  \"format\": 1,\n  \"entry\": \"K\",\n  \"outcome\": \"faster\"\n}\n";
+
 // Reading a column of the tile takes 32 turns at one bank. The program checks its own result.
 inline constexpr const char* kTransposeProgram = R"(#include <vector>
 

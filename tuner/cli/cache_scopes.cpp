@@ -1,6 +1,6 @@
 #include "tuner/cli/cache_scopes.h"
 
-#include "runtime/driver.h"
+#include "runtime/driver_release.h"
 #include "tuner/cache/digest.h"
 #include "tuner/launch/shape_json.h"
 #include "tuner/system/files.h"
@@ -22,11 +22,7 @@ Cache open_cache(const Options& options, const runtime::Toolkit& toolkit) {
 }
 
 Cache for_gpu(const Cache& cache, const runtime::Device& device) {
-  int version = 0;
-  runtime::check(runtime::driver().cuDriverGetVersion(&version), "reading the driver's version");
-  // That version is only CUDA's. The library's name has the driver's own.
-  return cache.within({device.name, device.arch, device.multiprocessors, device.l2_bytes, version,
-                       runtime::driver().library.path().filename().string()});
+  return cache.within({device.name, device.arch, device.multiprocessors, device.l2_bytes, runtime::driver_release()});
 }
 
 Cache for_source(const Cache& cache, const Options& options, const Nvcc& nvcc) {

@@ -17,16 +17,30 @@ namespace {
 
 constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
 
-int count_in_this_process() try {
-  constexpr int kLargestStatus = 255;
+// The child that counts gives these as its exit status.
+constexpr int kMostDevices = 254;
+constexpr int kDriverFails = 255;
+
+// The other errors are a driver's that is too old, or does not match its kernel module.
+bool means_no_gpu(const runtime::Error& error) {
+  const auto* failure = dynamic_cast<const runtime::DriverError*>(&error);
+  return failure == nullptr || failure->code() == CUDA_ERROR_NO_DEVICE ||
+         failure->code() == CUDA_ERROR_INVALID_DEVICE || failure->code() == CUDA_ERROR_STUB_LIBRARY;
+}
+
+void start_driver() {
   setenv("CUDA_CACHE_DISABLE", "1", 1);  // the driver would write under ~/.nv
-  if (runtime::driver().cuInit(0) != CUDA_SUCCESS) return 0;
+  runtime::check(runtime::driver().cuInit(0), "starting the CUDA driver");
+}
+
+int count_in_this_process() try {
+  start_driver();
   int count = 0;
-  for (CUdevice device = 0; count < kLargestStatus && runtime::driver().cuDeviceGet(&device, count) == CUDA_SUCCESS;)
+  for (CUdevice device = 0; count < kMostDevices && runtime::driver().cuDeviceGet(&device, count) == CUDA_SUCCESS;)
     ++count;
   return count;
-} catch (const runtime::Error&) {
-  return 0;
+} catch (const runtime::Error& error) {
+  return means_no_gpu(error) ? 0 : kDriverFails;
 }
 
 // In a child, because the driver reads the variable only once.
@@ -36,7 +50,9 @@ unsigned count_devices() {
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) < 0) throw_errno("cannot count the GPUs");
   if (!WIFEXITED(status)) throw std::runtime_error("the CUDA driver crashed while the GPUs were counted");
-  return WEXITSTATUS(status);
+  if (WEXITSTATUS(status) != kDriverFails) return WEXITSTATUS(status);
+  start_driver();  // which fails again, and names the cause
+  throw std::runtime_error("the CUDA driver failed while the GPUs were counted");
 }
 
 }  // namespace
@@ -70,7 +86,7 @@ FoundGpu find_gpu(const Options& options) try {
   return {runtime::Device::first()};
 } catch (const runtime::Error& error) {
   if (options.fail_if_faster) throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));
-  return {.why_none = error.what()};
+  return {.why_none = fmt::format("{} ({})", means_no_gpu(error) ? "No GPU" : "The GPU cannot be used", error.what())};
 }
 
 void require_arch(const runtime::Device& device, const std::string& arch) {

@@ -19,7 +19,7 @@ void prepare_for_gpu(Workspace& workspace);
 
 struct FoundGpu {
   std::optional<runtime::Device> device;
-  std::string why_none;
+  std::string why_none;  // such as "No GPU (...)", or the fault of a driver that is there
 };
 
 // Throws if there is none and --fail-if-faster is given, so that a project's check cannot pass with nothing timed.

@@ -9,6 +9,7 @@
 #include "tuner/launch/spec/spec_capture.h"
 #include "tuner/launch/spec/spec_completion.h"
 #include "tuner/report/console.h"
+#include "tuner/report/output_files.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -38,7 +39,7 @@ class Chooser : private LaunchSetting {
 
  private:
   const rewriter::KernelInfo& info() const { return kernel.info(); }
-  fs::path launch_file() const { return options.out / kLaunchFile; }
+  fs::path launch_file() const { return reads_launch_file() ? *options.launch.file : outputs.place_of(kLaunchFile); }
 
   void note_launches_left_alone() const {
     constexpr std::size_t kMostShown = 8;
@@ -50,13 +51,14 @@ class Chooser : private LaunchSetting {
 
   // The user's own file is never written over, though it may lie in the output folder.
   bool reads_launch_file() const {
-    return options.launch.file && fs::exists(launch_file()) && fs::equivalent(*options.launch.file, launch_file());
+    return options.launch.file && outputs.is_place_of(kLaunchFile, *options.launch.file);
   }
 
   void write_launch_file(const AnnotatedSpec& annotated) const {
     if (reads_launch_file()) return;
-    write_file(drafts / kLaunchFile, to_toml(annotated, info(), options.out));
-    publish(kLaunchFile);
+    write_file(outputs.drafts() / kLaunchFile, to_toml(annotated, info(), options.out));
+    if (const fs::path plain = options.out / kLaunchFile; publish(kLaunchFile) != plain && !options.launch.file)
+      say(fmt::format("This run does not use {0}. To use it, add --launch {0}", plain.string()));
   }
 
   LaunchChoice assumed(const LaunchSpec& given) const {
@@ -71,8 +73,8 @@ class Chooser : private LaunchSetting {
 
   LaunchChoice from_program() const {
     Recording recording = program.take(toolkit, info(), original);
-    publish(kCaptureFolder);
-    for (fs::path& folder : recording.folders) folder = fs::absolute(options.out / kCaptureFolder / folder.filename());
+    const fs::path captures = publish(kCaptureFolder);
+    for (fs::path& folder : recording.folders) folder = fs::absolute(captures / folder.filename());
     write_launch_file({{.captures = recording.folders}});
     say(fmt::format("Ran the program and captured launch {} of the {} seen of {}: {}", recording.numbers.front(),
                     recording.launches_seen, info().name, describe(load(recording.folders.front()))));
@@ -158,6 +160,7 @@ class Chooser : private LaunchSetting {
   LaunchChoice replay(const char* source, const std::vector<fs::path>& folders) const {
     const Capture timed = load(folders.front());
     LaunchChoice choice{source, {timed.shape, timed.arguments}, {folders.front()}};
+    choice.file = launch_file();
     // First, while the time limit for the original is still that of this launch.
     choice.checks = derived_checks(kernel, timed, folders.front());
     for (const fs::path& folder : std::span(folders).subspan(1)) {

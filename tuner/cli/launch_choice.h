@@ -7,14 +7,12 @@
 
 #include "runtime/toolkit.h"
 #include "tuner/cli/options.h"
+#include "tuner/cli/output_folder.h"
 #include "tuner/cli/program_capture.h"
 #include "tuner/measure/checks.h"
 #include "tuner/measure/original.h"
 
 namespace autotune::tuner {
-
-// In the output folder.
-inline constexpr const char* kCaptureFolder = "launch.capture";
 
 struct LaunchSetting {
   const Options& options;
@@ -24,8 +22,8 @@ struct LaunchSetting {
   const rewriter::Kernel& kernel;
   const Original& original;
   std::optional<std::size_t> gpu_bytes;  // all of its memory; nothing without a GPU
-  std::filesystem::path drafts;
-  std::function<void(const std::string&)> publish;  // from the drafts to the output folder
+  const OutputFolder& outputs;
+  std::function<std::filesystem::path(const std::string&)> publish;  // as OutputFolder::publish()
   std::function<void(const std::string&)> say;
   std::function<void(const std::string&)> note;  // goes into the report too
 };
@@ -37,6 +35,7 @@ struct LaunchChoice {
   // Only with a GPU.
   Inputs timed;
   std::vector<Check> checks;
+  std::filesystem::path file;  // that describes it
 };
 
 // Says what it did, and writes launch.toml unless the launch is only assumed. Throws rewriter::InputError.

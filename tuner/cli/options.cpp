@@ -26,6 +26,7 @@ po::options_description visible_options() {
   add("list", "list the file's kernels");
   add("out", text("DIR"), "where the diff and the report go (default autotune/NAME or autotune/all)");
   add("launch", text("FILE"), "take the launch from a TOML spec or a saved capture");
+  add("watch", po::value<double>()->value_name("SECONDS"), "end the program after this long (default: let it finish)");
   add("grid", text("X[,Y[,Z]]"), "the launch's grid");
   add("block", text("X[,Y[,Z]]"), "its block");
   add("shared-bytes", text("N"), "its dynamic shared memory");
@@ -52,7 +53,6 @@ po::options_description visible_options() {
   add("all", "tune all kernels of the build that -p names, and write one diff");
   add("min-share", po::value<double>()->value_name("PERCENT"),
       "pass over kernels with less of the GPU time (default 1)");
-  add("watch", po::value<double>()->value_name("SECONDS"), "end the program after this long (default 60)");
   add("slurm", "only capture, and write a job array with a task for each kernel");
   add("task", text("N"), "run one of the tasks in --out");
   add("merge", "write one diff from the tasks in --out");
@@ -108,6 +108,14 @@ std::optional<std::string> matching(const po::variables_map& values, const char*
   return value;
 }
 
+std::optional<Seconds> seconds_in(const po::variables_map& values, const char* name) {
+  const std::optional<double> seconds = value_of<double>(values, name);
+  if (!seconds) return std::nullopt;
+  if (!std::isfinite(*seconds) || *seconds <= 0)
+    throw InputError(fmt::format("--{} takes a number of seconds above 0", name));
+  return Seconds(*seconds);
+}
+
 std::set<std::string> rewrites_in(const std::string& list) {
   const Words known = rewriter::rewrite_names();
   std::set<std::string> names;
@@ -136,10 +144,7 @@ SearchLimits limits_from(const po::variables_map& values) {
     }
     limits.recipe = rewriter::parse_recipe(*recipe);
   }
-  if (const auto budget = value_of<double>(values, "budget")) {
-    if (!std::isfinite(*budget) || *budget <= 0) throw InputError("--budget takes a number of seconds above 0");
-    limits.budget = Seconds(*budget);
-  }
+  limits.budget = seconds_in(values, "budget").value_or(limits.budget);
   return limits;
 }
 
@@ -183,7 +188,7 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
     return Options::Action::kMerge;
   }
   if (!values.contains("all")) {
-    for (const char* name : {"min-share", "watch", "slurm"})
+    for (const char* name : {"min-share", "slurm"})
       if (values.contains(name)) throw InputError(fmt::format("--{} goes only with --all", name));
     return values.contains("list") ? Options::Action::kList : Options::Action::kTune;
   }
@@ -206,9 +211,6 @@ ProjectOptions project_from(const po::variables_map& values) {
   project.least_percent = value_of<double>(values, "min-share").value_or(project.least_percent);
   if (!(project.least_percent >= 0 && project.least_percent <= 100))
     throw InputError("--min-share takes a percentage from 0 to 100");
-  project.watch = Seconds(value_of<double>(values, "watch").value_or(project.watch.count()));
-  if (!std::isfinite(project.watch.count()) || project.watch.count() <= 0)
-    throw InputError("--watch takes a number of seconds above 0");
   project.task = std::stoul(matching(values, "task", "[1-9][0-9]{0,8}", "a task's number, from 1").value_or("0"));
   return project;
 }
@@ -233,6 +235,7 @@ Options parse_options(const Words& words) {
                   .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
                   .entry = value_of<std::string>(values, "entry").value_or(""),
                   .launch = launch_from(values),
+                  .watch = seconds_in(values, "watch"),
                   .limits = limits_from(values),
                   .explain = values.contains("explain"),
                   .no_gpu = values.contains("no-gpu"),

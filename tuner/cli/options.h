@@ -20,7 +20,6 @@ using TypedOptions = std::map<std::string, std::vector<std::string>>;
 struct ProjectOptions {
   std::filesystem::path build;  // -p, as an absolute path
   double least_percent = 1;
-  Seconds watch{60};
   bool slurm = false;
   std::size_t task = 0;  // from 1
 };
@@ -37,6 +36,7 @@ struct Options {
   std::filesystem::path out;
   LaunchFlags launch;
   std::vector<std::string> program;  // to capture from, with its arguments
+  std::optional<Seconds> watch;
   SearchLimits limits;
   bool explain = false;
   bool no_gpu = false;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <string>
 
@@ -16,9 +17,11 @@ namespace autotune::tuner {
 class ProgramCapture {
  public:
   // The captures go in `destination`.
-  ProgramCapture(const Options& options, Workspace& workspace, const Nvcc& nvcc, std::filesystem::path destination);
+  ProgramCapture(const Options& options, Workspace& workspace, const Nvcc& nvcc, std::filesystem::path destination,
+                 std::function<void(const std::string&)> say);
 
-  // Does nothing unless an earlier run has captured from this source. The scope must hold the source and the options.
+  // Does nothing unless an earlier run has parsed all of this source and captured from it. The scope must hold the
+  // source and the options.
   void start_early(const Cache& cache, const FileBuild& file);
 
   // As capture_launches().
@@ -31,6 +34,7 @@ class ProgramCapture {
   Workspace& workspace_;
   const Nvcc& nvcc_;
   std::filesystem::path destination_;
+  std::function<void(const std::string&)> say_;
   Cache cache_;
   std::string early_request_;
   std::future<Recording> early_;

@@ -60,7 +60,7 @@ void hand_over(Session& session, const Options& options, const Summary& summary,
   }
   if (!changes.empty())
     session.say((summary.is_complete() ? "To apply: " : "To apply this much, and give up the rest: ") +
-                apply_command(summary.diff, options.out / summary.diff_file(), fs::current_path()));
+                apply_command(summary.diff, session.outputs->place_of(summary.diff_file()), fs::current_path()));
 }
 
 int exit_status(Session& session, const Options& options, const Summary& summary) {
@@ -83,10 +83,14 @@ int merge_results(Session& session, const Options& options, Summary summary) {
     if (std::ranges::any_of(summary.kernels, [](const KernelSummary& row) { return !row.result.variants.empty(); }))
       session.say("Combining the winners, and checking their machine code with nvcc");
     changes = combine_winners(session.workspace, cache_for(*summary.plan), summary);
+    std::set<std::string> published_before{kProjectTasks};
+    if (summary.plan->captures == kProjectCaptures) published_before.insert(kProjectCaptures);
     session.deliver([&] { write_summary(summary, options.out, session.outputs->drafts()); }, summary.diff.text,
-                    {kProjectCaptures, kProjectTasks});
+                    summary.is_complete(), published_before);
   }
   print_summary(session.out, summary);
+  if (session.outputs != nullptr)
+    for (const std::string& line : session.outputs->notes()) session.say(line);
   say_what_is_left(session, options, summary);
   hand_over(session, options, summary, changes);
   return exit_status(session, options, summary);
@@ -116,6 +120,7 @@ int merge_project(const Options& options, std::ostream& out) {
   OutputFolder outputs(options.out);
   return guarding(outputs, out, [&] {
     if (load_plan(options.out).id != plan.id) throw InputError("a new run with --all has just replaced the tasks");
+    outputs.begin(plan.needs_gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs);
     return merge_into(&outputs);
   });
 }

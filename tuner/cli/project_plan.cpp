@@ -29,20 +29,19 @@ std::optional<runtime::Device> own_gpu(Session& session, const Options& options,
   const auto [device, why_none] = find_gpu(options);
   if (device) return device;
   if (options.project.slurm) {
-    throw InputError(
-        fmt::format("capturing needs a GPU ({}). Run this under srun, or give --launch or --no-gpu.", why_none));
+    throw InputError(fmt::format(
+        "capturing needs a GPU that works. {}. Run this under srun, or give --launch or --no-gpu.", why_none));
   }
-  session.say(notes.emplace_back(fmt::format("No GPU ({}). Variants are compiled, but not run or timed.", why_none)));
+  session.say(notes.emplace_back(fmt::format("{}. Variants are compiled, but not run or timed.", why_none)));
   return std::nullopt;
 }
 
 Profile capture(Session& session, const Options& options, const std::vector<CudaUnit>& units,
                 const runtime::Device& gpu) {
-  session.say("Running the program on " + gpu.name);
+  session.say("Capturing on " + gpu.name);
   const fs::path draft = session.outputs->drafts() / kProjectCaptures;
-  Profile profile =
-      profile_program(session.workspace, open_cache(options, runtime::Toolkit::find()), options, units, draft);
-  session.descendants.end(Seconds(1));  // what the program left running would disturb the timing
+  Profile profile = profile_program(session.workspace, open_cache(options, runtime::Toolkit::find()), options, units,
+                                    draft, [&](const std::string& line) { session.say(line); });
   profile.gpu = gpu.name;
   store(profile, draft / kProfileFile);
   // The old tasks go first, or they could run on the new captures.
@@ -50,6 +49,14 @@ Profile capture(Session& session, const Options& options, const std::vector<Cuda
   session.outputs->set_aside(kProjectTasks);
   session.outputs->publish(kProjectCaptures);
   return profile;
+}
+
+void begin_outputs(Session& session, const Options& options, bool needs_gpu) {
+  std::vector<std::string> folders{kProjectTasks};
+  if (needs_gpu && !options.launch.file) folders.emplace_back(kProjectCaptures);
+  const auto whole = session.interruption.hold_off();
+  Attempt::remove_abandoned(options.out);
+  session.outputs->begin(needs_gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs, folders);
 }
 
 Plan plan_project(Session& session, const Options& options) {
@@ -63,6 +70,8 @@ Plan plan_project(Session& session, const Options& options) {
 
   const std::string arch = options.arch.value_or(gpu ? gpu->arch : options.source.arch);
   if (gpu && !options.project.slurm) require_arch(*gpu, arch);
+  const bool needs_gpu = gpu || is_for_other_gpus;
+  begin_outputs(session, options, needs_gpu);
   std::vector<CudaUnit> units = cuda_units(options, arch);
   session.say(fmt::format("Parsing the build's CUDA files: {}", units.size()));
   std::ranges::move(parse_units(units), std::back_inserter(notes));
@@ -82,11 +91,12 @@ Plan plan_project(Session& session, const Options& options) {
     profile = profile_source(units);
   }
   profile.notes.insert(profile.notes.begin(), notes.begin(), notes.end());
-  Plan plan = make_plan(options, std::move(profile), gpu || is_for_other_gpus, captures);
+  Plan plan = make_plan(options, std::move(profile), needs_gpu, captures);
   const fs::path draft = session.outputs->drafts() / kProjectTasks;
   store(plan, draft / kPlanFile);
   if (options.project.slurm && !plan.tasks().empty())
     write_file(draft / kSbatchScript, sbatch_script(plan, options.out));
+  Attempt::expect_results(draft, plan);
   session.interruption.finish_with([&] { session.outputs->publish(kProjectTasks); }, "No kernel had been tuned yet.");
   return plan;
 }

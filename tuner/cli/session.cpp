@@ -21,10 +21,10 @@ Session::Session(OutputFolder* folder, std::ostream& terminal, Interruption::Chi
 
 void Session::say(const std::string& line) {
   interruption.hold_off().unlock();
-  out << printable(line) << '\n' << std::flush;
+  out << printable(line) + '\n' << std::flush;  // in one piece, since a program that started early has its own thread
 }
 
-void Session::deliver(const std::function<void()>& write, const std::string& diff,
+void Session::deliver(const std::function<void()>& write, const std::string& diff, bool is_complete,
                       const std::set<std::string>& published_before) {
   try {
     write();
@@ -32,7 +32,7 @@ void Session::deliver(const std::function<void()>& write, const std::string& dif
     if (!diff.empty()) say(diff);
     throw;
   }
-  interruption.finish_with([&] { outputs->finish(published_before); },
+  interruption.finish_with([&] { outputs->finish(is_complete, published_before); },
                            "The run had finished, and its results are in " + outputs->path().string());
 }
 

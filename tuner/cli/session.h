@@ -23,7 +23,7 @@ class Session {
   void say(const std::string& line);
 
   // Publishes what `write` drafts, as OutputFolder::finish(). On a full disk the terminal is the only place for `diff`.
-  void deliver(const std::function<void()>& write, const std::string& diff,
+  void deliver(const std::function<void()>& write, const std::string& diff, bool is_complete,
                const std::set<std::string>& published_before = {});
 
   void apply(const std::vector<rewriter::FileChange>& changes);

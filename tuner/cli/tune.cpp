@@ -51,6 +51,7 @@ class Run : private Session {
     source_ = source_for(options_);
     cache_ = measurements_ = open_cache(options_, runtime::Toolkit{source_.cuda_root});
     if (!options_.no_gpu) take_gpu();
+    begin_outputs();
     parse_and_build();
     end_stage("build");
     choose_launch();
@@ -74,9 +75,11 @@ class Run : private Session {
     const std::vector<std::string> on_cache = cache_.notes();
     report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
 
-    deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "");
+    deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "",
+            can_verify);
     print_report(out, report_, options_.out, wants_colour());
     for (const std::string& line : on_cache) say(line);
+    for (const std::string& line : outputs->notes()) say(line);
     hand_over();
   }
 
@@ -108,7 +111,7 @@ class Run : private Session {
     prepare_for_gpu(workspace);
     const FoundGpu found = find_gpu(options_);
     if (!found.device) {
-      note(fmt::format("No GPU ({}). {}", found.why_none,
+      note(fmt::format("{}. {}", found.why_none,
                        options_.explain ? "Nothing is run." : "Variants are compiled, but not run or timed."));
       return;
     }
@@ -116,10 +119,20 @@ class Run : private Session {
     source_.arch = options_.arch.value_or(device.arch);
     require_arch(device, source_.arch);
     report_.gpu = device.name;
-    if (options_.sanitize) sanitizer_.emplace(workspace, runtime::Toolkit{source_.cuda_root});
+    if (options_.sanitize)
+      sanitizer_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, [this] { gpu_->release(); });
     gpu_bytes_ = device.memory_bytes();
     measurements_ = for_gpu(cache_, device).revocable();
     report_.multiprocessors = device.multiprocessors;
+  }
+
+  void begin_outputs() {
+    const auto whole = interruption.hold_off();
+    if (options_.explain) {
+      outputs->begin(OutputFolder::kNoDiffs);
+    } else {
+      outputs->begin(report_.gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs, {kVariants});
+    }
   }
 
   void parse_and_build() {
@@ -128,7 +141,8 @@ class Run : private Session {
       note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
     }
     nvcc_.emplace(workspace, source_, options_.extra_flags, cache_);
-    program_.emplace(options_, workspace, *nvcc_, outputs->drafts() / kCaptureFolder);
+    program_.emplace(options_, workspace, *nvcc_, outputs->drafts() / kCaptureFolder,
+                     [this](const std::string& line) { say(line); });
     std::future<FileBuild> build = std::async(std::launch::async, [&] {
       FileBuild file = nvcc_->build_original();
       program_->start_early(for_source(measurements_, options_, *nvcc_), file);
@@ -160,15 +174,15 @@ class Run : private Session {
   }
 
   void choose_launch() {
-    LaunchChoice choice = tuner::choose_launch({options_, workspace, runtime::Toolkit{source_.cuda_root}, *program_,
-                                                *kernel_, original_, gpu_bytes_, outputs->drafts(),
-                                                [&](const std::string& name) {
-                                                  const auto whole = interruption.hold_off();
-                                                  outputs->publish(name);
-                                                },
-                                                [&](const std::string& line) { say(line); },
-                                                [&](const std::string& line) { note(line); }});
+    LaunchChoice choice = tuner::choose_launch(
+        {options_, workspace, runtime::Toolkit{source_.cuda_root}, *program_, *kernel_, original_, gpu_bytes_, *outputs,
+         [&](const std::string& name) {
+           const auto whole = interruption.hold_off();
+           return outputs->publish(name);
+         },
+         [&](const std::string& line) { say(line); }, [&](const std::string& line) { note(line); }});
     launch_ = std::move(choice.model);
+    launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
@@ -181,11 +195,10 @@ class Run : private Session {
     try {
       baseline = gpu_->baseline(original_.binary);
     } catch (const VariantFailure& failure) {
-      throw InputError(
-          fmt::format("{} itself fails on this launch ({}). It may be at fault, or {}.", info().name, failure.what(),
-                      report_.launch_source == "captured"
-                          ? "follow pointers that are stored as integers or behind a void*"
-                          : "need other sizes or values than those in " + (options_.out / kLaunchFile).string()));
+      throw InputError(fmt::format(
+          "{} itself fails on this launch ({}). It may be at fault, or {}.", info().name, failure.what(),
+          report_.launch_source == "captured" ? "follow pointers that are stored as integers or behind a void*"
+                                              : "need other sizes or values than those in " + launch_file_.string()));
     }
     if (!baseline.instability.empty() && !options_.explain) {
       note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
@@ -285,7 +298,8 @@ class Run : private Session {
     }
     if (options_.apply) say("Nothing was applied: --apply takes only a measured winner.");
     if (report_.chosen) {
-      say("To apply: " + apply_command(report_.choice()->diff, diff_file(report_, options_.out), fs::current_path()));
+      say("To apply: " +
+          apply_command(report_.choice()->diff, outputs->place_of(diff_file(report_, {})), fs::current_path()));
     }
   }
 
@@ -303,6 +317,7 @@ class Run : private Session {
   std::future<Bench::FirstCompilation> original_slice_;
   Original original_;
   rewriter::ModelLaunch launch_;
+  fs::path launch_file_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;
   std::optional<Sanitizer> sanitizer_;
@@ -314,7 +329,7 @@ class Run : private Session {
 }  // namespace
 
 int tune(const Options& options, std::ostream& out) {
-  OutputFolder outputs(options.out, options.explain);
+  OutputFolder outputs(options.out);
   return guarding(outputs, out, [&] {
     Run run(options, outputs, out);
     run.from_source_to_diff();

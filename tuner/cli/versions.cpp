@@ -28,6 +28,8 @@ std::string driver_line() try {
   int version = 0;
   runtime::check(runtime::driver().cuDriverGetVersion(&version), "reading the driver's version");
   return fmt::format("Driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
+} catch (const runtime::DriverError& error) {
+  return fmt::format("The driver cannot be used: {}", error.what());
 } catch (const runtime::Error& error) {
   return fmt::format("No driver: {}", error.what());
 }

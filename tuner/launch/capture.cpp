@@ -6,6 +6,7 @@
 
 #include "tuner/launch/shape_json.h"
 #include "tuner/system/files.h"
+#include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
 
@@ -104,7 +105,7 @@ std::string to_text(const Capture& capture) {
 
 void save_capture(const Capture& capture, const fs::path& folder) {
   // In one step, because the tool watches for it.
-  write_file(folder / "launch.part", to_text(capture));
+  write_private_file(folder / "launch.part", to_text(capture));
   fs::rename(folder / "launch.part", folder / "launch.json");
 }
 
@@ -127,8 +128,8 @@ Capture load_capture(const fs::path& folder) {
 
 void save_stored_pointers(const std::vector<StoredPointer>& pointers, const fs::path& folder, std::size_t region) {
   if (pointers.empty()) return;
-  write_file(pointers_file(folder, region),
-             {reinterpret_cast<const char*>(pointers.data()), pointers.size() * sizeof(StoredPointer)});
+  write_private_file(pointers_file(folder, region),
+                     {reinterpret_cast<const char*>(pointers.data()), pointers.size() * sizeof(StoredPointer)});
 }
 
 std::vector<StoredPointer> load_stored_pointers(const Capture& capture, const fs::path& folder, std::size_t region) {

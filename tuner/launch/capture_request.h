@@ -13,6 +13,12 @@ namespace autotune::tuner {
 
 inline constexpr const char* kCaptureFolderVariable = "CUDA_AUTOTUNE_CAPTURE";
 
+// The tool makes this in that folder shortly before it ends the program.
+inline constexpr const char* kEndingSoonFile = "ending";
+
+// Timing a launch waits for it, so a long program runs on at its own speed after this many.
+inline constexpr std::size_t kMostTimedLaunches = 100'000;
+
 struct CaptureRequest {
   struct Variable {
     rewriter::Symbol symbol;
@@ -27,7 +33,7 @@ struct CaptureRequest {
 
   std::string destination;            // holds a folder for each recorded launch
   std::vector<std::size_t> launches;  // the numbers of those to record, from 1 and ascending
-  bool takes_census = false;          // time every launch, and do not end the program after the last recorded one
+  bool takes_census = false;          // time the launches too
 
   std::filesystem::path folder_of(std::size_t launch) const;
 };

@@ -8,18 +8,13 @@
 
 #include "tuner/launch/capture.h"
 #include "tuner/launch/symbols.h"
-#include "tuner/launch/watched_run.h"
 #include "tuner/system/files.h"
+#include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
 namespace {
 
 namespace fs = std::filesystem;
-
-// After its first launch the program is watched for this long, or until it has gone the shorter time without another.
-constexpr Seconds kCensusTime{10};
-constexpr Seconds kQuietTime{2};
-constexpr Seconds kPollTime{0.02};
 
 [[noreturn]] void cannot_capture(const std::string& kernel, const std::string& reason) {
   throw rewriter::InputError(
@@ -44,51 +39,41 @@ class ProgramRuns {
  private:
   bool has(std::size_t number) const { return holds_capture(request_.folder_of(number)); }
 
-  // Returns once the program has recorded all that was asked for, has ended, or is out of time.
-  std::unique_ptr<Process> record(std::vector<std::size_t> numbers, bool takes_census, Seconds limit) {
+  ProgramEnd record(std::vector<std::size_t> numbers) {
     folder_ = workspace_.fresh_path("capture");
     request_.launches = std::move(numbers);
-    request_.takes_census = takes_census;
+    request_.takes_census = !first_end_;
     save_request(request_, folder_);
-    std::unique_ptr<Process> process;
+    const auto progress = [&]() -> std::string {
+      if (has(request_.launches.back())) return "A launch has been captured.";
+      return fs::exists(obstacle_file(folder_)) ? "The launch cannot be captured." : "";
+    };
     try {
-      process = start_watched(workspace_, program_.command, folder_);
+      const ProgramEnd end = run_watched(workspace_, program_, {folder_, progress, first_end_});
+      if (end.cause != ProgramEnd::kByItself) recording_.notes.push_back(end.warning());
+      return end;
     } catch (const std::system_error& error) {
       cannot_capture(kernel_, error.what());
     }
-    const Stopwatch stopwatch;
-    while (!process->wait(kPollTime) && !has(request_.launches.back()) && stopwatch.elapsed() < limit) {
-    }
-    return process;
   }
 
   std::vector<TimedLaunch> record_first_and_time_all() {
-    const std::unique_ptr<Process> process = record({1}, true, program_.limit);
+    const ProgramEnd end = record({1});
+    first_end_ = end;
     if (!has(1)) {
-      const std::string story = what_went_wrong(process->wait(Seconds(0)));
+      if (end.cause != ProgramEnd::kByItself) program_.say(end.warning());
+      const std::string story = what_went_wrong(end);
       workspace_.require_room(story);
       cannot_capture(kernel_, story);
     }
-
-    Stopwatch quiet;
-    std::uintmax_t census_bytes = 0;
-    for (const Stopwatch stopwatch; !process->wait(kPollTime) && quiet.elapsed() < kQuietTime;) {
-      if (stopwatch.elapsed() > kCensusTime) {
-        recording_.notes.push_back(
-            fmt::format("The program was still launching the kernel after {:g} s. Later launches were not seen.",
-                        kCensusTime.count()));
-        break;
-      }
-      if (fs::exists(census_file(folder_)) && fs::file_size(census_file(folder_)) > census_bytes) {
-        census_bytes = fs::file_size(census_file(folder_));
-        quiet = {};
-      }
-    }
-    if (const std::optional<Exit> exit = process->wait(Seconds(0)); exit && !exit->succeeded()) {
+    if (end.has_failed()) {
       recording_.notes.push_back(
-          fmt::format("The program {} after its first launch was captured. Check that it works.", exit->describe()));
+          fmt::format("The program {} after its first launch was captured. Check that it works.", end.describe()));
     }
-    return load_census(folder_);
+    std::vector<TimedLaunch> census = load_census(folder_);
+    if (!census.empty() && census.back().number == kMostTimedLaunches)
+      recording_.notes.push_back(fmt::format("Only the first {} launches were looked at.", kMostTimedLaunches));
+    return census;
   }
 
   // A program may take another course the second time. The first launch is there in any case.
@@ -97,22 +82,28 @@ class ProgramRuns {
     std::erase(later, 1);
     if (later.empty()) return;
     std::ranges::sort(later);
-    const std::optional<Exit> exit = record(later, false, program_.limit + kCensusTime)->wait(Seconds(0));
-    const auto missed = std::ranges::find_if_not(later, [&](std::size_t number) { return has(number); });
-    if (missed == later.end()) return;
-    const std::string story = what_went_wrong(exit);
-    recording_.notes.push_back(fmt::format("Launch {} and later ones were not captured on a second run: {}", *missed,
-                                           story.substr(0, story.find(". Its output"))));
+    if (first_end_->cause == ProgramEnd::kCtrlC) {
+      recording_.notes.emplace_back(
+          "The launches differ, but after Ctrl-C the program is not run again to record later ones. --watch does "
+          "that.");
+    } else {
+      const ProgramEnd end = record(later);
+      const auto missed = std::ranges::find_if_not(later, [&](std::size_t number) { return has(number); });
+      if (missed == later.end()) return;
+      const std::string story = what_went_wrong(end);
+      recording_.notes.push_back(fmt::format("Launch {} and later ones were not captured on a second run: {}", *missed,
+                                             story.substr(0, story.find(". Its output"))));
+    }
     std::erase_if(recording_.numbers, [&](std::size_t number) { return !has(number); });
     if (recording_.numbers.empty()) recording_.numbers = {1};
   }
 
-  std::string what_went_wrong(const std::optional<Exit>& exit) const {
+  std::string what_went_wrong(const ProgramEnd& end) const {
     if (fs::exists(obstacle_file(folder_))) return read_file(obstacle_file(folder_));
-    std::string story = !exit ? fmt::format("the program did not launch it within {:g} s", program_.limit.count())
-                        : exit->succeeded() ? "the program ended without launching it"
-                                            : "the program " + exit->describe() + " before launching it";
-    return with_output(story, folder_);
+    const bool has_succeeded = end.cause == ProgramEnd::kByItself && end.exit.succeeded();
+    return with_output(has_succeeded ? "the program ended without launching it"
+                                     : "the program " + end.describe() + " before launching it",
+                       folder_);
   }
 
   Workspace& workspace_;
@@ -120,6 +111,7 @@ class ProgramRuns {
   const std::string& kernel_;
   CaptureRequest request_;
   fs::path folder_;  // of the latest run's request
+  std::optional<ProgramEnd> first_end_;
   Recording recording_;
 };
 
@@ -144,6 +136,7 @@ CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string
 Recording capture_launches(Workspace& workspace, const Program& program, const std::string& kernel,
                            CaptureRequest request, const fs::path& destination) {
   request.destination = fs::absolute(destination);
+  make_private_folder(destination);
   return ProgramRuns(workspace, program, kernel, std::move(request)).run();
 }
 

@@ -8,14 +8,9 @@
 #include "rewriter/kernel_info.h"
 #include "runtime/toolkit.h"
 #include "tuner/launch/capture_request.h"
-#include "tuner/system/workspace.h"
+#include "tuner/launch/watched_run.h"
 
 namespace autotune::tuner {
-
-struct Program {
-  std::vector<std::string> command;
-  Seconds limit{60};  // for reaching a launch and recording it
-};
 
 struct Recording {
   // The launch to tune on, and then those only to verify on.
@@ -33,7 +28,7 @@ CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string
 
 // Runs the program to record its first launch of the kernel and to time the rest. Where they differ, runs it again to
 // record those that choose_launches() picks. The captures go in `destination`. Throws rewriter::InputError if the
-// program fails, hangs or never launches the kernel, or if its first launch cannot be replayed.
+// program ends without launching the kernel, or if its first launch cannot be replayed.
 Recording capture_launches(Workspace& workspace, const Program& program, const std::string& kernel,
                            CaptureRequest request, const std::filesystem::path& destination);
 

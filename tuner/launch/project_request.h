@@ -46,9 +46,6 @@ struct Execution {
   TimedLaunch launch;  // its number is 0 if it could not be recorded, as in a graph
 };
 
-// The tool makes this shortly before it ends the program.
-inline constexpr const char* kEndingSoonFile = "ending";
-
 // Each of the program's processes has a folder of its own in this one, with the two files.
 inline constexpr const char* kProcessesFolder = "processes";
 inline constexpr const char* kNamesFile = "names.txt";  // mangled

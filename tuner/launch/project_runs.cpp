@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "tuner/launch/capture.h"
-#include "tuner/launch/watched_run.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -48,67 +47,56 @@ std::vector<KernelTime> add_up(const fs::path& folder) {
   return kernels;
 }
 
-std::unique_ptr<Process> start(Workspace& workspace, const Program& program, const ProjectRequest& request,
-                               const fs::path& folder) {
-  save_request(request, folder);
+ProgramEnd run_with(const ProjectRequest& request, Workspace& workspace, const Program& program,
+                    const WatchedRun& run) {
+  save_request(request, run.folder);
   try {
-    return start_watched(workspace, program.command, folder);
+    return run_watched(workspace, program, run);
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }
 }
 
-std::optional<Exit> run_to_limit(Process& process, Seconds limit, const fs::path& folder) {
-  constexpr Seconds kTimeToFlush{0.7};
-  if (const std::optional<Exit> exit = process.wait(limit)) return exit;
-  write_file(folder / kEndingSoonFile, "");
-  process.wait(kTimeToFlush);
-  return std::nullopt;
-}
-
 }  // namespace
 
 ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request) {
+  constexpr Seconds kTimeToFlush{0.7};
   request.takes_census = true;
   const fs::path folder = workspace.fresh_path("capture");
-  const std::optional<Exit> exit = run_to_limit(*start(workspace, program, request, folder), program.limit, folder);
+  const ProgramEnd end = run_with(request, workspace, program, {.folder = folder, .time_to_flush = kTimeToFlush});
   if (fs::exists(obstacle_file(folder)))
     throw std::runtime_error("cannot watch the program: " + read_file(obstacle_file(folder)));
 
-  ProgramTimes times{add_up(folder)};
+  ProgramTimes times{add_up(folder), end};
+  const bool was_ended = end.cause != ProgramEnd::kByItself;
   if (times.kernels.empty()) {
     const std::string story =
-        with_output(!exit ? fmt::format("the program finished no kernel within {:g} s (--watch gives it longer)",
-                                        program.limit.count())
-                    : exit->succeeded() ? "the program ended without running a kernel"
-                                        : "the program " + exit->describe() + " before it had run a kernel",
+        with_output(was_ended || end.has_failed() ? "the program " + end.describe() + " before it had run a kernel"
+                                                  : "the program ended without running a kernel",
                     folder);
     workspace.require_room(story);
     throw InputError(story.substr(0, story.find_last_not_of('\n') + 1));
   }
-  if (!exit) {
+  if (was_ended) {
+    times.notes.push_back(end.warning() + " The shares are of the part that ran.");
+  } else if (end.has_failed()) {
     times.notes.push_back(
-        fmt::format("The program was ended after {:g} s, so the shares are of that part. --watch gives it longer.",
-                    program.limit.count()));
-  } else if (!exit->succeeded()) {
-    times.notes.push_back(
-        fmt::format("The program {}, so the shares are of the part that ran. Check that it works.", exit->describe()));
+        fmt::format("The program {}, so the shares are of the part that ran. Check that it works.", end.describe()));
   }
   return times;
 }
 
-void record_again(Workspace& workspace, const Program& program, ProjectRequest request) {
-  constexpr Seconds kPollTime{0.02};
+ProgramEnd record_again(Workspace& workspace, const Program& program, ProjectRequest request, const ProgramEnd& first) {
   request.takes_census = false;
   const auto is_done = [](const Target& target) {
     const CaptureRequest& wanted = target.request;
     return wanted.launches.empty() || holds_capture(wanted.folder_of(wanted.launches.back())) ||
            fs::exists(obstacle_file(wanted.destination));
   };
-  const std::unique_ptr<Process> process = start(workspace, program, request, workspace.fresh_path("capture"));
-  // It must get as far as the first run did, and has more to record on the way.
-  for (const Stopwatch stopwatch; stopwatch.elapsed() < 2 * program.limit;)
-    if (process->wait(kPollTime) || std::ranges::all_of(request.targets, is_done)) return;
+  const auto progress = [&]() -> std::string {
+    return std::ranges::all_of(request.targets, is_done) ? "There is nothing more to record." : "";
+  };
+  return run_with(request, workspace, program, {workspace.fresh_path("capture"), progress, first});
 }
 
 }  // namespace autotune::tuner

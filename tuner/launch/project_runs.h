@@ -21,14 +21,15 @@ struct KernelTime {
 
 struct ProgramTimes {
   std::vector<KernelTime> kernels;  // the one that takes longest comes first
+  ProgramEnd end;
   std::vector<std::string> notes;
 };
 
-// Runs the program to its end or its limit, and records the launches that the targets ask for. Throws
+// Runs the program, and records the launches that the targets ask for. Throws
 // rewriter::InputError if it runs no kernel.
 ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request);
 
-// Runs it only until those launches are recorded. It may take another course than before, so some may be missing.
-void record_again(Workspace& workspace, const Program& program, ProjectRequest request);
+// Runs it only to record those launches. It may take another course than before, so some may be missing.
+ProgramEnd record_again(Workspace& workspace, const Program& program, ProjectRequest request, const ProgramEnd& first);
 
 }  // namespace autotune::tuner

@@ -1,8 +1,10 @@
-// One run of the user's program with the capture library in it.
+// One run of the user's program with the capture library in it. A program that is ended partway can leave its files
+// empty or torn, so it runs to its end, with all that it starts, unless the user has said otherwise.
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,9 +12,43 @@
 
 namespace autotune::tuner {
 
-// `folder` holds the library's request, and takes the program's output. Throws std::system_error if it cannot start.
-std::unique_ptr<Process> start_watched(Workspace& workspace, const std::vector<std::string>& command,
-                                       const std::filesystem::path& folder);
+struct Program {
+  std::vector<std::string> command;
+  std::optional<Seconds> limit;  // --watch
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+};
+
+struct ProgramEnd {
+  enum Cause { kByItself, kCtrlC, kWatch };
+
+  Cause cause = kByItself;
+  Exit exit;
+  Seconds limit{};  // that ended it
+
+  bool has_failed() const { return cause == kByItself && !exit.succeeded(); }
+
+  // For the user, if the tool ended it.
+  std::string warning() const { return "The program " + describe() + ", so its own output may be incomplete."; }
+
+  // Such as "exited with status 3" or "was ended by Ctrl-C".
+  std::string describe() const;
+};
+
+struct WatchedRun {
+  std::filesystem::path folder;  // holds the library's request, and takes the program's output
+
+  // Once the tool has nothing more to record, a sentence that says so.
+  std::function<std::string()> progress = [] { return std::string(); };
+
+  // How the first run ended, if this one repeats it to record later launches.
+  std::optional<ProgramEnd> first;
+
+  // For the capture library, between kEndingSoonFile and the signal that ends the program.
+  Seconds time_to_flush{};
+};
+
+// Throws std::system_error if it cannot start.
+ProgramEnd run_watched(Workspace& workspace, const Program& program, const WatchedRun& run);
 
 // `story`, and then the end of what the program has printed, if anything.
 std::string with_output(const std::string& story, const std::filesystem::path& folder);

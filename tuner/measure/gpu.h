@@ -53,6 +53,9 @@ class Gpu {
   // Throws std::runtime_error where counters are denied. Profiling slows later launches, so do it last.
   std::vector<Counter> profile(const Binary& binary);
 
+  // Gives up the GPU's context and memory until the next request.
+  void release() { link_.end_worker(); }
+
  private:
   GpuLink& worker();
   Match compare(const Binary& original, const Binary& variant);

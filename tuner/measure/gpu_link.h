@@ -21,6 +21,9 @@ class GpuLink {
   // As Worker::call, but a worker that dies gets one more try, and a launch that cannot be loaded is no VariantFailure.
   nlohmann::json call(const nlohmann::json& request, Seconds limit);
 
+  // The next request that is not in the cache starts another.
+  void end_worker() { worker_.reset(); }
+
  private:
   struct Setting {
     nlohmann::json request;

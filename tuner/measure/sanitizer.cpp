@@ -1,6 +1,7 @@
 #include "tuner/measure/sanitizer.h"
 
 #include <regex>
+#include <utility>
 
 #include "rewriter/diagnostics.h"
 #include "tuner/measure/messages.h"
@@ -22,8 +23,10 @@ std::string first_error(const std::string& output) {
 
 }  // namespace
 
-Sanitizer::Sanitizer(Workspace& workspace, const runtime::Toolkit& toolkit)
-    : workspace_(workspace), program_(toolkit.nvcc().replace_filename("compute-sanitizer")) {
+Sanitizer::Sanitizer(Workspace& workspace, const runtime::Toolkit& toolkit, std::function<void()> release_gpu)
+    : workspace_(workspace),
+      program_(toolkit.nvcc().replace_filename("compute-sanitizer")),
+      release_gpu_(std::move(release_gpu)) {
   if (!std::filesystem::exists(program_))
     throw rewriter::InputError("--sanitize needs " + program_.string() + ", which is not installed");
 }
@@ -41,6 +44,7 @@ SanitizerRun Sanitizer::run(const std::string& tool, const Inputs& inputs, const
   const std::filesystem::path request = workspace_.fresh_path("sanitized");
   write_file(request, cbor_of({{"inputs", inputs}, {"binary", binary}}));
 
+  release_gpu_();
   const Finished finished = workspace_.run(
       {.words = {program_, "--tool", tool, "--print-limit", "1", worker_program(), "once", request}}, kLimit);
   const std::string& output = finished.output;

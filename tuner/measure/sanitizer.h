@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "runtime/toolkit.h"
@@ -20,8 +21,9 @@ struct SanitizerRun {
 
 class Sanitizer {
  public:
-  // Throws rewriter::InputError if the toolkit has none.
-  Sanitizer(Workspace& workspace, const runtime::Toolkit& toolkit);
+  // Throws rewriter::InputError if the toolkit has none. `release_gpu` is called before each run: a GPU in
+  // exclusive-process mode takes one context at a time, and no GPU need hold the launch for two processes at once.
+  Sanitizer(Workspace& workspace, const runtime::Toolkit& toolkit, std::function<void()> release_gpu);
 
   // `tool` is memcheck or racecheck. The second looks at each block alone and is very slow, so it gets only a few.
   static Inputs inputs_for(const std::string& tool, Inputs inputs, Resizing launch);
@@ -30,6 +32,7 @@ class Sanitizer {
  private:
   Workspace& workspace_;
   std::filesystem::path program_;
+  std::function<void()> release_gpu_;
 };
 
 }  // namespace autotune::tuner

@@ -8,6 +8,7 @@
 #include "tuner/launch/spec/spec_completion.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/project/targets.h"
+#include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -39,11 +40,11 @@ std::optional<std::string> newer_than_program(const Options& options, const std:
 class Profiler {
  public:
   Profiler(Workspace& workspace, const Cache& cache, const Options& options, const std::vector<CudaUnit>& units,
-           const fs::path& destination)
+           const fs::path& destination, const std::function<void(const std::string&)>& say)
       : workspace_(workspace),
         options_(options),
         destination_(destination),
-        program_{options.program, options.project.watch},
+        program_{options.program, options.watch, say},
         definitions_(definitions_in(units)),
         request_{targets_for(workspace, cache, definitions_, destination),
                  runtime::Toolkit{units.front().flags.source.cuda_root}.library("cupti")} {
@@ -69,7 +70,7 @@ class Profiler {
       if (const KernelTime& time = times.kernels[rank]; profile_.kernels[rank].passed_over.empty())
         chosen_[time.target] = {&profile_.kernels[rank], choose_launches(time.recordable)};
     }
-    record_later_launches();
+    record_later_launches(times.end);
     for (const auto& [target, choice] : chosen_) keep(request_.targets[target].request, choice);
     return std::move(profile_);
   }
@@ -103,7 +104,7 @@ class Profiler {
     return kernel;
   }
 
-  void record_later_launches() {
+  void record_later_launches(const ProgramEnd& first) {
     bool is_needed = false;
     for (std::size_t target = 0; target < request_.targets.size(); ++target) {
       CaptureRequest& request = request_.targets[target].request;
@@ -113,7 +114,13 @@ class Profiler {
       is_needed |= !request.launches.empty();
       if (!chosen_.contains(target)) fs::remove_all(request.destination);
     }
-    if (is_needed) record_again(workspace_, program_, request_);
+    if (!is_needed) return;
+    if (first.cause == ProgramEnd::kCtrlC) {
+      why_missed_ = "after Ctrl-C the program is not run again";
+      return;
+    }
+    const ProgramEnd end = record_again(workspace_, program_, request_, first);
+    if (end.cause != ProgramEnd::kByItself) profile_.notes.push_back(end.warning());
   }
 
   void keep(const CaptureRequest& request, const Choice& choice) {
@@ -127,12 +134,12 @@ class Profiler {
         continue;
       }
       fs::remove_all(launch);
-      profile_.notes.push_back(fmt::format(
-          "Launch {} of {} was not captured on a second run: {}", number, choice.kernel->name,
-          fs::exists(obstacle_file(folder)) ? read_file(obstacle_file(folder)) : "the program did not reach it"));
+      profile_.notes.push_back(
+          fmt::format("Launch {} of {} was not captured on a second run: {}", number, choice.kernel->name,
+                      fs::exists(obstacle_file(folder)) ? read_file(obstacle_file(folder)) : why_missed_));
     }
     if (annotated.spec.captures.empty()) annotated.spec.captures = {folder / request.folder_of(1).filename()};
-    write_file(folder / kLaunchFile, to_toml(annotated, {.name = choice.kernel->name}, folder));
+    write_private_file(folder / kLaunchFile, to_toml(annotated, {.name = choice.kernel->name}, folder));
   }
 
   Workspace& workspace_;
@@ -142,15 +149,17 @@ class Profiler {
   std::vector<KernelDefinition> definitions_;
   ProjectRequest request_;  // with a target for each definition
   Profile profile_;
+  const char* why_missed_ = "the program did not reach it";
   std::map<std::size_t, Choice> chosen_;  // by target
 };
 
 }  // namespace
 
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
-                        const std::vector<CudaUnit>& units, const fs::path& destination) {
-  fs::create_directories(destination);
-  return Profiler(workspace, cache, options, units, destination).run();
+                        const std::vector<CudaUnit>& units, const fs::path& destination,
+                        const std::function<void(const std::string&)>& say) {
+  make_private_folder(destination);
+  return Profiler(workspace, cache, options, units, destination, say).run();
 }
 
 Profile saved_profile(const fs::path& captures, const std::vector<CudaUnit>& units) {

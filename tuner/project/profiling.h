@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "tuner/cache/cache.h"
@@ -13,7 +15,8 @@ namespace autotune::tuner {
 // Runs the program once, and again if the first launch of a kernel that counts does not stand for its others. Leaves a
 // folder in `destination` for each kernel that is to be tuned. Throws rewriter::InputError.
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
-                        const std::vector<CudaUnit>& units, const std::filesystem::path& destination);
+                        const std::vector<CudaUnit>& units, const std::filesystem::path& destination,
+                        const std::function<void(const std::string&)>& say);
 
 // `captures` is the kProjectCaptures of an earlier run. The source may have been edited since.
 Profile saved_profile(const std::filesystem::path& captures, const std::vector<CudaUnit>& units);

@@ -6,11 +6,13 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <limits>
+#include <regex>
 
 #include "tuner/launch/spec/spec.h"
 #include "tuner/report/output_files.h"
 #include "tuner/report/text.h"
 #include "tuner/system/exit_status.h"
+#include "tuner/system/ledger.h"
 
 namespace autotune::tuner {
 namespace {
@@ -22,6 +24,7 @@ using State = TaskResult::State;
 
 constexpr const char* kEndingFile = "task.json";
 constexpr const char* kLog = "log.txt";
+constexpr const char* kFailedSuffix = ".failed";
 
 struct Ending {
   static constexpr int kFormat = 1;
@@ -37,7 +40,7 @@ fs::path finished_folder(const fs::path& out, const ProfiledKernel& kernel) {
   return out / kProjectTasks / kernel.folder;
 }
 fs::path failed_folder(const fs::path& out, const ProfiledKernel& kernel) {
-  return finished_folder(out, kernel) += ".failed";
+  return finished_folder(out, kernel) += kFailedSuffix;
 }
 
 void read_report(const json& report, TaskResult& result) {
@@ -105,8 +108,10 @@ TaskResult Attempt::publish(const Exit& exit) const {
   Ending ending{plan_.id, exit.signal != 0 ? 128 + exit.signal : exit.code};
   if (!exit.succeeded()) {
     ending.reason = reason_in(read_file(folder_ / kLog), exit);
-  } else if (plan_.needs_gpu && json::parse(read_file(folder_ / kReport)).at("gpu").is_null()) {
-    ending = {plan_.id, kFailure, "it found no GPU"};
+  } else if (const json report = json::parse(read_file(folder_ / kReport));
+             plan_.needs_gpu && report.at("gpu").is_null()) {
+    const std::string why = report.at("notes").at(0);
+    ending = {plan_.id, kFailure, "it could time nothing. " + why.substr(0, why.rfind(". "))};
   }
   if (const auto edited = first_edited(plan_.profile.sources.at(kernel_.unit)))
     ending = {plan_.id, kFailure, *edited + " was edited while it ran"};
@@ -115,6 +120,9 @@ TaskResult Attempt::publish(const Exit& exit) const {
   const fs::path place = ending.status == 0 ? finished_folder(out_, kernel_) : failed_folder(out_, kernel_);
   write_file(folder_ / kLog, boost::replace_all_copy(read_file(folder_ / kLog), folder_.filename().string(),
                                                      place.filename().string()));
+  Ledger ledger(folder_);
+  ledger.add_all();
+  ledger.save();
 
   // No folder can be renamed onto one that has files, so the first to finish wins.
   std::error_code error;
@@ -123,18 +131,32 @@ TaskResult Attempt::publish(const Exit& exit) const {
     // What is there is a failure or is damaged. It goes in one step too, since another attempt may do the same.
     const fs::path old = fs::path(folder_) += ".old";
     fs::rename(place, old, error);
-    fs::remove_all(old, error);
+    Ledger(old).remove_own();
     fs::rename(folder_, place, error);
   }
   TaskResult result = read_result(out_, plan_, kernel_);
   if (result.state == State::kMissing) throw std::runtime_error("cannot keep the task's result in " + place.string());
-  if (result.state == State::kFinished) fs::remove_all(failed_folder(out_, kernel_), error);
+  if (result.state == State::kFinished) Ledger(failed_folder(out_, kernel_)).remove_own();
   return result;
 }
 
 void Attempt::discard() const {
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
+}
+
+void Attempt::expect_results(const fs::path& tasks, const Plan& plan) {
+  Ledger ledger(tasks);
+  for (const ProfiledKernel* kernel : plan.tasks())
+    for (const char* suffix : {"", kFailedSuffix}) ledger.expect_folder(kernel->folder + suffix);
+  ledger.save();
+}
+
+void Attempt::remove_abandoned(const fs::path& out) {
+  const std::regex attempt(R"(\d+-.*\.attempt-[0-9a-f]{16})");
+  std::error_code no_tasks;
+  for (const fs::path& folder : fs::directory_iterator(out / kProjectTasks, no_tasks))
+    if (std::regex_match(folder.filename().string(), attempt)) fs::remove_all(folder);
 }
 
 RunningTask::RunningTask(const fs::path& out) : lock_(open((out / kProjectTasks).c_str(), O_RDONLY | O_CLOEXEC)) {

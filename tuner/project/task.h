@@ -54,6 +54,11 @@ class Attempt {
 
   void discard() const;
 
+  // Lists the folders that attempts may leave in a plan's folder `tasks`. They cannot do so themselves without a lock.
+  static void expect_results(const std::filesystem::path& tasks, const Plan& plan);
+  // Those of attempts that were killed.
+  static void remove_abandoned(const std::filesystem::path& out);
+
  private:
   std::filesystem::path out_;
   const Plan& plan_;

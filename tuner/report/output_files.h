@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 
 #include "tuner/report/report.h"
@@ -14,10 +13,7 @@ inline constexpr const char* kReport = "report.json";
 inline constexpr const char* kProjectReport = "project.json";  // in its place, for a whole project
 inline constexpr const char* kPage = "report.html";
 inline constexpr const char* kVariants = "variants.cuh";
-
-// What an earlier run must not leave in place, where it could pass for this one's. variants.cuh stays until it is
-// written again, because the source may include it.
-inline constexpr std::array kResultFiles{kBestDiff, kInPlaceDiff, kUnmeasuredDiff, kReport, kProjectReport, kPage};
+inline constexpr const char* kCaptureFolder = "launch.capture";
 
 void write_outputs(const Report& report, const std::filesystem::path& folder);
 

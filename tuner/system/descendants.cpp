@@ -2,11 +2,14 @@
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <thread>
+
+#include "tuner/system/process.h"
 
 namespace autotune::tuner {
 namespace {
@@ -48,6 +51,26 @@ void Descendants::end(Seconds limit) const {
       waitpid(id, nullptr, WNOHANG);
     }
   }
+}
+
+Orphans::Orphans() : earlier_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+std::set<pid_t> Orphans::groups() const {
+  std::set<pid_t> groups;
+  // One that has just ended may have handed over children that the list lacks.
+  for (bool has_reaped = true; has_reaped && groups.empty();) {
+    has_reaped = false;
+    const std::set<pid_t> all = children();
+    const std::set<pid_t> owned = Process::ids();
+    for (const pid_t id : all) {
+      if (earlier_.contains(id) || owned.contains(id)) continue;
+      const pid_t group = getpgid(id);
+      const pid_t ended = waitpid(id, nullptr, WNOHANG);
+      if (ended == 0 && group > 0 && group != getpgrp()) groups.insert(group);
+      has_reaped |= ended == id;
+    }
+  }
+  return groups;
 }
 
 }  // namespace autotune::tuner

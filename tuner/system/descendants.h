@@ -28,4 +28,16 @@ class Descendants {
   std::set<pid_t> earlier_;
 };
 
+// The processes that outlive their parent from now on, such as those that a script starts in the background.
+class Orphans {
+ public:
+  Orphans();
+
+  // The process groups of those that are still running.
+  std::set<pid_t> groups() const;
+
+ private:
+  std::set<pid_t> earlier_;
+};
+
 }  // namespace autotune::tuner

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <string_view>
 #include <system_error>
 #include <thread>
@@ -17,6 +18,9 @@
 
 namespace autotune::tuner {
 namespace {
+
+std::mutex ids_mutex;
+std::set<pid_t> live_ids;
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
   std::vector<std::string> entries;
@@ -53,11 +57,13 @@ pid_t spawn(const Command& command) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
   pid_t id = 0;
+  const std::scoped_lock lock(ids_mutex);  // so that ids() has every child that another thread can see
   const int error = posix_spawnp(&id, words.front().c_str(), &actions, &attributes, null_terminated(words).data(),
                                  null_terminated(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + words.front());
+  live_ids.insert(id);
   return id;
 }
 
@@ -77,6 +83,13 @@ Process::~Process() {
   kill(-id_, SIGKILL);
   on_group_(-id_);
   waitpid(id_, nullptr, 0);
+  const std::scoped_lock lock(ids_mutex);
+  live_ids.erase(id_);
+}
+
+std::set<pid_t> Process::ids() {
+  const std::scoped_lock lock(ids_mutex);
+  return live_ids;
 }
 
 std::optional<Exit> Process::wait(Seconds limit) const {

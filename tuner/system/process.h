@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Command {
   std::map<std::string, std::string> environment;  // on top of this process's own
   std::filesystem::path output = "/dev/null";      // takes both stdout and stderr
   const Channel* channel = nullptr;                // becomes Channel::kChildDescriptor
+  bool is_users = false;                           // so the files that it makes must outlive the run
 };
 
 struct Exit {
@@ -40,6 +42,11 @@ class Process {
 
   // Nothing if it is still running after `limit`.
   std::optional<Exit> wait(Seconds limit) const;
+
+  // It is its group's too.
+  pid_t id() const { return id_; }
+  // Of all objects of this class.
+  static std::set<pid_t> ids();
 
  private:
   pid_t id_ = 0;

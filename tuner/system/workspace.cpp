@@ -67,7 +67,7 @@ fs::path Workspace::fresh_path(std::string_view stem) {
 }
 
 std::unique_ptr<Process> Workspace::start(Command command) {
-  command.environment["TMPDIR"] = folder_;
+  if (!command.is_users) command.environment["TMPDIR"] = folder_;
   const std::scoped_lock open(gate_);
   return std::make_unique<Process>(command, [this](pid_t group) {
     const std::scoped_lock lock(janitor_mutex_);

@@ -35,7 +35,7 @@ class Workspace {
   // A path in the scratch folder that nothing has used.
   std::filesystem::path fresh_path(std::string_view stem);
 
-  // The child's temporary files go to the scratch folder too.
+  // The child's temporary files go to the scratch folder too, unless it is the user's program.
   std::unique_ptr<Process> start(Command command);
   Finished run(Command command, Seconds limit);
 

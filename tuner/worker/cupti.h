@@ -6,12 +6,45 @@
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
+#include <cstddef>
 #include <stdexcept>
 
 #include "runtime/shared_library.h"
 #include "runtime/toolkit.h"
 
 namespace autotune::tuner {
+
+// Each function takes one struct, which must state its own size. Later headers add fields, and an older CUPTI rejects
+// the sizes that they give, while a newer one takes the older sizes. So each size ends at the last field of CUDA 13.0.
+template <class Parameters>
+struct CuptiSize;
+
+#define AUTOTUNE_CUPTI_SIZE(Parameters, last_field)                                                          \
+  template <>                                                                                                \
+  struct CuptiSize<Parameters> {                                                                             \
+    static constexpr std::size_t kBytes = offsetof(Parameters, last_field) + sizeof(Parameters::last_field); \
+  }
+// NOLINTBEGIN(bugprone-sizeof-expression): some of the fields are pointers
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Initialize_Params, pPriv);
+AUTOTUNE_CUPTI_SIZE(CUpti_Device_GetChipName_Params, pChipName);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_Deinitialize_Params, pHostObject);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_GetMetricProperties_Params, metricType);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_ConfigAddMetrics_Params, numMetrics);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_GetNumOfPasses_Params, numOfPasses);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage);
+AUTOTUNE_CUPTI_SIZE(CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_Disable_Params, pRangeProfilerObject);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_GetCounterDataSize_Params, counterDataSize);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted);
+AUTOTUNE_CUPTI_SIZE(CUpti_RangeProfiler_DecodeData_Params, numOfRangeDropped);
+// NOLINTEND(bugprone-sizeof-expression)
+#undef AUTOTUNE_CUPTI_SIZE
 
 struct Cupti {
   runtime::SharedLibrary library;
@@ -53,6 +86,6 @@ struct Cupti {
 
 }  // namespace autotune::tuner
 
-// Calls a function of `cupti`. Each takes one struct, which must state its own size.
+// Calls a function of `cupti`.
 #define AUTOTUNE_CUPTI_CALL(cupti, function, Parameters, ...) \
-  (cupti).call((cupti).function, Parameters{.structSize = Parameters##_STRUCT_SIZE, __VA_ARGS__})
+  (cupti).call((cupti).function, Parameters{.structSize = CuptiSize<Parameters>::kBytes, __VA_ARGS__})

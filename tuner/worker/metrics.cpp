@@ -92,8 +92,8 @@ Metrics::Metrics(const Cupti& cupti, const std::string& chip)
     for (const std::vector<std::string>* part : {&formula.metrics, &formula.per}) {
       for (const std::string& name : *part) {
         if (index_of(names_, name) < names_.size()) continue;
-        CUpti_Profiler_Host_GetMetricProperties_Params query{CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE,
-                                                             nullptr, host_, name.c_str()};
+        CUpti_Profiler_Host_GetMetricProperties_Params query{
+            CuptiSize<CUpti_Profiler_Host_GetMetricProperties_Params>::kBytes, nullptr, host_, name.c_str()};
         (cupti.cuptiProfilerHostGetMetricProperties(&query) == CUPTI_SUCCESS ? names_ : missing_)
             .push_back(name.c_str());
       }
@@ -105,7 +105,8 @@ Metrics::Metrics(const Cupti& cupti, const std::string& chip)
 }
 
 Metrics::~Metrics() {
-  CUpti_Profiler_Host_Deinitialize_Params end{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, nullptr, host_};
+  CUpti_Profiler_Host_Deinitialize_Params end{CuptiSize<CUpti_Profiler_Host_Deinitialize_Params>::kBytes, nullptr,
+                                              host_};
   cupti_.cuptiProfilerHostDeinitialize(&end);
 }
 

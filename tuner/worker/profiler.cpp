@@ -25,7 +25,7 @@ std::vector<Counter> Profiler::profile(const std::function<void()>& restore,
   CUpti_RangeProfiler_Object* profiler =
       AUTOTUNE_CUPTI_CALL(cupti_, cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params, .ctx = context_)
           .pRangeProfilerObject;
-  CUpti_RangeProfiler_Disable_Params disable{CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, nullptr, profiler};
+  CUpti_RangeProfiler_Disable_Params disable{CuptiSize<CUpti_RangeProfiler_Disable_Params>::kBytes, nullptr, profiler};
   const std::unique_ptr<decltype(disable), decltype(cupti_.cuptiRangeProfilerDisable)> disabler(
       &disable, cupti_.cuptiRangeProfilerDisable);
 

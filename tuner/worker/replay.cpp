@@ -39,8 +39,8 @@ Replay::Replay(const Inputs& inputs, Buffers buffers)
     : capture_(load_capture(inputs.capture)),
       layout_(lay_out(capture_.regions)),
       recorded_(layout_.bytes),
-      working_(layout_.bytes + ArenaLayout::kAlignment),
       resized_(inputs.resized) {
+  if (buffers == Buffers::kInArena) working_.emplace(layout_.bytes + ArenaLayout::kAlignment);
   for (std::size_t index = 0; const Region& region : capture_.regions) {
     const bool is_apart = buffers == Buffers::kApart && !region.is_symbol;
     const DeviceSpan place =
@@ -83,12 +83,13 @@ Arguments Replay::arguments() const {
 }
 
 void Replay::restore() const {
-  runtime::copy(working(), recorded());
+  if (working_) runtime::copy(working(), recorded());
   for (const auto& [region, memory] : apart_) runtime::copy(memory.span(), region_in(recorded(), region));
 }
 
 DeviceSpan Replay::working() const {
-  return working_.span().part(-working_.span().address % ArenaLayout::kAlignment, layout_.bytes);
+  if (!working_) return recorded();
+  return working_->span().part(-working_->span().address % ArenaLayout::kAlignment, layout_.bytes);
 }
 
 DeviceSpan Replay::region_in(DeviceSpan arena, std::size_t region) const {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,7 +18,8 @@ namespace autotune::tuner {
 // A capture on the GPU: an arena in its recorded state, and a second one that kernels run on.
 class Replay {
  public:
-  // Apart, kernels run on an allocation for each buffer, whose bounds a sanitizer knows. Nothing can be compared then.
+  // Apart, kernels run on an allocation for each buffer, whose bounds a sanitizer knows. Nothing can be compared then,
+  // so the recorded arena serves as the working one too, which leaves the sanitizer room for its own records.
   enum class Buffers { kInArena, kApart };
 
   explicit Replay(const Inputs& inputs, Buffers buffers = Buffers::kInArena);
@@ -44,7 +46,7 @@ class Replay {
   Capture capture_;
   ArenaLayout layout_;
   runtime::DeviceMemory recorded_;
-  runtime::DeviceMemory working_;
+  std::optional<runtime::DeviceMemory> working_;
   std::map<std::size_t, runtime::DeviceMemory> apart_;  // by region
   ArenaLayout addresses_;                               // of the regions that kernels run on
   std::optional<Resizing> resized_;

@@ -55,6 +55,12 @@ class FakeGpu : public ::testing::Test {
     return run(words);
   }
 
+  // As a measured run would have left them.
+  void leave_earlier_results() const {
+    tool.folder.write("out/best.diff", kEarlierDiff);
+    tool.folder.write("out/report.json", kEarlierReport);
+  }
+
   // Of the latest run's requests, how many have all of `pattern`.
   int requests(const nlohmann::json& pattern) const { return count_requests(home.path(), pattern); }
 

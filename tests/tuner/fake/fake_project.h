@@ -34,11 +34,13 @@ class FakeProject : public FakeGpu {
     home.write(kScriptFile, nlohmann::json(script).dump());
     home.write(kRequestLog, "");
     home.write(kProgramRuns, "");
+    home.write(kProgramEnds, "");
     tool.folder.write("launches.json", nlohmann::json(launches).dump());
   }
 
   // Of the latest command: a line for each, with the GPUs that it saw.
   std::string program_runs() const { return read_file(home.path() / kProgramRuns); }
+  std::size_t program_ends() const { return read_file(home.path() / kProgramEnds).size(); }
   nlohmann::json summary() const { return nlohmann::json::parse(tool.read("out/project.json")); }
   nlohmann::json profile() const { return nlohmann::json::parse(tool.read("out/project.captures/profile.json")); }
   bool has(const std::string& name) const { return exists(tool.folder.path() / name); }

@@ -42,30 +42,40 @@ Cupti& cupti() {
 
 std::array<std::vector<float>, 2> buffers;
 
-const std::vector<float>* buffer_at(CUdeviceptr address) {
-  const auto found = std::ranges::find(buffers, address, [](auto& each) { return CUdeviceptr(each.data()); });
-  return found == buffers.end() ? nullptr : &*found;
+int mappings = 1;
+
+std::span<const std::byte> buffer_at(CUdeviceptr address) {
+  for (const std::vector<float>& buffer : buffers)
+    if (address - CUdeviceptr(buffer.data()) < buffer.size() * sizeof(float)) return std::as_bytes(std::span(buffer));
+  return {};
 }
 
 void announce(Function& function, std::uint32_t correlation) {
   int side = function.launch.side;
-  for (std::vector<float>& buffer : buffers) buffer.assign(static_cast<std::size_t>(side) * side, 1);
-  float* out = buffers[0].data();
-  float* in = buffers[1].data();
+  mappings = function.launch.mappings;
+  const std::size_t count = static_cast<std::size_t>(side) * side;
+  const std::size_t before = mappings > 1 ? count : 0;
+  for (std::vector<float>& buffer : buffers) buffer.assign(before + count, 1);
+  float* out = &buffers[0][before];
+  float* in = &buffers[1][before];
   std::array<void*, 3> arguments{static_cast<void*>(&out), static_cast<void*>(&in), &side};
   const unsigned blocks = side / 32;
   // Those of a cooperative launch are the same, without the last.
   const cuLaunchKernel_params call{
       reinterpret_cast<CUfunction>(&function), blocks, blocks, 1, 32, 32, 1, 0, nullptr, arguments.data(), nullptr};
-  const CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
-                                .functionParams = &call,
-                                .symbolName = function.launch.mangled.c_str(),
-                                .correlationId = correlation};
-  cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API,
-                   function.launch.how == ScriptedLaunch::kCooperative
-                       ? CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel
-                       : CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
-                   &data);
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                          .functionParams = &call,
+                          .functionReturnValue = &result,
+                          .symbolName = function.launch.mangled.c_str(),
+                          .correlationId = correlation};
+  const CUpti_CallbackId id = function.launch.how == ScriptedLaunch::kCooperative
+                                  ? CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel
+                                  : CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
+  cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  result = launch_fake_kernel(function, {{blocks, blocks}, {32, 32}}, nullptr, arguments.data());
+  data.callbackSite = CUPTI_API_EXIT;
+  cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 }
 
 void run(Function& function, std::uint32_t correlation) {
@@ -144,14 +154,28 @@ CUresult cuModuleGetFunction(CUfunction*, CUmodule module, const char* name) {
                                                                                    : CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuPointerGetAttribute(void* type, CUpointer_attribute, CUdeviceptr address) {
-  *static_cast<unsigned*>(type) = CU_MEMORYTYPE_DEVICE;
-  return buffer_at(address) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute which, CUdeviceptr address) {
+  const std::span<const std::byte> buffer = buffer_at(address);
+  if (buffer.empty()) return CUDA_ERROR_INVALID_VALUE;
+  const std::size_t unmapped = mappings > 1 ? 1 << 20 : 0;  // at each end of the reserved range
+  const auto give = [&](auto answer) {
+    *static_cast<decltype(answer)*>(value) = answer;
+    return CUDA_SUCCESS;
+  };
+  switch (which) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return give(CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(CUdeviceptr(buffer.data()) - unmapped);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(buffer.size() + 2 * unmapped);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return give(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
+    default: return CUDA_ERROR_INVALID_VALUE;
+  }
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr address) {
-  *start = address;
-  *bytes = buffer_at(address)->size() * sizeof(float);
+  const std::span<const std::byte> buffer = buffer_at(address);
+  if (buffer.empty()) return CUDA_ERROR_NOT_FOUND;
+  *bytes = buffer.size() / mappings;
+  *start = address - (address - CUdeviceptr(buffer.data())) % *bytes;
   return CUDA_SUCCESS;
 }
 
@@ -173,6 +197,7 @@ int main(int, char** argv) try {
     if (function.launch.how == ScriptedLaunch::kThenFail) return 7;
     if (function.launch.how == ScriptedLaunch::kThenHang) pause();
   }
+  std::ofstream(fake_folder() / kProgramEnds, std::ios::app) << '\n';
 } catch (const std::exception&) {
   return 1;
 }

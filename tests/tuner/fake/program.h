@@ -9,6 +9,8 @@ namespace autotune::testing {
 
 // It adds a line to this file in the fake's folder each time it runs.
 inline constexpr const char* kProgramRuns = "program-runs";
+// And one to this each time it reaches its end.
+inline constexpr const char* kProgramEnds = "program-ends";
 
 // Of a kernel that takes (float*, const float*, int side), in blocks of 32x32 threads that cover the side.
 struct ScriptedLaunch {
@@ -26,8 +28,9 @@ struct ScriptedLaunch {
   int side = 128;
   How how = kPlain;
   std::vector<std::string> neighbours;  // the other kernels of its module
+  int mappings = 1;  // with more, each buffer is as from cuMemMap, and has as much again before its pointer
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptedLaunch, mangled, microseconds, times, side, how, neighbours)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptedLaunch, mangled, microseconds, times, side, how, neighbours, mappings)
 
 }  // namespace autotune::testing

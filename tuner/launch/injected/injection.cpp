@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <optional>
 #include <span>
@@ -78,9 +79,13 @@ constexpr Hook kHooks[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, from_plain<cuLaunchCooperativeKernel_ptsz_params>, true},
 };
 
-[[noreturn]] void give_up(const std::filesystem::path& folder, const char* obstacle) {
-  write_file(obstacle_file(folder), obstacle);
-  end_program(EXIT_FAILURE);
+std::atomic<bool> has_given_up = false;
+
+// The program goes on unwatched. No exception may reach the driver, since that would end it.
+void give_up(const std::filesystem::path& folder, const char* obstacle) noexcept try {
+  if (!has_given_up.exchange(true)) write_file(obstacle_file(folder), obstacle);
+} catch (const std::exception&) {
+  return;  // the disk is full, which the tool finds out for itself
 }
 
 PendingLaunch launch_in(CUpti_CallbackId id, const CUpti_CallbackData& call) {
@@ -114,6 +119,7 @@ void on_module(LoadedVariables& variables, const CUpti_ResourceData& resource) {
 
 template <class AnyWatcher>
 void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (has_given_up) return;
   auto& watcher = *static_cast<AnyWatcher*>(user);
   try {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {

@@ -20,6 +20,38 @@ constexpr std::uint64_t kMostAddress = std::uint64_t{1} << 57;
                            ", and a replay would part the two");
 }
 
+template <class Value>
+std::optional<Value> attribute_of(CUdeviceptr address, CUpointer_attribute which) {
+  Value value{};
+  return driver().cuPointerGetAttribute(&value, which, address) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+std::optional<DeviceSpan> mapping_at(CUdeviceptr address) {
+  DeviceSpan span;
+  const bool is_mapped = driver().cuMemGetAddressRange(&span.address, &span.bytes, address) == CUDA_SUCCESS;
+  return is_mapped && span.bytes > 0 ? std::optional(span) : std::nullopt;
+}
+
+// A buffer from cuMemMap is a run of mappings within one reserved range of addresses, and the driver gives only one of
+// them. Any other allocation is a range of its own, except in a pool, whose other allocations are no part of it.
+DeviceSpan with_adjoining_mappings(DeviceSpan span) {
+  const auto start = attribute_of<CUdeviceptr>(span.address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+  const auto bytes = attribute_of<std::size_t>(span.address, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+  const auto pool = attribute_of<CUmemoryPool>(span.address, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE);
+  if (!start || !bytes || pool.value_or(nullptr) != nullptr) return span;
+
+  const auto readable_mapping_at = [&](CUdeviceptr address) {
+    const bool is_readable = address - *start < *bytes &&
+                             attribute_of<unsigned>(address, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS).value_or(0) != 0;
+    return is_readable ? mapping_at(address) : std::nullopt;
+  };
+  while (const auto before = readable_mapping_at(span.address - 1))
+    span = {before->address, span.address + span.bytes - before->address};
+  while (const auto after = readable_mapping_at(span.address + span.bytes))
+    span.bytes = after->address + after->bytes - span.address;
+  return span;
+}
+
 }  // namespace
 
 void MemoryMap::add_variable(const rewriter::Symbol& symbol, DeviceSpan span) {
@@ -77,13 +109,14 @@ std::optional<std::size_t> MemoryMap::known_region_at(std::uint64_t address) con
 
 std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, const std::string& name,
                                                         const rewriter::Contents& contents) {
-  unsigned type = 0;
-  if (driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) != CUDA_SUCCESS) return {};
-  if (type == CU_MEMORYTYPE_HOST) {
+  const auto type = attribute_of<unsigned>(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+  if (!type) return {};
+  if (*type == CU_MEMORYTYPE_HOST) {
     throw std::runtime_error(name + " points to pinned host memory, whose speed a replay would not have");
   }
-  DeviceSpan span;
-  if (driver().cuMemGetAddressRange(&span.address, &span.bytes, address) != CUDA_SUCCESS) return {};
+  const std::optional<DeviceSpan> mapping = mapping_at(address);
+  if (!mapping) return {};
+  const DeviceSpan span = with_adjoining_mappings(*mapping);
   const auto next = by_address_.lower_bound(span.address);
   if (next != by_address_.end() && next->first < span.address + span.bytes)
     refuse_overlap(name, regions_[next->second]);

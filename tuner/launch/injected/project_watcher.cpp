@@ -63,8 +63,6 @@ TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launc
     return timed_launch(launch, request, number);
   } catch (const std::exception& error) {
     progress.is_chosen = false;
-    // On a full disk, this makes room for the reason and for smaller kernels.
-    fs::remove_all(request.folder_of(number));
     write_file(obstacle_file(request.destination), error.what());
     return {};
   }

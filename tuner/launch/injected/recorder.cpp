@@ -14,6 +14,7 @@
 #include "tuner/launch/numbers.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
+#include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -89,6 +90,7 @@ std::vector<Relocation> add_pointers(MemoryMap& memory, const Arguments& argumen
 
 void save_region(const Region& region, const std::filesystem::path& path) {
   std::vector<char> piece(std::min<std::size_t>(region.bytes, 16 << 20));
+  write_private_file(path, "");
   std::ofstream file(path, std::ios::binary);
   for (std::size_t done = 0; done < region.bytes && file; done += piece.size()) {
     piece.resize(std::min(piece.size(), region.bytes - done));
@@ -164,13 +166,19 @@ void record(const PendingLaunch& launch, const CaptureRequest& request, const Lo
   const std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();
   capture.regions = memory.regions();
 
-  std::filesystem::create_directories(folder);
-  for (std::size_t index = 0; index < capture.regions.size(); ++index) {
-    capture.regions[index].stored_pointers = stored[index].size();
-    save_stored_pointers(stored[index], folder, index);
-    save_region(capture.regions[index], region_file(folder, index));
+  try {
+    make_private_folder(folder);
+    for (std::size_t index = 0; index < capture.regions.size(); ++index) {
+      capture.regions[index].stored_pointers = stored[index].size();
+      save_stored_pointers(stored[index], folder, index);
+      save_region(capture.regions[index], region_file(folder, index));
+    }
+    save_capture(capture, folder);
+  } catch (const std::exception&) {
+    // On a full disk, this makes room for the reason, for smaller kernels and for the program's own files.
+    std::filesystem::remove_all(folder);
+    throw;
   }
-  save_capture(capture, folder);
 }
 
 }  // namespace autotune::tuner

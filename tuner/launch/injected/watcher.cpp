@@ -1,8 +1,6 @@
 #include "tuner/launch/injected/watcher.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "runtime/driver.h"
@@ -26,11 +24,9 @@ std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
   // Held while memory is read, so that no other thread's launch changes it.
   const std::scoped_lock lock(mutex_);
   if (launch.shape.grid.volume() == 0 || (launches_ > 0 && goes_into_graph(launch))) return std::nullopt;
-  if (std::ranges::binary_search(request_.launches, ++launches_)) {
+  if (std::ranges::binary_search(request_.launches, ++launches_))
     record(launch, request_, variables_, request_.folder_of(launches_));
-    if (!request_.takes_census && launches_ == request_.launches.back()) end_program(EXIT_SUCCESS);
-  }
-  if (!request_.takes_census) return std::nullopt;
+  if (!request_.takes_census || launches_ > kMostTimedLaunches) return std::nullopt;
 
   Timing timing{timed_launch(launch, request_, launches_), launch.stream};
   timing.interval.start(timing.stream);
@@ -49,11 +45,6 @@ void Watcher::after(Timing timing, bool was_launched) {
   const std::scoped_lock lock(mutex_);
   if (!census_.is_open()) census_.open(census_file(folder_), std::ios::binary);
   census_.write(reinterpret_cast<const char*>(&timing.launch), sizeof timing.launch).flush();
-}
-
-void end_program(int status) {
-  std::fflush(nullptr);
-  std::_Exit(status);
 }
 
 }  // namespace autotune::tuner

@@ -35,7 +35,7 @@ class Watcher {
 
   bool watches(const char* mangled);
 
-  // Ends the program once nothing more is wanted of it. Throws a sentence for the user.
+  // Throws a sentence for the user.
   std::optional<Timing> before(const PendingLaunch& launch);
   void after(Timing timing, bool was_launched);
 
@@ -50,8 +50,5 @@ class Watcher {
   std::size_t launches_ = 0;
   std::ofstream census_;
 };
-
-// Ends the program without its exit handlers, which would call into a driver that is in the middle of a call.
-[[noreturn]] void end_program(int status);
 
 }  // namespace autotune::tuner

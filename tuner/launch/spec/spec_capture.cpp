@@ -6,6 +6,7 @@
 
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
+#include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
 namespace {
@@ -139,11 +140,12 @@ Capture describe_spec(const LaunchSpec& spec, const rewriter::KernelInfo& kernel
 void capture_spec(const LaunchSpec& spec, const rewriter::KernelInfo& kernel, const InitialValues& initial,
                   const fs::path& folder) {
   const Layout layout(spec, kernel, initial);
+  make_private_folder(folder);
   std::vector<std::pair<std::size_t, std::size_t>> pieces;  // the region, and how much of it comes before
   for (std::size_t index = 0; index < layout.fillings.size(); ++index) {
     const Region& region = layout.capture.regions[index];
     const Filling& filling = layout.fillings[index];
-    write_file(region_file(folder, index), filling.buffer == nullptr ? initial.at(region.name) : "");
+    write_private_file(region_file(folder, index), filling.buffer == nullptr ? initial.at(region.name) : "");
     for (std::size_t done = 0; filling.buffer != nullptr && first_byte(filling) + done < region.bytes;
          done += kPieceBytes)
       pieces.emplace_back(index, done);
