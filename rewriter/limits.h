@@ -9,6 +9,7 @@ namespace autotune::rewriter {
 
 // Levels of statements and expressions. Each `else if`, and each term of a sum, is one more.
 inline constexpr std::size_t kMostNesting = 1024;
+inline constexpr std::size_t kMostNestingThroughCalls = 4096;
 inline constexpr std::size_t kMostNestedLoops = 32;
 
 inline constexpr std::size_t kMostSteps = 256;  // of a recipe

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "rewriter/deadline.h"
 #include "rewriter/print/patch.h"
 #include "rewriter/rewrites/rewrite.h"
 
@@ -21,12 +22,7 @@ class Collector : public Survey {
 
   Proposals collect(const std::set<std::string>& silent) {
     for (const Rewrite* rewrite : all_rewrites()) {
-      if (silent.contains(std::string(rewrite->name))) continue;
-      rewrite_ = rewrite->name;
-      first_choices_.clear();
-      rewrite->propose(*this);
-      // A fault that two arrays share may hide the gain from mending either one.
-      if (first_choices_.size() > 1) propose(Recipe(first_choices_), "the same step for each of its targets");
+      if (!silent.contains(std::string(rewrite->name))) ask(*rewrite);
     }
     for (auto& [cost, proposal] : by_cost_) result_.proposals.push_back(std::move(proposal));
     return std::move(result_);
@@ -63,10 +59,11 @@ class Collector : public Survey {
   }
 
   std::optional<double> relative_cost(const Recipe& steps) override {
-    const auto [known, is_new] = costs_.try_emplace(steps);
-    if (!is_new) return known->second;
-    if (const std::optional<Variant> extended = with(steps)) known->second = modelled_cost(*extended, launch_) / cost_;
-    return known->second;
+    if (const auto known = costs_.find(steps); known != costs_.end()) return known->second;
+    const std::optional<Variant> extended = with(steps);
+    const std::optional<double> cost =
+        extended ? std::optional(modelled_cost(*extended, launch_) / cost_) : std::nullopt;
+    return costs_[steps] = cost;
   }
 
   void propose(const Recipe& steps, const std::string& reason) override {
@@ -102,6 +99,18 @@ class Collector : public Survey {
   void report_refusal(const Line& line, const std::string& reason) override { add({rewrite_, line.place(), reason}); }
 
  private:
+  // A rewrite that is slow on this kernel must leave time for the others. What it has proposed by then stands.
+  void ask(const Rewrite& rewrite) try {
+    const Deadline deadline(Deadline::left().share(0.5));
+    rewrite_ = rewrite.name;
+    first_choices_.clear();
+    attempt([&] { rewrite.propose(*this); });
+    // A fault that two arrays share may hide the gain from mending either one.
+    if (first_choices_.size() > 1) propose(Recipe(first_choices_), "the same step for each of its targets");
+  } catch (const OutOfTime&) {
+    return;
+  }
+
   Recipe joined(Recipe steps) const {
     steps.insert(steps.end(), base_.begin(), base_.end());
     return in_order(steps);
@@ -135,8 +144,10 @@ class Collector : public Survey {
 }  // namespace
 
 Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
-                            const std::set<std::string>& silent) {
+                            const std::set<std::string>& silent) try {
   return Collector(kernel, base, launch).collect(silent);
+} catch (const OutOfTime&) {
+  return {};
 }
 
 double modelled_cost(const Variant& variant, const ModelLaunch& launch) {

@@ -6,6 +6,7 @@
 
 namespace autotune::rewriter {
 
+// Under a Deadline it gives the proposals that were complete in time.
 Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
                             const std::set<std::string>& silent);
 

@@ -4,10 +4,14 @@
 #include <utility>
 
 #include "rewriter/analysis/interpreter.h"
+#include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
 
-bool Access::is_in_loop(int loop) const { return std::ranges::count(context, loop, &Control::loop) > 0; }
+bool Access::is_in_loop(int loop) const {
+  Deadline::step();
+  return std::ranges::count(context, loop, &Control::loop) > 0;
+}
 
 int Analysis::loop_number(const Node& loop) const {
   const auto found = std::ranges::find(loops, &loop, [](const auto& entry) { return entry.second.node.get(); });
@@ -21,6 +25,7 @@ Analysis analyse(const Function& kernel, const NodePtr& body) {
 }
 
 bool may_alias(const Access& left, const Access& right) {
+  Deadline::step();
   if (left.space == Space::kUnknown || right.space == Space::kUnknown) return true;
   if (left.space != right.space) return false;
   const Atom& a = *left.address.base();

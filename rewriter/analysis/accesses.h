@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ namespace autotune::rewriter {
 
 enum class Space { kGlobal, kShared, kConstant, kLocal, kUnknown };
 
-// One condition for running an access.
+// One condition for running an access. In the middle of a very long context, one opaque condition of no loop and no
+// branch stands for each series of branches.
 struct Control {
   Index condition = 1;
   int loop = -1;    // the loop that it keeps going, or none
@@ -71,6 +73,9 @@ struct Analysis {
   std::map<int, Branch> branches;
   std::vector<Stretch> stretches;
   std::map<const Node*, Index> conditions;  // of kIf and kFor statements, and the operands of && and ||
+
+  // The first call that touches memory and was too large to follow. It counts as code that may do anything.
+  std::optional<Line> unfollowed_call;
 
   // -1 for a loop that the analysis did not reach.
   int loop_number(const Node& loop) const;

@@ -3,7 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "rewriter/deadline.h"
+
 namespace autotune::rewriter {
+namespace {
+
+void add(Index::Terms& terms, const std::vector<const Atom*>& product, std::int64_t coefficient) {
+  Deadline::step();
+  const auto term = terms.try_emplace(product).first;
+  term->second = wrapping_sum(term->second, coefficient);
+  if (term->second == 0) terms.erase(term);
+}
+
+}  // namespace
 
 std::int64_t wrapping_sum(std::int64_t left, std::int64_t right) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(left) + static_cast<std::uint64_t>(right));
@@ -52,52 +64,67 @@ bool Index::ByAge::operator()(const std::vector<const Atom*>& left, const std::v
   return std::ranges::lexicographical_compare(left, right, {}, &Atom::age, &Atom::age);
 }
 
-Index::Index(std::int64_t constant) { add({}, constant); }
+const Index::Terms Index::kNoTerms;
 
-void Index::add(const std::vector<const Atom*>& product, std::int64_t coefficient) {
-  std::int64_t& sum = terms_[product];
-  sum = wrapping_sum(sum, coefficient);
-  if (sum == 0) terms_.erase(product);
+Index::Index(std::int64_t constant) {
+  if (constant != 0) *this = of({{{}, constant}});
 }
 
-Index operator+(Index left, const Index& right) {
-  for (const auto& [product, coefficient] : right.terms_) left.add(product, coefficient);
-  return left;
+Index::Index(const Atom* atom) : Index(of({{{atom}, 1}})) {}
+
+Index Index::of(Terms terms) {
+  Index index;
+  index.terms_ = std::make_shared<const Terms>(std::move(terms));
+  return index;
 }
 
-Index operator-(const Index& left, const Index& right) { return left + right * -1; }
+Index operator+(const Index& left, const Index& right) {
+  if (left.terms().empty()) return right;
+  if (right.terms().empty()) return left;
+  Index::Terms sum = left.terms();
+  for (const auto& [product, coefficient] : right.terms()) add(sum, product, coefficient);
+  return Index::of(std::move(sum));
+}
+
+Index operator-(const Index& left, const Index& right) {
+  Index::Terms difference = left.terms();
+  for (const auto& [product, coefficient] : right.terms()) add(difference, product, wrapping_product(coefficient, -1));
+  return Index::of(std::move(difference));
+}
 
 Index operator*(const Index& left, const Index& right) {
-  Index result;
-  for (const auto& [left_atoms, left_coefficient] : left.terms_) {
-    for (const auto& [right_atoms, right_coefficient] : right.terms_) {
+  if (left.constant() == 1) return right;
+  if (right.constant() == 1) return left;
+  Index::Terms result;
+  for (const auto& [left_atoms, left_coefficient] : left.terms()) {
+    for (const auto& [right_atoms, right_coefficient] : right.terms()) {
       std::vector<const Atom*> product;
       std::ranges::merge(left_atoms, right_atoms, std::back_inserter(product), {}, &Atom::age, &Atom::age);
-      result.add(product, wrapping_product(left_coefficient, right_coefficient));
+      add(result, product, wrapping_product(left_coefficient, right_coefficient));
     }
   }
-  return result;
+  return Index::of(std::move(result));
 }
 
 std::int64_t Index::constant_term() const {
-  const auto term = terms_.find({});
-  return term == terms_.end() ? 0 : term->second;
+  const auto term = terms().find({});
+  return term == terms().end() ? 0 : term->second;
 }
 
 std::optional<std::int64_t> Index::constant() const {
-  if (terms_.size() > terms_.count({})) return std::nullopt;
+  if (terms().size() > terms().count({})) return std::nullopt;
   return constant_term();
 }
 
 const Atom* Index::atom() const {
-  if (terms_.size() != 1) return nullptr;
-  const auto& [product, coefficient] = *terms_.begin();
+  if (terms().size() != 1) return nullptr;
+  const auto& [product, coefficient] = *terms().begin();
   return product.size() == 1 && coefficient == 1 ? product[0] : nullptr;
 }
 
 const Atom* Index::base() const {
   const Atom* found = nullptr;
-  for (const auto& [product, coefficient] : terms_) {
+  for (const auto& [product, coefficient] : terms()) {
     if (std::ranges::none_of(product, &Atom::is_pointer)) continue;
     if (found || product.size() != 1 || coefficient != 1) return nullptr;
     found = product[0];
@@ -107,14 +134,14 @@ const Atom* Index::base() const {
 
 Dependence Index::dependence() const {
   Dependence all;
-  for (const auto& [product, coefficient] : terms_)
+  for (const auto& [product, coefficient] : terms())
     for (const Atom* factor : product) all |= factor->dependence;
   return all;
 }
 
 std::optional<std::int64_t> Index::stride(const Atom* counter) const {
-  const auto term = terms_.find({counter});
-  const std::int64_t step = term == terms_.end() ? 0 : term->second;
+  const auto term = terms().find({counter});
+  const std::int64_t step = term == terms().end() ? 0 : term->second;
   const Dependence rest = (*this - Index(counter) * step).dependence();
   const bool is_in_rest = counter->op == Op::kCopy ? (rest.axes & counter->dependence.axes) != 0
                                                    : rest.loops.contains(static_cast<int>(counter->first));
@@ -123,15 +150,15 @@ std::optional<std::int64_t> Index::stride(const Atom* counter) const {
 }
 
 Index Index::coefficient(const std::function<bool(const Atom&)>& matches) const {
-  Index result;
-  for (const auto& [product, number] : terms_) {
+  Terms result;
+  for (const auto& [product, number] : terms()) {
     std::vector<const Atom*> rest = product;
     const auto found = std::ranges::find_if(rest, [&](const Atom* atom) { return matches(*atom); });
     if (found == rest.end()) continue;
     rest.erase(found);
-    result.add(rest, number);
+    add(result, rest, number);
   }
-  return result;
+  return of(std::move(result));
 }
 
 void for_each_atom(const Index& index, const std::function<void(const Atom&)>& handle) {
@@ -142,6 +169,7 @@ void for_each_atom(const Index& index, const std::function<void(const Atom&)>& h
     for (const auto& [product, coefficient] : next.terms()) {
       for (const Atom* atom : product) {
         if (!seen.insert(atom).second) continue;
+        Deadline::step();
         handle(*atom);
         for (const Index& operand : atom->operands) pending.push_back(&operand);
       }
@@ -160,14 +188,19 @@ Index thread_stride(const Index& index, int axis) {
 }
 
 Index Atoms::make(Atom atom) {
+  constexpr int kGreatestHeight = 1024;
   const Atom*& known = known_[{atom.op, atom.first, atom.second, atom.bytes, atom.is_signed, atom.is_pointer,
                                atom.variable, atom.operands}];
-  if (!known) {
-    for (const Index& operand : atom.operands) atom.dependence |= operand.dependence();
-    if (atom.op == Op::kAtCopy) atom.dependence.axes &= ~Dependence::copies(atom.first);
-    atom.age = atoms_.size();
-    known = atoms_.emplace_back(std::make_unique<Atom>(std::move(atom))).get();
+  if (known) return Index(known);
+  for (const Index& operand : atom.operands) {
+    atom.dependence |= operand.dependence();
+    for (const auto& [product, coefficient] : operand.terms())
+      for (const Atom* factor : product) atom.height = std::max(atom.height, factor->height + 1);
   }
+  if (atom.op == Op::kAtCopy) atom.dependence.axes &= ~Dependence::copies(atom.first);
+  atom.age = atoms_.size();
+  known = atom.height > kGreatestHeight ? opaque(atom.dependence, atom.is_pointer).atom()
+                                        : atoms_.emplace_back(std::make_unique<Atom>(std::move(atom))).get();
   return Index(known);
 }
 
@@ -201,7 +234,8 @@ Index Atoms::at_copy(const Index& value, int axis_bit, std::int64_t copy) {
 }
 
 Index Atoms::recombined(Index index) {
-  for (const auto& [product, coefficient] : Index::Terms(index.terms())) {
+  const Index given = index;
+  for (const auto& [product, coefficient] : given.terms()) {
     if (product.size() != 1 || product[0]->op != Op::kRemainder || !product[0]->operands[1].constant()) continue;
     const std::vector<Index>& operands = product[0]->operands;
     const Index quotient = apply(Op::kDivide, operands);

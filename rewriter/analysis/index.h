@@ -60,15 +60,15 @@ class Index {
   using Terms = std::map<std::vector<const Atom*>, std::int64_t, ByAge>;
 
   Index(std::int64_t constant = 0);
-  explicit Index(const Atom* atom) : terms_{{{atom}, 1}} {}
+  explicit Index(const Atom* atom);
 
-  friend Index operator+(Index left, const Index& right);
+  friend Index operator+(const Index& left, const Index& right);
   friend Index operator-(const Index& left, const Index& right);
   friend Index operator*(const Index& left, const Index& right);
-  bool operator==(const Index& other) const { return terms_ == other.terms_; }
-  bool operator<(const Index& other) const { return terms_ < other.terms_; }
+  bool operator==(const Index& other) const { return terms_ == other.terms_ || terms() == other.terms(); }
+  bool operator<(const Index& other) const { return terms_ != other.terms_ && terms() < other.terms(); }
 
-  const Terms& terms() const { return terms_; }
+  const Terms& terms() const { return terms_ ? *terms_ : kNoTerms; }
   std::optional<std::int64_t> constant() const;
   std::int64_t constant_term() const;
   // The atom, if the index is just that.
@@ -84,9 +84,11 @@ class Index {
   Index coefficient(const std::function<bool(const Atom&)>& matches) const;
 
  private:
-  void add(const std::vector<const Atom*>& product, std::int64_t coefficient);
+  static Index of(Terms terms);
 
-  Terms terms_;
+  static const Terms kNoTerms;
+  // Copies share them, since each branch copies all variables and each access all the conditions around it.
+  std::shared_ptr<const Terms> terms_;
 };
 
 enum class Op {
@@ -124,6 +126,7 @@ struct Atom {
   const Variable* variable = nullptr;
   Dependence dependence;
   std::size_t age = 0;
+  int height = 0;  // of the longest chain of operations that leads to it
 
   bool is(Builtin which) const { return op == Op::kBuiltin && static_cast<Builtin>(first) == which; }
 };
@@ -131,6 +134,7 @@ struct Atom {
 // Owns atoms, and gives equal ones the same address.
 class Atoms {
  public:
+  // The end of a very long chain of operations is opaque, so that what walks an index may recurse.
   Index make(Atom atom);
   Index opaque(Dependence dependence, bool is_pointer = false);
   // Folds constants.

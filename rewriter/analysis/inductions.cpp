@@ -39,8 +39,9 @@ NodePtr with_one_step(const NodePtr& loop) {
 Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counter counter)
     : inductions_{{loop.counter, "+"}} {
   const Nodes statements = statements_of(loop.body);
-  for (std::size_t index = 0; index < statements.size() && !effects_of(loop.body).jumps(); ++index)
-    if (!statements[index]->is(Kind::kComment)) find_update(statements, index, statements[index]);
+  const Effects inside = effects_of(loop.body);
+  for (std::size_t index = 0; index < statements.size() && !inside.jumps(); ++index)
+    if (!statements[index]->is(Kind::kComment)) find_update(statements, inside, index, statements[index]);
 
   for (std::size_t index = 0; index < statements.size(); ++index) {
     const Node& statement = *statements[index];
@@ -64,11 +65,11 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counte
 }
 
 // Looks only where each iteration gets to, once.
-void Inductions::find_update(const Nodes& statements, std::size_t index, const NodePtr& node) {
+void Inductions::find_update(const Nodes& statements, const Effects& inside, std::size_t index, const NodePtr& node) {
   const bool is_simple = !node->is_statement() || node->is(Kind::kExpression) || node->is(Kind::kDeclaration) ||
                          node->is(Kind::kDeclarator);
   if (node->may_skip_operand() || !is_simple || node->is(Kind::kUnevaluated)) return;
-  for (const NodePtr& child : node->children) find_update(statements, index, child);
+  for (const NodePtr& child : node->children) find_update(statements, inside, index, child);
 
   const bool is_statement = statements[index]->is(Kind::kExpression) && (*statements[index])[0] == node;
   const bool adds = is_statement && (node->is(Kind::kAssign, "+=") || node->is(Kind::kAssign, "-="));
@@ -77,13 +78,11 @@ void Inductions::find_update(const Nodes& statements, std::size_t index, const N
   if (!name->is(Kind::kVariable)) return;
   const Variable* variable = name->variable.get();
   const Type& type = *variable->type;
-  const NodePtr all = build::sequence(statements);
-  const Effects inside = effects_of(all);
 
   const auto mentions = [&](const Node& each) { return each.variable.get() == variable; };
   if (!is_own(variable) || inside.declares.contains(variable) ||
-      !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) || count_writes(all, variable) != 1 ||
-      count_nodes(statements[index], mentions) != 1)
+      !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) ||
+      count_writes(build::sequence(statements), variable) != 1 || count_nodes(statements[index], mentions) != 1)
     return;
 
   const NodePtr amount = adds ? without_conversions((*node)[1]) : nullptr;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rewriter/analysis/counted_loop.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 
@@ -40,7 +41,7 @@ class Inductions {
     std::size_t statement;  // that has the update
   };
 
-  void find_update(const Nodes& statements, std::size_t index, const NodePtr& node);
+  void find_update(const Nodes& statements, const Effects& inside, std::size_t index, const NodePtr& node);
   static NodePtr scaled(const Induction& induction, const NodePtr& iterations);
 
   std::vector<Induction> inductions_;

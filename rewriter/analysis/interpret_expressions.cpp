@@ -2,9 +2,15 @@
 #include <utility>
 
 #include "rewriter/analysis/interpreter.h"
+#include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
 namespace {
+
+// Calls multiply the work: a helper that is called twice at each of 20 levels runs a million times. In nodes, and in
+// expressions evaluated.
+constexpr std::size_t kLargestFollowedCall = 100'000;
+constexpr std::size_t kMostStepsInCalls = 200'000;
 
 int operations_in(const Node& node) {
   constexpr int kLibraryCall = 4;
@@ -22,7 +28,9 @@ int operations_in(const Node& node) {
 }  // namespace
 
 Index Interpreter::value(const NodePtr& expression) {
+  Deadline::step();
   ++steps_;
+  steps_in_calls_ += call_depth_ > 0;
   const Node& node = *expression;
   count(operations_in(node));
   switch (node.kind) {
@@ -170,10 +178,12 @@ Index Interpreter::call(const Node& expression) {
     arguments.push_back(argument->is(Kind::kModify) ? read(lent.back()) : value(argument));
   }
   Index result;
-  if (expression.callee && steps_ < kMostInterpreterSteps) {
+  if (!expression.callee) {
+    result = call_library(expression, arguments);
+  } else if (steps_in_calls_ < kMostStepsInCalls && inlined_size(*expression.callee) <= kLargestFollowedCall) {
     result = call_users(*expression.callee, arguments);
   } else {
-    result = call_library(expression, arguments);
+    result = skip_call(expression, arguments);
   }
   if (lent.empty()) return result;
 
@@ -184,27 +194,46 @@ Index Interpreter::call(const Node& expression) {
   return anything(*expression.type);
 }
 
+// Counts no further than to just past the largest that is followed.
+std::size_t Interpreter::inlined_size(const Function& function) {
+  const auto [known, is_new] = inlined_sizes_.try_emplace(&function);
+  std::size_t& size = known->second;
+  if (!is_new) return size;
+  visit(function.body, [&](const NodePtr& node) { size += 1 + (node->callee ? inlined_size(*node->callee) : 0); });
+  return size = std::min(size, kLargestFollowedCall + 1);
+}
+
 Index Interpreter::call_users(const Function& callee, const std::vector<Index>& arguments) {
   for (std::size_t index = 0; index < callee.parameters.size(); ++index)
     state_.values[callee.parameters[index].get()] = arguments.at(index);
   const std::size_t depth = context_.size();
   const bool had_jumped = std::exchange(state_.has_jumped, false);
-  std::vector<Index> callers_returned = std::exchange(returned_, {});
-  const int callers_returns = std::exchange(returns_, 0);
+  Returns callers_returns = std::exchange(returns_, {});
   ++call_depth_;
   run(callee.body);
   --call_depth_;
   context_.resize(depth);
   state_.has_jumped = had_jumped;
 
-  std::vector<Index> returned = std::exchange(returned_, std::move(callers_returned));
-  const Effects effects = effects_of(callee.body);
-  const bool is_simple = std::exchange(returns_, callers_returns) == 1 && returned.size() == 1 + depth;
-  if (is_simple && !(effects.traits & kUnknown)) return returned[0];
+  const Returns returns = std::exchange(returns_, std::move(callers_returns));
+  if (returns.count == 1 && returns.depth == depth && !(effects(callee.body).traits & kUnknown)) return returns.first;
+  return result_of(callee, arguments, returns.first.base() != nullptr);
+}
 
-  Dependence dependence = inputs_of(effects);
+Index Interpreter::skip_call(const Node& expression, const std::vector<Index>& arguments) {
+  const Function& callee = *expression.callee;
+  count(static_cast<int>(inlined_size(callee) / 4));
+  if (!effects(callee.body).touches_memory() && !effects(callee.body).traits)
+    return result_of(callee, arguments, expression.type->is_pointer());
+  if (!result_.unfollowed_call) result_.unfollowed_call = expression.line;
+  return call_library(expression, arguments);
+}
+
+// An opaque value that varies with all that the function reads.
+Index Interpreter::result_of(const Function& callee, const std::vector<Index>& arguments, bool is_pointer) {
+  Dependence dependence = inputs_of(effects(callee.body));
   for (const Index& argument : arguments) dependence |= argument.dependence();
-  return atoms_.opaque(dependence, !returned.empty() && returned[0].base());
+  return atoms_.opaque(dependence, is_pointer);
 }
 
 Index Interpreter::call_library(const Node& expression, const std::vector<Index>& arguments) {
@@ -250,8 +279,9 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
 void Interpreter::count(int operations) {
   if (trials_ > 0 || operations == 0) return;
   std::vector<Stretch>& stretches = result_.stretches;
-  if (stretches.empty() || stretches.back().context != context_) stretches.push_back({context_});
-  stretches.back().operations += operations;
+  if (stretches.empty() || stretches.back().context != recorded_context()) stretches.push_back({recorded_context()});
+  constexpr int kMostOperations = 1 << 30;
+  stretches.back().operations = std::min(stretches.back().operations + operations, kMostOperations);
 }
 
 }  // namespace autotune::rewriter

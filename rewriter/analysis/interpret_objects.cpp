@@ -128,7 +128,7 @@ void Interpreter::record(Access access) {
   const Atom* base = access.address.base();
   access.space = space_of(base);
   access.variable = base ? base->variable : nullptr;
-  access.context = context_;
+  access.context = recorded_context();
   result_.accesses.push_back(std::move(access));
   count(1);
 }

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "rewriter/analysis/interpreter.h"
+#include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
 
@@ -33,11 +34,11 @@ void Interpreter::run(const NodePtr& statement) {
     case Kind::kCopies: return run_copies(statement);
     case Kind::kSwitch: return run_switch(statement);
     case Kind::kCase: state_ = switches_.back(); return run(node[0]);
-    case Kind::kReturn:
-      returned_.push_back(node.children.empty() ? 0 : value(node[0]));
-      for (const Control& control : context_) returned_.push_back(control.condition);
-      ++returns_;
+    case Kind::kReturn: {
+      const Index returned = node.children.empty() ? 0 : value(node[0]);
+      if (returns_.count++ == 0) returns_ = {1, returned, context_.size()};
       [[fallthrough]];
+    }
     case Kind::kBreak:
     case Kind::kContinue: state_.has_jumped = true; return;
     default:
@@ -66,6 +67,7 @@ void Interpreter::branch(const Node& node, const Index& condition, const std::fu
     context_.resize(depth);
   };
 
+  Deadline::step(state_.values.size());
   State before = state_;
   run_side(sides[0], then);
   State after_then = std::exchange(state_, std::move(before));
@@ -79,8 +81,34 @@ void Interpreter::branch(const Node& node, const Index& condition, const std::fu
   }
   for (auto& [variable, joined] : state_.values) {
     const auto other = after_then.values.find(variable);
-    if (other != after_then.values.end()) joined = atoms_.apply(Op::kSelect, {condition, other->second, joined});
+    if (other != after_then.values.end() && other->second != joined)
+      joined = atoms_.apply(Op::kSelect, {condition, other->second, joined});
   }
+}
+
+// Each `else if` and each early return adds a condition for all that follows. The outermost and the innermost say
+// most about an access, and all loops stay.
+const std::vector<Control>& Interpreter::recorded_context() {
+  constexpr std::size_t kKeptAtEachEnd = 24;
+  if (context_.size() <= 2 * kKeptAtEachEnd) return context_;
+  // No two contexts end in the same control.
+  if (!shortened_context_.empty() && shortened_context_.back() == context_.back()) return shortened_context_;
+  const Control unknown{anything(*bool_type())};
+  shortened_context_.clear();
+  for (std::size_t position = 0; position < context_.size(); ++position) {
+    if (position < kKeptAtEachEnd || position + kKeptAtEachEnd >= context_.size() || context_[position].loop >= 0) {
+      shortened_context_.push_back(context_[position]);
+    } else if (shortened_context_.back().loop >= 0 || shortened_context_.back().branch >= 0) {
+      shortened_context_.push_back(unknown);
+    }
+  }
+  return shortened_context_;
+}
+
+const Effects& Interpreter::effects(const NodePtr& statement) {
+  const auto [known, is_new] = effects_.try_emplace(statement);
+  if (is_new) known->second = effects_of(statement);
+  return known->second;
 }
 
 Dependence Interpreter::enclosing_loops() const {
@@ -101,7 +129,7 @@ Dependence Interpreter::inputs_of(const Effects& effects) const {
 
 // Gives each variable that the statement writes an opaque value, which varies with all that the statement reads.
 void Interpreter::forget_writes(const NodePtr& statement, const State& entry, int loop) {
-  const Effects effects = effects_of(statement);
+  const Effects& effects = this->effects(statement);
   Dependence inputs = inputs_of(effects);
   if (loop >= 0) inputs.loops.insert(loop);
   for (const Variables* mentioned : {&effects.reads, &effects.writes}) {
@@ -128,9 +156,10 @@ Index Interpreter::run_iteration(const Node& loop, int number) {
   Index condition = is_do || loop[1]->is(Kind::kEmpty) ? 1 : value(loop[1]);
   context_[depth].condition = condition;
 
+  Deadline::step(state_.values.size());
   const State entry = state_;
   run(body);
-  if (effects_of(body).continues || state_.has_jumped) forget_writes(body, entry);
+  if (effects(body).continues || state_.has_jumped) forget_writes(body, entry);
   state_.has_jumped = entry.has_jumped;
   const NodePtr& step = loop[is_do ? 1 : 2];
   if (!step->is(Kind::kEmpty)) value(step);
@@ -157,36 +186,44 @@ std::optional<Index> Interpreter::value_at_iteration(const Index& start, const I
 }
 
 void Interpreter::run_loop(const NodePtr& loop) {
-  NodePtr repeated = loop;
-  if (loop->is(Kind::kFor)) {
-    run((*loop)[0]);
-    repeated = with_child(loop, 0, std::make_shared<Node>());
-  }
+  NodePtr& repeated = repeated_parts_[loop.get()];
+  if (!repeated) repeated = loop->is(Kind::kFor) ? with_child(loop, 0, std::make_shared<Node>()) : loop;
+  if (loop->is(Kind::kFor)) run((*loop)[0]);
+  // Each loop runs twice, so a nest would double the work at each level. A trial learns nothing from running the loops
+  // inside it, whose results are opaque. But the atoms that it makes seed the model's stand-ins for data, so a kernel
+  // of ordinary size keeps them, and with them its figures.
+  constexpr std::size_t kOrdinarySteps = 10'000;
+  if (trials_ > 0 && steps_ > kOrdinarySteps) return skip_loop(repeated);
+
   const int number = next_number_++;
   const Index counter = atoms_.make({.op = Op::kIteration, .first = number, .dependence = {.loops = {number}}});
   const State entry = state_;
   forget_writes(repeated, entry, number);
 
-  if (steps_ < kMostInterpreterSteps) {
-    State head = state_;
-    ++trials_;
-    run_iteration(*loop, number);
-    --trials_;
-    for (auto& [variable, at_head] : head.values) {
-      if (!entry.values.contains(variable) || entry.values.at(variable) == at_head) continue;
-      at_head =
-          value_at_iteration(entry.values.at(variable), at_head, state_.values.at(variable), counter).value_or(at_head);
-    }
-    state_ = std::move(head);
+  State head = state_;
+  ++trials_;
+  run_iteration(*loop, number);
+  --trials_;
+  for (auto& [variable, at_head] : head.values) {
+    if (!entry.values.contains(variable) || entry.values.at(variable) == at_head) continue;
+    at_head =
+        value_at_iteration(entry.values.at(variable), at_head, state_.values.at(variable), counter).value_or(at_head);
   }
+  state_ = std::move(head);
 
   const Index condition = run_iteration(*loop, number);
   if (trials_ == 0) {
-    result_.loops[number] = {loop, counter.atom(), condition, context_};
+    result_.loops[number] = {loop, counter.atom(), condition, recorded_context()};
     result_.conditions[loop.get()] = condition;
   }
   state_ = entry;
   forget_writes(repeated, entry);
+}
+
+void Interpreter::skip_loop(const NodePtr& repeated) {
+  // It may have any number of them, so none is the function's only one.
+  if (effects(repeated).returns) returns_.count += 2;
+  forget_writes(repeated, State(state_));
 }
 
 Index Interpreter::copy_counter(const Node& loop) {
@@ -198,7 +235,7 @@ Index Interpreter::copy_counter(const Node& loop) {
 void Interpreter::run_copies(const NodePtr& loop) {
   const int number = next_number_++;
   const Index copy = copy_counter(*loop);
-  if (trials_ == 0) result_.loops[number] = {loop, copy.atom(), 1, context_};
+  if (trials_ == 0) result_.loops[number] = {loop, copy.atom(), 1, recorded_context()};
 
   const std::size_t depth = context_.size();
   const bool had_jumped = state_.has_jumped;

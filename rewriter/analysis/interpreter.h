@@ -1,6 +1,9 @@
 // Runs a tree once with Index values in place of numbers. Both sides of a branch run, and their results join in a
 // select. A loop's body runs once, for iteration number k. interpret_statements.cpp has the control flow,
 // interpret_expressions.cpp the values, and interpret_objects.cpp the variables and memory that are read and written.
+//
+// The work grows about as the tree does. Where it would not, the analysis gives up detail, never truth: a value becomes
+// opaque, a call unknown code, or a series of branches one unknown condition.
 #pragma once
 
 #include <functional>
@@ -34,6 +37,13 @@ class Interpreter {
     std::vector<std::pair<Index, std::int64_t>> subscripts;
   };
 
+  // Of the function being run.
+  struct Returns {
+    int count = 0;
+    Index first;
+    std::size_t depth = 0;  // of the first one's context
+  };
+
   static bool is_number(const Type& type) { return type.is_integral() || type.is_pointer(); }
 
   // interpret_statements.cpp
@@ -41,6 +51,7 @@ class Interpreter {
   void branch(const Node& node, const Index& condition, const std::function<void()>& then,
               const std::function<void()>& otherwise);
   void run_loop(const NodePtr& loop);
+  void skip_loop(const NodePtr& repeated);
   Index run_iteration(const Node& loop, int number);
   std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
                                           const Index& counter);
@@ -50,6 +61,8 @@ class Interpreter {
   void forget_writes(const NodePtr& statement, const State& entry, int loop = -1);
   Dependence enclosing_loops() const;
   Dependence inputs_of(const Effects& effects) const;
+  const Effects& effects(const NodePtr& statement);
+  const std::vector<Control>& recorded_context();
 
   // interpret_expressions.cpp
   Index value(const NodePtr& expression);
@@ -60,7 +73,10 @@ class Interpreter {
   Index convert(const Index& operand, const Type& from, const Type& to);
   Index update(const Node& expression);
   Index call(const Node& expression);
+  std::size_t inlined_size(const Function& function);
   Index call_users(const Function& callee, const std::vector<Index>& arguments);
+  Index skip_call(const Node& expression, const std::vector<Index>& arguments);
+  Index result_of(const Function& callee, const std::vector<Index>& arguments, bool is_pointer);
   Index call_library(const Node& expression, const std::vector<Index>& arguments);
   Index unmodelled(const std::vector<Index>& operands, const Type& type);
   Index anything(const Type& type);
@@ -80,17 +96,18 @@ class Interpreter {
   State state_;
   std::vector<Control> context_;
   std::vector<State> switches_;  // the state at each label of the enclosing switches
-  std::vector<Index> returned_;  // by the function being run, with the conditions of each return
-  int returns_ = 0;
+  std::vector<Control> shortened_context_;
+  Returns returns_;
+  std::map<NodePtr, Effects> effects_;
+  std::map<const Node*, NodePtr> repeated_parts_;  // of each loop, all but its initial statement
+  std::map<const Function*, std::size_t> inlined_sizes_;
   std::map<const Variable*, unsigned> per_copy_;  // with their bits in a Dependence
   int next_number_ = 0;
   int call_depth_ = 0;
   int trials_ = 0;  // above zero while a loop is run only to see how its variables change
   unsigned enclosing_copies_ = 0;
-  std::size_t steps_ = 0;
+  std::size_t steps_ = 0;           // expressions evaluated
+  std::size_t steps_in_calls_ = 0;  // of those
 };
-
-// Nested loops and calls multiply the work. Past this many expressions the analysis gives up detail, not truth.
-inline constexpr std::size_t kMostInterpreterSteps = 200'000;
 
 }  // namespace autotune::rewriter

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "rewriter/deadline.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -58,17 +60,19 @@ Index Ranges::simplified(const Index& index) {
 }
 
 void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
+  // Conditions that share their parts, as after `a = a && a`, have more ways to a fact than could be walked.
+  constexpr int kMostTests = 256;
   const Atom* test = condition.atom();
-  if (!test) return;
+  if (!test || ++facts.tests > kMostTests) return;
   const std::vector<Index>& operands = test->operands;
   if (test->op == Op::kLess)
-    facts.push_back(simplified(holds ? operands[1] - operands[0] - 1 : operands[0] - operands[1]));
+    facts.all.push_back(simplified(holds ? operands[1] - operands[0] - 1 : operands[0] - operands[1]));
   if (test->op == Op::kEqual) {
     if (operands[1] == 0) add_facts(operands[0], !holds, facts);
     const Index difference = simplified(operands[0] - operands[1]);
-    if (holds) facts.insert(facts.end(), {difference, 0 - difference});
-    if (!holds && plain(difference).low == 0) facts.push_back(difference - 1);
-    if (!holds && plain(difference).high == 0) facts.push_back(-1 - difference);
+    if (holds) facts.all.insert(facts.all.end(), {difference, 0 - difference});
+    if (!holds && plain(difference).low == 0) facts.all.push_back(difference - 1);
+    if (!holds && plain(difference).high == 0) facts.all.push_back(-1 - difference);
   }
   // `a && b` holds, or `a || b` does not.
   if (test->op == Op::kSelect && operands[holds ? 2 : 1] == (holds ? 0 : 1)) {
@@ -94,7 +98,7 @@ double Ranges::lowest(Index index, const Facts& facts) {
   const auto is_better = [&](const Index& candidate) {
     return open_ends(candidate) < open_ends(index) || plain(candidate).low > plain(index).low;
   };
-  const Facts innermost_first(facts.rbegin(), facts.rend());
+  const std::vector<Index> innermost_first(facts.all.rbegin(), facts.all.rend());
   // A second round lets an outer loop's bound act on what an inner one's left behind.
   for (int round = 0; round < 2; ++round) {
     for (const Index& fact : innermost_first) {
@@ -110,6 +114,7 @@ double Ranges::lowest(Index index, const Facts& facts) {
 }
 
 Range Ranges::plain(const Index& index) {
+  Deadline::step(index.terms().size());
   Range sum;
   for (const auto& [product, coefficient] : index.terms()) {
     Range term = exactly(coefficient);
@@ -120,6 +125,7 @@ Range Ranges::plain(const Index& index) {
 }
 
 Range Ranges::of_atom(const Atom& atom) {
+  if (outside_trial_ && !atom.dependence.loops.contains(tried_loop_)) return outside_trial_->of_atom(atom);
   if (const auto known = known_.find(&atom); known != known_.end()) return known->second;
   Range range = kAnything;
   const int axis = static_cast<int>(atom.second);
@@ -190,8 +196,9 @@ Range Ranges::of_iteration(const Atom& counter) {
 
   // What is worked out on the way holds only for the trial value of the counter.
   const auto trying = [&](const Range& iterations) {
-    Ranges trial = *this;
-    std::erase_if(trial.known_, [&](const auto& entry) { return entry.first->dependence.loops.contains(loop->first); });
+    Ranges trial(analysis_, shape_, parameter_);
+    trial.outside_trial_ = this;
+    trial.tried_loop_ = loop->first;
     trial.known_[&counter] = iterations;
     return trial;
   };
@@ -199,7 +206,7 @@ Range Ranges::of_iteration(const Atom& counter) {
   Facts facts;
   open.add_facts(loop->second.condition, true, facts);
   double last = kOpen;
-  for (const Index& fact : facts) {
+  for (const Index& fact : facts.all) {
     const std::int64_t step = fact.stride(&counter).value_or(0);
     if (step < 0) last = std::min(last, open.plain(fact - Index(&counter) * step).high / static_cast<double>(-step));
   }

@@ -30,7 +30,10 @@ class Ranges {
   Index simplified(const Index& index);
 
  private:
-  using Facts = std::vector<Index>;  // each is not negative
+  struct Facts {
+    std::vector<Index> all;  // each is not negative
+    int tests = 0;           // that were taken apart to find them
+  };
 
   void add_facts(const Index& condition, bool holds, Facts& facts);
   Range refined(const Index& index, const Facts& facts);
@@ -44,6 +47,10 @@ class Ranges {
   LaunchShape shape_;
   std::function<std::int64_t(const Atom&)> parameter_;
   std::map<const Atom*, Range> known_;
+
+  // A trial of some of a loop's iterations knows only the atoms that vary with that loop, and asks for the others.
+  Ranges* outside_trial_ = nullptr;
+  int tried_loop_ = -1;
 };
 
 }  // namespace autotune::rewriter

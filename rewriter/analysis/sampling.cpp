@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <set>
+#include <span>
+
+#include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
 namespace {
 
 constexpr int kSamplesPerAccess = 32;
 constexpr int kSamplesPerLoop = 8;
+constexpr std::uint64_t kMostStepsPerWarp = 3'000'000;
 
 // Multiples of these irrational steps fill a cube evenly, and fall on no row or diagonal.
 Dim3 scattered_block(const Dim3& grid, int sample) {
@@ -18,6 +23,11 @@ Dim3 scattered_block(const Dim3& grid, int sample) {
   for (int axis = 0; axis < 3; ++axis)
     block[axis] = static_cast<unsigned>(std::fmod(0.5 + (sample + 1) * kSteps[axis], 1.0) * grid[axis]);
   return block;
+}
+
+bool is_uniform(const Index& condition) {
+  const Dependence dependence = condition.dependence();
+  return !(dependence.axes & (Dependence::kThreads | Dependence::kCopy)) && dependence.loops.empty();
 }
 
 }  // namespace
@@ -44,6 +54,8 @@ Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const Laun
   // Each of a block's warps equally often.
   for (int sample = 0; sample < scattered || sample % per_block != 0; ++sample)
     warps_.emplace_back(launch, shape_, sample % per_block, parameters, scattered_block(shape_.grid, sample));
+  most_steps_ = parameters == Parameters::kUnknown ? std::numeric_limits<std::uint64_t>::max()
+                                                   : kMostStepsPerWarp * std::min<std::size_t>(warps_.size(), 8);
 
   for (const Access& access : analysis.accesses) {
     if (!launch.arguments.empty() || access.context.empty()) continue;
@@ -64,9 +76,12 @@ Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const Laun
 double Sampler::warps() const { return static_cast<double>(shape_.grid.volume()) * warps_in(shape_.block); }
 
 void Sampler::sample(const Access& access, const std::function<void(const Request&)>& handle) {
-  for (Warp& warp : warps_)
-    descend(access, 0, {warp, warp.threads(), 1.0 / static_cast<double>(warps_.size()), true}, kSamplesPerAccess,
+  const std::span<Warp> warps = std::span(warps_).first(is_thinned() ? 1 : warps_.size());
+  const std::uint64_t first_step = Deadline::steps_taken();
+  for (Warp& warp : warps)
+    descend(access, 0, {warp, warp.threads(), 1.0 / static_cast<double>(warps.size()), true}, kSamplesPerAccess,
             handle);
+  steps_ += Deadline::steps_taken() - first_step;
 }
 
 double Sampler::runs(std::vector<Control> context) {
@@ -80,7 +95,8 @@ std::int64_t Sampler::trip_count(int loop, const Request& request) {
   std::int64_t trips = request.warp.trip_count(analysis_.loops.at(loop), request.active);
   if (most_trips_.contains(loop)) trips = std::min(trips, most_trips_.at(loop));
   const Dependence dependence = analysis_.loops.at(loop).condition.dependence();
-  if (!(dependence.axes & ~Dependence::kLaunch) && dependence.loops == std::set{loop}) fixed_trips_[loop] = trips;
+  if (is_thinned() || (!(dependence.axes & ~Dependence::kLaunch) && dependence.loops == std::set{loop}))
+    fixed_trips_[loop] = trips;
   return trips;
 }
 
@@ -90,12 +106,12 @@ void Sampler::descend(const Access& access, std::size_t depth, Request request, 
   if (request.active == 0) return;
   if (depth == access.context.size()) return handle(request);
   const Control& control = access.context[depth];
-  const Dependence dependence = control.condition.dependence();
-  const bool is_uniform = !(dependence.axes & (Dependence::kThreads | Dependence::kCopy)) && dependence.loops.empty();
   const auto go_on = [&](double share, int samples_left) {
-    const bool is_known = (request.warp.evaluate(control.condition).known & request.active) == request.active;
-    const Request inner{request.warp, request.warp.where(control.condition, request.active), request.weight * share,
-                        request.is_exact && (is_known || (is_uniform && control.loop < 0)), request.active};
+    const Lanes condition = request.warp.evaluate(control.condition);
+    const bool is_known = (condition.known & request.active) == request.active;
+    const Request inner{request.warp, condition.may_hold() & request.active, request.weight * share,
+                        request.is_exact && (is_known || (control.loop < 0 && is_uniform(control.condition))),
+                        request.active};
     descend(access, depth + 1, inner, samples_left, handle);
   };
   if (control.loop < 0) return go_on(1, samples);
@@ -106,10 +122,10 @@ void Sampler::descend(const Access& access, std::size_t depth, Request request, 
   const bool is_shared_load = loop.node->is(Kind::kCopies) && !access.writes &&
                               !(access.address.dependence().axes & loop.counter->dependence.axes);
   const std::int64_t trips = is_shared_load ? 1 : trip_count(control.loop, request);
-  const std::int64_t tried = std::min<std::int64_t>(trips, std::clamp(samples, 1, kSamplesPerLoop));
+  const std::int64_t tried = std::min<std::int64_t>(trips, is_thinned() ? 1 : std::clamp(samples, 1, kSamplesPerLoop));
   for (std::int64_t each = 0; each < tried; ++each) {
     // Spread evenly, and shifted so that the samples do not all share one remainder.
-    request.warp.set_iteration(loop, each * trips / tried + each % (trips / tried));
+    request.warp.set_iteration(loop, is_thinned() ? trips / 2 : each * trips / tried + each % (trips / tried));
     go_on(static_cast<double>(trips) / static_cast<double>(tried), samples / static_cast<int>(tried));
   }
 }

@@ -28,8 +28,12 @@ class Sampler {
   Sampler(const Analysis& analysis, const ModelLaunch& launch, const LaunchRule& rule, Parameters parameters,
           int scattered = 0);
 
-  // Fallback paths are taken not to run.
+  // Fallback paths are taken not to run. Once the samples have taken far more work than an ordinary kernel's do, they
+  // are thinned to one warp in the middle of each loop. Those with unknown parameters, which look for faults, never
+  // are.
   void sample(const Access& access, const std::function<void(const Request&)>& handle);
+
+  bool is_thinned() const { return steps_ > most_steps_; }
 
   // How often an average warp gets through the conditions.
   double runs(std::vector<Control> context);
@@ -49,6 +53,8 @@ class Sampler {
   // Where a loop's bound is not known, the arrays that it runs through still limit it.
   std::map<int, std::int64_t> most_trips_;
   std::map<int, std::int64_t> fixed_trips_;  // of the loops that are as long for every warp and at every time
+  std::uint64_t steps_ = 0;
+  std::uint64_t most_steps_;
 };
 
 }  // namespace autotune::rewriter

@@ -33,7 +33,10 @@ class Tracer {
   explicit Tracer(const Function& kernel) : kernel_(kernel) {}
 
   Variables trace() {
-    while (std::exchange(has_grown_, false)) {
+    // A value may need a pass for each assignment on its way.
+    constexpr int kMostPasses = 64;
+    for (int pass = 0; std::exchange(has_grown_, false); ++pass) {
+      if (pass == kMostPasses) return all_that_may_hold_floats();
       results_.clear();
       evaluate(kernel_.body);
     }
@@ -44,6 +47,16 @@ class Tracer {
   bool is_outside(const Variable* variable) const {
     return variable->storage == Storage::kGlobal || variable->storage == Storage::kConstant ||
            kernel_.has_parameter(variable);
+  }
+
+  Variables all_that_may_hold_floats() const {
+    Variables all;
+    visit_with_callees(kernel_.body, [&](const Node& node) {
+      const Variable* variable = node.variable.get();
+      if (!variable || !is_outside(variable) || variable->type->is_integral()) return;
+      if (!variable->type->is_arithmetic() || variable->storage != Storage::kPrivate) all.insert(variable);
+    });
+    return all;
   }
 
   std::set<Cell> cells_of(const NodePtr& object) {

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "rewriter/deadline.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -34,6 +36,12 @@ Lanes stand_in(const Atom& atom, const Dim3& block) {
 
 }  // namespace
 
+LaneMask Lanes::may_hold() const {
+  LaneMask lanes = ~known;
+  for (int lane = 0; lane < kWarpSize; ++lane) lanes |= LaneMask{values[lane] != 0} << lane;
+  return lanes;
+}
+
 bool is_scattered(const Atom& atom, const Dim3& block) {
   const unsigned axes = atom.dependence.axes;
   if ((atom.op != Op::kOpaque && atom.op != Op::kWithField) || !(axes & Dependence::kIrregular)) return false;
@@ -54,15 +62,17 @@ Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Para
 
 void Warp::set_iteration(const Loop& loop, std::int64_t iteration) {
   const bool is_copy = loop.counter->op == Op::kCopy;
-  (is_copy ? copies_[loop.counter->first] : iterations_[loop.counter]) = iteration;
-  std::erase_if(computed_, [&](const auto& entry) {
-    const Dependence& dependence = entry.first->dependence;
-    return is_copy ? (dependence.axes & Dependence::kCopy) != 0
-                   : dependence.loops.contains(static_cast<int>(loop.counter->first));
+  if (std::exchange(is_copy ? copies_[loop.counter->first] : iterations_[loop.counter], iteration) == iteration) return;
+  Deadline::step(varying_.size() / 8);
+  std::erase_if(varying_, [&](const Atom* atom) {
+    const bool is_stale = is_copy ? (atom->dependence.axes & Dependence::kCopy) != 0
+                                  : atom->dependence.loops.contains(static_cast<int>(loop.counter->first));
+    return is_stale && computed_.erase(atom) > 0;
   });
 }
 
 Lanes Warp::evaluate(const Index& index) {
+  Deadline::step(1 + index.terms().size());
   Lanes sum;
   for (const auto& [product, coefficient] : index.terms()) {
     Lanes term = uniform(coefficient);
@@ -80,6 +90,7 @@ Lanes Warp::evaluate(const Index& index) {
 const Lanes& Warp::evaluate(const Atom& atom) {
   if (const auto known = computed_.find(&atom); known != computed_.end()) return known->second;
   const Lanes lanes = compute_atom(atom);
+  if (!atom.dependence.loops.empty() || (atom.dependence.axes & Dependence::kCopy)) varying_.push_back(&atom);
   return computed_[&atom] = lanes;
 }
 
@@ -145,12 +156,7 @@ Lanes Warp::parameter(const Atom& atom) const {
   return uniform(truncated(value, atom.bytes, atom.is_signed));
 }
 
-LaneMask Warp::where(const Index& condition, LaneMask active) {
-  const Lanes lanes = evaluate(condition);
-  for (int lane = 0; lane < kWarpSize; ++lane)
-    if (lanes.values[lane] == 0) active &= ~(lanes.known & LaneMask{1} << lane);
-  return active;
-}
+LaneMask Warp::where(const Index& condition, LaneMask active) { return evaluate(condition).may_hold() & active; }
 
 std::int64_t Warp::trip_count(const Loop& loop, LaneMask active) {
   if (loop.node->is(Kind::kCopies)) return *loop.node->value;

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <unordered_map>
+#include <vector>
 
 #include "rewriter/analysis/accesses.h"
 #include "rewriter/kernel_info.h"
@@ -20,6 +22,9 @@ struct Lanes {
   std::array<std::int64_t, kWarpSize> values{};
   // In the other lanes the value is a stand-in: large for what is uniform, scattered for what is not.
   LaneMask known = ~LaneMask{0};
+
+  // The lanes in which it is not known to be zero.
+  LaneMask may_hold() const;
 };
 
 // kFromLaunch takes a size that the launch does not give as large.
@@ -57,7 +62,8 @@ class Warp {
   LaneMask threads_ = 0;
   std::map<const Atom*, std::int64_t> iterations_;
   std::map<std::int64_t, std::int64_t> copies_;  // by the bit of their axis
-  std::map<const Atom*, Lanes> computed_;
+  std::unordered_map<const Atom*, Lanes> computed_;
+  std::vector<const Atom*> varying_;  // those of them that vary with a loop or a copy
 };
 
 // Whether an atom is opaque and may differ between the lanes of one warp.

@@ -31,6 +31,7 @@ Sides sides_in(const Workload& workload) {
   for (const StretchLoad& load : workload.stretches) {
     const std::vector<Control>& context = load.stretch->context;
     for (auto control = context.begin(); control != context.end() && load.runs > 0; ++control) {
+      if (control->branch < 0 && control->loop < 0) continue;
       if (!(control->condition.dependence().axes & Dependence::kThreads)) continue;
       Side& side = sides[std::max(control->branch, control->loop)][control->is_else];
       if (side.context.empty()) side.context.assign(context.begin(), control + 1);

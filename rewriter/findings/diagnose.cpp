@@ -42,10 +42,11 @@ Diagnosis diagnose(const Variant& variant, const ModelLaunch& launch) {
                       .work = workload.work,
                       .has_exact_counts = workload.has_exact_counts};
   Findings findings(workload);
+  const GlobalPattern pattern(workload);
   for (const AccessLoad& load : workload.accesses) {
     diagnosis.accesses.push_back(load.figures);
     if (load.figures.memory == Memory::kShared) judge_shared(load, findings);
-    if (load.figures.memory == Memory::kGlobal) judge_global(workload, load, findings);
+    if (load.figures.memory == Memory::kGlobal) judge_global(workload, pattern, load, findings);
     if (load.figures.memory == Memory::kConstant) judge_constant(load, findings);
   }
   judge_local_arrays(workload, findings);

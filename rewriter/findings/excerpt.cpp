@@ -79,9 +79,11 @@ std::vector<Listing> listings_of(const ParsedKernel& kernel) {
   std::vector<Listing> listings;
   for (const SourceFile& file : kernel.files) {
     const std::set<int>& numbers = lines[&file];
-    for (const int number : numbers) {
-      if (!numbers.contains(number - 1)) listings.push_back({{file.name, number}});
-      listings.back().lines.push_back(line_from(file, start_of({&file, number})));
+    for (std::size_t start = 0; const int number : numbers) {
+      const bool goes_on = numbers.contains(number - 1);
+      if (!goes_on) listings.push_back({{file.name, number}});
+      start = goes_on ? file.text.find('\n', start) + 1 : start_of({&file, number});
+      listings.back().lines.push_back(line_from(file, start));
     }
   }
   return listings;

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
 
 #include "rewriter/stable_sort.h"
 
@@ -14,7 +17,11 @@ void Findings::add(Finding::Kind kind, const AccessLoad& load, double waste, Wor
 
 std::vector<Finding> Findings::take() {
   sort_stably(entries_, &Entry::waste, std::greater());
+  std::map<Memory, double> work_in;
+  for (const AccessLoad& load : workload_.accesses) work_in[load.figures.memory] += load.work();
+
   std::vector<Finding> findings;
+  std::set<std::tuple<std::ptrdiff_t, Place, std::string>> sites;  // of each finding, by its position
   for (const auto& [kind, load, waste, words] : entries_) {
     const AccessFigures& figures = load->figures;
     auto finding = std::ranges::find_if(findings, [&](const Finding& each) {
@@ -25,16 +32,10 @@ std::vector<Finding> Findings::take() {
       finding = findings.insert(
           finding, {.kind = kind, .cause = words.cause, .advice = words.advice, .is_open = figures.is_open});
 
-    double work_of_its_kind = 0;
-    for (const AccessLoad& other : workload_.accesses)
-      if (other.figures.memory == figures.memory) work_of_its_kind += other.work();
     finding->waste += waste;
-    finding->part = std::min(1.0, finding->waste / work_of_its_kind);
+    finding->part = std::min(1.0, finding->waste / work_in[figures.memory]);
     finding->accesses.push_back(figures);
-    const auto is_same = [&](const Finding::Site& site) {
-      return site.where.place == figures.where.place && site.name == figures.name;
-    };
-    if (std::ranges::none_of(finding->sites, is_same))
+    if (sites.emplace(finding - findings.begin(), figures.where.place, figures.name).second)
       finding->sites.push_back({figures.where, figures.name, words.message});
   }
   std::ranges::move(whole_, std::back_inserter(findings));

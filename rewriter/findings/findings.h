@@ -40,8 +40,16 @@ class Findings {
   std::vector<Finding> whole_;
 };
 
+// What the verdict on one access to global memory needs to know of all the others.
+struct GlobalPattern {
+  explicit GlobalPattern(const Workload& workload);
+
+  bool is_streaming;
+  bool is_coalesced_along_x;  // in some access that matters
+};
+
 void judge_shared(const AccessLoad& load, Findings& findings);
-void judge_global(const Workload& workload, const AccessLoad& load, Findings& findings);
+void judge_global(const Workload& workload, const GlobalPattern& pattern, const AccessLoad& load, Findings& findings);
 void judge_constant(const AccessLoad& load, Findings& findings);
 void judge_local_arrays(const Workload& workload, Findings& findings);
 void judge_branches(Workload& workload, Findings& findings);

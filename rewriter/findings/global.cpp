@@ -48,14 +48,11 @@ struct Advice {
   bool is_for_whole_kernel = false;
 };
 
-Advice advice_for(const Workload& workload, const AccessLoad& load) {
+Advice advice_for(const Workload& workload, const GlobalPattern& pattern, const AccessLoad& load) {
   const Access& access = *load.access;
-  const bool swap_harms_another = std::ranges::any_of(workload.accesses, [](const AccessLoad& other) {
-    return other.figures.memory == Memory::kGlobal && !other.figures.is_rare && steps_by_one(*other.access, 0);
-  });
   for (const int axis : {1, 2}) {
     if (!steps_by_one(access, axis)) continue;
-    if (swap_harms_another)
+    if (pattern.is_coalesced_along_x)
       return {"The kernel reads in one order and writes in another. Turn the data in a shared tile."};
     return {fmt::format("A warp runs along threadIdx.x, but it is threadIdx.{0} that steps by one element. Exchange "
                         "the roles of x and {0}.",
@@ -75,7 +72,7 @@ Advice advice_for(const Workload& workload, const AccessLoad& load) {
 }
 
 // Threads only pass over their elements, at most in a grid-stride loop, so the time is that of the requests.
-bool is_streaming(const Workload& workload) {
+bool streams(const Workload& workload) {
   constexpr double kMostOperationsPerRequest = 25;
   double requests = 0;
   for (const AccessLoad& load : workload.accesses) {
@@ -128,7 +125,13 @@ void judge_piecemeal(const AccessLoad& load, Findings& findings) {
 
 }  // namespace
 
-void judge_global(const Workload& workload, const AccessLoad& load, Findings& findings) {
+GlobalPattern::GlobalPattern(const Workload& workload)
+    : is_streaming(streams(workload)),
+      is_coalesced_along_x(std::ranges::any_of(workload.accesses, [](const AccessLoad& load) {
+        return load.figures.memory == Memory::kGlobal && !load.figures.is_rare && steps_by_one(*load.access, 0);
+      })) {}
+
+void judge_global(const Workload& workload, const GlobalPattern& pattern, const AccessLoad& load, Findings& findings) {
   const AccessFigures& figures = load.figures;
   const Access& access = *load.access;
   if (figures.is_open) {
@@ -147,14 +150,14 @@ void judge_global(const Workload& workload, const AccessLoad& load, Findings& fi
                          "the order of the sum."});
   }
   if (!is_scattered(figures)) {
-    if (figures.width <= 4 && load.lane_step == figures.width && is_streaming(workload)) judge_narrow(load, findings);
+    if (figures.width <= 4 && load.lane_step == figures.width && pattern.is_streaming) judge_narrow(load, findings);
     return;
   }
   if (const auto step = load.lane_step;
       step && *step <= kLargestRecord && 4 * bytes_used_nearby(workload.analysis, access, *step) >= 3 * *step)
     return judge_piecemeal(load, findings);
 
-  const Advice advice = advice_for(workload, load);
+  const Advice advice = advice_for(workload, pattern, load);
   findings.add(
       Finding::Kind::kUncoalesced, load, figures.excess(),
       {fmt::format("each {} of '{}' touches {} sectors where {} would do{}", noun_for(figures.operation), figures.name,

@@ -1,6 +1,8 @@
 // Arrays that cannot be in registers.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "rewriter/analysis/traffic.h"
 #include "rewriter/findings/findings.h"
 #include "rewriter/stable_sort.h"
@@ -21,14 +23,14 @@ const char* obstacle_in(const Index& address) {
 Finding finding_for(const Workload& workload, const Variable& array, const std::vector<const AccessLoad*>& loads) {
   Finding finding{.kind = Finding::Kind::kLocalMemory};
   bool only_loops = true;
+  std::set<Place> places;
   for (const AccessLoad* load : loads) {
     finding.waste += load->work();
     finding.accesses.push_back(load->figures);
     const Index& address = load->access->address;
     if (is_fixed_by_unrolling(address, workload.analysis)) continue;
     only_loops &= (address.dependence().axes & ~Dependence::kCopy) == 0;
-    const auto is_same = [&](const Finding::Site& site) { return site.where.place == load->figures.where.place; };
-    if (std::ranges::any_of(finding.sites, is_same)) continue;
+    if (!places.insert(load->figures.where.place).second) continue;
     finding.sites.push_back(
         {load->figures.where, array.name,
          fmt::format("'{}' is in local memory, because this index {}", array.name, obstacle_in(address))});

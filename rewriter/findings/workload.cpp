@@ -110,6 +110,8 @@ Workload::Workload(const Variant& variant, const ModelLaunch& its_launch)
     }
   }
 
+  has_exact_counts &= !sampler.is_thinned();
+
   work = ideal_work_ = operations * kOperationWork;
   for (const AccessLoad& load : accesses) {
     AccessLoad ideal{.figures = load.figures};
@@ -129,6 +131,7 @@ bool Workload::matters(double runs, double waste) const {
 
 std::string Workload::why_scattered(const Index& index) const {
   std::string reason;
+  if (!(index.dependence().axes & Dependence::kIrregular)) return reason;
   for_each_atom(index, [&](const Atom& atom) {
     if (!is_scattered(atom, sampler.shape().block)) return;
     if (is_from_data(atom.dependence)) reason = "depends on data";

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "rewriter/analysis/ranges.h"
+#include "rewriter/deadline.h"
 #include "rewriter/inference/block.h"
 #include "rewriter/inference/trial.h"
 
@@ -19,6 +20,8 @@ constexpr double kMostRequests = 0x1p30;
 constexpr double kMostThreads = 0x1p26;
 constexpr double kThreadsToFillGpu = 0x1p17;
 constexpr std::size_t kMostDefaultSharedBytes = std::size_t{48} * 1024;
+constexpr std::int64_t kShortestLoop = 3;
+constexpr std::uint64_t kOrdinarySteps = 30'000'000;
 
 bool is_within_limits(const Trial& trial, const LaunchFacts& given) {
   return trial.bytes <= kMostBytes && trial.requests <= kMostRequests && trial.threads <= kMostThreads &&
@@ -31,18 +34,25 @@ Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std
   const auto is_open_bound = [&](const auto& entry) {
     return entry.second == IntegerUse::kLoopBound && !given.integers.contains(entry.first);
   };
+  const auto is_hopeless = [&](const Trial& trial) { return trial.overrun || !is_within_limits(trial, given); };
+  // Where the trials have taken much work, the rest are fewer and further apart.
+  const auto is_late = [first = Deadline::steps_taken()] { return Deadline::steps_taken() - first > kOrdinarySteps; };
   std::optional<Trial> best;
-  Trial smallest;
-  for (const std::int64_t loop_bound : {1024, 256, 64, 16, 3}) {
-    for (std::int64_t extent = 1 << 25; extent >= 16; extent /= 2) {
-      smallest = try_launch(kernel, analysis, uses, given, {extent, std::min(extent, loop_bound)});
-      if (smallest.overrun || !is_within_limits(smallest, given)) continue;
-      if (!best || smallest.threads > best->threads) best = smallest;
+  Sizes sizes{};
+  for (const std::int64_t loop_bound : std::initializer_list<std::int64_t>{1024, 256, 64, 16, kShortestLoop}) {
+    if (is_late() && loop_bound != kShortestLoop) continue;
+    for (std::int64_t extent = 1 << 25; extent >= 16; extent /= is_late() ? 32 : 2) {
+      sizes = {extent, std::min(extent, loop_bound)};
+      Trial trial = try_launch(kernel, analysis, uses, given, sizes, is_hopeless);
+      if (is_hopeless(trial)) continue;
+      if (!best || trial.threads > best->threads) best = std::move(trial);
       break;
     }
     if ((best && best->threads >= kThreadsToFillGpu) || std::ranges::none_of(uses, is_open_bound)) break;
   }
-  return best.value_or(smallest);
+  if (best) return *std::move(best);
+  const Sizes smallest{16, std::min<std::int64_t>(16, sizes.loop_bound)};
+  return try_launch(kernel, analysis, uses, given, smallest, [](const Trial&) { return false; });
 }
 
 std::string describe(const Dim3& shape) { return fmt::format("{}x{}x{}", shape.x, shape.y, shape.z); }
@@ -104,6 +114,9 @@ void find_missing(const ParsedKernel& kernel, const Analysis& analysis, const Tr
         add(pointer.name, fmt::format("its values, which may be the indices used on line {}", indirect->line.number));
       if (kernel.function->parameters[position]->escaped && !given.elements.contains(pointer.name))
         add(pointer.name, "its size, since it is used where the analysis cannot follow");
+      if (analysis.unfollowed_call && !given.elements.contains(pointer.name))
+        add(pointer.name, fmt::format("its size, since the call on line {} runs too much code to be followed",
+                                      analysis.unfollowed_call->number));
     }
   }
 }

@@ -1,6 +1,8 @@
 #include "rewriter/inference/integers.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace autotune::rewriter {
 namespace {
@@ -36,8 +38,9 @@ class Classifier {
   }
 
   void read_condition(const Index& condition, bool is_of_loop) {
+    if (!read_.emplace(condition, is_of_loop).second) return;
     for_each_atom(condition, [&](const Atom& test) {
-      if (test.op != Op::kLess) return;
+      if (test.op != Op::kLess || !tests_.emplace(&test, is_of_loop).second) return;
       const Index difference = test.operands[1] - test.operands[0];
       const Dependence dependence = difference.dependence();
       if (!(dependence.axes & Dependence::kBlocks) && !(is_of_loop && !dependence.loops.empty())) return;
@@ -78,10 +81,20 @@ class Classifier {
   }
 
   void note_all(const Index& index, IntegerUse use) {
-    for_each_atom(index, [&](const Atom& atom) { note(atom, use); });
+    for (const auto& [product, coefficient] : index.terms()) {
+      for (const Atom* atom : product) {
+        if (!noted_.emplace(atom, use).second) continue;
+        note(*atom, use);
+        for (const Index& operand : atom->operands) note_all(operand, use);
+      }
+    }
   }
 
   const KernelInfo& info_;
+  // Accesses share their conditions, and those their parts.
+  std::set<std::pair<Index, bool>> read_;
+  std::set<std::pair<const Atom*, bool>> tests_;
+  std::set<std::pair<const Atom*, IntegerUse>> noted_;
 };
 
 }  // namespace

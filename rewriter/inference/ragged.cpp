@@ -36,6 +36,8 @@ unsigned smaller_extent(unsigned blocks, unsigned threads) {
   return std::min(blocks, (blocks - blocks / 8 * 3 + kSlack / threads + 1) | 1);
 }
 
+bool is_integer(const Atom& atom) { return atom.op == Op::kParameter && !atom.is_pointer; }
+
 struct Mentions {
   Fields all;
   Fields strides;  // that multiply something other than an argument
@@ -49,7 +51,7 @@ struct Mentions {
       for (const Atom* atom : product) {
         if (seen.insert(atom).second)
           for (const Index& operand : atom->operands) add(operand);
-        if (atom->op != Op::kParameter || atom->is_pointer) continue;
+        if (!is_integer(*atom)) continue;
         all.emplace(atom->first, atom->second);
         if (is_stride) strides.emplace(atom->first, atom->second);
       }
@@ -61,13 +63,16 @@ struct Mentions {
 Fields sizes_in(const Analysis& analysis) {
   Mentions bounds;
   Mentions unguarded_stores;
+  std::map<Index, unsigned> checked_axes;  // that a condition compares with an argument
   for (const Access& access : analysis.accesses) {
     unsigned guarded = 0;
     for (const Control& control : access.context) {
-      Mentions own;
-      own.add(control.condition);
-      if (!own.all.empty()) guarded |= control.condition.dependence().axes;
-      bounds.add(control.condition);
+      const auto [checked, is_new] = checked_axes.try_emplace(control.condition);
+      if (is_new) {
+        if (has_atom(control.condition, is_integer)) checked->second = control.condition.dependence().axes;
+        bounds.add(control.condition);
+      }
+      guarded |= checked->second;
     }
     // Blocks that each take a row need no check if their threads have one.
     guarded |= (guarded & Dependence::kThreads) << 3;
@@ -91,6 +96,7 @@ ModelLaunch ragged_launch(const ParsedKernel& kernel, ModelLaunch launch) {
   if (effects.returns && (effects.traits & kBarrier)) return launch;
 
   const Analysis analysis = analyse(*kernel.function, kernel.function->body);
+  if (analysis.unfollowed_call) return launch;
   const Fields fields = sizes_in(analysis);
   std::multimap<std::int64_t, std::span<std::byte>> places;
   std::set<std::int64_t> sizes;

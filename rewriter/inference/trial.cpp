@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "rewriter/analysis/ranges.h"
 #include "rewriter/analysis/sampling.h"
@@ -74,22 +75,24 @@ class Attempt {
   }
 
   // Ranges are loose for indices such as those of a reduction, so arrays of fixed size are checked on sample warps.
-  void sample() {
+  void sample(const std::function<bool(const Trial&)>& is_hopeless) {
     const ModelLaunch launch{{*facts_.grid, *facts_.block}, arguments()};
     Sampler sampler(analysis_, launch, {}, Parameters::kFromLaunch);
+    trial_.threads = sampler.warps() * kWarpSize;
     for (const Access& access : analysis_.accesses) {
+      if (is_hopeless(trial_)) return;
       sampler.sample(access, [&](const Request& request) {
         trial_.requests += request.weight * sampler.warps();
         if (leaves_dimension(access, request)) trial_.overrun = &access;
       });
     }
     for (const auto& [number, loop] : analysis_.loops) {
+      if (is_hopeless(trial_)) return;
       Access iteration{.context = loop.context};
       iteration.context.push_back({loop.condition, number});
       sampler.sample(iteration,
                      [&](const Request& request) { trial_.requests += request.weight * sampler.warps() / 4; });
     }
-    trial_.threads = sampler.warps() * kWarpSize;
   }
 
  private:
@@ -103,10 +106,13 @@ class Attempt {
   std::int64_t blocks_to_bound(int axis) const {
     Ranges ranges = ranges_for({});
     std::int64_t blocks = 0;
+    std::set<Index> conditions;
+    std::set<const Atom*> tests;
     for (const Access& access : analysis_.accesses) {
       for (const Control& control : access.context) {
+        if (!conditions.insert(control.condition).second) continue;
         for_each_atom(control.condition, [&](const Atom& test) {
-          if (test.op != Op::kLess) return;
+          if (test.op != Op::kLess || !tests.insert(&test).second) return;
           const Index room = ranges.simplified(test.operands[1] - test.operands[0]);
           // A bound on a position that spans two axes of blocks does not say how they share it.
           const bool is_of_one_axis = (room.dependence().axes & Dependence::kBlocks) == Dependence::block(axis);
@@ -164,7 +170,7 @@ class Attempt {
 }  // namespace
 
 Trial try_launch(const ParsedKernel& kernel, const Analysis& analysis, const std::map<std::string, IntegerUse>& uses,
-                 const LaunchFacts& given, const Sizes& sizes) {
+                 const LaunchFacts& given, const Sizes& sizes, const std::function<bool(const Trial&)>& is_hopeless) {
   Trial trial{.facts = given};
   for (const Parameter& parameter : kernel.info.parameters) {
     for (const ScalarField& field : parameter.scalars) {
@@ -179,7 +185,7 @@ Trial try_launch(const ParsedKernel& kernel, const Analysis& analysis, const std
   Attempt attempt(kernel, analysis, trial);
   if (!given.grid) trial.facts.grid = attempt.grid(sizes.extent);
   attempt.size_buffers();
-  attempt.sample();
+  attempt.sample(is_hopeless);
   return trial;
 }
 

@@ -1,6 +1,7 @@
 // One guess at a launch, worked out to its grid, its buffers and its amount of work.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -31,8 +32,8 @@ struct Trial {
   double threads = 0;
 };
 
-// `given` has a block.
+// `given` has a block. The figures only grow, and the trial ends unfinished as soon as `is_hopeless` says so of them.
 Trial try_launch(const ParsedKernel& kernel, const Analysis& analysis, const std::map<std::string, IntegerUse>& uses,
-                 const LaunchFacts& given, const Sizes& sizes);
+                 const LaunchFacts& given, const Sizes& sizes, const std::function<bool(const Trial&)>& is_hopeless);
 
 }  // namespace autotune::rewriter

@@ -17,6 +17,8 @@ void add_loans(const Node& call, const Variable& variable, const Node* object, T
     const Variable& parameter = *call.callee->parameters[index];
     if (!parameter.borrowed || !argument.is(Kind::kLoad) || root_variable(argument[0]) != &variable) continue;
     const Node* part = object ? object : argument[0].get();
+    const auto [first, last] = mentions.lent.equal_range(&parameter);
+    if (std::any_of(first, last, [&](const auto& loan) { return loan.second == part; })) continue;
     mentions.lent.emplace(&parameter, part);
     visit(call.callee->body, [&](const NodePtr& inner) {
       if (inner->callee) add_loans(*inner, parameter, part, mentions);

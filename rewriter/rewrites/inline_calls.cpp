@@ -10,6 +10,7 @@
 #include "rewriter/rewrites/written_names.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -71,12 +72,12 @@ class Inliner {
   NodePtr inline_once(const NodePtr& body) {
     return transform(body, [&](const Node& was, const NodePtr& now) {
       NodePtr inlined;
-      if (was.is(Kind::kCall)) inlined = as_expression(now);
+      if (was.is(Kind::kCall)) inlined = counted(as_expression(now));
       // Not every statement stands where several could: a loop's header does not take them.
       if (was.is(Kind::kBlock) || was.is(Kind::kSequence) || was.is(Kind::kIf) || was.is(Kind::kFor)) {
         Nodes children = now->children;
         for (std::size_t index = was.is(Kind::kFor) ? 3 : 0; index < children.size(); ++index)
-          if (const NodePtr statements = as_statements(children[index])) children[index] = statements;
+          if (const NodePtr statements = counted(as_statements(children[index]))) children[index] = statements;
         inlined = with_children(now, children);
       }
       return inlined ? inlined : now;
@@ -90,6 +91,14 @@ class Inliner {
     NodePtr value;
   };
   using Bindings = std::map<const Variable*, Binding>;
+
+  // A helper that is called twice at each of 20 levels would be written out a million times.
+  NodePtr counted(NodePtr written) {
+    constexpr int kMostNodes = 100'000;
+    if (written && (nodes_written_ += count_nodes(written, [](const Node&) { return true; })) > kMostNodes)
+      refuse({}, "the functions that the kernel calls would be too long if they were written out");
+    return written;
+  }
 
   // What gives a template's parameters their meaning in the kernel. Nothing if that cannot be written.
   std::optional<Nodes> template_definitions(const Node& call) const {
@@ -150,20 +159,20 @@ class Inliner {
     // All calls share a static variable, and so would not the copies of its declaration.
     const bool has_static =
         nullptr != find_node(function.body, [&](const Node& node) {
-          return node.declares_static() && (node.variable->storage != Storage::kShared || calls_of(function) > 1);
+          return node.declares_static() && (node.variable->storage != Storage::kShared || is_called_twice(function));
         });
     return !has_static && !share_a_name(free, kernel_names_) && std::ranges::none_of(function.parameters, is_hidden) &&
            variant_.keep_clear_of(names_used(function.body));
   }
 
-  int calls_of(const Function& function) const {
-    int calls = 0;
+  bool is_called_twice(const Function& function) const {
+    // A third call of any function adds nothing to the answer.
+    std::map<const Function*, int> calls;
     const std::function<void(const NodePtr&)> count = [&](const NodePtr& node) {
-      calls += node->callee.get() == &function;
-      if (node->callee) visit(node->callee->body, count);
+      if (node->callee && ++calls[node->callee.get()] <= 2) visit(node->callee->body, count);
     };
     visit(variant_.body, count);
-    return calls;
+    return calls[&function] > 1;
   }
 
   static bool is_read_only(const Function& function, const Variable& parameter) {
@@ -284,6 +293,7 @@ class Inliner {
   Variant& variant_;
   const std::function<bool(const Function&)>& is_wanted_;
   Names kernel_names_;
+  int nodes_written_ = 0;
 };
 
 }  // namespace

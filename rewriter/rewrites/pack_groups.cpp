@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 #include <span>
 
@@ -58,10 +59,11 @@ class Grouper {
   }
 
   std::vector<AccessGroup> group(const Analysis& analysis) const {
+    const std::map<const Node*, NodePtr> addresses = addresses_before_body(analysis);
     std::vector<AccessGroup> groups;
     for (const Access& access : analysis.accesses) {
       if (!access.is_in_loop(loop_) || access.space == Space::kLocal) continue;
-      const NodePtr address = address_before_body(access);
+      const NodePtr address = access.is_direct ? addresses.at(access.object.get()) : nullptr;
       const auto same = std::ranges::find_if(groups, [&](const AccessGroup& group) {
         return address && group.address && same_expression(address, group.address);
       });
@@ -79,16 +81,24 @@ class Grouper {
     return {std::ranges::find(access.context, loop_, &Control::loop) + 1, access.context.end()};
   }
 
-  NodePtr address_before_body(const Access& access) const {
-    if (!access.is_direct) return nullptr;
-    const NodePtr address = build::address(access.object);
-    if (!has_text(address) || (address->is(Kind::kAddress) && !has_text(access.object))) return nullptr;
+  // By the object of each direct access. Null where it cannot be computed there.
+  std::map<const Node*, NodePtr> addresses_before_body(const Analysis& analysis) const {
+    std::map<const Node*, NodePtr> addresses;
+    for (const Access& access : analysis.accesses)
+      if (access.is_direct && access.is_in_loop(loop_) && access.space != Space::kLocal) addresses[access.object.get()];
+    std::set<const Node*> met;
     Definitions definitions(changing_);
     for (const NodePtr& statement : statements_of(body_)) {
-      if (contains(statement, access.object)) return definitions.inside(statement).at_start(address);
+      const Definitions inside = definitions.inside(statement);
+      visit(statement, [&](const NodePtr& object) {
+        if (!addresses.contains(object.get()) || !met.insert(object.get()).second) return;
+        const NodePtr address = build::address(object);
+        if (has_text(address) && (!address->is(Kind::kAddress) || has_text(object)))
+          addresses[object.get()] = inside.at_start(address);
+      });
       definitions.pass(statement);
     }
-    return nullptr;
+    return addresses;
   }
 
   std::string obstacle_of(const AccessGroup& group) const {

@@ -10,6 +10,7 @@
 #include "rewriter/rewrites/pack_groups.h"
 #include "rewriter/rewrites/pack_text.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/checks.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -103,6 +104,7 @@ Nodes overlap_checks(Variant& variant, const std::vector<AccessGroup>& groups, s
       if (std::ranges::any_of(parts[other], [&](const AccessGroup* each) { return order_matters(parts[run], *each); }))
         checks.push_back(are_apart(variant, range(parts[run]), range(parts[other])));
     }
+    refuse_many_checks(checks.size());
   }
   return checks;
 }
@@ -112,17 +114,19 @@ Nodes overlap_checks(Variant& variant, const std::vector<AccessGroup>& groups, s
 std::vector<std::vector<std::size_t>> find_runs(const std::vector<const Access*>& accesses) {
   std::vector<std::vector<std::size_t>> runs;
   std::set<std::size_t> taken;
+  std::multimap<Index, std::size_t> by_address;
+  for (std::size_t position = 0; position < accesses.size(); ++position)
+    by_address.emplace(accesses[position]->address, position);
   const auto run_from = [&](const Access& first, std::int64_t bytes) {
     std::vector<std::size_t> run;
     for (std::int64_t offset = 0; offset < bytes; offset += first.type->bytes) {
-      const Index address = first.address + offset;
-      std::size_t next = 0;
-      while (next < accesses.size() &&
-             (taken.contains(next) || accesses[next]->address != address || accesses[next]->writes != first.writes ||
-              accesses[next]->type->name != first.type->name))
-        ++next;
-      if (next == accesses.size()) return std::vector<std::size_t>{};
-      run.push_back(next);
+      const auto [begin, end] = by_address.equal_range(first.address + offset);
+      const auto next = std::find_if(begin, end, [&](const auto& entry) {
+        const Access& access = *accesses[entry.second];
+        return !taken.contains(entry.second) && access.writes == first.writes && access.type->name == first.type->name;
+      });
+      if (next == end) return std::vector<std::size_t>{};
+      run.push_back(next->second);
     }
     return run;
   };

@@ -7,6 +7,7 @@
 #include "rewriter/rewrites/pack_plan.h"
 #include "rewriter/rewrites/pack_text.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/checks.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -56,6 +57,7 @@ std::set<int, std::greater<>> useful_lane_counts(const std::vector<const Access*
 
 Packing pack_accesses(Variant& variant, const Analysis& analysis, const LaneLoop& loop, const NodePtr& lane) {
   const PackPlan plan = plan_packs(analysis, loop);
+  refuse_many_checks(plan.must_not_overlap.size());
   Packing packing;
   std::map<const Node*, NodePtr> elements;
   std::map<const Access*, NodePtr> stores;

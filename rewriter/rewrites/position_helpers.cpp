@@ -35,8 +35,12 @@ NodePtr rebuilt(const NodePtr& expression) {
   if (!node.is(Kind::kCast) && !node.is(Kind::kBinary)) return nullptr;
 
   Nodes operands;
-  for (const NodePtr& child : node.children) operands.push_back(rebuilt(child));
-  if (std::ranges::count(operands, nullptr) > 0) return nullptr;
+  for (const NodePtr& child : node.children) {
+    // Helpers that each call the next one twice would double it at each level.
+    constexpr int kMostNodes = 256;
+    const NodePtr& operand = operands.emplace_back(rebuilt(child));
+    if (!operand || count_nodes(operand, [](const Node&) { return true; }) > kMostNodes) return nullptr;
+  }
   const TypePtr type = plain_integer(*node.type);
   if (node.is(Kind::kCast)) return build::cast(type, operands[0]);
   return build::make({.kind = Kind::kBinary, .children = operands, .text = node.text, .type = type});

@@ -101,7 +101,8 @@ class Follower {
   // Finds the one type as which the accesses see the array.
   void note_elements(const NodePtr& body, const ArrayFlow& flow, bool is_in_callee) {
     visit(body, [&](const NodePtr& node) {
-      if (const auto call = flow.calls.find(node.get()); call != flow.calls.end())
+      if (const auto call = flow.calls.find(node.get());
+          call != flow.calls.end() && noted_.insert(call->second.inside.get()).second)
         note_elements(node->callee->body, *call->second.inside, true);
       if (!needs_change(node, flow)) return;
       const NodePtr element = pointed_element(node);
@@ -214,6 +215,7 @@ class Follower {
   TypePtr element_;
   Line line_;  // of an access with that type
   bool is_named_in_callee_ = false;
+  std::set<const ArrayFlow*> noted_;
 
   VariablePtr borrowed_;  // the array, as each copied function names it
   std::string array_type_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "rewriter/tree/checks.h"
 #include "rewriter/tree/implicit.h"
 
 namespace autotune::rewriter::build {
@@ -180,6 +181,7 @@ NodePtr negation(const NodePtr& condition) {
 }
 
 NodePtr conjunction(const Nodes& conditions) {
+  refuse_many_checks(conditions.size());
   NodePtr result;
   for (const NodePtr& condition : conditions) result = result ? binary(result, "&&", condition) : condition;
   return result;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "rewriter/deadline.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -36,6 +38,7 @@ class Collector {
   }
 
   void add(const NodePtr& node, Effects& effects) {
+    Deadline::step();
     if (node->is(Kind::kUnevaluated)) return;
     const Effects before{.returns = effects.returns, .breaks = effects.breaks, .continues = effects.continues};
     for (const NodePtr& child : node->children) add(child, effects);

@@ -4,10 +4,13 @@
 #include <set>
 #include <utility>
 
+#include "rewriter/deadline.h"
+
 namespace autotune::rewriter {
 namespace {
 
 std::shared_ptr<Node> derive(const NodePtr& node) {
+  Deadline::step();
   auto derived = std::make_shared<Node>(*node);
   if (node->parsed && !node->original) derived->original = node;
   return derived;
@@ -72,11 +75,13 @@ NodePtr duplicate(const NodePtr& node) {
 }
 
 void visit(const NodePtr& node, const std::function<void(const NodePtr&)>& visitor) {
+  Deadline::step();
   visitor(node);
   for (const NodePtr& child : node->children) visit(child, visitor);
 }
 
 NodePtr find_node(const NodePtr& node, const std::function<bool(const Node&)>& matches) {
+  Deadline::step();
   if (matches(*node)) return node;
   for (const NodePtr& child : node->children)
     if (NodePtr found = find_node(child, matches)) return found;
@@ -123,6 +128,7 @@ NodePtr mention_in_callees(const NodePtr& tree, const Variable& variable) {
 }
 
 NodePtr transform(const NodePtr& node, const std::function<NodePtr(const Node& was, const NodePtr& now)>& change) {
+  Deadline::step();
   Nodes children;
   children.reserve(node->children.size());
   for (const NodePtr& child : node->children) children.push_back(transform(child, change));
@@ -134,6 +140,7 @@ NodePtr with_replaced(const NodePtr& tree, const NodePtr& part, const NodePtr& r
 }
 
 bool same_expression(const NodePtr& left, const NodePtr& right) {
+  Deadline::step();
   const Node& a = *without_parens(left);
   const Node& b = *without_parens(right);
   if (a.kind != b.kind || a.text != b.text || a.variable != b.variable || a.callee != b.callee || a.value != b.value ||

@@ -2,6 +2,7 @@
 // say what it mends.
 #include <utility>
 
+#include "rewriter/deadline.h"
 #include "rewriter/stable_sort.h"
 #include "tuner/explain/explain.h"
 
@@ -15,6 +16,8 @@ using Kind = rewriter::Finding::Kind;
 // With more steps, a gain says little about any one fault.
 constexpr std::ptrdiff_t kMostSteps = 3;
 constexpr std::size_t kMostCandidates = 48;
+// For all their diagnoses. A finding whose cure is not found by then has none.
+constexpr rewriter::Allowance kAllowance{.steps = 100e6};
 
 // Fixing a launch's figures is only a condition of other steps.
 std::ptrdiff_t steps_in(const Candidates::Entry& entry) {
@@ -23,7 +26,7 @@ std::ptrdiff_t steps_in(const Candidates::Entry& entry) {
 
 bool is_about(const JudgedFinding& finding, const AccessFigures& access) {
   return access.memory == finding.accesses.front().memory &&
-         std::ranges::count(finding.sites, access.name, &rewriter::Finding::Site::name) > 0;
+         std::ranges::find(finding.sites, access.name, &rewriter::Finding::Site::name) != finding.sites.end();
 }
 
 // Over all of the array's accesses, since a step may only move the fault to another line.
@@ -76,7 +79,8 @@ std::optional<rewriter::BankSchedule> banks_after(const JudgedFinding& finding, 
 
 }  // namespace
 
-void find_cures(const Evidence& evidence, const Candidates& candidates, Explanation& explanation) {
+void find_cures(const Evidence& evidence, const Candidates& candidates, Explanation& explanation) try {
+  const rewriter::Deadline deadline(kAllowance);
   std::vector<Candidates::Entry> entries = candidates.entries;
   std::erase_if(entries, [](const auto& entry) { return steps_in(entry) == 0 || steps_in(entry) > kMostSteps; });
   rewriter::sort_stably(entries, steps_in);
@@ -93,6 +97,8 @@ void find_cures(const Evidence& evidence, const Candidates& candidates, Explanat
     for (JudgedFinding& finding : explanation.findings)
       if (!finding.cure && is_gone(finding)) finding.cure = {recipe, gain, banks_after(finding, after), gone - 1};
   }
+} catch (const rewriter::OutOfTime&) {
+  return;
 }
 
 }  // namespace autotune::tuner

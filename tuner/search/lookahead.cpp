@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "tuner/system/cancellation.h"
+#include "rewriter/deadline.h"
+#include "tuner/search/cancellable.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -16,9 +17,10 @@ void Lookahead::prepare(const std::vector<Recipe>& bases, const Filter& is_wante
     const std::shared_future extensions = std::async(std::launch::deferred, &Lookahead::extend, this, base, is_wanted);
     threads_.emplace_back([extensions, jobs = jobs_](const std::stop_token& stop) {
       try {
+        const Cancellable proposing(stop);
         const auto& [offered, builds] = extensions.get();
         in_parallel(offered.proposals.size(), jobs, [&](std::size_t index) {
-          const CancellableWaits waits(stop);
+          const Cancellable building(stop);
           const auto build = builds.find(offered.proposals[index].recipe);
           if (build != builds.end() && !stop.stop_requested()) build->second.wait();
         });
@@ -36,8 +38,8 @@ void Lookahead::keep_only(const std::vector<Recipe>& bases) {
   std::erase_if(bases_, [](const auto& each) { return each.second.stop.stop_requested(); });
 }
 
-rewriter::Proposals Lookahead::propose(const Recipe& base) const {
-  return bases_.contains(base) ? bases_.at(base).extensions.get().offered : laboratory_.propose(base, silent_);
+Lookahead::Offer Lookahead::propose(const Recipe& base) const {
+  return bases_.contains(base) ? bases_.at(base).extensions.get().offered : ask(base);
 }
 
 Lookahead::Builder Lookahead::builder_of(const Recipe& recipe) const {
@@ -48,8 +50,14 @@ Lookahead::Builder Lookahead::builder_of(const Recipe& recipe) const {
   return [this, recipe] { return build(recipe); };
 }
 
+Lookahead::Offer Lookahead::ask(const Recipe& base) const {
+  constexpr double kProposingShare = 0.6;
+  const rewriter::Deadline deadline({.seconds = kProposingShare * (time_ - stopwatch_.elapsed()).count()});
+  return {laboratory_.propose(base, silent_), deadline.has_interrupted()};
+}
+
 Lookahead::Extensions Lookahead::extend(const Recipe& base, const Filter& is_wanted) const {
-  Extensions extensions{laboratory_.propose(base, silent_)};
+  Extensions extensions{ask(base)};
   for (const rewriter::Proposal& proposal : extensions.offered.proposals) {
     if (is_wanted(proposal.recipe))
       extensions.builds[proposal.recipe] = std::async(std::launch::deferred, &Lookahead::build, this, proposal.recipe);

@@ -18,9 +18,13 @@ class Lookahead {
   using Builder = std::function<Build()>;
   using Filter = std::function<bool(const rewriter::Recipe&)>;
 
-  // Each base gets `jobs` compilers.
-  Lookahead(Laboratory& laboratory, std::set<std::string> silent, std::size_t jobs)
-      : laboratory_(laboratory), silent_(std::move(silent)), jobs_(jobs) {}
+  struct Offer : rewriter::Proposals {
+    bool is_cut_short = false;
+  };
+
+  // Each base gets `jobs` compilers. Proposing ends early enough that something can be built within `time`.
+  Lookahead(Laboratory& laboratory, std::set<std::string> silent, std::size_t jobs, Seconds time)
+      : laboratory_(laboratory), silent_(std::move(silent)), jobs_(jobs), time_(time) {}
 
   // Starts on those extensions of the bases that another thread finds `is_wanted`.
   void prepare(const std::vector<rewriter::Recipe>& bases, const Filter& is_wanted);
@@ -29,7 +33,7 @@ class Lookahead {
   void keep_only(const std::vector<rewriter::Recipe>& bases);
 
   // These give what the laboratory would, prepared or not. The first may be called from several threads at once.
-  rewriter::Proposals propose(const rewriter::Recipe& base) const;
+  Offer propose(const rewriter::Recipe& base) const;
   Builder builder_of(const rewriter::Recipe& recipe) const;
 
   // Leaves the work that has been handed out to go on.
@@ -42,7 +46,7 @@ class Lookahead {
 
  private:
   struct Extensions {
-    rewriter::Proposals offered;
+    Offer offered;
     std::map<rewriter::Recipe, std::shared_future<Build>> builds;  // whoever waits first runs it
   };
 
@@ -51,12 +55,15 @@ class Lookahead {
     std::stop_source stop;
   };
 
+  Offer ask(const rewriter::Recipe& base) const;
   Extensions extend(const rewriter::Recipe& base, const Filter& is_wanted) const;
   Build build(const rewriter::Recipe& recipe) const;
 
   Laboratory& laboratory_;
   std::set<std::string> silent_;
   std::size_t jobs_;
+  Seconds time_;
+  Stopwatch stopwatch_;
   std::map<rewriter::Recipe, Work> bases_;
   std::vector<std::jthread> threads_;  // last, so that they end first
 };

@@ -10,9 +10,9 @@
 #include <utility>
 #include <variant>
 
+#include "tuner/search/cancellable.h"
 #include "tuner/search/lookahead.h"
 #include "tuner/search/ranking.h"
-#include "tuner/system/cancellation.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -62,7 +62,7 @@ class Search {
         limits_(limits),
         context_(context),
         deadline_(kExtendingShare * limits.budget),
-        lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth) {}
+        lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth, deadline_) {}
 
   // All are asked before any is waited for, since one may wait for another's build.
   ~Search() {
@@ -91,7 +91,7 @@ class Search {
       } while (building_.empty() && !open_.empty() && !out_of_time());
     }
     lookahead_.keep_only({});
-    const bool was_cut_short = result_.out_of_time;
+    const bool was_cut_short = result_.out_of_time || lacks_proposals_;
     deadline_ = limits_.budget;
     for (int round = 0; round < kTrimmingRounds; ++round) {
       if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed, Ahead::kNothing);
@@ -166,13 +166,14 @@ class Search {
   std::vector<Candidate> extend_cheapest() {
     const std::vector<std::size_t> beam = choose_beam();
     lookahead_.keep_only(recipes_of(beam));
-    std::vector<rewriter::Proposals> offers(beam.size());
+    std::vector<Lookahead::Offer> offers(beam.size());
     in_parallel(offers.size(), context_.jobs,
                 [&](std::size_t i) { offers[i] = lookahead_.propose(result_.variants[beam[i]].recipe); });
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < offers.size(); ++i) {
       const std::size_t base = beam[i];
-      rewriter::Proposals& offered = offers[i];
+      Lookahead::Offer& offered = offers[i];
+      lacks_proposals_ |= offered.is_cut_short;
       for (const Refusal& refusal : offered.refusals) {
         if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
       }
@@ -238,7 +239,7 @@ class Search {
     if (candidates.empty()) return 0;
     compilers_.emplace_back([jobs = context_.jobs, tasks = std::move(tasks)](const std::stop_token& stop) mutable {
       in_parallel(tasks.size(), jobs, [&](std::size_t i) {
-        const CancellableWaits waits(stop);
+        const Cancellable building(stop);
         if (!stop.stop_requested()) tasks[i]();
       });
     });
@@ -353,6 +354,7 @@ class Search {
   Stopwatch stopwatch_;
   Seconds deadline_;
   SearchResult result_;
+  bool lacks_proposals_ = false;   // for which there was no time
   std::vector<std::size_t> open_;  // variants that are worth extending, and have not been
   std::set<Recipe> seen_;
   std::set<Recipe> tried_{Recipe{}};

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "tuner/system/cancellation.h"
+#include "tuner/search/cancellable.h"
 
 namespace autotune::tuner {
 
@@ -23,7 +23,7 @@ void Shares::prepare(const Recipe& recipe) {
     });
     builds_[start] = task.get_future();
     compilers_.emplace_back([task = std::move(task)](const std::stop_token& stop) mutable {
-      const CancellableWaits waits(stop);
+      const Cancellable building(stop);
       task();
     });
   }
