@@ -9,6 +9,7 @@
 #include "rewriter/findings/diagnose.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/inference/block.h"
+#include "rewriter/inference/dimensions.h"
 #include "rewriter/inference/infer.h"
 #include "rewriter/inference/ragged.h"
 #include "rewriter/print/patch.h"
@@ -93,6 +94,20 @@ Diagnosis Kernel::diagnose(const ModelLaunch& launch, const Recipe& recipe) cons
 }
 
 ModelLaunch Kernel::ragged_launch(const ModelLaunch& launch) const { return rewriter::ragged_launch(*parsed_, launch); }
+
+std::vector<Dimension> Kernel::dimensions(const ModelLaunch& launch, const LaunchRule& rule) const {
+  return dimensions_of(*parsed_, launch, rule);
+}
+
+Boundary Kernel::modelled_boundary(const Recipe& recipe, const ModelLaunch& launch) const {
+  return rewriter::modelled_boundary(*parsed_, launch, recipe);
+}
+
+bool Kernel::is_launched_in_file() const {
+  return std::ranges::any_of(parsed_->definition.sites, [&](const LaunchSite& site) {
+    return std::ranges::count(parsed_->files, site.name.file->path, &SourceFile::path) > 0;
+  });
+}
 
 std::vector<std::string> Kernel::steering_floats() const {
   const Variables steering = rewriter::steering_floats(*parsed_->function);

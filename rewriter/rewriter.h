@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/boundary.h"
 #include "rewriter/diagnostics.h"
 #include "rewriter/kernel_info.h"
 #include "rewriter/launch_facts.h"
@@ -102,6 +103,14 @@ class Kernel {
 
   // The same buffers with smaller, odd sizes and a smaller, odd grid, as far as the kernel has them.
   ModelLaunch ragged_launch(const ModelLaunch& launch) const;
+
+  // The ways in which the launch can be smaller while `rule` still takes it.
+  std::vector<Dimension> dimensions(const ModelLaunch& launch, const LaunchRule& rule) const;
+  // For use without a GPU: the launches that still fill one after the recipe. A launch with arguments is among them.
+  Boundary modelled_boundary(const Recipe& recipe, const ModelLaunch& launch) const;
+
+  // Whether a guarded patch redirects a launch in the file or its own headers, and not only in other units.
+  bool is_launched_in_file() const;
 
   // The parameters and symbols, by name, whose floats may reach an address or a loop's bound.
   std::vector<std::string> steering_floats() const;

@@ -101,11 +101,14 @@ add_library(autotune_tuner STATIC
   measure/bench.cpp
   measure/caveats.cpp
   measure/checks.cpp
+  measure/choice.cpp
   measure/diff.cpp
   measure/finals.cpp
+  measure/finals_boundary.cpp
   measure/heats.cpp
   measure/original.cpp
   measure/probes.cpp
+  search/boundary.cpp
   search/lineup.cpp
   search/lookahead.cpp
   search/ranking.cpp

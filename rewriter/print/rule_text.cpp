@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "rewriter/boundary.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -20,10 +22,45 @@ std::string scaled(const std::string& extent, const LaunchRule::Ratio& ratio) {
   return ratio.over == 1 ? product : fmt::format("({} + {}) / {}", product, ratio.over - 1, ratio.over);
 }
 
+std::string host_name(const ParsedKernel& kernel, std::size_t parameter, const std::string& field) {
+  return kernel.definition.host_parameters[parameter].name +
+         field.substr(kernel.info.parameters[parameter].name.size());
+}
+
 std::string argument_name(const ParsedKernel& kernel, const LaunchRule::Value& value) {
-  const Parameter& parameter = kernel.info.parameters[value.parameter];
-  const std::string& field = std::ranges::find(parameter.scalars, value.offset, &ScalarField::offset)->name;
-  return kernel.definition.host_parameters[value.parameter].name + field.substr(parameter.name.size());
+  const std::vector<ScalarField>& fields = kernel.info.parameters[value.parameter].scalars;
+  return host_name(kernel, value.parameter, std::ranges::find(fields, value.offset, &ScalarField::offset)->name);
+}
+
+// As few lines as they fit on. Where the rule fixes the block, the grid alone gives the number of threads.
+std::vector<std::string> boundary_conditions(const Variant& variant, const std::string& grid,
+                                             const std::string& block) {
+  constexpr std::size_t kLongestLine = 80;
+  const LaunchRule& rule = variant.rule;
+  std::vector<std::string> lines;
+  const auto add = [&](const std::string& condition) {
+    if (lines.empty() || lines.back().size() + condition.size() > kLongestLine) return lines.push_back(condition);
+    lines.back() += " && " + condition;
+  };
+  const auto blocks_for = [](std::uint64_t threads, std::uint64_t each) { return (threads + each - 1) / each; };
+
+  if (const std::uint64_t threads = rule.boundary.threads; threads > 0) {
+    const std::string blocks = fmt::format("size_t({0}.x) * {0}.y * {0}.z", grid);
+    add(rule.block ? fmt::format("{} >= {}", blocks, blocks_for(threads, rule.block->volume()))
+                   : fmt::format("{0} * {1}.x * {1}.y * {1}.z >= {2}", blocks, block, threads));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::uint64_t threads = rule.boundary.threads_along[axis];
+    if (threads == 0) continue;
+    add(rule.block ? fmt::format("{} >= {}", member(grid, axis), blocks_for(threads, (*rule.block)[axis]))
+                   : fmt::format("size_t({}) * {} >= {}", member(grid, axis), member(block, axis), threads));
+  }
+  for (const Boundary::Size& size : rule.boundary.sizes) {
+    const std::string name = host_name(*variant.kernel, size.least.parameter, size_name(variant.kernel->info, size));
+    add(fmt::format("{} >= {}", name, size.least.value));
+    if (size.multiple > 1) add(fmt::format("{} % {} == 0", name, size.multiple));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -32,7 +69,7 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
                    const std::string& shared_bytes) {
   const LaunchRule& rule = variant.rule;
   const std::optional<Dim3> fixed = variant.tuned_block();
-  std::vector<std::string> conditions;
+  std::vector<std::string> conditions = boundary_conditions(variant, grid, block);
   if (rule.block) {
     conditions.push_back(fmt::format("{0}.x == {1} && {0}.y == {2} && {0}.z == {3}", block, rule.block->x,
                                      rule.block->y, rule.block->z));

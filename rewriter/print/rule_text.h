@@ -1,4 +1,4 @@
-// A variant's launch rule as host code: what LaunchRule::apply() and takes() compute.
+// A variant's launch rule as host code: what LaunchRule::apply(), takes() and its boundary compute.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace autotune::rewriter {
 
 // Expressions over the original launch and the kernel's parameters, which have the names in Definition.
 struct RuleText {
-  std::vector<std::string> conditions;
+  std::vector<std::string> conditions;  // those of the boundary first, which turn most small launches away
   std::string grid;
   std::string block;
   std::string shared_bytes;

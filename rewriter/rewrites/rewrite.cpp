@@ -9,6 +9,7 @@
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/print/printer.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/at_least.h"
 #include "rewriter/rewrites/function_copy.h"
 #include "rewriter/rewrites/positions.h"
 
@@ -45,6 +46,8 @@ const std::vector<const Rewrite*>& all_rewrites() {
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
       &kLaunchBounds,
+      // It changes only the host function.
+      &kAtLeast,
   };
   return rewrites;
 }

@@ -14,6 +14,7 @@ target_link_libraries(measure_test PRIVATE autotune_measure autotune_worker auto
 gtest_discover_tests(measure_test)
 
 add_executable(tuner_test
+  boundary_test.cpp
   cache_test.cpp
   command_line_test.cpp
   compile_commands_test.cpp
@@ -45,6 +46,7 @@ add_executable(fault_test
   names_test.cpp
   other_units_test.cpp
   rerun_test.cpp
+  small_launches_test.cpp
   variant_faults_test.cpp)
 target_link_libraries(fault_test PRIVATE fake_gpu autotune_runtime)
 gtest_discover_tests(fault_test)

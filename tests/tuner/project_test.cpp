@@ -49,6 +49,18 @@ TEST_F(WholeProject, WritesOneDiffAndProjectsTheGain) {
   EXPECT_EQ(tool.read("out/best.diff"), diff);
 }
 
+TEST_F(WholeProject, KeepsAWinnerFromALaunchOfTheProgramOnWhichItLoses) {
+  tool.folder.write("k.cu", source + "void run(float* p, dim3 grid) { Heavy<<<grid, dim3(32, 32)>>>(p, p, 64); }\n");
+  launches = {{mangled("Heavy"), 200, 1, 512}, {mangled("Heavy"), 50, 1, 256}};
+  script.requests = {{.when = {{"do", "time"}, {"inputs", {{"capture", "launch-2"}}}},
+                      .reply = {{"result", {std::vector(3, 10.0), std::vector(3, 20.0)}}}}};
+  const ProcessResult result = all({});
+  ASSERT_EQ(result.status, 0) << result.output << result.errors;
+  EXPECT_EQ(summary()["kernels"][0]["recipe"], "pad(tile,1) at-least(x-threads,448)");
+  EXPECT_THAT(tool.read("out/best.diff"),
+              AllOf(HasSubstr("Heavy_launch(grid"), HasSubstr("size_t(grid.x) * block.x >= 448")));
+}
+
 TEST_F(WholeProject, OneKernelsFailureLosesNoOtherAndIsMendedAlone) {
   launches.back().side = 1024;
   script.largest_allocation = 4 << 20;

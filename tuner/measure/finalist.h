@@ -3,10 +3,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "rewriter/rewriter.h"
 #include "runtime/statistics.h"
 #include "tuner/measure/diff.h"
+#include "tuner/search/boundary.h"
 #include "tuner/search/variant.h"
 
 namespace autotune::tuner {
@@ -29,17 +31,43 @@ struct Finalist {
     runtime::Estimate speedup;
     bool warm_l2 = false;
     std::map<std::string, Path> paths;  // by the name of the check
+    std::vector<Comparison> seen;       // on the program's other launches
   };
 
-  rewriter::Recipe recipe;
+  struct OtherLaunch {
+    std::string description;
+    bool is_repeated = false;
+    double speedup = 1;
+  };
+
+  // Only those that the report offers get past the first.
+  enum class Stage {
+    kBuilt,
+    kBounded,  // its patch has its boundary, but nvcc has not seen that
+    kFinal,
+  };
+
+  rewriter::Recipe recipe;    // as the search knows it
+  rewriter::Recipe boundary;  // the steps that the finals added
+  std::string boundary_text;  // which launches the diff gives the tuned kernel. Empty if it has no boundary
+  std::vector<OtherLaunch> other_launches;  // that were timed to find the boundary
+  Stage stage = Stage::kBuilt;
   rewriter::Patch patch;
-  std::string why_guarded;  // if nvcc's figures ruled out an in-place diff
+  std::string why_guarded;  // if nvcc's figures, or a slower launch, ruled out an in-place diff
   Diff diff;
   Binary binary;
+  std::optional<Binary> fallback;  // the original kernel in a guarded patch
   Resources resources;
   std::optional<Confirmation> confirmation;  // nothing without a GPU
 
   bool guarded() const { return !patch.tuned_kernel.empty(); }
+
+  // What gives this diff again.
+  rewriter::Recipe whole_recipe() const {
+    rewriter::Recipe steps = recipe;
+    steps.insert(steps.end(), boundary.begin(), boundary.end());
+    return steps;
+  }
 };
 
 }  // namespace autotune::tuner

@@ -20,10 +20,6 @@ constexpr Seconds kRetryTime{10};
 
 constexpr SamplePlan kConfirming{.least_rounds = 15, .most_rounds = 201, .seconds = 0.6};
 
-Variant& variant_of(SearchResult& search, const Finalist& finalist) {
-  return *std::ranges::find(search.variants, finalist.recipe, &Variant::recipe);
-}
-
 // A variant that was faster but cannot be written as a diff is still worth knowing of.
 rewriter::Refusal with_offer(rewriter::Refusal refusal, const Variant& variant, const Variant& original) {
   if (refusal.rewrite.empty()) refusal.rewrite = "diff";
@@ -54,39 +50,45 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
       builds.push_back(
           std::async(std::launch::async, [this, recipe = search.variants[index].recipe] { return build(recipe); }));
     }
-    for (std::size_t i = 0; i < wave.size(); ++i) {
-      try {
-        finalists.push_back(builds[i].get());
-      } catch (const rewriter::Refused& refused) {
-        search.refusals.insert(with_offer(refused.refusal(), search.variants[wave[i]], search.variants.front()));
-      } catch (const VariantFailure& failure) {
-        search.variants[wave[i]].fail({failure.status(), std::string("in the patched file: ") + failure.what()});
-      }
-    }
+    for (std::size_t i = 0; i < wave.size(); ++i)
+      attempt(search.variants[wave[i]].recipe, search, [&] { finalists.push_back(builds[i].get()); });
     if (setup_.gpu == nullptr) continue;
-    for (Finalist& finalist : finalists) finalist.confirmation.emplace();
-    build_unfused(finalists, search);
-    for (const Check& check : setup_.checks) run_check(check, finalists, search);
-    verify(finalists, nullptr, search);
-    for (const char* tool : {"memcheck", "racecheck"}) sanitize(tool, finalists, search);
-  }
-  if (setup_.gpu == nullptr || finalists.empty()) return finalists;
-  try {
+    verify_everywhere(finalists, search);
+    if (finalists.empty()) continue;
     time(finalists, search);
-  } catch (const VariantFailure& failure) {
-    // They ran in turns, so there is no telling which one failed.
-    for (const Finalist& finalist : std::exchange(finalists, {})) {
-      variant_of(search, finalist)
-          .fail({failure.status(), std::string("while the finalists were timed: ") + failure.what()});
-    }
+    if (finalists.empty()) break;
+    draw_boundaries(finalists, search);
   }
   return finalists;
+}
+
+Variant& Finals::variant_of(SearchResult& search, const rewriter::Recipe& recipe) {
+  return *std::ranges::find(search.variants, recipe, &Variant::recipe);
+}
+
+bool Finals::attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work) {
+  Variant& variant = variant_of(search, recipe);
+  try {
+    work();
+    return true;
+  } catch (const rewriter::Refused& refused) {
+    search.refusals.insert(with_offer(refused.refusal(), variant, search.variants.front()));
+  } catch (const VariantFailure& failure) {
+    if (variant.viable()) variant.fail({failure.status(), std::string("in the patched file: ") + failure.what()});
+  }
+  return false;
 }
 
 Finalist Finals::build(const rewriter::Recipe& recipe) const {
   const rewriter::KernelInfo& info = setup_.kernel.info();
   const rewriter::DeviceCode code = setup_.kernel.device_code(recipe, setup_.launch);
   Finalist finalist{.recipe = recipe, .binary = {.rule = code.rule}};
+  if (!setup_.launch.arguments.empty() && !code.rule.boundary.admits(setup_.launch.shape, setup_.launch.arguments)) {
+    throw rewriter::Refused({std::string(rewriter::kBoundaryStep), info.place,
+                             fmt::format("the diff would run the original for this launch, and the tuned kernel only "
+                                         "with {}. Leave the at-least steps out to have them found anew",
+                                         describe_boundary(info, code.rule.boundary))});
+  }
   if (code.allows_in_place) {
     try {
       finalist.patch = setup_.kernel.patch(recipe, DiffKind::kInPlace);
@@ -102,23 +104,47 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
       finalist.why_guarded = std::string("the patched file ") + failure.what();
     }
   }
-  if (setup_.keep_launch) {
-    throw rewriter::Refused({recipe.back().rewrite, info.place,
-                             "needs a guarded diff, which --keep-launch rules out: " + finalist.why_guarded});
+  if (setup_.gpu == nullptr && !has_boundary_steps(recipe)) {
+    finalist.binary.rule.boundary = setup_.kernel.modelled_boundary(recipe, setup_.launch);
+    finalist.boundary = boundary_steps(info, finalist.binary.rule.boundary);
   }
-  finalist.patch = setup_.kernel.patch(recipe, DiffKind::kGuarded);
+  patch_guarded(finalist);
+  return build_guarded(std::move(finalist));
+}
+
+void Finals::patch_guarded(Finalist& finalist) const {
+  const rewriter::KernelInfo& info = setup_.kernel.info();
+  const auto refuse = [&](const std::string& reason) {
+    throw rewriter::Refused({finalist.recipe.empty() ? "" : finalist.recipe.back().rewrite, info.place,
+                             finalist.why_guarded.empty() ? reason : reason + ": " + finalist.why_guarded});
+  };
+  if (setup_.keep_launch) refuse("needs a guarded diff, which --keep-launch rules out");
+  try {
+    finalist.patch = setup_.kernel.patch(finalist.whole_recipe(), DiffKind::kGuarded);
+  } catch (const rewriter::Refused& refused) {
+    if (finalist.why_guarded.empty() || finalist.boundary.empty()) throw;
+    refuse(fmt::format("{}. It cannot be made in place", refused.what()));
+  }
   if (setup_.is_captured && !finalist.patch.launcher_to_call.empty()) {
-    throw rewriter::Refused(
-        {recipe.back().rewrite, info.place,
-         "it needs a second kernel, but the program's launch is not in this file. -p BUILD_DIR finds "
-         "launches in other files. With a spec in place of the capture, the diff adds " +
-             finalist.patch.launcher_to_call + " for you to call"});
+    refuse(
+        "it needs a second kernel, but the program's launch is not in this file. -p BUILD_DIR finds launches in other "
+        "files. With a spec in place of the capture, the diff adds " +
+        finalist.patch.launcher_to_call + " for you to call" +
+        (finalist.why_guarded.empty() ? "" : ". It cannot be made in place"));
   }
+  finalist.boundary_text = describe_boundary(info, finalist.binary.rule.boundary);
+}
+
+Finalist Finals::build_guarded(Finalist finalist) const {
+  const rewriter::KernelInfo& info = setup_.kernel.info();
   const Builds built = build(finalist, Contraction::kFused);
-  // A table that leaves constant memory changes the original kernel too, which must still take every launch.
-  if (const auto hazard =
-          built.file ? tuner::in_place_hazard(setup_.original.file->kernels, built.file->kernels, info) : std::nullopt)
-    throw rewriter::Refused({recipe.back().rewrite, info.place, *hazard});
+  if (built.file) {
+    // A table that leaves constant memory changes the original kernel too, which must still take every launch.
+    if (const auto hazard = tuner::in_place_hazard(setup_.original.file->kernels, built.file->kernels, info))
+      throw rewriter::Refused({finalist.recipe.back().rewrite, info.place, *hazard});
+    if (const CompiledKernel* original = find_kernel(built.file->kernels, info.signature))
+      finalist.fallback = Binary{built.file->cubin, original->mangled};
+  }
   return finish(std::move(finalist), built);
 }
 
@@ -131,6 +157,12 @@ Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) 
                           std::ranges::none_of(builds.file->kernels, [&](const CompiledKernel& kernel) {
                             return has_unqualified_name(kernel.mangled, finalist.patch.tuned_kernel);
                           });
+  if (is_missing && !setup_.original.slice && setup_.kernel.is_launched_in_file()) {
+    throw VariantFailure(Status::kCompileError,
+                         fmt::format("nvcc leaves {} out, so the program would still run the original. A type, a macro "
+                                     "or an #if that the variant rests on differs under nvcc from what Clang read",
+                                     finalist.patch.tuned_kernel));
+  }
   if (setup_.original.slice || is_missing) {
     builds.slice = setup_.nvcc.build_slice(setup_.kernel.device_code(finalist.recipe, setup_.launch), contraction);
   }
@@ -165,6 +197,14 @@ const CompiledKernel& Finals::kernel_in(const Builds& builds, const rewriter::Pa
   return *kernel;
 }
 
+void Finals::verify_everywhere(std::vector<Finalist>& finalists, SearchResult& search) {
+  for (Finalist& finalist : finalists) finalist.confirmation.emplace();
+  build_unfused(finalists, search);
+  for (const Check& check : setup_.checks) run_check(check, finalists, search);
+  verify(finalists, nullptr, search);
+  for (const char* tool : {"memcheck", "racecheck"}) sanitize(tool, finalists, search);
+}
+
 void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search) {
   if (finalists.empty()) return;
   const Inputs timed = setup_.gpu->inputs();
@@ -173,6 +213,7 @@ void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, Sea
     const Baseline baseline = setup_.gpu->baseline(setup_.original.binary);
     doubts_[check.name] = baseline.instability.empty() ? baseline.weakness : baseline.instability;
     if (baseline.instability.empty()) verify(finalists, &check, search);
+    if (check.inputs.capture != timed.capture) compare_on_seen(check, finalists);
   } catch (const VariantFailure& failure) {
     doubts_[check.name] = std::string("the original itself fails: ") + failure.what();
   }
@@ -183,7 +224,8 @@ void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, Sea
 void Finals::verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search) {
   for (Finalist& finalist : std::exchange(finalists, {})) {
     try {
-      // A guarded diff runs the original for a launch that its rule does not take.
+      // A guarded diff runs the original for a launch that its rule does not take. The boundary is left aside: the
+      // tuned kernel is right beyond it too, and a small check still tests its edges.
       const LaunchRule& rule = finalist.binary.rule;
       Path& path = finalist.confirmation->paths[check != nullptr ? check->name : kTimedCheck] = Path::kOriginal;
       if (check == nullptr || (rule.apply(check->launch.shape) && rule.takes(check->launch.arguments))) {
@@ -199,7 +241,7 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
         finalists.push_back(std::move(finalist));
         continue;
       }
-      variant_of(search, finalist)
+      variant_of(search, finalist.recipe)
           .fail({failure.status(), fmt::format("in the patched file{}: {}",
                                                check != nullptr ? ", on " + check->name : "", failure.what())});
     }
@@ -210,7 +252,7 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
 void Finals::build_unfused(const std::vector<Finalist>& finalists, SearchResult& search) {
   std::map<rewriter::Recipe, std::future<Binary>> builds;
   for (const Finalist& finalist : finalists) {
-    if (variant_of(search, finalist).match != Match::kFusedMultiplyAdd) continue;
+    if (variant_of(search, finalist.recipe).match != Match::kFusedMultiplyAdd) continue;
     if (builds.empty()) builds[{}] = std::async(std::launch::async, [this] { return unfused({}); });
     builds[finalist.recipe] = std::async(std::launch::async, [this, &finalist] { return unfused(finalist); });
   }
@@ -255,12 +297,14 @@ void Finals::sanitize(const std::string& tool, std::vector<Finalist>& finalists,
   std::erase_if(finalists, [&](const Finalist& finalist) {
     const SanitizerRun run = setup_.sanitizer->run(tool, inputs, finalist.binary);
     if (run.outcome == Outcome::kUnfinished) doubt = "it did not finish: " + run.detail;
-    if (run.outcome == Outcome::kErrors) variant_of(search, finalist).fail({Status::kWrong, tool + ": " + run.detail});
+    if (run.outcome == Outcome::kErrors)
+      variant_of(search, finalist.recipe).fail({Status::kWrong, tool + ": " + run.detail});
     return run.outcome == Outcome::kErrors;
   });
 }
 
-void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) {
+void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) try {
+  if (finalists.empty()) return;
   std::vector<Binary> binaries{setup_.original.binary};
   for (const Finalist& finalist : finalists) binaries.push_back(finalist.binary);
   const auto [samples, checks, state] = setup_.gpu->time_and_check(binaries, kConfirming);
@@ -273,7 +317,7 @@ void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) {
     const CheckedSamples::Check& check = checks[++index];
     const bool has_drifted = check.match == Match::kFusedMultiplyAdd && confirmation.match != check.match;
     if (originals.empty() && (has_drifted || !check.difference.empty())) {
-      variant_of(search, finalist)
+      variant_of(search, finalist.recipe)
           .fail({Status::kWrong, "after it was timed: " + (has_drifted ? "floats differ slightly" : check.difference)});
       continue;
     }
@@ -282,6 +326,12 @@ void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) {
     confirmation.speedup = runtime::speedup(samples.front(), samples[index]);
     confirmation.warm_l2 = setup_.gpu->has_warm_l2();
     finalists.push_back(std::move(finalist));
+  }
+} catch (const VariantFailure& failure) {
+  // They ran in turns, so there is no telling which one failed.
+  for (const Finalist& finalist : std::exchange(finalists, {})) {
+    variant_of(search, finalist.recipe)
+        .fail({failure.status(), std::string("while the finalists were timed: ") + failure.what()});
   }
 }
 

@@ -1,8 +1,10 @@
 // The last stage. NVRTC and nvcc generate different code, so nothing that the search measured is claimed: the best
-// variants are patched into the user's file, built by nvcc, and verified and timed again.
+// variants are patched into the user's file, built by nvcc, and verified and timed again. The winner is then timed on
+// smaller launches, and gets the boundary that keeps it from those on which it loses.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -56,11 +58,18 @@ class Finals {
     std::optional<FileBuild> slice;
   };
 
+  static Variant& variant_of(SearchResult& search, const rewriter::Recipe& recipe);
+  // False, with the cause recorded in `search`, if `work` refuses the recipe or fails.
+  static bool attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work);
+
   Finalist build(const rewriter::Recipe& recipe) const;
+  void patch_guarded(Finalist& finalist) const;
+  Finalist build_guarded(Finalist finalist) const;
   Builds build(const Finalist& finalist, Contraction contraction) const;
   std::optional<std::string> in_place_hazard(const Builds& builds) const;
   Finalist finish(Finalist finalist, const Builds& builds) const;
   const CompiledKernel& kernel_in(const Builds& builds, const rewriter::Patch& patch) const;
+  void verify_everywhere(std::vector<Finalist>& finalists, SearchResult& search);
   void run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search);
   void verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search);
   void build_unfused(const std::vector<Finalist>& finalists, SearchResult& search);
@@ -68,6 +77,18 @@ class Finals {
   std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);
   void sanitize(const std::string& tool, std::vector<Finalist>& finalists, SearchResult& search);
   void time(std::vector<Finalist>& finalists, SearchResult& search);
+
+  // In finals_boundary.cpp.
+  void draw_boundaries(std::vector<Finalist>& finalists, SearchResult& search);
+  void draw_boundary(Finalist& finalist);
+  void set_boundary(Finalist& finalist, const rewriter::Boundary& boundary) const;
+  void build_with_boundary(Finalist& finalist, SearchResult& search);
+  void require_harmless_fallback(const Finalist& finalist);
+  BoundarySearch search_for(const Finalist& finalist, const Binary& binary, std::vector<rewriter::Dimension> dimensions,
+                            std::vector<Comparison> seen) const;
+  // On the GPU's present inputs, which `launch` describes.
+  std::optional<Comparison> compare(const Binary& binary, const rewriter::ModelLaunch& launch, bool is_repeated) const;
+  void compare_on_seen(const Check& check, std::vector<Finalist>& finalists) const;
 
   Setup setup_;
   std::map<rewriter::Recipe, Binary> unfused_;  // the original's too

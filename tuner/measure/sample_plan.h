@@ -20,6 +20,10 @@ struct SamplePlan {
   // whose samples agree.
   double to_beat = 0;
 
+  // Each sample directly follows an untimed run, as in a program's loop. L2 is then warm, and the inputs are what that
+  // run left.
+  bool is_repeated = false;
+
   bool is_met(const Samples& samples, double elapsed_seconds) const {
     const int rounds = static_cast<int>(samples.front().size());
     if (rounds >= most_rounds || (rounds >= least_rounds && elapsed_seconds > seconds)) return true;

@@ -123,6 +123,22 @@ void print_shipped(std::ostream& out, const Report& report) {
                      header.finalists.size() == 1 ? "" : "s");
 }
 
+void print_boundary(std::ostream& out, const Report& report) {
+  const Finalist& choice = *report.choice();
+  const std::size_t timed = choice.other_launches.size();
+  if (choice.boundary_text.empty()) {
+    if (timed > 0) out << fmt::format("It lost in none of {} timings of other launches.\n", timed);
+    return;
+  }
+  const std::string source = choice.boundary.empty() ? "the recipe's"
+                             : !report.gpu           ? "the static model's guess"
+                                                     : fmt::format("from {} timings of other launches", timed);
+  out << fmt::format("The tuned kernel runs for launches with {}, and the original for others. That boundary is {}.\n",
+                     choice.boundary_text, source);
+  if (!choice.boundary.empty())
+    out << fmt::format("To get this diff again: --recipe '{}'\n", rewriter::to_string(choice.whole_recipe()));
+}
+
 void print_verdict(std::ostream& out, const Report& report) {
   const Finalist* choice = report.choice();
   if (choice == nullptr) {
@@ -149,6 +165,7 @@ void print_verdict(std::ostream& out, const Report& report) {
                        recipe, report.confirms_on_slice ? "Its device code" : "It");
   }
   if (!choice->why_guarded.empty()) out << "The diff keeps the original kernel: " << choice->why_guarded << ".\n";
+  print_boundary(out, report);
 }
 
 }  // namespace

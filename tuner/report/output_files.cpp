@@ -54,7 +54,8 @@ Json json_of(const Variant& variant) {
 }
 
 Json json_of(const Finalist& finalist) {
-  Json json{{"recipe", rewriter::to_string(finalist.recipe)},
+  Json json{{"recipe", rewriter::to_string(finalist.whole_recipe())},
+            {"variant", rewriter::to_string(finalist.recipe)},
             {"diff", finalist.guarded() ? "guarded" : "in-place"},
             {"diff_lines", finalist.diff.changed_lines},
             {"diff_base", finalist.diff.base.string()},
@@ -62,6 +63,9 @@ Json json_of(const Finalist& finalist) {
             {"resources", json_of(finalist.resources)}};
   if (!finalist.patch.launcher_to_call.empty()) json["launcher_to_call"] = finalist.patch.launcher_to_call;
   if (!finalist.why_guarded.empty()) json["why_guarded"] = finalist.why_guarded;
+  if (!finalist.boundary_text.empty()) json["boundary"] = finalist.boundary_text;
+  for (const auto& [launch, is_repeated, speedup] : finalist.other_launches)
+    json["other_launches"].push_back({{"launch", launch}, {"repeated", is_repeated}, {"speedup", speedup}});
   if (const auto& confirmation = finalist.confirmation) {
     json["match"] = to_string(confirmation->match);
     json["l2"] = confirmation->warm_l2 ? "warm" : "cold";

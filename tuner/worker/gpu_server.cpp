@@ -70,7 +70,9 @@ Samples GpuServer::time(const SamplePlan& plan) {
     for (std::size_t turn = 0; turn < kernels_.size(); ++turn) {
       const std::size_t index = (turn + round) % kernels_.size();  // no kernel is always first
       kernels_[index].restore();
-      samples[index].push_back(timer_.microseconds([&] { kernels_[index].launch(); }, !plan.warm_l2));
+      if (plan.is_repeated) kernels_[index].launch();
+      const bool flushes = !plan.warm_l2 && !plan.is_repeated;
+      samples[index].push_back(timer_.microseconds([&] { kernels_[index].launch(); }, flushes));
     }
   }
   return samples;

@@ -1,0 +1,23 @@
+#include "tuner/measure/choice.h"
+
+#include <algorithm>
+
+#include "tuner/search/ranking.h"
+
+namespace autotune::tuner {
+
+Choice choose(const std::vector<Finalist>& finalists, const std::vector<Variant>& variants) {
+  std::vector<Contender> contenders;
+  contenders.reserve(finalists.size());
+  for (const Finalist& finalist : finalists) {
+    const Variant& variant = *std::ranges::find(variants, finalist.recipe, &Variant::recipe);
+    contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
+  }
+  const std::optional<std::size_t> winner = choose_winner(contenders);
+  if (!winner || !finalists[*winner].guarded()) return {winner};
+  for (std::size_t index = 0; index < contenders.size(); ++index)
+    if (finalists[index].guarded()) contenders[index].speedup = {};
+  return {winner, choose_winner(contenders)};
+}
+
+}  // namespace autotune::tuner
