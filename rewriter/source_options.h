@@ -10,6 +10,12 @@ namespace autotune::rewriter {
 
 struct Project;
 
+// A form in which the build holds its device code, as in `-gencode arch=compute_80,code=sm_86`.
+struct CodeTarget {
+  std::string arch;  // compute_80
+  std::string code;  // sm_86, or compute_80 for PTX that the driver compiles
+};
+
 // A file, and how nvcc would compile it.
 struct SourceOptions {
   std::filesystem::path file;
@@ -17,8 +23,10 @@ struct SourceOptions {
   std::vector<std::string> defines;       // NAME or NAME=VALUE
   std::vector<std::string> pre_includes;  // headers that come before the file's first line
   std::string standard = "c++17";
-  std::string arch = "sm_90";
+  std::string arch = "sm_90";  // the GPU's
   bool use_fast_math = false;
+  std::vector<CodeTarget> targets;        // none stands for code that is made for `arch`. See architecture.h
+  std::vector<std::string> parser_flags;  // what nvcc's other flags do to the text, in Clang's words
 
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/
   std::filesystem::path clang_resources;  // holds include/ with Clang's own headers

@@ -81,6 +81,8 @@ add_library(autotune_tuner STATIC
   cli/apply.cpp
   cli/cache_scopes.cpp
   source/compile_commands.cpp
+  source/host_flags.cpp
+  source/nvcc_options.cpp
   cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp

@@ -15,6 +15,17 @@ bool is_half_type(clang::QualType type) {
   return record && (record->getName().starts_with("__half") || record->getName().starts_with("__nv_bfloat16"));
 }
 
+// A user may define a function that a system header or Clang itself declares.
+bool is_librarys(const Unit& unit, const clang::FunctionDecl& function) {
+  const clang::FunctionDecl* definition = function.getDefinition();
+  if (definition && unit.is_users(definition->getLocation())) return false;
+  return function.getBuiltinID() != 0 || !unit.is_users(function.getLocation());
+}
+
+bool is_in_table(const Unit& unit, const clang::FunctionDecl& function) {
+  return is_librarys(unit, function) && (library_traits(unit, function) & kUnknown) == 0;
+}
+
 // The type through which each argument is passed, the object first. A null type is an argument for `...`.
 clang::QualType passing_type(const clang::FunctionDecl& function, std::size_t index) {
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
@@ -30,14 +41,10 @@ clang::QualType passing_type(const clang::FunctionDecl& function, std::size_t in
 Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
                             bool keeps_arguments) {
   Node result{.kind = Kind::kCall, .text = function.getNameAsString()};
-  const bool is_library = function.getBuiltinID() != 0 || !unit_.is_users(function.getLocation());
+  const bool is_library = is_librarys(unit_, function);
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   if (is_library) {
-    // Another library's device function may read the thread's position, whatever its name.
-    const bool is_foreign = function.hasAttr<clang::CUDADeviceAttr>() && function.getBuiltinID() == 0 &&
-                            !function.isImplicit() && !function.isInStdNamespace() &&
-                            !unit_.is_toolkits(function.getLocation());
-    result.traits = is_foreign ? unsigned{kUnknown} : library_traits(function);
+    result.traits = library_traits(unit_, function);
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);
     if (!result.callee)
@@ -46,6 +53,8 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
                 .traits = kUnknown};
   }
   const Variables assigned = result.callee ? effects_of(result.callee->body).writes : Variables{};
+  // An unknown function may keep the address behind a const reference, or reach the neighbours of what it refers to.
+  const bool reads_references = is_library && !keeps_arguments && (result.traits & kUnknown) == 0;
 
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const clang::Expr* argument = arguments[index];
@@ -56,8 +65,8 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
     }
     const Variable* parameter = result.callee ? result.callee->parameters[index].get() : nullptr;
     const bool is_borrowed = parameter && parameter->borrowed;
-    const bool is_read = is_borrowed ? !assigned.contains(parameter)
-                                     : is_library && !keeps_arguments && type->getPointeeType().isConstQualified();
+    const bool is_read =
+        is_borrowed ? !assigned.contains(parameter) : reads_references && type->getPointeeType().isConstQualified();
     // The object of `pointer->method()` comes as a pointer.
     const bool is_pointer = argument->getType()->isPointerType() && type->getPointeeType()->isRecordType();
     if (is_pointer ? !is_read && !is_borrowed : is_read) {
@@ -83,11 +92,11 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   if (const auto* operation = dyn_cast<clang::CXXOperatorCallExpr>(&from)) {
     const bool assigns = operation->isAssignmentOp() || operation->getOperator() == clang::OO_PlusPlus ||
                          operation->getOperator() == clang::OO_MinusMinus;
-    const bool is_toolkits = !unit_.is_users(function->getLocation()) && is_half_type(from.getArg(0)->getType());
-    if (assigns && (function->isTrivial() || is_toolkits))
+    if (assigns &&
+        (function->isTrivial() || (is_half_type(from.getArg(0)->getType()) && is_in_table(unit_, *function))))
       return only_value_is_used ? library_operator(*operation) : nullptr;
   }
-  if (!unit_.is_users(function->getLocation()) && function->getNameAsString() == "__ldg") {
+  if (function->getNameAsString() == "__ldg" && is_in_table(unit_, *function)) {
     const NodePtr pointer = value(from.getArg(0));
     const NodePtr element = implicit(Kind::kDereference, pointer, pointer->type->element);
     return finish({.kind = Kind::kLoad, .children = {element}, .type = element->type}, from.getSourceRange());
@@ -98,7 +107,7 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   if (method_call) arguments.insert(arguments.begin(), method_call->getImplicitObjectArgument());
 
   // std::min and its like return a reference to an argument, which does not escape if it is read at once.
-  const bool gives_value = !from.isGLValue() || (only_value_is_used && !unit_.is_users(function->getLocation()));
+  const bool gives_value = !from.isGLValue() || (only_value_is_used && is_in_table(unit_, *function));
   Node result = call_node(*function, arguments, !gives_value);
   const TypePtr type = convert_type(unit_, from.getType());
   result.type = gives_value ? type : pointer_to(type);

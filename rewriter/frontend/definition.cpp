@@ -4,6 +4,9 @@
 #include <map>
 #include <span>
 
+#include "rewriter/frontend/attributes.h"
+#include "rewriter/frontend/types.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -44,9 +47,7 @@ class Describer {
       obstruct("its name is qualified or comes from a macro");
     if (kernel_.getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization)
       obstruct("it is an explicit specialisation");
-    if (kernel_.hasAttr<clang::CUDAClusterDimsAttr>() ||
-        result_.whole.text().find("__cluster_dims__") != std::string_view::npos)
-      obstruct("it runs in clusters");
+    if (const std::string cause = attribute_obstacles(unit_, kernel_).to_copy; !cause.empty()) obstruct(cause);
     return result_;
   }
 

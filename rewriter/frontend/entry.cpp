@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <set>
 
 #include "rewriter/frontend/types.h"
 
@@ -29,6 +31,12 @@ bool matches(const Entry& kernel, const std::string& wanted) {
   return false;
 }
 
+// Empty for a template.
+std::string symbol_of(const clang::FunctionDecl& function) {
+  if (function.isDependentContext() || function.isInvalidDecl()) return {};
+  return clang::ASTNameGenerator(function.getASTContext()).getName(&function);
+}
+
 std::string listing(const std::vector<Entry>& kernels) {
   std::string text;
   for (const Entry& kernel : kernels) text += "\n  " + kernel.name;
@@ -37,12 +45,7 @@ std::string listing(const std::vector<Entry>& kernels) {
 
 }  // namespace
 
-std::string qualified_name(const clang::FunctionDecl& function) {
-  std::string name;
-  llvm::raw_string_ostream stream(name);
-  function.getNameForDiagnostic(stream, printing_policy(function.getASTContext()), true);
-  return name;
-}
+std::string qualified_name(const clang::FunctionDecl& function) { return full_name(function); }
 
 std::vector<Entry> all_kernels(const Unit& unit) {
   std::vector<const clang::FunctionDecl*> functions;
@@ -61,11 +64,19 @@ std::vector<Entry> all_kernels(const Unit& unit) {
   }
 
   std::vector<Entry> kernels;
-  for (const clang::FunctionDecl* function : functions) {
-    const std::string name = qualified_name(*function);
-    const auto namesakes = std::ranges::count(functions, name, [](const auto* each) { return qualified_name(*each); });
-    kernels.push_back({function, namesakes > 1 ? name + parameter_types(*function) : name});
-  }
+  kernels.reserve(functions.size());
+  for (const clang::FunctionDecl* function : functions) kernels.push_back({function, qualified_name(*function)});
+  const auto rename_namesakes = [&](const auto& rename) {
+    std::map<std::string, int> counts;
+    for (const Entry& kernel : kernels) ++counts[kernel.name];
+    for (Entry& kernel : kernels)
+      if (counts[kernel.name] > 1) kernel.name = rename(kernel);
+  };
+  rename_namesakes([](const Entry& kernel) { return kernel.name + parameter_types(*kernel.function); });
+  rename_namesakes([](const Entry& kernel) {
+    const std::string symbol = symbol_of(*kernel.function);
+    return symbol.empty() ? kernel.name : symbol;
+  });
   return kernels;
 }
 
@@ -75,12 +86,19 @@ std::string missing_instance(const Unit& unit, const std::string& wanted) {
   if (arguments == std::string::npos ||
       std::ranges::any_of(kernels, [&](const Entry& each) { return matches(each, wanted); }))
     return {};
+  std::set<std::string> instances;
   for (const Entry& kernel : kernels) {
     const bool is_template = kernel.function->getDescribedFunctionTemplate() || kernel.function->getPrimaryTemplate();
-    if (is_template && matches(kernel, wanted.substr(0, arguments)))
-      return kernel.name.substr(0, kernel.name.find_first_of("<(")) + wanted.substr(arguments);
+    if (!is_template || !matches(kernel, wanted.substr(0, arguments))) continue;
+    const std::string name = qualified_name(*kernel.function);
+    instances.insert(name.substr(0, name.find('<')) + wanted.substr(arguments));
   }
-  return {};
+  if (instances.contains(wanted)) return wanted;
+  if (instances.size() > 1) {
+    throw InputError(fmt::format("'{}' names several kernels of {}. Give one of:\n  {}", wanted, unit.main_file().name,
+                                 fmt::join(instances, "\n  ")));
+  }
+  return instances.empty() ? "" : *instances.begin();
 }
 
 Entry find_entry(const Unit& unit, const std::string& wanted) {
@@ -88,8 +106,10 @@ Entry find_entry(const Unit& unit, const std::string& wanted) {
   const std::vector<Entry> kernels = all_kernels(unit);
   const std::string& file = unit.main_file().name;
   std::vector<Entry> found;
-  std::ranges::copy_if(kernels, std::back_inserter(found),
-                       [&](const Entry& kernel) { return without_spaces(kernel.name) == without_spaces(wanted); });
+  std::ranges::copy_if(kernels, std::back_inserter(found), [&](const Entry& kernel) {
+    return without_spaces(kernel.name) == without_spaces(wanted) ||
+           (wanted.starts_with("_Z") && symbol_of(*kernel.function) == wanted);
+  });
   if (found.empty())
     std::ranges::copy_if(kernels, std::back_inserter(found), [&](const Entry& each) { return matches(each, wanted); });
 

@@ -10,7 +10,7 @@ namespace autotune::rewriter {
 
 struct Entry {
   const clang::FunctionDecl* function;
-  std::string name;  // qualified, with template arguments, and with parameter types if it is overloaded
+  std::string name;  // qualified, with template arguments, and with parameter types or its symbol if it needs them
 };
 
 // A template that is never instantiated is listed by its plain name.

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "rewriter/frontend/attributes.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -159,7 +161,8 @@ KernelInfo describe_interface(const Unit& unit, const Entry& kernel,
   KernelInfo info{.name = kernel.name,
                   .base_name = function.getNameAsString(),
                   .signature = demangled_symbol(unit, function),
-                  .place = unit.line(function.getLocation()).place()};
+                  .place = unit.line(function.getLocation()).place(),
+                  .replay_obstacle = attribute_obstacles(unit, function).to_run};
   Describer describer(unit.context(), info);
   for (const clang::ParmVarDecl* parameter : function.parameters())
     info.parameters.push_back(describer.parameter(*parameter));

@@ -1,15 +1,17 @@
-// What the toolkit's and the standard library's device functions do, by name.
+// What the toolkit's and the standard library's device functions do. One that the table lacks may do anything.
 #pragma once
 
 #include <string_view>
 
-#include "rewriter/frontend/clang.h"
+#include "rewriter/frontend/unit.h"
 
 namespace autotune::rewriter {
 
-// Traits, as in node.h, of a function at global scope.
+// Traits, as in node.h, that the table gives a name at global scope. For text that Clang has not parsed, where most
+// names are no functions, so one that the table lacks has none.
 unsigned traits_by_name(std::string_view name);
 
-unsigned library_traits(const clang::FunctionDecl& function);
+// Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
+unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
 
 }  // namespace autotune::rewriter

@@ -1,6 +1,9 @@
 #include "rewriter/frontend/types.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <cctype>
+#include <utility>
 
 namespace autotune::rewriter {
 namespace {
@@ -95,6 +98,97 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
   return std::make_shared<Type>(std::move(type));
 }
 
+using Arguments = llvm::ArrayRef<clang::TemplateArgument>;
+
+// The template that a declaration is an instance of, if any, and with which arguments.
+std::pair<const clang::TemplateDecl*, Arguments> instance_of(const clang::Decl& declaration) {
+  if (const auto* it = llvm::dyn_cast<clang::FunctionDecl>(&declaration); it && it->getPrimaryTemplate())
+    return {it->getPrimaryTemplate(), it->getTemplateSpecializationArgs()->asArray()};
+  if (const auto* it = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(&declaration))
+    return {it->getSpecializedTemplate(), it->getTemplateArgs().asArray()};
+  if (const auto* it = llvm::dyn_cast<clang::VarTemplateSpecializationDecl>(&declaration))
+    return {it->getSpecializedTemplate(), it->getTemplateArgs().asArray()};
+  return {};
+}
+
+// At the bottom of the pointers, references and arrays.
+clang::QualType core_of(clang::QualType type) {
+  const clang::Type* core = type.getCanonicalType().getNonReferenceType().getTypePtr();
+  while (core->isPointerType() || core->isArrayType()) core = core->getPointeeOrArrayElementType();
+  return {core, 0};
+}
+
+bool is_deduced(const clang::TemplateDecl& pattern, std::size_t index) {
+  const auto* value = llvm::dyn_cast<clang::NonTypeTemplateParmDecl>(pattern.getTemplateParameters()->getParam(index));
+  return value && value->getType()->getContainedDeducedType();
+}
+
+bool is_misprinted(clang::QualType type);
+
+bool is_misprinted(const clang::TemplateArgument& argument) {
+  if (argument.getKind() == clang::TemplateArgument::Pack)
+    return llvm::any_of(argument.pack_elements(), [](const auto& each) { return is_misprinted(each); });
+  return argument.getKind() == clang::TemplateArgument::Declaration ||
+         (argument.getKind() == clang::TemplateArgument::Type && is_misprinted(argument.getAsType()));
+}
+
+// Clang prints a function or a variable among template arguments without its own arguments, and a value for `auto`
+// without all of its type. Either may then name another instance: `Mix<&step>` for `Mix<&step<256>>`.
+bool is_misprinted(clang::QualType type) {
+  for (const clang::DeclContext* scope = core_of(type)->getAsTagDecl(); scope; scope = scope->getParent()) {
+    const auto [pattern, arguments] = instance_of(*llvm::cast<clang::Decl>(scope));
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      if (is_misprinted(arguments[index]) || is_deduced(*pattern, index)) return true;
+  }
+  return false;
+}
+
+std::string canonical_name(const clang::ASTContext& context, clang::QualType type) {
+  std::string name = type.getCanonicalType().getAsString(printing_policy(context));
+  if (!is_misprinted(type)) return name;
+  const std::string core = core_of(type).getAsString(printing_policy(context));
+  const std::size_t at = name.find(core);
+  return at == std::string::npos ? name : name.replace(at, core.size(), full_name(*core_of(type)->getAsTagDecl()));
+}
+
+std::string printed(const clang::ASTContext& context, const clang::TemplateArgument& argument) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  argument.print(printing_policy(context), stream, true);
+  return text;
+}
+
+std::string argument_name(const clang::ASTContext& context, const clang::TemplateArgument& argument, bool is_deduced) {
+  const auto with_type = [&](const std::string& value) {
+    return fmt::format("static_cast<{}>({})", canonical_name(context, argument.getNonTypeTemplateArgumentType()),
+                       value);
+  };
+  switch (argument.getKind()) {
+    case clang::TemplateArgument::Type: return canonical_name(context, argument.getAsType());
+    case clang::TemplateArgument::NullPtr: return is_deduced ? with_type("nullptr") : "nullptr";
+    case clang::TemplateArgument::Declaration: {
+      const clang::ValueDecl& named = *argument.getAsDecl();
+      if (llvm::isa<clang::TemplateParamObjectDecl>(named)) break;
+      const std::string name = (printed(context, argument).starts_with('&') ? "&" : "") + full_name(named);
+      const bool is_overloaded =
+          !named.getDeclContext()->getRedeclContext()->lookup(named.getDeclName()).isSingleResult();
+      return is_deduced && is_overloaded ? with_type(name) : name;
+    }
+    case clang::TemplateArgument::Integral: {
+      const clang::QualType type = argument.getIntegralType();
+      llvm::APSInt value = argument.getAsIntegral();
+      if (type->isEnumeralType() && is_misprinted(type)) return with_type(llvm::toString(value, 10));
+      // The least number has no literal of its own type.
+      const bool needs_own_type = value.getBitWidth() > 32 || (is_deduced && value.getBitWidth() == 32);
+      if (needs_own_type && !type->isEnumeralType() && value.isSigned() && value.isMinSignedValue())
+        return printed(context, {context, ++value, type}) + " - 1";
+      break;
+    }
+    default: break;
+  }
+  return printed(context, argument);
+}
+
 }  // namespace
 
 clang::PrintingPolicy printing_policy(const clang::ASTContext& context) {
@@ -104,7 +198,29 @@ clang::PrintingPolicy printing_policy(const clang::ASTContext& context) {
 }
 
 std::string full_name(const clang::ASTContext& context, clang::QualType type) {
+  if (is_misprinted(type)) return canonical_name(context, type);
   return clang::TypeName::getFullyQualifiedName(type, context, printing_policy(context));
+}
+
+std::string full_name(const clang::NamedDecl& declaration) {
+  const clang::ASTContext& context = declaration.getASTContext();
+  std::string name;
+  if (const auto* owner = llvm::dyn_cast<clang::TagDecl>(declaration.getDeclContext());
+      owner && owner->getIdentifier()) {
+    name = full_name(*owner) + "::" + declaration.getNameAsString();
+  } else {
+    llvm::raw_string_ostream stream(name);
+    declaration.printQualifiedName(stream, printing_policy(context));
+  }
+  const auto [pattern, arguments] = instance_of(declaration);
+  if (!pattern) return name;
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const bool is_pack = arguments[index].getKind() == clang::TemplateArgument::Pack;
+    for (const clang::TemplateArgument& each : is_pack ? arguments[index].pack_elements() : arguments.slice(index, 1))
+      names.push_back(argument_name(context, each, is_deduced(*pattern, index)));
+  }
+  return fmt::format("{}<{}>", name, fmt::join(names, ", "));
 }
 
 TypePtr convert_type(const Unit& unit, clang::QualType type) { return convert(unit, type, {}); }

@@ -11,6 +11,8 @@ namespace autotune::rewriter {
 // Prints names that code may use: no "(anonymous namespace)".
 clang::PrintingPolicy printing_policy(const clang::ASTContext& context);
 std::string full_name(const clang::ASTContext& context, clang::QualType type);
+// With its scopes and all template arguments, at any depth.
+std::string full_name(const clang::NamedDecl& declaration);
 
 // A reference becomes a pointer.
 TypePtr convert_type(const Unit& unit, clang::QualType type);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "rewriter/chosen_code.h"
+#include "rewriter/frontend/attributes.h"
 #include "rewriter/frontend/dialect.h"
 #include "rewriter/frontend/overlay.h"
 
@@ -38,7 +40,7 @@ template <class A, class B> __attribute__((host)) auto max(A a, B b) -> decltype
 
 std::vector<std::string> clang_arguments(const SourceOptions& options) {
   std::vector<std::string> arguments{
-      "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=" + options.arch, "-nocudalib",
+      "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=" + code_that_runs(options).source, "-nocudalib",
       // Without a version Clang assumes the launch API of CUDA 9.0, and every <<<>>> is an error.
       "-Xclang", "-target-sdk-version=12.9", "--cuda-path=" + options.cuda_root.string(), "-isystem",
       (options.cuda_root / "include/cccl").string(), "-resource-dir", options.clang_resources.string(),
@@ -52,6 +54,7 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
   if (const std::string sysroot = prefix + "/x86_64-conda-linux-gnu/sysroot"; std::filesystem::exists(sysroot))
     arguments.insert(arguments.end(),
                      {"--target=x86_64-conda-linux-gnu", "--gcc-toolchain=" + prefix, "--sysroot=" + sysroot});
+  arguments.insert(arguments.end(), options.parser_flags.begin(), options.parser_flags.end());
   for (const std::string& folder : options.include_dirs) arguments.push_back("-I" + folder);
   for (const std::string& define : options.defines) arguments.push_back("-D" + define);
   for (const std::string& header : options.pre_includes) arguments.insert(arguments.end(), {"-include", header});
@@ -84,6 +87,13 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
     bool fatal;
   };
 
+  explicit ErrorLog(AttributeLog& attributes) : attributes_(attributes) {}
+
+  // Of all that builds an ASTUnit, only this is shown the preprocessor before it runs.
+  void BeginSourceFile(const clang::LangOptions& /*language*/, const clang::Preprocessor* preprocessor) override {
+    if (preprocessor) attributes_.watch(const_cast<clang::Preprocessor&>(*preprocessor));
+  }
+
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level < clang::DiagnosticsEngine::Error) return;
     if (diagnostic.getID() == clang::diag::err_pp_file_not_found) missing_headers.push_back(diagnostic.getArgStdStr(0));
@@ -112,13 +122,17 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 
   std::vector<Error> errors;
   std::vector<std::string> missing_headers;
+
+ private:
+  AttributeLog& attributes_;
 };
 
 Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance)
     : toolkit_folders_{std::filesystem::weakly_canonical(options.cuda_root),
                        std::filesystem::weakly_canonical(options.clang_resources), kPreludeName},
       made_up_files_{{kPreludeName, kPrelude + dialect_macros()}},
-      errors_(std::make_unique<ErrorLog>()) {
+      attributes_(std::make_unique<AttributeLog>()),
+      errors_(std::make_unique<ErrorLog>(*attributes_)) {
   const std::string path = std::filesystem::absolute(options.file).string();
   const auto disk = overlaid_disk(options.overlay);
   const auto bytes = disk->getBufferForFile(path);

@@ -14,6 +14,7 @@
 
 namespace autotune::rewriter {
 
+class AttributeLog;
 struct Respelling;
 
 // From the working folder, if the file lies in it.
@@ -59,6 +60,7 @@ class Unit {
   std::set<std::string> identifiers() const;
   // Null if none was asked for, or it is not valid.
   const clang::FunctionDecl* instance() const;
+  const AttributeLog& attributes() const { return *attributes_; }
   // Whether it stands in, empty, for a header that was not found.
   static bool is_stand_in(const clang::SrcMgr::FileInfo& file);
 
@@ -80,6 +82,7 @@ class Unit {
 
   std::vector<std::string> toolkit_folders_;
   clang::tooling::FileContentMappings made_up_files_;  // Clang keeps pointers into these
+  std::unique_ptr<AttributeLog> attributes_;
   std::unique_ptr<ErrorLog> errors_;
   std::unique_ptr<clang::ASTUnit> ast_;
   std::map<clang::FileID, const SourceFile*> files_;

@@ -15,6 +15,7 @@ gtest_discover_tests(measure_test)
 
 add_executable(tuner_test
   boundary_test.cpp
+  build_flags_test.cpp
   cache_test.cpp
   command_line_test.cpp
   compile_commands_test.cpp

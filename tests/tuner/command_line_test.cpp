@@ -236,10 +236,11 @@ TEST_F(CommandLine, TakesTheBuildsFlagsAndDoesWithoutAHostOnlyHeader) {
   tool.folder.write("include/transpose.cuh", program.substr(0, program.find("int main")));
   tool.folder.write("src/k.cu", "#if WANTED == 2\n#include <transpose.cuh>\n#endif\n#include <absent_gui.h>\n");
   tool.folder.write("build/compile_commands.json", R"([{"directory": ".", "file": "../src/k.cu",
-    "command": "nvcc -I../include -DWANTED=2 --use_fast_math -maxrregcount 32 -G -c ../src/k.cu"}])");
+    "command": "nvcc -I../include -DWANTED=2 --use_fast_math -maxrregcount 32 -dlto -c ../src/k.cu"}])");
   const ProcessResult result = analyse("Transpose", {"--recipe", "pad(tile,1)", "-p", "build"});
   ASSERT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(result.output, AllOf(HasSubstr("not used: -G"), HasSubstr("absent_gui.h"), Not(HasSubstr("NVRTC"))));
+  EXPECT_THAT(result.output,
+              AllOf(HasSubstr("not used: --dlink-time-opt"), HasSubstr("absent_gui.h"), Not(HasSubstr("NVRTC"))));
   EXPECT_THAT(tool.read("out/unmeasured.diff"), StartsWith("--- a/include/transpose.cuh\n"));
 }
 

@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
+#include "rewriter/chosen_code.h"
 #include "tests/support/files.h"
 #include "tuner/cli/options.h"
 
@@ -35,12 +38,13 @@ TEST_F(CompileCommands, TakesWhatCMakeWritesForNvcc) {
         R"(-Xcompiler -DHOST -ftz=false --expt-relaxed-constexpr -G -gencode arch=compute_80,code=sm_80 -c ../k.cu")");
   const BuildFlags flags = read_compile_commands(build, file);
   EXPECT_THAT(flags.source.include_dirs, ElementsAre(build + "/my headers", "/opt/a", "/opt/b"));
-  EXPECT_THAT(flags.source.defines, ElementsAre("A=1", "TEXT=\"x\""));
+  EXPECT_THAT(flags.source.defines, ElementsAre("HOST", "A=1", "TEXT=\"x\""));
   EXPECT_EQ(flags.source.standard, "c++20");
   EXPECT_TRUE(flags.source.use_fast_math);
   EXPECT_THAT(flags.extra.code_generation, ElementsAre("--ftz=false"));
-  EXPECT_THAT(flags.extra.nvcc_only, ElementsAre("--expt-relaxed-constexpr"));
-  EXPECT_THAT(flags.ignored, ElementsAre("-G"));
+  EXPECT_THAT(flags.extra.nvcc_only, ElementsAre("-UB", "--expt-relaxed-constexpr", "--device-debug"));
+  EXPECT_THAT(flags.extra.beyond_nvrtc, ElementsAre("--device-debug"));
+  EXPECT_THAT(flags.extra.system_dirs, ElementsAre("/opt/a", "/opt/b"));
 }
 
 TEST_F(CompileCommands, TakesForcedHeadersAndFlagsForPtxas) {
@@ -49,7 +53,67 @@ TEST_F(CompileCommands, TakesForcedHeadersAndFlagsForPtxas) {
   const BuildFlags flags = read_compile_commands(build, file);
   EXPECT_THAT(flags.source.pre_includes, ElementsAre(folder.path() / "config.h", "cstdint"));
   EXPECT_THAT(flags.extra.code_generation, ElementsAre("-Xptxas=-O2", "-Xptxas=-dlcm=cg"));
-  EXPECT_THAT(flags.ignored, ElementsAre("-Xptxas -g", "-dc"));
+  EXPECT_THAT(flags.extra.nvcc_only, ElementsAre("-Xptxas=-g", "-rdc=true"));
+}
+
+TEST_F(CompileCommands, AFlagReachesNvccUnlessItIsKnownNotToMatter) {
+  write(R"("command": "cd . && ccache /opt/bin/nvcc -restrict -ccbin ../bin/g++ -next -then 2 -last=x/y ../k.cu -O3 )"
+        R"(-Werror all-warnings -lineinfo -MD -MF k.d -keep -keep-dir . -time t.csv -lcublas -c -o k.o && mv -f a b")");
+  const BuildFlags flags = read_compile_commands(build, file);
+  EXPECT_THAT(flags.extra.code_generation, ElementsAre("--restrict"));
+  EXPECT_THAT(flags.extra.beyond_nvrtc, ElementsAre("-next", "-then=2", "-last=" + build + "/x/y"));
+  EXPECT_THAT(flags.extra.whole_files, ElementsAre("--optimize=3", "--Werror=all-warnings"));
+  EXPECT_THAT(flags.source.project->units[1].nvcc_flags,
+              ElementsAre("--restrict", "-ccbin=" + build + "/../bin/g++", "--forward-unknown-to-host-compiler",
+                          "-next", "-then=2", "-last=" + build + "/x/y", "--optimize=3", "--Werror=all-warnings"));
+}
+
+TEST_F(CompileCommands, TheHostCompilersFlagsAreReadInEachSpelling) {
+  write(R"("arguments": ["nvcc", "-DA=2", "-Iown", "--compiler-options", "'-fPIC'", "-Xcompiler=-DA=1,-DB -I host",
+    "-Xcompiler", "-MD,-MF", "-Xcompiler", "k.d", "-fopenmp", "-Wall", "-Wl,-z,now", "-Wp,-DC,-UD", "-iquote", "quoted",
+    "-Xcompiler=-funsigned-char,-fnext,-save-temps,-fplugin=/p.so,-stdlib=libc++"])");
+  const BuildFlags flags = read_compile_commands(build, file);
+  EXPECT_THAT(flags.source.defines, ElementsAre("B", "C", "A=2"));
+  EXPECT_THAT(flags.source.include_dirs, ElementsAre(build + "/host", build + "/quoted", build + "/own"));
+  EXPECT_THAT(flags.source.parser_flags, ElementsAre("-D_OPENMP=201511", "-UD", "-funsigned-char"));
+  EXPECT_EQ(flags.source.standard, "c++17");
+  EXPECT_THAT(flags.extra.nvcc_only,
+              ElementsAre("-Xcompiler=-fPIC", "-Xcompiler=-fopenmp", "-UD", "-Xcompiler=-funsigned-char",
+                          "-Xcompiler=-fnext", "-Xcompiler=-stdlib=libc++"));
+  EXPECT_THAT(flags.extra.whole_files, ElementsAre("-Xcompiler=-Wall"));
+  EXPECT_THAT(flags.ignored, ElementsAre("-Xcompiler -fplugin=/p.so"));
+}
+
+TEST_F(CompileCommands, TheEnvironmentsFlagsGoAroundTheCommands) {
+  write(R"("command": "nvcc -DFIRST=2 -DLAST=2")");
+  setenv("NVCC_PREPEND_FLAGS", "-DFIRST=1", 1);
+  setenv("NVCC_APPEND_FLAGS", "-DLAST=3", 1);
+  EXPECT_THAT(read_compile_commands(build, file).source.defines, ElementsAre("FIRST=2", "LAST=3"));
+  EXPECT_THAT(parse_options({file, "--entry", "K"}).source.defines, ElementsAre("FIRST=1", "LAST=3"));
+  unsetenv("NVCC_PREPEND_FLAGS");
+  unsetenv("NVCC_APPEND_FLAGS");
+}
+
+TEST_F(CompileCommands, TheCodeIsThatWhichTheGpuWouldRunOfTheBuilds) {
+  const auto built_for = [&](const std::string& gpu, const std::string& flags) {
+    write(R"("command": "nvcc )" + flags + '"');
+    rewriter::SourceOptions source = read_compile_commands(build, file).source;
+    source.arch = gpu;
+    return rewriter::code_that_runs(source).source + " " + rewriter::code_that_runs(source).machine;
+  };
+  const std::string several =
+      "-gencode arch=compute_80,code=sm_80 --generate-code=arch=compute_86,code=[compute_86,sm_86]";
+  EXPECT_EQ(built_for("sm_80", several), "sm_80 sm_80");
+  EXPECT_EQ(built_for("sm_89", several), "sm_86 sm_86");
+  EXPECT_EQ(built_for("sm_90", several), "sm_86 sm_90");
+  EXPECT_EQ(built_for("sm_75", several), "sm_75 sm_75");
+  EXPECT_EQ(built_for("sm_90", "-arch=sm_90a"), "sm_90a sm_90a");
+  EXPECT_EQ(built_for("sm_90", "-arch compute_80 -code sm_80,sm_90"), "sm_80 sm_90");
+  EXPECT_EQ(built_for("sm_89", "-arch=all-major"), "sm_80 sm_80");
+  EXPECT_EQ(built_for("sm_90", "-arch=native"), "sm_90 sm_90");
+  EXPECT_EQ(built_for("sm_90", ""), "sm_75 sm_90");
+  EXPECT_EQ(rewriter::code_that_runs(parse_options({file, "--entry", "K", "-p", build, "--arch=sm_90"}).source).source,
+            "sm_90");
 }
 
 TEST_F(CompileCommands, TheCommandLineGoesOnTop) {

@@ -22,6 +22,27 @@ ptxas info    : Function properties for B
 ptxas info    : Used 16 registers, used 0 barriers
 )";
 
+TEST(PtxasLog, TheLinkerHasTheLastWord) {
+  const std::vector<CompiledKernel> kernels = parse_ptxas_log(std::string(kLog) + R"(
+nvlink info    : Function properties for 'B':
+nvlink info    : used 48 registers, used 1 barriers, 0 stack, 1152 bytes smem, 536 bytes cmem[0], 0 bytes lmem)");
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_EQ(kernels[0].resources.shared_bytes, 4224);
+  EXPECT_EQ(kernels[1].resources.registers, 48);
+  EXPECT_EQ(kernels[1].resources.shared_bytes, 128);
+}
+
+TEST(Instances, AreToldApartByTheirSymbols) {
+  const rewriter::KernelInfo info{.name = "ns::K<2>", .base_name = "K", .signature = "void ns::K<2>(float*)"};
+  require_instance("_ZN2ns1KILi2EEEvPf4dim3", info);
+  EXPECT_THAT([&] { require_instance("_ZN2ns1KILi1EEEvPf", info); },
+              ::testing::ThrowsMessage<VariantFailure>(HasSubstr("gives the kernel void ns::K<1>(float*)")));
+
+  const std::vector<CompiledKernel> kernels{{"_ZN2ns7K_tunedILi1EEEvPf"}, {"_ZN2ns7K_tunedILi2EEEvPf"}};
+  EXPECT_EQ(find_patched_kernel(kernels, info.signature, "K_tuned"), &kernels[1]);
+  EXPECT_EQ(find_patched_kernel(kernels, "void ns::K<3>(float*)", "K_tuned"), nullptr);
+}
+
 TEST(PtxasLog, GivesEachKernelItsOwnFigures) {
   const std::vector<CompiledKernel> kernels = parse_ptxas_log(kLog);
   ASSERT_EQ(kernels.size(), 2);

@@ -153,7 +153,7 @@ BuildFlags flags_from(const po::variables_map& values, const TypedOptions& typed
   if (files.empty()) throw InputError("name a CUDA file to tune, or a build with -p DIR --all; --help shows how");
   if (files.size() > 1) throw InputError(fmt::format("name one file, not {}", fmt::join(files, " and ")));
   const auto build_folder = value_of<std::string>(values, "-p");
-  BuildFlags flags = build_folder ? read_compile_commands(*build_folder, files.front()) : BuildFlags();
+  BuildFlags flags = build_folder ? read_compile_commands(*build_folder, files.front()) : flags_of_environment();
   flags.source.file = files.front();
   add_typed_flags(flags, typed);
   return flags;
@@ -297,6 +297,7 @@ void add_typed_flags(BuildFlags& flags, const TypedOptions& typed) {
   for (const std::string& define : values("-D")) flags.define(define);
   for (const std::string& standard : values("std")) source.standard = standard;
   if (typed.contains("use_fast_math")) source.use_fast_math = true;
+  if (typed.contains("arch")) source.targets.clear();
 }
 
 std::string folder_name(const std::string& entry) {

@@ -161,6 +161,10 @@ class Run : private Session {
           fmt::format("nvcc cannot compile {}, so no launch can be captured from it, and only the kernel's device "
                       "code is built and confirmed: {}",
                       source_.file.string(), headline(original_.file_error)));
+    } else if (original_.file->needs_other_units) {
+      note(
+          fmt::format("The file's device code links only with other units, so {} is built and confirmed apart from it.",
+                      info().name));
     } else if (original_.slice) {
       note(fmt::format("The file does not instantiate {}, so it is built and confirmed apart from the file.",
                        info().name));

@@ -31,6 +31,7 @@ std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kerne
                                                            std::size_t jobs) {
   return std::async(std::launch::async, [kernel, &pool, jobs] {
     const rewriter::DeviceCode code = kernel.device_code({}, kernel.assumed_launch());
+    pool.require_builds_flags(code.source);
     FirstCompilation first = pool.compile_timed(code.source, code.kernel, Contraction::kFused, kLongestCompilation);
     pool.warm_up(jobs);
     return first;
@@ -104,6 +105,7 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) co
 }
 
 Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {
+  require_instance(compilation.kernel, kernel_.info());
   const LaunchShape shape = code.rule.apply(launch_.shape).value_or(launch_.shape);
   const std::vector<CompiledKernel> kernels = parse_ptxas_log(compilation.log);
   const auto compiled = std::ranges::find(kernels, compilation.kernel, &CompiledKernel::mangled);

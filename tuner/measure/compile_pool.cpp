@@ -1,5 +1,7 @@
 #include "tuner/measure/compile_pool.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "tuner/cache/verdict.h"
@@ -17,11 +19,19 @@ constexpr Seconds kWarmingLimit{300};
 CompilePool::CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra,
                          Cache cache)
     : workspace_(workspace),
-      cuda_root_(options.cuda_root),
+      source_(options),
+      extra_(extra),
       options_(common_flags(options, extra)),
       cache_(std::move(cache)) {
-  options_.insert(options_.end(),
-                  {"-default-device", "-I" + cuda_root_ + "/include", "-I" + cuda_root_ + "/include/cccl"});
+  const std::string headers = "-I" + (source_.cuda_root / "include").string();
+  options_.insert(options_.end(), {"-default-device", headers, headers + "/cccl"});
+}
+
+void CompilePool::require_builds_flags(const std::string& source) const {
+  const std::vector<std::string> flags = flags_that_nvrtc_lacks(source_, extra_, source);
+  if (!flags.empty())
+    throw VariantFailure(Status::kCompileError,
+                         fmt::format("it has no equal of the build's {}", fmt::join(flags, " ")));
 }
 
 runtime::Compilation CompilePool::compile(const std::string& source, const std::string& kernel, Contraction contraction,
@@ -66,7 +76,7 @@ runtime::Compilation CompilePool::ask(const Message& request, Seconds limit) {
 std::unique_ptr<Worker> CompilePool::take_worker(bool must_be_new) {
   const std::scoped_lock lock(mutex_);
   if (must_be_new || idle_.empty())
-    return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", cuda_root_});
+    return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", source_.cuda_root});
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;

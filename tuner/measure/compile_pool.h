@@ -20,6 +20,9 @@ class CompilePool {
   CompilePool(Workspace& workspace, const rewriter::SourceOptions& options, const ExtraFlags& extra = {},
               Cache cache = {});
 
+  // Throws VariantFailure if NVRTC lacks a flag of the build that bears on this source.
+  void require_builds_flags(const std::string& source) const;
+
   // The log has ptxas's figures. Throws VariantFailure if the source does not compile, or not within `limit`.
   runtime::Compilation compile(const std::string& source, const std::string& kernel, Contraction contraction,
                                Seconds limit);
@@ -39,7 +42,8 @@ class CompilePool {
   std::unique_ptr<Worker> take_worker(bool must_be_new);
 
   Workspace& workspace_;
-  std::string cuda_root_;
+  rewriter::SourceOptions source_;
+  ExtraFlags extra_;
   std::vector<std::string> options_;
   Cache cache_;
   std::mutex mutex_;

@@ -26,14 +26,20 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
   throw std::runtime_error(fmt::format("nvcc left no {} file in {}", extension, folder.string()));
 }
 
+bool is_relocatable(const ExtraFlags& extra) {
+  return std::ranges::any_of(extra.nvcc_only,
+                             [](const std::string& flag) { return flag == "-rdc=true" || flag == "-Xptxas=-c"; });
+}
+
 }  // namespace
 
 struct Nvcc::Products {
   std::string object, cubin, log, ptx;
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Products, object, cubin, log, ptx)
+  std::string link_error;
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Products, object, cubin, log, ptx, link_error)
 
   FileBuild described() && {
-    FileBuild build{std::move(object), std::move(cubin), parse_ptxas_log(log)};
+    FileBuild build{std::move(object), std::move(cubin), parse_ptxas_log(log), !link_error.empty()};
     add_launch_bounds(build.kernels, ptx);
     return build;
   }
@@ -41,23 +47,26 @@ struct Nvcc::Products {
 
 Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra, const Cache& cache)
     : workspace_(workspace), options_(std::move(options)), extra_(std::move(extra)), cache_(cache) {
-  require_plain(workspace_.folder(), extra_.code_generation);
+  for (std::vector<std::string>* flags : {&extra_.code_generation, &extra_.nvcc_only, &extra_.whole_files})
+    *flags = confined(workspace_.folder(), *flags);
   for (std::string& define : options_.defines) define = plain_define(define);
 }
 
 std::string Nvcc::inputs_digest() const {
-  std::vector<std::string> parts = command(Contraction::kFused);
+  std::vector<std::string> parts = file_command(Contraction::kFused);
   parts.insert(parts.end(), {fs::current_path() / options_.file, preprocessed_ ? preprocessed_->digest() : ""});
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
-    parts.emplace_back(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  if (const char* host_compiler = std::getenv("NVCC_CCBIN")) parts.emplace_back(host_compiler);
+  parts.insert(parts.end(), extra_.system_dirs.begin(), extra_.system_dirs.end());
   return digest(fmt::format("{}\n\n{}\n\n{}", fmt::join(parts, "\n"), fmt::join(options_.include_dirs, "\n"),
                             fmt::join(options_.pre_includes, "\n")));
 }
 
 FileBuild Nvcc::build_original() const try {
-  std::vector<std::string> words = command(Contraction::kFused);
-  words.emplace_back("-O2");  // the program will be run, and may take long to make its inputs
-  add_headers(words, options_.include_dirs, options_.pre_includes);
+  std::vector<std::string> words = file_command(Contraction::kFused);
+  // The program will be run, and may take long to make its inputs.
+  if (std::ranges::none_of(words, [](const std::string& word) { return word.starts_with("--optimize="); }))
+    words.emplace_back("-O2");
+  add_headers(words, options_.include_dirs, extra_.system_dirs, options_.pre_includes);
   words.push_back(plain_file(workspace_.folder(), fs::absolute(options_.file)));
 
   // Preprocessing takes a tenth of a build's time, so it is done only for a file that has been built before.
@@ -72,7 +81,7 @@ FileBuild Nvcc::build_original() const try {
   }
   const auto build = [&] {
     const fs::path folder = workspace_.fresh_path("build");
-    Products products = compile(words, "-c", folder);
+    Products products = compile_to_run(words, "-c", folder);
     products.object = read_file(folder / "output");
     if (cache_) preprocessed_.emplace(folder, workspace_.folder());
     cache_.write(seen, true);
@@ -89,8 +98,11 @@ fs::path Nvcc::link(const FileBuild& build) const try {
   const std::string bytes = cache_.remember(Cache::Work::kBuild, {"link", inputs_digest(), digest(build.object)}, [&] {
     write_file(folder / "program.o", build.object);
     const fs::path libraries = plain_folder(workspace_.folder(), private_folder().parent_path());
-    run({runtime::Toolkit{options_.cuda_root}.nvcc(), "--no-device-link", folder / "program.o",
-         libraries / "libcuda-autotune-runtime.a", "-o", program});  // the library is for variants.cuh
+    std::vector<std::string> words = flags_for_nvcc(options_, extra_);
+    if (!is_relocatable(extra_)) words.emplace_back("--no-device-link");
+    // The library is for variants.cuh.
+    words.insert(words.end(), {folder / "program.o", libraries / "libcuda-autotune-runtime.a", "-o", program});
+    run(std::move(words));
     return read_file(program);
   });
   if (fs::exists(program)) return program;
@@ -119,9 +131,9 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
   }
   const FileTexts texts = texts_of(files, changes);
   const auto build = [&] {
-    std::vector<std::string> words = command(contraction);
-    add_copy(words, options_, texts);
-    return compile(std::move(words), "-c", workspace_.fresh_path("build"));
+    std::vector<std::string> words = file_command(contraction);
+    add_copy(words, options_, extra_.system_dirs, texts);
+    return compile_to_run(std::move(words), "-c", workspace_.fresh_path("build"));
   };
   FileBuild built =
       remember({"patched", std::map<std::string, std::string>(texts.begin(), texts.end()), contraction}, build)
@@ -141,7 +153,7 @@ FileTexts Nvcc::texts_of(const std::vector<fs::path>& files, const std::vector<r
 }
 
 void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source,
-                    const FileTexts& texts) const {
+                    std::vector<std::string> system_dirs, const FileTexts& texts) const {
   // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
   const fs::path root = workspace_.fresh_path("mirror");
   const auto mirrored = [&](const fs::path& path) {
@@ -155,14 +167,18 @@ void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptio
 
   // Headers that only the host pass includes were not copied, and are found in the real folders.
   std::vector<std::string> searched;
-  for (const std::string& folder : source.include_dirs) searched.insert(searched.end(), {mirrored(folder), folder});
+  for (const std::string& folder : source.include_dirs) {
+    searched.insert(searched.end(), {mirrored(folder), folder});
+    fs::create_directories(mirrored(folder));  // or -Wmissing-include-dirs would warn
+    if (std::ranges::count(system_dirs, folder) > 0) system_dirs.push_back(mirrored(folder));
+  }
   if (&source == &options_)
     for (const fs::path& folder : folders) searched.insert(searched.end(), {mirrored(folder), folder});
   std::vector<std::string> pre_includes = source.pre_includes;
   for (std::string& header : pre_includes) {
     if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
   }
-  add_headers(words, searched, pre_includes);
+  add_headers(words, searched, system_dirs, pre_includes);
   words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
 }
 
@@ -171,18 +187,15 @@ std::vector<CompiledKernel> Nvcc::compile_unit(const rewriter::ProjectUnit& unit
   const auto build = [&] {
     rewriter::SourceOptions source = unit.source;
     for (std::string& define : source.defines) define = plain_define(define);
+    std::vector<std::string> words;
     try {
-      require_plain(workspace_.folder(), unit.nvcc_flags);
+      words = flags_for_nvcc(source, {.nvcc_only = confined(workspace_.folder(), unit.nvcc_flags)});
     } catch (const rewriter::InputError& error) {
       throw VariantFailure(Status::kCompileError, error.what());
     }
     const bool is_cuda = unit.language == rewriter::Language::kCuda;
-    std::vector<std::string> words = common_flags(source, {unit.nvcc_flags});
-    words.insert(words.begin(), {runtime::Toolkit{options_.cuda_root}.nvcc(), "-x",
-                                 is_cuda                                   ? "cu"
-                                 : unit.language == rewriter::Language::kC ? "c"
-                                                                           : "c++"});
-    add_copy(words, source, texts);
+    words.insert(words.end(), {"-x", is_cuda ? "cu" : unit.language == rewriter::Language::kC ? "c" : "c++"});
+    add_copy(words, source, unit.system_dirs, texts);
     const fs::path folder = workspace_.fresh_path("unit");
     if (is_cuda) {
       Products products = compile(std::move(words), "-c", folder);
@@ -213,7 +226,8 @@ Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::s
                fmt::format("{}\nvoid* cuda_autotune_entry() {{ return (void*){}; }}\n", source, kernel));
     std::vector<std::string> words = command(contraction);
     words.push_back(folder / "kernel.cu");
-    Products products = compile(std::move(words), "-cubin", folder, limit);
+    Products products = compile_to_run(std::move(words), "-cubin", folder, limit);
+    if (!products.link_error.empty()) throw VariantFailure(Status::kCompileError, products.link_error);
     if (parse_ptxas_log(products.log).size() != 1) {
       throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
     }
@@ -236,15 +250,24 @@ Nvcc::Products Nvcc::remember(const nlohmann::json& key, const std::function<Pro
 }
 
 std::vector<std::string> Nvcc::command(Contraction contraction) const {
-  std::vector<std::string> words = with_contraction(common_flags(options_, extra_), contraction);
-  words.insert(words.begin(), {runtime::Toolkit{options_.cuda_root}.nvcc(), "-x", "cu"});
-  words.insert(words.end(), extra_.nvcc_only.begin(), extra_.nvcc_only.end());
+  std::vector<std::string> words = with_contraction(flags_for_nvcc(options_, extra_), contraction);
+  words.insert(words.end(), {"-x", "cu"});
+  return words;
+}
+
+std::vector<std::string> Nvcc::file_command(Contraction contraction) const {
+  std::vector<std::string> words = command(contraction);
+  words.insert(words.end(), extra_.whole_files.begin(), extra_.whole_files.end());
   return words;
 }
 
 void Nvcc::add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
+                       const std::vector<std::string>& system_dirs,
                        const std::vector<std::string>& pre_includes) const {
-  for (const std::string& folder : folders) words.push_back("-I" + plain_folder(workspace_.folder(), folder));
+  for (const std::string& folder : folders) {
+    const bool is_system = std::ranges::count(system_dirs, folder) > 0;
+    words.push_back((is_system ? "-isystem=" : "-I") + plain_folder(workspace_.folder(), fs::current_path() / folder));
+  }
   for (const std::string& header : pre_includes)
     words.insert(words.end(), {"-include", plain_file(workspace_.folder(), header)});
 }
@@ -260,9 +283,32 @@ Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, 
           .ptx = read_kept(folder, ".ptx")};
 }
 
+Nvcc::Products Nvcc::compile_to_run(std::vector<std::string> words, const char* phase, const fs::path& folder,
+                                    Seconds limit) const {
+  Products products = compile(std::move(words), phase, folder, limit);
+  if (!is_relocatable(extra_)) return products;
+  write_file(folder / "relocatable.cubin", products.cubin);
+  words = flags_for_nvcc(options_, extra_);
+  words.insert(words.end(), {"-dlink", "-cubin", "-Xnvlink=-v", folder / "relocatable.cubin", "-o", folder / "linked"});
+  try {
+    products.log += run(std::move(words), limit);
+    products.cubin = read_file(folder / "linked");
+  } catch (const VariantFailure& failure) {
+    products.link_error = failure.what();
+    if (products.link_error.find("Undefined reference") == std::string::npos) throw;
+  }
+  return products;
+}
+
+// In the scratch folder, so that what any flag has nvcc write by a relative name lands there. The flags of the
+// environment are among the words already, less those that would write elsewhere.
 std::string Nvcc::run(std::vector<std::string> words, Seconds limit) const {
-  const std::string path = runtime::Toolkit{options_.cuda_root}.path_for_nvcc();
-  const Finished finished = workspace_.run({.words = std::move(words), .environment = {{"PATH", path}}}, limit);
+  const runtime::Toolkit toolkit{fs::absolute(options_.cuda_root)};
+  words.insert(words.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", workspace_.folder(), toolkit.nvcc()});
+  const Finished finished = workspace_.run(
+      {.words = std::move(words),
+       .environment = {{"PATH", toolkit.path_for_nvcc()}, {"NVCC_PREPEND_FLAGS", ""}, {"NVCC_APPEND_FLAGS", ""}}},
+      limit);
   if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:.3g} s", limit.count()));
   if (finished.succeeded()) return finished.output;
   workspace_.require_room(finished.output);

@@ -23,6 +23,7 @@ struct FileBuild {
   std::string object;
   std::string cubin;
   std::vector<CompiledKernel> kernels;
+  bool needs_other_units = false;  // it is relocatable code that does not link by itself, so its cubin cannot run
 };
 
 // Builds with nvcc and the user's flags, into the scratch folder. Safe to use from several threads. Unless noted, a
@@ -61,18 +62,23 @@ class Nvcc {
   struct Products;
 
   std::vector<std::string> command(Contraction contraction) const;
+  std::vector<std::string> file_command(Contraction contraction) const;
   FileTexts texts_of(const std::vector<std::filesystem::path>& files,
                      const std::vector<rewriter::FileChange>& changes) const;
   // Writes the texts to a new folder, and adds what makes a command compile them.
-  void add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source, const FileTexts& texts) const;
+  void add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source,
+                std::vector<std::string> system_dirs, const FileTexts& texts) const;
   std::vector<CompiledKernel> compile_unit(const rewriter::ProjectUnit& unit, const FileTexts& texts,
                                            const std::string& key) const;
   void add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
-                   const std::vector<std::string>& pre_includes) const;
+                   const std::vector<std::string>& system_dirs, const std::vector<std::string>& pre_includes) const;
   Products compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction,
                                Seconds limit) const;
   Products compile(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder,
                    Seconds limit = kLimit) const;
+  // The same, with a cubin that can run.
+  Products compile_to_run(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder,
+                          Seconds limit = kLimit) const;
   Products remember(const nlohmann::json& key, const std::function<Products()>& make) const;
   std::string run(std::vector<std::string> words, Seconds limit = kLimit) const;
 

@@ -19,7 +19,9 @@ std::string key_of(const rewriter::ProjectUnit& unit, const FileTexts& texts) {
   const rewriter::SourceOptions& source = unit.source;
   std::string key = fmt::format("{}\n{} {} {}\n", source.file.string(), static_cast<int>(unit.language),
                                 source.standard, source.use_fast_math);
-  for (const auto* words : {&source.include_dirs, &source.defines, &source.pre_includes, &unit.nvcc_flags})
+  for (const rewriter::CodeTarget& target : source.targets) key += fmt::format("{} {}\n", target.arch, target.code);
+  for (const auto* words :
+       {&source.include_dirs, &unit.system_dirs, &source.defines, &source.pre_includes, &unit.nvcc_flags})
     key += fmt::format("{}\n\n", fmt::join(*words, "\n"));
   for (const auto& [path, text] : texts) key += fmt::format("{} {}\n", path.string(), digest(text));
   return digest(key);

@@ -34,6 +34,24 @@ void require_plain(const fs::path& scratch, const std::vector<std::string>& flag
   }
 }
 
+std::vector<std::string> confined(const fs::path& scratch, std::vector<std::string> flags) {
+  for (std::string& flag : flags) {
+    const std::size_t start = flag.find('/');
+    // Paths are left in these only where they are known to be read.
+    if (start == std::string::npos || flag.starts_with("-ccbin=") || flag.starts_with("-ldir=") ||
+        flag.starts_with("-Xcompiler="))
+      continue;
+    const std::string path = flag.substr(start);
+    const std::string contents = fs::is_regular_file(path) ? read_file(path) : "";
+    const std::string copy = "flag-" + digest(path + '\n' + contents);
+    if (fs::is_regular_file(path)) Draft(scratch / copy, contents).commit();  // another build may be reading it
+    if (fs::is_directory(path)) fs::create_directory(scratch / copy);
+    flag.replace(start, path.size(), copy);
+  }
+  require_plain(scratch, flags);
+  return flags;
+}
+
 std::string plain_folder(const fs::path& scratch, const std::string& folder) {
   if (!has_any(folder, kSpecialInPaths)) return folder;
   const fs::path link = scratch / ("folder-" + digest(folder));

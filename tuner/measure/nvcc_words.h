@@ -11,6 +11,10 @@ namespace autotune::tuner {
 // Throws rewriter::InputError for a scratch folder, or for flags that are passed on unchanged, that would not.
 void require_plain(const std::filesystem::path& scratch, const std::vector<std::string>& flags);
 
+// A path in a flag that the tool does not know may be written to. So the flags get a copy in `scratch` in its place,
+// by a name that is relative to that folder and stands for the contents. Also does require_plain().
+std::vector<std::string> confined(const std::filesystem::path& scratch, std::vector<std::string> flags);
+
 // The folder itself, or a link to it in `scratch`.
 std::string plain_folder(const std::filesystem::path& scratch, const std::string& folder);
 

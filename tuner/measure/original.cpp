@@ -6,7 +6,8 @@ Original Original::from(std::future<FileBuild> file, const Nvcc& nvcc, const rew
   Original original;
   try {
     original.file = file.get();
-    if (const CompiledKernel* compiled = find_kernel(original.file->kernels, kernel.info().signature)) {
+    const CompiledKernel* compiled = find_kernel(original.file->kernels, kernel.info().signature);
+    if (compiled != nullptr && !original.file->needs_other_units) {
       original.binary = {original.file->cubin, compiled->mangled};
       return original;
     }
@@ -15,6 +16,7 @@ Original Original::from(std::future<FileBuild> file, const Nvcc& nvcc, const rew
   }
   try {
     original.slice = nvcc.build_slice(kernel.device_code({}, kernel.assumed_launch()), Contraction::kFused);
+    require_instance(original.slice->kernels.front().mangled, kernel.info());
   } catch (const VariantFailure& failure) {
     const std::string rejection = "nvcc cannot compile " + kernel.info().name + ":\n" + failure.what();
     if (failure.status() == Status::kFault) throw std::runtime_error(rejection);  // a crash is not the user's to mend

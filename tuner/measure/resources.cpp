@@ -29,7 +29,36 @@ std::optional<std::string> name_after(const std::string& line, std::string_view 
 
 bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
 
+// Where the brackets that end the text open.
+std::size_t opening_of_last(std::string_view text, char opening) {
+  int depth = 0;
+  for (std::size_t at = text.size(); at-- > 0;) {
+    depth += (text[at] == text.back()) - (text[at] == opening);
+    if (depth == 0) return at;
+  }
+  return 0;
+}
+
+struct Instance {
+  std::string name;       // without scopes
+  std::string arguments;  // `<int, 512>`, or nothing
+};
+
+Instance instance_in(std::string_view signature) {
+  if (signature.ends_with(')')) signature = signature.substr(0, opening_of_last(signature, '('));
+  const std::size_t arguments = signature.ends_with('>') ? opening_of_last(signature, '<') : signature.size();
+  const std::string_view name = signature.substr(0, std::min(arguments, signature.find("[abi:")));
+  return {std::string(name.substr(name.find_last_of(" :") + 1)), std::string(signature.substr(arguments))};
+}
+
+// Whether it has this name, and the template arguments of the signature.
+bool is_instance(const std::string& mangled, const std::string& name, std::string_view signature) {
+  const Instance found = instance_in(demangle(mangled));
+  return found.name == name && has_name(found.arguments, instance_in(signature).arguments);
+}
+
 constexpr unsigned kWarp = 32;
+constexpr std::size_t kReservedPerBlock = 1024;  // bytes of shared memory
 
 // On every GPU that CUDA 13 supports, a multiprocessor has four files of 16K registers. A warp lives in one of them,
 // and takes registers in steps of eight a thread.
@@ -53,8 +82,18 @@ std::size_t shared_bytes_per_multiprocessor(std::string_view arch) {
 std::vector<CompiledKernel> parse_ptxas_log(const std::string& log) {
   std::vector<CompiledKernel> kernels;
   std::string described;  // functions that a kernel calls have stack frames too
+  // For this architecture alone, nvlink counts the shared memory that the driver reserves.
+  const std::size_t reserved = has(log, "' for 'sm_90") ? kReservedPerBlock : 0;
   std::istringstream lines(log);
   for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("nvlink info")) {
+      described = name_after(line, "Function properties for '").value_or(described);
+      const auto linked = std::ranges::find(kernels, described, &CompiledKernel::mangled);
+      if (linked == kernels.end() || !has(line, ": used ")) continue;
+      linked->resources.registers = number_before(line, " registers");
+      linked->resources.shared_bytes = std::max(number_before(line, " bytes smem"), reserved) - reserved;
+      continue;
+    }
     if (const auto entry = name_after(line, "Compiling entry function '")) kernels.push_back({*entry});
     if (const auto function = name_after(line, "Function properties for ")) described = *function;
     if (kernels.empty()) continue;
@@ -87,7 +126,8 @@ std::string diagnostics_in(const std::string& log) {
   std::string kept;
   std::istringstream lines(log);
   for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("ptxas info") && !has(line, " bytes stack frame")) kept += line + '\n';
+    if (!line.starts_with("ptxas info") && !line.starts_with("nvlink info") && !has(line, " bytes stack frame"))
+      kept += line + '\n';
   }
   return kept.substr(0, kept.find_last_not_of('\n') + 1);
 }
@@ -103,7 +143,6 @@ unsigned largest_block(const CompiledKernel& kernel) {
 
 double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch) {
   constexpr double kEnoughWarps = 32;
-  constexpr std::size_t kReservedPerBlock = 1024;
   const std::size_t block_warps = (shape.block.volume() + kWarp - 1) / kWarp;
   const std::size_t block_bytes = resources.shared_bytes + shape.shared_bytes + kReservedPerBlock;
   const std::size_t blocks =
@@ -119,11 +158,19 @@ const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, st
   return found == kernels.end() ? nullptr : &*found;
 }
 
+void require_instance(const std::string& mangled, const rewriter::KernelInfo& info) {
+  if (is_instance(mangled, info.base_name, info.signature)) return;
+  throw VariantFailure(Status::kCompileError,
+                       fmt::format("the name {} gives the kernel {}, and not {}. An alias or a wrapper struct for its "
+                                   "template arguments may name it better.",
+                                   info.name, demangle(mangled), info.signature));
+}
+
 const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,
                                           const std::string& tuned_kernel) {
   if (tuned_kernel.empty()) return find_kernel(kernels, signature);
   const auto found = std::ranges::find_if(
-      kernels, [&](const CompiledKernel& kernel) { return has_unqualified_name(kernel.mangled, tuned_kernel); });
+      kernels, [&](const CompiledKernel& kernel) { return is_instance(kernel.mangled, tuned_kernel, signature); });
   return found == kernels.end() ? nullptr : &*found;
 }
 

@@ -17,7 +17,7 @@ struct CompiledKernel {
   unsigned launch_bound = 1024;  // threads in a block
 };
 
-// Reads the log of `ptxas -v`.
+// Reads the log of `ptxas -v`, and of `nvlink -v` after it. Of relocatable code, only the linker knows all figures.
 std::vector<CompiledKernel> parse_ptxas_log(const std::string& log);
 
 // ptxas does not log __launch_bounds__, so they are read from the PTX.
@@ -39,6 +39,10 @@ unsigned largest_block(const CompiledKernel& kernel);
 double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch);
 
 const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature);
+
+// Throws VariantFailure unless the symbol has the kernel's name and template arguments. Its parameters may differ, as
+// a variant's do. A compiler picks the kernel of a slice by a printed name, which must not be trusted.
+void require_instance(const std::string& mangled, const rewriter::KernelInfo& info);
 
 // In a patched file: the kernel that the patch adds or, if `tuned_kernel` is empty, the one that it edits.
 const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,

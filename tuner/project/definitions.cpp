@@ -16,9 +16,12 @@ std::vector<KernelDefinition> definitions_in(const std::vector<CudaUnit>& units)
   std::set<std::size_t> used;
   for (const CudaUnit& unit : units) {
     if (!unit.inventory) continue;
-    const std::set<std::string> macros(unit.flags.source.defines.begin(), unit.flags.source.defines.end());
+    std::set<std::string> flags;
+    for (const auto* words : {&unit.flags.source.defines, &unit.flags.source.parser_flags,
+                              &unit.flags.extra.code_generation, &unit.flags.extra.beyond_nvrtc})
+      flags.insert(words->begin(), words->end());
     for (const auto& [info, is_used] : unit.inventory->kernels) {
-      const auto [known, is_new] = positions.try_emplace({info.signature, info.place, macros}, definitions.size());
+      const auto [known, is_new] = positions.try_emplace({info.signature, info.place, flags}, definitions.size());
       KernelDefinition& definition = is_new ? definitions.emplace_back(&info) : definitions[known->second];
       definition.units.push_back(&unit);
       // A unit that launches it has a site to redirect.

@@ -8,7 +8,7 @@
 
 namespace autotune::tuner {
 
-// A kernel in a header is one kernel in all the units that compile it with the same macros.
+// A kernel in a header is one kernel in all the units that compile it with the same macros and to the same code.
 struct KernelDefinition {
   const rewriter::KernelInfo* info = nullptr;
   std::vector<const CudaUnit*> units;  // the first is the one to tune it in

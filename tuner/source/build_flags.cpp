@@ -1,177 +1,247 @@
 #include "tuner/source/build_flags.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
-#include <optional>
-#include <sstream>
+#include <cstdlib>
+#include <map>
+#include <regex>
 #include <utility>
 
-#include "rewriter/diagnostics.h"
-#include "tuner/system/files.h"
+#include "tuner/source/host_flags.h"
 
 namespace autotune::tuner {
 namespace {
 
 namespace fs = std::filesystem;
-using rewriter::InputError;
+using rewriter::CodeTarget;
 using rewriter::ProjectUnit;
 using Words = std::vector<std::string>;
 
-Words split_list(const std::string& list) {
-  Words items;
-  std::istringstream stream(list);
-  for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
-  return items;
+// nvcc splits the flags for one of its programs at commas, and a shell then splits them again.
+Words words_for_program(const std::string& list) {
+  Words words;
+  for (const std::string& item : split_list(list)) std::ranges::move(split_words(item), std::back_inserter(words));
+  return words;
 }
 
-class NvccWords {
- public:
-  NvccWords(Words words, const fs::path& folder, BuildFlags& flags, ProjectUnit& unit, int depth = 0)
-      : words_(std::move(words)), folder_(folder), flags_(flags), unit_(unit), depth_(depth) {}
+// The architectures that a value names. `lto_90` becomes machine code when the program is linked.
+Words architectures_in(const std::string& text) {
+  static const std::regex kName("(sm|compute|lto)(_[0-9]{2,3}[af]?)");
+  Words names;
+  for (std::sregex_iterator each(text.begin(), text.end(), kName), end; each != end; ++each)
+    names.push_back(((*each)[1] == "compute" ? "compute" : "sm") + each->str(2));
+  return names;
+}
 
-  void read() && {
-    for (; at_ < words_.size(); ++at_) {
-      if (!read_source_flag() && !read_extra_flag() && !read_link_flag()) skip_flag();
+std::string virtual_name(const std::string& arch) { return "compute" + arch.substr(arch.find('_')); }
+
+class NvccFlags {
+ public:
+  NvccFlags(const fs::path& folder, BuildFlags& flags, ProjectUnit& unit)
+      : folder_(folder), flags_(flags), unit_(unit) {}
+
+  // `default_arch` stands where no flag names one.
+  void read(const Words& words, const std::string& default_arch) && {
+    const std::vector<NvccOption> options = parse_nvcc_words(words, folder_);
+    // The preprocessor gets these before nvcc's own.
+    Words host;
+    for (const NvccOption& option : options)
+      if (option.name == "--compiler-options")
+        std::ranges::move(words_for_program(*option.value), std::back_inserter(host));
+    read_host_flags(host, folder_, flags_, unit_);
+
+    for (const NvccOption& option : options) {
+      if (!option.use) {
+        read_unknown(option);
+      } else if (option.use != FlagUse::kOwnRule) {
+        read_known(option);
+      } else if (!read_source_flag(option.name, option.value.value_or("")) &&
+                 !read_target(option.name, option.value.value_or(""))) {
+        read_tool_flag(option.name, option.value.value_or(""));
+      }
     }
+    if (unit_.is_relocatable) {
+      unit_.shares_instances = true;
+      flags_.pass_on("-rdc=true", FlagUse::kNvccsCode);
+      flags_.source.parser_flags.emplace_back("-D__CUDACC_RDC__");
+    }
+    add_targets(arch_.empty() && flags_.source.targets.empty() ? default_arch : arch_);
   }
 
  private:
-  bool is(std::string_view short_name, std::string_view long_name) const {
-    return words_[at_] == short_name || words_[at_] == long_name;
+  // With the paths that it may name made absolute, so that confined() finds them.
+  std::string located(const std::string& value) const {
+    const std::size_t start = value.starts_with('-') ? value.find('=') + 1 : 0;
+    const std::string name = value.substr(start);
+    const bool is_path =
+        !name.starts_with('-') && (name.find('/') != std::string::npos || fs::is_regular_file(folder_ / name));
+    return is_path ? value.substr(0, start) + (folder_ / name).string() : value;
   }
 
-  // nvcc takes `-name value` and `-name=value`, and `-Xvalue` for names of one letter.
-  std::optional<std::string> value_of(const std::string& short_name, const std::string& long_name) {
-    const std::string& word = words_[at_];
-    if (is(short_name, long_name) && at_ + 1 < words_.size()) return words_[++at_];
-    for (const std::string& prefix : {short_name + '=', long_name + '='}) {
-      if (word.starts_with(prefix)) return word.substr(prefix.size());
-    }
-    if (short_name.size() == 2 && word.starts_with(short_name)) return word.substr(2);
-    return std::nullopt;
+  // nvcc itself knows whether it is for the host compiler.
+  void read_unknown(NvccOption option) {
+    constexpr const char* kForward = "--forward-unknown-to-host-compiler";
+    if (std::ranges::count(flags_.extra.nvcc_only, kForward) == 0) flags_.pass_on(kForward, FlagUse::kNvcc);
+    if (option.value) option.value = located(*option.value);
+    flags_.pass_on(option.word(), FlagUse::kNvccsCode);
   }
 
-  bool read_source_flag() {
-    std::optional<std::string> folders = value_of("-I", "--include-path");
-    const bool is_system = !folders;
-    if (is_system) folders = value_of("-isystem", "--system-include");
-    if (folders) {
-      for (const std::string& item : split_list(*folders)) {
-        flags_.source.include_dirs.push_back((folder_ / item).lexically_normal());
-        if (is_system) unit_.system_dirs.push_back(flags_.source.include_dirs.back());
-      }
-    } else if (const auto definitions = value_of("-D", "--define-macro")) {
-      const bool is_list = definitions->find_first_of("\\\"(") == std::string::npos;
-      for (const std::string& item : is_list ? split_list(*definitions) : Words{*definitions}) flags_.define(item);
-    } else if (const auto names = value_of("-U", "--undefine-macro")) {
-      for (const std::string& item : split_list(*names)) flags_.undefine(item);
-    } else if (const auto headers = value_of("-include", "--pre-include")) {
-      // One that is not in the build's folder is looked for along the include path.
-      for (const std::string& item : split_list(*headers))
-        flags_.source.pre_includes.push_back(fs::exists(folder_ / item) ? (folder_ / item).lexically_normal().string()
-                                                                        : item);
-    } else if (const auto standard = value_of("-std", "--std")) {
-      flags_.source.standard = *standard;
-    } else if (is("-use_fast_math", "--use_fast_math")) {
+  void read_known(const NvccOption& option) {
+    static const std::map<std::string, std::string> kForParser{
+        {"--device-debug", "-D__CUDACC_DEBUG__"},
+        {"--extensible-whole-program", "-D__CUDACC_EWP__"},
+        {"--expt-relaxed-constexpr", "-D__CUDACC_RELAXED_CONSTEXPR__"},
+        {"--extended-lambda", "-D__CUDACC_EXTENDED_LAMBDA__"},
+        {"--expt-extended-lambda", "-D__CUDACC_EXTENDED_LAMBDA__"},
+        {"--default-stream=per-thread", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"},
+        {"--no-exceptions", "-fno-exceptions"}};
+    const std::string word = option.word();
+    flags_.pass_on(word, *option.use);
+    if (kForParser.contains(word)) flags_.source.parser_flags.push_back(kForParser.at(word));
+    if (option.name == "--ftemplate-depth") flags_.source.parser_flags.push_back(word.substr(1));
+    unit_.shares_instances |= word == "--static-global-template-stub=false";
+    unit_.hides_kernels_only &= word != "--device-entity-has-hidden-visibility=false";
+  }
+
+  bool read_source_flag(const std::string& name, const std::string& value) {
+    if (name == "--include-path" || name == "--system-include") {
+      for (const std::string& item : split_list(value)) flags_.add_folder(folder_ / item, name == "--system-include");
+    } else if (name == "--define-macro") {
+      const bool is_list = value.find_first_of("\\\"(") == std::string::npos;
+      for (const std::string& item : is_list ? split_list(value) : Words{value}) flags_.define(item);
+    } else if (name == "--undefine-macro") {
+      for (const std::string& item : split_list(value)) flags_.undefine(item);
+    } else if (name == "--pre-include") {
+      for (const std::string& item : split_list(value)) flags_.add_header(folder_, item);
+    } else if (name == "--std") {
+      flags_.set_standard(value);
+    } else if (name == "--use_fast_math") {
       flags_.source.use_fast_math = true;
-    } else if (const auto files = value_of("-optf", "--options-file")) {
-      for (const std::string& item : split_list(*files)) read_options_file(folder_ / item);
     } else {
       return false;
     }
     return true;
   }
 
-  void read_options_file(const fs::path& file) {
-    constexpr int kMostDepth = 16;
-    if (!fs::is_regular_file(file)) throw InputError("the build's options file " + file.string() + " is not there");
-    if (depth_ == kMostDepth) throw InputError("the build's options file " + file.string() + " includes itself");
-    NvccWords(split_words(read_file(file)), folder_, flags_, unit_, depth_ + 1).read();
-  }
-
-  // Those that make a cubin for a debugger or a linker are left out, as nvcc's own are.
-  void read_ptxas_flags(std::string list) {
-    std::ranges::replace(list, ',', ' ');
-    for (const std::string& flag : split_words(list)) {
-      if (flag == "-g" || flag == "--device-debug" || flag == "-c" || flag == "--compile-only") {
-        flags_.ignored.push_back("-Xptxas " + flag);
-      } else if (flag != "-v" && flag != "--verbose") {
-        flags_.extra.code_generation.push_back("-Xptxas=" + flag);
-      }
-    }
-  }
-
-  bool read_extra_flag() {
-    if (const auto list = value_of("-Xptxas", "--ptxas-options")) {
-      read_ptxas_flags(*list);
-      return true;
-    }
-    for (const std::string name : {"ftz", "prec-div", "prec-sqrt", "fmad", "maxrregcount"}) {
-      if (const auto value = value_of("-" + name, "--" + name)) {
-        flags_.extra.code_generation.push_back(fmt::format("--{}={}", name, *value));
-        return true;
-      }
-    }
-    for (const std::string name : {"expt-relaxed-constexpr", "expt-extended-lambda", "extended-lambda"}) {
-      if (is("-" + name, "--" + name)) {
-        flags_.extra.nvcc_only.push_back("--" + name);
-        return true;
-      }
-    }
-    return false;
-  }
-
-  // Those that say what the linker sees of a kernel.
-  bool read_link_flag() {
-    const std::string& word = words_[at_];
-    if (is("-dc", "--device-c") || value_of("-rdc", "--relocatable-device-code") == "true") {
-      flags_.ignored.push_back(word == words_[at_] ? word : word + " true");
-      unit_.is_relocatable = unit_.shares_instances = true;
-    } else if (const auto is_static = value_of("-static-global-template-stub", "--static-global-template-stub")) {
-      unit_.shares_instances |= *is_static == "false";
-      if (*is_static == "false") flags_.extra.nvcc_only.emplace_back("--static-global-template-stub=false");
-    } else if (const auto hides =
-                   value_of("-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility")) {
-      unit_.hides_kernels_only &= *hides != "false";
+  bool read_target(const std::string& name, const std::string& value) {
+    const Words named = architectures_in(value);
+    if (name == "--gpu-architecture") {
+      arch_ = value;
+    } else if (name == "--gpu-code") {
+      codes_.insert(codes_.end(), named.begin(), named.end());
+    } else if (name == "--generate-code") {
+      const Words arch = architectures_in(value.substr(std::min(value.find("arch="), value.size())));
+      const std::size_t start = std::min(value.find("code="), value.size());
+      for (const std::string& code : architectures_in(value.substr(start, value.find("arch=", start) - start)))
+        if (!arch.empty()) flags_.source.targets.push_back({virtual_name(arch.front()), code});
+    } else if (name == "--relocatable-device-code" || name == "--device-c" || name == "--device-w") {
+      unit_.is_relocatable = value == "true" || name == "--device-c";
+    } else if (name == "--dlink-time-opt" || name == "--lto") {
+      flags_.ignored.push_back(name);  // it makes the code when the whole program is linked
     } else {
-      // The values of flags for the host compiler are read only here, since they look like nvcc's own.
-      const std::optional<std::string> host = value_of("-Xcompiler", "--compiler-options");
-      const std::string flags = host.value_or(words_[at_]);
-      const auto has = [&](const char* flag) { return flags.find(flag) != std::string::npos; };
-      unit_.is_position_independent |= has("-fPIC") || has("-fpic");
-      unit_.hides_kernels_only &= !has("-fvisibility=hidden");
-      return host.has_value();
+      return false;
     }
     return true;
   }
 
-  void skip_flag() {
-    if (is("-G", "--device-debug")) {
-      flags_.ignored.push_back(words_[at_]);
-    } else if (is("-Xlinker", "--linker-options")) {
-      ++at_;
+  // `native` and `all` give the GPU code of its own, as no target at all does.
+  void add_targets(const std::string& arch) {
+    std::vector<CodeTarget>& targets = flags_.source.targets;
+    if (arch == "native" || arch == "all") return targets.clear();
+    const Words named = architectures_in(arch == "all-major" ? "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120" : arch);
+    for (const std::string& each : named) {
+      for (const std::string& code : codes_.empty() ? Words{each, virtual_name(each)} : codes_)
+        targets.push_back({virtual_name(each), code});
     }
   }
 
-  Words words_;
+  void read_tool_flag(const std::string& name, const std::string& value) {
+    if (name == "--compiler-bindir") {
+      const bool is_path = value.find('/') != std::string::npos || fs::is_directory(folder_ / value);
+      flags_.pass_on("-ccbin=" + (is_path ? (folder_ / value).string() : value), FlagUse::kNvcc);
+    } else if (name == "--libdevice-directory") {
+      flags_.pass_on("-ldir=" + (folder_ / value).string(), FlagUse::kNvccsCode);
+    } else if (name == "--ptxas-options") {
+      read_ptxas_flags(words_for_program(value));
+    } else if (name == "--cudafe-options") {
+      const bool is_about_messages = value.find("--diag_") != std::string::npos || value == "--display_error_number";
+      for (const std::string& word : words_for_program(value))
+        flags_.pass_on("-Xcudafe=" + located(word), is_about_messages ? FlagUse::kNvcc : FlagUse::kNvccsCode);
+    }
+  }
+
+  // NVRTC has ptxas too, but gives no cubin that a debugger or a linker could use, and runs in the user's folder.
+  void read_ptxas_flags(const Words& words) {
+    for (std::string word : words) {
+      if (word == "-v" || word == "--verbose") continue;
+      word = word == "--compile-only" ? "-c" : located(word);
+      const bool needs_nvcc =
+          word == "-g" || word == "--device-debug" || word == "-c" || word.find('/') != std::string::npos;
+      // A value must stay behind its flag, in the same list.
+      ptxas_needs_nvcc_ |= needs_nvcc;
+      flags_.pass_on("-Xptxas=" + word, ptxas_needs_nvcc_ ? FlagUse::kNvccsCode : FlagUse::kCompilers);
+    }
+  }
+
   const fs::path& folder_;
   BuildFlags& flags_;
   ProjectUnit& unit_;
-  int depth_;
-  std::size_t at_ = 0;
+  std::string arch_;
+  Words codes_;
+  bool ptxas_needs_nvcc_ = false;
 };
+
+// The command's own assignment, as in `NVCC_APPEND_FLAGS=-G nvcc ...`, or else the environment's.
+Words flags_in(const std::string& variable, const Words& before_compiler) {
+  for (const std::string& word : before_compiler)
+    if (word.starts_with(variable + '=')) return split_words(word.substr(variable.size() + 1));
+  const char* value = std::getenv(variable.c_str());
+  return split_words(value != nullptr ? value : "");
+}
+
+Words with_environment(const Words& before_compiler, const Words& own) {
+  Words words = flags_in("NVCC_PREPEND_FLAGS", before_compiler);
+  words.insert(words.end(), own.begin(), own.end());
+  std::ranges::move(flags_in("NVCC_APPEND_FLAGS", before_compiler), std::back_inserter(words));
+  return words;
+}
 
 }  // namespace
 
 void BuildFlags::define(const std::string& definition) {
-  undefine(definition.substr(0, definition.find('=')));
+  const std::string name = definition.substr(0, definition.find('='));
+  undefine(name);
+  std::erase(source.parser_flags, "-U" + name);
+  std::erase(extra.nvcc_only, "-U" + name);
   source.defines.push_back(definition);
 }
 
+// The macro may also be one that the compiler predefines.
 void BuildFlags::undefine(const std::string& name) {
   std::erase_if(source.defines, [&](const std::string& known) { return known.substr(0, known.find('=')) == name; });
+  source.parser_flags.push_back("-U" + name);
+  pass_on("-U" + name, FlagUse::kNvcc);
+}
+
+void BuildFlags::add_folder(const fs::path& folder, bool is_system) {
+  source.include_dirs.push_back(folder.lexically_normal());
+  if (is_system) extra.system_dirs.push_back(source.include_dirs.back());
+}
+
+void BuildFlags::add_header(const fs::path& build_folder, const std::string& header) {
+  const fs::path path = (build_folder / header).lexically_normal();
+  source.pre_includes.push_back(fs::exists(path) ? path.string() : header);
+}
+
+void BuildFlags::set_standard(const std::string& standard) {
+  if (const std::size_t at = standard.find("++"); at != std::string::npos) source.standard = 'c' + standard.substr(at);
+}
+
+void BuildFlags::pass_on(const std::string& flag, FlagUse use) {
+  if (use == FlagUse::kCompilers) extra.code_generation.push_back(flag);
+  if (use == FlagUse::kWholeFiles) extra.whole_files.push_back(flag);
+  if (use == FlagUse::kNvcc || use == FlagUse::kNvccsCode) extra.nvcc_only.push_back(flag);
+  if (use == FlagUse::kNvccsCode) extra.beyond_nvrtc.push_back(flag);
 }
 
 Words split_words(const std::string& text) {
@@ -198,7 +268,32 @@ Words split_words(const std::string& text) {
 }
 
 void read_nvcc_flags(const Words& words, const fs::path& folder, BuildFlags& flags, ProjectUnit& unit) {
-  NvccWords(words, folder, flags, unit).read();
+  const auto find_program = [&](const char* pattern) {
+    return std::ranges::find_if(
+        words, [name = std::regex(pattern)](const std::string& word) { return std::regex_match(word, name); });
+  };
+  const auto nvcc = find_program(R"(([^-=][^=]*/|/)?nvcc(_wrapper|-[0-9.]+)?)");
+  const bool is_cuda = unit.language == rewriter::Language::kCuda;
+  if (nvcc == words.end() && (!is_cuda || find_program(R"(([^-=][^=]*/|/)?(clang|nvc)\+\+[-0-9]*)") != words.end())) {
+    read_host_flags(words, folder, flags, unit);
+    // The rest is for a CUDA compiler that the tool does not run.
+    if (is_cuda) flags.extra = {.system_dirs = flags.extra.system_dirs};
+    return;
+  }
+  // A wrapper of another name is taken for nvcc. What follows in a shell's line is another command.
+  const auto start = nvcc == words.end() ? words.begin() : nvcc;
+  const auto end = std::find_if(start, words.end(), [&](const std::string& word) {
+    return nvcc != words.end() && (word == "&&" || word == "||" || word == ";" || word == "|" || word == ">");
+  });
+  constexpr const char* kNvccsDefault = "sm_75";
+  NvccFlags(folder, flags, unit).read(with_environment({words.begin(), start}, {start, end}), kNvccsDefault);
+}
+
+BuildFlags flags_of_environment() {
+  BuildFlags flags;
+  ProjectUnit unit;
+  NvccFlags(fs::current_path(), flags, unit).read(with_environment({}, {}), "native");
+  return flags;
 }
 
 }  // namespace autotune::tuner

@@ -91,11 +91,9 @@ Reading read_command(const Command& command) {
     unit.error = error.what();
   }
   unit.source = flags.source;
-  if (unit.source.standard.starts_with("gnu++")) unit.source.standard.replace(0, 3, "c");
-  if (!unit.source.standard.starts_with("c++")) unit.source.standard = rewriter::SourceOptions().standard;
-  unit.nvcc_flags = flags.extra.code_generation;
-  std::ranges::copy(flags.extra.nvcc_only, std::back_inserter(unit.nvcc_flags));
-  if (unit.is_relocatable) unit.nvcc_flags.emplace_back("-rdc=true");
+  unit.system_dirs = flags.extra.system_dirs;
+  for (const Words* words : {&flags.extra.code_generation, &flags.extra.nvcc_only, &flags.extra.whole_files})
+    unit.nvcc_flags.insert(unit.nvcc_flags.end(), words->begin(), words->end());
   return reading;
 }
 

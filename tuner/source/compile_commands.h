@@ -8,7 +8,7 @@
 
 namespace autotune::tuner {
 
-// `database` is the JSON file or its folder. The architecture is not taken, since the GPU decides it. The flags hold
+// `database` is the JSON file or its folder. The flags hold
 // the whole project. Throws rewriter::InputError.
 BuildFlags read_compile_commands(const std::filesystem::path& database, const std::filesystem::path& file);
 

@@ -1,4 +1,12 @@
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "rewriter/inventory.h"
+#include "runtime/compiler.h"
 #include "tests/rewriter/subject.h"
+#include "tests/support/paths.h"
 
 namespace autotune::testing {
 namespace {
@@ -70,6 +78,58 @@ TEST(Entry, ATemplateIsInstantiatedAsAsked) {
   subject.compile("original");
   EXPECT_THAT([&] { Subject(source, {"Scan"}); }, fails_with("never instantiates the template 'Scan'"));
   EXPECT_THAT([&] { Subject(source, {"Scan<Absent>"}); }, fails_with("Absent"));
+}
+
+// Many of these have a default, so that a name which loses an argument still names some instance.
+constexpr const char* kInstances = R"(
+template <int N = 1> __device__ void step() {}
+__device__ void twice(int) {}
+__device__ void twice(float) {}
+template <int N = 1> __device__ int table[N];
+template <void (*F)()> struct Wrap { enum Mode { kOn }; struct Inner {}; static __device__ void run() {} };
+template <auto V> struct Value {};
+struct Point { int x, y; template <int N = 1> __device__ int get() { return N; } };
+namespace lib { enum class Kind : unsigned char { kA, kB }; }
+template <auto... V> __global__ void Values() {}
+template <class T> __global__ void Typed() {}
+template __global__ void Values<step<256>>();
+template __global__ void Values<step<2>, &table<3>>();
+template __global__ void Values<static_cast<void (*)(float)>(twice)>();
+template __global__ void Values<&Point::y, &Point::get<4>, &Wrap<step<5>>::run>();
+template __global__ void Values<lib::Kind::kB, lib::Kind(7), Wrap<step<6>>::kOn>();
+template __global__ void Values<'<', '\'', (unsigned char)200, (short)-3, true>();
+template __global__ void Values<-1, 4294967295U, 18446744073709551615ULL, -2147483647 - 1, -9223372036854775807L - 1>();
+template __global__ void Values<(int*)nullptr, nullptr>();
+template __global__ void Typed<const Wrap<step<7>>*>();
+template __global__ void Typed<Value<(Value<0>*)nullptr>>();
+template __global__ void Typed<Wrap<Wrap<step<8>>::run>::Inner>();
+template __global__ void Typed<Value<3U>>();
+)";
+
+TEST(Entry, APrintedNameGivesACompilerTheSameInstance) {
+  const TempFolder folder;
+  const auto kernels = rewriter::take_inventory(source_options(folder.write("k.cu", kInstances))).kernels;
+  ASSERT_THAT(kernels, SizeIs(12));
+  EXPECT_EQ(kernels[0].info.name, "Values<&step<256>>");
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const auto& kernel : kernels) names.push_back(kernel.info.name);
+  const runtime::Program program = runtime::Compiler({cuda_root()}).compile_program(kInstances, names, {"-arch=sm_90"});
+  ASSERT_THAT(program.names, SizeIs(names.size())) << program.log;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    const std::unique_ptr<char, decltype(&std::free)> compiled(
+        abi::__cxa_demangle(program.names[at].c_str(), nullptr, nullptr, nullptr), &std::free);
+    EXPECT_STREQ(compiled.get(), kernels[at].info.signature.c_str()) << names[at];
+  }
+}
+
+TEST(Entry, ASymbolNamesItsKernel) { EXPECT_EQ(info_of("_Z4FillPf").name, "Fill(float *)"); }
+
+TEST(Entry, ArgumentsForOneOfSeveralTemplatesAreAmbiguous) {
+  const std::string source =
+      "namespace a { template <int N> __global__ void K() {} }\nnamespace b { template <int N> __global__ void K() {} "
+      "}";
+  EXPECT_THAT([&] { Subject(source, {"K<1>"}); }, fails_with("Give one of:\n  a::K<1>\n  b::K<1>"));
 }
 
 TEST(Entry, HostErrorsInAFileWithoutKernelsDoNotFailTheList) {

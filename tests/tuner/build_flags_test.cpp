@@ -1,0 +1,106 @@
+// The whole command, without a GPU, on a build whose flags change the kernel.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "tests/tuner/tool.h"
+
+namespace autotune::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Each compiler's figure for the shared memory tells which ROWS it saw.
+constexpr const char* kKernel = R"(
+template <int N> __global__ void Kernel(float* out) {
+  __shared__ float tile[ROWS][N];
+  tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[threadIdx.x % ROWS][threadIdx.y];
+}
+void launch(float* out) { Kernel<32><<<1, dim3(32, 2)>>>(out); }
+)";
+
+class BuildsFlags : public ::testing::Test {
+ protected:
+  // Clang, the compiler that screens, and nvcc on the patched file must all find the condition true.
+  std::string expect_true(const std::string& condition, const std::string& flags, const std::string& rest = "",
+                          const std::map<std::string, std::string>& environment = {}) {
+    tool.folder.write("k.cu", "#if " + condition + "\n#define ROWS 4\n#else\n#define ROWS 2\n#endif" + kKernel + rest);
+    tool.folder.write("build/compile_commands.json",
+                      R"([{"directory": ".", "file": "../k.cu", "command": "nvcc -c ../k.cu )" + flags + "\"}]");
+    const ProcessResult result =
+        tool.run({"k.cu", "--entry", "Kernel", "-p", "build", "--no-gpu", "--recipe", "pad(tile,1)", "--out", "out"},
+                 environment);
+    EXPECT_EQ(result.status, 0) << result.errors;
+    const nlohmann::json report = tool.report();
+    EXPECT_EQ(report["variants"][1]["resources"]["shared_bytes"], 4 * 33 * sizeof(float)) << result.output;
+    EXPECT_EQ(report["finalists"][0]["resources"]["shared_bytes"], 4 * 33 * sizeof(float)) << result.output;
+    return result.output;
+  }
+
+  Tool tool;
+};
+
+TEST_F(BuildsFlags, MacrosOfTheHostCompilerAndTheEnvironmentReachEveryCompiler) {
+  EXPECT_THAT(
+      expect_true("HOST && APPENDED && defined(_OPENMP) && !defined(__unix)",
+                  "-arch=sm_90 -Xcompiler -DHOST,-fopenmp -U__unix -Werror all-warnings -Xcompiler=-Wall,-Werror", "",
+                  {{"NVCC_APPEND_FLAGS", "-DAPPENDED"}}),
+      Not(HasSubstr("NVRTC")));
+}
+
+TEST_F(BuildsFlags, NvccScreensWhatNvrtcHasNoEqualOf) {
+  EXPECT_THAT(
+      expect_true("defined(__CUDACC_DEBUG__) && __CUDA_ARCH__ == 800", "-G -gencode arch=compute_80,code=compute_80"),
+      HasSubstr("no equal of the build's --device-debug"));
+}
+
+TEST_F(BuildsFlags, RelocatableCodeIsLinked) {
+  EXPECT_THAT(expect_true("defined(__CUDACC_RDC__)", "-arch=sm_90 -rdc=true"), Not(HasSubstr("apart from")));
+}
+
+TEST_F(BuildsFlags, AnotherKernelMayCallIntoAnotherUnit) {
+  EXPECT_THAT(expect_true("defined(__CUDACC_RDC__)", "-arch=sm_90 -dc",
+                          "__device__ int elsewhere();\n__global__ void Other(int* p) { *p = elsewhere(); }\n"),
+              HasSubstr("links only with other units"));
+}
+
+TEST_F(BuildsFlags, NoFlagWritesIntoTheUsersTree) {
+  const std::string tree = tool.folder.path();
+  expect_true("1",
+              "-arch=sm_90 -keep -keep-dir " + tree + " -time times.csv -MD -MF k.d -Xcompiler -save-temps=cwd " +
+                  "-Xcudafe --xref=names.txt -Xcudafe --list=" + tree + "/listing.txt",
+              "", {{"NVCC_APPEND_FLAGS", "-time " + tree + "/appended.csv"}});
+  std::set<std::string> files;
+  for (const fs::path& path : fs::recursive_directory_iterator(tree))
+    if (const std::string name = path.lexically_relative(tree); !name.starts_with("out")) files.insert(name);
+  EXPECT_THAT(files, ::testing::ElementsAre("build", "build/compile_commands.json", "k.cu"));
+}
+
+TEST(BuildsRestrict, ChangesTheOriginalForBothCompilers) {
+  const Tool tool;
+  // Only with -restrict is the second load known to give 1, and the array then goes.
+  tool.folder.write("k.cu", R"(__global__ void Kernel(int* a, int* b, int* out) {
+  __shared__ int tile[32][32];
+  *a = 1;
+  *b = 2;
+  if (*a == 1) return;
+  tile[threadIdx.x][0] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[31 - threadIdx.x][0];
+})");
+  for (const auto& [flags, bytes] : {std::pair{"", 4096}, {"-restrict", 0}}) {
+    const ProcessResult result =
+        tool.run({"k.cu", "--entry", "Kernel", "--no-gpu", "--recipe", "pad(tile,1)", "--out", "out"},
+                 {{"NVCC_PREPEND_FLAGS", flags}});
+    ASSERT_EQ(result.status, 0) << result.errors;
+    EXPECT_EQ(tool.report()["variants"][0]["resources"]["shared_bytes"], bytes) << flags;
+    EXPECT_EQ(tool.report()["finalists"][0]["resources"]["shared_bytes"], bytes / 32 * 33) << flags;
+  }
+}
+
+}  // namespace
+}  // namespace autotune::testing
