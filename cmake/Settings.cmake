@@ -32,3 +32,9 @@ if(AUTOTUNE_CONDA_PREFIX)
   set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/cuda-autotune $ORIGIN)
 endif()
 add_link_options(-fuse-ld=lld "${static_runtime}" LINKER:--gc-sections LINKER:--as-needed)
+
+# Reading the libraries' headers is half of a file's compile time. Further arguments are further headers.
+function(precompile_libraries target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <filesystem> <fstream> <functional> <future>
+    <map> <memory> <numeric> <optional> <ranges> <regex> <set> <span> <sstream> <string> <vector> <fmt/format.h> ${ARGN})
+endfunction()

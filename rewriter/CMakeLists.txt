@@ -7,3 +7,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp tree/*.cpp analysis/*.cpp findings/*.c
      rewrites/*.cpp print/*.cpp)
 add_library(autotune_rewriter STATIC ${sources})
 target_link_libraries(autotune_rewriter PRIVATE autotune_frontend clang_tooling static_fmt)
+precompile_libraries(autotune_rewriter)

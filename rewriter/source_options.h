@@ -25,7 +25,7 @@ struct SourceOptions {
   std::string standard = "c++17";
   std::string arch = "sm_90";  // the GPU's
   bool use_fast_math = false;
-  std::vector<CodeTarget> targets;        // none stands for code that is made for `arch`. See architecture.h
+  std::vector<CodeTarget> targets;        // none stands for code that is made for `arch`. See chosen_code.h
   std::vector<std::string> parser_flags;  // what nvcc's other flags do to the text, in Clang's words
 
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/

@@ -124,5 +124,9 @@ add_executable(cuda-autotune cli/main.cpp)
 target_link_libraries(cuda-autotune PRIVATE autotune_tuner)
 target_compile_definitions(cuda-autotune PRIVATE AUTOTUNE_VERSION="${PROJECT_VERSION}")
 
+foreach(library autotune_measure autotune_tuner)
+  precompile_libraries(${library} <nlohmann/json.hpp>)
+endforeach()
+
 install(TARGETS cuda-autotune DESTINATION bin)
 install(TARGETS cuda-autotune-capture cuda-autotune-worker DESTINATION lib/cuda-autotune)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/chosen_code.h"
 #include "rewriter/frontend/constant_tables.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
@@ -57,7 +58,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   }
   parsed->assumptions = std::make_shared<Assumptions>(std::move(assumptions));
   if (!parsed->definition.copy_obstacle) parsed->definition.copy_obstacle = parsed->assumptions->obstacle;
-  parsed->architecture = Architecture::named(options.arch);
+  parsed->architecture = Architecture::named(code_that_runs(options).source);
   parsed->slice = write_slice(unit, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {

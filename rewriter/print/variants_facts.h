@@ -18,8 +18,8 @@ struct VariantsFacts {
   };
 
   std::vector<Field> pointers;
-  std::vector<Field> sizes;      // integers that bound a loop, and so change the work that one grid does
-  std::vector<Symbol> symbols;   // under the names that source can use; a function's statics have none
+  std::vector<Field> sizes;     // integers that bound a loop, and so change the work that one grid does
+  std::vector<Symbol> symbols;  // under the names that source can use; a function's statics have none
   std::vector<Symbol> symbols_of_every_build;
   std::string scratch_obstacle;  // why a run on copies of the buffers could reach the application's own memory
 };

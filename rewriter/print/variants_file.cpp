@@ -177,8 +177,8 @@ class Writer {
     const auto definition = [&](const std::string& value) {
       return fmt::format("constexpr bool {} = {};", local_name("is_as_tuned"), value);
     };
-    const std::string holds =
-        definition(!guard_ || guard_->for_compiler().empty() ? "true" : conjunction_text(guard_->for_compiler(), "\n    "));
+    const std::string holds = definition(
+        !guard_ || guard_->for_compiler().empty() ? "true" : conjunction_text(guard_->for_compiler(), "\n    "));
     return condition().empty() ? holds
                                : fmt::format("#if {}\n{}\n#else\n{}\n#endif", condition(), holds, definition("false"));
   }
@@ -250,8 +250,12 @@ class Writer {
     };
     const std::string original_address =
         fmt::format("cuda_autotune::detail::kernel_address({}, ::{})", plan_instance(), kernel_.slice.kernel);
-    const auto entry_of = [](const Symbol& symbol) { return fmt::format("{{{}, {}}}", literal(symbol.name), !symbol.constant); };
-    const auto address_of = [](const Symbol& symbol) { return fmt::format("cuda_autotune::detail::symbol_address(::{})", symbol.name); };
+    const auto entry_of = [](const Symbol& symbol) {
+      return fmt::format("{{{}, {}}}", literal(symbol.name), !symbol.constant);
+    };
+    const auto address_of = [](const Symbol& symbol) {
+      return fmt::format("cuda_autotune::detail::symbol_address(::{})", symbol.name);
+    };
 
     // All that another build gets.
     set("name", literal(request_.entry));

@@ -11,6 +11,7 @@ add_library(autotune_fuzz STATIC ${grammar} campaign.cpp comparison.cpp launches
 add_dependencies(autotune_fuzz fuzz_driver fuzz_access_plugin)
 target_link_libraries(autotune_fuzz PUBLIC autotune_rewriter autotune_runtime autotune_test_support static_fmt
                                            nlohmann_json::nlohmann_json)
+precompile_libraries(autotune_fuzz)
 set_property(
   SOURCE comparison.cpp
   PROPERTY COMPILE_DEFINITIONS FUZZ_DRIVER="$<TARGET_FILE:fuzz_driver>" FUZZ_PLUGIN="$<TARGET_FILE:fuzz_access_plugin>"

@@ -197,11 +197,15 @@ __global__ void Flip(real* data, real scale) {
   folder.write("flip.cuh", header.text);
   for (const std::string flag : {"-DTILE=32", "-DTILE=24", "-DWIDE", "-arch=sm_89"}) {
     const ProcessResult result = run_program(
-        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", flag,
-         folder.write("k.cu", source + "#include \"flip.cuh\"\nvoid run(real* p) { (void)Flip_variants(1, dim3(32, 32))(p, 2); }")},
+        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings",
+         "-Xcompiler=-Wall,-Wextra,-Werror", flag,
+         folder.write(
+             "k.cu",
+             source + "#include \"flip.cuh\"\nvoid run(real* p) { (void)Flip_variants(1, dim3(32, 32))(p, 2); }")},
         {folder.path()});
     EXPECT_EQ(result.status, 0) << flag << result.errors;
-    EXPECT_EQ(result.errors.find("Flip_finalist1") != std::string::npos, flag == "-DTILE=32" || flag == "-arch=sm_89") << flag;
+    EXPECT_EQ(result.errors.find("Flip_finalist1") != std::string::npos, flag == "-DTILE=32" || flag == "-arch=sm_89")
+        << flag;
   }
 }
 

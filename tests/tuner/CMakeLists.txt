@@ -63,3 +63,7 @@ target_compile_definitions(project_test PRIVATE AUTOTUNE_FAKE_PROGRAM="$<TARGET_
                                                 AUTOTUNE_NAMED_LOCALHOST="$<TARGET_FILE:named_localhost>")
 add_dependencies(project_test fake_program named_localhost)
 gtest_discover_tests(project_test)
+
+foreach(program measure_test tuner_test tuner_gpu_test fault_test project_test)
+  precompile_libraries(${program} <gmock/gmock.h> <nlohmann/json.hpp>)
+endforeach()

@@ -34,7 +34,8 @@ std::string output_with(const std::string& statements) {
 }
 
 TEST(Launcher, AsksTheDriverOnlyOnce) {
-  EXPECT_THAT(output_with(R"(run(p, 8); queries = 0; run(p, 8); run(p, 16); printf("%d;", queries);)"), StartsWith("0;"));
+  EXPECT_THAT(output_with(R"(run(p, 8); queries = 0; run(p, 8); run(p, 16); printf("%d;", queries);)"),
+              StartsWith("0;"));
 }
 
 TEST(Launcher, AsksNothingForALaunchThatItsRuleRejects) {
@@ -73,7 +74,8 @@ TEST(Launcher, AWholeProgramThatOnlyReplaysItsGraphGetsTheTunedKernel) {
 }
 
 std::string patched_header(const std::string& text, const std::string& entry, const std::string& recipe) {
-  return Subject("#include \"kernel.cuh\"\n", {.entry = entry, .headers = {{"kernel.cuh", text}}}).patched_header(recipe, "kernel.cuh");
+  return Subject("#include \"kernel.cuh\"\n", {.entry = entry, .headers = {{"kernel.cuh", text}}})
+      .patched_header(recipe, "kernel.cuh");
 }
 
 TEST(Launcher, TheDiffsOfTwoHeadersBuildInOneUnit) {
@@ -87,9 +89,12 @@ static __global__ void {0}(float* y, const float* x, int n) {{
   if (i < n) y[i] += {0}_GAIN * x[i];
 }}
 inline void run_{0}(float* y) {{ {0}<<<4, 32>>>(y, y + 128, 128); }}
-)", name), name, "merge(x,4) vectorize(threads)"));
+)",
+                                                                         name),
+                                                             name, "merge(x,4) vectorize(threads)"));
   }
-  EXPECT_EQ(nvcc_errors(folder.write("both.cu", "#include \"Add.cuh\"\n#include \"Subtract.cuh\"\n"), {"-std=c++14"}), "");
+  EXPECT_EQ(nvcc_errors(folder.write("both.cu", "#include \"Add.cuh\"\n#include \"Subtract.cuh\"\n"), {"-std=c++14"}),
+            "");
 }
 
 TEST(Launcher, AHeaderWithATableInSharedMemoryLinksFromTwoUnits) {
@@ -99,11 +104,13 @@ static __device__ float look_up(int i) { return table[i % 64]; }
 template <class T>
 __global__ void Kernel(T* y) { y[threadIdx.x] = look_up(threadIdx.x); }
 inline void run(float* y) { Kernel<<<1, 64>>>(y); }
-)", "Kernel<float>", "constant(table,shared)"));
+)",
+                                            "Kernel<float>", "constant(table,shared)"));
   folder.write("one.cu", "#include \"kernel.cuh\"\nvoid one(float* y) { run(y); }\n");
   folder.write("two.cu", "#include \"kernel.cuh\"\nint main() { run(nullptr); }\n");
-  const ProcessResult linked = run_program({cuda_root() / "bin/nvcc", "-rdc=true", "-Werror", "all-warnings", "one.cu", "two.cu"},
-                                           {.folder = folder.path()});
+  const ProcessResult linked =
+      run_program({cuda_root() / "bin/nvcc", "-rdc=true", "-Werror", "all-warnings", "one.cu", "two.cu"},
+                  {.folder = folder.path()});
   EXPECT_EQ(linked.status, 0) << linked.errors << linked.output;
 }
 

@@ -53,7 +53,8 @@ void expect_only_tuned_build_changes(const Subject& subject, const std::string& 
 TEST(OtherBuilds, ATypedefBehindAuto) {
   const Subject subject(elementwise("#ifdef WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif",
                                     "auto from = x + i; auto root = sqrt(*from); y[i] = root;"));
-  EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("#if !defined(WIDE)\n"), HasSubstr("std::is_same<real, float>")));
+  EXPECT_THAT(subject.patched(kMerge),
+              AllOf(HasSubstr("#if !defined(WIDE)\n"), HasSubstr("std::is_same<real, float>")));
   expect_only_tuned_build_changes(subject, "merge(x,4) vectorize(threads)", "WIDE");
 }
 
@@ -80,15 +81,16 @@ __device__ float noise() { return 0; }
 }
 
 TEST(OtherBuilds, ASkippedBranchInAHelperDoesNotStopARewrite) {
-  const Subject subject(elementwise(
-      "__device__ float scaled(float v) {\n#ifdef NOISY\n  v += threadIdx.x;\n#endif\n  return 2 * v;\n}", "y[i] = scaled(x[i]);"));
+  const Subject subject(
+      elementwise("__device__ float scaled(float v) {\n#ifdef NOISY\n  v += threadIdx.x;\n#endif\n  return 2 * v;\n}",
+                  "y[i] = scaled(x[i]);"));
   expect_only_tuned_build_changes(subject, kMerge, "NOISY");
 }
 
 TEST(OtherBuilds, AHelperThatIsDefinedAfterTheKernel) {
-  const Subject subject(elementwise(
-      "__device__ float noise();", "y[i] = x[i] + noise();",
-      "#ifdef NOISY\n__device__ float noise() { return threadIdx.x; }\n#else\n__device__ float noise() { return 0; }\n#endif"));
+  const Subject subject(elementwise("__device__ float noise();", "y[i] = x[i] + noise();",
+                                    "#ifdef NOISY\n__device__ float noise() { return threadIdx.x; }\n#else\n__device__ "
+                                    "float noise() { return 0; }\n#endif"));
   expect_only_tuned_build_changes(subject, kMerge, "NOISY");
 }
 
@@ -97,9 +99,11 @@ TEST(OtherBuilds, SkippedTextThatWouldGiveANameAnotherMeaning) {
   for (const char* rival : {"__device__ float noise(float) { return threadIdx.x; }", "#define noise(v) threadIdx.x",
                             "#include \"rival.h\"", "RIVAL"}) {
     const Subject subject(
-        elementwise(fmt::format("#define RIVAL __device__ float noise(float) {{ return threadIdx.x; }}\n{}#ifdef NOISY\n{}\n#endif",
-                                helper, rival),
-                    "y[i] = noise(x[i]);"),
+        elementwise(
+            fmt::format(
+                "#define RIVAL __device__ float noise(float) {{ return threadIdx.x; }}\n{}#ifdef NOISY\n{}\n#endif",
+                helper, rival),
+            "y[i] = noise(x[i]);"),
         {.headers = {{"rival.h", "RIVAL\n"}}});
     subject.expect_original_with({"NOISY"}, kMerge);
   }
@@ -128,7 +132,8 @@ SHARED_CODE float twice(float v) { return 2 * v; }
 }
 
 TEST(OtherBuilds, AZeroThatAFlagMakesAPosition) {
-  for (const char* before : {"#ifndef SHIFT\n#define SHIFT 0\n#endif", "#ifndef BASE\n#define BASE 0\n#endif\n#define SHIFT BASE"}) {
+  for (const char* before :
+       {"#ifndef SHIFT\n#define SHIFT 0\n#endif", "#ifndef BASE\n#define BASE 0\n#endif\n#define SHIFT BASE"}) {
     const Subject subject(elementwise(before, "y[i] = x[i] + SHIFT;"));
     subject.expect_same(kMerge);
     subject.expect_original_with({before[8] == 'S' ? "SHIFT=threadIdx.x" : "BASE=threadIdx.x"}, kMerge);
@@ -141,7 +146,8 @@ TEST(OtherBuilds, AMacroWithArgumentsFromAFlag) {
 }
 
 TEST(OtherBuilds, AMacroWhoseNameIsPasted) {
-  const Subject subject(elementwise("#ifndef TERM_1\n#define TERM_1 0\n#endif\n#define TERM(k) TERM_##k", "y[i] = x[i] + TERM(1);"));
+  const Subject subject(
+      elementwise("#ifndef TERM_1\n#define TERM_1 0\n#endif\n#define TERM(k) TERM_##k", "y[i] = x[i] + TERM(1);"));
   expect_only_tuned_build_changes(subject, kMerge, "TERM_1=threadIdx.x");
 }
 
@@ -164,7 +170,8 @@ __device__ float noise() { return threadIdx.x; }
 __device__ float noise() { return 0; }
 #endif
 #undef NOISY)"));
-  EXPECT_THAT(subject.refusal(kMerge), HasSubstr("9: another build could not be told from this one: 'NOISY' is changed"));
+  EXPECT_THAT(subject.refusal(kMerge),
+              HasSubstr("9: another build could not be told from this one: 'NOISY' is changed"));
 }
 
 TEST(OtherBuilds, AnotherFileThatIncludesTheKernel) {
@@ -175,23 +182,32 @@ TEST(OtherBuilds, AnotherFileThatIncludesTheKernel) {
 inline void run() { Kernel<<<4, 32>>>(buffer<float>(128), 128); }
 )";
   const auto includer = [](const char* noise) {
-    return fmt::format("#include \"test_program.h\"\n__device__ float noise() {{ return {}; }}\n#include \"kernel.h\"\nint main() {{ run(); }}\n", noise);
+    return fmt::format(
+        "#include \"test_program.h\"\n__device__ float noise() {{ return {}; }}\n#include \"kernel.h\"\nint main() {{ "
+        "run(); }}\n",
+        noise);
   };
   const Subject subject(includer("1"), {.headers = {{"kernel.h", kernel}}});
   subject.expect_same(kMerge);
-  const Execution other = CpuProgram(includer("threadIdx.x"), {{"kernel.h", subject.patched_header(kMerge, "kernel.h")}}).run();
+  const Execution other =
+      CpuProgram(includer("threadIdx.x"), {{"kernel.h", subject.patched_header(kMerge, "kernel.h")}}).run();
   EXPECT_THAT(other.kernels, ElementsAre("Kernel")) << other.log;
 }
 
 TEST(OtherBuilds, AnAssertionThatWasDropped) {
-  const Subject subject(elementwise("#include <assert.h>", "assert(threadIdx.x == unsigned(i) % 32);\n    y[i] = x[i];"), {.defines = {"NDEBUG"}});
+  const Subject subject(
+      elementwise("#include <assert.h>", "assert(threadIdx.x == unsigned(i) % 32);\n    y[i] = x[i];"),
+      {.defines = {"NDEBUG"}});
   EXPECT_THAT(subject.patched("specialize(block,32,1,1)"), HasSubstr("#if defined(NDEBUG)\n"));
 }
 
 TEST(OtherBuilds, AnEditedConstantRunsTheOriginal) {
-  const Subject subject(elementwise("constexpr int kStep = 1;\n#define LAST 127\nenum { kFirst = 0 };", "y[i] = x[(kFirst + kStep * i) & LAST];"));
+  const Subject subject(elementwise("constexpr int kStep = 1;\n#define LAST 127\nenum { kFirst = 0 };",
+                                    "y[i] = x[(kFirst + kStep * i) & LAST];"));
   const std::string patched = subject.patched("merge(x,4) vectorize(threads)");
-  for (const auto& [before, after] : {std::pair<std::string, const char*>{"kStep = 1;", "kStep = 2;"}, {"LAST 127", "LAST 63"}, {"kFirst = 0 ", "kFirst = 1 "}}) {
+  for (const auto& [before, after] : {std::pair<std::string, const char*>{"kStep = 1;", "kStep = 2;"},
+                                      {"LAST 127", "LAST 63"},
+                                      {"kFirst = 0 ", "kFirst = 1 "}}) {
     const Execution run = execute(std::string(patched).replace(patched.find(before), before.size(), after));
     EXPECT_THAT(run.kernels, ElementsAre("Kernel")) << run.log;
   }
@@ -205,7 +221,8 @@ TEST(OtherBuilds, ATunedKernelThatWouldNotFitIsNotCompiled) {
 }
 
 TEST(OtherBuilds, APaddingIsTheTunedBuildsAlone) {
-  const Subject subject(transposing("#ifndef TILE\n#define TILE 8\n#endif\n#ifndef GAIN\n#define GAIN 2\n#endif", "TILE", "GAIN * in[y * 8 + x]"));
+  const Subject subject(transposing("#ifndef TILE\n#define TILE 8\n#endif\n#ifndef GAIN\n#define GAIN 2\n#endif",
+                                    "TILE", "GAIN * in[y * 8 + x]"));
   EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("__shared__ float tile[TILE][TILE == 8 ? TILE + 1 : TILE];"));
   expect_only_tuned_build_changes(subject, "pad(tile,1)", "TILE=6");
   // 110 rows of 110 fit into 48 KiB, and rows of 112 do not.
@@ -218,8 +235,10 @@ TEST(OtherBuilds, APaddingOfConstantsThatOnlyAnEditChangesHasNoCondition) {
 }
 
 TEST(OtherBuilds, AnEditInPlaceKeepsTheOriginalUnderElse) {
-  const Subject subject(transposing("#ifdef SMALL\nconstexpr int kTile = 6;\n#else\nconstexpr int kTile = 8;\n#endif", "kTile"));
-  EXPECT_THAT(subject.patched("swizzle(tile)"), AllOf(HasSubstr("{\n#if !defined(SMALL)\n"), HasSubstr("#else\n  __shared__"), Not(HasSubstr("_tuned"))));
+  const Subject subject(
+      transposing("#ifdef SMALL\nconstexpr int kTile = 6;\n#else\nconstexpr int kTile = 8;\n#endif", "kTile"));
+  EXPECT_THAT(subject.patched("swizzle(tile)"),
+              AllOf(HasSubstr("{\n#if !defined(SMALL)\n"), HasSubstr("#else\n  __shared__"), Not(HasSubstr("_tuned"))));
   expect_only_tuned_build_changes(subject, "swizzle(tile)", "SMALL");
   EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("tile[kTile][is_as_tuned ? kTile + 1 : kTile]"));
   expect_only_tuned_build_changes(subject, "pad(tile,1)", "SMALL");
@@ -267,18 +286,21 @@ __device__ int slot(int i) { return i; }
 __device__ int slot(int) { return blockIdx.x * blockDim.x + threadIdx.x; }
 #endif)",
                                     "y[slot(i)] = x[i];"));
-  EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("#if !(defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800)\n__launch_bounds__(1)"),
-                                             HasSubstr("limits.maxThreadsPerBlock > 1")));
+  EXPECT_THAT(subject.patched(kMerge),
+              AllOf(HasSubstr("#if !(defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800)\n__launch_bounds__(1)"),
+                    HasSubstr("limits.maxThreadsPerBlock > 1")));
   subject.expect_same(kMerge);
   subject.expect_fallback(kMerge, {.max_threads_per_block = 1});
-  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_90,code=sm_90"}), "");
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_90,code=sm_90"}),
+            "");
 }
 
 TEST(OtherBuilds, LaunchBoundsAreOneArchitecturesAlone) {
   const Subject subject(elementwise("", "y[i] = x[i];"));
   const char* recipe = "specialize(block,256,1,1) launch-bounds(8)";
   EXPECT_EQ(subject.nvcc_errors(recipe, {"-arch=sm_89"}), "");
-  EXPECT_THAT(subject.refusal("specialize(block,256,1,1) launch-bounds(9)"), HasSubstr("sm_90 holds at most 8 blocks of 256"));
+  EXPECT_THAT(subject.refusal("specialize(block,256,1,1) launch-bounds(9)"),
+              HasSubstr("sm_90 holds at most 8 blocks of 256"));
 }
 
 TEST(OtherBuilds, AKernelWithCLinkageGetsATemplateForItsCopy) {
