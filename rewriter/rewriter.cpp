@@ -131,7 +131,8 @@ DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) 
   return {.source = print_slice(variant),
           .kernel = parsed_->slice.kernel,
           .rule = variant.rule,
-          .allows_in_place = in_place_obstacle(variant).empty() && !is_safer_guarded(variant),
+          .allows_in_place = in_place_obstacle(variant).empty(),
+          .is_safer_guarded = is_safer_guarded(variant),
           .freed_stack_bytes = variant.freed_stack_bytes,
           .modelled_cost = modelled_cost(variant, launch)};
 }

@@ -38,6 +38,7 @@ struct DeviceCode {
 
   // The source allows an in-place diff. The compiler's resource figures may still forbid it.
   bool allows_in_place = true;
+  bool is_safer_guarded = false;  // in place it would stop other builds, and a guarded diff is possible
 
   // A step moved an array to registers, so ptxas must report a smaller stack frame than the original's by at least
   // this many bytes, or none at all.

@@ -215,7 +215,7 @@ Index Atoms::apply(Op op, std::vector<Index> operands) {
   const std::optional<std::int64_t> left = operands[0].constant();
   const std::optional<std::int64_t> right = operands[1].constant();
   if (op == Op::kSelect) {
-    // A constant condition is not folded: it may be a macro that the next build sets otherwise.
+    if (left) return operands[*left != 0 ? 1 : 2];
     if (operands[1] == operands[2]) return operands[1];
     if (const Atom* base = operands[1].base(); base && base == operands[2].base())
       return Index(base) + apply(op, {operands[0], operands[1] - Index(base), operands[2] - Index(base)});

@@ -103,13 +103,6 @@ Index Interpreter::binary(const Node& expression) {
   if (op == ",") return value(expression[1]);
   if (op != "&&" && op != "||") {
     const Index right = value(expression[1]);
-    // A macro that is zero in this build must not hide what the other factor varies with.
-    const auto is_named_zero = [&](const Index& factor, int side) {
-      return factor == 0 && !literal_value(expression[side]) &&
-             without_conversions(expression[side])->is(Kind::kConstant);
-    };
-    if (op == "*" && ((is_named_zero(left, 0) && !right.constant()) || (is_named_zero(right, 1) && !left.constant())))
-      return unmodelled({left, right}, *expression.type);
     return arithmetic(op, left, right, *expression[0]->type, *expression[1]->type);
   }
   Index right;

@@ -3,7 +3,7 @@
 #include <llvm/Support/Regex.h>
 
 #include <algorithm>
-#include <vector>
+#include <span>
 
 #include "rewriter/tree/node.h"
 
@@ -61,11 +61,11 @@ struct Row {
 
 // The first row with the name counts. No traits means that the result depends only on the arguments and on what they
 // point to, and that nothing else is touched.
-const std::vector<Row>& table() {
+std::span<const Row> table() {
   static const std::string kStd = "(cuda::)?std::";
   static const std::string kRounding = "_r[nzud]";
   static const std::string kScalar = "half2?|bfloat162?|float2?|double|u?(char|short|int|ll)|longlong";
-  static const std::vector<Row> rows{
+  static const Row rows[]{
       // Threads working together, and other effects.
       {"__syncthreads(_and|_or|_count)?", kBarrier},
       {"cooperative_groups::(thread_block::)?sync", kBarrier, "cooperative_groups::thread_block"},

@@ -51,8 +51,12 @@ Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std
     if ((best && best->threads >= kThreadsToFillGpu) || std::ranges::none_of(uses, is_open_bound)) break;
   }
   if (best) return *std::move(best);
-  const Sizes smallest{16, std::min<std::int64_t>(16, sizes.loop_bound)};
-  return try_launch(kernel, analysis, uses, given, smallest, [](const Trial&) { return false; });
+  // In a deep nest of loops, only sizes that fill no warp give a launch that ends.
+  for (std::int64_t extent = 16;; extent /= 2) {
+    Trial trial = try_launch(kernel, analysis, uses, given, {extent, std::min(extent, sizes.loop_bound)},
+                             [](const Trial&) { return false; });
+    if (trial.requests <= kMostRequests || extent == 2) return trial;
+  }
 }
 
 std::string describe(const Dim3& shape) { return fmt::format("{}x{}x{}", shape.x, shape.y, shape.z); }

@@ -31,14 +31,14 @@ std::vector<ElementUse> all_element_uses(const NodePtr& body, const Variable& ar
 
 }  // namespace
 
-std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array) {
+std::vector<ArrayDimension> dimensions_of(const Variant& variant, const Variable& array) {
   const NodePtr declarator = declarator_of(variant.body, array);
   if (!declarator) refuse(array.line, fmt::format("'{}' is declared outside the kernel", array.name));
   if (array.type->extent == 0)
     refuse(array.line, fmt::format("'{}' is dynamic shared memory, which keeps its size", array.name));
   if (std::cmp_not_equal(declarator->children.size() - 1, rank(*declarator->type)))
     refuse(array.line, fmt::format("the dimensions of '{}' are in a typedef", array.name));
-  std::vector<Dimension> dimensions;
+  std::vector<ArrayDimension> dimensions;
   for (const Type* type = declarator->type.get(); type->is_array(); type = type->element.get())
     dimensions.push_back({(*declarator)[dimensions.size() + 1], type->extent});
   return dimensions;
@@ -62,7 +62,7 @@ void refuse_second_layout(const Variant& variant, const Variable& array) {
     refuse(array.line, fmt::format("'{}' has a new layout already", array.name));
 }
 
-void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
+void apply_layout(Variant& variant, const Variable& array, const std::vector<ArrayDimension>& dimensions,
                   const std::function<Nodes(Nodes)>& mapping, WideUses wide_uses) {
   refuse_second_layout(variant, array);
   std::set<const Node*> elements;
@@ -71,8 +71,8 @@ void apply_layout(Variant& variant, const Variable& array, const std::vector<Dim
   TypePtr type = std::make_shared<Type>(innermost(*array.type));
   const NodePtr declarator = declarator_of(variant.body, array);
   Nodes parts{(*declarator)[0]};
-  for (const Dimension& dimension : std::views::reverse(dimensions)) type = array_of(type, dimension.extent);
-  for (const Dimension& dimension : dimensions) parts.push_back(dimension.size);
+  for (const ArrayDimension& dimension : std::views::reverse(dimensions)) type = array_of(type, dimension.extent);
+  for (const ArrayDimension& dimension : dimensions) parts.push_back(dimension.size);
 
   variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     if (was.declares(array)) return with_type(with_children(now, parts), type);

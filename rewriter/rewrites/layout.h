@@ -13,13 +13,13 @@ namespace autotune::rewriter {
 inline constexpr std::int64_t kBytesAcrossBanks = 128;
 inline constexpr int kLongestRow = 1 << 16;
 
-struct Dimension {
+struct ArrayDimension {
   NodePtr size;
   std::int64_t extent;
 };
 
 // Refuses an array whose dimensions are not written in the kernel.
-std::vector<Dimension> dimensions_of(const Variant& variant, const Variable& array);
+std::vector<ArrayDimension> dimensions_of(const Variant& variant, const Variable& array);
 
 // Whether apply_layout() can take the array, with subscripts that may be written twice.
 bool has_plain_uses(const Variant& variant, const Variable& array);
@@ -28,7 +28,7 @@ bool has_plain_uses(const Variant& variant, const Variable& array);
 void refuse_second_layout(const Variant& variant, const Variable& array);
 
 // Refuses unless every use of the array is accounted for.
-void apply_layout(Variant& variant, const Variable& array, const std::vector<Dimension>& dimensions,
+void apply_layout(Variant& variant, const Variable& array, const std::vector<ArrayDimension>& dimensions,
                   const std::function<Nodes(Nodes subscripts)>& mapping, WideUses wide_uses = WideUses::kRefused);
 
 }  // namespace autotune::rewriter

@@ -44,7 +44,7 @@ std::int64_t widest_use(const Variant& variant, const Variable& array) {
 }
 
 void pad_dimension(Variant& variant, const Variable& array, int amount) {
-  std::vector<Dimension> dimensions = dimensions_of(variant, array);
+  std::vector<ArrayDimension> dimensions = dimensions_of(variant, array);
   const std::int64_t unit = widest_use(variant, array);
   refuse_split(array, unit, dimensions.back().extent, amount);
   dimensions.back() = {build::plus(dimensions.back().size, amount), dimensions.back().extent + amount};

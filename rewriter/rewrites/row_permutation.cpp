@@ -15,7 +15,7 @@ namespace {
 
 bool can_change_subscripts(const RowPermutation& permutation, const Variant& variant, const Variable& array) {
   if (!has_plain_uses(variant, array)) return false;
-  const Dimension length = dimensions_of(variant, array).back();
+  const ArrayDimension length = dimensions_of(variant, array).back();
   // The length is written again at each use, where no later declaration or directive may change its meaning.
   const auto redefines = [](const Function::Hidden& directive) {
     return directive.span && (directive.span.text() == "undef" || directive.span.text() == "define");
@@ -30,7 +30,7 @@ void change_subscripts(const RowPermutation& permutation, Variant& variant, cons
     refuse(
         array.line,
         fmt::format("the subscripts of '{}' cannot be changed one by one, so the step needs a row length", array.name));
-  const std::vector<Dimension> dimensions = dimensions_of(variant, array);
+  const std::vector<ArrayDimension> dimensions = dimensions_of(variant, array);
   const NodePtr& length = without_conversions(dimensions.back().size);
   apply_layout(variant, array, dimensions, [&](Nodes subscripts) {
     subscripts.back() = permutation.column(duplicate(subscripts[subscripts.size() - 2]), subscripts.back(), length);

@@ -43,7 +43,7 @@ void apply(const Step& step, Variant& variant) {
     throw InputError(fmt::format("in '{}', a flat array needs the length of its rows", to_string({step})));
   if (rank(*array->type) == 1) return transpose_flat(variant, array, number_argument(step, 1, 2, kLongestRow));
 
-  std::vector<Dimension> dimensions = dimensions_of(variant, *array);
+  std::vector<ArrayDimension> dimensions = dimensions_of(variant, *array);
   const int before_last = static_cast<int>(dimensions.size()) - 2;
   const int other = step.arguments.size() > 1 ? number_argument(step, 1, 0, before_last) : before_last;
   std::swap(dimensions[other], dimensions.back());

@@ -16,9 +16,9 @@ namespace autotune::rewriter {
 void vectorize_shared(Variant& variant, const Variable& array) {
   if (array.block_dimensions == 0)
     refuse(array.line, fmt::format("merged blocks do not each have a copy of '{}'", array.name));
-  std::vector<Dimension> dimensions = dimensions_of(variant, array);
+  std::vector<ArrayDimension> dimensions = dimensions_of(variant, array);
   const auto split = static_cast<std::size_t>(array.block_dimensions - 1);
-  const Dimension copies = dimensions[split];
+  const ArrayDimension copies = dimensions[split];
   const std::int64_t bytes = innermost(*array.type).bytes;
   const std::int64_t lanes = std::min(copies.extent, kWidestAccess / bytes);
   if (lanes < 2 || copies.size->parsed || copies.extent % lanes != 0 ||
@@ -33,7 +33,7 @@ void vectorize_shared(Variant& variant, const Variable& array) {
 
   const bool is_whole = lanes == copies.extent;
   const auto lane_count = [&] { return build::constant(lanes); };
-  dimensions.push_back(is_whole ? copies : Dimension{lane_count(), lanes});
+  dimensions.push_back(is_whole ? copies : ArrayDimension{lane_count(), lanes});
   dimensions[split] = {build::binary(copies.size, "/", lane_count()), copies.extent / lanes};
   if (is_whole) dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(split));
   apply_layout(variant, array, dimensions, [&](Nodes subscripts) {

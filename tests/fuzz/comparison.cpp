@@ -101,8 +101,6 @@ std::vector<Verdicts> compare(const std::vector<Variant>& variants, const std::v
   std::optional<testing::CpuProgram> program;
   while (true) {
     const std::string file = folder.write("units.h", program_text(variants, settings, settled));
-    if (getenv("KEEP"))
-      std::filesystem::copy_file(file, getenv("KEEP"), std::filesystem::copy_options::overwrite_existing);
     if (program.emplace("#include \"" + file + "\"\n", testing::CpuProgram::Headers{}, flags).compiles()) break;
     blame_compile_errors(program->run().log, settings, settled);
   }

@@ -44,7 +44,8 @@ Subject::Subject(std::string source, SubjectOptions options)
 }
 
 rewriter::Patch Subject::patch(const std::string& recipe, std::optional<DiffKind> kind) const {
-  const bool in_place = kernel_->device_code(parse_recipe(recipe), kernel_->assumed_launch()).allows_in_place;
+  const rewriter::DeviceCode code = kernel_->device_code(parse_recipe(recipe), kernel_->assumed_launch());
+  const bool in_place = code.allows_in_place && !code.is_safer_guarded;
   return kernel_->patch(parse_recipe(recipe), kind.value_or(in_place ? DiffKind::kInPlace : DiffKind::kGuarded));
 }
 
@@ -130,7 +131,7 @@ Execution Subject::expect_fallback(const std::string& recipe, ExecutionOptions o
 Execution Subject::expect_original_with(const std::vector<std::string>& defines, const std::string& recipe,
                                         std::optional<DiffKind> kind) const {
   const rewriter::Patch changes = patch(recipe, kind);
-  Execution run = compare({with_defines(defines, source_), options_.headers}, defines, recipe, changes, {});
+  Execution run = compare(CpuProgram(with_defines(defines, source_), options_.headers), defines, recipe, changes, {});
   EXPECT_THAT(run.kernels, ::testing::Not(::testing::Contains(changes.tuned_kernel))) << recipe;
   return run;
 }

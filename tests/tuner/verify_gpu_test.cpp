@@ -159,7 +159,7 @@ TEST_F(VerifyOnGpu, TheCheckAfterTimingCatchesAVariantThatWorksOnlyOnce) {
 TEST_F(VerifyOnGpu, TheSanitizerCatchesWhatComparingMayMiss) {
   using Outcome = SanitizerRun::Outcome;
   if (!exists(toolkit.nvcc().replace_filename("compute-sanitizer"))) GTEST_SKIP() << "no compute-sanitizer";
-  const Sanitizer sanitizer(workspace, toolkit);
+  const Sanitizer sanitizer(workspace, toolkit, [] {});
   const Resizing launch{{1024}, load_capture(gpu->inputs().capture).arguments};
   const auto run = [&](const char* tool, const std::string& body) {
     return sanitizer.run(tool, Sanitizer::inputs_for(tool, gpu->inputs(), launch), work(body));

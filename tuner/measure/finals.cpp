@@ -89,7 +89,9 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
                                          "with {}. Leave the at-least steps out to have them found anew",
                                          describe_boundary(info, code.rule.boundary))});
   }
-  if (code.allows_in_place) {
+  if (code.allows_in_place && code.is_safer_guarded && !setup_.keep_launch) {
+    finalist.why_guarded = "an edit in place would stop builds with other macro values";
+  } else if (code.allows_in_place) {
     try {
       finalist.patch = setup_.kernel.patch(recipe, DiffKind::kInPlace);
       const Builds built = build(finalist, Contraction::kFused);

@@ -169,8 +169,12 @@ void require_instance(const std::string& mangled, const rewriter::KernelInfo& in
 const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,
                                           const std::string& tuned_kernel) {
   if (tuned_kernel.empty()) return find_kernel(kernels, signature);
-  const auto found = std::ranges::find_if(
-      kernels, [&](const CompiledKernel& kernel) { return is_instance(kernel.mangled, tuned_kernel, signature); });
+  // The copy of a plain kernel may be a template, with one instance.
+  const bool is_plain = instance_in(signature).arguments.empty();
+  const auto found = std::ranges::find_if(kernels, [&](const CompiledKernel& kernel) {
+    return is_plain ? instance_in(demangle(kernel.mangled)).name == tuned_kernel
+                    : is_instance(kernel.mangled, tuned_kernel, signature);
+  });
   return found == kernels.end() ? nullptr : &*found;
 }
 
