@@ -42,8 +42,10 @@ Architecture Architecture::named(std::string_view name) {
   return result;
 }
 
-int Architecture::most_threads() const { return limits_of(number).threads; }
-
-int Architecture::most_blocks() const { return limits_of(number).blocks; }
+int Architecture::blocks_that_fit(const Dim3& block) const {
+  constexpr int kWarp = 32;
+  const Limits& limits = limits_of(number);
+  return std::min(limits.blocks, limits.threads / kWarp / ((static_cast<int>(block.volume()) + kWarp - 1) / kWarp));
+}
 
 }  // namespace autotune::rewriter

@@ -20,7 +20,7 @@ add_test(NAME Example.BareKernel
          COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --no-cache --out ${CMAKE_CURRENT_BINARY_DIR}/flip
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/bare_kernel)
 set_tests_properties(Example.BareKernel PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
-                     PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[tile_" FAIL_REGULAR_EXPRESSION "cuda-autotune: ")
+                     PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[FlipTiles_tile_" FAIL_REGULAR_EXPRESSION "cuda-autotune: ")
 
 add_test(NAME Example.WholeProgram COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole_program_test.sh $<TARGET_FILE:cuda-autotune>
                                            ${PROJECT_SOURCE_DIR}/examples/whole_program ${AUTOTUNE_CUDA_PROGRAMS})

@@ -104,6 +104,7 @@ class Finder {
     return unit_.is_users(location) && !declaration.isTemplated() && !declaration.getParentFunctionOrMethod() &&
            !llvm::isa<clang::VarTemplateSpecializationDecl>(declaration) &&
            is_before(unit_, location, range_.getBegin()) &&
+           macro_at(unit_, declaration.getName(), range_.getEnd()) == nullptr &&
            !preprocessor_.depends_on_architecture(conditionals_.branch_at(location));
   }
 
@@ -155,7 +156,8 @@ class Finder {
     const clang::Expr& value = *value_of_constant(constant);
     const Span words = unit_.expansion_span(value.getSourceRange());
     const bool is_local = is_top_level_local(constant);
-    if (!words || value.isValueDependent() || !constant.getType()->isIntegralOrUnscopedEnumerationType() ||
+    if (!words || value.isValueDependent() || macro_at(unit_, constant.getName(), range_.getEnd()) ||
+        !constant.getType()->isIntegralOrUnscopedEnumerationType() ||
         std::ranges::count(unit_.tokens(words), clang::tok::raw_identifier, &Unit::Token::kind) > 0 ||
         !(is_local || can_test(constant)))
       return;

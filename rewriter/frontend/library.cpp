@@ -36,7 +36,7 @@ constexpr const char* kNumbers =
 // Classes that hold nothing but their numbers. The user may give them operators.
 constexpr const char* kRecords =
     "(u?(char|short|int|long|longlong)|float|double)[1-4](_(16|32)a)?|dim3|(__half2?|__nv_bfloat162?)_raw|"
-    "(cuda::)?std::(pair|tuple|array|numeric_limits|integral_constant)";
+    "(cuda::)?std::(pair|tuple|array|numeric_limits|__numeric_limits_impl|integral_constant)";
 
 // Each of these also has a form for float, which ends in f.
 constexpr const char* kMath =
@@ -112,7 +112,7 @@ std::span<const Row> table() {
       // The standard library, and libcu++.
       {kStd + R"(array::(operator\[\]|data|size|front|back|begin|end))", 0, kAny},
       {kStd + "(swap|exchange|bit_cast)", 0, kRecords},
-      {kStd + "(numeric_limits|integral_constant|pair|tuple|array)::[^:]+"},
+      {kStd + "(numeric_limits|__numeric_limits_impl|integral_constant|pair|tuple|array)::[^:]+"},
       {kStd + "(clamp|minmax|make_pair|make_tuple|get|lerp|midpoint|gcd|lcm|bit_(ceil|floor|width)|"
               "popcount|count[lr]_(zero|one)|has_single_bit|rot[lr]|byteswap|is_constant_evaluated)"},
       {kStd + "(move|forward|as_const|addressof)", 0, kAny},
@@ -138,7 +138,9 @@ std::string table_name(const clang::NamedDecl& declaration) {
                                                                         : declaration.getNameAsString();
   for (const clang::DeclContext* scope = declaration.getDeclContext(); scope; scope = scope->getParent()) {
     const auto* named = dyn_cast<clang::NamedDecl>(scope);
-    if (named && !scope->isInlineNamespace()) name.insert(0, named->getNameAsString() + "::");
+    // Cooperative groups bring their version's namespace in with a using-directive.
+    if (named && !scope->isInlineNamespace() && named->getNameAsString() != "__v1")
+      name.insert(0, named->getNameAsString() + "::");
   }
   return name;
 }

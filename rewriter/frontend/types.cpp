@@ -165,7 +165,8 @@ std::string argument_name(const clang::ASTContext& context, const clang::Templat
   };
   switch (argument.getKind()) {
     case clang::TemplateArgument::Type: return canonical_name(context, argument.getAsType());
-    case clang::TemplateArgument::NullPtr: return is_deduced ? with_type("nullptr") : "nullptr";
+    case clang::TemplateArgument::NullPtr:
+      return is_deduced && !argument.getNullPtrType()->isNullPtrType() ? with_type("nullptr") : "nullptr";
     case clang::TemplateArgument::Declaration: {
       const clang::ValueDecl& named = *argument.getAsDecl();
       if (llvm::isa<clang::TemplateParamObjectDecl>(named)) break;

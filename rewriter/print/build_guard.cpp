@@ -31,9 +31,9 @@ constexpr const char* kSameText = R"(__host__ __device__ constexpr bool {0}(cons
 }})";
 // A file that NVRTC compiles has no <type_traits>.
 constexpr const char* kSameType = R"(template <class One, class Other>
-struct {0} {{ static constexpr bool value = false; }};
+struct {0} {{ static constexpr bool kHolds = false; }};
 template <class One>
-struct {0}<One, One> {{ static constexpr bool value = true; }};)";
+struct {0}<One, One> {{ static constexpr bool kHolds = true; }};)";
 
 bool edit_rests_on(const Variant& variant, const Assumption& assumption) {
   if (variant.reliance == Reliance::kAll || variant.reliance == Reliance::kNone)
@@ -72,8 +72,6 @@ BuildGuard::BuildGuard(Variant& variant, Guarded what) : variant_(variant), what
   const Assumptions& assumptions = *variant.kernel->assumptions;
   const bool rests_on_any = what != Guarded::kEditInPlace || variant.reliance != Reliance::kNone;
   if (assumptions.obstacle && rests_on_any) throw Refused(*assumptions.obstacle);
-  if (variant.rests_on_architecture)
-    device_.push_back(fmt::format("__CUDA_ARCH__ == {}0", variant.kernel->architecture.number));
   for (const Assumption& assumption : assumptions.all) {
     // A slice has only the declarations of one architecture's branches, whatever it is compiled for.
     if (!is_tested(variant, what, assumption)) continue;
@@ -102,6 +100,9 @@ void BuildGuard::add(const Assumption& assumption) {
       [[fallthrough]];
     case Form::kType: constant_.push_back(same_type(assumption)); break;
     case Form::kText:
+      // Any other number then leaves the original in place. Only another spelling of this one stops the build.
+      if (what_ == Guarded::kEditInPlace && !changes_only_extents && assumption.is_number)
+        preprocessor_.push_back(fmt::format("({}) == {}", assumption.subject, operand(assumption.value)));
       if (!changes_only_extents || !assumption.is_constant) {
         constant_.push_back(same_text(assumption));
         break;
@@ -128,11 +129,11 @@ void BuildGuard::add_mark(const Assumption& assumption) {
 }
 
 std::string BuildGuard::same_type(const Assumption& assumption) {
-  const std::string trait =
-      what_ != Guarded::kEditInPlace
-          ? "std::is_same"
-          : variant_.helper("SameType", [](const std::string& name) { return fmt::format(kSameType, name); });
-  return fmt::format("{}<{}, {}>::value", trait, assumption.subject, assumption.value);
+  if (what_ != Guarded::kEditInPlace)
+    return fmt::format("std::is_same<{}, {}>::value", assumption.subject, assumption.value);
+  return fmt::format("{}<{}, {}>::kHolds",
+                     variant_.helper("SameType", [](const std::string& name) { return fmt::format(kSameType, name); }),
+                     assumption.subject, assumption.value);
 }
 
 // Another build may give the macro any text, which need be neither a constant nor valid where it is tested.

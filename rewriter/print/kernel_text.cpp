@@ -21,18 +21,35 @@ std::string new_launch_bounds(const Variant& variant) {
   return fmt::format("__launch_bounds__({}, {})", variant.tuned_block()->volume(), variant.least_blocks);
 }
 
+// ptxas warns of more blocks than a multiprocessor holds, which another architecture's may not.
+std::string portable_launch_bounds(const Variant& variant) {
+  const std::string bounds = new_launch_bounds(variant);
+  if (bounds.empty() || variant.least_blocks <= Architecture::smallest().blocks_that_fit(*variant.tuned_block()))
+    return bounds;
+  return directive_line(
+             fmt::format("#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == {}0", variant.kernel->architecture.number)) +
+         "\n" + bounds + directive_line("#else") +
+         fmt::format("\n__launch_bounds__({})", variant.tuned_block()->volume()) + directive_line("#endif") + "\n";
+}
+
+Span with_blanks(Span span) {
+  span.begin = span.file->text.find_last_not_of(" \t\r\n", span.begin - 1) + 1;
+  span.end = span.file->text.find_first_not_of(" \t\r\n", span.end);
+  return span;
+}
+
 // `bounds` take the place of those that the kernel has.
 std::vector<Edit> head_edits(const Variant& variant, std::string name, const std::string& bounds) {
   const Definition& definition = variant.kernel->definition;
   if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
   std::vector<Edit> edits;
   const Span written = bounds.empty() ? Span{} : written_launch_bounds(definition);
-  if (written) {
+  if (bounds.ends_with('\n')) {
+    Span place = with_blanks(written ? written : definition.name.start());
+    place.begin = std::max(place.begin, definition.whole.begin);
+    edits.push_back({place, bounds});
+  } else if (written) {
     edits.push_back({written, bounds});
-  } else if (bounds.ends_with('\n')) {
-    Span blanks = definition.name.start();
-    blanks.begin = blanks.file->text.find_last_not_of(" \t\r\n", blanks.begin - 1) + 1;
-    edits.push_back({blanks, bounds});
   } else if (!bounds.empty()) {
     name = fmt::format("{} {}", bounds, name.empty() ? definition.name.text() : name);
   }
@@ -47,8 +64,9 @@ std::string bounds_if(const Variant& variant, const std::string& condition) {
   const Span written = written_launch_bounds(kernel.definition);
   if ((kernel.has_launch_bounds && !written) || kernel.definition.whole.text().find("__maxnreg__") != std::string::npos)
     refuse({}, "it depends on the architecture, and the kernel's limits on threads or registers cannot be replaced");
-  const std::string own =
-      variant.least_blocks > 0 || !written ? new_launch_bounds(variant) : std::string(written.text());
+  std::string own =
+      variant.least_blocks > 0 || !written ? portable_launch_bounds(variant) : std::string(written.text());
+  if (own.ends_with('\n')) own = own.substr(1, own.size() - 2);
   const std::string opening = own.empty() ? directive_line("#if !(" + condition + ")")
                                           : directive_line("#if " + condition) + "\n" + own + directive_line("#else");
   return opening + "\n__launch_bounds__(1)  // marks a build in which this kernel is empty" + directive_line("#endif") +
@@ -99,7 +117,7 @@ Twin::Twin(const Variant& variant, const BuildGuard& guard, const std::string& n
   refuse_copy(*variant.kernel);
   const std::string device = guard.for_device();
   std::vector<Edit> edits =
-      head_edits(variant, name, device.empty() ? new_launch_bounds(variant) : bounds_if(variant, device));
+      head_edits(variant, name, device.empty() ? portable_launch_bounds(variant) : bounds_if(variant, device));
   if (device.empty()) {
     std::ranges::move(print_body(variant), std::back_inserter(edits));
   } else {

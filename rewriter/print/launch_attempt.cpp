@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "rewriter/print/build_guard.h"
 #include "rewriter/print/style.h"
 
 namespace autotune::rewriter {
@@ -27,10 +28,12 @@ std::string filled(std::string opening, const std::vector<std::string>& items, c
   return items.empty() ? text + closing : text;
 }
 
+// A template, since nvcc warns of a static function that a build leaves unused.
 std::string is_recorded_helper(const std::string& name) {
   return fmt::format(
       "// Whether a launch would go into a graph, where the program may look for the kernel that it named.\n"
-      "static inline bool {}(cudaStream_t in_stream) {{\n"
+      "template <class Stream>\n"
+      "static inline bool {}(Stream in_stream) {{\n"
       "#ifndef CUDA_API_PER_THREAD_DEFAULT_STREAM\n"
       "  if (!in_stream) return false;\n"
       "#endif\n"
@@ -73,15 +76,15 @@ std::string LaunchAttempt::limits_query() const {
   }
   return text +
          with_names(
-             "if ({gpu} != {known} && cudaFuncGetAttributes(&{limits}, {tuned}) == cudaSuccess) {known} = {gpu};\n");
+             "if ({gpu} != {known} && cudaFuncGetAttributes(&{limits}, {tuned}) == cudaSuccess)\n  {known} = {gpu};\n");
 }
 
 std::string LaunchAttempt::text() const {
   std::vector<std::string> first = rule.conditions;
   if (!is_recorded.empty()) first.push_back(fmt::format("!{}({})", is_recorded, names.stream));
 
-  std::vector<std::string> fits{fmt::format("{} == {} && {} <= size_t({}.maxThreadsPerBlock)", names.gpu,
-                                            names.known_gpu, rule.threads, names.limits)};
+  std::vector<std::string> fits{fmt::format("{} == {}", names.gpu, names.known_gpu),
+                                fmt::format("{} <= size_t({}.maxThreadsPerBlock)", rule.threads, names.limits)};
   if (may_be_empty) fits.push_back(names.limits + ".maxThreadsPerBlock > 1");
   if (rule.shared_bytes == names.shared_bytes)
     fits.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", names.shared_bytes, names.limits));
@@ -92,7 +95,7 @@ std::string LaunchAttempt::text() const {
   run += filled(fmt::format("{}<<<{}, {}, {}, {}>>>(", tuned, has_new_grid ? names.tuned_grid : rule.grid, rule.block,
                             rule.shared_bytes, names.stream),
                 arguments, ");");
-  return if_all(first, limits_query() + if_all(fits, run + "\n" + on_success));
+  return if_all(first, limits_query() + if_all({conjunction_text(fits, "\n    ")}, run + "\n" + on_success));
 }
 
 }  // namespace autotune::rewriter

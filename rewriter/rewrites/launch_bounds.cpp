@@ -24,11 +24,6 @@ constexpr int kMostBlocks = 32;
 constexpr std::int64_t kRegisters = 65536;
 constexpr std::int64_t kRegisterBytes = 4;
 
-// Of that many threads each, in whole warps.
-std::int64_t blocks_that_fit(const Architecture& architecture, const Dim3& block) {
-  return std::min(architecture.most_blocks(), architecture.most_threads() / (kWarpSize * warps_in(block)));
-}
-
 void apply(const Step& step, Variant& variant) {
   const int blocks = number_argument(step, 0, 1, kMostBlocks);
   const Definition& definition = variant.kernel->definition;
@@ -40,12 +35,11 @@ void apply(const Step& step, Variant& variant) {
   if (variant.kernel->has_launch_bounds && !written_launch_bounds(definition))
     refuse({}, "a macro or another declaration gives the kernel its __launch_bounds__");
   const Architecture& architecture = variant.kernel->architecture;
-  if (const std::int64_t most = blocks_that_fit(architecture, *variant.tuned_block()); blocks > most) {
+  if (const std::int64_t most = architecture.blocks_that_fit(*variant.tuned_block()); blocks > most) {
     refuse({}, fmt::format("a multiprocessor of sm_{} holds at most {} blocks of {} threads", architecture.number, most,
                            variant.tuned_block()->volume()));
   }
   variant.least_blocks = blocks;
-  variant.rests_on_architecture = true;
 }
 
 // A guess: arrays and the copies of a merged thread's variables live long, and other variables half of the time.
@@ -75,7 +69,7 @@ void propose(Survey& survey) {
       std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(data))), 32, 128);
   for (const std::int64_t limit : {below, 2 * below}) {
     const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1,
-                                                         blocks_that_fit(variant.kernel->architecture, block));
+                                                         variant.kernel->architecture.blocks_that_fit(block));
     survey.propose(with_fixed_block(survey, {{"launch-bounds", {std::to_string(blocks)}}}),
                    fmt::format("the kernel may run best with up to {} registers", limit));
   }

@@ -76,7 +76,6 @@ class Variant {
 
   // The most that any step has. Each starts at kAll, and may lower that.
   Reliance reliance = Reliance::kNone;
-  bool rests_on_architecture = false;
   std::vector<const Variable*> padded_arrays;  // whose last extent is the old one plus a number
 
  private:

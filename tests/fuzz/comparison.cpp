@@ -21,7 +21,8 @@ std::vector<std::string> errors_in(const std::string& log) {
   std::istringstream lines(log);
   for (std::string line; std::getline(lines, line);) {
     if (line.find("error: ") != std::string::npos) errors.emplace_back();
-    if (!errors.empty()) errors.back() += line + "\n";
+    // All units' macros have the same names, and a note on one can point into any of them.
+    if (!errors.empty() && line.find("expanded from macro") == std::string::npos) errors.back() += line + "\n";
   }
   return errors;
 }

@@ -80,7 +80,7 @@ TEST_F(BuildsFlags, NoFlagWritesIntoTheUsersTree) {
   EXPECT_THAT(files, ::testing::ElementsAre("build", "build/compile_commands.json", "k.cu"));
 }
 
-TEST(BuildsRestrict, ChangesTheOriginalForBothCompilers) {
+TEST(BuildsRestrict, ChangesTheOriginalInTheSearchAndTheFinals) {
   const Tool tool;
   // Only with -restrict is the second load known to give 1, and the array then goes.
   tool.folder.write("k.cu", R"(__global__ void Kernel(int* a, int* b, int* out) {

@@ -104,14 +104,12 @@ TEST_F(Combining, TwoKernelsThatAnotherUnitLaunchesThroughOneHeader) {
   EXPECT_EQ(link.status, 0) << link.errors;
 }
 
-TEST_F(Combining, InstantiationsShareAnEditOrTheLaterIsLeftOut) {
+TEST_F(Combining, InstantiationsEachGetTheirOwnPadding) {
   build({{"k.cu", flips()}});
   add("Flip<1>", "pad(tile,1)");
-  EXPECT_TRUE(combination->alters(kernel("Flip<2>")));
-  const std::string padded = text();
-  EXPECT_THAT([&] { add("Flip<2>", "pad(tile,2)"); }, is_left_out_for("machine code"));
-  add("Flip<2>", "pad(tile,1)");
-  EXPECT_EQ(text(), padded);
+  EXPECT_FALSE(combination->alters(kernel("Flip<2>")));
+  add("Flip<2>", "pad(tile,2)");
+  EXPECT_THAT(text(), AllOf(HasSubstr("== 1 ? 32 + 1 : 32"), HasSubstr("== 2 ? ")));
 }
 
 TEST_F(Combining, InstantiationsEachGetTheirOwnGuardedKernel) {
@@ -138,7 +136,7 @@ TEST_F(Combining, OtherMachineCodeThanWasConfirmedIsLeftOut) {
   EXPECT_TRUE(combination->changes().empty());
 }
 
-TEST_F(Combining, AHeadersEditMustCompileInEveryUnitThatIncludesIt) {
+TEST_F(Combining, AHeadersEditLeavesAnotherUnitsInstanceAlone) {
   const std::string header = R"(template <int Rows> __global__ void K(float* out) {
   __shared__ float tile[Rows][32];
   tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
@@ -149,7 +147,9 @@ TEST_F(Combining, AHeadersEditMustCompileInEveryUnitThatIncludesIt) {
   build({{"k.cuh", header},
          {"a.cu", "#include \"k.cuh\"\nvoid* a = (void*)K<32>;\n"},
          {"b.cu", "#include \"k.cuh\"\nvoid* b = (void*)K<384>;\n"}});
-  EXPECT_THAT([&] { combination->add(kernel("K<32>"), {"pad(tile,1)"}); }, is_left_out_for("shared"));
+  add("K<32>", "pad(tile,1)");
+  EXPECT_TRUE(combination->alters(kernel("K<32>")));
+  EXPECT_FALSE(combination->alters(kernel("K<384>")));
 }
 
 TEST(MovedRecipe, FollowsALineAndNotItsCopy) {

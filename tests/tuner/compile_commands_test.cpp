@@ -60,8 +60,7 @@ TEST_F(CompileCommands, AFlagReachesNvccUnlessItIsKnownNotToMatter) {
   write(R"("command": "cd . && ccache /opt/bin/nvcc -restrict -ccbin ../bin/g++ -next -then 2 -last=x/y ../k.cu -O3 )"
         R"(-Werror all-warnings -lineinfo -MD -MF k.d -keep -keep-dir . -time t.csv -lcublas -c -o k.o && mv -f a b")");
   const BuildFlags flags = read_compile_commands(build, file);
-  EXPECT_THAT(flags.extra.code_generation, ElementsAre("--restrict"));
-  EXPECT_THAT(flags.extra.beyond_nvrtc, ElementsAre("-next", "-then=2", "-last=" + build + "/x/y"));
+  EXPECT_THAT(flags.extra.beyond_nvrtc, ElementsAre("--restrict", "-next", "-then=2", "-last=" + build + "/x/y"));
   EXPECT_THAT(flags.extra.whole_files, ElementsAre("--optimize=3", "--Werror=all-warnings"));
   EXPECT_THAT(flags.source.project->units[1].nvcc_flags,
               ElementsAre("--restrict", "-ccbin=" + build + "/../bin/g++", "--forward-unknown-to-host-compiler",

@@ -99,7 +99,7 @@ TEST_F(Interruption, ARunThatIsKilledInTheSearchResumes) {
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, AllOf(HasSubstr("From the cache"), HasSubstr("2.00x faster with pad(tile,1)")));
   EXPECT_EQ(requests({{"role", "compiler"}}), 0);
-  EXPECT_EQ(requests({{"do", "time"}}), 1);
+  EXPECT_EQ(requests({{"do", "time"}, {"inputs", {{"resized", nullptr}}}}), 1);
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ TEST_F(OtherUnits, OneThatClangCannotParseIsNamed) {
 }
 
 // Alone, the file would get an in-place diff: it instantiates the template for a small array only.
-TEST_F(OtherUnits, TheirInstancesOfATemplateMustStillFit) {
+TEST_F(OtherUnits, TheirInstancesOfATemplateKeepTheirLayout) {
   tool.folder.write("flip.cuh", R"(template <int Rows> __global__ void Flip(float* out) {
   __shared__ float tile[Rows][32];
   tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
@@ -72,7 +72,7 @@ TEST_F(OtherUnits, TheirInstancesOfATemplateMustStillFit) {
   const ProcessResult result =
       tool.run({"k.cu", "--entry", "Flip", "--out", "out", "-p", ".", "--no-gpu", "--recipe", "pad(tile,1)"});
   ASSERT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(tool.report()["finalists"][0]["why_guarded"], AllOf(HasSubstr("other.cu"), HasSubstr("shared memory")));
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("tile[Rows][Rows == 32 ? 32 + 1 : 32]"));
 }
 
 }  // namespace

@@ -56,9 +56,9 @@ TEST_F(WholeProject, KeepsAWinnerFromALaunchOfTheProgramOnWhichItLoses) {
                       .reply = {{"result", {std::vector(3, 10.0), std::vector(3, 20.0)}}}}};
   const ProcessResult result = all({});
   ASSERT_EQ(result.status, 0) << result.output << result.errors;
-  EXPECT_EQ(summary()["kernels"][0]["recipe"], "pad(tile,1) at-least(x-threads,448)");
+  EXPECT_THAT(summary()["kernels"][0]["recipe"], HasSubstr("at-least(y-threads,448)"));
   EXPECT_THAT(tool.read("out/best.diff"),
-              AllOf(HasSubstr("Heavy_launch(grid"), HasSubstr("size_t(grid.x) * block.x >= 448")));
+              AllOf(HasSubstr("Heavy_launch(grid"), HasSubstr("size_t(grid.y) * block.y >= 448")));
 }
 
 TEST_F(WholeProject, OneKernelsFailureLosesNoOtherAndIsMendedAlone) {

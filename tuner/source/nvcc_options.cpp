@@ -63,8 +63,9 @@ const std::vector<Known>& known_options() {
         "expt-relaxed-constexpr extended-lambda expt-extended-lambda default-stream= static-global-template-stub= "
         "device-entity-has-hidden-visibility= no-host-device-initializer-list/nohdinitlist "
         "no-host-device-move-forward/nohdmoveforward");
-    add(FlagUse::kNvccsCode, "device-debug/G extensible-whole-program/ewp Ofast-compile/Ofc=");
-    add(FlagUse::kCompilers, "ftz= prec-div= prec-sqrt= fmad= maxrregcount= restrict extra-device-vectorization");
+    // NVRTC takes --restrict, and makes the same code with it.
+    add(FlagUse::kNvccsCode, "restrict device-debug/G extensible-whole-program/ewp Ofast-compile/Ofc=");
+    add(FlagUse::kCompilers, "ftz= prec-div= prec-sqrt= fmad= maxrregcount= extra-device-vectorization");
     add(FlagUse::kOwnRule,
         "include-path/I= system-include/isystem= define-macro/D= undefine-macro/U= pre-include/include= std= "
         "use_fast_math options-file/optf= compiler-options/Xcompiler= ptxas-options/Xptxas= cudafe-options/Xcudafe= "

@@ -261,9 +261,9 @@ Text Grammar::divided_pool(Scope& scope) {
   kernel_.pools.push_back(pool);
   kernel_.shared_arrays.insert(kernel_.shared_arrays.end(), {{pool + "_a", true}, {pool + "_b", true}});
   const Text declaration = is_dynamic ? "extern __shared__ float $1[];\n" : "__shared__ float $1[4 * $2];\n";
-  const Text parts =
-      any({"float *$1_a = $1, *$1_b = $1 + 2 * $4;\n", "float* $1_a = &$1[1];\nfloat* $1_b = $1_a + $4;\n",
-           "float *$1_a = $1 + $4, *$1_b = $1;\n", "float *$1_a = $1, *$1_b = $1;\n"});
+  const Text parts = any({"float *$1_a = $1, *$1_b = $1 + 2 * $4;\n",
+                          "float* $1_a = &$1[1];\nfloat* $1_b = $1_a + $4;\n", "float *$1_a = $1 + $4, *$1_b = $1;\n",
+                          "float* $1_a = $1;\nfloat* $1_b = &$1[$4];\n", "float *$1_a = $1, *$1_b = $1;\n"});
   const Text use =
       "$1_a[$3] = $5;\n$7$1_b[$4 - 1 - $3] = $6;\n$7float $0 = $1_a[($3 + 1) % $4];\n"
       "for (int e = 0; e < $4; e += 3) $0 += $1_a[e] * $1_b[e];\n";

@@ -1,10 +1,15 @@
-// A compiler plugin that shows watch.cpp every load and store that may be to global or shared memory.
+// A compiler plugin that shows watch.cpp every load and store that may be to global or shared memory, and
+// rejects too much static shared memory.
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+
+#include <map>
+#include <string>
 
 #include "tests/fuzz/program/watch.h"
 
@@ -39,8 +44,25 @@ void announce(llvm::Instruction& instruction) {
     announce(instruction, fill->getRawDest(), fill->getLength(), AccessKind::kWrite);
 }
 
+// As ptxas does. A function's arrays are named after it, and each unit is a namespace.
+void limit_shared_memory(llvm::Module& module) {
+  constexpr std::uint64_t kMostBytes = std::uint64_t{48} * 1024;
+  std::map<std::string, std::uint64_t> bytes;
+  for (const llvm::GlobalVariable& variable : module.globals()) {
+    if (variable.getSection() != ".executor.shared") continue;
+    const std::string name = llvm::demangle(variable.getName());
+    bytes[name.substr(0, name.rfind("::"))] += module.getDataLayout().getTypeAllocSize(variable.getValueType());
+  }
+  for (const auto& [function, sum] : bytes) {
+    if (sum > kMostBytes)
+      module.getContext().emitError(function.substr(0, function.find("::")) + ".cu: too much shared memory in " +
+                                    function);
+  }
+}
+
 struct AnnounceAccesses : llvm::PassInfoMixin<AnnounceAccesses> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
+    limit_shared_memory(module);
     for (llvm::Function& function : module)
       for (llvm::Instruction& instruction : llvm::instructions(function)) announce(instruction);
     return llvm::PreservedAnalyses::none();

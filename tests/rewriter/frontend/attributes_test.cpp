@@ -26,7 +26,7 @@ std::map<std::string, std::string> obstacles_in(const std::string& source) {
 
 TEST(Attributes, OneThatSetsTheBlockRulesOutAnotherLaunch) {
   const Subject subject(std::string("__block_size__((256, 1, 1), (2, 1, 1)) __global__ void Kernel") + kRest);
-  for (const char* recipe : {"merge(x,4)", "merge(block.x,2)", "launch-bounds(4)"})
+  for (const char* recipe : {"merge(x,4)", "merge(block.x,2)", "specialize(block,1,1,1) launch-bounds(4)"})
     EXPECT_NE(subject.refusal(recipe), "not refused") << recipe;
   EXPECT_THAT(subject.refusal("merge(x,4)"), HasSubstr("attribute 'block_size'"));
   EXPECT_THAT(subject.kernel().info().replay_obstacle, HasSubstr("attribute 'block_size'"));

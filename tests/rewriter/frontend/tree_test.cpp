@@ -32,14 +32,14 @@ TEST(Tree, APositionMayBeAMacrosArgument) {
   EXPECT_EQ(refusal("#define SQUARE(a) ((a) * (a))", "SQUARE(threadIdx.x)"), "not refused");
 }
 
-TEST(Tree, AccessesThroughMacrosOfOneValueStayApart) {
+TEST(Tree, AccessesThroughMacrosOfOneValueAreOnlyForThatValue) {
   const Subject subject(R"(#include "test_program.h"
 #define FROM 0
 #define TO 0
 #define AT(k) (y[k])
 __global__ void Kernel(float* y) { const int i = threadIdx.x; AT(i + TO) = AT(i + FROM) + 1; }
 int main() { Kernel<<<1, 32>>>(buffer<float>(32)); })");
-  EXPECT_THAT(subject.patched("merge(x,4) vectorize(threads)"), HasSubstr("y_pack2[c] = y_pack[c] + 1;"));
+  EXPECT_THAT(subject.patched("merge(x,4) vectorize(threads)"), HasSubstr("is_as_tuned = TO == 0 && FROM == 0;"));
   subject.expect_same("merge(x,4) vectorize(threads)");
 }
 

@@ -299,8 +299,21 @@ TEST(OtherBuilds, LaunchBoundsAreOneArchitecturesAlone) {
   const Subject subject(elementwise("", "y[i] = x[i];"));
   const char* recipe = "specialize(block,256,1,1) launch-bounds(8)";
   EXPECT_EQ(subject.nvcc_errors(recipe, {"-arch=sm_89"}), "");
+  const Subject chosen(
+      elementwise("#if __CUDA_ARCH__ >= 800\n#define GAIN 2\n#else\n#define GAIN 3\n#endif", "y[i] = GAIN * x[i];"));
+  for (const char* flag : {"-arch=sm_75", "-arch=sm_89", "-arch=sm_90"})
+    EXPECT_EQ(chosen.nvcc_errors(recipe, {flag}), "");
   EXPECT_THAT(subject.refusal("specialize(block,256,1,1) launch-bounds(9)"),
               HasSubstr("sm_90 holds at most 8 blocks of 256"));
+}
+
+TEST(OtherBuilds, LeaveNoHelperUnused) {
+  const Subject subject(R"(#ifndef GAIN
+#define GAIN 2
+#endif
+__global__ void Kernel(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] *= GAIN; }
+void run(float* y) { Kernel<<<4, 32>>>(y); })");
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-DGAIN=3"}), "");
 }
 
 TEST(OtherBuilds, AKernelWithCLinkageGetsATemplateForItsCopy) {

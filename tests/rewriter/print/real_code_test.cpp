@@ -21,8 +21,10 @@ int main() { Kernel<<<1, dim3(kSide, kSide)>>>(buffer<float>(kSide * kSide)); })
   __syncthreads();
   p[threadIdx.y * kSide + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
 })"}}});
-  EXPECT_THAT(subject.patched_header("pad(tile,1)", "flip.inc"), HasSubstr("tile[kSide][kSide + 1]"));
-  EXPECT_EQ(subject.patched("pad(tile,1)"), source);
+  EXPECT_THAT(subject.patched_header("pad(tile,1)", "flip.inc"),
+              HasSubstr("tile[kSide][is_as_tuned ? kSide + 1 : kSide]"));
+  // Another file that includes it may give kSide another value.
+  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("#define Kernel_TUNED_WITH_THIS\nconstexpr int kSide"));
   subject.expect_same("pad(tile,1)");
 }
 
@@ -36,7 +38,7 @@ __global__ void Kernel(real* y, const real* x, int n) {
 int main() { Kernel<<<4, 8>>>(buffer<real>(32), buffer<real>(32), 30); })"),
                         {.defines = {"ELEMENT=double"}});
   EXPECT_EQ(subject.kernel().info().parameters[0].pointers[0].contents.float_bytes, 8);
-  EXPECT_THAT(subject.patched("merge(x,2)"), AllOf(HasSubstr("real twice[threads_x]"), Not(HasSubstr("double"))));
+  EXPECT_THAT(subject.patched("merge(x,2)"), AllOf(HasSubstr("real twice[threads_x]"), Not(HasSubstr("double twice"))));
   subject.expect_same("merge(x,2)");
 }
 

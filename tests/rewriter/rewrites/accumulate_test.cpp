@@ -213,22 +213,14 @@ TEST(Accumulate, RefusesWhatOthersCouldSee) {
   EXPECT_THAT(refusal("x[j] > 0 && (y[i] += 1);"), HasSubstr("may leave 'y' alone"));
 }
 
-TEST(Accumulate, ChecksThatTwoPointersStillHaveOneAddress) {
-  const std::string source = program(R"(float *p = y + 2 * i, *q = y + 2 * i + SHIFT;
+TEST(Accumulate, TakesTwoPointersForOneOnlyInABuildWhereTheyAre) {
+  const Subject subject(program(R"(float *p = y + 2 * i, *q = y + 2 * i + SHIFT;
   for (int j = 0; j < n; ++j) { *p += x[j]; *q *= 0.5f; })",
-                                     "#define SHIFT 0", false);
-  const Subject subject(source);
-  const std::string patched = subject.patched("accumulate(j@6)");
-  EXPECT_THAT(patched, HasSubstr("q == p"));
-  subject.expect_same("accumulate(j@6)");
-
-  // In another build they are neighbours.
-  const auto output_when_shifted = [](std::string text) {
-    const Execution run = execute(text.replace(text.find("SHIFT 0"), 7, "SHIFT 1"));
-    EXPECT_TRUE(run.succeeded) << run.log;
-    return run.output;
-  };
-  EXPECT_EQ(output_when_shifted(patched), output_when_shifted(source));
+                                "#ifndef SHIFT\n#define SHIFT 0\n#endif", false));
+  for (const auto kind : {rewriter::DiffKind::kInPlace, rewriter::DiffKind::kGuarded}) {
+    subject.expect_same("accumulate(j@8)", kind);
+    subject.expect_original_with({"SHIFT=1"}, "accumulate(j@8)", kind);
+  }
 }
 
 }  // namespace

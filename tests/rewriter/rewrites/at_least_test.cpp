@@ -22,9 +22,10 @@ __global__ void Kernel(float* out, Shape shape, long long height, float scale) {
     for (int k = 0; k < shape.depth; ++k) out[y * shape.width + x] += scale * k;
 }
 int main() {
-  for (const int width : {5, 16, 18, 32})
-    for (const int height : {1, 8})
-      Kernel<<<dim3((width + 7) / 8, (height + 3) / 4), dim3(8, 4)>>>(buffer<float>(256), {width, 3}, height, 2);
+  const int widths[] = {5, 16, 18, 32}, heights[] = {1, 8};
+  for (const int width : widths)
+    for (const int height : heights)
+      Kernel<<<dim3((width + 7) / 8, (height + 3) / 4), dim3(8, 4)>>>(buffer<float>(256), Shape{width, 3}, height, 2);
 }
 )";
 

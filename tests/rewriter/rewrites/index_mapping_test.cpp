@@ -213,8 +213,9 @@ TEST(IndexMapping, RefusesACopyThatThePreprocessorWouldReadDifferently) {
     return with_statement("#define SCALE 1\n" + before, "put(s, t);").refusal("swizzle(s,32)");
   };
   EXPECT_THAT(refusal(put + "#undef SCALE\n#define SCALE 2"), HasSubstr("a macro changes"));
-  EXPECT_THAT(refusal("#ifdef OTHER\n__device__ void put(float*, int) {}\n#else\n" + put + "#endif"),
-              HasSubstr("an #if chooses its definition"));
+  with_statement("#define SCALE 1\n#ifdef OTHER\n__device__ void put(float*, int) {}\n#else\n" + put + "#endif",
+                 "put(s, t);")
+      .expect_original_with({"OTHER"}, "swizzle(s,32)");
   const Subject guarded(program("#include \"put.h\"", "__shared__ float s[1024]; put(s, t);"),
                         {.headers = {{"put.h", "#ifndef PUT_H\n#define PUT_H\n#define SCALE 1\n" + put + "#endif\n"}}});
   EXPECT_EQ(guarded.refusal("swizzle(s,32)"), "not refused");
@@ -276,14 +277,12 @@ TEST(Layout, RefusesAUseInALambdaOrALocalClass) {
   }
 }
 
-TEST(Layout, PaddingAssertsTheWidthOfEveryCast) {
+TEST(Layout, PaddingForACastAssertsTheElementsType) {
   const Subject subject(program("#define CELL double", R"(__shared__ __align__(16) CELL tile[32][32];
   using Wide = float2;
   *(Wide*)&tile[y][x] = make_float2(in[t], 1); __syncthreads();
   out[t] = ((float2*)&tile[x][y])->x;)"));
-  EXPECT_THAT(subject.patched("pad(tile,1)"),
-              AllOf(HasSubstr("1 * sizeof(tile[0][0]) % 8 == 0"), HasSubstr("static_assert(8 % sizeof(Wide) == 0"),
-                    Not(HasSubstr("sizeof(float2)"))));
+  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("static_assert(SameType<CELL, double>::kHolds"));
   subject.compile("pad(tile,1)");
 }
 
@@ -329,7 +328,7 @@ TEST(IndexMapping, ASizeThatItReliesOnIsAsserted) {
       program("#define N 1024", "__shared__ float s[N];\n  s[t] = in[t]; __syncthreads(); out[t] = s[x * 32 + y];");
   std::string patched = Subject(source).patched("skew(s,32)");
   patched.replace(patched.find("N 1024"), 6, "N 1030");
-  EXPECT_THAT(execute(patched).log, HasSubstr("the layout of s relies on this"));
+  EXPECT_THAT(execute(patched).log, HasSubstr("Kernel was tuned for this"));
 }
 
 TEST(RowPermutation, AnArrayAtTheSizeLimitChangesOnlyItsSubscripts) {

@@ -179,6 +179,12 @@ TEST(LocalToShared, IsProposedTogetherWithTablesAndUnrolling) {
               Not(Contains(HasSubstr("local-to-shared"))));
 }
 
+TEST(LocalToShared, LeavesABuildWithAnotherUseToTheOriginal) {
+  const Subject subject(program("int a[4] = {};\n#ifdef MORE\n  a[1] = 2;\n#endif\n  out[t] = a[key % 4];"));
+  subject.expect_same(kFlat + std::string("local-to-shared(a)"));
+  subject.expect_original_with({"MORE"}, kFlat + std::string("local-to-shared(a)"));
+}
+
 TEST(LocalToShared, RefusesWhatItCannotFollow) {
   const auto refusal = [](const std::string& body) {
     return Subject(program(body)).refusal(kFlat + std::string("local-to-shared(a)"));
@@ -186,8 +192,6 @@ TEST(LocalToShared, RefusesWhatItCannotFollow) {
   EXPECT_THAT(refusal("int a[200]; a[key] = 1; out[t] = a[t];"), StartsWith("6: with 'a', static shared memory would"));
   EXPECT_THAT(refusal("int a[4] = {};\n  int* p = key ? a : out; *p = 1;"), HasSubstr("may also point elsewhere"));
   EXPECT_THAT(refusal("float a[4]; modff(0.5f, &a[key % 4]); out[t] = a[0];"), HasSubstr("handed to modff"));
-  EXPECT_THAT(refusal("int a[4] = {};\n#ifdef MORE\n  a[1] = 2;\n#endif\n  out[t] = a[key % 4];"),
-              StartsWith("8: 'a' is mentioned where it cannot be followed"));
   EXPECT_THAT(refusal("typedef int Row[4]; Row a; a[key % 4] = 1;"), HasSubstr("in a typedef"));
   EXPECT_THAT(refusal("volatile int a[4]; a[key % 4] = 1;"), HasSubstr("volatile"));
   EXPECT_THAT(refusal("int a[6] = {}; out[t] = ((int3*)a)[key % 2].x; *(int3*)a = ((int3*)a)[1];"),

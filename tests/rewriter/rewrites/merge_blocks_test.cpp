@@ -201,14 +201,14 @@ TEST(MergeBlocks, ProposesRegisterTilesWhereBlocksReadTheSameData) {
   EXPECT_THAT(line("out[i] = in[i];").proposals(), Not(Contains(HasSubstr("merge(block.y"))));
 }
 
-TEST(MergeBlocks, KeepsAFlatLayoutsAssertionTrueWhenTheCopiesGoSideBySide) {
+TEST(MergeBlocks, KeepsAFlatLayoutWhenTheCopiesGoSideBySide) {
   const Subject subject = product(R"(__shared__ float a[T * T];
   const int col = blockIdx.x * T + threadIdx.x, row = blockIdx.y * T + threadIdx.y;
   a[threadIdx.y * T + threadIdx.x] = A[row * k + threadIdx.x];
   __syncthreads();
   C[row * n + col] = a[threadIdx.x * T + threadIdx.y];)");
   const std::string recipe = "merge(block.y,2) skew(a,4) vectorize(a)";
-  EXPECT_THAT(subject.patched(recipe), HasSubstr("static_assert(sizeof(float[T * T]) / sizeof(float) % 4 == 0"));
+  EXPECT_THAT(subject.patched(recipe), HasSubstr("float a[T * T][blocks_y];"));
   expect_tuned(subject, recipe);
 }
 

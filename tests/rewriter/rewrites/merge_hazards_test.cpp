@@ -50,12 +50,12 @@ TEST(MergeHazards, FetchesNoTexturePastTheGridsEnd) {
   EXPECT_THAT(subject.patched(kPairs), ::testing::ContainsRegex("< blocks_left_x[ \n]+\\? tex1Dfetch"));
 }
 
-TEST(MergeHazards, LetsNoCopyDecideAComparisonThatMayWrapAround) {
-  expect_tuned(program(R"(const size_t middle = col;
-  for (size_t j = middle - 1; j <= middle + 1; ++j) out[i] += in[j];
-  const long long before = blockIdx.x * blockDim.x + threadIdx.x - 1;
-  if (before < col + n) out[i] += 1;)"),
-               kPairs);
+TEST(MergeHazards, LetsOneCopyDecideAComparisonOnlyInABuildWhereAllAgree) {
+  const Subject subject = program(R"(const int block = blockIdx.x;
+  for (int j = block * FIRST; j < block * LAST + 2; ++j) out[i] += in[j];)",
+                                  "#define FIRST 4\n#ifndef LAST\n#define LAST 4\n#endif");
+  subject.expect_same(kPairs);
+  subject.expect_original_with({"LAST=5"}, kPairs);
 }
 
 TEST(MergeHazards, LetsNoCopyDecideAComparisonThatAnotherBuildChanges) {
@@ -94,10 +94,11 @@ TEST(MergeHazards, RefusesSharedArraysThatOnlyNamespacesTellApart) {
   EXPECT_THAT(subject.refusal(kPairs), HasSubstr("also the name of a shared variable"));
 }
 
-TEST(MergeHazards, RefusesAPositionThatOnlyAnotherBuildReads) {
-  const std::string macros = "#define CHECK(condition)\n#define TWICE(value) (2 * (value))";
-  EXPECT_THAT(program("CHECK(blockDim.x == 8); out[i] = in[i];", macros).refusal("remap(y)"),
-              HasSubstr("blockDim is mentioned"));
+TEST(MergeHazards, LeavesABuildThatReadsAnotherPositionToTheOriginal) {
+  const std::string macros =
+      "#ifdef CHECKED\n#define CHECK(condition) if (!(condition)) return\n#else\n#define CHECK(condition)\n#endif\n"
+      "#define TWICE(value) (2 * (value))";
+  program("CHECK(blockDim.x == 8); out[i] = in[i];", macros).expect_original_with({"CHECKED"}, "remap(y)");
   EXPECT_EQ(program("out[i] = TWICE(threadIdx.x) + sizeof(\"gridDim\");  // blockDim", macros).refusal("remap(y)"),
             "not refused");
 }

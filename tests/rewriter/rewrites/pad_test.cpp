@@ -94,13 +94,16 @@ TEST(Pad, RefusesWhatWouldSeeTheRowLength) {
               StartsWith("7: 'tile' is mentioned where it cannot be followed"));
 }
 
-TEST(Pad, RefusesAMentionThatThisBuildSkips) {
-  EXPECT_THAT(Subject(flip(kTile, "\n#ifdef DUMP\n  dump(&tile[0][0]);\n#endif")).refusal("pad(tile,1)"),
-              StartsWith("9: 'tile' is mentioned"));
+TEST(Pad, LeavesABuildWithAMentionThatThisOneSkipsAsItWas) {
+  const std::string rivals = "#ifdef DUMP\n#define SPILL() (&tile[0][0])[32] = 1\n#else\n#define SPILL()\n#endif\n";
+  for (const std::string& source :
+       {flip(kTile, "\n#ifdef DUMP\n  (&tile[0][0])[32] = 1;\n#endif\n"), rivals + flip(kTile, "SPILL();")}) {
+    const Subject subject(source);
+    EXPECT_THAT(subject.patched("pad(tile,1)"), AllOf(HasSubstr("#if !defined(DUMP)"), HasSubstr("is_as_tuned ? ")));
+    subject.expect_original_with({"DUMP"}, "pad(tile,1)");
+  }
   EXPECT_THAT(Subject("#define DUMP(x)\n" + flip(kTile, "DUMP(tile);")).refusal("pad(tile,1)"),
               StartsWith("8: 'tile' is mentioned"));
-  const std::string rivals = "#ifdef DEBUG\n#define DUMP() dump(tile)\n#else\n#define DUMP()\n#endif\n";
-  EXPECT_THAT(Subject(rivals + flip(kTile, "DUMP();")).refusal("pad(tile,1)"), StartsWith("2: 'tile' is mentioned"));
 }
 
 TEST(Pad, IsNotProposedWhereASubscriptRunsOnIntoTheNextRow) {

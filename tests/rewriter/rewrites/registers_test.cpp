@@ -72,7 +72,9 @@ TEST(Registers, RunsALoopOverTheExtentUnderItsOwnCondition) {
   #pragma unroll
   for (int c = N - 1; c >= 0; c--) {
     if (c <= n - 1) out[c] = sum[c];
-  })"));
+  }
+  static_assert(N == 12,
+      "Kernel was tuned for this; undo that diff, and tune again");)"));
   EXPECT_THAT(subject.proposals(), Contains("registers(sum)"));
   expect_in_registers(subject, "registers(sum)");
 }
@@ -237,9 +239,8 @@ TEST(Registers, KeepsMacrosAndAvoidsTheirNames) {
 #define value 2
 typedef int count_t;
 constexpr int get_at = 3;)"));
-  // Another build may make count_t a float, to which adding zero is not nothing.
-  EXPECT_THAT(subject.patched(each_of("ac")),
-              AllOf(HasSubstr("SQUARE(get_at2(a, keys[i]))"), HasSubstr("/* newest */"), Not(HasSubstr("add_at"))));
+  EXPECT_THAT(subject.patched(each_of("ac")), AllOf(HasSubstr("SQUARE(get_at2(a, keys[i]))"), HasSubstr("/* newest */"),
+                                                    HasSubstr("<count_t, int>::kHolds")));
   EXPECT_EQ(subject.refusal("registers(b)"), "16: the code to change is inside the body of a macro");
   subject.expect_same(each_of("ac"));
 }

@@ -101,7 +101,7 @@ TEST(Split, GivesEachPartOfDynamicMemoryItsOwnArray) {
   const Subject subject = dynamic_tiles(kHalves);
   const std::string recipe = std::string(kSplit) + " merge(block.x,2) merge(block.y,2) pad(b,1,4)";
   EXPECT_THAT(subject.patched(recipe),
-              AllOf(HasSubstr("float a[blocks_y][16];"), HasSubstr("static_assert((SIDE) == 4")));
+              AllOf(HasSubstr("float a[blocks_y][16];"), HasSubstr("is_as_tuned = SIDE == 4;")));
   expect_tuned(subject, recipe);
 }
 
@@ -194,9 +194,9 @@ __global__ void Kernel(wide* out, const float* in) {
               AllOf(HasSubstr("using T = wide;"), HasSubstr("value[c] * value[c]")));
 }
 
-TEST(Spellings, ACounterThatMayWrapInAnotherBuildKeepsItsTest) {
-  const Subject subject = product_with("typedef int ring; for (ring i = m - 7; i != k; ++i) sum += a[i] * b[i];");
-  EXPECT_THAT(subject.refusal("specialize(block,4,4,1) stage(i@7,4)"), HasSubstr("there is no loop i@7"));
+TEST(Spellings, ACounterMayHaveItsTypeFromATypedef) {
+  expect_tuned(product_with("typedef int ring; for (ring i = m - 7; i != k; ++i) sum += a[i] * b[i];"),
+               "specialize(block,4,4,1) stage(i@7,4)");
 }
 
 TEST(Split, AssertsALocalConstantAfterItsDeclaration) {

@@ -97,7 +97,7 @@ __global__ void Kernel(float* out, const float4* in, int n) {
   }
   out[threadIdx.x] = sum;
 })");
-  EXPECT_THAT(subject.patched("double-buffer(t@5)"), HasSubstr("static_assert(sizeof(tile[0]) % 16 == 0"));
+  EXPECT_THAT(subject.patched("double-buffer(t@5)"), HasSubstr("static_assert(HALO == 4"));
 }
 
 TEST(FullTiles, KeepsAConversionThatTheOtherSideCauses) {

@@ -17,12 +17,22 @@ struct Allocation {
 };
 
 constexpr int kMostBuffers = 1024;
-inline Allocation allocations[kMostBuffers];
-inline int allocation_count = 0;
-inline unsigned long long random_state = 0x9e3779b97f4a7c15;
+
+struct State {
+  Allocation allocations[kMostBuffers];
+  int allocation_count;
+  unsigned long long random;
+};
+
+// C++14 has no inline variables.
+inline State& state() {
+  static State one{{}, 0, 0x9e3779b97f4a7c15};
+  return one;
+}
 
 // Evenly in [0, 1).
 inline double random_fraction() {
+  unsigned long long& random_state = state().random;
   random_state ^= random_state << 13;
   random_state ^= random_state >> 7;
   random_state ^= random_state << 17;
@@ -35,10 +45,10 @@ bool is_integer() {
 }
 
 inline void print_hashes() {
-  for (int i = 0; i < allocation_count; ++i) {
-    const size_t bytes = allocations[i].bytes;
+  for (int i = 0; i < state().allocation_count; ++i) {
+    const size_t bytes = state().allocations[i].bytes;
     auto* host = static_cast<unsigned char*>(malloc(bytes));
-    if (cudaMemcpy(host, allocations[i].device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess) abort();
+    if (cudaMemcpy(host, state().allocations[i].device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess) abort();
     unsigned long long hash = 0xcbf29ce484222325;  // FNV-1a
     for (size_t at = 0; at < bytes; ++at) hash = (hash ^ host[at]) * 0x100000001b3;
     printf("buffer %d: %zu bytes, hash %016llx\n", i, bytes, hash);
@@ -49,12 +59,12 @@ inline void print_hashes() {
 // Takes `host` over.
 inline void* upload(void* host, size_t bytes) {
   void* device = nullptr;
-  if (allocation_count == kMostBuffers || cudaMalloc(&device, bytes) != cudaSuccess) abort();
+  if (state().allocation_count == kMostBuffers || cudaMalloc(&device, bytes) != cudaSuccess) abort();
   cudaMemcpy(device, host, bytes, cudaMemcpyHostToDevice);
   free(host);
   // After the first cudaMalloc, so that it runs before the CUDA runtime shuts down.
-  if (allocation_count == 0) atexit(print_hashes);
-  allocations[allocation_count++] = {device, bytes};
+  if (state().allocation_count == 0) atexit(print_hashes);
+  state().allocations[state().allocation_count++] = {device, bytes};
   return device;
 }
 
