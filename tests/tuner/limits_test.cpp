@@ -45,6 +45,22 @@ TEST_F(Limits, Nesting) {
                  "k.cu:2: the code that starts here nests statements and expressions more than 1024 deep");
 }
 
+TEST_F(Limits, AChainOfCalls) {
+  const auto chain = [](int length) {
+    std::string text = "__device__ int f0(int x) { return x; }\n";
+    for (int link = 1; link <= length; ++link)
+      text +=
+          "__device__ int f" + std::to_string(link) + "(int x) { return f" + std::to_string(link - 1) + "(x) + 1; }\n";
+    return text + kernel("p[threadIdx.x] = f" + std::to_string(length) + "(threadIdx.x);");
+  };
+  EXPECT_EQ(run(chain(100)).status, 0);
+  expect_refusal(run(chain(2000)), "Shorten the longest chain of calls");
+}
+
+TEST_F(Limits, HundredsOfStoresGiveAResult) {
+  EXPECT_EQ(run(kernel(repeated("p[threadIdx.x] = *p + 1; p += 1024;\n", 600))).status, 0);
+}
+
 TEST_F(Limits, NestingThatClangItselfCannotFollow) {
   tool.folder.write("k.cu", kernel("*p = " + repeated("!", 200'000) + "*p;"));
   // The stack's size is fixed, because one without a limit would hold it.

@@ -199,7 +199,9 @@ Text Grammar::position(int axis) {
 // The rest of the nest, under checks of some bounds.
 Text Grammar::guarded(const Scope& scope, const std::vector<int>& axes, const std::vector<Text>& bounds) {
   const bool stays_converged = cooperates_ || shuffles_;
-  if (bounds.empty() || random_.percent(stays_converged ? (shuffles_ ? 100 : 85) : 8)) return nest(scope, axes);
+  // These read what every other thread gives, so none may have left.
+  const bool needs_all = shuffles_ || theme_ == kPool;
+  if (bounds.empty() || needs_all || random_.percent(stays_converged ? 85 : 8)) return nest(scope, axes);
   std::vector<Text> tests = bounds;
   if (!stays_converged && is_odd()) tests.push_back(condition(scope, 0));
   const Text test = joined(tests, " && ");
