@@ -87,7 +87,9 @@ ModelLaunch Kernel::assumed_launch() const {
   return launch;
 }
 
-InferredLaunch Kernel::infer_launch(const LaunchFacts& given) const { return rewriter::infer_launch(*parsed_, given); }
+InferredLaunch Kernel::infer_launch(const LaunchFacts& given, double seconds) const {
+  return rewriter::infer_launch(*parsed_, given, seconds);
+}
 
 Diagnosis Kernel::diagnose(const ModelLaunch& launch, const Recipe& recipe) const {
   return rewriter::diagnose(apply_recipe(*parsed_, recipe), launch);

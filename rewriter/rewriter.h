@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <set>
 #include <string>
@@ -96,8 +97,9 @@ class Kernel {
   // For use without a captured launch: a launch site's block, or one that suits the axes that the kernel reads.
   ModelLaunch assumed_launch() const;
 
-  // Completes `given` to a launch that fills a large GPU, and in which every access stays inside its buffer.
-  InferredLaunch infer_launch(const LaunchFacts& given) const;
+  // Completes `given` to a launch that fills a large GPU, and in which every access stays inside its buffer. After
+  // `seconds` it makes do with a small one.
+  InferredLaunch infer_launch(const LaunchFacts& given, double seconds = std::numeric_limits<double>::infinity()) const;
 
   // What the static model makes of the original, or of a variant. See diagnosis.h.
   Diagnosis diagnose(const ModelLaunch& launch, const Recipe& recipe = {}) const;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "rewriter/frontend/attributes.h"
+#include "rewriter/frontend/scan.h"
 #include "rewriter/frontend/types.h"
 
 namespace autotune::rewriter {
@@ -25,8 +26,9 @@ Span lead_of(const Unit& unit, const clang::Decl& declaration) {
 
 class Describer {
  public:
-  Describer(const Unit& unit, const clang::FunctionDecl& kernel)
-      : unit_(unit), kernel_(kernel), written_(as_written(kernel)) {}
+  Describer(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
+            const clang::FunctionDecl& kernel)
+      : unit_(unit), options_(options), conditionals_(conditionals), kernel_(kernel), written_(as_written(kernel)) {}
 
   Definition describe() {
     read_namespaces();
@@ -43,6 +45,7 @@ class Describer {
     check_directives();
     check_statics();
     check_other_declarations();
+    check_skipped_headers();
     if (written_.getLocation().isMacroID() || written_.getQualifier())
       obstruct("its name is qualified or comes from a macro");
     if (kernel_.getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization)
@@ -113,6 +116,30 @@ class Describer {
           obstruct("an #if gives another build another definition of it", token->span);
       }
     }
+  }
+
+  // Only a kernel that some build leaves out can have a rival.
+  void check_skipped_headers() {
+    if (conditionals_.is_compiled_with(written_.getLocation(), {})) return;
+    Scanner scanner(unit_, options_, written_.getNameAsString());
+    std::set<const ScannedFile*> parsed;
+    for (const Span& file : unit_.user_files()) parsed.insert(scanner.file(file.file->path));
+    for (const ScannedFile* file : scanner.scan({options_}).files) {
+      if (!parsed.contains(file) && std::ranges::count(file->mentions, Mention::Form::kDefinition, &Mention::form) > 0)
+        obstruct("an #if gives another build the definition of it in " + name_for_messages(file->source.path));
+    }
+  }
+
+  // Whether it is a macro that some build defines with a comma.
+  bool may_add_parameters(const Unit::Token& word) const {
+    return std::ranges::any_of(conditionals_.changes_of(word.span.text()), [](const Conditionals::Placed* change) {
+      int depth = 0;
+      return std::ranges::any_of(MacroText(change->directive).body, [&](const Unit::Token& token) {
+        depth += token.kind == clang::tok::l_paren || token.kind == clang::tok::less;
+        depth -= token.kind == clang::tok::r_paren || token.kind == clang::tok::greater;
+        return depth == 0 && token.kind == clang::tok::comma;
+      });
+    });
   }
 
   // The tokens are those before and after a name.
@@ -189,6 +216,9 @@ class Describer {
     result_.parameters = {parentheses.file, parentheses.begin + 1, parentheses.end - 1};
     if (std::ranges::count(unit_.tokens(result_.parameters), clang::tok::hash, &Unit::Token::kind) > 0)
       return obstruct("its parameters depend on an #if");
+    for (const Unit::Token& token : unit_.tokens(result_.parameters)) {
+      if (may_add_parameters(token)) return obstruct("a macro writes some of its parameters, or may in another build");
+    }
 
     Span previous = result_.parameters.start();
     for (const clang::ParmVarDecl* parameter : written_.parameters()) {
@@ -201,6 +231,8 @@ class Describer {
         if (token.kind == clang::tok::comma && before == previous) before = token.span;
       text.begin = unit_.token_after(before).span.begin;
       previous = text;
+      if (macro_at(unit_, unit_.token_after(text).span.text(), parameter->getLocation()) && !parameter->hasAttrs())
+        return obstruct("a macro writes some of its parameters, or may in another build");
       result_.host_parameters.push_back(host_parameter(*parameter, text));
     }
   }
@@ -248,6 +280,8 @@ class Describer {
   }
 
   const Unit& unit_;
+  const SourceOptions& options_;
+  const Conditionals& conditionals_;
   const clang::FunctionDecl& kernel_;
   const clang::FunctionDecl& written_;
   Definition result_;
@@ -269,8 +303,9 @@ const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
   return *(pattern ? pattern : &kernel);
 }
 
-Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel) {
-  return Describer(unit, kernel).describe();
+Definition describe_definition(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
+                               const clang::FunctionDecl& kernel) {
+  return Describer(unit, options, conditionals, kernel).describe();
 }
 
 }  // namespace autotune::rewriter

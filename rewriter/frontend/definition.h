@@ -1,13 +1,15 @@
 // The text around the kernel, which a guarded diff needs.
 #pragma once
 
+#include "rewriter/frontend/directives.h"
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/parsed_kernel.h"
 
 namespace autotune::rewriter {
 
 // Without its launch sites.
-Definition describe_definition(const Unit& unit, const clang::FunctionDecl& kernel);
+Definition describe_definition(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
+                               const clang::FunctionDecl& kernel);
 
 // For an instantiation, the template as the user wrote it.
 const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel);

@@ -41,7 +41,16 @@ class Constants : public clang::ConstDynamicRecursiveASTVisitor {
  public:
   bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override {
     if (value_of_constant(*it->getDecl()) && !llvm::is_contained(named, it->getDecl())) named.push_back(it->getDecl());
-    return true;
+    return call(it->getDecl()->getAsFunction());
+  }
+  bool VisitMemberExpr(const clang::MemberExpr* it) override {
+    if (const auto* field = dyn_cast<clang::FieldDecl>(it->getMemberDecl()); field && field->getInClassInitializer())
+      evaluated.push_back(field->getInClassInitializer());
+    return call(it->getMemberDecl()->getAsFunction());
+  }
+  bool VisitCXXConstructExpr(const clang::CXXConstructExpr* it) override {
+    for (const clang::CXXCtorInitializer* each : it->getConstructor()->inits()) evaluated.push_back(each->getInit());
+    return call(it->getConstructor());
   }
   bool VisitArrayTypeLoc(clang::ArrayTypeLoc it) override { return require(it.getSizeExpr()); }
   bool VisitIfStmt(const clang::IfStmt* it) override { return require(it->isConstexpr() ? it->getCond() : nullptr); }
@@ -51,9 +60,14 @@ class Constants : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   std::vector<const clang::ValueDecl*> named;
-  std::vector<const clang::Expr*> required;  // to be constant by the language
+  std::vector<const clang::Stmt*> required;   // to be constant by the language
+  std::vector<const clang::Stmt*> evaluated;  // elsewhere: the bodies of functions, and the values of members
 
  private:
+  bool call(const clang::FunctionDecl* function) {
+    if (function && function->getBody()) evaluated.push_back(function->getBody());
+    return true;
+  }
   bool require(const clang::Expr* expression) {
     if (expression) required.push_back(expression);
     return true;
@@ -170,17 +184,18 @@ class Finder {
                            .is_local = is_local});
   }
 
-  // Those that these expressions use, also through named constants and other macros.
-  void note_constant_macros(std::vector<const clang::Expr*> pending) {
+  // Those that these expressions use, also through named constants, functions and other macros.
+  void note_constant_macros(std::vector<const clang::Stmt*> pending) {
     std::set<std::string> names;
-    for (std::set<const clang::Expr*> seen; !pending.empty();) {
-      const clang::Expr* next = pending.back();
+    for (std::set<const clang::Stmt*> seen; !pending.empty();) {
+      const clang::Stmt* next = pending.back();
       pending.pop_back();
       const Span words = unit_.expansion_span(next->getSourceRange());
       if (!seen.insert(next).second || !words) continue;
       Constants inner;
       inner.TraverseStmt(next);
       for (const clang::ValueDecl* each : inner.named) pending.push_back(value_of_constant(*each));
+      pending.insert(pending.end(), inner.evaluated.begin(), inner.evaluated.end());
       for (const Unit::Token& token : unit_.tokens(words))
         add_with_expansion(token.span.text(), next->getBeginLoc(), names);
     }
@@ -252,6 +267,7 @@ class Finder {
         if (!is_in_sight(*tag))
           return give_up(
               fmt::format("its template argument '{}' is not declared where the kernel is", tag->getNameAsString()));
+        preprocessor_.require_compiled(tag->getLocation());
       }
       if (is_type) {
         assumption.kind = Kind::kType;

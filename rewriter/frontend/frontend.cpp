@@ -49,7 +49,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   }
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
-  parsed->definition = describe_definition(unit, *kernel.function);
+  parsed->definition = describe_definition(unit, options, builder.conditionals(), *kernel.function);
   parsed->definition.may_be_sought_in_graphs = may_look_into_graphs(unit);
   Assumptions assumptions = find_assumptions(unit, builder.conditionals(), *kernel.function, reach);
   for (std::size_t index = 0; index < reach.symbols.size(); ++index) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewriter/frontend/launch_order.h"
+#include "rewriter/frontend/overloads.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -33,12 +34,22 @@ std::optional<Dim3> likely_shape(const clang::ASTContext& context, const clang::
   return shape;
 }
 
+// If a macro gives two settings, or nothing at all, it may give more in another build.
+bool has_own_commas(const Unit& unit, const clang::CUDAKernelCallExpr& launch, int settings) {
+  for (int index = 0; index < settings; ++index) {
+    const Span text = unit.expansion_span(launch.getConfig()->getArg(index)->getSourceRange());
+    if (!text || unit.token_after(text).span.text() != (index + 1 < settings ? "," : ">>>")) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
                                            clang::SourceLocation name) {
   const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
-  if (name.isMacroID() || close.isMacroID() || depends_on_order(launch)) return std::nullopt;
+  if (name.isMacroID() || close.isMacroID() || depends_on_order(launch) || may_choose_another_overload(unit, launch))
+    return std::nullopt;
   LaunchSite site{.name = unit.span(name), .settings = 0};
   for (const clang::Expr* setting : launch.getConfig()->arguments()) site.settings += !setting->isDefaultArgument();
   const Span callee = unit.span(launch.getCallee()->getSourceRange());
@@ -51,6 +62,7 @@ std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKe
   // Another build may give it more settings.
   const Span between{callee.file, callee.end, parenthesis.span.begin};
   if (std::ranges::count(unit.tokens(between), clang::tok::hash, &Unit::Token::kind) > 0) return std::nullopt;
+  if (!has_own_commas(unit, launch, site.settings)) return std::nullopt;
   site.opening = {callee.file, callee.end, opening.span.end};
   site.closing = {closing.file, closing.begin, parenthesis.span.end};
   site.has_arguments = unit.token_after(parenthesis.span).kind != clang::tok::r_paren;

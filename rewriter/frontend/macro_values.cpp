@@ -67,7 +67,10 @@ MacroValue value_of_macro(const Unit& unit, const std::string& name, const clang
   return value;
 }
 
-bool is_only_specifiers(const std::vector<const Conditionals::Placed*>& changes) {
+bool is_only_specifiers(const Conditionals::Placed& definition,
+                        const std::vector<const Conditionals::Placed*>& changes) {
+  const auto is_restrict = [](std::string_view word) { return word.find("restrict") != std::string_view::npos; };
+  if (std::ranges::any_of(MacroText(definition.directive).names(), is_restrict)) return false;
   bool has_specifier = false;
   for (const Conditionals::Placed* change : changes) {
     if (change->directive.keyword != "define") continue;

@@ -24,7 +24,8 @@ struct MacroValue {
 MacroValue value_of_macro(const Unit& unit, const std::string& name, const clang::MacroInfo& macro);
 
 // Whether all these definitions of a macro are only words such as `__device__` and `inline`, or hints on unrolling.
-// No rewrite rests on the choice among them.
-bool is_only_specifiers(const std::vector<const Conditionals::Placed*>& changes);
+// No rewrite rests on the choice among them, unless this build's `definition` promises `__restrict__`.
+bool is_only_specifiers(const Conditionals::Placed& definition,
+                        const std::vector<const Conditionals::Placed*>& changes);
 
 }  // namespace autotune::rewriter

@@ -15,6 +15,19 @@ bool is_always_defined(std::string_view macro) {
   return macro == "__CUDACC__" || macro == "__CUDA_ARCH__" || macro == "__cplusplus";
 }
 
+// Of a macro of the toolkit's. Those of <nv/target> are chosen by #ifs that are not the user's, and so are not seen.
+bool tells_architecture(const Unit& unit, const std::string& name, clang::SourceLocation location) {
+  for (std::set<std::string> seen, pending{name}; !pending.empty();) {
+    const std::string next = pending.extract(pending.begin()).value();
+    const clang::MacroInfo* macro = macro_at(unit, next, location);
+    if (macro == nullptr || !seen.insert(next).second) continue;
+    if (next.starts_with("__CUDA_ARCH_") || next.starts_with("NV_IF_") || next == "NV_DISPATCH_TARGET") return true;
+    for (const clang::Token& token : macro->tokens())
+      if (token.is(clang::tok::identifier)) pending.insert(token.getIdentifierInfo()->getName().str());
+  }
+  return false;
+}
+
 // On one line, without comments.
 std::string joined(const std::vector<Unit::Token>& words) {
   std::string text;
@@ -148,6 +161,14 @@ bool PreprocessorAssumptions::pin(const Group& group, bool may_leave) {
   return true;
 }
 
+void PreprocessorAssumptions::pin_architecture(clang::SourceLocation location) {
+  const clang::MacroInfo* number = macro_at(unit_, "__CUDA_ARCH__", location);
+  if (number == nullptr) return obstruct(location, "__CUDA_ARCH__ is not defined here");
+  add({.kind = Kind::kCondition,
+       .subject = "__CUDA_ARCH__ == " + value_of_macro(unit_, "__CUDA_ARCH__", *number).text,
+       .is_for_device = true});
+}
+
 void PreprocessorAssumptions::copy_conditions(const Group& group) {
   for (const Branch* branch : tested_branches(group)) {
     const Test test = test_of(*branch);
@@ -186,12 +207,13 @@ void PreprocessorAssumptions::use_name(const std::string& name, clang::SourceLoc
   std::erase_if(changes,
                 [&](const Conditionals::Placed* change) { return !is_before(unit_, change->location, location); });
   const Conditionals::Placed* definition = conditionals_.definition_at(name, location);
-  if (definition != nullptr && is_only_specifiers(changes)) return;
+  if (definition != nullptr && is_only_specifiers(*definition, changes)) return;
 
   bool is_pinned = true;
   for (const Conditionals::Placed* change : changes) is_pinned &= pin(change->branch, true);
   if (macro == nullptr || is_systems(unit_, *macro)) {
     for (const Conditionals::Placed* change : changes) pin(change->branch);
+    if (macro != nullptr && tells_architecture(unit_, name, location)) pin_architecture(location);
     return;
   }
 
@@ -199,7 +221,9 @@ void PreprocessorAssumptions::use_name(const std::string& name, clang::SourceLoc
   const bool can_compare = !differs_on_host(name, location) && macro_at(unit_, name, kernel_.getBegin()) == macro &&
                            macro_at(unit_, name, kernel_.getEnd()) == macro;
   if (is_pinned && !is_given) {
-    if (can_compare) compare_text(name, *macro, Origin::kSource);
+    if (can_compare && compare_text(name, *macro, Origin::kSource)) return;
+    if (is_before(unit_, kernel_.getEnd(), conditionals_.changes_of(name).back()->location))
+      compare_in_header(name, *macro, definition->directive.line);
     return;
   }
   if (can_compare && compare_text(name, *macro, Origin::kBuild)) return;
@@ -225,6 +249,18 @@ bool PreprocessorAssumptions::compare_text(const std::string& name, const clang:
   }
   add(assumption);
   return true;
+}
+
+// A header that is included further down may find the macro changed.
+void PreprocessorAssumptions::compare_in_header(const std::string& name, const clang::MacroInfo& macro,
+                                                const Span& definition) {
+  const MacroValue value = value_of_macro(unit_, name, macro);
+  add({.kind = value.form == MacroValue::Form::kUnquotable ? Kind::kCompiled : Kind::kText,
+       .origin = Origin::kSource,
+       .subject = value.use,
+       .value = value.text,
+       .place = definition.start(),
+       .is_for_header = true});
 }
 
 // A rewrite may lose what NDEBUG drops. What NDEBUG would drop matters only if it has an effect.

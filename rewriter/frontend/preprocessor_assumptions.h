@@ -20,6 +20,9 @@ class PreprocessorAssumptions {
   PreprocessorAssumptions(const Unit& unit, const Conditionals& conditionals, const ReachedText& text,
                           clang::SourceRange kernel, Assumptions& result);
 
+  // For a declaration that a condition names, and that the kernel itself need not.
+  void require_compiled(clang::SourceLocation location) { pin(conditionals_.branch_at(location)); }
+
   // Whether the host's and the device's compilation may disagree on compiling the branch.
   bool depends_on_architecture(const Conditionals::Branch* branch) const;
 
@@ -40,11 +43,13 @@ class PreprocessorAssumptions {
   // Each pins the enclosing branches too. With `may_leave`, one that no condition can pin is left, and they give false.
   bool pin(const Branch* branch, bool may_leave = false);
   bool pin(const Group& group, bool may_leave);
+  void pin_architecture(clang::SourceLocation location);
   void copy_conditions(const Group& group);
   void mark(const Group& group);
 
   void use_name(const std::string& name, clang::SourceLocation location);
   bool compare_text(const std::string& name, const clang::MacroInfo& macro, Assumption::Origin origin);
+  void compare_in_header(const std::string& name, const clang::MacroInfo& macro, const Span& definition);
   void add_assertions();
   void add(const Assumption& assumption);
   void obstruct(clang::SourceLocation location, const std::string& cause);

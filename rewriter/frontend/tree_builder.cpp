@@ -67,6 +67,9 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
 
   if (!entry_) entry_ = definition;
   Scope scope{.function = {.name = definition->getNameAsString(), .text = copyable_text(*definition)}};
+  if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
+      !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
+    scope.function.internal_start = unit_.expansion_span(definition->getSourceRange()).start();
   Scope* const caller = std::exchange(scope_, &scope);
   const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
   if (method && method->isInstance()) {

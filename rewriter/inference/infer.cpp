@@ -28,9 +28,10 @@ bool is_within_limits(const Trial& trial, const LaunchFacts& given) {
          !trial.exceeds_given && (given.shared_bytes || *trial.facts.shared_bytes <= kMostDefaultSharedBytes);
 }
 
-// The longest loops that still leave room for enough threads, and then the largest extent.
-Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std::map<std::string, IntegerUse>& uses,
-                 const LaunchFacts& given) {
+// The longest loops that still leave room for enough threads, and then the largest extent. Nothing if no size
+// from 16 up will do, or none was found in time.
+std::optional<Trial> largest_trial(const ParsedKernel& kernel, const Analysis& analysis,
+                                   const std::map<std::string, IntegerUse>& uses, const LaunchFacts& given) try {
   const auto is_open_bound = [&](const auto& entry) {
     return entry.second == IntegerUse::kLoopBound && !given.integers.contains(entry.first);
   };
@@ -38,22 +39,35 @@ Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std
   // Where the trials have taken much work, the rest are fewer and further apart.
   const auto is_late = [first = Deadline::steps_taken()] { return Deadline::steps_taken() - first > kOrdinarySteps; };
   std::optional<Trial> best;
-  Sizes sizes{};
   for (const std::int64_t loop_bound : std::initializer_list<std::int64_t>{1024, 256, 64, 16, kShortestLoop}) {
     if (is_late() && loop_bound != kShortestLoop) continue;
     for (std::int64_t extent = 1 << 25; extent >= 16; extent /= is_late() ? 32 : 2) {
-      sizes = {extent, std::min(extent, loop_bound)};
-      Trial trial = try_launch(kernel, analysis, uses, given, sizes, is_hopeless);
+      Trial trial = try_launch(kernel, analysis, uses, given, {extent, std::min(extent, loop_bound)}, is_hopeless);
       if (is_hopeless(trial)) continue;
       if (!best || trial.threads > best->threads) best = std::move(trial);
       break;
     }
     if ((best && best->threads >= kThreadsToFillGpu) || std::ranges::none_of(uses, is_open_bound)) break;
   }
-  if (best) return *std::move(best);
+  return best;
+} catch (const OutOfTime&) {
+  return std::nullopt;
+}
+
+Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std::map<std::string, IntegerUse>& uses,
+                 const LaunchFacts& given, double seconds, InferredLaunch& launch) {
+  std::int64_t extent = 16;
+  {
+    const Deadline deadline({.seconds = seconds});
+    if (std::optional<Trial> best = largest_trial(kernel, analysis, uses, given)) return *std::move(best);
+    if (deadline.has_interrupted()) {
+      launch.assumptions.emplace_back("the smallest sizes: --budget left no time to find larger ones");
+      extent = 2;
+    }
+  }
   // In a deep nest of loops, only sizes that fill no warp give a launch that ends.
-  for (std::int64_t extent = 16;; extent /= 2) {
-    Trial trial = try_launch(kernel, analysis, uses, given, {extent, std::min(extent, sizes.loop_bound)},
+  for (;; extent /= 2) {
+    Trial trial = try_launch(kernel, analysis, uses, given, {extent, std::min(extent, kShortestLoop)},
                              [](const Trial&) { return false; });
     if (trial.requests <= kMostRequests || extent == 2) return trial;
   }
@@ -127,7 +141,7 @@ void find_missing(const ParsedKernel& kernel, const Analysis& analysis, const Tr
 
 }  // namespace
 
-InferredLaunch infer_launch(const ParsedKernel& kernel, const LaunchFacts& given) {
+InferredLaunch infer_launch(const ParsedKernel& kernel, const LaunchFacts& given, double seconds) {
   const Analysis analysis = analyse(*kernel.function, kernel.function->body);
   InferredLaunch launch;
   LaunchFacts with_block = given;
@@ -137,7 +151,7 @@ InferredLaunch infer_launch(const ParsedKernel& kernel, const LaunchFacts& given
     launch.assumptions.push_back(fmt::format("block {}: {}", describe(choice.block), choice.reason));
   }
   const std::map<std::string, IntegerUse> uses = classify_integers(kernel.info, analysis);
-  const Trial trial = best_trial(kernel, analysis, uses, with_block);
+  const Trial trial = best_trial(kernel, analysis, uses, with_block, seconds, launch);
   launch.facts = trial.facts;
   find_missing(kernel, analysis, trial, given, launch);
   explain(given, uses, launch);

@@ -6,6 +6,6 @@
 
 namespace autotune::rewriter {
 
-InferredLaunch infer_launch(const ParsedKernel& kernel, const LaunchFacts& given);
+InferredLaunch infer_launch(const ParsedKernel& kernel, const LaunchFacts& given, double seconds);
 
 }  // namespace autotune::rewriter

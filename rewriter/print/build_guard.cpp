@@ -42,6 +42,7 @@ bool edit_rests_on(const Variant& variant, const Assumption& assumption) {
 }
 
 bool is_tested(const Variant& variant, Guarded what, const Assumption& assumption) {
+  if (assumption.is_for_header) return what == Guarded::kCopyInHeader;
   switch (what) {
     case Guarded::kEditInPlace: return edit_rests_on(variant, assumption);
     case Guarded::kCopy: return !assumption.is_local;
@@ -64,7 +65,8 @@ std::string condition_line(const std::vector<std::string>& conditions) {
 
 bool needs_constant_test(const Variant& variant) {
   return std::ranges::any_of(variant.kernel->assumptions->all, [&](const Assumption& each) {
-    return edit_rests_on(variant, each) && (each.origin == Origin::kInstantiation || each.kind == Form::kText);
+    return is_tested(variant, Guarded::kEditInPlace, each) &&
+           (each.origin == Origin::kInstantiation || each.kind == Form::kText);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "rewriter/print/kernel_text.h"
 #include "rewriter/print/printer.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -41,13 +42,13 @@ std::vector<Edit> switched_paddings(Variant& variant, const BuildGuard& guard) {
     return print_body(variant);
   }
   const std::string name = variant.local_name("is_as_tuned");
-  const auto definition = [&](const std::string& value) {
-    return statement_line(variant, fmt::format("constexpr bool {} = {};", name, value));
+  const auto definition = [&](const std::string& value, const char* mark = "") {
+    return statement_line(variant, fmt::format("{}constexpr bool {} = {};", mark, name, value));
   };
   std::string prelude = definition(constant.empty() ? "true" : constant);
   if (!directive.empty())
-    prelude = directive_line("#if " + directive) + prelude + directive_line("#else") + definition("false") +
-              directive_line("#endif");
+    prelude = directive_line("#if " + directive) + prelude + directive_line("#else") +
+              definition("false", kMaybeUnused) + directive_line("#endif");
   variant.body = with_paddings_if(variant, name);
   const BodyText body(variant);
   return body_edit(body, prelude + body.tuned);

@@ -5,6 +5,7 @@
 #include "rewriter/print/printer.h"
 #include "rewriter/print/signature.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -78,16 +79,19 @@ std::string bounds_if(const Variant& variant, const std::string& condition) {
 std::string helpers_text(const Variant& variant) {
   const Style style(*variant.kernel);
   std::string text;
-  for (const auto& [wish, helper] : variant.helpers) text += style.reindented(helper.definition) + "\n\n";
+  for (const auto& [wish, helper] : variant.helpers)
+    text += style.reindented(allowed_unused(helper.definition, is_in_unnamed_namespace(*variant.kernel))) + "\n\n";
   return text;
 }
 
 std::string functions_text(const Variant& variant, const std::string& condition) {
   std::string text;
-  for (const std::string& function : variant.functions) text += function + "\n\n";
+  const bool is_hidden = is_in_unnamed_namespace(*variant.kernel);
+  for (const std::string& function : variant.functions)
+    text += allowed_unused(function, is_hidden || variant.has_arrays_at_file_scope) + "\n\n";
   // With relocatable code, each unit that includes the file must keep its own arrays, and its own functions that use
   // them.
-  if (variant.has_arrays_at_file_scope) text = "namespace {\n\n" + text + "}  // namespace\n\n";
+  if (variant.has_arrays_at_file_scope && !is_hidden) text = "namespace {\n\n" + text + "}  // namespace\n\n";
   return only_if(condition, text);
 }
 

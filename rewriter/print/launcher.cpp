@@ -6,6 +6,7 @@
 
 #include "rewriter/print/names.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -72,7 +73,7 @@ std::string Launcher::declarator(const std::string& start, const std::vector<std
 
 std::string Launcher::signature(bool with_defaults) const {
   std::string start = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) + "\n" : "";
-  if (!linkage_) start += "static inline ";
+  if (!linkage_) start += kernel_.is_template() ? "static inline " : fmt::format("{}static inline\n", kMaybeUnused);
   if (linkage_ && linkage_->is_c && !text_.has_c_linkage_block) start += "extern \"C\" ";
   if (linkage_ && !linkage_->visibility.empty())
     start += fmt::format("__attribute__((visibility(\"{}\")))\n", linkage_->visibility);

@@ -9,6 +9,7 @@
 #include "rewriter/print/launcher.h"
 #include "rewriter/print/sharing.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -133,6 +134,7 @@ Patch in_place_patch(Variant variant) {
       with_cpp_linkage(*variant.kernel, helpers_text(variant) + functions_text(variant, guard.for_preprocessor()));
   if (!before.empty()) edits.push_back({lead, placed(before, lead) + std::string(margin_of(lead))});
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
+  std::ranges::copy(marks_of_abandoned_functions(variant), std::back_inserter(edits));
   return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
 }
 

@@ -4,6 +4,7 @@
 
 #include "rewriter/print/names.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
@@ -50,7 +51,7 @@ bool SharedHelpers::share(const std::string& wish, Variant& variant) {
     if (has_name(std::string(kernel_.definition.whole.text())) || std::ranges::any_of(variant.functions, has_name))
       continue;
     const std::string own = with_word_replaced(renamed(helper.definition), helper.name, neighbour.name);
-    const std::string lines = Style(kernel_).reindented(own);
+    const std::string lines = Style(kernel_).reindented(allowed_unused(own, is_in_unnamed_namespace(kernel_)));
     const std::string text = Style::finished(with_margin(lines, margin_of(place_)), file);
     const std::size_t begin = file.text.rfind(text, neighbour.place.begin);
     if (begin == std::string::npos || begin + text.size() < neighbour.place.end) continue;

@@ -12,6 +12,7 @@
 #include "rewriter/print/patch.h"
 #include "rewriter/print/rule_text.h"
 #include "rewriter/print/style.h"
+#include "rewriter/print/unused.h"
 #include "rewriter/print/variants_facts.h"
 #include "rewriter/tree/refuse.h"
 
@@ -40,10 +41,7 @@ constexpr const char* kDefinitions = R"(#ifdef {tuning}
 {alone}#else
 
 {macros}{opening}#if CUDA_AUTOTUNE_COMPILED{and_condition}
-namespace {{
-
-{finalists}}}  // namespace
-#endif
+{finalists}#endif
 
 namespace {space} {{
 
@@ -164,6 +162,11 @@ class Writer {
     std::string added_argument;  // where it is compiled with the application
     bool may_be_empty = false;
   };
+
+  // nvcc cannot compile a kernel in an unnamed namespace within another.
+  std::string hidden_code() const {
+    return is_in_unnamed_namespace(kernel_) ? code_ : "namespace {\n\n" + code_ + "}  // namespace\n";
+  }
 
   // What an #if can test of the build.
   std::string condition() const { return guard_ ? guard_->for_preprocessor() : ""; }
@@ -313,7 +316,7 @@ class Writer {
     const std::string digest = fmt::format(
         "{:016x}", llvm::xxh3_64bits(fmt::format("{} {} {}", code, plan(), fmt::join(request_.flags, " "))));
     return fmt::format(kDefinitions, fmt::arg("tuning", kTuningMacro), fmt::arg("alone", alone()),
-                       fmt::arg("opening", opening), fmt::arg("closing", closing), fmt::arg("finalists", code_),
+                       fmt::arg("opening", opening), fmt::arg("closing", closing), fmt::arg("finalists", hidden_code()),
                        fmt::arg("scope", scope_), fmt::arg("space", stem_of(request_.entry) + "_" + digest),
                        fmt::arg("plan", plan()), fmt::arg("plan_instance", plan_instance()),
                        fmt::arg("bytes", parameter_bytes()), fmt::arg("describe", local_name("describe")),

@@ -54,6 +54,7 @@ struct Assumption {
   bool is_number = false;          // a kText whose value is an integer
   bool is_constant = false;        // and which sizes an array or chooses code, and so is a constant in every build
   bool is_about_includer = false;  // a kCompiled for a declaration that the kernel's header does not bring itself
+  bool is_for_header = false;      // it holds beside the kernel, but perhaps not further down
 
   bool operator==(const Assumption&) const = default;
 };

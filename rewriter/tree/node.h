@@ -178,6 +178,8 @@ struct Function {
     Span parameters;  // between the parentheses
   };
   std::optional<Text> text;
+  // Set for a plain function with internal linkage, of which nvcc warns if nothing calls it.
+  Span internal_start;
 
   bool has_parameter(const Variable* variable) const;
 };

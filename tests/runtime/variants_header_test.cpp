@@ -209,6 +209,28 @@ __global__ void Flip(real* data, real scale) {
   }
 }
 
+TEST(VariantsHeader, ServesAnUnnamedNamespaceAndNoticesAMacroThatChangesLater) {
+  const std::string source = R"(#define CURVE(v) ((v) * 2)
+namespace {
+__global__ void Bend(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = CURVE(*y); }
+}
+#ifdef LATER
+#undef CURVE
+#define CURVE(v) ((v) + 2)
+#endif
+)";
+  const TempFolder folder;
+  folder.write("bend.cuh", header_for(source, "Bend", {"merge(x,4)"}).text);
+  folder.write("k.cu", source + "#include \"bend.cuh\"\nvoid run(float* p) { (void)Bend_variants(4, 32)(p); }");
+  for (const std::string flag : {"-ULATER", "-DLATER"}) {
+    const ProcessResult result = run_program(
+        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", flag, "k.cu"},
+        {folder.path()});
+    EXPECT_EQ(result.status, 0) << flag << result.errors;
+    EXPECT_EQ(result.errors.find("Bend_finalist1") != std::string::npos, flag == "-ULATER") << flag;
+  }
+}
+
 TEST(VariantsHeader, WrongArgumentsAndOtherTypesDoNotCompile) {
   const TempFolder folder;
   folder.write("scale.cuh", header_for(scale_source(), kScaleEntry, {}).text);

@@ -68,6 +68,40 @@ TEST_F(BuildsFlags, AnotherKernelMayCallIntoAnotherUnit) {
               HasSubstr("links only with other units"));
 }
 
+TEST_F(BuildsFlags, TheKernelMayUseAVariableOfAnotherUnit) {
+  tool.folder.write("k.cu", R"(extern __constant__ float gain;
+extern __device__ int counts[4];
+__global__ void Kernel(float* out) { out[threadIdx.x] *= gain + counts[1]; })");
+  const ProcessResult result =
+      tool.run({"k.cu", "--entry", "Kernel", "--no-gpu", "--recipe", "merge(x,2)", "--out", "out"},
+               {{"NVCC_APPEND_FLAGS", "-rdc=true"}});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("Kernel_tuned"));
+}
+
+TEST_F(BuildsFlags, HeadersAreFoundWhereTheBuildFindsThem) {
+  tool.folder.write("system/config.h", "#define OWN 0\n");
+  tool.folder.write("own/config.h", "#define OWN 1\n");
+  tool.folder.write("relative/extra.h", "");
+  EXPECT_THAT(expect_true("OWN && defined(__AVX2__)",
+                          "-arch=sm_90 -isystem ../system -I../own -include config.h -Xcompiler=-mavx2",
+                          "#include <extra.h>\n", {{"CPATH", "relative"}}),
+              Not(HasSubstr("cannot compile")));
+}
+
+TEST_F(BuildsFlags, ADebugBuildMeetsNoWarningOfOptimisedCode) {
+  EXPECT_THAT(expect_true("1", "-arch=sm_90 -g -Xcompiler=-Wall,-Werror",
+                          "int g(int);\nint pick(int a) { int x; if (a > 3) x = g(a); g(1); return g(x); }\n"),
+              Not(HasSubstr("cannot compile")));
+}
+
+TEST_F(BuildsFlags, AMissingHostCompilerIsNamedAndCanBeReplaced) {
+  expect_true("1", "-arch=sm_90 -ccbin /nowhere/g++", "", {{"NVCC_APPEND_FLAGS", "-ccbin=g++"}});
+  const ProcessResult result = tool.run({"k.cu", "--entry", "Kernel", "-p", "build", "--no-gpu"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, HasSubstr("-ccbin=/nowhere/g++ names a host compiler that is not on this machine"));
+}
+
 TEST_F(BuildsFlags, NoFlagWritesIntoTheUsersTree) {
   const std::string tree = tool.folder.path();
   expect_true("1",

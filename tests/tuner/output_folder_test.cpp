@@ -2,9 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "rewriter/diagnostics.h"
 #include "tests/support/files.h"
 #include "tests/tuner/tool.h"
+#include "tuner/report/output_files.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -141,6 +144,20 @@ TEST_F(OutputFolderTest, NoRunOfFailuresLosesAMeasuredDiff) {
   EXPECT_EQ(files()["earlier-results/best.2.diff"], "part");
   run("new", kComplete);
   EXPECT_EQ(files(), results_of("new"));
+}
+
+TEST_F(OutputFolderTest, AHeaderFromACheckoutIsTheToolsUnlessItWasEdited) {
+  const std::string header = with_checksum("// Written by cuda-autotune\nint one;\n");
+  for (const std::string& text : {header, std::regex_replace(header, std::regex("\n"), "\r\n"), std::string()}) {
+    run("earlier", kComplete);
+    write_file(out / "variants.cuh", text);
+    run("new", kComplete);
+    EXPECT_EQ(files(), results_of("new"));
+  }
+  for (const std::string& edited : {header + "int two;\n", std::regex_replace(header, std::regex("one"), "two")}) {
+    write_file(out / "variants.cuh", edited);
+    expect_refusal("variants.cuh");
+  }
 }
 
 TEST_F(OutputFolderTest, ACopyOfTheFolderIsStillTheTools) {

@@ -100,7 +100,7 @@ int main() {
   write_build(tool.folder, {"main.cu"});
   ASSERT_EQ(run_program({"nvcc", "-arch=" + device.arch, "main.cu", "-o", "app"}, {tool.folder.path()}).status, 0);
   const ProcessResult result =
-      tool.run({"-p", "build", "--all", "--slurm", "--watch", "3", "--out", "out", "--", "./app"});
+      tool.run({"-p", "build", "--all", "--slurm", "--watch", "10", "--out", "out", "--", "./app"});
   ASSERT_EQ(result.status, 0) << result.output << result.errors;
   EXPECT_GT(nlohmann::json::parse(tool.read("out/project.captures/profile.json"))["kernels"][0]["launches"], 5);
 }

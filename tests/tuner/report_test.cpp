@@ -45,7 +45,7 @@ class ReportTest : public ::testing::Test {
 
   std::string printed() const {
     std::ostringstream text;
-    print_report(text, report, "out");
+    print_report(text, report, "out/report.html");
     return text.str();
   }
 

@@ -51,7 +51,8 @@ TEST_F(SmallLaunches, GuardsAWinnerThatLosesOnThem) {
   EXPECT_THAT(diff, HasSubstr("size_t(grid.x) * block.x >= 128"));
   EXPECT_THAT(tool.read("out/variants.cuh"), AllOf(HasSubstr("pad(tile,1)"), Not(HasSubstr("at-least"))));
 
-  EXPECT_TRUE(has_only_cached_work(output_of()));
+  const std::string again = output_of();
+  EXPECT_TRUE(has_only_cached_work(again)) << again;
   EXPECT_EQ(tool.read("out/best.diff"), diff);
 
   EXPECT_THAT(output_of({"--recipe", found["recipe"]}), HasSubstr("That boundary is the recipe's"));

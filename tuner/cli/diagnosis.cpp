@@ -1,5 +1,6 @@
 #include "tuner/cli/diagnosis.h"
 
+#include "rewriter/deadline.h"
 #include "rewriter/stable_sort.h"
 #include "tuner/explain/explain.h"
 
@@ -32,7 +33,7 @@ runtime::Estimate time_original(Gpu& gpu, const Original& original, const Report
 }
 
 Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
-                        const Report& report) {
+                        const Report& report, Seconds time_for_cures) {
   const std::vector<CompiledKernel>& compiled = (original.slice ? original.slice : original.file)->kernels;
   const bool is_assumed = report.launch_source == "assumed";
   const Evidence evidence{
@@ -45,6 +46,7 @@ Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLau
       .multiprocessors = report.multiprocessors,
       .microseconds = report.original_microseconds,
       .counters = report.counters_before};
+  const rewriter::Deadline deadline({.seconds = time_for_cures.count()});
   Candidates candidates{tried(report), [&](const rewriter::Recipe& recipe) { return kernel.diagnose(launch, recipe); }};
   if (report.explains_only && !evidence.diagnosis.findings.empty()) {
     for (const rewriter::Proposal& proposal : kernel.propose({}, launch).proposals)

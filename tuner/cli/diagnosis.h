@@ -12,6 +12,6 @@ runtime::Estimate time_original(Gpu& gpu, const Original& original, const Report
 
 // From the report's time, counters and variants. Where there was no search, the rewriter's ideas stand in for those.
 Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
-                        const Report& report);
+                        const Report& report, Seconds time_for_cures);
 
 }  // namespace autotune::tuner

@@ -5,6 +5,7 @@
 
 #include "tuner/project/plan.h"
 #include "tuner/report/output_files.h"
+#include "tuner/system/files.h"
 #include "tuner/system/private_files.h"
 
 namespace autotune::tuner {
@@ -47,7 +48,13 @@ void adopt_inherited_files(Ledger& ledger) {
     adopt_if(name, (has_report || has_summary) && starts_like(folder / name, "--- |$"));
   adopt_if(kPage, head_of(folder / kPage).find("cuda-autotune</title>") != std::string::npos);
   // An empty one lets a source that includes it be tuned for the first time.
-  adopt_if(kVariants, starts_like(folder / kVariants, "// Written by cuda-autotune|$"));
+  if (const fs::path header = folder / kVariants; ledger.first_foreign(kVariants) && !fs::is_symlink(header) &&
+                                                  fs::is_regular_file(header) &&
+                                                  (fs::is_empty(header) || has_its_checksum(read_file(header)))) {
+    ledger.add(kVariants, fs::is_empty(header) ? Ledger::kUnfinished : Ledger::kMeasured);
+    ledger.save();
+  }
+  adopt_if(kVariants, starts_like(folder / kVariants, "// Written by cuda-autotune"));
   // Any other launch file is there to be edited.
   adopt_if(kLaunchFile,
            starts_like(folder / kLaunchFile, R"(# A launch of .*, for cuda-autotune --launch\.\nformat = 1\n)"

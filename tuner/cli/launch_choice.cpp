@@ -91,8 +91,9 @@ class Chooser : private LaunchSetting {
 
   LaunchChoice from_spec(const LaunchSpec& given) const {
     const InitialValues initial = initial_values(original.binary.cubin, info().symbols);
-    const AnnotatedSpec annotated = complete(
-        given, info(), initial, [&](const rewriter::LaunchFacts& facts) { return kernel.infer_launch(facts); });
+    const AnnotatedSpec annotated = complete(given, info(), initial, [&](const rewriter::LaunchFacts& facts) {
+      return kernel.infer_launch(facts, options.limits.side_budget().count());
+    });
     write_launch_file(annotated);
     if (const std::string obstacle = obstacle_to(annotated); !obstacle.empty()) {
       if (gpu_bytes) throw InputError(obstacle);

@@ -64,7 +64,7 @@ class Run : private Session {
       end_stage("confirm");
     }
     if (gpu_) read_counters();
-    report_.explanation = explain_run(*kernel_, launch_, original_, report_);
+    report_.explanation = explain_run(*kernel_, launch_, original_, report_, options_.limits.side_budget());
     end_stage("explain");
     if (!options_.explain) report_.header = shipping_.finish(*kernel_, options_, source_, report_);
     end_stage("ship");
@@ -77,7 +77,7 @@ class Run : private Session {
 
     deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "",
             can_verify);
-    print_report(out, report_, options_.out, wants_colour());
+    print_report(out, report_, outputs->place_of(kPage), wants_colour());
     for (const std::string& line : on_cache) say(line);
     for (const std::string& line : outputs->notes()) say(line);
     hand_over();

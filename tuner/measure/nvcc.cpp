@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <future>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "runtime/toolkit.h"
@@ -31,6 +32,21 @@ bool is_relocatable(const ExtraFlags& extra) {
                              [](const std::string& flag) { return flag == "-rdc=true" || flag == "-Xptxas=-c"; });
 }
 
+// PTX that defines the variables which `ptx` takes from other units; empty if there are none. A capture or a spec gives
+// them their values.
+std::string extern_variables_defined(const std::string& ptx) {
+  std::string head;
+  std::string definitions;
+  std::istringstream lines(ptx);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(".version") || line.starts_with(".target") || line.starts_with(".address_size"))
+      head += line + '\n';
+    if ((line.starts_with(".extern .const") || line.starts_with(".extern .global")) && !line.ends_with("[];"))
+      definitions += ".visible" + line.substr(line.find(' ')) + '\n';
+  }
+  return definitions.empty() ? "" : head + definitions;
+}
+
 }  // namespace
 
 struct Nvcc::Products {
@@ -50,6 +66,7 @@ Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags ext
   for (std::vector<std::string>* flags : {&extra_.code_generation, &extra_.nvcc_only, &extra_.whole_files})
     *flags = confined(workspace_.folder(), *flags);
   for (std::string& define : options_.defines) define = plain_define(define);
+  require_host_compiler(extra_.nvcc_only);
 }
 
 std::string Nvcc::inputs_digest() const {
@@ -63,9 +80,10 @@ std::string Nvcc::inputs_digest() const {
 
 FileBuild Nvcc::build_original() const try {
   std::vector<std::string> words = file_command(Contraction::kFused);
-  // The program will be run, and may take long to make its inputs.
+  // The program will be run, and may take long to make its inputs. Optimising gives warnings that the build's own
+  // -Werror never meets.
   if (std::ranges::none_of(words, [](const std::string& word) { return word.starts_with("--optimize="); }))
-    words.emplace_back("-O2");
+    words.insert(words.end(), {"-O2", "-Xcompiler=-w"});
   add_headers(words, options_.include_dirs, extra_.system_dirs, options_.pre_includes);
   words.push_back(plain_file(workspace_.folder(), fs::absolute(options_.file)));
 
@@ -289,6 +307,13 @@ Nvcc::Products Nvcc::compile_to_run(std::vector<std::string> words, const char* 
   if (!is_relocatable(extra_)) return products;
   write_file(folder / "relocatable.cubin", products.cubin);
   words = flags_for_nvcc(options_, extra_);
+  if (const std::string definitions = extern_variables_defined(products.ptx); !definitions.empty()) {
+    write_file(folder / "variables.ptx", definitions);
+    std::vector<std::string> assemble = words;
+    assemble.insert(assemble.end(), {"-cubin", folder / "variables.ptx", "-o", folder / "variables.cubin"});
+    run(std::move(assemble), limit);
+    words.push_back(folder / "variables.cubin");
+  }
   words.insert(words.end(), {"-dlink", "-cubin", "-Xnvlink=-v", folder / "relocatable.cubin", "-o", folder / "linked"});
   try {
     products.log += run(std::move(words), limit);
@@ -305,10 +330,9 @@ Nvcc::Products Nvcc::compile_to_run(std::vector<std::string> words, const char* 
 std::string Nvcc::run(std::vector<std::string> words, Seconds limit) const {
   const runtime::Toolkit toolkit{fs::absolute(options_.cuda_root)};
   words.insert(words.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", workspace_.folder(), toolkit.nvcc()});
-  const Finished finished = workspace_.run(
-      {.words = std::move(words),
-       .environment = {{"PATH", toolkit.path_for_nvcc()}, {"NVCC_PREPEND_FLAGS", ""}, {"NVCC_APPEND_FLAGS", ""}}},
-      limit);
+  std::map<std::string, std::string> environment = absolute_search_paths(toolkit.path_for_nvcc());
+  environment.insert({{"NVCC_PREPEND_FLAGS", ""}, {"NVCC_APPEND_FLAGS", ""}});
+  const Finished finished = workspace_.run({.words = std::move(words), .environment = environment}, limit);
   if (!finished.exit) throw VariantFailure(Status::kTimeout, fmt::format("nvcc took over {:.3g} s", limit.count()));
   if (finished.succeeded()) return finished.output;
   workspace_.require_room(finished.output);

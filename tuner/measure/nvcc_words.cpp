@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+#include <ranges>
+
 #include "rewriter/diagnostics.h"
 #include "tuner/cache/digest.h"
 #include "tuner/system/files.h"
@@ -32,6 +35,33 @@ void require_plain(const fs::path& scratch, const std::vector<std::string>& flag
     if (has_any(flag, kSpecialInFlags))
       throw InputError(fmt::format("nvcc would give the flag {} to a shell, which has a meaning for it", flag));
   }
+}
+
+void require_host_compiler(const std::vector<std::string>& flags) {
+  for (const std::string& flag : flags) {
+    if (!flag.starts_with("-ccbin=/") || fs::exists(flag.substr(flag.find('/')))) continue;
+    throw InputError(
+        fmt::format("the build's {} names a host compiler that is not on this machine. To use another, set "
+                    "NVCC_APPEND_FLAGS=-ccbin=g++",
+                    flag));
+  }
+}
+
+std::map<std::string, std::string> absolute_search_paths(const std::string& path) {
+  std::map<std::string, std::string> variables{{"PATH", path}};
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN"}) {
+    const char* value = std::getenv(name);
+    // A compiler's bare name is looked for along PATH.
+    if (value != nullptr && *value != '\0' && (std::string_view(name) != "NVCC_CCBIN" || has_any(value, "/")))
+      variables[name] = value;
+  }
+  for (auto& [name, value] : variables) {
+    std::vector<std::string> folders;
+    for (const auto folder : std::views::split(value, ':'))
+      folders.push_back(fs::current_path() / std::string(folder.begin(), folder.end()));
+    value = fmt::format("{}", fmt::join(folders, ":"));
+  }
+  return variables;
 }
 
 std::vector<std::string> confined(const fs::path& scratch, std::vector<std::string> flags) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,11 @@ std::string plain_file(const std::filesystem::path& scratch, const std::string& 
 
 // For -D, which keeps the meaning that nvcc gives to commas and backslashes.
 std::string plain_define(const std::string& definition);
+
+// Throws rewriter::InputError if a -ccbin among the flags names nothing.
+void require_host_compiler(const std::vector<std::string>& flags);
+
+// The variables that tell compilers where to search, so that they mean the same in another folder. `path` is PATH's.
+std::map<std::string, std::string> absolute_search_paths(const std::string& path);
 
 }  // namespace autotune::tuner

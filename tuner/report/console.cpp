@@ -76,7 +76,8 @@ void print_refusals(std::ostream& out, const Report& report) {
   std::ranges::sort(refusals, {}, [](const rewriter::Refusal& refusal) { return std::tie(refusal.place, refusal); });
   if (!refusals.empty()) out << "\nRefusals\n";
   for (const rewriter::Refusal& refusal : std::span(refusals).first(std::min(refusals.size(), kMostRefusals))) {
-    out << fmt::format("  {}: {}: {}\n", tuner::describe(refusal.place), refusal.rewrite, refusal.reason);
+    out << fmt::format("  {}: {}{}\n", tuner::describe(refusal.place),
+                       refusal.rewrite.empty() ? "" : refusal.rewrite + ": ", refusal.reason);
   }
   if (refusals.size() > kMostRefusals) {
     out << fmt::format("  and {} more in report.json\n", refusals.size() - kMostRefusals);
@@ -190,7 +191,7 @@ std::string describe_verdict(const Report& report) {
   return text.str();
 }
 
-void print_report(std::ostream& out, const Report& report, const fs::path& folder, bool has_colour) {
+void print_report(std::ostream& out, const Report& report, const fs::path& page, bool has_colour) {
   Terminal terminal(out, has_colour);
   print_diagnosis(terminal, report);
   terminal.text("\n");
@@ -206,7 +207,7 @@ void print_report(std::ostream& out, const Report& report, const fs::path& folde
     print_verdict(rest, report);
     print_shipped(rest, report);
   }
-  rest << fmt::format("Took {:.1f} s. The report is {}\n", report.seconds, (folder / kPage).string());
+  rest << fmt::format("Took {:.1f} s. The report is {}\n", report.seconds, page.string());
   terminal.text(rest.str());
 }
 

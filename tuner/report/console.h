@@ -18,7 +18,6 @@ std::string describe_progress(const SearchResult& search);
 std::string describe_verdict(const Report& report);
 
 // The diagnosis, and then variants, refusals, the diff and the verdict. `folder` holds the output files.
-void print_report(std::ostream& out, const Report& report, const std::filesystem::path& folder,
-                  bool has_colour = false);
+void print_report(std::ostream& out, const Report& report, const std::filesystem::path& page, bool has_colour = false);
 
 }  // namespace autotune::tuner

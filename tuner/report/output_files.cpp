@@ -150,6 +150,17 @@ Json json_of(const Report& report) {
 
 }  // namespace
 
+std::string with_checksum(const std::string& header) {
+  std::string bare = header;
+  std::erase(bare, '\r');
+  return fmt::format("{}// Checksum: {}\n", header, digest(bare));
+}
+
+bool has_its_checksum(std::string header) {
+  std::erase(header, '\r');  // git may have changed the line ends
+  return with_checksum(header.substr(0, header.rfind("// Checksum: "))) == header;
+}
+
 void write_outputs(const Report& report, const fs::path& folder) {
   write_json(folder / kReport, json_of(report));
   write_file(folder / kPage, page_of(report));
@@ -157,7 +168,7 @@ void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
   if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
-  write_file(folder / kVariants, report.header.text);
+  write_file(folder / kVariants, with_checksum(report.header.text));
 }
 
 fs::path diff_file(const Report& report, const fs::path& folder) {

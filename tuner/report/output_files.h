@@ -15,6 +15,10 @@ inline constexpr const char* kPage = "report.html";
 inline constexpr const char* kVariants = "variants.cuh";
 inline constexpr const char* kCaptureFolder = "launch.capture";
 
+// variants.cuh may be committed and come back from a checkout, where only its last line shows that it is unedited.
+std::string with_checksum(const std::string& header);
+bool has_its_checksum(std::string header);
+
 void write_outputs(const Report& report, const std::filesystem::path& folder);
 
 // Where write_outputs() puts the diff of Report::choice().

@@ -22,6 +22,8 @@ struct SearchLimits {
   bool keep_launch = false;
   std::optional<rewriter::Recipe> recipe;  // try only this
   Seconds budget{15};
+  // For each analysis outside the search, such as inferring a launch. An ordinary kernel's takes far less.
+  Seconds side_budget() const { return std::max(budget / 2, Seconds(2)); }
   std::size_t most_variants = 10'000;  // each holds its cubin in memory
 };
 

@@ -7,6 +7,7 @@
 #include <regex>
 #include <utility>
 
+#include "rewriter/stable_sort.h"
 #include "tuner/source/host_flags.h"
 
 namespace autotune::tuner {
@@ -158,6 +159,7 @@ class NvccFlags {
   void read_tool_flag(const std::string& name, const std::string& value) {
     if (name == "--compiler-bindir") {
       const bool is_path = value.find('/') != std::string::npos || fs::is_directory(folder_ / value);
+      std::erase_if(flags_.extra.nvcc_only, [](const std::string& flag) { return flag.starts_with("-ccbin="); });
       flags_.pass_on("-ccbin=" + (is_path ? (folder_ / value).string() : value), FlagUse::kNvcc);
     } else if (name == "--libdevice-directory") {
       flags_.pass_on("-ldir=" + (folder_ / value).string(), FlagUse::kNvccsCode);
@@ -226,6 +228,9 @@ void BuildFlags::undefine(const std::string& name) {
 void BuildFlags::add_folder(const fs::path& folder, bool is_system) {
   source.include_dirs.push_back(folder.lexically_normal());
   if (is_system) extra.system_dirs.push_back(source.include_dirs.back());
+  // Compilers search system folders last, wherever the command has them.
+  rewriter::sort_stably(source.include_dirs,
+                        [&](const std::string& each) { return std::ranges::count(extra.system_dirs, each) > 0; });
 }
 
 void BuildFlags::add_header(const fs::path& build_folder, const std::string& header) {

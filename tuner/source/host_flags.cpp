@@ -50,7 +50,8 @@ std::string for_parser(const std::string& flag) {
   static const std::map<std::string, std::string> kMacros{
       {"-fopenmp", "-D_OPENMP=201511"}, {"-pthread", "-D_REENTRANT"}, {"-ffast-math", "-D__FAST_MATH__"}};
   static const std::regex kSame(
-      "-f(no-)?(exceptions|rtti|(un)?signed-char|short-(enums|wchar)|pack-struct.*)|-march=.*");
+      "-f(no-)?(exceptions|rtti|(un)?signed-char|short-(enums|wchar)|pack-struct.*)|"
+      "-march=.*|-m(no-)?(s?sse[0-9.]*|avx2?|avx512(f|vl|bw|dq|cd)|fma|f16c|bmi2?|popcnt|lzcnt|aes)");
   return kMacros.contains(flag) ? kMacros.at(flag) : std::regex_match(flag, kSame) ? flag : "";
 }
 

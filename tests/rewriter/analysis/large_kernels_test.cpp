@@ -88,6 +88,14 @@ TEST(LargeKernels, ASlowRewriteLeavesStepsForTheOthers) {
   EXPECT_TRUE(deadline.has_interrupted());
 }
 
+TEST(LargeKernels, InferringMakesDoWithASmallLaunchWhenItsTimeIsUp) {
+  const Subject subject(stores(50));
+  EXPECT_GT(subject.kernel().infer_launch({}).facts.integers.at("n"), 1000);
+  const rewriter::InferredLaunch hurried = subject.kernel().infer_launch({}, 0);
+  EXPECT_EQ(hurried.facts.integers.at("n"), 2);
+  EXPECT_THAT(hurried.assumptions, Contains(HasSubstr("--budget")));
+}
+
 TEST(Deadline, AnOuterOneHoldsInsideAnother) {
   const Deadline outer({.steps = 5'000});
   const Deadline inner({.steps = 1e9});

@@ -316,6 +316,164 @@ void run(float* y) { Kernel<<<4, 32>>>(y); })");
   EXPECT_EQ(subject.nvcc_errors(kMerge, {"-DGAIN=3"}), "");
 }
 
+TEST(OtherBuilds, LeaveNoHostFunctionUnused) {
+  const Subject subject(R"(__global__ void Kernel(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
+#ifndef SKIP
+void run(float* y) { Kernel<<<4, 32>>>(y); }
+#endif)");
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-DSKIP", "-std=c++14"}), "");
+}
+
+TEST(OtherBuilds, LeaveNothingUnusedInAnUnnamedNamespace) {
+  const Subject subject(R"(#ifndef TILE
+#define TILE 32
+#endif
+namespace {
+__global__ void Kernel(float* y) {
+  __shared__ float tile[TILE * TILE];
+  tile[threadIdx.y * TILE + threadIdx.x] = *y;
+  __syncthreads();
+  y[threadIdx.y * TILE + threadIdx.x] = tile[threadIdx.x * TILE + threadIdx.y];
+}
+}
+void run(float* y) { Kernel<<<1, dim3(TILE, TILE)>>>(y); })");
+  EXPECT_EQ(subject.nvcc_errors("swizzle(tile,32)", {"-DTILE=16"}), "");
+}
+
+TEST(OtherBuilds, AStaticFunctionMayLoseItsLastCallToItsCopy) {
+  const Subject subject(R"(__constant__ float table[256];
+static __device__ float look(int i) { return table[i & 255]; }
+__global__ void Kernel(float* y, const int* x) { y[threadIdx.x] = look(x[threadIdx.x]); })");
+  EXPECT_EQ(subject.nvcc_errors("constant(table,shared)", {}), "");
+}
+
+TEST(OtherBuilds, MayLackThePaddedArray) {
+  const Subject subject(R"(__global__ void Kernel(float* y) {
+#ifndef NAIVE
+  __shared__ float tile[32][32];
+  tile[threadIdx.y][threadIdx.x] = *y;
+  __syncthreads();
+  y[threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+#endif
+  *y = 1;
+})");
+  EXPECT_EQ(subject.nvcc_errors("pad(tile,1)", {"-DNAIVE"}), "");
+}
+
+TEST(OtherBuilds, AnExtentThatAFunctionOrAMemberGives) {
+  for (const auto& [before, size] : {std::pair{"__host__ __device__ constexpr int side() { return TILE; }", "side()"},
+                                     {"struct Shape { int side = TILE; };\nconstexpr Shape kShape;", "kShape.side"}}) {
+    const Subject subject(transposing(fmt::format("#ifndef TILE\n#define TILE 8\n#endif\n{}", before), size));
+    EXPECT_THAT(subject.patched("pad(tile,2)"), HasSubstr("TILE == 8 ?"));
+  }
+}
+
+TEST(OtherBuilds, ARestrictThatAMacroGives) {
+  const Subject subject(R"(#include "test_program.h"
+#ifdef APART
+#define RESTRICT __restrict__
+#else
+#define RESTRICT
+#endif
+__global__ void Kernel(float* RESTRICT y, const float* RESTRICT x, int n) {
+  for (int j = 0; j < n; ++j) y[0] += x[j];
+}
+int main() {
+  float* y = buffer<float>(8) + 4;
+#ifdef APART
+  Kernel<<<1, 1>>>(y, buffer<float>(8), 8);
+#else
+  Kernel<<<1, 1>>>(y, y - 4, 8);
+#endif
+})",
+                        {.defines = {"APART"}});
+  subject.expect_same("accumulate(j@8)");
+  subject.expect_original_with({}, "accumulate(j@8)");
+}
+
+TEST(OtherBuilds, TheArchitectureAsAValue) {
+  const std::string guard = "defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900";
+  const Subject number(transposing("#ifdef __CUDA_ARCH__\n#define ARCH __CUDA_ARCH__\n#else\n#define ARCH 0\n#endif",
+                                   "ARCH >= 800 ? 8 : 6"));
+  EXPECT_THAT(number.patched("swizzle(tile)"), HasSubstr(guard));
+  const Subject target(elementwise(R"(#include <nv/target>
+__device__ int slot(int i) { NV_IF_ELSE_TARGET(NV_PROVIDES_SM_80, (return i;), (return threadIdx.x;)) })",
+                                   "y[slot(i)] = x[i];"));
+  EXPECT_THAT(target.patched(kMerge), HasSubstr(guard));
+}
+
+TEST(OtherBuilds, ATemplateArgumentThatTheyDoNotDeclare) {
+  const Subject subject(R"(#ifdef NARROW
+#include <cuda_bf16.h>
+#endif
+template <class T>
+__global__ void Kernel(T* y, const T* x) { y[blockIdx.x * blockDim.x + threadIdx.x] = *x; }
+template <class T>
+void run(T* y) { Kernel<T><<<4, 32>>>(y, y); }
+template void run(float*);
+#ifdef NARROW
+template void run(__nv_bfloat16*);
+#endif)",
+                        {.entry = "Kernel<__nv_bfloat16>", .defines = {"NARROW"}});
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-UNARROW"}), "");
+}
+
+TEST(OtherBuilds, ARivalKernelInAHeaderThatIsSkipped) {
+  const std::string kernel = "__global__ void Kernel(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }\n";
+  const auto refusal_beside = [&](const std::string& other) {
+    return Subject(
+               "#ifdef NEW\n#include \"new.h\"\n#else\n#include \"old.h\"\n#endif\n"
+               "void run(float* y) { Kernel<<<4, 32>>>(y); }",
+               {.headers = {{"old.h", kernel}, {"new.h", other}}})
+        .refusal(kMerge);
+  };
+  EXPECT_THAT(refusal_beside(kernel), HasSubstr("an #if gives another build the definition of it in"));
+  EXPECT_EQ(refusal_beside("void other();\n"), "not refused");
+}
+
+TEST(OtherBuilds, AMacroThatMayAddParametersOrSettings) {
+  const auto refusal_of = [](const char* parameters, const char* settings) {
+    return Subject(fmt::format(R"(#ifdef MORE
+#define FIRST float gain,
+#else
+#define FIRST
+#endif
+#ifndef REST
+#define REST
+#endif
+#define SHAPE 4, 32
+__global__ void Kernel({}) {{ y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }}
+void run(float* y) {{ Kernel<<<{}>>>(y); }})",
+                               parameters, settings))
+        .refusal(kMerge);
+  };
+  EXPECT_EQ(refusal_of("float* y", "4, 32"), "not refused");
+  for (const char* parameters : {"FIRST float* y", "float* y REST"})
+    EXPECT_THAT(refusal_of(parameters, "4, 32"), HasSubstr("a macro writes some of its parameters"));
+  for (const char* settings : {"SHAPE", "4, 32 REST"})
+    EXPECT_THAT(refusal_of("float* y", settings), HasSubstr("no launch can be sent"));
+}
+
+TEST(OtherBuilds, ALaunchThatMayChooseAnotherOverloadIsLeftAlone) {
+  const Subject subject(R"(#define GAIN 2
+typedef int Gain;
+#ifndef OTHER
+int chosen = 2;
+#endif
+__global__ void Kernel(float* y, int gain) { y[blockIdx.x * blockDim.x + threadIdx.x] *= gain; }
+__global__ void Kernel(float* y, float gain) { y[blockIdx.x * blockDim.x + threadIdx.x] *= gain; }
+void run(float* y, int plain, Gain named) {
+  const auto deduced = named;
+  Kernel<<<4, 32>>>(y, plain + 1);
+  Kernel<<<4, 32>>>(y, GAIN);
+  Kernel<<<4, 32>>>(y, deduced);
+  Kernel<<<4, 32>>>(y, chosen);
+})",
+                        {.entry = "Kernel(float *, int)"});
+  EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("0, 0, y, plain + 1)"), HasSubstr(">>>(y, GAIN)"),
+                                             HasSubstr(">>>(y, deduced)"), HasSubstr(">>>(y, chosen)")));
+}
+
 TEST(OtherBuilds, AKernelWithCLinkageGetsATemplateForItsCopy) {
   for (const auto& [opening, closing] : {std::pair{"extern \"C\"", ""}, {"extern \"C\" {", "}"}}) {
     const Subject subject(elementwise(fmt::format("#define GAIN 2\n{}", opening), "y[i] = GAIN * x[i];", closing));
