@@ -14,6 +14,8 @@ namespace {
 std::string demangled_symbol(const Unit& unit, const clang::NamedDecl& declaration) {
   std::string symbol = clang::ASTNameGenerator(unit.context()).getName(&declaration);
   if (!symbol.starts_with("_Z")) return symbol;
+  // nvcc writes a template argument of `nullptr` without the zero.
+  for (std::size_t at = 0; (at = symbol.find("LDn0E", at)) != std::string::npos;) symbol.replace(at, 5, "LDnE");
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
   return plain ? plain.get() : symbol;

@@ -1,5 +1,7 @@
 #include "rewriter/frontend/overloads.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <set>
 
 #include "rewriter/frontend/directives.h"
@@ -18,7 +20,8 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
   bool VisitMemberExpr(const clang::MemberExpr* it) override { return is_fixed(*it->getMemberDecl()); }
   bool VisitTypeLoc(clang::TypeLoc it) override {
     if (const auto alias = it.getAs<clang::TypedefTypeLoc>()) return !unit_.is_users(alias.getDecl()->getLocation());
-    return !is_users_macro(it.getBeginLoc()) && !llvm::isa<clang::SubstTemplateTypeParmType>(it.getTypePtr());
+    return !is_users_macro(it.getBeginLoc()) &&
+           (are_arguments_seen_ || !llvm::isa<clang::SubstTemplateTypeParmType>(it.getTypePtr()));
   }
 
  private:
@@ -33,8 +36,10 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
     if (!conditionals_.is_compiled_with(named.getLocation(), launch_)) return false;
     if (declarator == nullptr || declarator->getTypeSourceInfo() == nullptr) return true;
     const clang::TypeLoc type = declarator->getTypeSourceInfo()->getTypeLoc();
-    if (!type.getType()->getContainedDeducedType()) return TraverseTypeLoc(type);
     const auto* variable = llvm::dyn_cast<clang::VarDecl>(declarator);
+    // A function's or a member's template arguments follow from the expression that names it.
+    const llvm::SaveAndRestore outer(are_arguments_seen_, variable == nullptr);
+    if (!type.getType()->getContainedDeducedType()) return TraverseTypeLoc(type);
     return variable && variable->getInit() && TraverseStmt(variable->getInit());
   }
 
@@ -42,6 +47,7 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
   Conditionals conditionals_;
   clang::SourceLocation launch_;
   std::set<const clang::Decl*> seen_;
+  bool are_arguments_seen_ = false;
 };
 
 }  // namespace

@@ -162,7 +162,7 @@ class Planner {
     } else if (!use.site) {
       objection =
           "that takes <<<>>> on the kernel's own name, in host code and outside macros, with settings and arguments "
-          "that may be evaluated in any order";
+          "that may be evaluated in any order, and that choose the same overload in every build";
     } else if (witness && home_.has_other_code_in(*witness)) {
       objection = fmt::format("the flags of {} make other code of the kernel", unit);
     } else if (!home_.may_edit(use.name) || (links && use.declarations && !may_edit(*use.declarations))) {

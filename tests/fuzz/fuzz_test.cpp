@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "rewriter/recipe.h"
 #include "tests/fuzz/campaign.h"
 #include "tests/support/files.h"
@@ -24,8 +26,15 @@ std::vector<std::string> rewrites_never_on_the_tuned_path(const Tally& tally) {
 // Refusals and fallbacks must not pass for success, so it goes on until every rewrite has run.
 TEST(RandomRewrites, AgreeWithTheirOriginals) {
   Tally tally;
-  for (std::uint64_t seed = 1; seed <= 60 && (seed <= 18 || !rewrites_never_on_the_tuned_path(tally).empty()); ++seed)
-    add_seed(seed, tally);
+  std::uint64_t seed = 0;
+  while (seed < 18) add_seed(++seed, tally);
+  for (std::vector<std::string> missing; seed < 200 && !(missing = rewrites_never_on_the_tuned_path(tally)).empty();) {
+    const Case made = make_case(++seed);
+    const auto has_missing_step = [&](const Patched& each) {
+      return std::ranges::find_first_of(each.recipe, missing, {}, &rewriter::Step::rewrite) != each.recipe.end();
+    };
+    if (std::ranges::any_of(made.recipes.applied, has_missing_step)) add_case(made, seed, tally);
+  }
   EXPECT_THAT(tally.faults, IsEmpty());
   EXPECT_THAT(rewrites_never_on_the_tuned_path(tally), IsEmpty()) << tally.summary();
   EXPECT_GT(tally.all[kSecond], tally.all[kPairs] * 3 / 4);

@@ -116,9 +116,12 @@ TEST_F(BuildsFlags, NoFlagWritesIntoTheUsersTree) {
 
 TEST(BuildsRestrict, ChangesTheOriginalInTheSearchAndTheFinals) {
   const Tool tool;
-  // Only with -restrict is the second load known to give 1, and the array then goes.
+  // Only with -restrict is the second load known to give 1, and the second array then goes.
   tool.folder.write("k.cu", R"(__global__ void Kernel(int* a, int* b, int* out) {
-  __shared__ int tile[32][32];
+  __shared__ int kept[32][32], tile[32][32];
+  kept[threadIdx.x][0] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = kept[31 - threadIdx.x][0];
   *a = 1;
   *b = 2;
   if (*a == 1) return;
@@ -126,13 +129,13 @@ TEST(BuildsRestrict, ChangesTheOriginalInTheSearchAndTheFinals) {
   __syncthreads();
   out[threadIdx.x] = tile[31 - threadIdx.x][0];
 })");
-  for (const auto& [flags, bytes] : {std::pair{"", 4096}, {"-restrict", 0}}) {
+  for (const auto& [flags, bytes] : {std::pair{"", 8192}, {"-restrict", 4096}}) {
     const ProcessResult result =
-        tool.run({"k.cu", "--entry", "Kernel", "--no-gpu", "--recipe", "pad(tile,1)", "--out", "out"},
+        tool.run({"k.cu", "--entry", "Kernel", "--no-gpu", "--recipe", "pad(kept,1)", "--out", "out"},
                  {{"NVCC_PREPEND_FLAGS", flags}});
     ASSERT_EQ(result.status, 0) << result.errors;
     EXPECT_EQ(tool.report()["variants"][0]["resources"]["shared_bytes"], bytes) << flags;
-    EXPECT_EQ(tool.report()["finalists"][0]["resources"]["shared_bytes"], bytes / 32 * 33) << flags;
+    EXPECT_EQ(tool.report()["finalists"][0]["resources"]["shared_bytes"], bytes + 128) << flags;
   }
 }
 

@@ -39,7 +39,8 @@ TEST_F(WholeProject, WritesOneDiffAndProjectsTheGain) {
 
   // The program's data is the same, so nothing is measured again.
   EXPECT_EQ(all({"--fail-if-faster", "60", "--apply"}).status, 3);
-  EXPECT_TRUE(has_only_cached_work(tool.read("out/project.tasks/01-Heavy/log.txt")));
+  const std::string log = tool.read("out/project.tasks/01-Heavy/log.txt");
+  EXPECT_TRUE(has_only_cached_work(log)) << log;
   EXPECT_EQ(paddings_in(tool.read("k.cu")), 2);
   EXPECT_FALSE(has("out/earlier-results"));
 

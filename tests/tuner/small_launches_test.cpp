@@ -39,6 +39,7 @@ TEST_F(SmallLaunches, LeavesAWinnerThatNeverLosesInPlace) {
 }
 
 TEST_F(SmallLaunches, GuardsAWinnerThatLosesOnThem) {
+  script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", json::array()}}}};
   lose_below(4);
   EXPECT_THAT(output_of(), AllOf(HasSubstr("2.00x faster"), HasSubstr("is 2.00x slower on a launch with grid 2x2"),
                                  HasSubstr("runs for launches with 128 or more threads along x, and the original")));

@@ -89,7 +89,7 @@ TEST(LargeKernels, ASlowRewriteLeavesStepsForTheOthers) {
 }
 
 TEST(LargeKernels, InferringMakesDoWithASmallLaunchWhenItsTimeIsUp) {
-  const Subject subject(stores(50));
+  const Subject subject(program("if (i >= n) return;\n" + lines(50, "s += x[i + {0}];")));
   EXPECT_GT(subject.kernel().infer_launch({}).facts.integers.at("n"), 1000);
   const rewriter::InferredLaunch hurried = subject.kernel().infer_launch({}, 0);
   EXPECT_EQ(hurried.facts.integers.at("n"), 2);

@@ -48,7 +48,8 @@ int main() {
   Kernel<<<5, 7>>>(buffer<float>(30), 30);
 })"));
   EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("};  // adds one\n\n"), HasSubstr(R"(
-static inline void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream,
+[[maybe_unused]] static inline
+void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream,
     float* data, int n) {
   if (block.x % 2 == 0 && size_t(grid.x) * block.x <= 0x7fffffff) {
     static thread_local cudaFuncAttributes limits;  // asked for once, and after a change of GPU

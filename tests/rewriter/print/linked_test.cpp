@@ -209,7 +209,7 @@ TEST(Linked, LeavesAFileThatIsAlsoBuiltForAnotherDefinition) {
   project.units[2].target = project.units[3].target = "test";
   EXPECT_EQ(project.apply().launcher_to_call, "Kernel_launch");
   EXPECT_TRUE(project.is_untouched("main.cu"));
-  EXPECT_THAT(project.text("kernels.cu"), HasSubstr("static inline void Kernel_launch("));
+  EXPECT_THAT(project.text("kernels.cu"), HasSubstr("static inline\nvoid Kernel_launch("));
 }
 
 TEST(Linked, ServesASecondBuildOfTheSameFilesOnlyIfItsKernelIsTheSame) {

@@ -249,7 +249,8 @@ TEST(OtherBuilds, OnlyAnEditWithNoWayBackStopsTheBuild) {
   EXPECT_THAT(subject.patched("swizzle(tile)"), AllOf(HasSubstr("Kernel_tuned"), Not(HasSubstr("static_assert"))));
   expect_only_tuned_build_changes(subject, "swizzle(tile)", "TILE=6");
   EXPECT_EQ(subject.nvcc_errors("swizzle(tile)", {}, kInPlace), "");
-  EXPECT_THAT(subject.nvcc_errors("swizzle(tile)", {"-DTILE=6"}, kInPlace), HasSubstr("static assertion failed"));
+  subject.expect_original_with({"TILE=6"}, "swizzle(tile)", kInPlace);
+  EXPECT_THAT(subject.nvcc_errors("swizzle(tile)", {"-DTILE=4+4"}, kInPlace), HasSubstr("static assertion failed"));
 }
 
 TEST(OtherBuilds, AnotherInstantiationKeepsItsLayout) {

@@ -226,7 +226,7 @@ TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndCanBeCopiedAgain) {
       "__shared__ float u[1024];\n__device__ void put(float* p, int i) { p[i] = 1;\n#ifdef OTHER\nu[i] = 2;\n#endif\n}",
       "u[t] = 0; put(s, t);");
   EXPECT_EQ(skipping.refusal("swizzle(s,32)"), "not refused");
-  EXPECT_NE(skipping.refusal("swizzle(s,32) skew(u,32)"), "not refused");
+  skipping.expect_original_with({"OTHER"}, "swizzle(s,32) skew(u,32)");
   const Subject sharing = with_statement("__device__ void put(float* p, float* q, int i) { p[i] = q[i] = 1; }",
                                          "__shared__ float u[1024]; put(s, u, t);");
   EXPECT_THAT(sharing.patched("swizzle(s,32) skew(u,32)"), Not(HasSubstr("put_swizzled")));

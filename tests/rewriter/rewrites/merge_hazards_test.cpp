@@ -58,11 +58,11 @@ TEST(MergeHazards, LetsOneCopyDecideAComparisonOnlyInABuildWhereAllAgree) {
   subject.expect_original_with({"LAST=5"}, kPairs);
 }
 
-TEST(MergeHazards, LetsNoCopyDecideAComparisonThatAnotherBuildChanges) {
+TEST(MergeHazards, LetsOneCopyDecideAComparisonOnlyWhileItsMacrosStay) {
   const Subject subject = program(R"(const int block = blockIdx.x;
   for (int j = block * FIRST; j < block * LAST + 2; ++j) out[i] += in[j];)",
                                   "#define FIRST 4\n#define LAST 4");
-  EXPECT_THAT(subject.patched(kPairs), Not(HasSubstr("j[0] <")));
+  EXPECT_THAT(subject.patched(kPairs), HasSubstr("is_as_tuned = FIRST == 4 && LAST == 4;"));
 }
 
 TEST(MergeHazards, DeclaresSharedMemoryOnOnePathOnly) {
