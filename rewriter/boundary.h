@@ -1,6 +1,7 @@
 // What the tuner needs to find the launches on which a variant pays, and to write them into its recipe.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,6 +24,12 @@ struct Dimension {
 };
 
 inline constexpr std::string_view kBoundaryStep = "at-least";
+// Its targets, beside the arguments. No argument can have one of these names.
+inline constexpr const char* kAllThreads = "all-threads";
+inline constexpr std::array kThreadsAlong{"x-threads", "y-threads", "z-threads"};
+
+// The argument as a size of a boundary, with the value 0. Nothing if it is no integer that a size could be.
+std::optional<Boundary::Size> as_size(std::size_t parameter, const ScalarField& field);
 
 // The steps that give a variant this boundary. None for one that admits every launch.
 Recipe boundary_steps(const KernelInfo& info, const Boundary& boundary);

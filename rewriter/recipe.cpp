@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "rewriter/limits.h"
-#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/strategy/order.h"
 
 namespace autotune::rewriter {
 namespace {

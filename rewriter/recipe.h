@@ -33,4 +33,19 @@ std::string to_string(const Recipe& recipe);
 // Reads what to_string() writes, with the steps in any order. Throws InputError.
 Recipe parse_recipe(std::string_view text);
 
+// What the tuner may ask of a recipe, so that it need not know the rewrites.
+
+// Fixing a launch's figures is only a condition of other steps.
+std::ptrdiff_t steps_beyond_conditions(const Recipe& recipe);
+
+bool bounds_registers(const Recipe& recipe);
+// Also without the steps that such bounds need.
+Recipe without_register_bounds(Recipe recipe);
+
+// Whether it takes one of the user's tables out of constant memory.
+bool moves_tables(const Recipe& recipe);
+
+// The one that sets DeviceCode::freed_stack_bytes.
+std::string rewrite_that_frees_stack();
+
 }  // namespace autotune::rewriter

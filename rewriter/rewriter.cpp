@@ -2,22 +2,25 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 #include "rewriter/analysis/steering.h"
 #include "rewriter/analysis/variation.h"
-#include "rewriter/findings/diagnose.h"
+#include "rewriter/emit/diff/patch.h"
+#include "rewriter/emit/diff/probe.h"
+#include "rewriter/emit/diff/variants_file.h"
 #include "rewriter/frontend/frontend.h"
-#include "rewriter/inference/block.h"
-#include "rewriter/inference/dimensions.h"
-#include "rewriter/inference/infer.h"
-#include "rewriter/inference/ragged.h"
-#include "rewriter/print/patch.h"
-#include "rewriter/print/probe.h"
-#include "rewriter/print/variants_file.h"
-#include "rewriter/proposals.h"
-#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/model/findings/diagnose.h"
+#include "rewriter/model/inference/block.h"
+#include "rewriter/model/inference/dimensions.h"
+#include "rewriter/model/inference/infer.h"
+#include "rewriter/model/inference/ragged.h"
+#include "rewriter/strategy/collector.h"
+#include "rewriter/strategy/modelled_boundary.h"
+#include "rewriter/strategy/order.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/inspect.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
@@ -159,6 +162,23 @@ VariantsHeader Kernel::variants_header(const VariantsRequest& request) const {
   finalists.reserve(request.finalists.size());
   for (const Recipe& recipe : request.finalists) finalists.push_back(apply_recipe(*parsed_, recipe));
   return print_variants_header(*parsed_, finalists, request);
+}
+
+std::string Kernel::dump(const Recipe& recipe) const {
+  std::string text = "original\n" + rewriter::dump(parsed_->function->body);
+  apply_recipe(*parsed_, recipe, [&](const Recipe& steps, const Variant& variant) {
+    text += "\n" + to_string(steps) + "\n" + rewriter::dump(variant.body);
+  });
+  return text;
+}
+
+void Kernel::verify(const Recipe& recipe) const {
+  const auto check = [](const Recipe& steps, const Variant& variant) {
+    if (const std::string defect = find_defect(*variant.kernel->function, variant.body); !defect.empty())
+      throw std::logic_error("after " + to_string(steps) + ", " + defect);
+  };
+  check({}, Variant(*parsed_));
+  apply_recipe(*parsed_, recipe, check);
 }
 
 std::vector<std::string> list_kernels(const SourceOptions& options) { return parse_kernel_names(options); }

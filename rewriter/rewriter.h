@@ -133,6 +133,11 @@ class Kernel {
   Patch patch(const Recipe& recipe, DiffKind kind) const;
   VariantsHeader variants_header(const VariantsRequest& request) const;
 
+  // For tests and debugging: the tree after each step, as tree/inspect.h shows it. The other throws std::logic_error at
+  // the first tree that is malformed. Both throw as the functions above do.
+  std::string dump(const Recipe& recipe) const;
+  void verify(const Recipe& recipe) const;
+
  private:
   explicit Kernel(std::shared_ptr<const ParsedKernel> parsed);
 

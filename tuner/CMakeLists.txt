@@ -66,7 +66,7 @@ add_library(autotune_measure STATIC
   measure/resources.cpp
   measure/sanitizer.cpp
   measure/worker.cpp
-  search/variant.cpp
+  search/tried_variant.cpp
   system/descendants.cpp)
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
 add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
@@ -89,7 +89,7 @@ add_library(autotune_tuner STATIC
   cli/inherited_files.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp
-  cli/options.cpp
+  options/options.cpp
   cli/output_folder.cpp
   cli/program_capture.cpp
   cli/project_merge.cpp
@@ -107,7 +107,7 @@ add_library(autotune_tuner STATIC
   measure/diff.cpp
   measure/finals.cpp
   measure/finals_boundary.cpp
-  measure/heats.cpp
+  measure/lineup_checks.cpp
   measure/original.cpp
   measure/probes.cpp
   search/boundary.cpp

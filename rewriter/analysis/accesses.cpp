@@ -36,6 +36,10 @@ bool may_alias(const Access& left, const Access& right) {
   return !left.variable->type->is_restrict && !right.variable->type->is_restrict;
 }
 
+bool may_conflict(const Access& left, const Access& right) {
+  return (left.writes || right.writes) && may_alias(left, right);
+}
+
 std::string name_of(const Access& access) {
   NodePtr part = access.object;
   std::string members;

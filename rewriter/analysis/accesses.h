@@ -86,6 +86,8 @@ Analysis analyse(const Function& kernel, const NodePtr& body);
 
 // False only if the two cannot touch the same byte.
 bool may_alias(const Access& left, const Access& right);
+// The same if one of them writes, so that their order may matter.
+bool may_conflict(const Access& left, const Access& right);
 
 // For messages: the array's or pointer's name.
 std::string name_of(const Access& access);

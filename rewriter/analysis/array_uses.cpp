@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
+#include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -11,9 +13,11 @@ namespace {
 
 class UseFinder {
  public:
-  UseFinder(const Variable& array, WideUses wide_uses) : array_(array), wide_uses_(wide_uses) {}
+  // With `wide_uses` it refuses what is no use of an element, and else it passes over all but reads and writes.
+  UseFinder(const Variable& array, std::optional<WideUses> wide_uses) : array_(array), wide_uses_(wide_uses) {}
 
   void search(const NodePtr& node) {
+    if (!wide_uses_ && node->is(Kind::kUnevaluated)) return;
     path_.push_back(node);
     if (node->is(Kind::kVariable) && node->variable.get() == &array_) add_use();
     for (const NodePtr& child : node->children) search(child);
@@ -54,6 +58,7 @@ class UseFinder {
       if (!element && !path_[depth - 1]->type->is_array()) element = path_[depth - 1];
 
     const NodePtr& user = path_[depth - 1];
+    if (!wide_uses_ && !(element && user->is_access() && user->target() == path_[depth])) return;
     if (!element && user->is(Kind::kUnevaluated))
       refuse(line, fmt::format("sizeof is applied to '{}' or a row of it", array_.name));
     if (!element) refuse(line, fmt::format("'{}' or a row of it is used as a pointer", array_.name));
@@ -61,13 +66,43 @@ class UseFinder {
     const std::int64_t wide_bytes = may_be_wide ? wide_access_at(depth - 1) : 0;
     if (user->is(Kind::kAddress) && wide_bytes == 0 && !is_atomic_operand(depth - 1))
       refuse(line, fmt::format("the address of an element of '{}' is taken", array_.name));
-    uses.push_back({element, path_[depth], user, path_[depth - 2], wide_bytes});
+    uses.push_back({.element = element, .object = path_[depth], .user = user, .wide_bytes = wide_bytes});
+    find_holder(uses.back(), depth - 2);
+  }
+
+  // The user's parent is at `depth`.
+  void find_holder(ElementUse& use, std::size_t depth) const {
+    bool is_conditional = false;
+    for (; path_[depth]->is(Kind::kParen) || path_[depth]->is(Kind::kConditional); --depth) {
+      if (path_[depth]->is(Kind::kConditional) && path_[depth]->condition() == path_[depth + 1]) break;
+      is_conditional |= path_[depth]->is(Kind::kConditional);
+    }
+    use.holder = path_[depth];
+    use.position = std::ranges::find(use.holder->children, path_[depth + 1]) - use.holder->children.begin();
+    if (use.user->is(Kind::kModify) && depth > 0) --depth;
+    if (is_conditional || !path_[depth]->is(Kind::kExpression)) return;
+    const bool starts_loop = path_[depth - 1]->is(Kind::kFor) && path_[depth - 1]->start() == path_[depth];
+    if (!starts_loop) use.statement = path_[depth];
   }
 
   const Variable& array_;
-  WideUses wide_uses_;
-  Nodes path_;
+  std::optional<WideUses> wide_uses_;
+  Nodes path_{std::make_shared<Node>()};  // from a stand-in for whatever the body is in
 };
+
+// The analysis follows pointers to their array, but counts a borrowed parameter as an object of its own.
+void add_borrowers(const NodePtr& body, const Variable* array, Variables& names) {
+  if (!names.insert(array).second) return;
+  visit(body, [&](const NodePtr& call) {
+    if (!call->callee) return;
+    for (std::size_t index = 0; index < call->children.size() && index < call->callee->parameters.size(); ++index) {
+      const Node& argument = *without_parens((*call)[index]);
+      const bool lends = argument.is(Kind::kLoad) || argument.is(Kind::kModify);
+      if (lends && argument.type->is_array() && root_variable(argument[0]) == array)
+        add_borrowers(call->callee->body, call->callee->parameters[index].get(), names);
+    }
+  });
+}
 
 }  // namespace
 
@@ -76,6 +111,21 @@ std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array,
   UseFinder finder(array, wide_uses);
   finder.search(body);
   return finder.uses;
+}
+
+std::vector<ElementUse> direct_uses(const NodePtr& body, const Variable& array) {
+  UseFinder finder(array, std::nullopt);
+  finder.search(body);
+  return finder.uses;
+}
+
+std::vector<const Access*> accesses_to(const Variable& array, const NodePtr& body, const Analysis& analysis) {
+  Variables names;
+  add_borrowers(body, &array, names);
+  std::vector<const Access*> accesses;
+  for (const Access& access : analysis.accesses)
+    if (names.contains(access.variable)) accesses.push_back(&access);
+  return accesses;
 }
 
 Nodes subscripts_of(const NodePtr& element) {

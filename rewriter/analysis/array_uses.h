@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "rewriter/analysis/accesses.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {
@@ -12,7 +13,9 @@ struct ElementUse {
   NodePtr element;
   NodePtr object;               // the element, or the member of it that is used
   NodePtr user;                 // kLoad, kAssign, kIncrement, kModify, kUnevaluated, or the kAddress given to an atomic
-  NodePtr parent;               // of the user
+  NodePtr holder;               // the user's nearest ancestor that does more than pass it on
+  std::size_t position = 0;     // among the holder's children
+  NodePtr statement;            // that is just the user, or just the call that holds it. Null in a loop's header
   std::int64_t wide_bytes = 0;  // of a vector that starts at the element, as in `*(float4*)&a[i][j]`
 };
 
@@ -21,6 +24,12 @@ enum class WideUses { kRefused, kAllowed };
 // Throws Refused unless each mention of the array is a use of one element.
 std::vector<ElementUse> element_uses(const NodePtr& body, const Variable& array,
                                      WideUses wide_uses = WideUses::kRefused);
+
+// Those that read or write an element. Other mentions are left out, for steps that move no element.
+std::vector<ElementUse> direct_uses(const NodePtr& body, const Variable& array);
+
+// What the index analysis knows of them, also in the functions that the array is lent to.
+std::vector<const Access*> accesses_to(const Variable& array, const NodePtr& body, const Analysis& analysis);
 
 // The subscripts of an element, outermost first, and the array that they are applied to.
 Nodes subscripts_of(const NodePtr& element);

@@ -32,11 +32,11 @@ NodePtr start_of(const Node& header, const Variable* counter) {
 
 // Moves a while loop's final expression into the header.
 std::pair<NodePtr, NodePtr> step_and_body(const Node& loop) {
-  if (!loop[2]->is(Kind::kEmpty) || effects_of(loop[3]).continues) return {loop[2], loop[3]};
-  Nodes statements = statements_of(loop[3]);
+  if (!loop.step()->is(Kind::kEmpty) || effects_of(loop.body()).continues) return {loop.step(), loop.body()};
+  Nodes statements = statements_of(loop.body());
   const auto last = std::find_if(statements.rbegin(), statements.rend(),
                                  [](const NodePtr& each) { return !each->is(Kind::kComment); });
-  if (last == statements.rend() || !(*last)->is(Kind::kExpression)) return {loop[2], loop[3]};
+  if (last == statements.rend() || !(*last)->is(Kind::kExpression)) return {loop.step(), loop.body()};
   const NodePtr step = (**last)[0];
   statements.erase(std::prev(last.base()), statements.end());
   return {step, build::block(statements)};
@@ -48,7 +48,7 @@ std::optional<CountedLoop> as_counted_loop(const NodePtr& loop) {
   static const std::map<std::string, std::string> kMirrored{{"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}};
   if (!loop->is(Kind::kFor) || !has_text(loop) || !can_take_apart(loop)) return std::nullopt;
   const auto [step, body] = step_and_body(*loop);
-  const NodePtr& test = without_parens((*loop)[1]);
+  const NodePtr& test = without_parens(loop->condition());
   if (step_of(step) == 0 || !test->is(Kind::kBinary) || !kMirrored.contains(test->text) || !can_take_apart(test))
     return std::nullopt;
 
@@ -60,7 +60,7 @@ std::optional<CountedLoop> as_counted_loop(const NodePtr& loop) {
   if (!is_on_left && loaded_variable((*test)[1]) != variable) return std::nullopt;
 
   CountedLoop counted{.counter = counter,
-                      .start = start_of(*(*loop)[0], variable),
+                      .start = start_of(*loop->start(), variable),
                       .test = is_on_left ? test->text : kMirrored.at(test->text),
                       .bound = (*test)[is_on_left ? 1 : 0],
                       .test_type = (*test)[0]->type,

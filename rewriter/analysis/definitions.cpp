@@ -47,7 +47,8 @@ void Definitions::pass(const NodePtr& statement) {
   const bool is_per_copy = statement->is(Kind::kCopies);
   const Node& node = is_per_copy ? *(*statement)[0] : *statement;
   if (node.is(Kind::kDeclaration) && !is_per_copy && !find_node(statement, declares_other_names)) {
-    for (const NodePtr& declarator : node.children) define(declarator->variable.get(), (*declarator)[0], nullptr);
+    for (const NodePtr& declarator : node.children)
+      define(declarator->variable.get(), declarator->initial_value(), nullptr);
   } else if (node.is(Kind::kExpression) && node[0]->is(Kind::kAssign, "=") && (*node[0])[0]->is(Kind::kVariable)) {
     define((*node[0])[0]->variable.get(), (*node[0])[1], statement->variable);
   } else {

@@ -23,6 +23,7 @@
 #include <tuple>
 #include <vector>
 
+#include "rewriter/analysis/hardware.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {
@@ -47,6 +48,18 @@ struct Dependence {
   std::set<int> loops;
 
   Dependence& operator|=(const Dependence& other);
+
+  // In one iteration of its loops.
+  bool is_same_in_launch() const { return (axes & ~kLaunch) == 0; }
+  bool is_same_in_block() const { return (axes & (kThreads | kIrregular)) == 0; }
+  // `width` is the block's size along x. With whole warps in each row, the other axes are the same in a warp.
+  bool is_same_in_warp(unsigned width) const {
+    return width % kWarpSize == 0 ? (axes & (thread(0) | kIrregular)) == 0 : is_same_in_block();
+  }
+  // Whether it differs between threads only in ways that are modelled.
+  bool is_regular() const { return (axes & kIrregular) == 0; }
+  // The axes of the launch along which it varies, by their threads or their blocks.
+  unsigned launch_axes() const { return (axes | axes >> 3) & kThreads; }
 };
 
 struct Atom;

@@ -52,7 +52,8 @@ void Interpreter::declare(const Node& declarator) {
   if (declarator.value) per_copy_[variable] = Dependence::copies(declarator.axis);
   // The copies of a parameter are declared before they are filled from it.
   if (declarator.value && state_.values.contains(variable)) return;
-  state_.values[variable] = declarator[0]->is(Kind::kEmpty) ? atoms_.opaque({}) : value(declarator[0]);
+  state_.values[variable] =
+      declarator.initial_value()->is(Kind::kEmpty) ? atoms_.opaque({}) : value(declarator.initial_value());
 }
 
 void Interpreter::branch(const Node& node, const Index& condition, const std::function<void()>& then,
@@ -150,10 +151,10 @@ void Interpreter::forget_writes(const NodePtr& statement, const State& entry, in
 // Gives the loop's condition.
 Index Interpreter::run_iteration(const Node& loop, int number) {
   const bool is_do = loop.is(Kind::kDo);
-  const NodePtr& body = loop.loop_body();
+  const NodePtr& body = loop.body();
   const std::size_t depth = context_.size();
   context_.push_back({.loop = number});
-  Index condition = is_do || loop[1]->is(Kind::kEmpty) ? 1 : value(loop[1]);
+  Index condition = is_do || loop.condition()->is(Kind::kEmpty) ? 1 : value(loop.condition());
   context_[depth].condition = condition;
 
   Deadline::step(state_.values.size());
@@ -188,7 +189,7 @@ std::optional<Index> Interpreter::value_at_iteration(const Index& start, const I
 void Interpreter::run_loop(const NodePtr& loop) {
   NodePtr& repeated = repeated_parts_[loop.get()];
   if (!repeated) repeated = loop->is(Kind::kFor) ? with_child(loop, 0, std::make_shared<Node>()) : loop;
-  if (loop->is(Kind::kFor)) run((*loop)[0]);
+  if (loop->is(Kind::kFor)) run(loop->start());
   // Each loop runs twice, so a nest would double the work at each level. A trial learns nothing from running the loops
   // inside it, whose results are opaque. But the atoms that it makes seed the model's stand-ins for data, so a kernel
   // of ordinary size keeps them, and with them its figures.
@@ -241,7 +242,7 @@ void Interpreter::run_copies(const NodePtr& loop) {
   const bool had_jumped = state_.has_jumped;
   context_.push_back({.loop = number});
   enclosing_copies_ |= Dependence::copies(loop->axis);
-  run((*loop)[0]);
+  run(loop->start());
   enclosing_copies_ &= ~Dependence::copies(loop->axis);
   context_.resize(depth);
   state_.has_jumped = had_jumped;

@@ -73,7 +73,7 @@ class SiteFinder {
 
   void search_loop(const NodePtr& loop, const Definitions& before, LoopSite around) {
     Definitions inside = before.inside(loop);
-    search((*loop)[0], before, around);
+    search(loop->start(), before, around);
     LoopSite header = around;
     header.is_sure = false;
     for (const std::size_t part : {1, 2}) search((*loop)[part], inside, header);
@@ -95,7 +95,7 @@ class SiteFinder {
       around.levels.push_back(*level);
       inside.allow(level->counter);
     }
-    search((*loop)[3], inside, around);
+    search(loop->body(), inside, around);
   }
 };
 
@@ -160,8 +160,8 @@ Nodes at_corners(const NodePtr& address, const std::vector<Level>& levels, bool 
 
 std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optional<Level>& outermost) {
   const bool is_do = loop->is(Kind::kDo);
-  const NodePtr& body = loop->loop_body();
-  const Nodes header = is_do ? Nodes{(*loop)[1]} : Nodes{(*loop)[1], (*loop)[2]};
+  const NodePtr& body = loop->body();
+  const Nodes header = is_do ? Nodes{loop->condition()} : Nodes{loop->condition(), loop->step()};
 
   Variables changing = effects_of(body).writes;
   for (const NodePtr& part : header) changing.merge(effects_of(part).writes);

@@ -50,7 +50,7 @@ Index Ranges::simplified(const Index& index) {
   for (const auto& [product, coefficient] : index.terms()) {
     Index term = coefficient;
     for (const Atom* atom : product) {
-      const bool is_uniform = (atom->dependence.axes & ~Dependence::kLaunch) == 0 && atom->dependence.loops.empty();
+      const bool is_uniform = atom->dependence.is_same_in_launch() && atom->dependence.loops.empty();
       const Range range = is_uniform ? of_atom(*atom) : kAnything;
       term = term * (range.low == range.high ? Index(static_cast<std::int64_t>(range.low)) : Index(atom));
     }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <regex>
 #include <vector>
 
 #include "rewriter/tree/effects.h"
@@ -11,14 +10,7 @@
 namespace autotune::rewriter {
 namespace {
 
-// Inline assembly is an opaque leaf, and its statement has the text.
-bool reads_clock(const Node& node) {
-  static const std::regex kTimer(R"(%(clock|globaltimer))");
-  if (node.traits & kClock) return true;
-  if (!node.is(Kind::kExpression) || !node[0]->is(Kind::kOpaque) || !node.span) return false;
-  const std::string_view text = node.span.text();
-  return std::regex_search(text.begin(), text.end(), kTimer);
-}
+bool reads_clock(const Node& node) { return (node.traits & kClock) != 0; }
 
 bool is_float_atomic(const Node& node) { return (node.traits & kAtomic) && !node.type->is_integral(); }
 

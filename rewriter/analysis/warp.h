@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/hardware.h"
 #include "rewriter/kernel_info.h"
 
 namespace autotune::rewriter {
 
-inline constexpr int kWarpSize = 32;
 using LaneMask = std::uint32_t;
 
 inline int warps_in(const Dim3& block) { return static_cast<int>((block.volume() + kWarpSize - 1) / kWarpSize); }

@@ -34,7 +34,9 @@ FunctionText read_function_text(const Unit& unit, const Conditionals& conditiona
   const Span span = unit.expansion_span(body);
   if (!span) return text;
   for (const Directive& directive : read_directives(unit, span))
-    if (directive.keyword != "pragma") text.hidden.push_back({directive.keyword_span, line_of(directive.line)});
+    if (directive.keyword != "pragma")
+      text.hidden.push_back({directive.keyword_span, line_of(directive.line), std::string(directive.keyword),
+                             std::string(directive.first_word())});
 
   const clang::FileID file = unit.sources().getFileID(unit.sources().getExpansionLoc(body.getBegin()));
   for (const Span& use : plain_names(unit.tokens(span))) {

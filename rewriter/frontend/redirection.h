@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/frontend/witnesses.h"
+#include "rewriter/frontend/other_units.h"
 
 namespace autotune::rewriter {
 
@@ -30,7 +30,7 @@ struct Home {
   bool defines(const Callee& callee) const { return callee.definition == kernel.definition; }
 
   // Whether the unit compiles the kernel's text into something else, of which no rewrite's conditions are known.
-  bool has_other_code_in(const Witness& witness) const;
+  bool has_other_code_in(const OtherUnit& other_unit) const;
 
   // Whether a diff that edits the kernel may edit this file too. The build writes some files anew, and either half of
   // a diff would not compile without the other.
@@ -46,6 +46,6 @@ struct Redirection {
 // Whether it lies in a folder that CMake or Meson builds in, apart from the source.
 bool is_made_by_build(const std::filesystem::path& file);
 
-Redirection plan_redirection(const Home& home, const std::deque<Witness>& witnesses);
+Redirection plan_redirection(const Home& home, const std::deque<OtherUnit>& other_units);
 
 }  // namespace autotune::rewriter

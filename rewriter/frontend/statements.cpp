@@ -85,7 +85,13 @@ Node TreeBuilder::statement_node(const clang::Stmt& from) {
     scope_->has_goto = true;
     return unknown_statement(from, "a goto or its label");
   }
-  if (llvm::isa<clang::AsmStmt>(from)) return unknown_statement(from, "inline assembly");
+  if (const auto* it = dyn_cast<clang::GCCAsmStmt>(&from)) {
+    Node assembly = *unknown_statement(from, "inline assembly")[0];
+    const std::string code = it->getAsmString();
+    if (code.find("%clock") != std::string::npos || code.find("%globaltimer") != std::string::npos)
+      assembly.traits |= kClock;
+    return {.kind = Kind::kExpression, .children = {std::make_shared<Node>(std::move(assembly))}};
+  }
   if (llvm::isa<clang::CXXForRangeStmt>(from)) return unknown_statement(from, "a range-based for loop");
   return unknown_statement(from);
 }

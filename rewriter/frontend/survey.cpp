@@ -38,20 +38,20 @@ class Surveyor {
     parsed_.definition.is_named_elsewhere =
         std::ranges::any_of(home_.uses->uses, [&](const Use& use) { return home_.defines(use.callee); });
     read_uses(*home_.uses);
-    for (const Witness& witness : witnesses_)
-      if (witness.uses) read_uses(*witness.uses);
+    for (const OtherUnit& other_unit : other_units_)
+      if (other_unit.uses) read_uses(*other_unit.uses);
     read_unparsed_attributes();
-    adopt(plan_redirection(home_, witnesses_));
+    adopt(plan_redirection(home_, other_units_));
     if (const Span whole = parsed_.definition.whole; whole && home_.unit && is_made_by_build(whole.file->path)) {
       result_->notes.push_back(
           whole.file->name +
           " is in the build folder, so the build may write it anew. Carry a diff over to what it is made from.");
     }
     reserve_names(reach);
-    for (const Witness& witness : witnesses_) {
-      if (home_.has_other_code_in(witness)) result_->unit_with_other_code = witness.files.front()->source.name;
-      guard_tables(witness);
-      add_relative(witness);
+    for (const OtherUnit& other_unit : other_units_) {
+      if (home_.has_other_code_in(other_unit)) result_->unit_with_other_code = other_unit.files.front()->source.name;
+      guard_tables(other_unit);
+      add_relative(other_unit);
     }
     if (const std::string& other = result_->unit_with_other_code; !other.empty())
       result_->notes.push_back("The flags of " + other +
@@ -66,9 +66,9 @@ class Surveyor {
     return home_.defines(callee) ||
            (may_link && (callee.symbol == home_.kernel.symbol || (callee.is_template && home_.kernel.is_template)));
   }
-  bool has_kernel(const Witness& witness) const { return witness.includes(home_.kernel.definition.file); }
-  static bool has_name(const Witness& witness) {
-    return std::ranges::any_of(witness.files, [](const ScannedFile* file) { return !file->mentions.empty(); });
+  bool has_kernel(const OtherUnit& other_unit) const { return other_unit.includes(home_.kernel.definition.file); }
+  static bool has_name(const OtherUnit& other_unit) {
+    return std::ranges::any_of(other_unit.files, [](const ScannedFile* file) { return !file->mentions.empty(); });
   }
 
   void read_project() {
@@ -84,7 +84,7 @@ class Surveyor {
     for (const Mention& mention : mentions)
       if (mention.form == Mention::Form::kLaunch) search.declarations.erase(mention.name);
     describe_linkage(unit_, kernel_, mentions, home_);
-    witnesses_ = find_witnesses(search, home_.unit, scanner_);
+    other_units_ = find_other_units(search, home_.unit, scanner_);
   }
 
   void note_attributes(const Span& cluster_attribute) {
@@ -110,24 +110,24 @@ class Surveyor {
 
   // Given the kernel's address, any code of the build may set an attribute.
   void read_unparsed_attributes() {
-    for (const Witness& witness : witnesses_) {
-      if (witness.uses && witness.error.empty()) continue;
-      for (const Mention& mention : unexplained(witness.mentions, witness.uses)) {
-        if (!home_.kernel.is_external && !has_kernel(witness)) break;
+    for (const OtherUnit& other_unit : other_units_) {
+      if (other_unit.uses && other_unit.error.empty()) continue;
+      for (const Mention& mention : unexplained(other_unit.mentions, other_unit.uses)) {
+        if (!home_.kernel.is_external && !has_kernel(other_unit)) break;
         (mention.form == Mention::Form::kLaunch ? parsed_.info.uses_dynamic_shared : is_address_taken_) = true;
       }
     }
     if (!is_address_taken_) return;
-    for (const Witness& witness : witnesses_) {
-      for (const ScannedFile* file : witness.files)
-        if (file->sets_attributes && !witness.uses) note_attributes(file->cluster_attribute);
-      if (!witness.uses) continue;
-      for (const auto& [kernel, cluster_attribute] : witness.uses->attribute_calls)
+    for (const OtherUnit& other_unit : other_units_) {
+      for (const ScannedFile* file : other_unit.files)
+        if (file->sets_attributes && !other_unit.uses) note_attributes(file->cluster_attribute);
+      if (!other_unit.uses) continue;
+      for (const auto& [kernel, cluster_attribute] : other_unit.uses->attribute_calls)
         if (!kernel) note_attributes(cluster_attribute);
       // The parse knows neither the driver's calls, nor an attribute in a variable or in skipped text.
-      for (const ScannedFile* file : witness.files) {
+      for (const ScannedFile* file : other_unit.files) {
         const auto is_seen = [&](const Uses::AttributeCall& call) { return static_cast<bool>(call.cluster_attribute); };
-        if (file->cluster_attribute && std::ranges::none_of(witness.uses->attribute_calls, is_seen))
+        if (file->cluster_attribute && std::ranges::none_of(other_unit.uses->attribute_calls, is_seen))
           note_attributes(file->cluster_attribute);
       }
     }
@@ -157,13 +157,13 @@ class Surveyor {
       keep(each.start);
       keep(each.end);
       if (!places.insert(each.end).second) continue;
-      const auto reads_it = [&](const Witness& witness) {
-        return !witness.is_cuda() && witness.includes(each.end.file->path);
+      const auto reads_it = [&](const OtherUnit& other_unit) {
+        return !other_unit.is_cuda() && other_unit.includes(each.end.file->path);
       };
       const auto hides_it = [&](const IfBranch& branch) {
         return branch.is_for_cuda && branch.text.contains(each.end);
       };
-      each.is_read_by_host_compiler = std::ranges::any_of(witnesses_, reads_it) &&
+      each.is_read_by_host_compiler = std::ranges::any_of(other_units_, reads_it) &&
                                       std::ranges::none_of(find_branches(unit_, *each.end.file), hides_it);
       result_->linkage->redeclarations.push_back(std::move(each));
     }
@@ -176,15 +176,15 @@ class Surveyor {
     for (const clang::Decl* each : reach.declarations)
       if (each->getAsFunction()) stems.push_back(each->getAsFunction()->getNameAsString() + '_');
     std::map<const ScannedFile*, bool> sees_all;
-    for (const Witness& witness : witnesses_) {
+    for (const OtherUnit& other_unit : other_units_) {
       const bool is_close =
-          has_kernel(witness) || (witness.unit.is_relocatable && home_.unit && home_.unit->is_relocatable);
-      for (const ScannedFile* file : witness.files) sees_all[file] |= is_close;
-      if (!has_name(witness)) continue;
+          has_kernel(other_unit) || (other_unit.unit.is_relocatable && home_.unit && home_.unit->is_relocatable);
+      for (const ScannedFile* file : other_unit.files) sees_all[file] |= is_close;
+      if (!has_name(other_unit)) continue;
       std::set<std::string> macros;
-      for (const std::string& define : witness.unit.source.defines)
+      for (const std::string& define : other_unit.unit.source.defines)
         macros.insert(define.substr(0, define.find_first_of("=(")));
-      for (const ScannedFile* file : witness.files)
+      for (const ScannedFile* file : other_unit.files)
         for (const std::string_view macro : file->macros) macros.emplace(macro);
       parsed_.names_in_kernel.insert(macros.begin(), macros.end());
       parsed_.names_in_file.merge(macros);
@@ -197,28 +197,28 @@ class Surveyor {
   }
 
   // With relocatable code, another unit may declare the table `extern __constant__`.
-  void guard_tables(const Witness& witness) {
-    if (!witness.unit.is_relocatable) return;
+  void guard_tables(const OtherUnit& other_unit) {
+    if (!other_unit.unit.is_relocatable) return;
     for (ConstantTable& table : parsed_.constant_tables) {
       const auto names_it = [&](const ScannedFile* file) {
         return file->source.path != table.declaration.file->path && file->words.contains(table.variable->name) &&
                file->words.contains("extern");
       };
-      if (table.obstacle.empty() && std::ranges::any_of(witness.files, names_it))
-        table.obstacle = fmt::format("{} may declare it extern", witness.files.front()->source.name);
+      if (table.obstacle.empty() && std::ranges::any_of(other_unit.files, names_it))
+        table.obstacle = fmt::format("{} may declare it extern", other_unit.files.front()->source.name);
     }
   }
 
-  void add_relative(const Witness& witness) {
-    const auto is_included = [&](const SourceFile& file) { return witness.includes(file.path); };
-    if (!has_name(witness) && std::ranges::none_of(parsed_.files, is_included)) return;
-    Surroundings::Relative relative{{witness.unit}, has_name(witness), !witness.mentions.empty()};
-    for (const ScannedFile* file : witness.files) relative.dependent.files.push_back(file->source.path);
+  void add_relative(const OtherUnit& other_unit) {
+    const auto is_included = [&](const SourceFile& file) { return other_unit.includes(file.path); };
+    if (!has_name(other_unit) && std::ranges::none_of(parsed_.files, is_included)) return;
+    Surroundings::Relative relative{{other_unit.unit}, has_name(other_unit), !other_unit.mentions.empty()};
+    for (const ScannedFile* file : other_unit.files) relative.dependent.files.push_back(file->source.path);
     const auto is_redirected = [&](const Use& use) {
       return std::ranges::any_of(parsed_.definition.sites,
                                  [&](const LaunchSite& site) { return FileOffset(site.name) == use.name; });
     };
-    relative.dependent.calls_launcher = witness.uses && std::ranges::any_of(witness.uses->uses, is_redirected);
+    relative.dependent.calls_launcher = other_unit.uses && std::ranges::any_of(other_unit.uses->uses, is_redirected);
     result_->relatives.push_back(std::move(relative));
   }
 
@@ -228,7 +228,7 @@ class Surveyor {
   ParsedKernel& parsed_;
   Scanner scanner_;
   Home home_;
-  std::deque<Witness> witnesses_;
+  std::deque<OtherUnit> other_units_;
   bool is_address_taken_ = false;
   std::shared_ptr<Surroundings> result_ = std::make_shared<Surroundings>();
 };

@@ -5,6 +5,8 @@
 
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/dialect.h"
+#include "rewriter/frontend/function_text.h"
+#include "rewriter/frontend/mentions.h"
 #include "rewriter/frontend/types.h"
 #include "rewriter/tree/effects.h"
 
@@ -32,32 +34,6 @@ bool is_only_dereferenced(const NodePtr& body, Variable& pointer) {
   return mentions == accesses;
 }
 
-// Whether a copy, which has neither the template's specialisations nor its overloads, could mean another function.
-bool has_alternatives(const clang::FunctionDecl& function) {
-  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
-  if (!primary) return false;
-  const auto is_explicit = [](const clang::FunctionDecl* each) {
-    return each->getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization;
-  };
-  return llvm::any_of(primary->specializations(), is_explicit) ||
-         !primary->getDeclContext()->getRedeclContext()->lookup(primary->getDeclName()).isSingleResult();
-}
-
-class Mentions : public clang::ConstDynamicRecursiveASTVisitor {
- public:
-  bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override {
-    references.push_back(reference);
-    return true;
-  }
-  bool VisitVarDecl(const clang::VarDecl* declaration) override {
-    declarations.push_back(declaration);
-    return true;
-  }
-
-  std::vector<const clang::DeclRefExpr*> references;
-  std::vector<const clang::VarDecl*> declarations;
-};
-
 }  // namespace
 
 std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& declaration) {
@@ -66,7 +42,8 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   if (const auto [known, is_new] = functions_.try_emplace(definition); !is_new) return known->second;
 
   if (!entry_) entry_ = definition;
-  Scope scope{.function = {.name = definition->getNameAsString(), .text = copyable_text(*definition)}};
+  Scope scope{.function = {.name = definition->getNameAsString(),
+                           .text = copyable_text(unit_, conditionals_, *definition, *entry_)}};
   if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
       !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
     scope.function.internal_start = unit_.expansion_span(definition->getSourceRange()).start();
@@ -85,36 +62,6 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   mark_escapes(*definition);
   scope_ = caller;
   return functions_[definition] = std::make_shared<Function>(std::move(scope.function));
-}
-
-std::optional<Function::Text> TreeBuilder::copyable_text(const clang::FunctionDecl& definition) const {
-  const clang::FunctionDecl& written = as_written(definition);
-  const clang::FunctionTypeLoc type = written.getFunctionTypeLoc();
-  const bool is_plain =
-      written.getIdentifier() && !written.getQualifier() && type && type.getLParenLoc().isFileID() &&
-      written.getLocation().isFileID() && written.getEndLoc().isFileID() &&
-      definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
-      written.getDeclContext()->getRedeclContext()->Equals(entry_->getDeclContext()->getRedeclContext()) &&
-      unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), entry_->getLocation());
-  if (!is_plain || has_alternatives(definition)) return std::nullopt;
-  // A copy stands at the kernel, where a later declaration could win a name or an overload.
-  const auto is_between = [&](const clang::Decl* rival) {
-    const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();
-    return place.isValid() && unit_.sources().isBeforeInTranslationUnit(written.getEndLoc(), place) &&
-           unit_.sources().isBeforeInTranslationUnit(place, entry_->getLocation());
-  };
-  Mentions mentions;
-  mentions.TraverseStmt(definition.getBody());
-  for (const clang::DeclRefExpr* reference : mentions.references) {
-    for (const clang::DeclContext* scope = entry_->getDeclContext(); scope; scope = scope->getParent()) {
-      const auto rivals = scope->getRedeclContext()->lookup(reference->getDecl()->getDeclName());
-      if (std::any_of(rivals.begin(), rivals.end(), is_between)) return std::nullopt;
-    }
-  }
-  const Span parentheses = unit_.span(type.getParensRange());
-  return Function::Text{unit_.expansion_span(full_range(written)),
-                        unit_.span(written.getLocation()),
-                        {parentheses.file, parentheses.begin + 1, parentheses.end - 1}};
 }
 
 NodePtr TreeBuilder::function_body(const clang::FunctionDecl& definition) {

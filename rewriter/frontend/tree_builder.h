@@ -46,7 +46,6 @@ class TreeBuilder {
   NodePtr absent() const;
   NodePtr unknown(const clang::Stmt& construct, std::string description = {}) const;
   NodePtr function_body(const clang::FunctionDecl& definition);
-  std::optional<Function::Text> copyable_text(const clang::FunctionDecl& definition) const;
   void mark_escapes(const clang::FunctionDecl& definition);
   void mark_hidden_uses(const clang::FunctionDecl& definition, bool is_entry);
 

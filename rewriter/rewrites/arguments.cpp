@@ -10,14 +10,20 @@
 
 namespace autotune::rewriter {
 
-int number_argument(const Step& step, std::size_t position, int least, int most) {
+std::int64_t wide_argument(const Step& step, std::size_t position, std::int64_t least, std::int64_t most) {
   const std::string& word = step.arguments.at(position);
-  int number = 0;
+  std::int64_t number = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  if (error != std::errc() || end != word.data() + word.size() || number < least || number > most)
-    throw InputError(
-        fmt::format("in '{}', '{}' should be a number from {} to {}", to_string({step}), word, least, most));
-  return number;
+  const bool is_number = error == std::errc() && end == word.data() + word.size();
+  if (is_number && number >= least && number <= most) return number;
+  const std::string message =
+      fmt::format("in '{}', '{}' should be a number from {} to {}", to_string({step}), word, least, most);
+  if (is_number) throw InputError(message);
+  throw MalformedStep(message);
+}
+
+int number_argument(const Step& step, std::size_t position, int least, int most) {
+  return static_cast<int>(wide_argument(step, position, least, most));
 }
 
 Dim3 block_argument(const Step& step, std::size_t position) {
@@ -32,7 +38,7 @@ Dim3 block_argument(const Step& step, std::size_t position) {
 
 int axis_argument(const Step& step, const std::string& word) {
   if (word != "x" && word != "y" && word != "z")
-    throw InputError(fmt::format("in '{}', the axis should be x, y or z", to_string({step})));
+    throw MalformedStep(fmt::format("in '{}', the axis should be x, y or z", to_string({step})));
   return word[0] - 'x';
 }
 
@@ -42,7 +48,7 @@ Dim3 required_block(const Step& step, const Variant& variant) {
 }
 
 void reject_form(const Step& step, std::string_view usage) {
-  throw InputError(fmt::format("'{}' should have the form {}", to_string({step}), usage));
+  throw MalformedStep(fmt::format("'{}' should have the form {}", to_string({step}), usage));
 }
 
 namespace {

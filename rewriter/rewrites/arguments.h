@@ -11,7 +11,14 @@
 
 namespace autotune::rewriter {
 
+// The step is wrong for every kernel: no rewrite has its name, or takes such words. In a proposal that is a bug.
+class MalformedStep : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 int number_argument(const Step& step, std::size_t position, int least, int most);
+std::int64_t wide_argument(const Step& step, std::size_t position, std::int64_t least, std::int64_t most);
 
 // Three sizes from `position` on, of which the last ones may be left out.
 Dim3 block_argument(const Step& step, std::size_t position);

@@ -284,4 +284,12 @@ NodePtr counting_loop(const VariablePtr& counter, NodePtr end, NodePtr body) {
               increment("++", name(counter)), std::move(body));
 }
 
+NodePtr with_elements(const NodePtr& tree, const std::map<const Node*, NodePtr>& elements) {
+  return transform(tree, [&](const Node& was, const NodePtr& now) {
+    // The text of `__ldg(&x[i])` is around the object, and goes with it.
+    if (was.is(Kind::kLoad) && elements.contains(was[0].get())) return load(elements.at(was[0].get()));
+    return elements.contains(&was) ? elements.at(&was) : now;
+  });
+}
+
 }  // namespace autotune::rewriter::build

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "rewriter/tree/node.h"
@@ -71,5 +72,8 @@ NodePtr counting_loop(const VariablePtr& counter, NodePtr end, NodePtr body);
 NodePtr make(Node node);
 // A new node, placed on another's line for messages and step names.
 NodePtr at(const Line& line, const NodePtr& node);
+
+// The tree with other objects in place of some that are in memory.
+NodePtr with_elements(const NodePtr& tree, const std::map<const Node*, NodePtr>& elements);
 
 }  // namespace autotune::rewriter::build

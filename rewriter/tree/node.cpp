@@ -49,6 +49,10 @@ NodePtr with_child(const NodePtr& node, std::size_t index, NodePtr child) {
   return with_children(node, std::move(children));
 }
 
+NodePtr with_body(const NodePtr& node, NodePtr body) {
+  return with_child(node, node->body_position(), std::move(body));
+}
+
 NodePtr with_type(const NodePtr& node, TypePtr type) {
   auto result = derive(node);
   result->type = std::move(type);

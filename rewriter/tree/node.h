@@ -108,6 +108,12 @@ enum class Role {
   kFallback,  // the kCopies or kFor that does
 };
 
+// Of a call that names its function plainly: not through a macro, a namespace or an object.
+struct CallText {
+  std::string angled;                                          // what follows the name, such as `<float, 32>`
+  std::optional<std::vector<std::string>> template_arguments;  // as written there, if each has text
+};
+
 struct Node;
 struct Function;
 using NodePtr = std::shared_ptr<const Node>;
@@ -120,6 +126,7 @@ struct Node {
   TypePtr type;      // of an expression or a declarator
   VariablePtr variable;
   std::shared_ptr<const Function> callee;  // null for a library function
+  std::shared_ptr<const CallText> call_text;
   std::optional<std::int64_t> value;
   Builtin builtin = Builtin::kThreadIdx;
   int axis = 0;  // of a built-in variable. For what counts copies or has them, a bit for each of their axes
@@ -139,7 +146,23 @@ struct Node {
   bool is(Kind other, std::string_view word) const { return kind == other && text == word; }
   bool is_statement() const { return kind >= Kind::kBlock; }
   bool is_loop() const { return kind == Kind::kFor || kind == Kind::kDo; }
-  const NodePtr& loop_body() const { return children[is(Kind::kDo) ? 0 : 3]; }
+
+  // Of a kIf, a kConditional, a kSwitch or a loop.
+  const NodePtr& condition() const { return children[is_loop() ? 1 : 0]; }
+  // Of a kIf or a kConditional.
+  const NodePtr& then_side() const { return children[1]; }
+  const NodePtr& else_side() const { return children[2]; }
+  // Of a kFor.
+  const NodePtr& start() const { return children[0]; }
+  const NodePtr& step() const { return children[2]; }
+  // Of a loop, or of any other statement that has one statement under it.
+  const NodePtr& body() const { return children[body_position()]; }
+  std::size_t body_position() const { return is(Kind::kDo) ? 0 : children.size() - 1; }
+  // Of a kDeclarator.
+  const NodePtr& initial_value() const { return children[0]; }
+  // The object of an access, and the right side of a kAssign.
+  const NodePtr& target() const { return children[0]; }
+  const NodePtr& assigned() const { return children[1]; }
 
   // What it does to the object that is its first child.
   bool is_write() const { return is(Kind::kAssign) || is(Kind::kIncrement) || is(Kind::kModify); }
@@ -168,6 +191,8 @@ struct Function {
   struct Hidden {
     Span span;
     Line line;
+    std::string keyword;  // of a directive
+    std::string macro;    // the word after it
   };
   std::vector<Hidden> hidden;
 
@@ -175,18 +200,32 @@ struct Function {
   struct Text {
     Span whole;
     Span name;
-    Span parameters;  // between the parentheses
+    Span parameters;                 // between the parentheses
+    bool has_changed_macro = false;  // between it and the kernel, after all
+    bool has_linkage = false;        // it starts with `extern`
+
+    struct TemplateParameter {
+      std::string name;
+      std::string declared;  // `class`, `typename` or a type. Empty if `declared name` would not declare it
+    };
+    bool is_template = false;
+    std::vector<TemplateParameter> template_parameters;
+    Span template_end;  // where one more may go, if one may
+    // Empty if the result's type is the same for all arguments, and else the parameter that it is. Nothing for others.
+    std::optional<std::string> result_parameter;
   };
   std::optional<Text> text;
   // Set for a plain function with internal linkage, of which nvcc warns if nothing calls it.
   Span internal_start;
 
+  bool can_be_copied() const { return text && !text->has_changed_macro; }
   bool has_parameter(const Variable* variable) const;
 };
 
 // The node with other children. Its text stays, and a subscript's type follows its array's.
 NodePtr with_children(const NodePtr& node, Nodes children);
 NodePtr with_child(const NodePtr& node, std::size_t index, NodePtr child);
+NodePtr with_body(const NodePtr& node, NodePtr body);
 NodePtr with_type(const NodePtr& node, TypePtr type);
 NodePtr with_role(const NodePtr& node, Role role);
 // A mention of another variable of the same name, and of its type.

@@ -22,6 +22,8 @@ enum class Reliance {
   kAll,
 };
 
+struct Analysis;
+
 class Variant {
  public:
   explicit Variant(const ParsedKernel& parsed) : kernel(&parsed), body(parsed.function->body) {}
@@ -77,6 +79,8 @@ class Variant {
   // The most that any step has. Each starts at kAll, and may lower that.
   Reliance reliance = Reliance::kNone;
   std::vector<const Variable*> padded_arrays;  // whose last extent is the old one plus a number
+
+  mutable std::map<NodePtr, std::shared_ptr<const Analysis>> facts;  // by body; see analysis/facts.h
 
  private:
   std::string unused_name(const std::string& wish, const std::set<std::string>& users);

@@ -65,6 +65,7 @@ class Chooser {
     const auto patch_as = [&](DiffKind kind) {
       return attempt(to_string(recipe), [&] {
         const rewriter::Patch patch = parsed_.patch(recipe, kind);
+        parsed_.verify(recipe);
         if (patch.files.empty() || std::ranges::count(result_.applied, patch.files[0].after, &Patched::source) > 0)
           return;
         result_.applied.push_back({recipe, patch.files[0].after, kind == DiffKind::kGuarded, is_proposed});

@@ -45,6 +45,7 @@ Subject::Subject(std::string source, SubjectOptions options)
 
 rewriter::Patch Subject::patch(const std::string& recipe, std::optional<DiffKind> kind) const {
   const rewriter::DeviceCode code = kernel_->device_code(parse_recipe(recipe), kernel_->assumed_launch());
+  kernel_->verify(parse_recipe(recipe));
   const bool in_place = code.allows_in_place && !code.is_safer_guarded;
   return kernel_->patch(parse_recipe(recipe), kind.value_or(in_place ? DiffKind::kInPlace : DiffKind::kGuarded));
 }

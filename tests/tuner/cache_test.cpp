@@ -91,7 +91,7 @@ TEST_F(CacheTest, WhatHasGoneUnusedForLongestMakesRoom) {
 }
 
 TEST_F(CacheTest, ASearchIsStoredWithoutWhatMayGoBetterNextTime) {
-  const auto stored = [&](Variant last) {
+  const auto stored = [&](TriedVariant last) {
     const Cache own = cache.within({last.status, last.detail, last.resources.has_value()});
     write_search(own, {{{}, {.recipe = {{"pad", {"tile", "1"}}}}, std::move(last)}});
     return read_search(own).value_or(SearchResult()).variants.size();

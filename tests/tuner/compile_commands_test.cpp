@@ -6,7 +6,7 @@
 
 #include "rewriter/chosen_code.h"
 #include "tests/support/files.h"
-#include "tuner/cli/options.h"
+#include "tuner/options/options.h"
 
 namespace autotune::tuner {
 namespace {

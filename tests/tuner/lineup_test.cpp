@@ -14,11 +14,11 @@ class Lineup : public ::testing::Test {
  protected:
   Lineup() { add("original", 100); }
 
-  Variant& add(const std::string& recipe, double microseconds, unsigned registers = 32) {
-    return variants.emplace_back(Variant{.recipe = rewriter::parse_recipe(recipe),
-                                         .status = Status::kOk,
-                                         .resources = Resources{registers},
-                                         .microseconds = runtime::estimate({microseconds})});
+  TriedVariant& add(const std::string& recipe, double microseconds, unsigned registers = 32) {
+    return variants.emplace_back(TriedVariant{.recipe = rewriter::parse_recipe(recipe),
+                                              .status = Status::kOk,
+                                              .resources = Resources{registers},
+                                              .microseconds = runtime::estimate({microseconds})});
   }
 
   std::vector<std::string> picked() const {
@@ -29,7 +29,7 @@ class Lineup : public ::testing::Test {
     return recipes;
   }
 
-  std::vector<Variant> variants;
+  std::vector<TriedVariant> variants;
 };
 
 TEST_F(Lineup, PassesOverTheWinnersNearTwinsAndKeepsOneWithoutAGuard) {

@@ -1,4 +1,4 @@
-#include "tuner/cli/options.h"
+#include "tuner/options/options.h"
 
 #include <gmock/gmock.h>
 

@@ -7,11 +7,11 @@ namespace {
 
 using ::testing::ElementsAre;
 
-Variant timed(std::size_t steps, double microseconds, Status status = Status::kOk) {
+TriedVariant timed(std::size_t steps, double microseconds, Status status = Status::kOk) {
   return {.recipe = rewriter::Recipe(steps), .status = status, .microseconds = runtime::Estimate{microseconds}};
 }
 
-Variant modelled(double cost) { return {.modelled_cost = cost}; }
+TriedVariant modelled(double cost) { return {.modelled_cost = cost}; }
 
 TEST(Rank, KeepsOnlyViableVariantsThatBeatTheOriginal) {
   EXPECT_THAT(rank({timed(0, 100), timed(1, 99.5), timed(1, 80), timed(1, 10, Status::kWrong), timed(1, 60)}),
@@ -24,7 +24,7 @@ TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {
 }
 
 TEST(Rank, RunnersUpThatBuildFarMoreSlowlyThanTheBestComeLast) {
-  std::vector<Variant> variants{timed(0, 100), timed(1, 50), timed(1, 55), timed(1, 60), timed(1, 65)};
+  std::vector<TriedVariant> variants{timed(0, 100), timed(1, 50), timed(1, 55), timed(1, 60), timed(1, 65)};
   variants[2].build_seconds = 8;
   variants[3].build_seconds = 1.5;
   EXPECT_THAT(rank(variants), ElementsAre(1, 3, 4, 2));
@@ -33,7 +33,7 @@ TEST(Rank, RunnersUpThatBuildFarMoreSlowlyThanTheBestComeLast) {
 }
 
 TEST(Rank, BuildTimesDoNotReorderUnmeasuredVariants) {
-  std::vector<Variant> variants{modelled(100), modelled(30), modelled(50), modelled(70)};
+  std::vector<TriedVariant> variants{modelled(100), modelled(30), modelled(50), modelled(70)};
   variants[2].build_seconds = 8;
   EXPECT_THAT(rank(variants), ElementsAre(1, 2, 3));
 }
@@ -44,7 +44,7 @@ TEST(Rank, TheModelMustPromiseAClearGain) {
 
 TEST(Rank, ModelledCostsWithinATenthTie) {
   const auto steps = [](std::size_t count, double cost) {
-    return Variant{.recipe = rewriter::Recipe(count), .modelled_cost = cost};
+    return TriedVariant{.recipe = rewriter::Recipe(count), .modelled_cost = cost};
   };
   EXPECT_THAT(rank({steps(0, 100), steps(3, 50), steps(1, 54), steps(1, 70)}), ElementsAre(2, 1, 3));
 }

@@ -98,7 +98,7 @@ class SearchTest : public ::testing::Test {
   std::vector<std::string> run() {
     result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs});
     std::vector<std::string> lines;
-    for (const Variant& variant : result.variants) {
+    for (const TriedVariant& variant : result.variants) {
       if (variant.recipe.empty()) continue;
       lines.push_back(rewriter::to_string(variant.recipe) + ": " + std::string(to_string(variant.status)));
     }

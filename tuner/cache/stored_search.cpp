@@ -25,8 +25,8 @@ AUTOTUNE_STORE_WHOLE(Estimate, median, low, high, samples)
 namespace autotune::tuner {
 
 AUTOTUNE_STORE_WHOLE(Resources, registers, shared_bytes, stack_bytes, spill_bytes)
-AUTOTUNE_STORE_WHOLE(Variant, recipe, reason, status, detail, resources, modelled_cost, allows_in_place, microseconds,
-                     match, build_seconds)
+AUTOTUNE_STORE_WHOLE(TriedVariant, recipe, reason, status, detail, resources, modelled_cost, allows_in_place,
+                     microseconds, match, build_seconds)
 AUTOTUNE_STORE_WHOLE(SearchResult, variants, refusals, out_of_time)
 
 std::optional<SearchResult> read_search(const Cache& cache) {
@@ -37,12 +37,13 @@ std::optional<SearchResult> read_search(const Cache& cache) {
 }
 
 void write_search(const Cache& cache, SearchResult search) {
-  const std::size_t late = std::erase_if(
-      search.variants, [](const Variant& variant) { return variant.status == Status::kTimeout && !variant.resources; });
+  const std::size_t late = std::erase_if(search.variants, [](const TriedVariant& variant) {
+    return variant.status == Status::kTimeout && !variant.resources;
+  });
   // With --recipe nothing else would be left.
   if (late > 0 && search.variants.size() == 1) return;
   if (std::ranges::all_of(search.variants,
-                          [](const Variant& variant) { return is_verdict(variant.status, variant.detail); }))
+                          [](const TriedVariant& variant) { return is_verdict(variant.status, variant.detail); }))
     cache.write("search", search);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

@@ -6,8 +6,8 @@
 #include "runtime/device.h"
 #include "runtime/toolkit.h"
 #include "tuner/cache/cache.h"
-#include "tuner/cli/options.h"
 #include "tuner/measure/nvcc.h"
+#include "tuner/options/options.h"
 
 namespace autotune::tuner {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "runtime/device.h"
-#include "tuner/cli/options.h"
+#include "tuner/options/options.h"
 #include "tuner/system/workspace.h"
 
 namespace autotune::tuner {

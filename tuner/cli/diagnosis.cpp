@@ -10,11 +10,11 @@ namespace {
 constexpr SamplePlan kTiming{.least_rounds = 5, .most_rounds = 31, .seconds = 0.1};
 
 std::vector<Candidates::Entry> tried(const Report& report) {
-  std::vector<Variant> variants = report.search.variants;
-  std::erase_if(variants, [](const Variant& variant) { return !variant.viable(); });
-  rewriter::sort_stably(variants, &Variant::cost);
+  std::vector<TriedVariant> variants = report.search.variants;
+  std::erase_if(variants, [](const TriedVariant& variant) { return !variant.viable(); });
+  rewriter::sort_stably(variants, &TriedVariant::cost);
   std::vector<Candidates::Entry> entries;
-  for (const Variant& variant : variants) {
+  for (const TriedVariant& variant : variants) {
     Candidates::Entry& entry = entries.emplace_back(variant.recipe);
     if (variant.microseconds) entry.gain = report.search.variants.front().cost() / variant.cost();
     // One recipe must not show two speed-ups.

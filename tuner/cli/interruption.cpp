@@ -56,11 +56,11 @@ Interruption::~Interruption() {
 }
 
 void Interruption::after_screening(const SearchResult& so_far) {
-  const std::vector<Variant>& variants = so_far.variants;
+  const std::vector<TriedVariant>& variants = so_far.variants;
   const std::vector<std::size_t> ranked = rank(variants);
   std::string text = fmt::format("None of the {} variants tried so far looked faster.", variants.size() - 1);
   if (!ranked.empty()) {
-    const Variant& best = variants[ranked.front()];
+    const TriedVariant& best = variants[ranked.front()];
     text = fmt::format(
         "Best so far, of {0} tried: {1}, {2:.2f}x {3}. That is unconfirmed, so there is no diff.\n"
         "To try it alone, add --recipe '{1}'",

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "runtime/toolkit.h"
-#include "tuner/cli/options.h"
 #include "tuner/cli/output_folder.h"
 #include "tuner/cli/program_capture.h"
 #include "tuner/measure/checks.h"
 #include "tuner/measure/original.h"
+#include "tuner/options/options.h"
 
 namespace autotune::tuner {
 

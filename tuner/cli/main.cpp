@@ -2,10 +2,10 @@
 #include <iostream>
 
 #include "tuner/cli/device_choice.h"
-#include "tuner/cli/options.h"
 #include "tuner/cli/project.h"
 #include "tuner/cli/tune.h"
 #include "tuner/cli/versions.h"
+#include "tuner/options/options.h"
 #include "tuner/system/exit_status.h"
 #include "tuner/system/stack_guard.h"
 

@@ -8,9 +8,9 @@
 #include <string>
 
 #include "tuner/cache/cache.h"
-#include "tuner/cli/options.h"
 #include "tuner/launch/program.h"
 #include "tuner/measure/original.h"
+#include "tuner/options/options.h"
 
 namespace autotune::tuner {
 

@@ -24,14 +24,14 @@ void Shipping::start(const Finals::Setup& setup, const SearchResult& search, std
   };
   for (const std::size_t index : pick_lineup(search.variants, ranked, keeps_launch))
     lineup_.push_back(search.variants[index].recipe);
-  if (setup.gpu != nullptr) heats_.emplace(setup, lineup_);
+  if (setup.gpu != nullptr) lineup_checks_.emplace(setup, lineup_);
 }
 
 rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const Options& options,
                                           const rewriter::SourceOptions& source, const Report& report) {
-  const std::vector<Variant>& variants = report.search.variants;
+  const std::vector<TriedVariant>& variants = report.search.variants;
   const auto variant_of = [&](const rewriter::Recipe& recipe) {
-    return std::ranges::find(variants, recipe, &Variant::recipe);
+    return std::ranges::find(variants, recipe, &TriedVariant::recipe);
   };
   std::erase_if(lineup_, [&](const rewriter::Recipe& recipe) { return !variant_of(recipe)->viable(); });
 
@@ -42,7 +42,7 @@ rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const 
         !lineup_.empty() && std::ranges::count(report.finalists, lineup_[0], &Finalist::recipe) > 0;
     add_winner(lineup_, winner->recipe, beat_the_first);
   }
-  if (heats_) lineup_ = heats_->identical(lineup_, report.finalists);
+  if (lineup_checks_) lineup_ = lineup_checks_->identical(lineup_, report.finalists);
 
   return kernel.variants_header(
       {.entry = options.entry,

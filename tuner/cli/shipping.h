@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "rewriter/variants_header.h"
-#include "tuner/cli/options.h"
-#include "tuner/measure/heats.h"
+#include "tuner/measure/lineup_checks.h"
+#include "tuner/options/options.h"
 #include "tuner/report/report.h"
 
 namespace autotune::tuner {
@@ -24,7 +24,7 @@ class Shipping {
 
  private:
   std::vector<rewriter::Recipe> lineup_;
-  std::optional<Heats> heats_;
+  std::optional<LineupChecks> lineup_checks_;
 };
 
 }  // namespace autotune::tuner

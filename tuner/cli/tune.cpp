@@ -239,7 +239,7 @@ class Run : private Session {
   }
 
   void hold_finals() {
-    const std::vector<Variant>& variants = report_.search.variants;
+    const std::vector<TriedVariant>& variants = report_.search.variants;
     std::vector<std::size_t> ranked = rank(variants);
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
     const Finals::Setup setup{workspace,

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "tuner/cli/options.h"
+#include "tuner/options/options.h"
 
 namespace autotune::tuner {
 

@@ -19,11 +19,6 @@ constexpr std::size_t kMostCandidates = 48;
 // For all their diagnoses. A finding whose cure is not found by then has none.
 constexpr rewriter::Allowance kAllowance{.steps = 100e6};
 
-// Fixing a launch's figures is only a condition of other steps.
-std::ptrdiff_t steps_in(const Candidates::Entry& entry) {
-  return std::ssize(entry.recipe) - std::ranges::count(entry.recipe, "specialize", &rewriter::Step::rewrite);
-}
-
 bool is_about(const JudgedFinding& finding, const AccessFigures& access) {
   return access.memory == finding.accesses.front().memory &&
          std::ranges::find(finding.sites, access.name, &rewriter::Finding::Site::name) != finding.sites.end();
@@ -82,7 +77,9 @@ std::optional<rewriter::BankSchedule> banks_after(const JudgedFinding& finding, 
 void find_cures(const Evidence& evidence, const Candidates& candidates, Explanation& explanation) try {
   const rewriter::Deadline deadline(kAllowance);
   std::vector<Candidates::Entry> entries = candidates.entries;
-  std::erase_if(entries, [](const auto& entry) { return steps_in(entry) == 0 || steps_in(entry) > kMostSteps; });
+  std::erase_if(entries, [](const auto& entry) {
+    return steps_beyond_conditions(entry.recipe) == 0 || steps_beyond_conditions(entry.recipe) > kMostSteps;
+  });
   rewriter::sort_stably(entries, steps_in);
   entries.resize(std::min(entries.size(), kMostCandidates));
 

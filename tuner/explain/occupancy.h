@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "runtime/launch_rule.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

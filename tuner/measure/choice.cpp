@@ -6,11 +6,11 @@
 
 namespace autotune::tuner {
 
-Choice choose(const std::vector<Finalist>& finalists, const std::vector<Variant>& variants) {
+Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVariant>& variants) {
   std::vector<Contender> contenders;
   contenders.reserve(finalists.size());
   for (const Finalist& finalist : finalists) {
-    const Variant& variant = *std::ranges::find(variants, finalist.recipe, &Variant::recipe);
+    const TriedVariant& variant = *std::ranges::find(variants, finalist.recipe, &TriedVariant::recipe);
     contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
   }
   const std::optional<std::size_t> winner = choose_winner(contenders);

@@ -15,6 +15,6 @@ struct Choice {
 };
 
 // The finalists have been timed, and are among the variants.
-Choice choose(const std::vector<Finalist>& finalists, const std::vector<Variant>& variants);
+Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVariant>& variants);
 
 }  // namespace autotune::tuner

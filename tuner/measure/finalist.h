@@ -9,7 +9,7 @@
 #include "runtime/statistics.h"
 #include "tuner/measure/diff.h"
 #include "tuner/search/boundary.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

@@ -21,7 +21,7 @@ constexpr Seconds kRetryTime{10};
 constexpr SamplePlan kConfirming{.least_rounds = 15, .most_rounds = 201, .seconds = 0.6};
 
 // A variant that was faster but cannot be written as a diff is still worth knowing of.
-rewriter::Refusal with_offer(rewriter::Refusal refusal, const Variant& variant, const Variant& original) {
+rewriter::Refusal with_offer(rewriter::Refusal refusal, const TriedVariant& variant, const TriedVariant& original) {
   if (refusal.rewrite.empty()) refusal.rewrite = "diff";
   if (variant.microseconds) {
     refusal.reason += fmt::format(" ({} was screened at {:.2f}x)", rewriter::to_string(variant.recipe),
@@ -62,12 +62,12 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
   return finalists;
 }
 
-Variant& Finals::variant_of(SearchResult& search, const rewriter::Recipe& recipe) {
-  return *std::ranges::find(search.variants, recipe, &Variant::recipe);
+TriedVariant& Finals::variant_of(SearchResult& search, const rewriter::Recipe& recipe) {
+  return *std::ranges::find(search.variants, recipe, &TriedVariant::recipe);
 }
 
 bool Finals::attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work) {
-  Variant& variant = variant_of(search, recipe);
+  TriedVariant& variant = variant_of(search, recipe);
   try {
     work();
     return true;

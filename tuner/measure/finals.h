@@ -58,7 +58,7 @@ class Finals {
     std::optional<FileBuild> slice;
   };
 
-  static Variant& variant_of(SearchResult& search, const rewriter::Recipe& recipe);
+  static TriedVariant& variant_of(SearchResult& search, const rewriter::Recipe& recipe);
   // False, with the cause recorded in `search`, if `work` refuses the recipe or fails.
   static bool attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work);
 

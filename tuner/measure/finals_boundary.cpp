@@ -118,7 +118,7 @@ void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   std::vector<Finalist> alone{finalist};
   verify_everywhere(alone, search);
   time(alone, search);
-  if (const Variant& variant = variant_of(search, finalist.recipe); alone.empty())
+  if (const TriedVariant& variant = variant_of(search, finalist.recipe); alone.empty())
     throw VariantFailure(variant.status, variant.detail);
   finalist = std::move(alone.front());
 }

@@ -9,7 +9,7 @@
 #include "runtime/toolkit.h"
 #include "tuner/measure/gpu_link.h"
 #include "tuner/measure/gpu_results.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

@@ -6,6 +6,7 @@
 
 #include "tuner/cache/digest.h"
 #include "tuner/cache/verdict.h"
+#include "tuner/launch/arena.h"
 #include "tuner/launch/capture.h"
 #include "tuner/system/json.h"
 
@@ -15,11 +16,20 @@ namespace {
 using nlohmann::json;
 using Failure = std::pair<Status, std::string>;
 
+// Another run of the program gets other addresses for the same buffers.
+Arguments without_addresses(const std::string& folder, Arguments arguments) {
+  Capture capture = load_capture(folder);
+  capture.arguments = std::move(arguments);
+  return relocate(capture, lay_out(capture.regions), 0);
+}
+
 // A capture counts by what it holds, and not by where it lies.
 void digest_captures(json& value, std::map<std::string, std::string>& known) {
   if (!value.is_structured()) return;
   if (value.contains("capture")) {
     const std::string folder = value["capture"];
+    if (value.contains("resized") && !value["resized"].is_null())
+      value["resized"]["arguments"] = without_addresses(folder, value["resized"]["arguments"]);
     if (!known.contains(folder)) known[folder] = capture_digest(folder);
     value["capture"] = known[folder];
   }

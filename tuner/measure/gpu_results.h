@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tuner/measure/sample_plan.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

@@ -9,7 +9,7 @@
 #include "runtime/compiler.h"
 #include "tuner/launch/shape_json.h"
 #include "tuner/measure/gpu_results.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 #include "tuner/system/channel.h"
 #include "tuner/system/json.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rewriter/kernel_info.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

@@ -7,7 +7,7 @@
 
 #include "runtime/toolkit.h"
 #include "tuner/measure/gpu_results.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 #include "tuner/system/workspace.h"
 
 namespace autotune::tuner {

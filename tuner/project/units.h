@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "rewriter/inventory.h"
-#include "tuner/cli/options.h"
+#include "tuner/options/options.h"
 #include "tuner/source/build_flags.h"
 
 namespace autotune::tuner {

@@ -25,31 +25,31 @@ std::string describe(const Dim3& dim) {
   return dim.y != 1 ? fmt::format("{}x{}", dim.x, dim.y) : std::to_string(dim.x);
 }
 
-double gain(const Variant& original, const Variant& variant) {
+double gain(const TriedVariant& original, const TriedVariant& variant) {
   return variant.cost() > 0 ? original.cost() / variant.cost() : 1;
 }
 
 // The best few, the original, and the first few that failed.
-std::vector<const Variant*> rows_of(const std::vector<Variant>& variants) {
-  std::vector<const Variant*> viable;
-  std::vector<const Variant*> failed;
-  for (const Variant& variant : std::span(variants).subspan(1)) {
+std::vector<const TriedVariant*> rows_of(const std::vector<TriedVariant>& variants) {
+  std::vector<const TriedVariant*> viable;
+  std::vector<const TriedVariant*> failed;
+  for (const TriedVariant& variant : std::span(variants).subspan(1)) {
     if (variant.status != Status::kDuplicate) (variant.viable() ? viable : failed).push_back(&variant);
   }
-  std::ranges::sort(viable, {}, [](const Variant* variant) { return std::tuple(variant->cost(), variant); });
+  std::ranges::sort(viable, {}, [](const TriedVariant* variant) { return std::tuple(variant->cost(), variant); });
   viable.resize(std::min(viable.size(), kMostViableRows));
   failed.resize(std::min(failed.size(), kMostFailedRows));
-  viable.insert(std::ranges::upper_bound(viable, variants.front().cost(), {}, &Variant::cost), &variants.front());
+  viable.insert(std::ranges::upper_bound(viable, variants.front().cost(), {}, &TriedVariant::cost), &variants.front());
   viable.insert(viable.end(), failed.begin(), failed.end());
   return viable;
 }
 
 void print_variants(std::ostream& out, const Report& report) {
-  const std::vector<Variant>& variants = report.search.variants;
+  const std::vector<TriedVariant>& variants = report.search.variants;
   if (variants.empty()) return;
-  const std::vector<const Variant*> rows = rows_of(variants);
+  const std::vector<const TriedVariant*> rows = rows_of(variants);
   std::size_t width = 0;
-  for (const Variant* row : rows) width = std::max(width, rewriter::to_string(row->recipe).size());
+  for (const TriedVariant* row : rows) width = std::max(width, rewriter::to_string(row->recipe).size());
 
   const auto print_row = [&](const auto&... cells) {
     out << fmt::format("{:<{}}  {:>9}  {:>8}  {:>9}  {:>6}  {:>5}\n", cells...);
@@ -57,7 +57,7 @@ void print_variants(std::ostream& out, const Report& report) {
   out << '\n';
   print_row("Variants", width + 2, report.gpu ? "time, us" : "", report.gpu ? "speed-up" : "model", "registers",
             "shared", "stack");
-  for (const Variant* row : rows) {
+  for (const TriedVariant* row : rows) {
     const std::string name = "  " + rewriter::to_string(row->recipe);
     if (!row->viable()) {
       out << fmt::format("{:<{}}  {}: {}\n", name, width + 2, to_string(row->status), headline(row->detail));
@@ -178,8 +178,8 @@ std::string describe(const LaunchShape& shape) {
 }
 
 std::string describe_progress(const SearchResult& search) {
-  const Variant& best =
-      std::ranges::min(search.variants, {}, [](const Variant& v) { return std::tuple(!v.viable(), v.cost()); });
+  const TriedVariant& best =
+      std::ranges::min(search.variants, {}, [](const TriedVariant& v) { return std::tuple(!v.viable(), v.cost()); });
   return fmt::format("  {:3} tried; best so far {}, {:.2f}x{}", search.variants.size() - 1,
                      rewriter::to_string(best.recipe), gain(search.variants.front(), best),
                      best.microseconds ? "" : " by the model");

@@ -38,7 +38,7 @@ Json json_of(const rewriter::Refusal& refusal) {
           {"reason", refusal.reason}};
 }
 
-Json json_of(const Variant& variant) {
+Json json_of(const TriedVariant& variant) {
   Json json{{"recipe", rewriter::to_string(variant.recipe)}, {"status", to_string(variant.status)}};
   if (!variant.detail.empty()) json["detail"] = variant.detail;
   if (!variant.reason.empty()) json["reason"] = variant.reason;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "rewriter/rewriter.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 #include "tuner/system/clock.h"
 
 namespace autotune::tuner {

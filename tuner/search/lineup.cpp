@@ -15,15 +15,17 @@ constexpr std::size_t kMostFinalists = 4;
 constexpr double kLevel = 1.05;
 constexpr double kOtherResources = 1.25;
 
-std::set<std::string> rewrites_of(const Variant& variant) {
+std::set<std::string> rewrites_of(const TriedVariant& variant) {
   std::set<std::string> names;
   for (const rewriter::Step& step : variant.recipe) names.insert(step.rewrite);
   return names;
 }
 
-bool have_other_rewrites(const Variant& left, const Variant& right) { return rewrites_of(left) != rewrites_of(right); }
+bool have_other_rewrites(const TriedVariant& left, const TriedVariant& right) {
+  return rewrites_of(left) != rewrites_of(right);
+}
 
-bool have_other_resources(const Variant& left, const Variant& right) {
+bool have_other_resources(const TriedVariant& left, const TriedVariant& right) {
   const auto differ = [](double one, double other) {
     return std::max(one, other) > kOtherResources * std::min(one, other);
   };
@@ -31,10 +33,10 @@ bool have_other_resources(const Variant& left, const Variant& right) {
          differ(static_cast<double>(left.resources->shared_bytes), static_cast<double>(right.resources->shared_bytes));
 }
 
-std::vector<std::size_t> candidates_of(const std::vector<Variant>& variants, std::span<const std::size_t> ranked) {
+std::vector<std::size_t> candidates_of(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked) {
   std::vector<std::size_t> level;
   for (std::size_t index = 1; index < variants.size(); ++index) {
-    const Variant& variant = variants[index];
+    const TriedVariant& variant = variants[index];
     if (variant.microseconds && variant.cost() <= kLevel * variants[0].cost() && std::ranges::count(ranked, index) == 0)
       level.push_back(index);
   }
@@ -47,14 +49,11 @@ std::vector<std::size_t> candidates_of(const std::vector<Variant>& variants, std
 }  // namespace
 
 // A header cannot move the application's own table out of constant memory.
-bool can_ship(const Variant& variant) {
-  const auto moves_table = [](const rewriter::Step& step) {
-    return step.rewrite == "constant" && step.arguments.back() == "global";
-  };
-  return variant.viable() && variant.match == Match::kIdentical && std::ranges::none_of(variant.recipe, moves_table);
+bool can_ship(const TriedVariant& variant) {
+  return variant.viable() && variant.match == Match::kIdentical && !rewriter::moves_tables(variant.recipe);
 }
 
-std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::span<const std::size_t> ranked,
+std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked,
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch) {
   std::vector<std::size_t> candidates = candidates_of(variants, ranked);
   if (candidates.empty()) return {};

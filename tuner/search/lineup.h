@@ -7,17 +7,17 @@
 #include <span>
 #include <vector>
 
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 
-bool can_ship(const Variant& variant);
+bool can_ship(const TriedVariant& variant);
 
 // Up to four indices into `variants`, best first. They come from `ranked`, and from those that were timed about level
 // with the original, variants[0]. Among them are the best, the best that needs no other launch and so has no guard to
 // fail, and then the best with other resources or other rewrites than all before. None takes far longer to build than
 // the best.
-std::vector<std::size_t> pick_lineup(const std::vector<Variant>& variants, std::span<const std::size_t> ranked,
+std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked,
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch);
 
 // Puts the finals' winner in. It displaces the first only if it beat that one: a faster variant may have missed the

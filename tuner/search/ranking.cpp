@@ -22,8 +22,8 @@ bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpe
 
 }  // namespace
 
-std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
-  const Variant& original = variants.front();
+std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants) {
+  const TriedVariant& original = variants.front();
   const double least_gain = original.microseconds ? kLeastScreenedGain : kLeastModelledGain;
   const double tie = original.microseconds ? kTie : kModelledTie;
   const auto cost = [&](std::size_t index) { return variants[index].cost(); };
@@ -54,30 +54,20 @@ std::vector<std::size_t> rank(const std::vector<Variant>& variants) {
   return ranked;
 }
 
-bool holds_up(const Variant& variant, const Variant& best) {
+bool holds_up(const TriedVariant& variant, const TriedVariant& best) {
   // The static model's choices must not depend on how busy the machine is.
   return variant.microseconds && variant.build_seconds > 2 * best.build_seconds + kSpareBuildSeconds;
 }
 
-std::optional<std::size_t> bounded_twin(const std::vector<Variant>& variants, std::size_t index) {
+std::optional<std::size_t> bounded_twin(const std::vector<TriedVariant>& variants, std::size_t index) {
   constexpr double kAboutAsFast = 1.03;
-  const Variant& unbounded = variants[index];
-  const auto is_bounded = [](const Variant& variant) {
-    return std::ranges::count(variant.recipe, "launch-bounds", &rewriter::Step::rewrite) > 0;
-  };
-  // Bounds need a fixed block.
-  const auto other_steps = [](rewriter::Recipe recipe) {
-    std::erase_if(recipe, [](const rewriter::Step& step) {
-      return step.rewrite == "launch-bounds" || (step.rewrite == "specialize" && step.arguments[0] == "block");
-    });
-    return recipe;
-  };
+  const TriedVariant& unbounded = variants[index];
   std::optional<std::size_t> twin;
-  for (std::size_t other = 1; other < variants.size() && !is_bounded(unbounded); ++other) {
-    const Variant& variant = variants[other];
+  for (std::size_t other = 1; other < variants.size() && !bounds_registers(unbounded.recipe); ++other) {
+    const TriedVariant& variant = variants[other];
     const double limit = twin ? variants[*twin].cost() : kAboutAsFast * unbounded.cost();
-    if (variant.viable() && variant.microseconds && variant.cost() <= limit && is_bounded(variant) &&
-        other_steps(variant.recipe) == other_steps(unbounded.recipe))
+    if (variant.viable() && variant.microseconds && variant.cost() <= limit && bounds_registers(variant.recipe) &&
+        without_register_bounds(variant.recipe) == without_register_bounds(unbounded.recipe))
       twin = other;
   }
   return twin;

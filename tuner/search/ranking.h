@@ -6,21 +6,21 @@
 #include <vector>
 
 #include "runtime/statistics.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 
 // The indices of the variants that look better than the original, variants[0], best first. Among near ties the
 // shorter recipe comes first, so that steps which add nothing do not crowd it out. Those that would hold up the best
 // come last.
-std::vector<std::size_t> rank(const std::vector<Variant>& variants);
+std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants);
 
 // Whether building this one beside the best would keep the user waiting for seconds, as a fully unrolled kernel does.
-bool holds_up(const Variant& variant, const Variant& best);
+bool holds_up(const TriedVariant& variant, const TriedVariant& best);
 
 // The variant that adds launch bounds to this one and is about as fast, if one was timed. nvcc may use more registers
 // than NVRTC did, and without bounds that can cost half the occupancy. So the best variant's twin is ranked second.
-std::optional<std::size_t> bounded_twin(const std::vector<Variant>& variants, std::size_t index);
+std::optional<std::size_t> bounded_twin(const std::vector<TriedVariant>& variants, std::size_t index);
 
 struct Contender {
   runtime::Estimate speedup;

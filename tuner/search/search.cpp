@@ -125,7 +125,7 @@ class Search {
 
   double best_cost() const {
     double best = result_.variants.front().cost();
-    for (const Variant& variant : result_.variants) {
+    for (const TriedVariant& variant : result_.variants) {
       if (variant.viable()) best = std::min(best, variant.cost());
     }
     return best;
@@ -293,7 +293,7 @@ class Search {
     const std::size_t before = result_.variants.front().resources->stack_bytes;
     const std::size_t after = build->resources.stack_bytes;
     if (build->freed_stack_bytes > 0 && after > 0 && after + build->freed_stack_bytes > before) {
-      return Refusal{"registers", context_.kernel,
+      return Refusal{rewriter::rewrite_that_frees_stack(), context_.kernel,
                      fmt::format("ptxas still gives {} a stack frame of {} bytes, against the original's {}",
                                  rewriter::to_string(candidate.proposal.recipe), after, before)};
     }
@@ -306,7 +306,7 @@ class Search {
       if (!candidate.is_trimmed) result_.refusals.insert(*refusal);
       return;
     }
-    Variant variant{candidate.proposal.recipe, candidate.proposal.reason};
+    TriedVariant variant{candidate.proposal.recipe, candidate.proposal.reason};
     if (const auto* build = std::get_if<Build>(&attempt)) {
       assess(variant, *build);
     } else {
@@ -319,7 +319,7 @@ class Search {
     context_.after_variant(result_);
   }
 
-  void assess(Variant& variant, const Build& build) {
+  void assess(TriedVariant& variant, const Build& build) {
     variant.resources = build.resources;
     variant.modelled_cost = build.modelled_cost;
     variant.allows_in_place = build.allows_in_place;
@@ -335,7 +335,7 @@ class Search {
     }
   }
 
-  void screen(Variant& variant, const Build& build) {
+  void screen(TriedVariant& variant, const Build& build) {
     if (const std::optional<Screening> screening = laboratory_.screen(variant.recipe, build)) {
       variant.status = Status::kOk;
       variant.match = screening->match;

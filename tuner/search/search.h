@@ -11,7 +11,7 @@
 
 #include "rewriter/diagnostics.h"
 #include "tuner/search/laboratory.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 #include "tuner/system/clock.h"
 
 namespace autotune::tuner {
@@ -28,7 +28,7 @@ struct SearchLimits {
 };
 
 struct SearchResult {
-  std::vector<Variant> variants;  // the original first, then in the order tried
+  std::vector<TriedVariant> variants;  // the original first, then in the order tried
   std::set<rewriter::Refusal> refusals;
   bool out_of_time = false;
 };

@@ -49,7 +49,7 @@ std::vector<StepShare> Shares::measure(const Recipe& recipe, Seconds patience) {
 }
 
 std::optional<double> Shares::known_time(const Recipe& recipe) const {
-  const auto found = std::ranges::find(known_, recipe, &Variant::recipe);
+  const auto found = std::ranges::find(known_, recipe, &TriedVariant::recipe);
   return found != known_.end() && found->microseconds ? std::optional(found->cost()) : std::nullopt;
 }
 

@@ -23,7 +23,7 @@ struct StepShare {
 class Shares {
  public:
   // `known` starts with the original, and holds each recipe that is asked about. Those have been timed.
-  Shares(Laboratory& laboratory, const std::vector<Variant>& known) : laboratory_(laboratory), known_(known) {}
+  Shares(Laboratory& laboratory, const std::vector<TriedVariant>& known) : laboratory_(laboratory), known_(known) {}
 
   // Starts the builds that measure() would need.
   void prepare(const rewriter::Recipe& recipe);
@@ -36,7 +36,7 @@ class Shares {
   std::optional<double> time_of(const rewriter::Recipe& recipe, Seconds patience);
 
   Laboratory& laboratory_;
-  const std::vector<Variant>& known_;
+  const std::vector<TriedVariant>& known_;
   std::map<rewriter::Recipe, std::shared_future<std::optional<Build>>> builds_;
   std::vector<std::jthread> compilers_;  // last, so that they end first
 };

@@ -11,7 +11,7 @@
 #include "tuner/launch/arena.h"
 #include "tuner/launch/capture.h"
 #include "tuner/measure/gpu_results.h"
-#include "tuner/search/variant.h"
+#include "tuner/search/tried_variant.h"
 
 namespace autotune::tuner {
 

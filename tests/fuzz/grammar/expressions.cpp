@@ -77,7 +77,8 @@ Text Grammar::element(const Scope& scope, const Place& place) {
   for (const Extent& extent : place.extents) subscripts.push_back(subscript(scope, extent));
   Text text = fill(place.pattern, subscripts);
   if (!is_odd() || !random_.percent(30)) return text;
-  return fill(any({"($0)", "$1($0)", "(*&$0)"}), {text, define("SAME", "#define $0(x) (x)")});
+  const bool is_call = text.ends_with(')') && !text.starts_with('(');
+  return fill(any({"($0)", "$1($0)", is_call ? "($0)" : "(*&$0)"}), {text, define("SAME", "#define $0(x) (x)")});
 }
 
 Text Grammar::read(const Scope& scope, const Place& place, bool is_real) {

@@ -62,13 +62,13 @@ Html confirmed_part(const Report& report) {
       rows, report.warm_l2 ? "warm" : "cold");
 }
 
-Html screened_table(const Report& report, const std::vector<const Variant*>& variants) {
-  const Variant& original = report.search.variants.front();
+Html screened_table(const Report& report, const std::vector<const TriedVariant*>& variants) {
+  const TriedVariant& original = report.search.variants.front();
   double longest = original.cost();
-  for (const Variant* variant : variants)
+  for (const TriedVariant* variant : variants)
     longest = std::max(longest, variant->microseconds ? variant->microseconds->high : variant->cost());
   Html rows;
-  for (const Variant* variant : variants) {
+  for (const TriedVariant* variant : variants) {
     const char* style = variant == &original ? "before" : "other";
     rows += html("<tr><td class='recipe'>{}</td>{}<td class='figure'>{:.2f}×</td><td class='figure'>{}</td></tr>\n",
                  recipe_cell(variant->recipe),
@@ -92,11 +92,11 @@ Html folded(std::size_t count, std::string_view what, const Html& content) {
 }  // namespace
 
 Html variants_part(const Report& report) {
-  const std::vector<Variant>& variants = report.search.variants;
+  const std::vector<TriedVariant>& variants = report.search.variants;
   if (variants.size() < 2) return {};
-  std::vector<const Variant*> best;
+  std::vector<const TriedVariant*> best;
   Table failed{.header = {"Recipe", "status", "cause"}, .text_columns = 3};
-  for (const Variant& variant : std::span(variants).subspan(1)) {
+  for (const TriedVariant& variant : std::span(variants).subspan(1)) {
     if (variant.viable()) {
       best.push_back(&variant);
     } else {
@@ -104,9 +104,9 @@ Html variants_part(const Report& report) {
           {rewriter::to_string(variant.recipe), std::string(to_string(variant.status)), headline(variant.detail)});
     }
   }
-  rewriter::sort_stably(best, &Variant::cost);
-  const std::vector<const Variant*> rest(best.begin() + static_cast<std::ptrdiff_t>(std::min(best.size(), kMostShown)),
-                                         best.end());
+  rewriter::sort_stably(best, &TriedVariant::cost);
+  const std::vector<const TriedVariant*> rest(
+      best.begin() + static_cast<std::ptrdiff_t>(std::min(best.size(), kMostShown)), best.end());
   best.resize(best.size() - rest.size());
   best.insert(best.begin(), &variants.front());
 

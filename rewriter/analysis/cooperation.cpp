@@ -1,0 +1,63 @@
+#include "rewriter/analysis/cooperation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "rewriter/analysis/array_flow.h"
+#include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// A library such as CUB calls the operators of the objects that it is given. The first argument is its own object.
+bool may_run_unseen_code(const Node& node) {
+  if (!(node.traits & kUnknown)) return false;
+  const auto is_object = [](const NodePtr& argument) {
+    const Type& type = argument->type->is_pointer() ? *argument->type->element : *argument->type;
+    return type.kind == Type::Kind::kRecord && !type.is_vector();
+  };
+  return node.is(Kind::kOpaque) || std::ranges::any_of(node.children | std::views::drop(1), is_object);
+}
+
+}  // namespace
+
+// An atomic in a loop whose result is used may be a lock, which one thread would hold while the next waits for it.
+void refuse_waiting(const NodePtr& body) {
+  refuse_traits(body, kFence | kVolatile, "ties the threads together");
+  const auto uses_atomic_result = [](const Node& node) {
+    return !node.is(Kind::kExpression) &&
+           std::ranges::any_of(node.children, [](const NodePtr& child) { return child->traits & kAtomic; });
+  };
+  const NodePtr loop = find_node_or_in_callees(body, [&](const Node& node) {
+    return node.is_loop() && find_node_or_in_callees(std::make_shared<Node>(node), uses_atomic_result);
+  });
+  if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
+}
+
+void refuse_dependent_threads(const NodePtr& body, const std::string& consequence) {
+  refuse_traits(body, kBarrier | kWarpExchange, "ties the threads together");
+  refuse_waiting(body);
+  const NodePtr shared = find_node_or_in_callees(body, &Node::names_shared);
+  if (shared) refuse(shared->line, fmt::format("'{}' is shared memory, and {}", shared->text, consequence));
+}
+
+void refuse_unseen_users(const Variant& variant, const Variable& array) {
+  const NodePtr unseen = find_node_or_in_callees(variant.body, may_run_unseen_code);
+  if (unseen) refuse(unseen->line, fmt::format("{} may use '{}'", describe_trait(*unseen), array.name));
+  // The diff writes the plain name, which may then mean another array.
+  const NodePtr qualified = find_node_or_in_callees(variant.body, [&](const Node& node) {
+    return node.is(Kind::kVariable) && node.variable.get() == &array && node.span &&
+           node.span.text().find("::") != std::string_view::npos;
+  });
+  if (qualified) refuse(qualified->line, fmt::format("'{}' is named through its namespace or class", array.name));
+  for (const VariablePtr& other : shared_arrays(variant.body)) {
+    if (other.get() != &array && other->type->extent == 0 && array.type->extent == 0)
+      refuse(other->line,
+             fmt::format("dynamic shared memory is declared both as '{}' and as '{}'", array.name, other->name));
+  }
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,19 @@
+// Whether threads depend on each other, and whether code that the tree does not show may reach what they share.
+#pragma once
+
+#include <string>
+
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// Refuses threads that wait for each other in a way that only the hardware's scheduling ends.
+void refuse_waiting(const NodePtr& body);
+
+// Also refuses threads that work together in any way. `consequence` ends a sentence on shared memory.
+void refuse_dependent_threads(const NodePtr& body, const std::string& consequence);
+
+// A dynamic array, or one that is declared outside the kernel, can be reached by code that the tree does not show.
+void refuse_unseen_users(const Variant& variant, const Variable& array);
+
+}  // namespace autotune::rewriter

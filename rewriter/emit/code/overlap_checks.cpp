@@ -1,0 +1,42 @@
+#include "rewriter/emit/code/overlap_checks.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+
+NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange& other) {
+  const std::string helper = variant.helper("are_apart", [](const std::string& name) {
+    return fmt::format(
+        "// Whether two ranges, each given by its first and last element, share no byte.\n"
+        "template <class A, class B>\n"
+        "__device__ __forceinline__ bool {}(const A* first_a, const A* last_a, const B* first_b, const B* last_b) {{\n"
+        "  return size_t(last_a) + sizeof(A) <= size_t(first_b) || size_t(last_b) + sizeof(B) <= size_t(first_a);\n"
+        "}}",
+        name);
+  });
+  return build::call(helper, {one.first, one.last, other.first, other.last}, bool_type());
+}
+
+NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners) {
+  const std::string helper = variant.helper("is_outside", [](const std::string& name) {
+    return fmt::format(
+        "// Whether an element lies wholly before or wholly after the accesses that the corners enclose.\n"
+        "template <class Element, class Accessed, class... More>\n"
+        "__device__ __forceinline__ bool {}(const Element* element, const Accessed* corner, const More*... more) {{\n"
+        "  const size_t corners[] = {{size_t(corner), size_t(more)...}};\n"
+        "  bool is_before = true, is_after = true;\n"
+        "  for (size_t each : corners) {{\n"
+        "    is_before &= size_t(element) + sizeof(Element) <= each;\n"
+        "    is_after &= each + sizeof(Accessed) <= size_t(element);\n"
+        "  }}\n"
+        "  return is_before || is_after;\n"
+        "}}",
+        name);
+  });
+  corners.insert(corners.begin(), element);
+  return build::call(helper, std::move(corners), bool_type());
+}
+
+}  // namespace autotune::rewriter

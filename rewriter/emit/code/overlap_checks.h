@@ -1,0 +1,19 @@
+// Checks at run time that accesses touch other bytes, for steps that change their order.
+#pragma once
+
+#include "rewriter/tree/variant.h"
+
+namespace autotune::rewriter {
+
+// Pointers to the first and the last element.
+struct AddressRange {
+  NodePtr first;
+  NodePtr last;
+};
+
+NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange& other);
+
+// Whether an element lies outside all that the corners enclose.
+NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,176 @@
+#include "rewriter/emit/diff/patch.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/emit/diff/dependents.h"
+#include "rewriter/emit/diff/in_place.h"
+#include "rewriter/emit/diff/kernel_text.h"
+#include "rewriter/emit/diff/launcher.h"
+#include "rewriter/emit/diff/sharing.h"
+#include "rewriter/emit/diff/unused.h"
+#include "rewriter/emit/print/comments.h"
+#include "rewriter/emit/print/style.h"
+#include "rewriter/tree/refuse.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// Text for the place where the kernel stands, which may be indented.
+std::string placed(const std::string& text, const Span& place) {
+  return Style::finished(with_margin(text, margin_of(place)), *place.file);
+}
+
+Edit as_device_variable(const ConstantTable& table) {
+  Span keyword = table.keyword;
+  if (!table.is_declared_device) return {keyword, "__device__"};
+  keyword.end = keyword.file->text.find_first_not_of(" \t", keyword.end);
+  return {keyword, ""};
+}
+
+// In a slice each declaration follows the #line that says where it is from.
+std::string slice_before_kernel(const Variant& variant) {
+  std::string text = variant.kernel->slice.before;
+  for (const ConstantTable& table : variant.kernel->constant_tables) {
+    if (!variant.global_tables.contains(table.variable.get())) continue;
+    const std::string marker = fmt::format("#line {} ", line_of(table.declaration).number);
+    const std::string_view old = table.declaration.text();
+    for (std::size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
+      const std::size_t start = text.find('\n', at) + 1;
+      if (text.compare(start, old.size(), old) == 0)
+        text.replace(start, old.size(), apply_edits(table.declaration, {as_device_variable(table)}));
+    }
+  }
+  return text;
+}
+
+Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits) {
+  const ParsedKernel& kernel = *variant.kernel;
+  for (const ConstantTable& table : kernel.constant_tables)
+    if (variant.global_tables.contains(table.variable.get())) edits.push_back(as_device_variable(table));
+  Patch patch;
+  for (const std::deque<SourceFile>* files : {&kernel.files, &kernel.surroundings->files}) {
+    for (const SourceFile& file : *files) {
+      std::string after = apply_edits({&file, 0, file.text.size()}, edits);
+      if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
+    }
+  }
+  add_dependents(kernel, kind == DiffKind::kInPlace || !variant.global_tables.empty(), patch.files);
+  return patch;
+}
+
+void refuse_second_kernel(const ParsedKernel& kernel) {
+  refuse_copy(kernel);
+  if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
+    if (!kernel.surroundings->notes.empty())
+      throw Refused({"", kernel.info.place, "it needs a second kernel, but each launch must be left alone"});
+    throw Refused(
+        {"", kernel.info.place,
+         "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
+         "name, in host code and outside macros, with arguments that choose the same overload in every build"});
+  }
+}
+
+// To the end of the line, so that a semicolon or a comment after the closing brace stays with it.
+Span end_of_line(const Span& span) {
+  const std::string& text = span.file->text;
+  const std::size_t end = std::min(text.find_first_of("\r\n", span.end), text.size());
+  std::size_t next = std::min(text.find_first_not_of(" \t;", span.end), end);
+  if (text.compare(next, 2, "/*") == 0 && text.find("*/", next + 2) < end)
+    next = std::min(text.find_first_not_of(" \t", text.find("*/", next + 2) + 2), end);
+  const bool is_all_remark = next == end || (text.compare(next, 2, "//") == 0 && text[end - 1] != '\\');
+  return is_all_remark ? Span{span.file, end, end} : span.finish();
+}
+
+// The host function's, after the kernel's.
+Edit redeclaration_edit(const Redeclaration& kernels, const std::string& own) {
+  const SourceFile& file = *kernels.end.file;
+  const std::string text = with_margin("\n" + own, margin_of(kernels.start));
+  if (kernels.is_in_macro) {
+    // It takes over the semicolon, which the macro's user may give.
+    std::string continued = ";";
+    for (const char letter : text) continued += letter == '\n' ? std::string(" \\\n") : std::string(1, letter);
+    return {kernels.end, Style::finished(continued, file)};
+  }
+  const Span place = end_of_line(kernels.end);
+  if (!kernels.is_read_by_host_compiler) return {place, Style::finished(text + ";", file)};
+  const bool ends_line = place.end == file.text.size() || file.text[place.end] == '\r' || file.text[place.end] == '\n';
+  return {place, Style::finished(fmt::format("\n#ifdef __CUDACC__{};\n#endif{}", text, ends_line ? "" : "\n"), file)};
+}
+
+}  // namespace
+
+std::string print_slice(const Variant& variant, const std::string& addition) {
+  const ParsedKernel& kernel = *variant.kernel;
+  if (!kernel.definition.whole) return with_comments_for_nvrtc(kernel.slice.before + kernel.slice.after);
+  const std::string helpers = Style::finished(with_cpp_linkage(kernel, helpers_text(variant) + functions_text(variant)),
+                                              *kernel.definition.whole.file);
+  const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
+  return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant) + addition +
+                                 kernel.slice.after);
+}
+
+std::string in_place_obstacle(const Variant& variant) {
+  if (!variant.rule.keeps_launch()) return "it needs another launch";
+  if (variant.kernel->is_template() && may_stop_other_builds(variant))
+    return "it holds for one instantiation of the template only";
+  if (const std::string& unit = variant.kernel->surroundings->unit_with_other_code; !unit.empty())
+    return fmt::format("the flags of {} make other code of it", unit);
+  return {};
+}
+
+bool is_safer_guarded(const Variant& variant) {
+  const Definition& definition = variant.kernel->definition;
+  return may_stop_other_builds(variant) && !definition.copy_obstacle && !definition.sites.empty();
+}
+
+Patch in_place_patch(Variant variant) {
+  if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
+    refuse({}, "the kernel cannot be changed in place: " + obstacle);
+  const BuildGuard guard(variant, Guarded::kEditInPlace);
+  std::vector<Edit> edits = edits_in_place(variant, guard);
+  const Span& lead = variant.kernel->definition.lead;
+  const SharedHelpers shared(variant, variant.kernel->definition.whole ? lead : Span{});
+  const std::string before =
+      guard.macros() +
+      with_cpp_linkage(*variant.kernel, helpers_text(variant) + functions_text(variant, guard.for_preprocessor()));
+  if (!before.empty()) edits.push_back({lead, placed(before, lead) + std::string(margin_of(lead))});
+  std::ranges::copy(guard.marks(), std::back_inserter(edits));
+  std::ranges::copy(marks_of_abandoned_functions(variant), std::back_inserter(edits));
+  return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
+}
+
+Patch guarded_patch(Variant variant) {
+  const ParsedKernel& kernel = *variant.kernel;
+  const Definition& definition = kernel.definition;
+  refuse_second_kernel(kernel);
+  const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
+  const BuildGuard guard(variant, Guarded::kCopy);
+  const Launcher launcher(variant, guard, tuned);
+  const Twin twin(variant, guard, tuned);
+
+  const SharedHelpers shared(variant, end_of_line(definition.whole));
+  const std::string tuned_code =
+      only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
+  const std::string added =
+      fmt::format("\n\n{}{}{}", guard.macros(), with_cpp_linkage(kernel, helpers_text(variant) + tuned_code),
+                  Style(kernel).reindented(launcher.definition()));
+  std::vector<Edit> edits = launcher.redirections();
+  std::ranges::copy(guard.marks(), std::back_inserter(edits));
+  edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
+  if (launcher.needs_prototype())
+    edits.push_back({end_of_line(definition.prototype),
+                     placed(Style(kernel).reindented("\n" + launcher.prototype()), definition.prototype)});
+  if (const std::optional<Linkage>& linkage = kernel.surroundings->linkage) {
+    for (const Redeclaration& each : linkage->redeclarations)
+      edits.push_back(redeclaration_edit(each, Style(kernel).reindented(launcher.redeclaration(each))));
+  }
+  if (!guard.for_compiler().empty())
+    std::ranges::copy(include_edits(kernel, "<type_traits>"), std::back_inserter(edits));
+
+  Patch patch = with_edits(variant, DiffKind::kGuarded, shared.applied_to(edits));
+  patch.tuned_kernel = tuned;
+  if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
+  return patch;
+}
+
+}  // namespace autotune::rewriter

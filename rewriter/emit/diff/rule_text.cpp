@@ -1,0 +1,108 @@
+#include "rewriter/emit/diff/rule_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "rewriter/boundary.h"
+
+namespace autotune::rewriter {
+namespace {
+
+std::string member(const std::string& object, unsigned axis) { return object + "." + "xyz"[axis]; }
+
+std::string dim3_of(const std::string& unchanged, std::vector<std::string> extents) {
+  if (extents == std::vector{member(unchanged, 0), member(unchanged, 1), member(unchanged, 2)}) return unchanged;
+  while (extents.size() > 1 && extents.back() == "1") extents.pop_back();
+  return fmt::format("dim3({})", fmt::join(extents, ", "));
+}
+
+std::string scaled(const std::string& extent, const LaunchRule::Ratio& ratio) {
+  const std::string product = ratio.times == 1 ? extent : fmt::format("{} * {}", extent, ratio.times);
+  return ratio.over == 1 ? product : fmt::format("({} + {}) / {}", product, ratio.over - 1, ratio.over);
+}
+
+std::string host_name(const ParsedKernel& kernel, std::size_t parameter, const std::string& field) {
+  return kernel.definition.host_parameters[parameter].name +
+         field.substr(kernel.info.parameters[parameter].name.size());
+}
+
+std::string argument_name(const ParsedKernel& kernel, const LaunchRule::Value& value) {
+  const std::vector<ScalarField>& fields = kernel.info.parameters[value.parameter].scalars;
+  return host_name(kernel, value.parameter, std::ranges::find(fields, value.offset, &ScalarField::offset)->name);
+}
+
+// As few lines as they fit on. Where the rule fixes the block, the grid alone gives the number of threads.
+std::vector<std::string> boundary_conditions(const Variant& variant, const std::string& grid,
+                                             const std::string& block) {
+  constexpr std::size_t kLongestLine = 80;
+  const LaunchRule& rule = variant.rule;
+  std::vector<std::string> lines;
+  const auto add = [&](const std::string& condition) {
+    if (lines.empty() || lines.back().size() + condition.size() > kLongestLine) return lines.push_back(condition);
+    lines.back() += " && " + condition;
+  };
+  const auto blocks_for = [](std::uint64_t threads, std::uint64_t each) { return (threads + each - 1) / each; };
+
+  if (const std::uint64_t threads = rule.boundary.threads; threads > 0) {
+    const std::string blocks = fmt::format("size_t({0}.x) * {0}.y * {0}.z", grid);
+    add(rule.block ? fmt::format("{} >= {}", blocks, blocks_for(threads, rule.block->volume()))
+                   : fmt::format("{0} * {1}.x * {1}.y * {1}.z >= {2}", blocks, block, threads));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::uint64_t threads = rule.boundary.threads_along[axis];
+    if (threads == 0) continue;
+    add(rule.block ? fmt::format("{} >= {}", member(grid, axis), blocks_for(threads, (*rule.block)[axis]))
+                   : fmt::format("size_t({}) * {} >= {}", member(grid, axis), member(block, axis), threads));
+  }
+  for (const Boundary::Size& size : rule.boundary.sizes) {
+    const std::string name = host_name(*variant.kernel, size.least.parameter, size_name(variant.kernel->info, size));
+    add(fmt::format("{} >= {}", name, size.least.value));
+    if (size.multiple > 1) add(fmt::format("{} % {} == 0", name, size.multiple));
+  }
+  return lines;
+}
+
+}  // namespace
+
+RuleText rule_text(const Variant& variant, const std::string& grid, const std::string& block,
+                   const std::string& shared_bytes) {
+  const LaunchRule& rule = variant.rule;
+  const std::optional<Dim3> fixed = variant.tuned_block();
+  std::vector<std::string> conditions = boundary_conditions(variant, grid, block);
+  if (rule.block) {
+    conditions.push_back(fmt::format("{0}.x == {1} && {0}.y == {2} && {0}.z == {3}", block, rule.block->x,
+                                     rule.block->y, rule.block->z));
+  }
+  if (rule.shared_bytes) conditions.push_back(fmt::format("{} == {}", shared_bytes, *rule.shared_bytes));
+  for (const LaunchRule::Value& value : rule.values)
+    conditions.push_back(fmt::format("{} == {}", argument_name(*variant.kernel, value), value.value));
+
+  // A block that is reshaped after its axes have changed places may have the original's shape again.
+  const bool has_new_block = fixed && (fixed != rule.block || fixed != rule.permuted(*fixed));
+  std::vector<std::string> grid_extents;
+  std::vector<std::string> block_extents;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string blocks = member(grid, rule.axes[axis]);
+    const std::string threads = member(block, rule.axes[axis]);
+    const LaunchRule::Ratio ratio = rule.grid_ratio(axis);
+    grid_extents.push_back(scaled(blocks, ratio));
+    block_extents.push_back(has_new_block ? std::to_string((*fixed)[axis]) : threads);
+
+    const bool has_moved = rule.axes[axis] != LaunchRule::kSameAxes[axis];
+    std::vector<std::string> parts;
+    if (!fixed && rule.merged[axis] > 1) parts.push_back(fmt::format("{} % {} == 0", threads, rule.merged[axis]));
+    if (!fixed && has_moved && axis == 2)
+      parts.push_back(fmt::format("{} <= {}", threads, LaunchRule::kLargestBlock.z));
+    if (rule.counts_threads(axis))
+      parts.push_back(fmt::format("size_t({}) * {} <= {:#x}", blocks, threads, LaunchRule::kMostThreadsPerAxis));
+    if (axis > 0 && (has_moved || ratio.times > ratio.over))
+      parts.push_back(fmt::format("{} <= {}", grid_extents.back(), LaunchRule::kLargestGrid[axis]));
+    if (!parts.empty()) conditions.push_back(fmt::format("{}", fmt::join(parts, " && ")));
+  }
+  return {conditions, dim3_of(grid, grid_extents), dim3_of(block, block_extents),
+          rule.shared_bytes ? "0" : shared_bytes,
+          fixed ? std::to_string(fixed->volume()) : fmt::format("size_t({0}.x) * {0}.y * {0}.z", block)};
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,47 @@
+#include "rewriter/emit/print/printer.h"
+
+#include <fmt/format.h>
+
+#include "rewriter/emit/print/braces.h"
+#include "rewriter/emit/print/node_printer.h"
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+
+namespace {
+
+// The constants that the tree uses, those of one type in one declaration as long as it fits a line.
+NodePtr with_constants(const Variant& variant) {
+  constexpr std::size_t kLongestList = 70;
+  std::vector<std::pair<std::string, std::string>> lists;
+  for (const auto& entry : variant.constants) {
+    const Node& constant = *entry.second;
+    const auto uses = [&](const Node& node) { return !node.parsed && node.text == constant.text; };
+    if (!find_node(variant.body, uses)) continue;
+    const std::string item = fmt::format("{} = {}", constant.text, entry.first.second);
+    if (lists.empty() || lists.back().first != constant.type->name ||
+        lists.back().second.size() + item.size() > kLongestList) {
+      lists.emplace_back(constant.type->name, item);
+    } else {
+      lists.back().second += ", " + item;
+    }
+  }
+  Nodes declarations;
+  for (const auto& [type, items] : lists)
+    declarations.push_back(build::make({.kind = Kind::kText, .text = fmt::format("constexpr {} {};", type, items)}));
+  const NodePtr body = without_idle_braces(variant);
+  return declarations.empty() ? body : build::with_prelude(body, declarations);
+}
+
+}  // namespace
+
+std::vector<Edit> print_body(const Variant& variant) {
+  const Style style(*variant.kernel);
+  std::vector<Edit> edits = NodePrinter(style).edits_between(variant.kernel->function->body, with_constants(variant));
+  for (Edit& edit : edits) edit.text = Style::finished(edit.text, *edit.span.file);
+  // Overlaps show only when the edits are put together.
+  if (!edits.empty()) apply_edits(variant.kernel->definition.whole, edits);
+  return edits;
+}
+
+}  // namespace autotune::rewriter

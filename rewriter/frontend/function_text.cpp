@@ -1,0 +1,124 @@
+#include "rewriter/frontend/function_text.h"
+
+#include <algorithm>
+
+#include "rewriter/frontend/definition.h"
+#include "rewriter/frontend/mentions.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// Whether a copy, which has neither the template's specialisations nor its overloads, could mean another function.
+bool has_alternatives(const clang::FunctionDecl& function) {
+  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
+  if (!primary) return false;
+  const auto is_explicit = [](const clang::FunctionDecl* each) {
+    return each->getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization;
+  };
+  return llvm::any_of(primary->specializations(), is_explicit) ||
+         !primary->getDeclContext()->getRedeclContext()->lookup(primary->getDeclName()).isSingleResult();
+}
+
+// Whether a macro may mean something else at the kernel. One that is undefined may be used through another.
+bool has_changed_macro(const Unit& unit, const Conditionals& conditionals, const Span& function, const Span& kernel) {
+  std::set<std::string_view> words;
+  for (const Unit::Token& token : unit.tokens(function)) words.insert(token.span.text());
+  return std::ranges::any_of(conditionals.others(), [&](const Conditionals::Placed& placed) {
+    const Directive& directive = placed.directive;
+    const Span& line = directive.line;
+    if ((line.file != function.file && line.file != kernel.file) ||
+        (line.file == function.file && line.begin < function.begin) ||
+        (line.file == kernel.file && line.begin > kernel.begin))
+      return false;
+    if (directive.keyword == "undef" || directive.first_word() == "pop_macro") return true;
+    return directive.keyword == "define" && line.file == function.file && words.contains(directive.first_word());
+  });
+}
+
+// The words before a template parameter's name.
+std::string declared_as(const Unit& unit, const clang::NamedDecl& parameter) {
+  if (parameter.isParameterPack() || !parameter.getIdentifier()) return {};
+  if (const auto* type = llvm::dyn_cast<clang::TemplateTypeParmDecl>(&parameter))
+    return type->wasDeclaredWithTypename() ? "typename" : "class";
+  const auto* value = llvm::dyn_cast<clang::NonTypeTemplateParmDecl>(&parameter);
+  const Span type = value ? unit.span(value->getTypeSourceInfo()->getTypeLoc().getSourceRange()) : Span{};
+  return type && unit.token_after(type).span == unit.span(parameter.getLocation()) ? std::string(type.text()) : "";
+}
+
+void read_template(const Unit& unit, const clang::FunctionDecl& written, Function::Text& text) {
+  const clang::TemplateParameterList* parameters = written.getDescribedTemplateParams();
+  const clang::QualType result = written.getDeclaredReturnType();
+  if (!parameters || (!result->isInstantiationDependentType() && !result->getContainedDeducedType()))
+    text.result_parameter = "";
+  if (!parameters) return;
+
+  text.is_template = true;
+  for (const clang::NamedDecl* parameter : *parameters)
+    text.template_parameters.push_back({parameter->getNameAsString(), declared_as(unit, *parameter)});
+  if (!parameters->hasParameterPack() && parameters->getRAngleLoc().isFileID())
+    text.template_end = unit.span(parameters->getRAngleLoc()).start();
+  if (const auto* parameter = llvm::dyn_cast<clang::TemplateTypeParmType>(result.getTypePtr());
+      parameter && parameter->getIdentifier())
+    text.result_parameter = parameter->getIdentifier()->getName();
+}
+
+}  // namespace
+
+std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals& conditionals,
+                                            const clang::FunctionDecl& definition, const clang::FunctionDecl& kernel) {
+  const clang::FunctionDecl& written = as_written(definition);
+  const clang::FunctionTypeLoc type = written.getFunctionTypeLoc();
+  const bool is_plain =
+      written.getIdentifier() && !written.getQualifier() && type && type.getLParenLoc().isFileID() &&
+      written.getLocation().isFileID() && written.getEndLoc().isFileID() &&
+      definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
+      written.getDeclContext()->getRedeclContext()->Equals(kernel.getDeclContext()->getRedeclContext()) &&
+      unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), kernel.getLocation());
+  if (!is_plain || has_alternatives(definition)) return std::nullopt;
+  // A copy stands at the kernel, where a later declaration could win a name or an overload.
+  const auto is_between = [&](const clang::Decl* rival) {
+    const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();
+    return place.isValid() && unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), place) &&
+           unit.sources().isBeforeInTranslationUnit(place, kernel.getLocation());
+  };
+  Mentions mentions;
+  mentions.TraverseStmt(definition.getBody());
+  for (const clang::DeclRefExpr* reference : mentions.references) {
+    for (const clang::DeclContext* scope = kernel.getDeclContext(); scope; scope = scope->getParent()) {
+      const auto rivals = scope->getRedeclContext()->lookup(reference->getDecl()->getDeclName());
+      if (std::any_of(rivals.begin(), rivals.end(), is_between)) return std::nullopt;
+    }
+  }
+  const Span parentheses = unit.span(type.getParensRange());
+  Function::Text text{unit.expansion_span(full_range(written)),
+                      unit.span(written.getLocation()),
+                      {parentheses.file, parentheses.begin + 1, parentheses.end - 1}};
+  text.has_changed_macro =
+      has_changed_macro(unit, conditionals, text.whole, unit.expansion_span(full_range(as_written(kernel))));
+  text.has_linkage = text.whole.text().starts_with("extern");
+  read_template(unit, written, text);
+  return text;
+}
+
+std::shared_ptr<const CallText> text_of_call(const Unit& unit, const clang::CallExpr& call) {
+  const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
+  if (!name || name->hasQualifier()) return nullptr;
+  const Span whole = unit.span(name->getSourceRange());
+  const Span word = unit.span(name->getLocation());
+  if (!whole || !word || word.text() != name->getDecl()->getNameAsString()) return nullptr;
+
+  CallText text{std::string(whole.text().substr(word.text().size())), std::vector<std::string>()};
+  for (const clang::TemplateArgumentLoc& argument : name->template_arguments()) {
+    // Clang's range of a type leaves out a qualifier at either end.
+    const Span words = unit.span(argument.getSourceRange());
+    const std::string_view next = words ? unit.token_after(words).span.text() : "";
+    const std::string_view before = words ? Span{whole.file, whole.begin, words.begin}.text() : "";
+    const bool is_whole = words && whole.contains(words) && (next == "," || next.starts_with('>')) &&
+                          before.find_last_of("<,") == before.find_last_not_of(" \t\r\n");
+    if (!is_whole) text.template_arguments.reset();
+    if (text.template_arguments) text.template_arguments->emplace_back(words.text());
+  }
+  return std::make_shared<CallText>(std::move(text));
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,16 @@
+// What specialize tells those who propose it.
+#pragma once
+
+#include <cstdint>
+
+#include "rewriter/kernel_info.h"
+
+namespace autotune::rewriter {
+
+// It asks the compiler to unroll the loops that then have at most this many iterations.
+inline constexpr std::int64_t kMostUnrolledTrips = 32;
+
+// Whether a step can name the field.
+bool can_specialize(const ScalarField& field);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,205 @@
+#include "rewriter/strategy/collector.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+#include <stdexcept>
+
+#include "rewriter/analysis/facts.h"
+#include "rewriter/deadline.h"
+#include "rewriter/emit/diff/patch.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/strategy/order.h"
+#include "rewriter/strategy/proposers.h"
+
+namespace autotune::rewriter {
+namespace {
+
+struct Proposer {
+  const Rewrite* rewrite;  // whose name silences it, and is on its refusals
+  void (*propose)(Survey& survey);
+};
+
+// Of two proposals with one modelled cost, the earlier proposer's comes first. A split gains nothing alone, so the
+// merges that need it propose it.
+constexpr Proposer kProposers[]{
+    {&kSpecialize, propose_specializations},
+    {&kRemap, propose_remaps},
+    {&kBlockShape, propose_block_shapes},
+    {&kAccumulate, propose_accumulators},
+    {&kStage, propose_stages},
+    {&kMerge, propose_merges},
+    {&kConstant, propose_constants},
+    {&kLocalToShared, propose_locals_in_shared},
+    {&kTranspose, propose_transposes},
+    {&kSwizzle, propose_swizzles},
+    {&kSkew, propose_skews},
+    {&kPad, propose_paddings},
+    {&kRegisters, propose_registers},
+    {&kVectorize, propose_vectors},
+    {&kScalarize, propose_scalars},
+    {&kDoubleBuffer, propose_double_buffers},
+    {&kFullTiles, propose_full_tiles},
+    {&kUnrollLoop, propose_unrolling},
+    {&kLaunchBounds, propose_launch_bounds},
+};
+
+class Collector : public Survey {
+ public:
+  Collector(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch)
+      : base_(base),
+        launch_(launch),
+        variant_(apply_recipe(kernel, base)),
+        analysis_(facts_of(variant_)),
+        traffic_(model_traffic(analysis_, launch, variant_.rule)),
+        cost_(modelled_cost(analysis_, launch, variant_.rule)) {}
+
+  Proposals collect(std::span<const Proposer> proposers, const std::set<std::string>& silent) {
+    for (const Proposer& proposer : proposers) {
+      if (!silent.contains(std::string(proposer.rewrite->name))) ask(proposer);
+    }
+    for (auto& [cost, proposal] : by_cost_) result_.proposals.push_back(std::move(proposal));
+    return std::move(result_);
+  }
+
+  const Recipe& recipe() const override { return base_; }
+  const Variant& variant() const override { return variant_; }
+  const Analysis& analysis() const override { return analysis_; }
+  const std::vector<Traffic>& traffic() const override { return traffic_; }
+  const ModelLaunch& launch() const override { return launch_; }
+
+  std::optional<Variant> with(const Recipe& steps) override {
+    if (std::ranges::any_of(steps, [&](const Step& step) { return has_step_like(base_, step); })) return std::nullopt;
+    std::optional<Variant> extended;
+    attempt([&] {
+      Variant result = apply_recipe(*variant_.kernel, joined(steps));
+      print_slice(result);
+      if (result.rule.apply(launch_.shape)) extended = std::move(result);
+    });
+    return extended;
+  }
+
+  void attempt(const std::function<void()>& part) override {
+    try {
+      part();
+    } catch (const Refused& refused) {
+      Refusal refusal = refused.refusal();
+      if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
+      add(refusal);
+    } catch (const MalformedStep& error) {
+      fail(error);
+    } catch (const InputError&) {
+      // A step that comes earlier has made this one meaningless.
+      return;
+    }
+  }
+
+  std::optional<double> relative_cost(const Recipe& steps) override {
+    if (const auto known = costs_.find(steps); known != costs_.end()) return known->second;
+    const std::optional<Variant> extended = with(steps);
+    const std::optional<double> cost =
+        extended ? std::optional(modelled_cost(*extended, launch_) / cost_) : std::nullopt;
+    return costs_[steps] = cost;
+  }
+
+  void propose(const Recipe& steps, const std::string& reason) override {
+    const std::optional<double> cost = relative_cost(steps);
+    if (!cost || !add(*cost, {joined(steps), reason})) return;
+    const bool stands_alone = steps.size() == 1 && !rewrite_of(steps[0]).apply_together;
+    if (stands_alone && !has_step_like(first_choices_, steps[0])) first_choices_.push_back(steps[0]);
+  }
+
+  void refine(const Recipe& steps, const std::string& reason) override try {
+    Recipe recipe = steps;
+    std::ranges::copy_if(base_, std::back_inserter(recipe),
+                         [&](const Step& step) { return !has_step_like(steps, step); });
+    const Variant refined = apply_recipe(*variant_.kernel, recipe);
+    print_slice(refined);
+    if (refined.rule.apply(launch_.shape)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
+  } catch (const Refused&) {
+    return;
+  } catch (const MalformedStep& error) {
+    fail(error);
+  } catch (const InputError&) {
+    return;
+  }
+
+  void beyond(const Recipe& steps, const std::function<void(Survey&)>& part) override {
+    const std::optional<double> cost = relative_cost(steps);
+    if (!cost) return;
+    Collector further(*variant_.kernel, joined(steps), launch_);
+    further.rewrite_ = rewrite_;
+    part(further);
+    for (auto& [its_cost, proposal] : further.by_cost_) add(*cost * its_cost, std::move(proposal));
+    for (const Refusal& refusal : further.result_.refusals) add(refusal);
+  }
+
+  void report_refusal(const Line& line, const std::string& reason) override { add({rewrite_, line.place(), reason}); }
+
+ private:
+  [[noreturn]] void fail(const MalformedStep& error) const {
+    throw std::logic_error("a proposal for " + rewrite_ + " is mistyped: " + error.what());
+  }
+
+  // A rewrite that is slow on this kernel must leave time for the others. What it has proposed by then stands.
+  void ask(const Proposer& proposer) try {
+    const Deadline deadline(Deadline::left().share(0.5));
+    rewrite_ = proposer.rewrite->name;
+    first_choices_.clear();
+    attempt([&] { proposer.propose(*this); });
+    // A fault that two arrays share may hide the gain from mending either one.
+    if (first_choices_.size() > 1) propose(Recipe(first_choices_), "the same step for each of its targets");
+  } catch (const OutOfTime&) {
+    return;
+  }
+
+  Recipe joined(Recipe steps) const {
+    steps.insert(steps.end(), base_.begin(), base_.end());
+    return in_order(steps);
+  }
+
+  bool add(double cost, Proposal proposal) {
+    const auto is_same = [&](const auto& entry) { return entry.second.recipe == proposal.recipe; };
+    if (std::ranges::any_of(by_cost_, is_same)) return false;
+    by_cost_.emplace(cost, std::move(proposal));
+    return true;
+  }
+
+  void add(const Refusal& refusal) {
+    if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(refusal);
+  }
+
+  Recipe base_;
+  const ModelLaunch& launch_;
+  Variant variant_;
+  const Analysis& analysis_;
+  std::vector<Traffic> traffic_;
+  double cost_;
+
+  std::string rewrite_;   // that is proposing
+  Recipe first_choices_;  // its first step for each target
+  std::map<Recipe, std::optional<double>> costs_;
+  std::multimap<double, Proposal> by_cost_;
+  Proposals result_;
+};
+
+}  // namespace
+
+Proposals run_proposer(const ParsedKernel& kernel, const ModelLaunch& launch, const Rewrite& rewrite,
+                       void (*propose)(Survey&)) {
+  return Collector(kernel, {}, launch).collect(std::array{Proposer{&rewrite, propose}}, {});
+}
+
+Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
+                            const std::set<std::string>& silent) try {
+  return Collector(kernel, base, launch).collect(kProposers, silent);
+} catch (const OutOfTime&) {
+  return {};
+}
+
+double modelled_cost(const Variant& variant, const ModelLaunch& launch) {
+  return modelled_cost(facts_of(variant), launch, variant.rule);
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,108 @@
+#include "rewriter/strategy/order.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "rewriter/emit/code/function_copy.h"
+#include "rewriter/emit/print/printer.h"
+#include "rewriter/rewrites/arguments.h"
+
+namespace autotune::rewriter {
+namespace {
+
+void apply_steps(const Recipe& steps, Variant& variant, const StepObserver& observer) {
+  const Rewrite& rewrite = rewrite_of(steps[0]);
+  try {
+    const Reliance earlier = std::exchange(variant.reliance, Reliance::kAll);
+    rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);
+    // A function that was written for this build is no mere hint or extent.
+    variant.reliance = variant.functions.empty() ? std::max(earlier, variant.reliance) : Reliance::kAll;
+    drop_unused_copies(variant);
+    // Printing finds what lies inside a macro, and the step that touched it should take the blame.
+    print_body(variant);
+  } catch (const Refused& refused) {
+    Refusal refusal = refused.refusal();
+    refusal.rewrite = rewrite.name;
+    if (refusal.place.line == 0) refusal.place = variant.kernel->info.place;
+    throw Refused(refusal);
+  }
+  if (observer) observer(steps, variant);
+}
+
+Recipe steps_where(const Recipe& steps, const std::function<bool(const Rewrite&)>& matches) {
+  Recipe found;
+  std::ranges::copy_if(steps, std::back_inserter(found), [&](const Step& step) { return matches(rewrite_of(step)); });
+  return found;
+}
+
+}  // namespace
+
+const std::vector<const Rewrite*>& all_rewrites() {
+  static const std::vector<const Rewrite*> rewrites{
+      // Later steps build on the constants.
+      &kSpecialize,
+      &kSplit,
+      &kRemap,
+      &kBlockShape,
+      // Its checks are about one thread of the original.
+      &kAccumulate,
+      // Staged blocks are merged like any that the user tiled.
+      &kStage,
+      // Merging makes the loops over copies that every later step must see.
+      &kMerge,
+      // These two need the threads that really run.
+      &kConstant,
+      &kLocalToShared,
+      // Padding goes on whichever dimension ends up last.
+      &kTranspose,
+      &kSwizzle,
+      &kSkew,
+      &kPad,
+      &kRegisters,
+      // The width of an access is settled last, when its address is final.
+      &kVectorize,
+      &kScalarize,
+      // These rearrange loops whose statements are final.
+      &kDoubleBuffer,
+      &kFullTiles,
+      // Hints to the compiler, about the code as it ends up.
+      &kUnrollLoop,
+      &kLaunchBounds,
+      // It changes only the host function.
+      &kAtLeast,
+  };
+  return rewrites;
+}
+
+const Rewrite& rewrite_of(const Step& step) {
+  const auto found = std::ranges::find(all_rewrites(), step.rewrite, &Rewrite::name);
+  if (found == all_rewrites().end()) throw MalformedStep(fmt::format("there is no rewrite named '{}'", step.rewrite));
+  const Rewrite& rewrite = **found;
+  if (step.arguments.size() < rewrite.fewest_arguments || step.arguments.size() > rewrite.most_arguments)
+    reject_form(step, rewrite.usage);
+  return rewrite;
+}
+
+Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer) {
+  Variant variant(kernel);
+  Recipe left = in_order(recipe);
+  const auto apply = [&](const Recipe& steps) {
+    apply_steps(steps, variant, observer);
+    for (const Step& step : steps) left.erase(std::ranges::find(left, step));
+  };
+  while (!left.empty()) {
+    const Rewrite& next = rewrite_of(left.front());
+    const auto is_next = [&](const Rewrite& other) { return &other == &next; };
+    const Recipe steps = next.apply_together ? steps_where(left, is_next) : Recipe{left.front()};
+    if (next.earlier_layouts) {
+      for (const Step& layout : next.earlier_layouts(steps, steps_where(left, &Rewrite::changes_layout), variant))
+        apply({layout});
+    }
+    apply(steps);
+  }
+  return variant;
+}
+
+}  // namespace autotune::rewriter

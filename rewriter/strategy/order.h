@@ -1,0 +1,23 @@
+// The order in which steps apply, and the driver that applies them.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+
+// In the order in which their steps apply.
+const std::vector<const Rewrite*>& all_rewrites();
+
+// Throws MalformedStep unless the step names a rewrite, and has as many arguments as that takes.
+const Rewrite& rewrite_of(const Step& step);
+
+// Gets the steps that have just been applied, and their result.
+using StepObserver = std::function<void(const Recipe& steps, const Variant& variant)>;
+
+// Throws Refused or InputError.
+Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer = {});
+
+}  // namespace autotune::rewriter

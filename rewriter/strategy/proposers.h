@@ -1,0 +1,64 @@
+// The functions that propose steps, and the parts of recipes that they share. collector.cpp asks them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rewriter/strategy/survey.h"
+
+namespace autotune::rewriter {
+
+void propose_specializations(Survey& survey);
+void propose_remaps(Survey& survey);
+void propose_block_shapes(Survey& survey);
+void propose_accumulators(Survey& survey);
+void propose_stages(Survey& survey);
+void propose_merges(Survey& survey);
+void propose_constants(Survey& survey);
+void propose_locals_in_shared(Survey& survey);
+void propose_transposes(Survey& survey);
+void propose_swizzles(Survey& survey);
+void propose_skews(Survey& survey);
+void propose_paddings(Survey& survey);
+void propose_registers(Survey& survey);
+void propose_vectors(Survey& survey);
+void propose_scalars(Survey& survey);
+void propose_double_buffers(Survey& survey);
+void propose_full_tiles(Survey& survey);
+void propose_unrolling(Survey& survey);
+void propose_launch_bounds(Survey& survey);
+
+// Only the merges of blocks that read the same data, with the layouts that suit their shared arrays.
+void propose_register_tiles(Survey& survey);
+
+// The steps, and specialize(block,X,Y,Z) for the launch's block unless the surveyed variant has it.
+Recipe with_fixed_block(const Survey& survey, Recipe steps);
+
+// The steps that give the surveyed variant this block.
+Recipe block_shape_steps(const Survey& survey, const Dim3& block);
+
+// The remaps that the model expects to gain, alone and with a block that suits them.
+std::vector<Recipe> coalescing_steps(Survey& survey);
+
+// unroll(LOOP,full)
+Step full_unroll_step(const NodePtr& loop);
+// The same for the loop that does the most work, if its length is known and not too great.
+std::optional<Step> hot_loop_unroll_step(const Survey& survey);
+
+struct ConflictedArray {
+  VariablePtr array;
+  std::string name;    // as a step names it
+  std::string reason;  // for a proposal
+
+  // For a flat array, the row lengths that its indices suggest, in elements.
+  std::vector<std::int64_t> rows;
+
+  // A subscript that runs past its dimension. Only a mapping of whole offsets is right then.
+  const Access* stray = nullptr;
+};
+
+// The shared arrays in which the model finds conflicts.
+std::vector<ConflictedArray> conflicted_arrays(Survey& survey);
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,30 @@
+#include <algorithm>
+
+#include "rewriter/recipe.h"
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+
+std::ptrdiff_t steps_beyond_conditions(const Recipe& recipe) {
+  return std::ssize(recipe) - std::ranges::count(recipe, kSpecialize.name, &Step::rewrite);
+}
+
+bool bounds_registers(const Recipe& recipe) {
+  return std::ranges::count(recipe, kLaunchBounds.name, &Step::rewrite) > 0;
+}
+
+Recipe without_register_bounds(Recipe recipe) {
+  std::erase_if(recipe, [](const Step& step) {
+    return step.rewrite == kLaunchBounds.name || (step.rewrite == kSpecialize.name && step.arguments[0] == "block");
+  });
+  return recipe;
+}
+
+bool moves_tables(const Recipe& recipe) {
+  return std::ranges::any_of(
+      recipe, [](const Step& step) { return step.rewrite == kConstant.name && step.arguments.back() == "global"; });
+}
+
+std::string rewrite_that_frees_stack() { return std::string(kRegisters.name); }
+
+}  // namespace autotune::rewriter

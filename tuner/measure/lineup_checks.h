@@ -1,0 +1,32 @@
+// Variants that are shipped in variants.cuh need not be among the finals. They get the same checks here, on nvcc's
+// build of their device code.
+#pragma once
+
+#include <future>
+#include <map>
+#include <vector>
+
+#include "tuner/measure/finals.h"
+
+namespace autotune::tuner {
+
+class LineupChecks {
+ public:
+  // Starts the builds, which go on beside the finals.
+  LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes);
+
+  // Those of `recipes` whose results are the original's, bit for bit, on every input. What `finalists` show is not
+  // checked again. Call it once.
+  std::vector<rewriter::Recipe> identical(std::vector<rewriter::Recipe> recipes,
+                                          const std::vector<Finalist>& finalists);
+
+ private:
+  using Binaries = std::map<rewriter::Recipe, Binary>;
+
+  void drop_different(Binaries& binaries, const rewriter::ModelLaunch& launch) const;
+
+  Finals::Setup setup_;
+  std::map<rewriter::Recipe, std::future<Binary>> builds_;
+};
+
+}  // namespace autotune::tuner

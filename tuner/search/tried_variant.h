@@ -1,0 +1,77 @@
+// What the tuner learns about one variant.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "rewriter/recipe.h"
+#include "runtime/launch_rule.h"
+#include "runtime/statistics.h"
+
+namespace autotune::tuner {
+
+enum class Status { kOk, kCompiled, kCompileError, kOverLimit, kWrong, kFault, kTimeout, kDuplicate };
+
+// How a variant's results agree with the original's, from best to least.
+enum class Match {
+  kIdentical,
+  kAtomicOrder,       // floats that only atomics write differ about as much as in two runs of the original
+  kFusedMultiplyAdd,  // floats are very close, and agree once both kernels are built with --fmad=false
+};
+
+// As report.json spells them.
+std::string_view to_string(Status status);
+std::string_view to_string(Match match);
+
+// A variant is out. That is a result, and the search goes on.
+class VariantFailure : public std::runtime_error {
+ public:
+  VariantFailure(Status status, const std::string& detail) : std::runtime_error(detail), status_(status) {}
+  Status status() const { return status_; }
+
+ private:
+  Status status_;
+};
+
+// ptxas's figures for one kernel.
+struct Resources {
+  unsigned registers = 0;
+  std::size_t shared_bytes = 0;  // static
+  std::size_t stack_bytes = 0;
+  std::size_t spill_bytes = 0;  // stored
+};
+
+// A compiled kernel, and how to launch it in place of the original.
+struct Binary {
+  std::string cubin;
+  std::string kernel;  // mangled
+  LaunchRule rule;
+
+  bool operator==(const Binary&) const = default;
+};
+
+struct TriedVariant {
+  rewriter::Recipe recipe;
+  std::string reason;  // why it was proposed
+  Status status = Status::kCompiled;
+  std::string detail;  // why it has that status, if that is a failure
+  std::optional<Resources> resources;
+  double modelled_cost = 0;
+  bool allows_in_place = true;  // as far as the source tells
+  std::optional<runtime::Estimate> microseconds;
+  Match match = Match::kIdentical;
+  double build_seconds = 0;
+
+  bool viable() const { return status == Status::kOk || status == Status::kCompiled; }
+  double cost() const { return microseconds ? microseconds->median : modelled_cost; }
+
+  void fail(const VariantFailure& failure) {
+    status = failure.status();
+    detail = failure.what();
+  }
+};
+
+}  // namespace autotune::tuner
