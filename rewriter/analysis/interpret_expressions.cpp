@@ -46,7 +46,7 @@ Index Interpreter::value(const NodePtr& expression) {
     case Kind::kCall: return call(node);
     case Kind::kLoad: {
       const Location location = locate(node[0]);
-      record(location, true, false, true);
+      record(location, true, false, true, node.implicit ? Space::kUnknown : Space::kGlobal);
       return read(location);
     }
     case Kind::kUnary: {

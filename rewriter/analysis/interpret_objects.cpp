@@ -85,6 +85,11 @@ Index Interpreter::field(const Index& whole, std::int64_t offset, const Type& ty
   if (atom && atom->op == Op::kWithField) {
     if (atom->first == offset && atom->bytes == type.bytes && atom->is_signed == is_number(type))
       return atom->operands[1];
+    // A struct in it has the field.
+    if (!atom->is_signed && atom->first <= offset && offset + type.bytes <= atom->first + atom->bytes)
+      return field(atom->operands[1], offset - atom->first, type);
+    // A base class or a first member has its fields at the same offsets.
+    if (offset == 0 && type.kind == Type::Kind::kRecord) return whole;
     if (atom->first + atom->bytes <= offset || offset + type.bytes <= atom->first)
       return field(atom->operands[0], offset, type);
   }
@@ -109,13 +114,14 @@ void Interpreter::write(const Location& location, const Index& stored) {
   }
 }
 
-void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct) {
+void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct, Space space) {
   // A variable's scalars and the kernel's parameters are in registers or the constant bank.
 
   if (location.own && !location.own->escaped && (!location.is_element || kernel_.has_parameter(location.own))) return;
   record({.object = location.object,
           .line = location.object->line,
           .address = location.address,
+          .space = space,
           .type = location.object->type,
           .reads = reads,
           .writes = writes,
@@ -126,7 +132,7 @@ void Interpreter::record(const Location& location, bool reads, bool writes, bool
 void Interpreter::record(Access access) {
   if (trials_ > 0) return;
   const Atom* base = access.address.base();
-  access.space = space_of(base);
+  access.space = access.space == Space::kGlobal && space_of(base) == Space::kConstant ? Space::kGlobal : space_of(base);
   access.variable = base ? base->variable : nullptr;
   access.context = recorded_context();
   result_.accesses.push_back(std::move(access));

@@ -186,6 +186,42 @@ std::optional<Index> Interpreter::value_at_iteration(const Index& start, const I
   return std::nullopt;
 }
 
+// Gives each variable that the loop changes a value that varies only with a mark of its own, which counts as a loop.
+// After one iteration the marks show which variables flow into which.
+std::map<int, const Variable*> Interpreter::mark_carried(const State& entry, int loop) {
+  constexpr std::size_t kMostMarks = 32;
+  std::map<int, const Variable*> marks;
+  for (const auto& [variable, at_head] : state_.values) {
+    if (entry.values.contains(variable) && entry.values.at(variable) != at_head) marks[--last_mark_] = variable;
+  }
+  if (marks.size() > kMostMarks) return {};
+  for (const auto& [mark, variable] : marks) {
+    Index& value = state_.values.at(variable);
+    Dependence dependence = value.dependence();
+    dependence.axes &= Dependence::kCopy;
+    dependence.loops.insert({loop, mark});
+    value = atoms_.opaque(dependence, variable->type->is_pointer());
+  }
+  return marks;
+}
+
+// What the variable may vary with at the start of any iteration. The state is that after one iteration on marks.
+unsigned Interpreter::carried_axes(const Variable& variable, const State& entry,
+                                   const std::map<int, const Variable*>& marks) const {
+  unsigned axes = 0;
+  Variables seen{&variable};
+  for (std::vector<const Variable*> pending{&variable}; !pending.empty();) {
+    const Variable* next = pending.back();
+    pending.pop_back();
+    if (next->escaped) return Dependence::kEverything;
+    const Dependence after = state_.values.at(next).dependence();
+    axes |= entry.values.at(next).dependence().axes | after.axes;
+    for (const int mark : after.loops)
+      if (marks.contains(mark) && seen.insert(marks.at(mark)).second) pending.push_back(marks.at(mark));
+  }
+  return axes;
+}
+
 void Interpreter::run_loop(const NodePtr& loop) {
   NodePtr& repeated = repeated_parts_[loop.get()];
   if (!repeated) repeated = loop->is(Kind::kFor) ? with_child(loop, 0, std::make_shared<Node>()) : loop;
@@ -202,13 +238,22 @@ void Interpreter::run_loop(const NodePtr& loop) {
   forget_writes(repeated, entry, number);
 
   State head = state_;
+  const std::map<int, const Variable*> marks = mark_carried(entry, number);
+  const State marked = state_;
   ++trials_;
   run_iteration(*loop, number);
   --trials_;
   for (auto& [variable, at_head] : head.values) {
     if (!entry.values.contains(variable) || entry.values.at(variable) == at_head) continue;
-    at_head =
-        value_at_iteration(entry.values.at(variable), at_head, state_.values.at(variable), counter).value_or(at_head);
+    const std::optional<Index> solved =
+        value_at_iteration(entry.values.at(variable), marked.values.at(variable), state_.values.at(variable), counter);
+    if (solved) {
+      at_head = *solved;
+    } else if (!marks.empty()) {
+      Dependence narrowed = at_head.dependence();
+      narrowed.axes &= carried_axes(*variable, entry, marks) | Dependence::kCopy;
+      if (narrowed.axes != at_head.dependence().axes) at_head = atoms_.opaque(narrowed, variable->type->is_pointer());
+    }
   }
   state_ = std::move(head);
 

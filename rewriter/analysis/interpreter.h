@@ -51,6 +51,9 @@ class Interpreter {
   void branch(const Node& node, const Index& condition, const std::function<void()>& then,
               const std::function<void()>& otherwise);
   void run_loop(const NodePtr& loop);
+  std::map<int, const Variable*> mark_carried(const State& entry, int loop);
+  unsigned carried_axes(const Variable& variable, const State& entry,
+                        const std::map<int, const Variable*>& marks) const;
   void skip_loop(const NodePtr& repeated);
   Index run_iteration(const Node& loop, int number);
   std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
@@ -87,7 +90,8 @@ class Interpreter {
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);
   void write(const Location& location, const Index& stored);
-  void record(const Location& location, bool reads, bool writes, bool is_direct);
+  // `space` is kGlobal for a load such as __ldg, which reads even a __constant__ table as global memory.
+  void record(const Location& location, bool reads, bool writes, bool is_direct, Space space = Space::kUnknown);
   void record(Access access);
 
   const Function& kernel_;
@@ -103,6 +107,7 @@ class Interpreter {
   std::map<const Function*, std::size_t> inlined_sizes_;
   std::map<const Variable*, unsigned> per_copy_;  // with their bits in a Dependence
   int next_number_ = 0;
+  int last_mark_ = -1;  // marks are below every loop's number
   int call_depth_ = 0;
   int trials_ = 0;  // above zero while a loop is run only to see how its variables change
   unsigned enclosing_copies_ = 0;

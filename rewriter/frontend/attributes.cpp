@@ -189,11 +189,6 @@ bool AttributeReader::is_unknown(tok::TokenKind kind, std::string_view word) {
          !word.starts_with("amdgpu_");
 }
 
-void AttributeLog::watch(clang::Preprocessor& preprocessor) {
-  *this = {};
-  preprocessor.setTokenWatcher([this](const clang::Token& token) { read(token); });
-}
-
 void AttributeLog::read(const clang::Token& token) {
   const tok::TokenKind kind = token.getKind();
   Head& head = heads_.back();

@@ -26,8 +26,8 @@ class AttributeReader {
 // The declarations of a unit that have such an attribute once their macros are expanded.
 class AttributeLog {
  public:
-  // Forgets the last parse.
-  void watch(clang::Preprocessor& preprocessor);
+  // Takes each token that the parser gets.
+  void read(const clang::Token& token);
 
   // Those of the declaration that has its name at this place.
   std::set<std::string> unknown_at(clang::SourceLocation name) const;
@@ -38,8 +38,6 @@ class AttributeLog {
     std::set<std::string> attributes;
     std::vector<clang::SourceLocation> names;
   };
-
-  void read(const clang::Token& token);
 
   AttributeReader reader_;
   std::vector<Head> heads_{1};  // the last is being read

@@ -113,7 +113,7 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   const TypePtr type = convert_type(unit_, from.getType());
   result.type = gives_value ? type : pointer_to(type);
   result.postfix = method_call != nullptr;
-  if (result.callee) result.call_text = text_of_call(unit_, from);
+  if (result.callee) result.call_text = text_of_call(unit_, scope_->text, from);
   // `block.sync()` calls a static function, but names the object all the same.
   const auto* member = dyn_cast<clang::MemberExpr>(from.getCallee()->IgnoreImpCasts());
   if (member && !method_call && result.traits == kBarrier) result.children = {value(member->getBase())};

@@ -33,6 +33,20 @@ bool is_object(const Node& node) {
   }
 }
 
+// Whether it converts an object to a base class that starts where the object does, so that its address stays.
+bool is_to_first_base(const clang::CastExpr& cast) {
+  if (cast.getCastKind() != clang::CK_DerivedToBase && cast.getCastKind() != clang::CK_UncheckedDerivedToBase)
+    return false;
+  const clang::QualType type = cast.getSubExpr()->getType();
+  const clang::CXXRecordDecl* derived = (type->isPointerType() ? type->getPointeeType() : type)->getAsCXXRecordDecl();
+  return llvm::all_of(cast.path(), [&](const clang::CXXBaseSpecifier* step) {
+    const clang::CXXRecordDecl* base = step->getType()->getAsCXXRecordDecl();
+    const clang::CXXRecordDecl* whole = std::exchange(derived, base);
+    return !step->isVirtual() && !whole->isInvalidDecl() &&
+           whole->getASTContext().getASTRecordLayout(whole).getBaseClassOffset(base).isZero();
+  });
+}
+
 bool is_constant(const clang::ValueDecl& declaration) {
   const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
   if (!variable) return isa<clang::EnumConstantDecl>(declaration);
@@ -117,6 +131,10 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
     return expression(Kind::kParen, {object(it->getSubExpr())}, *it);
   if (const auto* it = dyn_cast<clang::MemberExpr>(from); it && isa<clang::FieldDecl>(it->getMemberDecl()))
     return member(*it);
+  if (const auto* it = dyn_cast<clang::ImplicitCastExpr>(from); it && is_to_first_base(*it))
+    return finish(
+        {.kind = Kind::kMember, .children = {object(it->getSubExpr())}, .type = type, .value = 0, .implicit = true},
+        {});
   if (const auto* it = dyn_cast<clang::UnaryOperator>(from); it && it->getOpcode() == clang::UO_Deref)
     return expression(Kind::kDereference, {value(it->getSubExpr())}, *it);
   if (const auto* it = dyn_cast<clang::CallExpr>(from)) {
@@ -211,9 +229,11 @@ NodePtr TreeBuilder::cast(const clang::CastExpr& from) {
       const NodePtr array = object(from.getSubExpr());
       return implicit(Kind::kAddress, array, pointer_to(array->type->element));
     }
-    case clang::CK_FunctionToPointerDecay:
     case clang::CK_DerivedToBase:
     case clang::CK_UncheckedDerivedToBase:
+      if (from.getType()->isPointerType() && is_to_first_base(from)) break;
+      [[fallthrough]];
+    case clang::CK_FunctionToPointerDecay:
     case clang::CK_BaseToDerived: return unknown(from);
     default: break;
   }

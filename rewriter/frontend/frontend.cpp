@@ -26,6 +26,23 @@ bool speaks_of_kernels(const Unit& unit) {
   });
 }
 
+std::shared_ptr<const ParsedKernel> expanded_form(const Unit& unit, const Conditionals& conditionals,
+                                                  const clang::FunctionDecl& kernel, const Reach& reach,
+                                                  const ParsedKernel& written) {
+  auto expanded = std::make_shared<ParsedKernel>(written);
+  TreeBuilder builder(unit, conditionals, &expanded->texts->expansions);
+  expanded->function = builder.build(kernel);
+  if (expanded->texts->expansions.empty()) return nullptr;
+  expanded->is_expanded = true;
+  expanded->names_in_kernel.insert(builder.names_in_use().begin(), builder.names_in_use().end());
+  std::ranges::transform(reach.symbols, expanded->symbols.begin(),
+                         [&](const auto* symbol) { return builder.variable(*symbol); });
+  const std::vector<ConstantTable> tables = describe_constant_tables(unit, kernel, reach, builder);
+  for (std::size_t index = 0; index < tables.size(); ++index)
+    expanded->constant_tables[index].variable = tables[index].variable;
+  return expanded;
+}
+
 }  // namespace
 
 std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const std::string& entry) {
@@ -39,7 +56,8 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   // Clang rejects some host code that nvcc accepts, so only errors in what the kernel reaches count.
   unit.reject_errors_in(reach.spans);
 
-  TreeBuilder builder(unit);
+  const Conditionals conditionals(unit);
+  TreeBuilder builder(unit, conditionals);
   parsed->function = builder.build(*kernel.function);
   parsed->names_in_kernel = builder.names_in_use();
   parsed->info = describe_interface(unit, kernel, reach.symbols);
@@ -49,11 +67,11 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   }
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
-  parsed->definition = describe_definition(unit, options, builder.conditionals(), *kernel.function);
+  parsed->definition = describe_definition(unit, options, conditionals, *kernel.function);
   parsed->definition.may_be_sought_in_graphs = may_look_into_graphs(unit);
-  Assumptions assumptions = find_assumptions(unit, builder.conditionals(), *kernel.function, reach);
+  Assumptions assumptions = find_assumptions(unit, conditionals, *kernel.function, reach);
   for (std::size_t index = 0; index < reach.symbols.size(); ++index) {
-    if (!builder.conditionals().is_compiled_with(reach.symbols[index]->getLocation(), kernel.function->getLocation()))
+    if (!conditionals.is_compiled_with(reach.symbols[index]->getLocation(), kernel.function->getLocation()))
       assumptions.conditional_symbols.insert(parsed->info.symbols[index].name);
   }
   parsed->assumptions = std::make_shared<Assumptions>(std::move(assumptions));
@@ -69,6 +87,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->has_main = defines_main(unit);
   parsed->names_in_file = unit.identifiers();
   add_surroundings(unit, options, *kernel.function, reach, *parsed);
+  parsed->expanded = expanded_form(unit, conditionals, *kernel.function, reach, *parsed);
   return parsed;
 }
 

@@ -100,17 +100,17 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
   return text;
 }
 
-std::shared_ptr<const CallText> text_of_call(const Unit& unit, const clang::CallExpr& call) {
+std::shared_ptr<const CallText> text_of_call(const Unit& unit, const FunctionBody& body, const clang::CallExpr& call) {
   const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
   if (!name || name->hasQualifier()) return nullptr;
-  const Span whole = unit.span(name->getSourceRange());
-  const Span word = unit.span(name->getLocation());
+  const Span whole = body.span(name->getSourceRange());
+  const Span word = body.span(name->getLocation());
   if (!whole || !word || word.text() != name->getDecl()->getNameAsString()) return nullptr;
 
   CallText text{std::string(whole.text().substr(word.text().size())), std::vector<std::string>()};
   for (const clang::TemplateArgumentLoc& argument : name->template_arguments()) {
     // Clang's range of a type leaves out a qualifier at either end.
-    const Span words = unit.span(argument.getSourceRange());
+    const Span words = body.span(argument.getSourceRange());
     const std::string_view next = words ? unit.token_after(words).span.text() : "";
     const std::string_view before = words ? Span{whole.file, whole.begin, words.begin}.text() : "";
     const bool is_whole = words && whole.contains(words) && (next == "," || next.starts_with('>')) &&

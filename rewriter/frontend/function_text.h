@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "rewriter/frontend/directives.h"
+#include "rewriter/frontend/function_body.h"
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/node.h"
 
@@ -15,6 +16,6 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
                                             const clang::FunctionDecl& definition, const clang::FunctionDecl& kernel);
 
 // Null unless the call names its function plainly.
-std::shared_ptr<const CallText> text_of_call(const Unit& unit, const clang::CallExpr& call);
+std::shared_ptr<const CallText> text_of_call(const Unit& unit, const FunctionBody& body, const clang::CallExpr& call);
 
 }  // namespace autotune::rewriter

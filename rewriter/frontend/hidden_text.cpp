@@ -29,18 +29,19 @@ std::vector<Span> names_in_macro(const Directive& definition) {
 
 }  // namespace
 
-FunctionText read_function_text(const Unit& unit, const Conditionals& conditionals, clang::SourceRange body) {
+FunctionText read_function_text(const Unit& unit, const Conditionals& conditionals, const FunctionBody& source,
+                                clang::SourceRange body) {
   FunctionText text;
-  const Span span = unit.expansion_span(body);
+  const Span span = source.expansion_span(body);
   if (!span) return text;
   for (const Directive& directive : read_directives(unit, span))
     if (directive.keyword != "pragma")
-      text.hidden.push_back({directive.keyword_span, line_of(directive.line), std::string(directive.keyword),
+      text.hidden.push_back({directive.keyword_span, source.line(directive.line), std::string(directive.keyword),
                              std::string(directive.first_word())});
 
   const clang::FileID file = unit.sources().getFileID(unit.sources().getExpansionLoc(body.getBegin()));
   for (const Span& use : plain_names(unit.tokens(span))) {
-    const clang::SourceLocation location = unit.sources().getComposedLoc(file, use.begin);
+    const clang::SourceLocation location = unit.sources().getComposedLoc(file, source.written_offset(use));
     if (conditionals.is_skipped(location)) continue;
     std::set<std::string_view> expanded;
     for (std::vector<Span> pending{use}; !pending.empty();) {

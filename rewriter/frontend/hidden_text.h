@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rewriter/frontend/directives.h"
+#include "rewriter/frontend/function_body.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {
@@ -16,6 +17,7 @@ struct FunctionText {
   std::vector<Function::Hidden> hidden;
 };
 
-FunctionText read_function_text(const Unit& unit, const Conditionals& conditionals, clang::SourceRange body);
+FunctionText read_function_text(const Unit& unit, const Conditionals& conditionals, const FunctionBody& source,
+                                clang::SourceRange body);
 
 }  // namespace autotune::rewriter

@@ -10,7 +10,8 @@ KernelInfo describe(const Unit& unit, const Entry& kernel, const CloserLook& clo
   try {
     const Reach reach = find_reach(unit, *kernel.function);
     unit.reject_errors_in(reach.spans);
-    TreeBuilder builder(unit);
+    const Conditionals conditionals(unit);
+    TreeBuilder builder(unit, conditionals);
     if (auto info = closer_look(kernel.name, *builder.build(*kernel.function))) return *std::move(info);
     return describe_interface(unit, kernel, reach.symbols);
   } catch (const InputError& error) {

@@ -34,10 +34,16 @@ std::optional<Dim3> likely_shape(const clang::ASTContext& context, const clang::
   return shape;
 }
 
+// Whether the token is written where it stands: outside macros, or in an argument that is only handed on.
+bool is_typed(const Unit& unit, clang::SourceLocation token) {
+  while (unit.sources().isMacroArgExpansion(token)) token = unit.sources().getImmediateSpellingLoc(token);
+  return token.isFileID();
+}
+
 // If a macro gives two settings, or nothing at all, it may give more in another build.
 bool has_own_commas(const Unit& unit, const clang::CUDAKernelCallExpr& launch, int settings) {
   for (int index = 0; index < settings; ++index) {
-    const Span text = unit.expansion_span(launch.getConfig()->getArg(index)->getSourceRange());
+    const Span text = unit.span(launch.getConfig()->getArg(index)->getSourceRange());
     if (!text || unit.token_after(text).span.text() != (index + 1 < settings ? "," : ">>>")) return false;
   }
   return true;
@@ -48,7 +54,8 @@ bool has_own_commas(const Unit& unit, const clang::CUDAKernelCallExpr& launch, i
 std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
                                            clang::SourceLocation name) {
   const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
-  if (name.isMacroID() || close.isMacroID() || depends_on_order(launch) || may_choose_another_overload(unit, launch))
+  if (!is_typed(unit, name) || !is_typed(unit, close) || !unit.span(launch.getSourceRange()) ||
+      depends_on_order(launch) || may_choose_another_overload(unit, launch))
     return std::nullopt;
   LaunchSite site{.name = unit.span(name), .settings = 0};
   for (const clang::Expr* setting : launch.getConfig()->arguments()) site.settings += !setting->isDefaultArgument();

@@ -36,7 +36,7 @@ NodePtr with_span(const NodePtr& node, const Span& span) {
 }  // namespace
 
 Span TreeBuilder::with_semicolon(const clang::Stmt& from, Span span, bool required) const {
-  if (!span || range_holds_terminator(from)) return span;
+  if (!span || range_holds_terminator(from) || scope_->text.ends_with_discarded(span)) return span;
   const Unit::Token next = unit_.token_after(span);
   if (next.kind == clang::tok::semi) return {span.file, span.begin, next.span.end};
   return required ? Span{} : span;
@@ -44,6 +44,7 @@ Span TreeBuilder::with_semicolon(const clang::Stmt& from, Span span, bool requir
 
 NodePtr TreeBuilder::statement(const clang::Stmt* from) {
   if (!from) return absent();
+  if (scope_->text.is_discarded(from->getBeginLoc())) return finish({.kind = Kind::kBlock}, from->getSourceRange());
   const NodePtr node = finish(statement_node(*from), from->getSourceRange());
   return with_span(node, with_semicolon(*from, node->span, true));
 }
@@ -92,27 +93,28 @@ Node TreeBuilder::statement_node(const clang::Stmt& from) {
       assembly.traits |= kClock;
     return {.kind = Kind::kExpression, .children = {std::make_shared<Node>(std::move(assembly))}};
   }
-  if (llvm::isa<clang::CXXForRangeStmt>(from)) return unknown_statement(from, "a range-based for loop");
+  if (const auto* it = dyn_cast<clang::CXXForRangeStmt>(&from)) return range_loop(*it);
   return unknown_statement(from);
 }
 
 Node TreeBuilder::block(const clang::CompoundStmt& from) {
   Node result{.kind = Kind::kBlock};
-  const Span braces = unit_.span(from.getSourceRange());
-  if (!braces || from.getLBracLoc().isMacroID() || from.getRBracLoc().isMacroID() || braces.text().front() != '{') {
+  const Span braces = scope_->text.span(from.getSourceRange());
+  if (!braces || scope_->text.is_in_macro(from.getLBracLoc()) || scope_->text.is_in_macro(from.getRBracLoc()) ||
+      braces.text().front() != '{') {
     for (const clang::Stmt* each : from.body()) result.children.push_back(statement(each));
     return result;
   }
 
   for (const clang::Stmt* each : from.body()) {
-    if (!braces.contains(with_semicolon(*each, unit_.expansion_span(each->getSourceRange()), false)))
+    if (!braces.contains(with_semicolon(*each, scope_->text.expansion_span(each->getSourceRange()), false)))
       return unknown_statement(from, "an #include inside a function");
   }
 
   // One use of a macro may give several statements. They stay together, as a sequence that has its text.
   std::vector<std::pair<Span, Nodes>> groups;
   for (const clang::Stmt* each : from.body()) {
-    Span span = with_semicolon(*each, unit_.expansion_span(each->getSourceRange()), false);
+    Span span = with_semicolon(*each, scope_->text.expansion_span(each->getSourceRange()), false);
     if (groups.empty() || groups.back().first.end <= span.begin) groups.emplace_back(span, Nodes{});
     groups.back().first.end = span.end;
     groups.back().second.push_back(statement(each));
@@ -184,7 +186,8 @@ NodePtr TreeBuilder::declarator(const clang::VarDecl& from) {
   } else {
     NodePtr start = declared->is_reference ? address(initial) : value(initial);
     // In `Pair pair(1, 2)` the constructor's text starts at the variable's name, and is no expression.
-    if (start->span && start->span.begin == unit_.span(from.getLocation()).begin) start = with_span(start, {});
+    if (start->span && !from.isImplicit() && start->span.begin == scope_->text.span(from.getLocation()).begin)
+      start = with_span(start, {});
     result.children.push_back(start);
   }
 
@@ -198,20 +201,60 @@ NodePtr TreeBuilder::declarator(const clang::VarDecl& from) {
 }
 
 Node TreeBuilder::branch(const clang::IfStmt& from) {
-  if (from.getInit() || from.getConditionVariable() || !from.getCond())
-    return unknown_statement(from, "an if statement that declares a variable");
-  if (from.isConstexpr()) {
-    const Span whole = unit_.expansion_span(from.getSourceRange());
+  if (!from.getCond()) return unknown_statement(from);
+  const std::optional<const clang::Stmt*> kept = from.getNondiscardedCase(unit_.context());
+  const clang::Stmt* discarded = kept == from.getThen() ? from.getElse() : from.getThen();
+  const bool drops_nothing =
+      kept && (discarded ? scope_->text.is_discarded(discarded->getBeginLoc()) : from.getElseLoc().isInvalid());
+  if (from.isConstexpr() && !drops_nothing) {
+    const Span whole = scope_->text.expansion_span(from.getSourceRange());
     scope_->function.hidden.push_back({whole.start(), unit_.line(from.getIfLoc())});
   }
-  return {.kind = Kind::kIf,
-          .children = {value(from.getCond()), statement(from.getThen()), statement(from.getElse())},
-          .text = from.isConstexpr() ? "constexpr " : ""};
+  const Nodes declarations = header_declarations({from.getInit(), from.getConditionVariableDeclStmt()});
+  Node result{.kind = Kind::kIf,
+              .children = {from.getConditionVariable() ? value_elsewhere(from.getCond()) : value(from.getCond()),
+                           statement(from.getThen()), statement(from.getElse())},
+              .text = from.isConstexpr() ? "constexpr " : ""};
+  return declarations.empty() ? result : in_own_scope(declarations, std::move(result));
+}
+
+Nodes TreeBuilder::header_declarations(std::initializer_list<const clang::Stmt*> statements) {
+  Nodes all;
+  for (const clang::Stmt* each : statements)
+    if (each) all.push_back(with_span(statement(each), {}));
+  return all;
+}
+
+// Only the whole and the parts that the user wrote have text, so steps take it as they would a macro's statement.
+Node TreeBuilder::in_own_scope(Nodes declarations, Node statement) const {
+  declarations.push_back(finish(std::move(statement), {}));
+  return {.kind = Kind::kBlock, .children = std::move(declarations)};
+}
+
+// As C++ defines it, with variables for the range and its ends.
+Node TreeBuilder::range_loop(const clang::CXXForRangeStmt& from) {
+  if (!from.getCond() || from.getLoopVariable()->needsDestruction(unit_.context()))
+    return unknown_statement(from, "a range-based for loop");
+  Nodes declarations = header_declarations({from.getInit(), from.getRangeStmt()});
+  const bool was_elsewhere = std::exchange(scope_->is_elsewhere, true);
+  std::ranges::copy(header_declarations({from.getBeginStmt(), from.getEndStmt()}), std::back_inserter(declarations));
+  const NodePtr condition = value(from.getCond());
+  const NodePtr step = value(from.getInc());
+  const Nodes element = header_declarations({from.getLoopVarStmt()});
+  scope_->is_elsewhere = was_elsewhere;
+
+  // Under a branch, a body that becomes several statements gets its braces.
+  const NodePtr always = finish({.kind = Kind::kConstant, .type = bool_type(), .value = 1}, {});
+  const Node body =
+      in_own_scope(element, {.kind = Kind::kIf, .children = {always, statement(from.getBody()), absent()}});
+  return in_own_scope(declarations, {.kind = Kind::kFor,
+                                     .children = {absent(), condition, step, finish(body, {})},
+                                     .line = unit_.line(from.getForLoc())});
 }
 
 Node TreeBuilder::attributed(const clang::AttributedStmt& from) {
-  const Span whole = unit_.expansion_span(from.getSourceRange());
-  const Span rest = unit_.expansion_span(from.getSubStmt()->getSourceRange());
+  const Span whole = scope_->text.expansion_span(from.getSourceRange());
+  const Span rest = scope_->text.expansion_span(from.getSubStmt()->getSourceRange());
   // The loop's hint may name variables, as in `#pragma unroll kSteps`. They are constants, which no rewrite touches.
   Node result{.kind = Kind::kPragma, .children = {statement(from.getSubStmt())}};
   if (whole && whole.contains(rest)) result.text = trimmed({whole.file, whole.begin, rest.begin}).text();

@@ -34,6 +34,19 @@ bool is_only_dereferenced(const NodePtr& body, Variable& pointer) {
   return mentions == accesses;
 }
 
+// Of the part that is initialised. Nothing for one that has no bytes of its own.
+std::optional<std::int64_t> offset_of(const clang::CXXRecordDecl& record,
+                                      const clang::CXXCtorInitializer& initializer) {
+  if (record.isInvalidDecl() || record.isUnion()) return std::nullopt;
+  if (initializer.isDelegatingInitializer()) return 0;
+  const clang::ASTRecordLayout& layout = record.getASTContext().getASTRecordLayout(&record);
+  if (initializer.isBaseInitializer() && !initializer.isBaseVirtual())
+    return layout.getBaseClassOffset(initializer.getBaseClass()->getAsCXXRecordDecl()).getQuantity();
+  const clang::FieldDecl* field = initializer.getMember();
+  if (!field || field->isBitField()) return std::nullopt;
+  return layout.getFieldOffset(field->getFieldIndex()) / 8;
+}
+
 }  // namespace
 
 std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& declaration) {
@@ -43,7 +56,9 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
 
   if (!entry_) entry_ = definition;
   Scope scope{.function = {.name = definition->getNameAsString(),
-                           .text = copyable_text(unit_, conditionals_, *definition, *entry_)}};
+                           .text = copyable_text(unit_, conditionals_, *definition, *entry_)},
+              .text = expansions_ ? FunctionBody(unit_, conditionals_, *definition->getBody(), *expansions_)
+                                  : FunctionBody(unit_)};
   if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
       !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
     scope.function.internal_start = unit_.expansion_span(definition->getSourceRange()).start();
@@ -64,17 +79,37 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   return functions_[definition] = std::make_shared<Function>(std::move(scope.function));
 }
 
+// A constructor declares its object, assigns the parts, and returns it.
 NodePtr TreeBuilder::function_body(const clang::FunctionDecl& definition) {
   const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(&definition);
   if (!constructor) return statement(definition.getBody());
-  Nodes steps;
+
+  const VariablePtr& self = scope_->self;
+  const auto object = [&] {
+    const NodePtr name =
+        finish({.kind = Kind::kVariable, .text = self->name, .type = self->type, .variable = self}, {});
+    return implicit(Kind::kDereference, load(name), self->type->element);
+  };
+  const NodePtr declarator = finish(
+      {.kind = Kind::kDeclarator, .children = {absent()}, .text = self->name, .type = self->type, .variable = self},
+      {});
+  Nodes steps{finish({.kind = Kind::kDeclaration, .children = {declarator}}, {})};
   for (const clang::CXXCtorInitializer* initializer : constructor->inits()) {
     const clang::Expr* initial = initializer->getInit();
     const bool binds =
         initializer->isAnyMemberInitializer() && initializer->getAnyMember()->getType()->isReferenceType();
-    steps.push_back(finish({.kind = Kind::kExpression, .children = {binds ? address(initial) : value(initial)}}, {}));
+    const NodePtr given = binds ? address(initial) : value(initial);
+    const NodePtr part = finish({.kind = Kind::kMember,
+                                 .children = {object()},
+                                 .type = given->type,
+                                 .value = offset_of(*constructor->getParent(), *initializer)},
+                                {});
+    const NodePtr assignment =
+        finish({.kind = Kind::kAssign, .children = {part, given}, .text = "=", .type = given->type}, {});
+    steps.push_back(finish({.kind = Kind::kExpression, .children = {assignment}}, {}));
   }
   steps.push_back(statement(definition.getBody()));
+  steps.push_back(finish({.kind = Kind::kReturn, .children = {load(object())}}, {}));
   return finish({.kind = Kind::kSequence, .children = std::move(steps)}, {});
 }
 
@@ -98,7 +133,8 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
   mentions.TraverseStmt(definition.getBody());
   std::set<Span> understood;
   for (const clang::DeclRefExpr* reference : mentions.references) {
-    understood.insert(unit_.spelling_span(reference->getLocation()));
+    if (scope_->text.is_discarded(reference->getLocation())) continue;
+    understood.insert(scope_->text.spelling_span(reference->getLocation()));
     const auto* named = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
     if (!named || converted_.contains(reference)) continue;
     // A constant reference or pointer may still lead to a shared array.
@@ -108,17 +144,18 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
     variable(*named)->escaped = true;
   }
   for (const clang::VarDecl* local : mentions.declarations)
-    understood.insert(unit_.spelling_span(local->getLocation()));
+    understood.insert(scope_->text.spelling_span(local->getLocation()));
   mentions.declarations.insert(mentions.declarations.end(), definition.param_begin(), definition.param_end());
 
-  const FunctionText text = read_function_text(unit_, conditionals_, definition.getBody()->getSourceRange());
+  const FunctionText text =
+      read_function_text(unit_, conditionals_, scope_->text, definition.getBody()->getSourceRange());
   scope_->function.hidden.insert(scope_->function.hidden.end(), text.hidden.begin(), text.hidden.end());
   for (const clang::VarDecl* local : mentions.declarations) {
     // With a goto, the order of statements says nothing about a variable's value.
     variable(*local)->escaped |= scope_->has_goto;
     const auto [first, last] = text.names.equal_range(local->getNameAsString());
     for (auto name = first; name != last; ++name)
-      if (!understood.contains(name->second)) variable(*local)->hidden_use = line_of(name->second);
+      if (!understood.contains(name->second)) variable(*local)->hidden_use = scope_->text.line(name->second);
   }
 
   for (const auto& [name, span] : text.names)
@@ -163,7 +200,7 @@ NodePtr TreeBuilder::finish(Node node, clang::SourceRange range) const {
   node.parsed = true;
   if (range.isValid()) node.line = unit_.line(range.getBegin());
   if (!node.line.file && !node.children.empty()) node.line = node[0]->line;
-  if (range.isValid() && !node.implicit && !scope_->is_elsewhere) node.span = unit_.span(range);
+  if (range.isValid() && !node.implicit && !scope_->is_elsewhere) node.span = scope_->text.span(range);
   return std::make_shared<Node>(std::move(node));
 }
 

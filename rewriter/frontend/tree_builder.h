@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/frontend/function_body.h"
 #include "rewriter/frontend/hidden_text.h"
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/node.h"
@@ -19,13 +20,14 @@ namespace autotune::rewriter {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const Unit& unit) : unit_(unit), conditionals_(unit) {}
+  // With a store, the trees are of the functions' expanded texts, which it keeps.
+  TreeBuilder(const Unit& unit, const Conditionals& conditionals, std::deque<SourceFile>* expansions = nullptr)
+      : unit_(unit), conditionals_(conditionals), expansions_(expansions) {}
 
   // Null for a function without a body, and for one that calls itself.
   std::shared_ptr<const Function> build(const clang::FunctionDecl& declaration);
 
   std::shared_ptr<Variable> variable(const clang::VarDecl& declaration);
-  const Conditionals& conditionals() const { return conditionals_; }
 
   // Every identifier of the function built first, of the macros that it uses, and the name of every macro.
   const std::set<std::string>& names_in_use() const { return names_; }
@@ -34,6 +36,7 @@ class TreeBuilder {
   // The function being built.
   struct Scope {
     Function function;
+    FunctionBody text;
     std::shared_ptr<Variable> self;  // `this`
     bool has_goto = false;
     bool is_elsewhere = false;  // inside a default argument or member initialiser, whose text is not the function's
@@ -56,6 +59,9 @@ class TreeBuilder {
   Node declaration(const clang::DeclStmt& from);
   NodePtr declarator(const clang::VarDecl& from);
   Node branch(const clang::IfStmt& from);
+  Node range_loop(const clang::CXXForRangeStmt& from);
+  Nodes header_declarations(std::initializer_list<const clang::Stmt*> statements);
+  Node in_own_scope(Nodes declarations, Node statement) const;
   Node attributed(const clang::AttributedStmt& from);
   Node unknown_statement(const clang::Stmt& from, std::string description = {}) const;
   Span with_semicolon(const clang::Stmt& from, Span span, bool required) const;
@@ -85,7 +91,8 @@ class TreeBuilder {
                  bool keeps_arguments);
 
   const Unit& unit_;
-  Conditionals conditionals_;
+  const Conditionals& conditionals_;
+  std::deque<SourceFile>* expansions_;
   Scope* scope_ = nullptr;
   const clang::FunctionDecl* entry_ = nullptr;
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;

@@ -8,6 +8,7 @@
 #include "rewriter/chosen_code.h"
 #include "rewriter/frontend/attributes.h"
 #include "rewriter/frontend/dialect.h"
+#include "rewriter/frontend/macro_log.h"
 #include "rewriter/frontend/overlay.h"
 
 namespace autotune::rewriter {
@@ -87,11 +88,17 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
     bool fatal;
   };
 
-  explicit ErrorLog(AttributeLog& attributes) : attributes_(attributes) {}
+  ErrorLog(AttributeLog& attributes, MacroLog& macros) : attributes_(attributes), macros_(macros) {}
 
   // Of all that builds an ASTUnit, only this is shown the preprocessor before it runs.
   void BeginSourceFile(const clang::LangOptions& /*language*/, const clang::Preprocessor* preprocessor) override {
-    if (preprocessor) attributes_.watch(const_cast<clang::Preprocessor&>(*preprocessor));
+    if (!preprocessor) return;
+    attributes_ = {};
+    macros_ = {};
+    const_cast<clang::Preprocessor*>(preprocessor)->setTokenWatcher([this, preprocessor](const clang::Token& token) {
+      attributes_.read(token);
+      macros_.read(preprocessor->getSourceManager(), token);
+    });
   }
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
@@ -125,6 +132,7 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 
  private:
   AttributeLog& attributes_;
+  MacroLog& macros_;
 };
 
 Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const std::string& instance)
@@ -132,7 +140,8 @@ Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const st
                        std::filesystem::weakly_canonical(options.clang_resources), kPreludeName},
       made_up_files_{{kPreludeName, kPrelude + dialect_macros()}},
       attributes_(std::make_unique<AttributeLog>()),
-      errors_(std::make_unique<ErrorLog>(*attributes_)) {
+      macros_(std::make_unique<MacroLog>()),
+      errors_(std::make_unique<ErrorLog>(*attributes_, *macros_)) {
   const std::string path = std::filesystem::absolute(options.file).string();
   const auto disk = overlaid_disk(options.overlay);
   const auto bytes = disk->getBufferForFile(path);

@@ -15,6 +15,7 @@
 namespace autotune::rewriter {
 
 class AttributeLog;
+class MacroLog;
 struct Respelling;
 
 // From the working folder, if the file lies in it.
@@ -61,6 +62,7 @@ class Unit {
   // Null if none was asked for, or it is not valid.
   const clang::FunctionDecl* instance() const;
   const AttributeLog& attributes() const { return *attributes_; }
+  const MacroLog& macros() const { return *macros_; }
   // Whether it stands in, empty, for a header that was not found.
   static bool is_stand_in(const clang::SrcMgr::FileInfo& file);
 
@@ -83,6 +85,7 @@ class Unit {
   std::vector<std::string> toolkit_folders_;
   clang::tooling::FileContentMappings made_up_files_;  // Clang keeps pointers into these
   std::unique_ptr<AttributeLog> attributes_;
+  std::unique_ptr<MacroLog> macros_;
   std::unique_ptr<ErrorLog> errors_;
   std::unique_ptr<clang::ASTUnit> ast_;
   std::map<clang::FileID, const SourceFile*> files_;

@@ -48,9 +48,10 @@ constexpr Proposer kProposers[]{
 class Collector : public Survey {
  public:
   Collector(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch)
-      : base_(base),
+      : kernel_(kernel),
+        base_(base),
         launch_(launch),
-        variant_(apply_recipe(kernel, base)),
+        variant_(fullest_view(kernel, base)),
         analysis_(facts_of(variant_)),
         traffic_(model_traffic(analysis_, launch, variant_.rule)),
         cost_(modelled_cost(analysis_, launch, variant_.rule)) {}
@@ -73,7 +74,7 @@ class Collector : public Survey {
     if (std::ranges::any_of(steps, [&](const Step& step) { return has_step_like(base_, step); })) return std::nullopt;
     std::optional<Variant> extended;
     attempt([&] {
-      Variant result = apply_recipe(*variant_.kernel, joined(steps));
+      Variant result = apply_recipe(kernel_, joined(steps));
       print_slice(result);
       if (result.rule.apply(launch_.shape)) extended = std::move(result);
     });
@@ -114,7 +115,7 @@ class Collector : public Survey {
     Recipe recipe = steps;
     std::ranges::copy_if(base_, std::back_inserter(recipe),
                          [&](const Step& step) { return !has_step_like(steps, step); });
-    const Variant refined = apply_recipe(*variant_.kernel, recipe);
+    const Variant refined = apply_recipe(kernel_, recipe);
     print_slice(refined);
     if (refined.rule.apply(launch_.shape)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
   } catch (const Refused&) {
@@ -128,7 +129,7 @@ class Collector : public Survey {
   void beyond(const Recipe& steps, const std::function<void(Survey&)>& part) override {
     const std::optional<double> cost = relative_cost(steps);
     if (!cost) return;
-    Collector further(*variant_.kernel, joined(steps), launch_);
+    Collector further(kernel_, joined(steps), launch_);
     further.rewrite_ = rewrite_;
     part(further);
     for (auto& [its_cost, proposal] : further.by_cost_) add(*cost * its_cost, std::move(proposal));
@@ -170,6 +171,7 @@ class Collector : public Survey {
     if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(refusal);
   }
 
+  const ParsedKernel& kernel_;
   Recipe base_;
   const ModelLaunch& launch_;
   Variant variant_;

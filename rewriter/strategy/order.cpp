@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "rewriter/emit/code/function_copy.h"
+#include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/emit/print/printer.h"
 #include "rewriter/rewrites/arguments.h"
 
@@ -15,11 +16,17 @@ namespace {
 void apply_steps(const Recipe& steps, Variant& variant, const StepObserver& observer) {
   const Rewrite& rewrite = rewrite_of(steps[0]);
   try {
+    const std::int64_t earlier_spare = spare_shared_bytes(variant);
     const Reliance earlier = std::exchange(variant.reliance, Reliance::kAll);
     rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);
     // A function that was written for this build is no mere hint or extent.
-    variant.reliance = variant.functions.empty() ? std::max(earlier, variant.reliance) : Reliance::kAll;
+    // Nor is text that has been expanded.
+    variant.reliance = variant.functions.empty() && !variant.kernel->is_expanded ? std::max(earlier, variant.reliance)
+                                                                                 : Reliance::kAll;
     drop_unused_copies(variant);
+    // A second path declares its shared arrays again.
+    if (const std::int64_t spare = spare_shared_bytes(variant); spare < std::min<std::int64_t>(earlier_spare, 0))
+      refuse({}, "the kernel's arrays would pass the 48 KiB of static shared memory");
     // Printing finds what lies inside a macro, and the step that touched it should take the blame.
     print_body(variant);
   } catch (const Refused& refused) {
@@ -35,6 +42,26 @@ Recipe steps_where(const Recipe& steps, const std::function<bool(const Rewrite&)
   Recipe found;
   std::ranges::copy_if(steps, std::back_inserter(found), [&](const Step& step) { return matches(rewrite_of(step)); });
   return found;
+}
+
+Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer) {
+  Variant variant(kernel);
+  Recipe left = in_order(recipe);
+  const auto apply = [&](const Recipe& steps) {
+    apply_steps(steps, variant, observer);
+    for (const Step& step : steps) left.erase(std::ranges::find(left, step));
+  };
+  while (!left.empty()) {
+    const Rewrite& next = rewrite_of(left.front());
+    const auto is_next = [&](const Rewrite& other) { return &other == &next; };
+    const Recipe steps = next.apply_together ? steps_where(left, is_next) : Recipe{left.front()};
+    if (next.earlier_layouts) {
+      for (const Step& layout : next.earlier_layouts(steps, steps_where(left, &Rewrite::changes_layout), variant))
+        apply({layout});
+    }
+    apply(steps);
+  }
+  return variant;
 }
 
 }  // namespace
@@ -86,23 +113,24 @@ const Rewrite& rewrite_of(const Step& step) {
 }
 
 Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer) {
-  Variant variant(kernel);
-  Recipe left = in_order(recipe);
-  const auto apply = [&](const Recipe& steps) {
-    apply_steps(steps, variant, observer);
-    for (const Step& step : steps) left.erase(std::ranges::find(left, step));
-  };
-  while (!left.empty()) {
-    const Rewrite& next = rewrite_of(left.front());
-    const auto is_next = [&](const Rewrite& other) { return &other == &next; };
-    const Recipe steps = next.apply_together ? steps_where(left, is_next) : Recipe{left.front()};
-    if (next.earlier_layouts) {
-      for (const Step& layout : next.earlier_layouts(steps, steps_where(left, &Rewrite::changes_layout), variant))
-        apply({layout});
-    }
-    apply(steps);
+  if (!kernel.expanded) return apply_in_order(kernel, recipe, observer);
+  std::optional<Variant> written;
+  try {
+    written = apply_in_order(kernel, recipe, observer);
+  } catch (const Refused&) {
+    return apply_in_order(*kernel.expanded, recipe, observer);
   }
-  return variant;
+  try {
+    return written->is_hampered ? apply_in_order(*kernel.expanded, recipe, observer) : std::move(*written);
+  } catch (const Refused&) {
+    return std::move(*written);
+  }
+}
+
+Variant fullest_view(const ParsedKernel& kernel, const Recipe& recipe) try {
+  return apply_in_order(kernel.expanded ? *kernel.expanded : kernel, recipe, {});
+} catch (const Refused&) {
+  return apply_recipe(kernel, recipe);
 }
 
 }  // namespace autotune::rewriter

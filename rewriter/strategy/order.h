@@ -17,7 +17,10 @@ const Rewrite& rewrite_of(const Step& step);
 // Gets the steps that have just been applied, and their result.
 using StepObserver = std::function<void(const Recipe& steps, const Variant& variant)>;
 
-// Throws Refused or InputError.
+// On the kernel as it is written, or on its expanded form if a step needs that. Throws Refused or InputError.
 Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer = {});
+
+// The same on the expanded form wherever possible, for those who look for the next step.
+Variant fullest_view(const ParsedKernel& kernel, const Recipe& recipe);
 
 }  // namespace autotune::rewriter

@@ -26,7 +26,7 @@ double replays_of(const Survey& survey, const Variable& table) {
   for (const Traffic& traffic : survey.traffic()) {
     const Access& access = *traffic.access;
     // The copy into shared memory has no text.
-    if (!access.object || !access.line.file) continue;
+    if (!access.object || !access.line.file || access.space == Space::kGlobal) continue;
     if (access.variable == &table && traffic.excess() >= kWorthTrying) replays += traffic.units - traffic.ideal_units;
     const bool is_lent = mentions.lent.contains(access.variable) && !access.address.dependence().is_same_in_block();
     if (is_lent || (access.variable != &table && diverges_through_pointer(access, table, mentions)))

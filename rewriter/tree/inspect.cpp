@@ -81,10 +81,9 @@ class Verifier {
     if (!node.type && (!node.is_statement() || node.is(Kind::kDeclarator))) return report(node, "has no type");
     const bool declares = node.is(Kind::kDeclarator) || node.is(Kind::kCopies) || node.is(Kind::kAllCopies);
     if (!node.variable && (declares || node.is(Kind::kVariable))) return report(node, "has no variable");
-    // The tree does not show what declares a variable that has escaped into unmodelled code, nor a constructor's
-    // object.
+    // The tree does not show what declares a variable that has escaped into unmodelled code.
     if (node.is(Kind::kVariable) && node.variable->storage == Storage::kPrivate && !node.variable->escaped &&
-        node.text != "this" && !scope.contains(node.variable->name))
+        !scope.contains(node.variable->name))
       report(node, "is not declared there");
     if (node.callee) check_function(*node.callee, node.callee->body);
 

@@ -30,6 +30,10 @@ NodePtr find_through_calls(const NodePtr& node, const std::function<bool(const N
 
 }  // namespace
 
+Span Function::written_body() const {
+  return body->span && body->span.file->expansion ? body->span.file->expansion->written : body->span;
+}
+
 bool Function::has_parameter(const Variable* variable) const {
   return std::ranges::count(parameters, variable, &VariablePtr::get) > 0;
 }

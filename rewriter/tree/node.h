@@ -218,6 +218,8 @@ struct Function {
   // Set for a plain function with internal linkage, of which nvcc warns if nothing calls it.
   Span internal_start;
 
+  // In the user's file, also if the tree is of the expanded text.
+  Span written_body() const;
   bool can_be_copied() const { return text && !text->has_changed_macro; }
   bool has_parameter(const Variable* variable) const;
 };

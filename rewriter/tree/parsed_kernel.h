@@ -82,7 +82,18 @@ struct Assumptions;
 struct Surroundings;
 
 struct ParsedKernel {
-  std::deque<SourceFile> files;
+  // Spans point into these, so copies share them.
+  struct Texts {
+    std::deque<SourceFile> files;
+    std::deque<SourceFile> expansions;
+  };
+  std::shared_ptr<Texts> texts = std::make_shared<Texts>();
+  std::deque<SourceFile>& files = texts->files;
+
+  // The same kernel with trees of the functions' expanded text (source.h). Null if that is the written text.
+  std::shared_ptr<const ParsedKernel> expanded;
+  bool is_expanded = false;
+
   std::shared_ptr<const Function> function;
   KernelInfo info;
   std::vector<VariablePtr> symbols;     // in the order of info.symbols

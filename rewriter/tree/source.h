@@ -5,17 +5,22 @@
 #include <compare>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rewriter/diagnostics.h"
 
 namespace autotune::rewriter {
 
+struct Expansion;
+
 struct SourceFile {
   std::filesystem::path path;  // absolute
   std::string name;            // for messages
   std::string text;
+  std::shared_ptr<const Expansion> expansion;  // set if this is no file, but the expanded text of a function
 };
 
 // The bytes [begin, end) of a file. An empty span is a place to insert at.
@@ -40,7 +45,25 @@ struct Line {
   Place place() const { return {file ? file->name : "", number}; }
 };
 
+// A function's body as this build compiles it: with the user's macros written out, and without the text that an #if or
+// an `if constexpr` drops. Where a piece of it is printed, each macro that no edit has touched is folded back.
+struct Expansion {
+  struct Macro {
+    std::size_t begin = 0;  // in the expanded text
+    std::size_t end = 0;
+    Span use;
+  };
+
+  Span written;  // the body in the user's file
+  std::vector<Macro> macros;
+  // Its own #define and #undef lines, which go before and after all its statements.
+  std::vector<Span> defines;
+  std::vector<Span> undefines;
+};
+
+// In expanded text, it is the function's first.
 inline Line line_of(const Span& span) {
+  if (span.file->expansion) return line_of(span.file->expansion->written);
   const std::string_view before = std::string_view(span.file->text).substr(0, span.begin);
   return {span.file, 1 + static_cast<int>(std::ranges::count(before, '\n'))};
 }

@@ -80,7 +80,7 @@ void find_cures(const Evidence& evidence, const Candidates& candidates, Explanat
   std::erase_if(entries, [](const auto& entry) {
     return steps_beyond_conditions(entry.recipe) == 0 || steps_beyond_conditions(entry.recipe) > kMostSteps;
   });
-  rewriter::sort_stably(entries, steps_in);
+  rewriter::sort_stably(entries, [](const auto& entry) { return steps_beyond_conditions(entry.recipe); });
   entries.resize(std::min(entries.size(), kMostCandidates));
 
   const auto wants_cure = [](const JudgedFinding& each) {

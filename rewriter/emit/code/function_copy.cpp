@@ -27,7 +27,7 @@ std::shared_ptr<const Function> define_copy(Variant& variant, const Node& call, 
                                             Variant::FunctionCopy record) {
   const Function& source = *record.original;
   const Style style(*variant.kernel);
-  std::vector<Edit> edits = NodePrinter(style).edits_between(source.body, copy.body);
+  std::vector<Edit> edits = NodePrinter(style).body_edits(source, copy.body);
   edits.push_back({source.text->name, copy.name});
   std::string added;
   for (std::size_t index = 0; index + source.parameters.size() < copy.parameters.size(); ++index)

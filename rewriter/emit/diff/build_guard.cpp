@@ -6,6 +6,7 @@
 
 #include "rewriter/emit/print/style.h"
 #include "rewriter/tree/refuse.h"
+#include "rewriter/frontend/tokens.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -24,6 +25,13 @@ constexpr const char* kWordMacros =
 #define AUTOTUNE_PICK(...) AUTOTUNE_SECOND(__VA_ARGS__, 0, 0)
 #define AUTOTUNE_JOIN(prefix, word, ...) AUTOTUNE_PICK(prefix##word)
 #define AUTOTUNE_IS(prefix, ...) AUTOTUNE_JOIN(prefix, __VA_ARGS__, 0)
+)";
+
+constexpr const char* kLaterWordMacros = R"(// The words after such a first one, or 0.
+#define AUTOTUNE_THIRD(first, second, third, ...) third
+#define AUTOTUNE_DROP(...) AUTOTUNE_THIRD(__VA_ARGS__, 0, 0, 0)
+#define AUTOTUNE_CUT(prefix, word, ...) AUTOTUNE_DROP(prefix##word)
+#define AUTOTUNE_AFTER(prefix, ...) AUTOTUNE_CUT(prefix, __VA_ARGS__, 0)
 )";
 
 constexpr const char* kSameText = R"(__host__ __device__ constexpr bool {0}(const char* one, const char* other) {{
@@ -93,12 +101,7 @@ void BuildGuard::add(const Assumption& assumption) {
     case Form::kCompiled:
     case Form::kSkipped: add_mark(assumption); break;
     case Form::kTypeMacro:
-      if (!changes_only_extents) {
-        const std::string word = assumption.value.substr(0, assumption.value.find(' '));
-        define(kWordMacros);
-        define(fmt::format("#define AUTOTUNE_{0}_{0} 0, 1,\n", word));
-        preprocessor_.push_back(fmt::format("AUTOTUNE_IS(AUTOTUNE_{}_, {})", word, assumption.subject));
-      }
+      if (!changes_only_extents) preprocessor_.push_back(same_words(assumption));
       [[fallthrough]];
     case Form::kType: constant_.push_back(same_type(assumption)); break;
     case Form::kText:
@@ -128,6 +131,24 @@ void BuildGuard::add_mark(const Assumption& assumption) {
   marks_.push_back({place, Style::finished(line, *place.file)});
   (assumption.is_for_device ? device_ : preprocessor_)
       .push_back(fmt::format("{}defined({})", is_compiled ? "" : "!", name));
+}
+
+// The first word tells types apart, except among those that take several, such as `unsigned` and `unsigned long`.
+std::string BuildGuard::same_words(const Assumption& assumption) {
+  const auto prefix_for = [&](std::string_view word) {
+    define(fmt::format("#define AUTOTUNE_{0}_{0} 0, 1,\n", word));
+    return fmt::format("AUTOTUNE_{}_", word);
+  };
+  define(kWordMacros);
+  const std::vector<TextToken> words = tokens_in(assumption.value);
+  const std::string_view first = words.front().text;
+  const bool may_go_on = first == "unsigned" || first == "signed" || first == "long" || first == "short";
+  if (!may_go_on || std::ranges::count(words, TextToken::Kind::kOther, &TextToken::kind) > 0)
+    return fmt::format("AUTOTUNE_IS({}, {})", prefix_for(first), assumption.subject);
+  define(kLaterWordMacros);
+  std::string rest = assumption.subject + " AUTOTUNE_END";
+  for (const TextToken& word : words) rest = fmt::format("AUTOTUNE_AFTER({}, {})", prefix_for(word.text), rest);
+  return fmt::format("AUTOTUNE_IS({}, {})", prefix_for("AUTOTUNE_END"), rest);
 }
 
 std::string BuildGuard::same_type(const Assumption& assumption) {

@@ -39,6 +39,7 @@ class BuildGuard {
  private:
   void add(const Assumption& assumption);
   void add_mark(const Assumption& assumption);
+  std::string same_words(const Assumption& assumption);
   std::string same_type(const Assumption& assumption);
   std::string same_text(const Assumption& assumption);
   void define(const std::string& lines);

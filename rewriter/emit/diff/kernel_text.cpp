@@ -137,7 +137,7 @@ Twin::Twin(const Variant& variant, const BuildGuard& guard, const std::string& n
 }
 
 BodyText::BodyText(const Variant& variant)
-    : span(variant.kernel->function->body->span), margin_(margin_of(variant.kernel->definition.whole)) {
+    : span(variant.kernel->function->written_body()), margin_(margin_of(variant.kernel->definition.whole)) {
   if (!span || !span.text().starts_with('{')) refuse({}, "a macro writes the kernel's body");
   original = between_braces(span.text());
   tuned = between_braces(apply_edits(span, print_body(variant)));

@@ -48,7 +48,7 @@ Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits)
   for (const ConstantTable& table : kernel.constant_tables)
     if (variant.global_tables.contains(table.variable.get())) edits.push_back(as_device_variable(table));
   Patch patch;
-  for (const std::deque<SourceFile>* files : {&kernel.files, &kernel.surroundings->files}) {
+  for (const std::deque<SourceFile>* files : {&std::as_const(kernel.files), &kernel.surroundings->files}) {
     for (const SourceFile& file : *files) {
       std::string after = apply_edits({&file, 0, file.text.size()}, edits);
       if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
@@ -63,10 +63,10 @@ void refuse_second_kernel(const ParsedKernel& kernel) {
   if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
     if (!kernel.surroundings->notes.empty())
       throw Refused({"", kernel.info.place, "it needs a second kernel, but each launch must be left alone"});
-    throw Refused(
-        {"", kernel.info.place,
-         "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
-         "name, in host code and outside macros, with arguments that choose the same overload in every build"});
+    throw Refused({"", kernel.info.place,
+                   "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
+                   "name, in host code and outside the bodies of macros, with arguments that choose the same overload "
+                   "in every build"});
   }
 }
 

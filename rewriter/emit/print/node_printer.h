@@ -14,8 +14,8 @@ class NodePrinter {
  public:
   explicit NodePrinter(const Style& style) : style_(style) {}
 
-  // What turns the text of the parsed node `old` into that of `now`.
-  std::vector<Edit> edits_between(const NodePtr& old, const NodePtr& now) const;
+  // What gives the function that body, in the user's file.
+  std::vector<Edit> body_edits(const Function& function, const NodePtr& body) const;
 
  private:
   struct Changes {
@@ -24,6 +24,8 @@ class NodePrinter {
   };
 
   // print_derived.cpp
+  // What turns the text of the parsed node `old` into that of `now`.
+  std::vector<Edit> edits_between(const NodePtr& old, const NodePtr& now) const;
   // At the left margin, in parentheses if it binds less tightly than `precedence`.
   std::string print(const NodePtr& node, int precedence = 0) const;
   void compare(const NodePtr& old, const NodePtr& now, int precedence, Changes& changes) const;

@@ -55,6 +55,27 @@ std::string NodePrinter::print(const NodePtr& node, int precedence) const {
   return without_margin(apply_edits(node->span, edits_between(origin_of(node), node)), style_.margin(*node));
 }
 
+std::vector<Edit> NodePrinter::body_edits(const Function& function, const NodePtr& body) const {
+  std::vector<Edit> edits = edits_between(function.body, body);
+  const Span& span = function.body->span;
+  if (edits.empty() || !span || !span.file->expansion) return edits;
+
+  const Expansion& expansion = *span.file->expansion;
+  const auto lines_of = [](const std::vector<Span>& directives) {
+    std::string lines;
+    for (const Span& directive : directives) lines.append("\n").append(directive.text());
+    return lines;
+  };
+  std::string text = apply_edits(span, edits);
+  if (!expansion.undefines.empty()) {
+    const std::size_t end = text.find_last_not_of(" \t\r\n", text.size() - 2) + 1;
+    text.insert(end, lines_of(expansion.undefines) + (text.find('\n', end) == std::string::npos ? "\n" : ""));
+  }
+  if (!expansion.defines.empty())
+    text.insert(1, lines_of(expansion.defines) + (text[1] == '\n' || text[1] == '\r' ? "" : "\n"));
+  return {{expansion.written, text}};
+}
+
 std::vector<Edit> NodePrinter::edits_between(const NodePtr& old, const NodePtr& now) const {
   Changes changes;
   compare(old, now, kAnyExpression, changes);

@@ -37,7 +37,7 @@ NodePtr with_constants(const Variant& variant) {
 
 std::vector<Edit> print_body(const Variant& variant) {
   const Style style(*variant.kernel);
-  std::vector<Edit> edits = NodePrinter(style).edits_between(variant.kernel->function->body, with_constants(variant));
+  std::vector<Edit> edits = NodePrinter(style).body_edits(*variant.kernel->function, with_constants(variant));
   for (Edit& edit : edits) edit.text = Style::finished(edit.text, *edit.span.file);
   // Overlaps show only when the edits are put together.
   if (!edits.empty()) apply_edits(variant.kernel->definition.whole, edits);

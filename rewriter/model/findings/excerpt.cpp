@@ -42,7 +42,7 @@ using LineNumbers = std::map<const SourceFile*, std::set<int>>;
 
 void add_lines(const Function& function, Span whole, std::set<const Function*>& seen, LineNumbers& lines) {
   if (!seen.insert(&function).second) return;
-  if (!whole) whole = function.text ? function.text->whole : function.body->span;
+  if (!whole) whole = function.text ? function.text->whole : function.written_body();
   if (whole) {
     const int last = line_of(whole.finish()).number;
     for (int number = line_of(whole).number; number <= last; ++number) lines[whole.file].insert(number);

@@ -53,8 +53,9 @@ void specialize_block(const Step& step, Variant& variant) {
   const Dim3 block = block_argument(step, 1);
   variant.rule.block = block;
   adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
-          if (!was.is(Kind::kBuiltin) || was.builtin != Builtin::kBlockDim || !has_text(now)) return now;
-          return variant.block_size(was.axis);
+          if (!was.is(Kind::kBuiltin) || was.builtin != Builtin::kBlockDim) return now;
+          variant.is_hampered |= !has_text(now);
+          return has_text(now) ? variant.block_size(was.axis) : now;
         }));
 }
 
@@ -110,9 +111,10 @@ void specialize_field(const Step& step, Variant& variant, std::size_t position, 
   std::string wish = stem;
   for (int number = 2; variant.constants.contains({wish, value}); ++number) wish = stem + std::to_string(number);
   adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
-          const bool is_use = was.is(Kind::kLoad) && was.type->kind == Type::Kind::kInteger && has_text(now) &&
+          const bool is_use = was.is(Kind::kLoad) && was.type->kind == Type::Kind::kInteger &&
                               offset_in(*was[0], parameter) == static_cast<std::int64_t>(field.offset);
-          return is_use ? variant.constant(wish, value, was.type) : now;
+          variant.is_hampered |= is_use && !has_text(now);
+          return is_use && has_text(now) ? variant.constant(wish, value, was.type) : now;
         }));
 }
 

@@ -54,7 +54,8 @@ struct Scope : Presence {
 class Merger {
  public:
   Merger(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies)
-      : block_(variant.tuned_block().value_or(Dim3{})),
+      : is_hampered_(variant.is_hampered),
+        block_(variant.tuned_block().value_or(Dim3{})),
         per_copy_(variant, copies),
         predication_(variant, per_copy_),
         conditions_(variant, body, logical) {}
@@ -91,6 +92,7 @@ class Merger {
     Nodes merged;
     for (std::size_t index = 0; index < statements.size(); ++index) {
       if (!per_copy_.can_declare(statements[index])) {
+        is_hampered_ |= !statements[index]->is(Kind::kDeclaration);
         // The rest of its scope runs copy by copy, so that one variable serves each in turn.
         const Nodes rest(flat.begin() + static_cast<std::ptrdiff_t>(index), flat.end());
         if (!scope.is_tail && effects_of(build::sequence(rest)).jumps()) return nullptr;
@@ -165,6 +167,7 @@ class Merger {
         merged = merge_loop(node[0], node.text, scope);
     }
     if (merged) return merged;
+    is_hampered_ |= !can_take_apart(statement) || (node.is(Kind::kSequence) && node.parsed);
     return effects_of(statement).jumps() ? nullptr : in_turn({statement}, scope);
   }
 
@@ -319,6 +322,7 @@ class Merger {
     return with_role(build::if_else(predication_.holds_for_all(condition, scope), usual, fallback), Role::kGuard);
   }
 
+  bool& is_hampered_;
   Dim3 block_;
   PerCopy per_copy_;
   Predication predication_;
