@@ -16,6 +16,7 @@
 #include "rewriter/model/inference/dimensions.h"
 #include "rewriter/model/inference/infer.h"
 #include "rewriter/model/inference/ragged.h"
+#include "rewriter/normalize/unchanged_parameters.h"
 #include "rewriter/strategy/collector.h"
 #include "rewriter/strategy/modelled_boundary.h"
 #include "rewriter/strategy/order.h"
@@ -58,7 +59,10 @@ Kernel::Kernel(std::shared_ptr<const ParsedKernel> parsed) : parsed_(std::move(p
 }
 
 Kernel Kernel::parse(const SourceOptions& options, const std::string& entry) {
-  return Kernel(parse_kernel(options, entry));
+  const std::shared_ptr<const ParsedKernel> parsed = parse_kernel(options, entry);
+  mark_unchanged_parameters(*parsed->function);
+  if (parsed->expanded) mark_unchanged_parameters(*parsed->expanded->function);
+  return Kernel(parsed);
 }
 
 bool Kernel::file_has_main() const { return parsed_->has_main; }

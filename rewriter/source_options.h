@@ -28,6 +28,9 @@ struct SourceOptions {
   std::vector<CodeTarget> targets;        // none stands for code that is made for `arch`. See chosen_code.h
   std::vector<std::string> parser_flags;  // what nvcc's other flags do to the text, in Clang's words
 
+  // The slice takes all of the unit but the bodies of host functions and other kernels, and not only what runs.
+  bool slices_whole_file = false;
+
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/
   std::filesystem::path clang_resources;  // holds include/ with Clang's own headers
 

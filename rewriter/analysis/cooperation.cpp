@@ -38,7 +38,7 @@ void refuse_waiting(const NodePtr& body) {
 }
 
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence) {
-  refuse_traits(body, kBarrier | kWarpExchange, "ties the threads together");
+  refuse_traits(body, kBarrier | kWarpExchange | kOwnBlock, "ties the threads together");
   refuse_waiting(body);
   const NodePtr shared = find_node_or_in_callees(body, &Node::names_shared);
   if (shared) refuse(shared->line, fmt::format("'{}' is shared memory, and {}", shared->text, consequence));

@@ -16,6 +16,12 @@ Space space_of(const Atom* base) {
   }
 }
 
+// Null unless the address is in one.
+const Variable* unchanged_parameter(const Index& address) {
+  const Atom* base = address.base();
+  return base && base->op == Op::kAddressOf && base->variable->is_read_by_address ? base->variable : nullptr;
+}
+
 }  // namespace
 
 Interpreter::Location Interpreter::locate(const NodePtr& object) {
@@ -52,6 +58,13 @@ Index Interpreter::read(const Location& location) {
   const Type& type = *location.object->type;
   const Space space = space_of(location.address.base());
   Dependence dependence = location.address.dependence();
+  if (const Variable* parameter = unchanged_parameter(location.address)) {
+    const Index& whole = state_.values.at(parameter);
+    const std::optional<std::int64_t> offset = (location.address - Index(location.address.base())).constant();
+    const bool has_own_bytes =
+        !without_parens(location.object)->is(Kind::kMember) || without_parens(location.object)->value;
+    return offset && has_own_bytes ? field(whole, *offset, type) : unmodelled({whole, location.address}, type);
+  }
   if (!location.own || location.own->escaped || !state_.values.contains(location.own)) {
     dependence |= enclosing_loops();
     dependence.axes |= Dependence::kData;
@@ -115,6 +128,7 @@ void Interpreter::write(const Location& location, const Index& stored) {
 }
 
 void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct, Space space) {
+  if (!writes && unchanged_parameter(location.address)) return;
   // A variable's scalars and the kernel's parameters are in registers or the constant bank.
 
   if (location.own && !location.own->escaped && (!location.is_element || kernel_.has_parameter(location.own))) return;

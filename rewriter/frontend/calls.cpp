@@ -39,6 +39,41 @@ clang::QualType passing_type(const clang::FunctionDecl& function, std::size_t in
 
 }  // namespace
 
+// Whether its call operators, as far as they are instantiated, only compute a value from their arguments.
+bool TreeBuilder::is_pure_functor(const clang::CXXRecordDecl& record) {
+  std::vector<const clang::FunctionDecl*> operators;
+  for (const clang::NamedDecl* each :
+       record.lookup(unit_.context().DeclarationNames.getCXXOperatorName(clang::OO_Call))) {
+    if (const auto* pattern = dyn_cast<clang::FunctionTemplateDecl>(each)) {
+      operators.insert(operators.end(), pattern->spec_begin(), pattern->spec_end());
+    } else {
+      operators.push_back(each->getAsFunction());
+    }
+  }
+  return !operators.empty() && record.isEmpty() && llvm::all_of(operators, [&](const clang::FunctionDecl* each) {
+    const std::shared_ptr<const Function> function = each ? build(*each) : nullptr;
+    if (!function) return false;
+    const Effects effects = effects_of(function->body);
+    const auto is_outside = [](const Node& node) {
+      return node.is(Kind::kBuiltin) || (node.variable && node.variable->storage != Storage::kPrivate);
+    };
+    return !effects.writes_memory && effects.traits == 0 && !find_node_or_in_callees(function->body, is_outside);
+  });
+}
+
+// Of one of CUB's collectives. It takes numbers, pointers to them and its own storage, and a functor of the library's
+// or a pure one of the user's. Without storage it would have a shared array of its own.
+bool TreeBuilder::runs_only_known_code(const clang::FunctionDecl& collective) {
+  if (llvm::isa<clang::CXXConstructorDecl>(collective)) return collective.getNumParams() == 1;
+  return llvm::all_of(collective.parameters(), [&](const clang::ParmVarDecl* parameter) {
+    const clang::Type* type = parameter->getType().getNonReferenceType()->getPointeeOrArrayElementType();
+    const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+    if (!record || is_half_type({type, 0})) return record || type->isArithmeticType();
+    return unit_.is_users(record->getLocation()) ? is_pure_functor(*record)
+                                                 : record->isEmpty() && unit_.is_toolkits(record->getLocation());
+  });
+}
+
 Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
                             bool keeps_arguments) {
   Node result{.kind = Kind::kCall, .text = function.getNameAsString()};
@@ -46,6 +81,8 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   if (is_library) {
     result.traits = library_traits(unit_, function);
+    if ((result.traits & kOwnBlock) && (result.traits & kWritesArguments) && !runs_only_known_code(function))
+      result.traits = kUnknown;
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);
     if (!result.callee)
@@ -105,7 +142,12 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
 
   std::vector<const clang::Expr*> arguments(from.arg_begin(), from.arg_end());
   const auto* method_call = dyn_cast<clang::CXXMemberCallExpr>(&from);
-  if (method_call) arguments.insert(arguments.begin(), method_call->getImplicitObjectArgument());
+  if (method_call) {
+    // A group is a handle, whichever of its base classes has the method.
+    const clang::Expr* object = method_call->getImplicitObjectArgument();
+    const bool is_of_group = is_librarys(unit_, *function) && (library_traits(unit_, *function) & kOwnBlock);
+    arguments.insert(arguments.begin(), is_of_group ? object->IgnoreImpCasts() : object);
+  }
 
   // std::min and its like return a reference to an argument, which does not escape if it is read at once.
   const bool gives_value = !from.isGLValue() || (only_value_is_used && is_in_table(unit_, *function));
@@ -116,7 +158,8 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   if (result.callee) result.call_text = text_of_call(unit_, scope_->text, from);
   // `block.sync()` calls a static function, but names the object all the same.
   const auto* member = dyn_cast<clang::MemberExpr>(from.getCallee()->IgnoreImpCasts());
-  if (member && !method_call && result.traits == kBarrier) result.children = {value(member->getBase())};
+  if (member && !method_call && (result.traits == kBarrier || (result.traits & kOwnBlock)))
+    result.children.insert(result.children.begin(), value(member->getBase()->IgnoreImpCasts()));
   result.implicit = method_call && llvm::isa<clang::CXXConversionDecl>(function) &&
                     from.getSourceRange() == arguments[0]->getSourceRange();
   const NodePtr node = finish(std::move(result), from.getSourceRange());

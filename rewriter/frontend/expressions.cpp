@@ -89,6 +89,7 @@ NodePtr TreeBuilder::value(const clang::Expr* from) {
   if (const auto* it = dyn_cast<clang::PseudoObjectExpr>(from)) return builtin(*it);
   if (const auto* it = dyn_cast<clang::CallExpr>(from)) return load(call(*it, true));
   if (const auto* it = dyn_cast<clang::CXXConstructExpr>(from)) return construction(*it);
+  if (const auto* it = dyn_cast<clang::StmtExpr>(from)) return statement_expression(*it);
   if (const auto* it = dyn_cast<clang::InitListExpr>(from)) return list(*it);
   if (const auto* it = dyn_cast<clang::CXXDefaultArgExpr>(from)) return value_elsewhere(it->getExpr());
   if (const auto* it = dyn_cast<clang::CXXDefaultInitExpr>(from)) return value_elsewhere(it->getExpr());
@@ -163,7 +164,7 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
     const bool is_builtin = type->name.find("__cuda_builtin") != std::string::npos;
     if (declaration && !is_builtin && !it->refersToEnclosingVariableOrCapture()) {
       converted_.insert(it);
-      const VariablePtr named = variable(*declaration);
+      const VariablePtr named = passed_.contains(it) ? passed_.at(it) : variable(*declaration);
       NodePtr name = finish({.kind = Kind::kVariable, .text = named->name, .type = named->type, .variable = named},
                             it->getSourceRange());
       return named->is_reference ? referent(load(name), named->type->element) : name;

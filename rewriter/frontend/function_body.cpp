@@ -99,18 +99,27 @@ void FunctionBody::hoist_defines(const Conditionals& conditionals, Expansion& ex
         written_.contains(directive.line))
       own[directive.first_word()].push_back(&directive);
   }
-  const clang::SourceLocation start = unit_.sources().getComposedLoc(id_, written_.begin);
+  const auto location_of = [&](std::size_t offset) { return unit_.sources().getComposedLoc(id_, offset); };
+  const clang::SourceLocation start = location_of(written_.begin);
   const std::vector<Unit::Token> tokens = own.empty() ? std::vector<Unit::Token>() : unit_.tokens(written_);
   for (const auto& [name, directives] : own) {
     const bool is_undefined = directives.size() == 2 && directives[1]->keyword == "undef";
-    if (directives[0]->keyword != "define" || (directives.size() > 1 && !is_undefined) || macro_at(unit_, name, start))
+    if (directives[0]->keyword != "define" || (directives.size() > 1 && !is_undefined)) continue;
+    const Span& first = directives[0]->line;
+    const clang::MacroInfo* earlier = macro_at(unit_, name, start);
+    const clang::MacroInfo* defined = macro_at(unit_, name, location_of(first.end));
+    if (earlier &&
+        !(defined && defined->isIdenticalTo(*earlier, const_cast<clang::Preprocessor&>(unit_.preprocessor()), false)))
       continue;
-    const auto is_outside = [&](const Unit::Token& token) {
-      const bool is_defined =
-          token.span.begin >= directives[0]->line.begin && (!is_undefined || token.span.end <= directives[1]->line.end);
-      return token.span.text() == name && !is_defined;
+    const auto is_name = [&](const clang::Token& token) {
+      return token.getIdentifierInfo() && token.getIdentifierInfo()->getName().str() == name;
     };
-    if (std::ranges::any_of(tokens, is_outside)) continue;
+    const auto means_something_else = [&](const Unit::Token& token) {
+      if (token.span.begin >= first.begin && (!is_undefined || token.span.end <= directives[1]->line.end)) return false;
+      return token.span.text() == name ||
+             std::ranges::any_of(unit_.macros().tokens_of(location_of(token.span.begin)), is_name);
+    };
+    if (std::ranges::any_of(tokens, means_something_else)) continue;
     for (const Directive* directive : directives) add({Change::Sort::kDirective, whole_lines(directive->line)});
     expansion.defines.push_back(directives[0]->line);
     if (is_undefined) expansion.undefines.push_back(directives[1]->line);

@@ -8,31 +8,35 @@
 namespace autotune::rewriter {
 namespace {
 
-// Whether a copy, which has neither the template's specialisations nor its overloads, could mean another function.
-bool has_alternatives(const clang::FunctionDecl& function) {
-  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
-  if (!primary) return false;
-  const auto is_explicit = [](const clang::FunctionDecl* each) {
-    return each->getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization;
-  };
-  return llvm::any_of(primary->specializations(), is_explicit) ||
-         !primary->getDeclContext()->getRedeclContext()->lookup(primary->getDeclName()).isSingleResult();
-}
-
-// Whether a macro may mean something else at the kernel. One that is undefined may be used through another.
-bool has_changed_macro(const Unit& unit, const Conditionals& conditionals, const Span& function, const Span& kernel) {
-  std::set<std::string_view> words;
-  for (const Unit::Token& token : unit.tokens(function)) words.insert(token.span.text());
-  return std::ranges::any_of(conditionals.others(), [&](const Conditionals::Placed& placed) {
-    const Directive& directive = placed.directive;
-    const Span& line = directive.line;
-    if ((line.file != function.file && line.file != kernel.file) ||
-        (line.file == function.file && line.begin < function.begin) ||
-        (line.file == kernel.file && line.begin > kernel.begin))
-      return false;
-    if (directive.keyword == "undef" || directive.first_word() == "pop_macro") return true;
-    return directive.keyword == "define" && line.file == function.file && words.contains(directive.first_word());
-  });
+// Whether a macro that the function names, itself or through others, may mean something else at the kernel.
+bool has_changed_macro(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
+                       const clang::FunctionDecl& kernel) {
+  const clang::SourceLocation begin = unit.sources().getExpansionLoc(full_range(function).getBegin());
+  const clang::SourceLocation end = unit.sources().getExpansionLoc(kernel.getEndLoc());
+  std::vector<std::string_view> pending;
+  for (const Unit::Token& token : unit.tokens(unit.expansion_span(full_range(function))))
+    if (token.kind == clang::tok::raw_identifier) pending.push_back(token.span.text());
+  for (std::set<std::string_view> seen; !pending.empty();) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    if (!seen.insert(name).second) continue;
+    for (const Conditionals::Placed* change : conditionals.changes_of(name)) {
+      if (is_before(unit, end, change->location)) break;
+      if (is_before(unit, begin, change->location)) return true;
+      if (change->directive.keyword != "define") continue;
+      const MacroText macro(change->directive);
+      // With ## it may name any macro.
+      const auto changes_any = [&](const Conditionals::Placed& other) {
+        return other.directive.keyword == "undef" && is_before(unit, begin, other.location) &&
+               is_before(unit, other.location, end);
+      };
+      if (std::ranges::count(macro.body, clang::tok::hashhash, &Unit::Token::kind) > 0 &&
+          std::ranges::any_of(conditionals.others(), changes_any))
+        return true;
+      std::ranges::copy(macro.names(), std::back_inserter(pending));
+    }
+  }
+  return false;
 }
 
 // The words before a template parameter's name.
@@ -74,7 +78,7 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
       definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
       written.getDeclContext()->getRedeclContext()->Equals(kernel.getDeclContext()->getRedeclContext()) &&
       unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), kernel.getLocation());
-  if (!is_plain || has_alternatives(definition)) return std::nullopt;
+  if (!is_plain) return std::nullopt;
   // A copy stands at the kernel, where a later declaration could win a name or an overload.
   const auto is_between = [&](const clang::Decl* rival) {
     const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();
@@ -93,8 +97,7 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
   Function::Text text{unit.expansion_span(full_range(written)),
                       unit.span(written.getLocation()),
                       {parentheses.file, parentheses.begin + 1, parentheses.end - 1}};
-  text.has_changed_macro =
-      has_changed_macro(unit, conditionals, text.whole, unit.expansion_span(full_range(as_written(kernel))));
+  text.has_changed_macro = has_changed_macro(unit, conditionals, written, as_written(kernel));
   text.has_linkage = text.whole.text().starts_with("extern");
   read_template(unit, written, text);
   return text;

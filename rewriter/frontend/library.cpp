@@ -26,7 +26,7 @@ class Pattern {
 constexpr const char* kToolkitHeaders =
     R"(.*/(prelude|__clang_cuda_[a-z_]+|cuda_(fp[0-9]+|bf16)|sm_[0-9]+_[a-z_]+|cuComplex|curand_[a-z0-9_]+|)"
     R"((device|vector|texture)_[a-z_]+|cooperative_groups)\.h(pp)?|)"
-    R"(.*/include/(crt|cuda_wrappers|cooperative_groups|(cccl/)?(cuda|thrust))/.*)";
+    R"(.*/include/(crt|cuda_wrappers|cooperative_groups|(cccl/)?(cub|cuda|thrust))/.*)";
 constexpr const char* kStandardHeaders = R"(.*/c\+\+/.*)";
 
 // Classes whose operators are the library's own, so that a template which is given one runs none of the user's code.
@@ -63,6 +63,11 @@ struct Row {
 // point to, and that nothing else is touched.
 std::span<const Row> table() {
   static const std::string kStd = "(cuda::)?std::";
+  static const std::string kTile =
+      "(details::)?(thread_block_tile|thread_block_tile_impl|__static_size_tile_base|__static_parent_thread_block_tile_"
+      "base|__single_warp_thread_block_tile)::";
+  static const std::string kGroups =
+      "cooperative_groups::(thread_block|plus|less|greater|bit_(and|or|xor)|" + kTile.substr(0, kTile.size() - 2) + ")";
   static const std::string kRounding = "_r[nzud]";
   static const std::string kScalar = "half2?|bfloat162?|float2?|double|u?(char|short|int|ll)|longlong";
   static const Row rows[]{
@@ -70,6 +75,17 @@ std::span<const Row> table() {
       {"__syncthreads(_and|_or|_count)?", kBarrier},
       {"cooperative_groups::(thread_block::)?sync", kBarrier, "cooperative_groups::thread_block"},
       {"cooperative_groups::this_thread_block", 0, "cooperative_groups::thread_block"},
+      {"cooperative_groups::(tiled_partition|thread_block::(thread_rank|thread_index|size|num_threads|dim_threads|"
+       "group_dim)|" +
+           kTile + "(thread_rank|meta_group_rank|meta_group_size|size|num_threads))",
+       kOwnBlock, kGroups},
+      {"cooperative_groups::(reduce|(in|ex)clusive_scan|" + kTile +
+           "(sync|shfl(_up|_down|_xor)?|any|all|ballot|match_(any|all)))",
+       kOwnBlock | kWarpExchange, kGroups},
+      // TreeBuilder checks what these are given, since they may call the user's functors.
+      {"cub::Block(Reduce|Scan|Load|Store|Exchange|RadixSort|Discontinuity|AdjacentDifference|Shuffle)::[^:]+",
+       kOwnBlock | kWarpExchange | kWritesArguments, kAny},
+      {"cub::Warp(Reduce|Scan)::[^:]+", kOwnBlock | kWarpExchange | kWritesArguments, kAny},
       {"__syncwarp|__activemask|__(shfl(_up|_down|_xor)?|ballot|any|all|uni)(_sync)?|__(match|reduce)_[a-z]+_sync",
        kWarpExchange},
       {"__threadfence(_block|_cluster|_system)?|__nanosleep", kFence},
@@ -153,6 +169,12 @@ bool is_in_known_header(const Unit& unit, const clang::NamedDecl& declaration) {
   return !unit.is_users(place) && (kStandard.matches(file) || (kToolkit.matches(file) && unit.is_toolkits(place)));
 }
 
+// As the size of a tile, which then has barriers and memory of its own.
+bool is_over_a_warp(const clang::TemplateArgument& argument) {
+  constexpr int kWarpSize = 32;
+  return argument.getKind() == clang::TemplateArgument::Integral && argument.getAsIntegral() > kWarpSize;
+}
+
 // Whether a function's types are those that its row vouches for. An overload for another class may do anything, and a
 // template may run the code of what it is given.
 class TypeCheck {
@@ -164,6 +186,7 @@ class TypeCheck {
     if (row_.takes_any_type) return function.getNameAsString() != "move" || function.getNumParams() == 1;
     const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
     const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
+    if ((row_.traits & kOwnBlock) && arguments && llvm::any_of(arguments->asArray(), is_over_a_warp)) return false;
     return (!method || is_known(*method->getParent(), true)) && (!arguments || are_known(arguments->asArray(), true)) &&
            llvm::all_of(function.parameters(), [&](const auto* each) { return is_known(each->getType(), true); });
   }
@@ -180,6 +203,8 @@ class TypeCheck {
     static const Pattern kNumber(kNumbers);
     static const Pattern kRecord(kRecords);
     const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&tag);
+    if (instance && (row_.traits & kOwnBlock) && llvm::any_of(instance->getTemplateArgs().asArray(), is_over_a_warp))
+      return false;
     if (instance && !are_known(instance->getTemplateArgs().asArray(), false)) return false;
     const clang::NamedDecl* alias = tag.getTypedefNameForAnonDecl();
     const std::string name = table_name(alias ? *alias : tag);
@@ -223,6 +248,11 @@ unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function) {
     return type->isPointerType() || (type->isReferenceType() && !type->getPointeeType().isConstQualified());
   };
   return row->traits == 0 && llvm::any_of(function.parameters(), may_be_written) ? kWritesArguments : row->traits;
+}
+
+bool is_math_function(std::string_view name) {
+  static const Pattern kFunction(fmt::format("({})f?", kMath));
+  return kFunction.matches(name);
 }
 
 }  // namespace autotune::rewriter

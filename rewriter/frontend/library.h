@@ -14,4 +14,7 @@ unsigned traits_by_name(std::string_view name);
 // Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
 unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
 
+// Such as `sqrt` or `expm1f`.
+bool is_math_function(std::string_view name);
+
 }  // namespace autotune::rewriter

@@ -211,7 +211,7 @@ void PreprocessorAssumptions::use_name(const std::string& name, clang::SourceLoc
 
   bool is_pinned = true;
   for (const Conditionals::Placed* change : changes) is_pinned &= pin(change->branch, true);
-  if (macro == nullptr || is_systems(unit_, *macro)) {
+  if (macro == nullptr || is_systems(unit_, *macro) || name.starts_with("__CUDA_ARCH_")) {
     for (const Conditionals::Placed* change : changes) pin(change->branch);
     if (macro != nullptr && tells_architecture(unit_, name, location)) pin_architecture(location);
     return;

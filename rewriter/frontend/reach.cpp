@@ -4,7 +4,10 @@
 
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/dialect.h"
+#include "rewriter/frontend/directives.h"
 #include "rewriter/frontend/nesting.h"
+
+#include <clang/AST/DeclFriend.h>
 
 namespace autotune::rewriter {
 namespace {
@@ -33,9 +36,73 @@ bool is_needless_prototype(const clang::FunctionDecl& kernel) {
   return !kernel.doesThisDeclarationHaveABody() && !(kernel.getDefinition() && kernel.getDefinition()->getQualifier());
 }
 
+bool is_host_only(const clang::FunctionDecl& function) {
+  return !function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>() &&
+         !function.isConstexpr();
+}
+
+// The text of a range, if it can go without taking a directive along.
+Span removable_text(const Unit& unit, clang::SourceRange range) {
+  const Span text = range.getEnd().isFileID() ? unit.span(range) : Span{};
+  const bool has_directives =
+      text && text.text().find('#') != std::string_view::npos && !read_directives(unit, text).empty();
+  return has_directives ? Span{} : text;
+}
+
+// It needs no return, whatever the function's type.
+constexpr const char* kNoBody = "{ for (;;) {} }";
+
+Span replaceable_body(const Unit& unit, const clang::FunctionDecl& function) {
+  const bool is_written = function.doesThisDeclarationHaveABody() && function.getBody() && !function.isDefaulted() &&
+                          !function.getParentFunctionOrMethod();
+  return is_written && !function.getDeclaredReturnType()->getContainedDeducedType()
+             ? removable_text(unit, function.getBody()->getSourceRange())
+             : Span{};
+}
+
+// Of a method or a friend that device code cannot call, and that has no bearing on its class's layout. Else none.
+Span host_members_text(const Unit& unit, const clang::Decl& member) {
+  const auto* as_friend = dyn_cast<clang::FriendDecl>(&member);
+  const clang::Decl* declared = as_friend ? as_friend->getFriendDecl() : &member;
+  const clang::FunctionDecl* function = declared ? declared->getAsFunction() : nullptr;
+  const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(function);
+  if (!function || !is_host_only(*function) || function->isImplicit() || !member.getLexicalDeclContext()->isRecord())
+    return {};
+  if (method && (method->isVirtual() || llvm::isa<clang::CXXConstructorDecl, clang::CXXDestructorDecl>(method) ||
+                 method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator()))
+    return {};
+  const clang::FunctionDecl* pattern = function->getInstantiatedFromMemberFunction();
+  if (const clang::FunctionTemplateDecl* own = function->getDescribedFunctionTemplate();
+      own && own->getInstantiatedFromMemberTemplate())
+    pattern = own->getInstantiatedFromMemberTemplate()->getTemplatedDecl();
+  if (pattern) return pattern->getLexicalDeclContext()->isRecord() ? host_members_text(unit, *pattern) : Span{};
+  return function->isDeleted() || function->isDefaulted()
+             ? Span{}
+             : removable_text(unit, as_friend ? member.getSourceRange() : full_range(*function));
+}
+
+// Finds the bodies that need not be compiled for the kernel, and that could instantiate or define other kernels.
+class BodyOmitter : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  BodyOmitter(const Unit& unit, const clang::FunctionDecl& kernel, Reach& reach)
+      : unit_(unit), kernel_(as_written(kernel)), reach_(reach) {}
+
+  bool VisitFunctionDecl(const clang::FunctionDecl* it) override {
+    const bool is_needless = it != &kernel_ && (is_host_only(*it) || it->hasAttr<clang::CUDAGlobalAttr>());
+    if (const Span body = is_needless && !it->isTemplated() ? replaceable_body(unit_, *it) : Span{})
+      reach_.omissions[body] = it->hasAttr<clang::CUDAGlobalAttr>() && !it->getQualifier() ? ";" : kNoBody;
+    return true;
+  }
+
+ private:
+  const Unit& unit_;
+  const clang::FunctionDecl& kernel_;
+  Reach& reach_;
+};
+
 class Follower : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  Follower(const Unit& unit, Follow follow) : unit_(unit), only_what_runs_(follow == Follow::kWhatRuns) {
+  explicit Follower(const Unit& unit) : unit_(unit) {
     ShouldVisitImplicitCode = true;
     for (const clang::Decl* declaration : unit.declarations()) {
       const Span span = text_of(unit, *declaration);
@@ -47,9 +114,10 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       group.span = {span.file, std::min(group.span.begin, span.begin), std::max(group.span.end, span.end)};
       group.members.push_back(declaration);
     }
+    for (Group& group : groups_) groups_by_file_[group.span.file].push_back(&group);
   }
 
-  Reach follow(const clang::FunctionDecl& kernel) {
+  Reach follow(const clang::FunctionDecl& kernel, Follow follow) {
     need(&kernel);
     drain();
     // One using-directive can make the namespace that holds it worth another.
@@ -59,6 +127,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
           if (imports_needed_name(*each)) need(each);
       drain();
     }
+    if (follow == Follow::kWholeFile) take_all(kernel);
     for (const Group& group : groups_) {
       if (!group.needed) continue;
       reach_.declarations.push_back(group.members.front());
@@ -69,23 +138,40 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   bool TraverseDecl(const clang::Decl* it) override {
-    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(it);
-    if (only_what_runs_ && method && !method->hasAttr<clang::CUDADeviceAttr>() &&
-        !method->hasAttr<clang::CUDAGlobalAttr>())
+    if (const Span text = it ? host_members_text(unit_, *it) : Span{}) {
+      // Attributes before it need something to belong to.
+      reach_.omissions.emplace(
+          text, fmt::format("void cuda_autotune_omitted_{}(){}", text.begin, text.text().ends_with('}') ? ";" : ""));
       return true;
+    }
+    // Such as a constructor, which must stay declared.
+    const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(it);
+    if (const Span body = function && is_host_only(*function) ? replaceable_body(unit_, *function) : Span{}) {
+      reach_.omissions[body] = kNoBody;
+      omitted_bodies_.insert(function->getBody());
+    }
     return clang::ConstDynamicRecursiveASTVisitor::TraverseDecl(it);
+  }
+  bool TraverseCompoundStmt(const clang::CompoundStmt* it) override {
+    return omitted_bodies_.contains(it) || clang::ConstDynamicRecursiveASTVisitor::TraverseCompoundStmt(it);
   }
 
   bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override { return need(it->getDecl()); }
   bool VisitMemberExpr(const clang::MemberExpr* it) override { return need(it->getMemberDecl()); }
   bool VisitCXXConstructExpr(const clang::CXXConstructExpr* it) override { return need(it->getConstructor()); }
   bool VisitConceptReference(const clang::ConceptReference* it) override { return need(it->getNamedConcept()); }
+  bool VisitFriendDecl(const clang::FriendDecl* it) override {
+    return need(llvm::dyn_cast_or_null<clang::ClassTemplateDecl>(it->getFriendDecl()));
+  }
   bool VisitTypedefType(const clang::TypedefType* it) override { return need(it->getDecl()); }
   bool VisitUsingType(const clang::UsingType* it) override { return need(it->getDecl()->getTargetDecl()); }
   bool VisitTagType(const clang::TagType* it) override { return need(it->getDecl()); }
   bool VisitOverloadExpr(const clang::OverloadExpr* it) override {
-    if (only_what_runs_ && it->getName().getCXXOverloadedOperator() != clang::OO_None) return true;
-    for (const clang::NamedDecl* candidate : it->decls()) need(candidate->getUnderlyingDecl());
+    if (it->getName().getCXXOverloadedOperator() != clang::OO_None) return true;
+    for (const clang::NamedDecl* candidate : it->decls()) {
+      const clang::FunctionDecl* function = candidate->getUnderlyingDecl()->getAsFunction();
+      if (!function || !is_host_only(*function) || it->getNumDecls() == 1) need(candidate->getUnderlyingDecl());
+    }
     return true;
   }
   bool TraverseTemplateName(clang::TemplateName name) override { return need(name.getAsTemplateDecl()); }
@@ -119,6 +205,20 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     bool needed = false;
   };
 
+  void take_all(const clang::FunctionDecl& kernel) {
+    reach_.omissions.clear();
+    BodyOmitter omitter(unit_, kernel, reach_);
+    const auto is_prototype = [&](const clang::Decl* each) {
+      const clang::FunctionDecl* function = each->getAsFunction();
+      return function && function->getCanonicalDecl() == as_written(kernel).getCanonicalDecl() &&
+             is_needless_prototype(*function);
+    };
+    for (Group& group : groups_) {
+      group.needed |= std::ranges::none_of(group.members, is_prototype);
+      for (const clang::Decl* each : group.members) omitter.TraverseDecl(each);
+    }
+  }
+
   bool need(const clang::Decl* declaration) {
     if (!declaration || !needed_.insert(declaration->getCanonicalDecl()).second) return true;
     for (const clang::DeclContext* scope = declaration->getDeclContext(); scope; scope = scope->getParent())
@@ -126,7 +226,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
     for (const clang::Decl* each : declaration->redecls()) {
       if (!unit_.is_users(each->getLocation())) {
-        reach_.system_headers.insert(unit_.sources().getFileID(unit_.sources().getFileLoc(each->getLocation())));
+        if (const auto* named = dyn_cast<clang::NamedDecl>(each)) reach_.system_declarations.push_back(named);
         continue;
       }
       const clang::FunctionDecl* function = each->getAsFunction();
@@ -136,8 +236,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       // An instantiation and its parameters may have the place of a prototype.
       if ((is_kernel && function->isTemplateInstantiation()) || llvm::isa<clang::ParmVarDecl>(each)) continue;
       const Span name = unit_.expansion_span(each->getLocation());
-      for (Group& group : groups_)
-        if (group.span.contains(name)) need(group);
+      for (Group* group : groups_by_file_[name.file])
+        if (group->span.contains(name)) need(*group);
     }
     need_template_of(*declaration);
     return true;
@@ -189,10 +289,11 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   const Unit& unit_;
-  bool only_what_runs_;
   std::vector<Group> groups_;
+  std::map<const SourceFile*, std::vector<Group*>> groups_by_file_;
   std::set<const clang::Decl*> needed_;
   std::set<const clang::Decl*> traversed_;
+  std::set<const clang::Stmt*> omitted_bodies_;
   std::vector<const clang::Decl*> pending_;
   Reach reach_;
 };
@@ -200,7 +301,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 }  // namespace
 
 Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow) {
-  return Follower(unit, follow).follow(kernel);
+  return Follower(unit).follow(kernel, follow);
 }
 
 }  // namespace autotune::rewriter

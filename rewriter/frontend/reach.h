@@ -1,15 +1,18 @@
 // All that a kernel needs in order to compile.
 #pragma once
 
+#include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "rewriter/frontend/unit.h"
 
 namespace autotune::rewriter {
 
-// What runs leaves out host-only members, and the operators that a template may or may not mean.
-enum class Follow { kWhatMustCompile, kWhatRuns };
+// What runs leaves out host-only members, and the functions that a template may mean but does not. The whole file
+// leaves out only the bodies of host functions and of other kernels.
+enum class Follow { kWhatRuns, kWholeFile };
 
 struct Reach {
   // The user's declarations at namespace scope, in order. Those that share text, as in `int a, b;`, count as one.
@@ -17,12 +20,14 @@ struct Reach {
   std::vector<Span> spans;                      // one for each
   std::vector<const clang::Decl*> declarators;  // all that those declare, as `int a, b;` does two
 
-  std::set<clang::FileID> system_headers;  // that declare something it uses
+  std::map<Span, std::string> omissions;  // inside those spans, with the text that stands for each
+
+  std::vector<const clang::NamedDecl*> system_declarations;  // that it uses
   std::vector<const clang::VarDecl*> symbols;
   std::vector<const clang::VarDecl*> constants;  // declared __constant__, const or not
   bool has_dynamic_shared = false;
 };
 
-Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow = Follow::kWhatMustCompile);
+Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow = Follow::kWhatRuns);
 
 }  // namespace autotune::rewriter

@@ -64,6 +64,10 @@ ReachedText::ReachedText(const Unit& unit, const Conditionals& conditionals, con
     if (contains(sources.getIncludeLoc(id))) pieces_.push_back({id, {file, 0, file->text.size()}});
   for (const Piece& piece : pieces_) read(piece);
   add_pasted_macros();
+  for (const clang::Decl* each : unit.declarations()) {
+    const Span text = unit.expansion_span(full_range(*each));
+    declarations_.emplace(text.file, text);
+  }
 
   for (const clang::Decl* each : reach.declarators) {
     const auto* named = llvm::dyn_cast<clang::NamedDecl>(each);
@@ -154,8 +158,8 @@ bool ReachedText::may_declare_name(std::string_view word, std::set<std::string_v
 }
 
 bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
-  for (const clang::Decl* each : unit_.declarations())
-    if (unit_.expansion_span(full_range(*each)).contains(skipped.text)) return false;
+  const auto [first, last] = declarations_.equal_range(skipped.text.file);
+  if (std::any_of(first, last, [&](const auto& each) { return each.second.contains(skipped.text); })) return false;
 
   for (const Directive& directive : read_directives(unit_, skipped.text)) {
     if (directive.keyword == "pragma" && directive.first_word() == "pack") return true;

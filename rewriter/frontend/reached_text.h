@@ -45,6 +45,7 @@ class ReachedText {
   const Unit& unit_;
   const Conditionals& conditionals_;
   std::vector<Piece> pieces_;
+  std::multimap<const SourceFile*, Span> declarations_;  // all of the user's
   std::map<std::pair<std::string, const clang::MacroInfo*>, clang::SourceLocation> mentions_;
   std::vector<std::pair<std::string, const clang::MacroInfo*>> order_;  // of first mentions
   std::set<std::string, std::less<>> functions_and_objects_;

@@ -3,80 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "rewriter/frontend/nvrtc_prelude.h"
+
 namespace autotune::rewriter {
 namespace {
 
-// What device code takes from the C library's headers, which NVRTC does not have. The integer types must be those
-// that libcu++ declares under NVRTC.
-constexpr const char* kPrelude = R"(#include <math_constants.h>
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
-typedef unsigned long long uint64_t;
-typedef int64_t intptr_t; typedef uint64_t uintptr_t; typedef long ssize_t;
-typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;
-namespace std {
-using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t; using ::size_t; using ::ptrdiff_t;
-using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
-using ::abs; using ::acos; using ::asin; using ::atan; using ::atan2; using ::cbrt; using ::ceil; using ::copysign;
-using ::cos; using ::cosh; using ::erf; using ::exp; using ::exp2; using ::fabs; using ::floor; using ::fma;
-using ::fmax; using ::fmin; using ::fmod; using ::hypot; using ::isfinite; using ::isinf; using ::isnan; using ::log;
-using ::log10; using ::log2; using ::pow; using ::round; using ::sin; using ::sinh; using ::sqrt; using ::tan;
-using ::tanh; using ::trunc;
-}
-#define INFINITY CUDART_INF_F
-#define HUGE_VALF CUDART_INF_F
-#define HUGE_VAL CUDART_INF
-#define NAN CUDART_NAN_F
-#define FLT_MAX 3.40282347e+38F
-#define FLT_MIN 1.17549435e-38F
-#define FLT_EPSILON 1.19209290e-7F
-#define DBL_MAX 1.7976931348623157e+308
-#define DBL_MIN 2.2250738585072014e-308
-#define DBL_EPSILON 2.2204460492503131e-16
-#define INT_MAX 2147483647
-#define INT_MIN (-INT_MAX - 1)
-#define UINT_MAX 4294967295U
-#define INT32_MAX INT_MAX
-#define INT32_MIN INT_MIN
-#define UINT32_MAX UINT_MAX
-#define M_E 2.7182818284590452354
-#define M_PI 3.14159265358979323846
-#define M_SQRT2 1.41421356237309504880
-#define M_SQRT1_2 0.70710678118654752440
-#define M_2_SQRTPI 1.12837916709551257390
-)";
-
 // Clang includes these unasked, so it skips the user's own #include of them and leaves no trace of it.
 constexpr const char* kImpliedHeaders = "#include <climits>\n#include <cmath>\n#include <cstdint>\n#include <cuda.h>\n";
-
-// The toolkit's headers that NVRTC takes. One that ends in a slash is a folder.
-constexpr auto kDeviceHeaders = std::to_array<std::string_view>(
-    {"cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_pipeline.h", "mma.h", "cuComplex.h", "curand_kernel.h",
-     "cooperative_groups.h", "cooperative_groups/", "cccl/cub/block/", "cccl/cub/warp/", "cccl/cuda/"});
-
-bool is_device_header(std::string_view path) {
-  return std::ranges::any_of(kDeviceHeaders, [&](std::string_view known) {
-    const std::string tail = "/include/" + std::string(known);
-    return known.ends_with('/') ? path.find(tail) != std::string_view::npos : path.ends_with(tail);
-  });
-}
-
-std::string includes_for_nvrtc(const Unit& unit, const Reach& reach) {
-  const clang::SourceManager& sources = unit.sources();
-  std::set<clang::FileID> headers;
-  for (clang::FileID file : reach.system_headers) {
-    clang::FileID outermost;
-    for (; file.isValid(); file = sources.getFileID(sources.getIncludeLoc(file))) {
-      const auto entry = sources.getFileEntryRefForID(file);
-      if (entry && is_device_header(entry->getName())) outermost = file;
-    }
-    if (outermost.isValid()) headers.insert(outermost);
-  }
-  std::string text;
-  for (const clang::FileID file : headers)
-    text += fmt::format("#include \"{}\"\n", sources.getFileEntryRefForID(file)->getName().str());
-  return text;
-}
 
 struct Piece {
   clang::SourceLocation location;
@@ -168,14 +101,31 @@ void add_system_includes(const Unit& unit, std::vector<Piece>& pieces) {
   }
 }
 
+// What follows keeps its line.
+std::string without_omissions(Span span, const Reach& reach) {
+  std::string text;
+  for (auto each = reach.omissions.lower_bound(span.start());
+       each != reach.omissions.end() && each->first.file == span.file && each->first.begin < span.end; ++each) {
+    const auto& [omitted, instead] = *each;
+    if (!span.contains(omitted)) continue;
+    text.append(Span{span.file, span.begin, omitted.begin}.text())
+        .append(instead)
+        .append(std::ranges::count(omitted.text(), '\n'), '\n');
+    span.begin = omitted.end;
+  }
+  return text.append(span.text());
+}
+
 }  // namespace
 
 Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
   std::vector<Piece> pieces;
   add_macros(unit, pieces);
   add_system_includes(unit, pieces);
+  const std::set<Span> spans(reach.spans.begin(), reach.spans.end());
   std::erase_if(pieces, [&](const Piece& piece) {
-    return std::ranges::any_of(reach.spans, [&](const Span& span) { return span.contains(piece.span); });
+    const auto next = spans.upper_bound({piece.span.file, piece.span.begin, std::string::npos});
+    return next != spans.begin() && std::prev(next)->contains(piece.span);
   });
   for (std::size_t index = 0; index < reach.spans.size(); ++index)
     pieces.push_back(declaration_piece(unit, *reach.declarations[index], reach.spans[index]));
@@ -183,15 +133,14 @@ Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
     return left.location != right.location && unit.sources().isBeforeInTranslationUnit(left.location, right.location);
   });
 
-  Slice slice{fmt::format("#ifdef __CUDACC_RTC__\n{}{}#else\n{}#endif\n", kPrelude, includes_for_nvrtc(unit, reach),
-                          kImpliedHeaders)};
+  Slice slice{fmt::format("#ifdef __CUDACC_RTC__\n{}#else\n{}#endif\n", nvrtc_prelude(unit, reach), kImpliedHeaders)};
   std::string* half = &slice.before;
   for (const Piece& piece : pieces) {
     *half += piece.opening;
     if (piece.span.contains(kernel)) {
       half = &slice.after;
     } else {
-      *half += piece.span.text();
+      *half += without_omissions(piece.span, reach);
     }
     *half += piece.closing + "\n";
   }

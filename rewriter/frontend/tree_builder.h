@@ -86,7 +86,10 @@ class TreeBuilder {
   // calls.cpp
   NodePtr call(const clang::CallExpr& from, bool only_value_is_used);
   NodePtr library_operator(const clang::CXXOperatorCallExpr& from);
+  NodePtr statement_expression(const clang::StmtExpr& from);
   NodePtr construction(const clang::CXXConstructExpr& from);
+  bool runs_only_known_code(const clang::FunctionDecl& collective);
+  bool is_pure_functor(const clang::CXXRecordDecl& record);
   Node call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
                  bool keeps_arguments);
 
@@ -98,6 +101,7 @@ class TreeBuilder {
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;
   std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
   std::set<const clang::DeclRefExpr*> converted_;
+  std::map<const clang::DeclRefExpr*, std::shared_ptr<Variable>> passed_;  // into a statement expression
   // Names in the text of any function so far that Clang did not see.
   std::map<std::string, Span> unseen_names_;
   std::set<std::string> names_;

@@ -12,6 +12,7 @@ namespace {
 struct Spelling {
   clang::QualType leaf;
   std::string name;
+  bool is_macro = false;
   std::vector<std::string> extents;
 };
 
@@ -29,6 +30,7 @@ Spelling spelling_of(const Unit& unit, clang::TypeLoc written, bool in_function)
   if (words && (is_named || written.getBeginLoc().isMacroID())) {
     spelling.leaf = written.getType();
     spelling.name = words.text();
+    spelling.is_macro = written.getBeginLoc().isMacroID();
   }
   return spelling;
 }
@@ -52,6 +54,15 @@ bool is_packed_half(const clang::CXXRecordDecl& record) {
   return record.getName() == "__half2" || record.getName() == "__nv_bfloat162";
 }
 
+bool has_standard_name(const Unit& unit, const clang::Type& type) {
+  const clang::NamedDecl* named = nullptr;
+  if (const auto* alias = llvm::dyn_cast<clang::TypedefType>(&type)) named = alias->getDecl();
+  if (const auto* tag = llvm::dyn_cast<clang::TagType>(&type)) named = tag->getDecl();
+  return named
+             ? !unit.is_users(named->getLocation()) && named->getDeclContext()->getRedeclContext()->isTranslationUnit()
+             : llvm::isa<clang::BuiltinType>(type);
+}
+
 TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
   const clang::ASTContext& context = unit.context();
   Type type;
@@ -72,6 +83,8 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
   } else {
     const bool is_spelled = !spelling.leaf.isNull() && context.hasSameUnqualifiedType(spelling.leaf, from);
     type.name = is_spelled ? spelling.name : full_name(context, from.getUnqualifiedType());
+    type.is_enum = from->isEnumeralType();
+    type.has_standard_name = !(is_spelled && spelling.is_macro) && has_standard_name(unit, *from);
     const clang::CXXRecordDecl* record = from->getAsCXXRecordDecl();
     if (!from->isIncompleteType() && from->isObjectType() && !(record && record->isInvalidDecl())) {
       type.bytes = context.getTypeSizeInChars(from).getQuantity();

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "rewriter/analysis/names.h"
+#include "rewriter/normalize/returns.h"
 #include "rewriter/normalize/template_arguments.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -236,27 +237,48 @@ class Inliner {
     return in_type(bound((*code[0])[0], bindings), call->type);
   }
 
-  // The call that a statement makes before all else, and whose result it at most stores.
-  static NodePtr leading_call(const Node& statement) {
-    if (statement.is(Kind::kDeclaration) && statement.children.size() == 1)
-      return without_conversions((*statement[0])[0]);
-    if (!statement.is(Kind::kExpression)) return nullptr;
-    const Node& expression = *statement[0];
-    const bool stores = expression.is(Kind::kAssign) && effects_of(expression[0]).is_pure();
-    return without_conversions(stores ? expression[1] : statement[0]);
+  // A wanted call that the statement always makes, and that may as well come before all else in it.
+  NodePtr leading_call(const Node& statement) const {
+    NodePtr value;
+    if (statement.is(Kind::kDeclaration) && statement.children.size() == 1 && !statement[0]->declares_static())
+      value = statement[0]->initial_value();
+    if (statement.is(Kind::kIf) && statement.text.empty()) value = statement.condition();
+    if (statement.is(Kind::kExpression)) {
+      const bool stores = statement[0]->is(Kind::kAssign) && effects_of(statement[0]->target()).is_pure();
+      value = stores ? statement[0]->assigned() : statement[0];
+    }
+    if (!value) return nullptr;
+    const NodePtr call = unconditional_call(value);
+    if (!call || call == without_conversions(value)) return call;
+    const Effects others = effects_of(with_replaced(value, call, build::constant(0)));
+    return others.is_pure() && !others.is_changed_by(effects_of(call)) ? call : nullptr;
+  }
+
+  NodePtr unconditional_call(const NodePtr& expression) const {
+    // A reference to a temporary would not be one to the variable that takes its place.
+    if (expression->is(Kind::kUnevaluated) || expression->is(Kind::kAddress) ||
+        expression->is(Kind::kDereference, "&") || !has_text(expression))
+      return nullptr;
+    if (expression->callee && is_wanted_(*expression->callee)) return expression;
+    for (const NodePtr& operand : expression->children) {
+      if (NodePtr call = unconditional_call(operand)) return call;
+      if (expression->may_skip_operand() || expression->is(Kind::kBinary, ",")) break;
+    }
+    return nullptr;
   }
 
   NodePtr as_statements(const NodePtr& statement) {
     const NodePtr call = leading_call(*statement);
     if (!call || !call->is(Kind::kCall) || !has_text(statement) || !can_inline(call)) return nullptr;
     const Function& function = *call->callee;
-    const Nodes code = without_comments(function.body->children);
-    const NodePtr last = !code.empty() && code.back()->is(Kind::kReturn) ? code.back() : nullptr;
-    Nodes inside = function.body->children;
-    std::erase(inside, last);
-    const bool has_result = last && !last->children.empty();
-    if (effects_of(build::sequence(inside)).returns ||
-        (has_result && (!call->type->is_plain || !can_take_apart(last) || (*last)[0]->is(Kind::kList))))
+    const bool has_result = find_node(function.body, [](const Node& node) {
+                              return node.is(Kind::kReturn) && !node.children.empty();
+                            }) != nullptr;
+    const auto returns_list = [](const Node& node) {
+      return node.is(Kind::kReturn) && !node.children.empty() && node[0]->is(Kind::kList);
+    };
+    if ((has_result && !call->type->is_plain) || find_node(function.body, returns_list) ||
+        !without_returns(function.body->children, [](const Node&) { return build::empty(); }))
       return nullptr;
 
     Bindings bindings;
@@ -278,12 +300,15 @@ class Inliner {
     }
     kernel_names_.merge(names_declared(function.body));
     for (const TemplateArgument& argument : arguments) kernel_names_.insert(argument.name);
-    for (const NodePtr& each : inside) statements.push_back(bound(each, bindings));
+    const VariablePtr result = has_result ? build::variable(variant_.local_name(function.name + "_result"),
+                                                            assignable(written_result_type(*call, arguments)))
+                                          : nullptr;
+    const std::optional<Nodes> inside = without_returns(function.body->children, [&](const Node& exit) {
+      return has_result ? build::statement(build::assign(build::name(result), "=", exit[0])) : build::empty();
+    });
+    for (const NodePtr& each : *inside) statements.push_back(bound(each, bindings));
     if (!has_result) return build::block(statements);
 
-    const VariablePtr result = build::variable(variant_.local_name(function.name + "_result"),
-                                               assignable(written_result_type(*call, arguments)));
-    statements.push_back(build::statement(build::assign(build::name(result), "=", bound((*last)[0], bindings))));
     const bool is_dropped = statement->is(Kind::kExpression) && without_conversions((*statement)[0]) == call;
     const NodePtr use = with_replaced(statement, call, build::value_of(result));
     return build::sequence({build::declaration(result), build::block(statements), is_dropped ? build::empty() : use});

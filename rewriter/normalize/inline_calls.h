@@ -17,7 +17,7 @@
 
 namespace autotune::rewriter {
 
-// A call stays if its function might mean something else in the kernel, or returns before its end.
+// A call stays if its function might mean something else in the kernel, or returns from inside a loop.
 NodePtr inline_calls(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted);
 
 }  // namespace autotune::rewriter

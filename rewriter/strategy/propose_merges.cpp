@@ -148,7 +148,7 @@ void propose_for_barriers(Survey& survey) {
 void propose_for_independent(Survey& survey) {
   const LaunchShape shape = survey.tuned_shape();
   const bool has_neighbours =
-      !find_trait(survey.variant().body, kWarpExchange) && shared_arrays(survey.variant().body).empty();
+      !find_trait(survey.variant().body, kWarpExchange | kOwnBlock) && shared_arrays(survey.variant().body).empty();
   bool has_rows = false;
   for (const int axis : {1, 2}) {
     for (const unsigned factor : {4U, 8U}) {

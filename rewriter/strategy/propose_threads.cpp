@@ -33,7 +33,9 @@ Recipe block_shape_steps(const Survey& survey, const Dim3& block) {
 void propose_block_shapes(Survey& survey) {
   const Variant& variant = survey.variant();
   const std::optional<LaunchShape> shape = variant.rule.apply(survey.launch().shape);
-  if (!shape || variant.rule.merged_threads.volume() > 1 || find_trait(variant.body, kBarrier | kWarpExchange)) return;
+  if (!shape || variant.rule.merged_threads.volume() > 1 ||
+      find_trait(variant.body, kBarrier | kWarpExchange | kOwnBlock))
+    return;
   const Dim3& block = shape->block;
   std::vector<Dim3> blocks;
   if (used_axes(*shape) > 1) {

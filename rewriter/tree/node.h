@@ -37,7 +37,8 @@ struct Variable {
   bool is_reference = false;
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
   bool escaped = false;   // something other than its name may reach it
-  std::optional<Line> hidden_use;  // a mention that is not in the tree: in a lambda, a decltype, a discarded statement
+  bool is_read_by_address = false;  // a kernel's parameter that never changes, and so does not count as escaped
+  std::optional<Line> hidden_use;   // a mention that is not in the tree: in a lambda, a decltype, a discarded statement
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -54,6 +55,9 @@ enum Trait : unsigned {
   kClock = 1U << 6,
   kWritesArguments = 1U << 7,  // a library function that may write through the pointers it is given
   kUnknown = 1U << 8,          // may do anything, even return
+  // A library function that reads threadIdx or blockDim, so a block must keep its threads. With kWarpExchange, all of
+  // them may have to take part.
+  kOwnBlock = 1U << 9,
 };
 
 // Children are listed after each kind.
@@ -217,6 +221,7 @@ struct Function {
   std::optional<Text> text;
   // Set for a plain function with internal linkage, of which nvcc warns if nothing calls it.
   Span internal_start;
+  bool is_statement_expression = false;  // its text lies in its one call, around the arguments
 
   // In the user's file, also if the tree is of the expanded text.
   Span written_body() const;

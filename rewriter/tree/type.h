@@ -21,7 +21,9 @@ struct Type {
   bool is_const = false;
   bool is_volatile = false;
   bool is_restrict = false;
-  bool is_plain = false;  // may be declared without a value, and assigned or copied as bytes
+  bool is_enum = false;
+  bool has_standard_name = false;  // the language's or a system header's, which means the same everywhere
+  bool is_plain = false;           // may be declared without a value, and assigned or copied as bytes
 
   // Of a pointer, an array, or a CUDA vector type such as float4.
   TypePtr element;

@@ -3,7 +3,7 @@ target_link_libraries(rewriter_subject PUBLIC autotune_rewriter autotune_runtime
                                               static_fmt)
 
 # One program for each folder, as in rewriter/.
-foreach(folder frontend analysis emit rewrites strategy)
+foreach(folder frontend analysis normalize emit rewrites strategy)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE rewriter_subject)

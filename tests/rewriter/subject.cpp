@@ -122,6 +122,13 @@ Execution Subject::expect_same(const std::string& recipe, std::optional<DiffKind
   return run;
 }
 
+Execution Subject::expect_same_without_nvrtc(const std::string& recipe) const {
+  EXPECT_EQ(nvcc_errors(recipe, {}), "");
+  Execution run = compare(original(), options_.defines, recipe, patch(recipe, DiffKind::kGuarded), {});
+  EXPECT_THAT(run.kernels, ::testing::Contains(::testing::HasSubstr("_tuned")));
+  return run;
+}
+
 Execution Subject::expect_fallback(const std::string& recipe, ExecutionOptions options) const {
   const rewriter::Patch changes = patch(recipe, DiffKind::kGuarded);
   Execution run = compare(original(), options_.defines, recipe, changes, std::move(options));

@@ -47,6 +47,8 @@ class Subject {
   // patched program's run.
   Execution expect_same(const std::string& recipe, std::optional<rewriter::DiffKind> kind = {},
                         ExecutionOptions options = {}) const;
+  // The same for source that only nvcc compiles.
+  Execution expect_same_without_nvrtc(const std::string& recipe) const;
   // The same for a guarded diff whose tuned kernel must not be launched.
   Execution expect_fallback(const std::string& recipe, ExecutionOptions options = {}) const;
   // The same for any diff, with both programs built with these macros in place of the subject's own.

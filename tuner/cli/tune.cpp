@@ -212,8 +212,18 @@ class Run : private Session {
     return true;
   }
 
+  Bench& open_bench() try {
+    return bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
+  } catch (const BrokenSlice&) {
+    say("What the kernel runs does not compile alone, so its variants are built with the whole file.");
+    rewriter::SourceOptions whole = source_;
+    whole.slices_whole_file = true;
+    kernel_ = rewriter::Kernel::parse(whole, options_.entry);
+    return bench_.emplace(*kernel_, launch_, Bench::start_original(*kernel_, *pool_, 1), *pool_, *nvcc_, gpu());
+  }
+
   void search_variants() {
-    Bench& bench = bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
+    Bench& bench = open_bench();
 
     if (const auto& error = bench.nvrtc_error()) {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));

@@ -57,8 +57,8 @@ Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<
   try {
     original_ = compile({}, Contraction::kFused);
   } catch (const VariantFailure& failure) {
-    throw std::runtime_error("the kernel's device code does not compile apart from its file.\nNVRTC: " + *nvrtc_error_ +
-                             "\nnvcc: " + failure.what());
+    throw BrokenSlice("the kernel's device code does not compile apart from its file.\nNVRTC: " + *nvrtc_error_ +
+                      "\nnvcc: " + failure.what());
   }
 }
 

@@ -14,6 +14,11 @@
 
 namespace autotune::tuner {
 
+class BrokenSlice : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // The search's real laboratory. Variants are slices of device code, compared with the original's slice from the same
 // compiler.
 class Bench : public Laboratory {
@@ -24,7 +29,7 @@ class Bench : public Laboratory {
   static std::future<FirstCompilation> start_original(const rewriter::Kernel& kernel, CompilePool& pool,
                                                       std::size_t jobs);
 
-  // `gpu` may be null. Throws if no compiler takes the original's slice.
+  // `gpu` may be null. Throws BrokenSlice if no compiler takes the original's slice.
   Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
         CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
 

@@ -54,6 +54,8 @@ int required_precedence(const Node& parent, std::size_t child) {
     case Kind::kCast: return parent.parsed ? kUnary : kAssignment;
 
     case Kind::kCall:
+      // An argument of a statement expression stands among operators.
+      if (parent.callee && parent.callee->is_statement_expression) return kPostfixExpression;
       return is_operator_call(parent) || (parent.postfix && child == 0) ? kPostfixExpression : kAssignment;
     case Kind::kDeclarator:
     case Kind::kList:

@@ -22,7 +22,7 @@ void apply(const Step& step, Variant& variant) {
   const int other = axis_argument(step, step.arguments[0]);
   if (other == 0) throw InputError(fmt::format("in '{}', either y or z changes places with x", to_string({step})));
   const NodePtr body = body_with_positions(variant);
-  refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
+  refuse_traits(body, kWarpExchange | kOwnBlock, "relies on which threads share a warp");
   refuse_waiting(body);
 
   const std::optional<Dim3> block = variant.tuned_block();

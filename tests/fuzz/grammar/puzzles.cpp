@@ -50,7 +50,32 @@ Text Grammar::tangle(Scope& scope) {
       "const int $2 = keys[$8] + 1;\n$0 $1 = 840 / $2 + $3;\n",
       "auto* $2 = $5 ? in0 + 1 : nullptr;\n$0 $1 = $2 ? $2[$6] : 0;\n",
       "struct { $0 a; int b; $0 c[2]; } $2 = {};\n$2.b = $8;\n$2.c[$2.b % 2] = $3;\n$0 $1 = $2.c[0] + in0[$2.b];\n",
+      "#define $2_AT(k) in0[(k) + 1]\n$0 $1 = $2_AT($8) * $2_AT(2);\n#undef $2_AT\n",
+      "$0 $1 = $3;\n#if 0\n$1 = $1 + nothing;\n#elif 1\n$1 += in0[$8];\n#else\n$1 = 0;\n#endif\n",
+      "$0 $1 = $3;\nif constexpr (sizeof($0) > 16) $1 = $4; else $1 += in0[$8];\n",
+      "$0 $1 = $3;\nif constexpr (sizeof($0) < 16) {\n$1 += in0[$8];\n} else if ($5) $1 = $4;\n",
+      "$0 $1 = in0[({ __typeof__($8 + 1) $2 = $8 + 1; $2 < 5 ? $2 * 2 : 5; })];\n",
+      "$9PAIR($0, $2, $8);\n$0 $1 = $2_low - $2_high * $3;\n",
+      "$0 $1 = 0;\n$9STRIDED($2, 20) $1 += in0[$2];\n",
+      "$0 $1 = 1 + ($0)early($8) * 2;\nif (early($8 + 1) > 2) $1 += $3;\n",
+      "const Row<decltype(&in0[0])> $2(in0, $8);\n$0 $1 = $2[1] + $2[$8 % 3];\n",
   });
+  if (mentions(form, "$9PAIR"))
+    define("PAIR", "#define $0(T, name, at) T name##_low = in0[at]; T name##_high = in0[(at) + 1]");
+  if (mentions(form, "$9STRIDED"))
+    define("STRIDED", "#define $0(k, count) for (int k = threadIdx.x; k < (count); k += blockDim.x)");
+  if (mentions(form, "early")) {
+    define("early",
+           "__device__ int $0(int at) {\nif (at % 3 == 0) return threadIdx.x % 4;\nconst int twice = at * 2;\n"
+           "if (twice > 6) {\nreturn twice % 5;\n}\nreturn 1;\n}");
+  }
+  if (mentions(form, "Row")) {
+    define("Row",
+           "template <class P>\nstruct Start {\nP data;\n__device__ Start(P from) : data(from) {}\n};\n"
+           "template <class P>\nstruct $0 : Start<P> {\nint first;\n"
+           "__device__ $0(P from, int row) : Start<P>(from), first(row * 2) {}\n"
+           "__device__ auto operator[](int at) const { return this->data[first + at]; }\n};");
+  }
   if (mentions(form, "$9FOR")) define("FOR", "#define $0(k, count) for (int k = 0; k < (count); ++k)");
   const Text length = scope.repeats > 8 ? "3" : integers_[kLength];
   const Text across = scope.positions.empty() || is_odd() ? thread_[0] : random_.pick(scope.positions).text;

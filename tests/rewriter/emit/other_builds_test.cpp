@@ -482,5 +482,22 @@ TEST(OtherBuilds, AKernelWithCLinkageGetsATemplateForItsCopy) {
   }
 }
 
+TEST(OtherBuilds, IntegerTypesThatStartWithTheSameWordAreToldApart) {
+  for (const char* tuned : {"unsigned", "unsigned int"}) {
+    const Subject subject(R"(#include "test_program.h"
+template <class T>
+struct Box { T content; };
+__global__ void Kernel(WORD* y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  auto box = Box<WORD>{y[i]};
+  y[i] = box.content + 1;
+}
+int main() { Kernel<<<3, 8>>>(buffer<WORD>(24)); })",
+                          {.defines = {std::string("WORD=") + tuned}});
+    subject.expect_same("merge(x,2)");
+    subject.expect_original_with({"WORD=unsigned long long"}, "merge(x,2)");
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

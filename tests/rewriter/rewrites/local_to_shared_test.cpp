@@ -205,5 +205,18 @@ TEST(LocalToShared, RefusesAnArrayThatBothPathsOfAMergedThreadDeclare) {
   subject.expect_same(kFlat + std::string("local-to-shared(a)"));
 }
 
+TEST(LocalToShared, AnArrayThatALaterStepDeclaresTwiceCountsTwice) {
+  const Subject subject(R"(__global__ void Kernel(float* y, const int* keys, int n) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    const int& key = keys[0];
+    double local[16];
+    local[key % 16] = i;
+    y[i] += local[n % 16];
+  }
+})");
+  EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local)"), "not refused");
+  EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local) vectorize(threads)"), ::testing::HasSubstr("48 KiB"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

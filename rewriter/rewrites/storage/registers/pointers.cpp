@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <map>
-#include <regex>
 #include <set>
 
 #include "rewriter/analysis/array_flow.h"
@@ -37,12 +36,6 @@ bool has_same_layout(const Type& left, const Type& right) {
   const bool members_agree =
       left.is_vector() == right.is_vector() && (!left.is_vector() || has_same_layout(*left.element, *right.element));
   return left.kind == right.kind && left.bytes == right.bytes && left.is_signed == right.is_signed && members_agree;
-}
-
-bool means_the_same_everywhere(const Type& type) {
-  static const std::regex kNames(
-      R"((((un)?signed|char|short|int|long|float|double) ?)+|u?int\d+_t|(u?(char|short|int|long)|float|double)[1-4])");
-  return std::regex_match(type.name, kNames);
 }
 
 VariablePtr stand_in(std::string name, TypePtr type, const Variable& array) {
@@ -123,7 +116,7 @@ class Follower {
     const std::int64_t alignment = array_->alignment.empty() ? array_->type->alignment : std::stoll(array_->alignment);
     if (element_->bytes != element_->alignment || element_->bytes > std::min(alignment, array_->type->bytes))
       refuse(line_, fmt::format("'{}' is read as {}, to whose size it is not aligned", array_->name, element_->name));
-    if (is_named_in_callee_ && !means_the_same_everywhere(*element_))
+    if (is_named_in_callee_ && !element_->has_standard_name)
       refuse(line_, fmt::format("'{}' is read as {}, which the kernel may not know by that name", array_->name,
                                 element_->name));
   }

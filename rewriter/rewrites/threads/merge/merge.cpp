@@ -82,6 +82,7 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& c
     refuse({}, fmt::format("the block's size along {} is no multiple of {}", "xyz"[copy.axis], copy.count));
   if (copy.sort == Sort::kNeighbours) refuse_dependent_threads(body, "a merged block spans several");
   if (copy.sort != Sort::kThreads || !block) return;
+  refuse_traits(body, kOwnBlock, "relies on the block's threads being the original's");
   const bool keeps_warps =
       copy.axis > 0 ? block->x % kWarpSize == 0 : !copy.is_adjacent && block->x / copy.count % kWarpSize == 0;
   if (!keeps_warps) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");

@@ -64,7 +64,8 @@ CopyAxes PerCopy::axes_of_value(const NodePtr& node) const {
 CopyAxes PerCopy::axes_of(const NodePtr& node) const {
   CopyAxes axes = axes_of_value(node);
   visit(node, [&](const NodePtr& each) {
-    if ((each->traits & ~kBarrier) || (each->callee && effects_of(each->callee->body).writes_memory)) axes = all_axes();
+    if ((each->traits & ~(kBarrier | kOwnBlock)) || (each->callee && effects_of(each->callee->body).writes_memory))
+      axes = all_axes();
     if (each->callee && effects_of(each->callee->body).traits) axes = all_axes();
     if (!each->is_write()) return;
     // Blocks that would fill a shared array alike fill one between them.

@@ -135,6 +135,8 @@ class Merger {
       return in_turn(all, scope);
     if (!conditions_.of(first).is_same_in_warp(block_.x))
       refuse_traits(build::sequence(rest), kWarpExchange, "follows a return that only some threads take");
+    if (!conditions_.of(first).is_same_in_block())
+      refuse_traits(build::sequence(rest), kOwnBlock, "follows a return that only some threads take");
     const VariablePtr flag = predication_.variable_for(first, "goes_on", bool_type());
     const NodePtr set = predication_.set_flag(flag, goes_on, scope);
     const NodePtr has_left = build::negation(build::value_of(flag));

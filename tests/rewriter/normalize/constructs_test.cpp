@@ -1,0 +1,186 @@
+// C++ that real kernels are written in: helpers, classes, newer statements and collectives.
+#include <fmt/format.h>
+
+#include "rewriter/diagnosis.h"
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+// `i` is the thread's position.
+Subject kernel_with(const std::string& before, const std::string& body) {
+  return Subject(fmt::format(R"(#include "test_program.h"
+{}
+__global__ void Kernel(float* y, const float* x, int n) {{
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+{}
+}}
+int main() {{ Kernel<<<3, 8>>>(buffer<float>(64), buffer<float>(256), 21); }})",
+                             before, body));
+}
+
+TEST(Helpers, WithEarlyReturnsAreWrittenOut) {
+  const Subject subject = kernel_with(R"(__device__ float pick(const float* from, int n) {
+  if (threadIdx.x == 0) return 1;
+  const int twice = 2 * threadIdx.x;
+  if (twice < n % 8) {
+    const float other = from[twice];
+    if (other > 0) return other;
+    return 3;
+  }
+  const float other = from[n];
+  return other * twice;
+}
+__device__ void bump(float* to) {
+  if (threadIdx.x % 2) return;
+  *to += 1;
+})",
+                                      "  y[i] = 2 * pick(x, n) + i;\n  if (pick(x, i) > 1) bump(y + i);");
+  subject.expect_same("merge(x,2)");
+  subject.expect_same("specialize(block,8,1,1) block-shape(4,1,1)");
+}
+
+TEST(Helpers, StayWhereTheOrderOrAConditionMatters) {
+  const char* helper = "__device__ float next(float* at) { *at += threadIdx.x; return *at; }";
+  for (const char* use :
+       {"y[i] = n > 3 && next(y + i);", "float v = (y[i] = 1, next(y + i));", "float v = y[i] + next(y + i);"})
+    EXPECT_THAT(kernel_with(helper, use).refusal("merge(x,2)"), HasSubstr("cannot be written out")) << use;
+}
+
+TEST(Statements, RangeLoopsAndBranchesThatDeclare) {
+  const Subject subject = kernel_with("", R"(  float parts[3] = {x[i], x[i + 1], 2};
+  for (float& part : parts) part *= threadIdx.x;
+  float sum = 0;
+  for (const auto part : parts) sum = sum * 2 + part;
+  if (const int rest = i % 3) sum += rest;
+  if (int half = i / 2; half > 2) y[i] = sum + half; else y[i] = half;)");
+  subject.expect_same("merge(x,2)");
+  subject.expect_same("merge(block.x,2)");
+}
+
+TEST(Statements, ExpressionsThatOnlyComputeAValue) {
+  const char* least =
+      "#define LEAST(a, b) ({ __typeof__(a) first = (a); __typeof__(b) second = (b); first < second ? first : second; "
+      "})";
+  kernel_with(least, "  for (int k = 0; k < LEAST(5, 2 * i + n % 2); ++k) y[i] += x[LEAST(k, i)];")
+      .expect_same_without_nvrtc("merge(block.x,2)");
+  EXPECT_THAT(kernel_with("", "  int k = i;\n  y[i] = ({ ++k; k; });").refusal("merge(x,2)"),
+              HasSubstr("a statement expression that does more"));
+}
+
+constexpr const char* kAccessor = R"(#include "test_program.h"
+struct Base {
+  __host__ __device__ Base(float* data, const int* strides) : data_(data), strides_(strides) {}
+  float* data_;
+  const int* strides_;
+};
+struct Row : Base {
+  __device__ Row(float* data, const int* strides) : Base(data, strides) {}
+  __device__ float& operator[](int i) { return data_[strides_[0] * i]; }
+};
+class Matrix {
+ public:
+  Matrix(float* data, int width) : data_(data), strides_{width, 1} {}
+  __device__ Row operator[](int row) { return Row(data_ + strides_[0] * row, strides_ + 1); }
+  __device__ int* strides() { return strides_; }
+
+ private:
+  float* data_;
+  int strides_[2];
+};
+__global__ void Kernel(Matrix a) {
+  STATEMENT;
+  a[blockIdx.y][blockIdx.x * blockDim.x + threadIdx.x] *= 2;
+}
+int main() { Kernel<<<dim3(3, 2), 8>>>(Matrix(buffer<float>(96), 24)); })";
+
+TEST(Accessors, AreFollowedToTheirBuffer) {
+  const Subject subject(kAccessor, {.defines = {"STATEMENT=(void)0"}});
+  subject.expect_same("merge(x,4)");
+  EXPECT_THAT(subject.kernel().diagnose(subject.kernel().assumed_launch()).accesses,
+              ::testing::Each(::testing::Field(&rewriter::AccessFigures::memory, rewriter::Memory::kGlobal)));
+}
+
+TEST(Accessors, ThatAThreadChangesAreNotShared) {
+  EXPECT_THAT(Subject(kAccessor, {.defines = {"STATEMENT=a.strides()[0] += 24"}}).refusal("merge(x,4)"),
+              HasSubstr("each thread may change 'a'"));
+}
+
+constexpr const char* kBlockSum = R"(#include <cub/block/block_reduce.cuh>
+struct Larger { __device__ int operator()(int a, int b) const { return a < b ? b : a; } };
+struct ByBlock { __device__ int operator()(int a, int b) const { return a + b + blockIdx.x; } };
+__global__ void Kernel(int* out, const int* in) {
+  using Reduce = cub::BlockReduce<int, 128>;
+  __shared__ Reduce::TempStorage storage;
+  const int value = in[blockIdx.x * 128 + threadIdx.x];
+  const int total = Reduce(storage).OPERATION;
+  if (threadIdx.x == 0) out[blockIdx.x] = total;
+})";
+
+TEST(Collectives, OfCubRunForEachMergedBlockWithItsOwnStorage) {
+  const Subject subject(kBlockSum, {.defines = {"OPERATION=Reduce(value, Larger())"}});
+  EXPECT_THAT(subject.patched("merge(block.x,4)"), HasSubstr("Reduce(storage[c])"));
+  subject.compile("merge(block.x,4)");
+  for (const char* recipe : {"specialize(block,128,1,1) merge(thread.x,2)", "merge(x,2)", "remap(y)"})
+    EXPECT_THAT(subject.refusal(recipe), StartsWith("8: the collective Reduce")) << recipe;
+}
+
+TEST(Collectives, ThatRunImpureCodeOfTheUsersAreUnknown) {
+  EXPECT_THAT(Subject(kBlockSum, {.defines = {"OPERATION=Reduce(value, ByBlock())"}}).refusal("merge(block.x,4)"),
+              HasSubstr("may depend on which thread runs it"));
+}
+
+TEST(Collectives, OfTilesUpToAWarp) {
+  const auto with_tiles_of = [](const std::string& size) {
+    return Subject(R"(#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+namespace cg = cooperative_groups;
+__global__ void Kernel(int* out, const int* in) {
+  auto tile = cg::tiled_partition<SIZE>(cg::this_thread_block());
+  int value = in[blockIdx.x * 128 + threadIdx.x];
+  value += tile.shfl_xor(value, 1);
+  value = cg::reduce(tile, value, cg::plus<int>());
+  if (tile.thread_rank() == 0) out[blockIdx.x * 4 + tile.meta_group_rank()] = value;
+})",
+                   {.defines = {"SIZE=" + size}});
+  };
+  const Subject warps = with_tiles_of("32");
+  EXPECT_THAT(warps.patched("merge(block.x,2)"), HasSubstr("tile.shfl_xor(value[c], 1)"));
+  warps.compile("merge(block.x,2)");
+  EXPECT_THAT(warps.refusal("specialize(block,128,1,1) merge(thread.x,2)"), HasSubstr("the collective"));
+}
+
+// The table's findings, where `item` is the same in all lanes and `sum` is not.
+std::vector<std::string> table_findings(const std::string& statements) {
+  std::vector<std::string> found = Subject(R"(__constant__ unsigned char table[256];
+__global__ void Kernel(unsigned* out, const unsigned char* in, int item) {
+  unsigned sum = in[blockIdx.x * blockDim.x + threadIdx.x];
+)" + statements + "\n  out[blockIdx.x * blockDim.x + threadIdx.x] = sum;\n}")
+                                       .findings();
+  std::erase_if(found, [](const std::string& each) { return !each.starts_with("constant"); });
+  return found;
+}
+
+TEST(CarriedValues, VaryOnlyWithWhatFlowsIntoThem) {
+  EXPECT_THAT(table_findings("unsigned char n = table[item]; while (n-- > 0) sum = sum * table[n] + 1;"), IsEmpty());
+}
+
+TEST(CarriedValues, ThatDifferFromALaterIterationOnAreNotUniform) {
+  EXPECT_THAT(table_findings("unsigned a = item, b = 1; for (int k = 0; k < 16; ++k) { const unsigned t = table[a & "
+                             "255]; a = b ^ t; b = sum; } sum = a;"),
+              Contains("constant-divergence 4 table"));
+}
+
+TEST(CachedLoads, OfATableDoNotUseTheConstantCache) {
+  EXPECT_THAT(table_findings("sum += __ldg(&table[sum]);"), IsEmpty());
+  EXPECT_THAT(table_findings("sum += table[sum];"), Not(IsEmpty()));
+}
+
+}  // namespace
+}  // namespace autotune::testing
