@@ -94,6 +94,8 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
   // An unknown function may keep the address behind a const reference, or reach the neighbours of what it refers to.
   const bool reads_references = is_library && !keeps_arguments && (result.traits & kUnknown) == 0;
 
+  // A tile's shuffles take forwarding references, and only read them.
+  const bool is_of_group = (result.traits & (kOwnBlock | kWritesArguments)) == kOwnBlock;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const clang::Expr* argument = arguments[index];
     const clang::QualType type = passing_type(function, index);
@@ -103,8 +105,8 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
     }
     const Variable* parameter = result.callee ? result.callee->parameters[index].get() : nullptr;
     const bool is_borrowed = parameter && parameter->borrowed;
-    const bool is_read =
-        is_borrowed ? !assigned.contains(parameter) : reads_references && type->getPointeeType().isConstQualified();
+    const bool is_read = is_borrowed ? !assigned.contains(parameter)
+                                     : reads_references && (type->getPointeeType().isConstQualified() || is_of_group);
     // The object of `pointer->method()` comes as a pointer.
     const bool is_pointer = argument->getType()->isPointerType() && type->getPointeeType()->isRecordType();
     if (is_pointer ? !is_read && !is_borrowed : is_read) {

@@ -64,7 +64,8 @@ struct Row {
 std::span<const Row> table() {
   static const std::string kStd = "(cuda::)?std::";
   static const std::string kTile =
-      "(details::)?(thread_block_tile|thread_block_tile_impl|__static_size_tile_base|__static_parent_thread_block_tile_"
+      "(details::)?(thread_block_tile|thread_block_tile_impl|__static_size_(thread_block_)?tile_base|__static_parent_"
+      "thread_block_tile_"
       "base|__single_warp_thread_block_tile)::";
   static const std::string kGroups =
       "cooperative_groups::(thread_block|plus|less|greater|bit_(and|or|xor)|" + kTile.substr(0, kTile.size() - 2) + ")";
