@@ -1,7 +1,7 @@
 // What one parse of a kernel takes for granted, and another build need not share.
 //
 // The tree is the kernel as one build compiles it: with that build's #if branches, macros, types and template
-// arguments. The frontend lists here all of those that the kernel reaches, and print/build_guard.h turns the list into
+// arguments. The frontend lists here all of those that the kernel reaches, and emit/diff/build_guard.h turns the list into
 // conditions under which any other build runs the original. So a rewrite may rely on every type and constant in the
 // tree, and on skipped text staying skipped. For
 //

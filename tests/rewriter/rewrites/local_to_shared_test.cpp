@@ -207,12 +207,12 @@ TEST(LocalToShared, RefusesAnArrayThatBothPathsOfAMergedThreadDeclare) {
 
 TEST(LocalToShared, AnArrayThatALaterStepDeclaresTwiceCountsTwice) {
   const Subject subject(R"(__global__ void Kernel(float* y, const int* keys, int n) {
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
-    const int& key = keys[0];
-    double local[16];
-    local[key % 16] = i;
-    y[i] += local[n % 16];
-  }
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int& key = keys[0];
+  const int& other = keys[i];
+  double local[32];
+  local[key % 32] = i;
+  y[i] += local[other % 32];
 })");
   EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local)"), "not refused");
   EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local) vectorize(threads)"), ::testing::HasSubstr("48 KiB"));
