@@ -40,7 +40,8 @@ class Deadline {
 
   // A step is about as much work as visiting a node.
   static void step(std::uint64_t steps = 1) {
-    if ((steps_ += steps) >= next_check_) check();
+    steps_ += steps;
+    if (steps_ >= next_check_) check();
   }
   // By this thread, since it started.
   static std::uint64_t steps_taken() { return steps_; }

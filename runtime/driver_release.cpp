@@ -13,7 +13,7 @@ std::string driver_release() {
   // libcuda.so.580.65.06, which all nodes of a cluster agree on.
   const std::filesystem::path file = driver().library.path();
   const std::string name = file.filename();
-  const std::string release = std::to_string(version) + ", " + name;
+  std::string release = std::to_string(version) + ", " + name;
   if (name != "libcuda.so" && !(name + '.').starts_with("libcuda.so.1.")) return release;
 
   // Under WSL and on Jetson it is libcuda.so.1 or libcuda.so.1.1 in every release, but an update replaces the file.

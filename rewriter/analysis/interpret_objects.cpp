@@ -113,7 +113,8 @@ void Interpreter::write(const Location& location, const Index& stored) {
   if (!location.own) return;
   Index& whole = state_.values[location.own];
   const Type& type = *location.object->type;
-  if (location.is_element) {
+  // A base class may be empty, or have other members in its padding.
+  if (location.is_element || (location.object->is(Kind::kMember) && location.object->implicit)) {
     whole = unmodelled({whole, stored, location.address}, Type{});
   } else if (without_parens(location.object)->is(Kind::kMember)) {
     // `is_signed` tells a number from a struct that holds only that number.

@@ -276,7 +276,8 @@ NodePtr TreeBuilder::binary(const clang::BinaryOperator& from) {
 NodePtr TreeBuilder::member(const clang::MemberExpr& from) {
   const auto& field = *llvm::cast<clang::FieldDecl>(from.getMemberDecl());
   // Members of a union overlap, and a bit-field has no address, so neither has an offset that tells it apart.
-  const bool has_offset = !field.isBitField() && !field.getParent()->isUnion() && !field.getParent()->isInvalidDecl();
+  const bool has_offset = !field.isBitField() && !field.getParent()->isUnion() && !field.getParent()->isInvalidDecl() &&
+                          !field.hasAttr<clang::NoUniqueAddressAttr>();
   NodePtr whole = from.isArrow() ? value(from.getBase()) : object(from.getBase());
   if (from.isArrow()) whole = implicit(Kind::kDereference, whole, whole->type->element);
 

@@ -22,6 +22,22 @@ Span whole_lines(const Span& directive) {
           std::min(text.find('\n', end), text.size() - 1) + 1};
 }
 
+// Whether the use of a macro would give other tokens on another line, or a second time.
+bool depends_on_place(const Unit& unit, const Span& use, clang::SourceLocation location) {
+  std::vector<std::string_view> pending;
+  for (const Unit::Token& token : unit.tokens(use))
+    if (token.kind == clang::tok::raw_identifier) pending.push_back(token.span.text());
+  for (std::set<std::string_view> seen; !pending.empty();) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    if (name == "__LINE__" || name == "__COUNTER__") return true;
+    const clang::MacroInfo* macro = seen.insert(name).second ? macro_at(unit, name, location) : nullptr;
+    for (const clang::Token& token : macro ? macro->tokens() : llvm::ArrayRef<clang::Token>())
+      if (token.is(clang::tok::identifier)) pending.push_back(token.getIdentifierInfo()->getName());
+  }
+  return false;
+}
+
 }  // namespace
 
 FunctionBody::FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::Stmt& body,
@@ -57,11 +73,13 @@ void FunctionBody::drop_discarded(const clang::Stmt& statement) {
   if (branch && branch->getIfLoc().isFileID() && branch->getNondiscardedCase(unit_.context())) {
     const clang::Stmt* discarded =
         *branch->getNondiscardedCase(unit_.context()) == branch->getThen() ? branch->getElse() : branch->getThen();
-    Span text = discarded ? unit_.expansion_span(discarded->getSourceRange()) : Span{};
-    // In an instantiation an empty block stands for it, so only its text tells whether it needs a semicolon.
-    const bool may_need_semicolon = text && !text.text().ends_with(';') && !text.text().ends_with('}');
-    if (may_need_semicolon && unit_.token_after(text).kind == clang::tok::semi)
-      text.end = unit_.token_after(text).span.end;
+    Span text = discarded ? unit_.span(discarded->getSourceRange()) : Span{};
+    // In an instantiation an empty block stands for it, so only the text tells whether a semicolon is its own. After a
+    // brace, one that is left does no harm unless an `else` follows.
+    if (const Unit::Token next = text ? unit_.token_after(text) : Unit::Token{}; next.kind == clang::tok::semi) {
+      const bool may_be_whole = text.text().ends_with(';') || text.text().ends_with('}');
+      if (!may_be_whole || unit_.token_after(next.span).span.text() == "else") text.end = next.span.end;
+    }
     // An #if that reaches into it could not be dropped.
     const auto is_conditional = [](const Directive& each) { return each.keyword != "pragma"; };
     if (text && std::ranges::none_of(read_directives(unit_, text), is_conditional))
@@ -147,9 +165,10 @@ void FunctionBody::write_out_macros(clang::SourceRange body) {
     std::optional<WrittenOutMacro> macro = write_out_macro(unit_, name);
     if (!macro) continue;
     const std::string& around = use.file->text;
-    const std::size_t gap = macro->text.empty() || would_join(around[use.begin - 1], macro->text.front()) ? 1 : 0;
+    const std::size_t gap =
+        macro->text.empty() || would_join(std::string_view(around).substr(0, use.begin), macro->text.front()) ? 1 : 0;
     std::string text = std::string(gap, ' ') + macro->text;
-    if (would_join(text.back(), around[use.end])) text += ' ';
+    if (would_join(text, around[use.end])) text += ' ';
     add({Change::Sort::kMacro, use, std::move(text), name});
     if (const Change* added = change_at(use.begin); !added || added->name != name) continue;
     for (const auto& [token, begin, end] : macro->places)
@@ -170,7 +189,7 @@ std::string FunctionBody::assemble(Expansion& expansion) {
     copied = change.written.end;
     if (change.sort != Change::Sort::kMacro) continue;
     const std::size_t first = change.text.find_first_not_of(' ');
-    if (first != std::string::npos)
+    if (first != std::string::npos && !depends_on_place(unit_, change.written, change.name))
       expansion.macros.push_back(
           {change.begin + first, change.begin + change.text.find_last_not_of(' ') + 1, change.written});
     for (const clang::Token& token : unit_.macros().tokens_of(change.name)) {

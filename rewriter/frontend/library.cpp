@@ -81,7 +81,7 @@ std::span<const Row> table() {
            kTile + "(thread_rank|meta_group_rank|meta_group_size|size|num_threads))",
        kOwnBlock, kGroups},
       {"cooperative_groups::(reduce|(in|ex)clusive_scan|" + kTile +
-           "(sync|shfl(_up|_down|_xor)?|any|all|ballot|match_(any|all)))",
+           "(sync|shfl(_up|_down|_xor)?|any|all|ballot|match_any))",
        kOwnBlock | kWarpExchange, kGroups},
       // TreeBuilder checks what these are given, since they may call the user's functors.
       {"cub::Block(Reduce|Scan|Load|Store|Exchange|RadixSort|Discontinuity|AdjacentDifference|Shuffle)::[^:]+",

@@ -6,6 +6,19 @@
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
+namespace {
+
+// Another expression in a variable's place keeps its type, but may be a constant or an element.
+class TypesOfExpressions : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  bool VisitDecltypeTypeLoc(clang::DecltypeTypeLoc /*type*/) override { return may_be_reference = true; }
+  bool VisitTypeOfExprTypeLoc(clang::TypeOfExprTypeLoc /*type*/) override { return may_be_const = true; }
+
+  bool may_be_reference = false;
+  bool may_be_const = false;
+};
+
+}  // namespace
 
 NodePtr TreeBuilder::statement_expression(const clang::StmtExpr& from) {
   Mentions mentions;
@@ -36,6 +49,9 @@ NodePtr TreeBuilder::statement_expression(const clang::StmtExpr& from) {
   };
   const bool changes_outer =
       std::ranges::any_of(effects.writes, [&](const Variable* each) { return function.has_parameter(each); });
+  TypesOfExpressions types;
+  types.TraverseStmt(from.getSubStmt());
+  only_reads &= !types.may_be_reference && !(types.may_be_const && find_node(function.body, &Node::is_write));
   // A variable that has escaped may change while the statements run.
   if (!only_reads || changes_outer || effects.jumps() || effects.writes_memory || (effects.traits & kUnknown) ||
       find_node(function.body, needs_more_than_values)) {

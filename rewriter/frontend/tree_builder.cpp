@@ -99,6 +99,12 @@ NodePtr TreeBuilder::function_body(const clang::FunctionDecl& definition) {
     const bool binds =
         initializer->isAnyMemberInitializer() && initializer->getAnyMember()->getType()->isReferenceType();
     const NodePtr given = binds ? address(initial) : value(initial);
+    // An empty class may lie where another part does.
+    const clang::CXXRecordDecl* record = binds ? nullptr : initial->getType()->getAsCXXRecordDecl();
+    if (record && record->isEmpty()) {
+      steps.push_back(finish({.kind = Kind::kExpression, .children = {given}}, {}));
+      continue;
+    }
     const NodePtr part = finish({.kind = Kind::kMember,
                                  .children = {object()},
                                  .type = given->type,

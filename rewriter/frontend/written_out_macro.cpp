@@ -37,8 +37,7 @@ class Writer {
       if (macro != nullptr && (use.empty() || macro->isFunctionLike())) return std::nullopt;
 
       std::string& text = result.text;
-      if (!text.empty() &&
-          (token.hasLeadingSpace() || token.isAtStartOfLine() || would_join(text.back(), word.front())))
+      if (!text.empty() && (token.hasLeadingSpace() || token.isAtStartOfLine() || would_join(text, word.front())))
         text += ' ';
       result.places.push_back({token.getLocation(), text.size(), text.size() + word.size()});
       text += word;
@@ -104,13 +103,19 @@ std::optional<WrittenOutMacro> write_out_macro(const Unit& unit, clang::SourceLo
   return Writer(unit, name).write();
 }
 
-bool would_join(char last, char first) {
+bool would_join(std::string_view before, char first) {
+  const char last = before.back();
   const auto is_word = [](char letter) {
     return letter == '_' || letter == '"' || letter == '\'' || std::isalnum(static_cast<unsigned char>(letter)) != 0;
   };
   const auto is_sign = [](char letter) {
     return std::string_view("+-*/%&|^!<>=:.#").find(letter) != std::string_view::npos;
   };
+  // `0xE+1` is one number to the preprocessor.
+  const auto start = std::find_if_not(before.rbegin(), before.rend(), is_word).base();
+  const bool is_number = start != before.end() && std::isdigit(static_cast<unsigned char>(*start)) != 0;
+  if (is_number && std::string_view("eEpP").find(last) != std::string_view::npos && (first == '+' || first == '-'))
+    return true;
   return (is_word(last) && is_word(first)) || (is_sign(last) && is_sign(first));
 }
 

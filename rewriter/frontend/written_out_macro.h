@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rewriter/frontend/unit.h"
@@ -28,7 +29,7 @@ struct WrittenOutMacro {
 // `name` is the place of the macro's name. Nothing if the macro stays, or if no text would give its tokens again.
 std::optional<WrittenOutMacro> write_out_macro(const Unit& unit, clang::SourceLocation name);
 
-// Whether two tokens that end and start so could read as one.
-bool would_join(char last, char first);
+// Whether the last token of a text and one that starts so could read as one.
+bool would_join(std::string_view before, char first);
 
 }  // namespace autotune::rewriter

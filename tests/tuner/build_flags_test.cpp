@@ -36,8 +36,8 @@ class BuildsFlags : public ::testing::Test {
                  environment);
     EXPECT_EQ(result.status, 0) << result.errors;
     const nlohmann::json report = tool.report();
-    EXPECT_EQ(report["variants"][1]["resources"]["shared_bytes"], 4 * 33 * sizeof(float)) << result.output;
-    EXPECT_EQ(report["finalists"][0]["resources"]["shared_bytes"], 4 * 33 * sizeof(float)) << result.output;
+    EXPECT_EQ(report["variants"][1]["resources"]["shared_bytes"], sizeof(float) * 4 * 33) << result.output;
+    EXPECT_EQ(report["finalists"][0]["resources"]["shared_bytes"], sizeof(float) * 4 * 33) << result.output;
     return result.output;
   }
 

@@ -1,5 +1,6 @@
 #include "tuner/report/output_files.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "tuner/cache/digest.h"

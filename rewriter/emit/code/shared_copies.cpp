@@ -81,6 +81,7 @@ NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, 
   statements.push_back(transform(body, [&](const Node& was, const NodePtr& now) {
     const auto is_copied = [&](const NodePtr& node) { return arrays.contains(node->variable.get()); };
     if (was.is(Kind::kDeclaration) && std::ranges::any_of(was.children, is_copied)) {
+      if (!was.text.empty()) refuse(was.line, fmt::format("'{}' is declared together with its type", was[0]->text));
       Nodes declarations;
       for (const NodePtr& each : was.children)
         declarations.push_back(

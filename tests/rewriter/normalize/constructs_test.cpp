@@ -182,5 +182,44 @@ TEST(CachedLoads, OfATableDoNotUseTheConstantCache) {
   EXPECT_THAT(table_findings("sum += table[sum];"), Not(IsEmpty()));
 }
 
+TEST(Statements, ExpressionsWhoseTypesWouldChangeAreUnknown) {
+  for (const char* type : {"decltype(v)", "__typeof__(v)"}) {
+    EXPECT_THAT(kernel_with("", fmt::format("  int v = i;\n  y[i] = ({{ {} t = v; t += 1; t; }}) + v;", type))
+                    .refusal("merge(x,2)"),
+                HasSubstr("a statement expression that does more"));
+  }
+}
+
+TEST(Constructors, DoNotLoseAFieldUnderAnEmptyClass) {
+  for (const char* type : {"struct D : A, E { __device__ D(int v) : A(v), E() {} };",
+                           "struct D { char v; [[no_unique_address]] E e; __device__ D(int v) : v(v), e() {} };"}) {
+    const Subject subject =
+        kernel_with(std::string("struct E {}; struct A { char v; __device__ A(int v) : v(v) {} }; ") + type,
+                    "  const int first = D(threadIdx.x).v; D d(threadIdx.x); float sum = 0;\n"
+                    "  for (int k = 0; k < n; ++k) sum += x[d.v + k] + x[first + k];\n  y[i] = sum;");
+    const std::string recipe = "specialize(block,8,1,1) stage(k@6,4)";
+    EXPECT_THAT(subject.refusal(recipe), Not("not refused")) << type;
+  }
+}
+
+TEST(Collectives, ThatWriteAnArgumentAreUnknown) {
+  const Subject subject(R"(#include <cooperative_groups.h>
+__global__ void Kernel(int* out) {
+  auto tile = cooperative_groups::tiled_partition<32>(cooperative_groups::this_thread_block());
+  int same;
+  tile.match_all(out[blockIdx.x], same);
+  out[blockIdx.x + 64] = same;
+})");
+  EXPECT_THAT(subject.refusal("merge(block.x,2)"), HasSubstr("the call of match_all"));
+}
+
+TEST(SharedUnions, ThatHaveNoNameAreNotCopied) {
+  const Subject subject =
+      kernel_with("",
+                  "  __shared__ union { float a[8]; int b[8]; } both;\n  both.a[threadIdx.x] = x[i];\n"
+                  "  __syncthreads();\n  y[i] = both.a[7 - threadIdx.x];");
+  EXPECT_THAT(subject.refusal("merge(block.x,2)"), HasSubstr("declared together with its type"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -170,5 +170,23 @@ int main() {
   EXPECT_EQ(subject.nvcc_errors("merge(x,2)", {}), "");
 }
 
+TEST(Expansion, DropsNoMoreAndNoLessThanADiscardedBranch) {
+  const std::string start = std::string(kPosition) + "  float v = x[i];\n";
+  EXPECT_THAT(kernel_with("#define BOTH(v) v += 1; v *= 2", start + "  if constexpr (false) BOTH(v);\n  y[i] = v;")
+                  .refusal("merge(x,2)"),
+              HasSubstr("cannot be rearranged"));
+  kernel_with("", start + "  if constexpr (false) v = float{1}; else v += 2;\n  y[i] = v;").expect_same("merge(x,2)");
+}
+
+TEST(Expansion, KeepsNumbersAndLineNumbersAsTheyWere) {
+  kernel_with(R"(#define AT(a, b) x[a+b]
+#define GLUE(a, b) a##b
+#define CAT(a, b) GLUE(a, b)
+#define SAVE(v) const float CAT(old, __LINE__) = v
+#define BACK(v) v = CAT(old, __LINE__) + AT(0xE, threadIdx.x))",
+              std::string(kPosition) + "  SAVE(x[0]); BACK(y[i]);")
+      .expect_same("merge(x,2)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

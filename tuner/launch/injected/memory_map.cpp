@@ -23,7 +23,9 @@ constexpr std::uint64_t kMostAddress = std::uint64_t{1} << 57;
 template <class Value>
 std::optional<Value> attribute_of(CUdeviceptr address, CUpointer_attribute which) {
   Value value{};
-  return driver().cuPointerGetAttribute(&value, which, address) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+  return driver().cuPointerGetAttribute(static_cast<void*>(&value), which, address) == CUDA_SUCCESS
+             ? std::optional(value)
+             : std::nullopt;
 }
 
 std::optional<DeviceSpan> mapping_at(CUdeviceptr address) {
