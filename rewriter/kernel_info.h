@@ -89,6 +89,9 @@ struct KernelInfo {
   // The signatures of every kernel that an in-place diff changes: this one and its template's other instantiations.
   std::vector<std::string> instantiations;
 
+  // A template argument is a lambda's type. A slice has a struct in its place, and so another symbol.
+  bool takes_lambda = false;
+
   // The kernel declares dynamic shared memory, or a launch site asks for some.
   bool uses_dynamic_shared = false;
 

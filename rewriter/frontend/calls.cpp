@@ -130,6 +130,7 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
     return only_value_is_used ? unknown(from, "a call through a pointer, or a launch") : nullptr;
 
   if (const auto* operation = dyn_cast<clang::CXXOperatorCallExpr>(&from)) {
+    if (NodePtr local = call_of_local_lambda(from)) return local;
     const bool assigns = operation->isAssignmentOp() || operation->getOperator() == clang::OO_PlusPlus ||
                          operation->getOperator() == clang::OO_MinusMinus;
     if (assigns &&

@@ -13,17 +13,6 @@ namespace {
 
 using llvm::dyn_cast;
 
-// Above the declaration's own comment.
-Span lead_of(const Unit& unit, const clang::Decl& declaration) {
-  Span lead = unit.expansion_span(full_range(declaration)).start();
-  const clang::RawComment* comment = unit.context().getRawCommentForDeclNoCache(&declaration);
-  if (!lead || !comment || comment->isTrailingComment()) return lead;
-  const std::size_t begin = unit.sources().getFileOffset(comment->getBeginLoc());
-  const std::size_t end = unit.sources().getFileOffset(comment->getEndLoc());
-  const bool is_adjacent = end <= lead.begin && std::ranges::count(Span{lead.file, end, lead.begin}.text(), '\n') <= 1;
-  return is_adjacent ? Span{lead.file, begin, begin} : lead;
-}
-
 class Describer {
  public:
   Describer(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
@@ -289,6 +278,16 @@ class Describer {
 };
 
 }  // namespace
+
+Span lead_of(const Unit& unit, const clang::Decl& declaration) {
+  Span lead = unit.expansion_span(full_range(declaration)).start();
+  const clang::RawComment* comment = unit.context().getRawCommentForDeclNoCache(&declaration);
+  if (!lead || !comment || comment->isTrailingComment()) return lead;
+  const std::size_t begin = unit.sources().getFileOffset(comment->getBeginLoc());
+  const std::size_t end = unit.sources().getFileOffset(comment->getEndLoc());
+  const bool is_adjacent = end <= lead.begin && std::ranges::count(Span{lead.file, end, lead.begin}.text(), '\n') <= 1;
+  return is_adjacent ? Span{lead.file, begin, begin} : lead;
+}
 
 clang::SourceRange full_range(const clang::Decl& declaration) {
   clang::SourceRange range = declaration.getSourceRange();

@@ -17,4 +17,7 @@ const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel);
 // A declaration's tokens, from `template` or `extern "C"` if it has them.
 clang::SourceRange full_range(const clang::Decl& declaration);
 
+// Where text may go before a declaration and its own comment.
+Span lead_of(const Unit& unit, const clang::Decl& declaration);
+
 }  // namespace autotune::rewriter

@@ -94,12 +94,23 @@ NodePtr TreeBuilder::value(const clang::Expr* from) {
   if (const auto* it = dyn_cast<clang::CXXDefaultArgExpr>(from)) return value_elsewhere(it->getExpr());
   if (const auto* it = dyn_cast<clang::CXXDefaultInitExpr>(from)) return value_elsewhere(it->getExpr());
   if (const auto* it = dyn_cast<clang::DeclRefExpr>(from); it && is_constant(*it->getDecl())) return constant(*it);
+  // A lambda need not capture a constant.
+  if (const auto* it = dyn_cast<clang::DeclRefExpr>(from);
+      it && scope_->closure && it->isNonOdrUse() == clang::NOUR_Constant && it->getType()->isArithmeticType() &&
+      !scope_->definition.Encloses(it->getDecl()->getDeclContext()))
+    return constant(*it);
   // `fragment.num_elements`, where the object is named only to find a constant of its class.
   if (const auto* it = dyn_cast<clang::MemberExpr>(from);
       it && is_constant(*it->getMemberDecl()) && !it->getBase()->HasSideEffects(unit_.context()))
     return constant(*it);
   if (isa<clang::DeclRefExpr, clang::ArraySubscriptExpr, clang::MemberExpr>(from) && from->isGLValue())
     return load(object(from));
+  if (const auto* it = dyn_cast<clang::LambdaExpr>(from)) return closure(*it);
+  if (isa<clang::CXXThisExpr>(from) && scope_->closure) {
+    const NodePtr self = captured(nullptr, *from);
+    if (!self) return unknown(*from);
+    return self->type->is_pointer() ? load(self) : implicit(Kind::kAddress, self, pointer_to(self->type));
+  }
   if (const auto* it = dyn_cast<clang::CXXThisExpr>(from); it && scope_->self && !scope_->is_elsewhere) {
     const Node self{.kind = Kind::kVariable, .text = "this", .type = scope_->self->type, .variable = scope_->self};
     return load(finish(self, it->isImplicit() ? clang::SourceRange() : it->getSourceRange()));
@@ -110,7 +121,7 @@ NodePtr TreeBuilder::value(const clang::Expr* from) {
           clang::CXXScalarValueInitExpr, clang::SizeOfPackExpr, clang::TypeTraitExpr, clang::OffsetOfExpr,
           clang::SourceLocExpr>(from))
     return constant(*from);
-  return unknown(*from, isa<clang::LambdaExpr>(from) ? "a lambda" : "");
+  return unknown(*from);
 }
 
 NodePtr TreeBuilder::value_elsewhere(const clang::Expr* from) {
@@ -162,8 +173,14 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
     const auto* declaration = dyn_cast<clang::VarDecl>(it->getDecl());
     // threadIdx as a whole object is a thread's position that no kBuiltin shows.
     const bool is_builtin = type->name.find("__cuda_builtin") != std::string::npos;
-    if (declaration && !is_builtin && !it->refersToEnclosingVariableOrCapture()) {
-      converted_.insert(it);
+    if (const NodePtr part = scope_->closure ? captured(it->getDecl(), *it) : nullptr) return part;
+    const bool is_around_lambda = scope_->closure && declaration && declaration->isLocalVarDeclOrParm() &&
+                                  !scope_->definition.Encloses(declaration->getDeclContext());
+    const bool is_in_reach = is_around_lambda
+                                 ? !declaration->hasLocalStorage()
+                                 : !it->refersToEnclosingVariableOrCapture() || &scope_->definition == entry_;
+    if (declaration && !is_builtin && is_in_reach) {
+      if (!is_around_lambda) converted_.insert(it);
       const VariablePtr named = passed_.contains(it) ? passed_.at(it) : variable(*declaration);
       NodePtr name = finish({.kind = Kind::kVariable, .text = named->name, .type = named->type, .variable = named},
                             it->getSourceRange());

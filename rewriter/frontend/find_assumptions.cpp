@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/preprocessor_assumptions.h"
+#include "rewriter/frontend/tokens.h"
 #include "rewriter/frontend/types.h"
 
 namespace autotune::rewriter {
@@ -74,20 +76,58 @@ class Constants : public clang::ConstDynamicRecursiveASTVisitor {
   }
 };
 
+// The declaration at namespace scope that holds this one, as it is written.
+const clang::Decl& outermost_of(const clang::Decl& declaration) {
+  const clang::Decl* each = &declaration;
+  for (;; each = llvm::cast<clang::Decl>(each->getLexicalDeclContext())) {
+    if (const clang::FunctionDecl* function = each->getAsFunction()) each = &as_written(*function);
+    const auto* record = dyn_cast<clang::CXXRecordDecl>(each);
+    if (record && !record->isLambda() && record->getTemplateInstantiationPattern())
+      each = record->getTemplateInstantiationPattern();
+    if (each->getLexicalDeclContext()->getRedeclContext()->isFileContext()) return *each;
+  }
+}
+
+clang::SourceRange tested_range(const clang::FunctionDecl& kernel, const clang::CXXRecordDecl* late) {
+  if (!late) return full_range(as_written(kernel));
+  const clang::CXXRecordDecl* pattern = late->getTemplateInstantiationPattern();
+  return {full_range(outermost_of(*late)).getBegin(),
+          late->isLambda() ? range_of(*late).getEnd() : (pattern ? pattern : late)->getBraceRange().getEnd()};
+}
+
+// For conditions beside the kernel or, given one, at its late argument.
 class Finder {
  public:
-  Finder(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel, const Reach& reach)
+  Finder(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel, const Reach& reach,
+         const clang::CXXRecordDecl* late = nullptr)
       : unit_(unit),
         conditionals_(conditionals),
         kernel_(kernel),
         written_(as_written(kernel)),
-        range_(unit.sources().getExpansionRange(full_range(written_)).getAsRange()),
+        late_(late),
+        range_(unit.sources().getExpansionRange(tested_range(kernel, late)).getAsRange()),
         own_files_(conditionals.files_brought_by(range_.getEnd())),
         reach_(reach),
         text_(unit, conditionals, reach),
         preprocessor_(unit, conditionals, text_, range_, result_) {}
 
-  Assumptions find() {
+  // The one template argument that is a struct which code beside the kernel cannot name. Null for none, or several.
+  std::pair<const clang::NamedDecl*, const clang::CXXRecordDecl*> late_argument() const {
+    std::vector<std::pair<const clang::NamedDecl*, const clang::CXXRecordDecl*>> found;
+    const clang::TemplateArgumentList* arguments = kernel_.getTemplateSpecializationArgs();
+    for (unsigned index = 0; written_.getDescribedFunctionTemplate() && index < arguments->size(); ++index) {
+      if (arguments->get(index).getKind() != clang::TemplateArgument::Type) continue;
+      const clang::QualType type = arguments->get(index).getAsType();
+      const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+      if (record && record->hasDefinition() && unit_.is_users(record->getLocation()) && !type.hasQualifiers() &&
+          (record->isLambda() ? is_extended(*record) : record->getIdentifier() != nullptr) && !is_in_sight(*record))
+        found.emplace_back(written_.getDescribedTemplateParams()->getParam(index), record->getDefinition());
+    }
+    return found.size() == 1 ? found[0] : decltype(found)::value_type();
+  }
+
+  // Without the template parameter `left_out`.
+  Assumptions find(const clang::NamedDecl* left_out = nullptr) {
     Constants constants;
     for (const clang::Decl* each : reach_.declarators) {
       constants.TraverseDecl(each);
@@ -96,7 +136,12 @@ class Finder {
     for (const clang::ValueDecl* each : constants.named) add_constant(*each);
     note_constant_macros(constants.required);
     add_includers_declarations();
-    add_template_arguments();
+    if (late_) {
+      add_surrounding_templates();
+    } else if (written_.getDescribedFunctionTemplate()) {
+      add_template_arguments(*written_.getDescribedTemplateParams(), *kernel_.getTemplateSpecializationArgs(),
+                             left_out);
+    }
     return result_;
   }
 
@@ -133,7 +178,7 @@ class Finder {
       return named && named->getNameAsString() == first;
     };
     const clang::TemplateParameterList* parameters = written_.getDescribedTemplateParams();
-    const bool may_be_hidden = !written_.getDeclContext()->getRedeclContext()->isTranslationUnit() ||
+    const bool may_be_hidden = late_ || !written_.getDeclContext()->getRedeclContext()->isTranslationUnit() ||
                                llvm::any_of(written_.decls(), hides_it) ||
                                llvm::any_of(written_.parameters(), hides_it) ||
                                (parameters && llvm::any_of(*parameters, hides_it));
@@ -159,7 +204,7 @@ class Finder {
   }
 
   bool is_top_level_local(const clang::ValueDecl& declaration) const {
-    return llvm::any_of(written_.getBody()->children(), [&](const clang::Stmt* statement) {
+    return !late_ && llvm::any_of(written_.getBody()->children(), [&](const clang::Stmt* statement) {
       const auto* list = llvm::dyn_cast_or_null<clang::DeclStmt>(statement);
       return list && llvm::is_contained(list->decls(), &declaration);
     });
@@ -230,7 +275,7 @@ class Finder {
   bool is_in_sight(const clang::TagDecl& tag) const {
     const bool is_private = tag.getAccess() == clang::AS_private || tag.getAccess() == clang::AS_protected;
     if (is_private || !tag.hasNameForLinkage() || tag.getParentFunctionOrMethod() ||
-        !is_before(unit_, tag.getLocation(), written_.getEndLoc()))
+        !is_before(unit_, tag.getLocation(), range_.getEnd()))
       return false;
     const SourceFile& own = *unit_.line(range_.getEnd()).file;
     if (&own == &unit_.main_file()) return true;
@@ -246,16 +291,37 @@ class Finder {
     return false;
   }
 
-  void add_template_arguments() {
-    const clang::TemplateParameterList* parameters = written_.getDescribedTemplateParams();
-    if (!written_.getDescribedFunctionTemplate()) return;
-    const auto give_up = [&](const std::string& cause) {
-      obstruct("its other instantiations could not be told from this one: " + cause, written_.getLocation());
-    };
-    for (unsigned index = 0; index < parameters->size(); ++index) {
-      const clang::TemplateArgument& argument = kernel_.getTemplateSpecializationArgs()->get(index);
-      Assumption assumption{Kind::kNumber, Origin::kInstantiation, parameters->getParam(index)->getNameAsString()};
-      const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(parameters->getParam(index));
+  void give_up(const std::string& cause) {
+    obstruct("its other instantiations could not be told from this one: " + cause,
+             late_ ? late_->getLocation() : written_.getLocation());
+  }
+
+  void add_surrounding_templates() {
+    for (const clang::DeclContext* scope = late_; !scope->isFileContext(); scope = scope->getParent()) {
+      const auto* function = dyn_cast<clang::FunctionDecl>(scope);
+      if (function && function->isTemplateInstantiation()) {
+        const clang::FunctionDecl& pattern = as_written(*function);
+        if (pattern.getNumTemplateParameterLists() > 0)
+          return give_up("it is outside the class template that it belongs to");
+        if (pattern.getDescribedTemplateParams() && function->getTemplateSpecializationArgs())
+          add_template_arguments(*pattern.getDescribedTemplateParams(), *function->getTemplateSpecializationArgs());
+      }
+      const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(scope);
+      if (!instance || instance->isExplicitSpecialization()) continue;
+      const clang::ClassTemplateDecl* pattern =
+          instance->getTemplateInstantiationPattern()->getDescribedClassTemplate();
+      if (!pattern) return give_up("it is in a partial specialisation");
+      add_template_arguments(*pattern->getTemplateParameters(), instance->getTemplateArgs());
+    }
+  }
+
+  void add_template_arguments(const clang::TemplateParameterList& list, const clang::TemplateArgumentList& arguments,
+                              const clang::NamedDecl* left_out = nullptr) {
+    for (unsigned index = 0; index < list.size(); ++index) {
+      const clang::TemplateArgument& argument = arguments.get(index);
+      Assumption assumption{Kind::kNumber, Origin::kInstantiation, list.getParam(index)->getNameAsString()};
+      if (list.getParam(index) == left_out && !assumption.subject.empty()) continue;
+      const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(list.getParam(index));
       const bool is_type = argument.getKind() == clang::TemplateArgument::Type;
       if (assumption.subject.empty() || (!is_type && argument.getKind() != clang::TemplateArgument::Integral))
         return give_up("a template parameter is unnamed, a pack, or neither a type nor an integer");
@@ -284,6 +350,7 @@ class Finder {
   const Conditionals& conditionals_;
   const clang::FunctionDecl& kernel_;
   const clang::FunctionDecl& written_;
+  const clang::CXXRecordDecl* late_;
   clang::SourceRange range_;
   std::set<const SourceFile*> own_files_;
   const Reach& reach_;
@@ -292,11 +359,74 @@ class Finder {
   PreprocessorAssumptions preprocessor_;
 };
 
+// Why the argument cannot be marked where it is written, or nothing.
+std::string obstacle_to_mark(const Unit& unit, const clang::FunctionDecl& kernel, const clang::CXXRecordDecl& late) {
+  const clang::SourceRange range = tested_range(kernel, &late);
+  if (!is_before(unit, as_written(kernel).getEndLoc(), range.getBegin()))
+    return "it is written before the kernel's definition";
+  if (range.getEnd().isMacroID() && !(late.isLambda() && unit.span(range_of(late)))) return "a macro writes it";
+  if (!late.isLambda()) return {};
+  // The host function turns the marked lambda back into the plain one.
+  for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
+    if (closure_of(parameter->getType()) != &late &&
+        full_name(unit.context(), parameter->getType().getCanonicalType()).find(closure_name(late)) !=
+            std::string::npos)
+      return "the kernel takes it inside another type";
+  }
+  const std::set<std::string> names = unit.identifiers();
+  const auto asks_for_type = [](const std::string& name) { return name.starts_with("__nv_is_extended_"); };
+  return std::ranges::any_of(names, asks_for_type) ? "the program asks nvcc which types are lambdas" : "";
+}
+
+bool tests_only_architecture(const Assumption& assumption) {
+  return assumption.kind == Kind::kCondition &&
+         std::ranges::all_of(tokens_in(assumption.subject), [](const auto& token) {
+           return token.kind != TextToken::Kind::kWord || token.text == "defined" || token.text == "__CUDA_ARCH__";
+         });
+}
+
+void add_late_argument(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
+                       const clang::CXXRecordDecl& record, Assumptions& result) {
+  const auto obstruct = [&](const std::string& cause) {
+    if (!result.obstacle) {
+      result.obstacle = {"", unit.line(record.getLocation()).place(),
+                         "this template argument could not be told from the kernel's others: " + cause};
+    }
+  };
+  if (const std::string cause = obstacle_to_mark(unit, kernel, record); !cause.empty()) return obstruct(cause);
+  const Reach reach = find_reach(unit, kernel, Follow::kWhatDecides);
+  const Assumptions there = Finder(unit, conditionals, kernel, reach, &record).find();
+  if (!result.obstacle) result.obstacle = there.obstacle;
+
+  LateArgument& late = *result.late;
+  const clang::SourceLocation end = tested_range(kernel, &record).getEnd();
+  late.lead = lead_of(unit, outermost_of(record));
+  late.text = unit.span(record.isLambda() ? range_of(record) : end);
+  late.name = record.getNameAsString();
+  late.ends_private = record.isClass() || llvm::any_of(record.decls(), llvm::IsaPred<clang::AccessSpecDecl>);
+  for (const Assumption& each : there.all) {
+    if (each.is_for_device && !tests_only_architecture(each)) obstruct("it depends on the architecture");
+    (each.is_for_device ? result.all : late.assumptions).push_back(each);
+  }
+  // A build may have this text without the kernel's.
+  const clang::FunctionDecl& written = as_written(kernel);
+  if (!conditionals.is_compiled_with(written.getLocation(), end) ||
+      !conditionals.files_brought_by(unit.sources().getFileLoc(end)).contains(unit.line(written.getLocation()).file))
+    late.assumptions.push_back({.kind = Kind::kCompiled, .place = lead_of(unit, written)});
+}
+
 }  // namespace
 
 Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
                              const Reach& reach) {
-  return Finder(unit, conditionals, kernel, reach).find();
+  Finder beside_kernel(unit, conditionals, kernel, reach);
+  const auto [parameter, record] = beside_kernel.late_argument();
+  if (!record) return beside_kernel.find();
+  const Reach of_template = find_reach(unit, as_written(kernel));
+  Assumptions result = Finder(unit, conditionals, kernel, of_template).find(parameter);
+  result.late = LateArgument{parameter->getNameAsString()};
+  add_late_argument(unit, conditionals, kernel, *record, result);
+  return result;
 }
 
 }  // namespace autotune::rewriter

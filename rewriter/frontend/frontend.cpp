@@ -32,7 +32,7 @@ std::shared_ptr<const ParsedKernel> expanded_form(const Unit& unit, const Condit
   auto expanded = std::make_shared<ParsedKernel>(written);
   TreeBuilder builder(unit, conditionals, &expanded->texts->expansions);
   expanded->function = builder.build(kernel);
-  if (expanded->texts->expansions.empty()) return nullptr;
+  if (expanded->texts->expansions.empty() && !builder.has_local_lambdas()) return nullptr;
   expanded->is_expanded = true;
   expanded->names_in_kernel.insert(builder.names_in_use().begin(), builder.names_in_use().end());
   std::ranges::transform(reach.symbols, expanded->symbols.begin(),
@@ -66,6 +66,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
     parsed->symbols.push_back(builder.variable(*symbol));
   }
   parsed->constant_tables = describe_constant_tables(unit, *kernel.function, reach, builder);
+  parsed->info.takes_lambda = reach.has_extended_lambda;
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, options, conditionals, *kernel.function);
   parsed->definition.may_be_sought_in_graphs = may_look_into_graphs(unit);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "rewriter/frontend/attributes.h"
+#include "rewriter/frontend/closures.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -65,6 +66,11 @@ void add_parts(const clang::ASTContext& context, const Part& whole, std::vector<
       const auto is_pointer = [](const Part& part) { return part.type->isPointerType(); };
       if (index == 0 && extent > kMostListed && std::none_of(parts.begin() + first, parts.end(), is_pointer)) break;
     }
+  } else if (record && record->isLambda()) {
+    for (const auto& [variable, type, offset] : layout_of(*record).captures) {
+      const std::string name = variable ? variable->getNameAsString() : "this";
+      add_parts(context, {type, whole.offset + offset, whole.name + "." + name}, parts);
+    }
   } else if (record && record->hasDefinition() && !record->isInvalidDecl() &&
              scalar_of(context, whole.type).bytes == 0) {
     const clang::ASTRecordLayout& layout = context.getASTRecordLayout(record);
@@ -111,8 +117,7 @@ class Describer {
 
  private:
   std::size_t bytes_of(clang::QualType type) const {
-    if (type->isIncompleteType() || !type->isObjectType()) return 0;
-    return static_cast<std::size_t>(context_.getTypeSizeInChars(type).getQuantity());
+    return static_cast<std::size_t>(rewriter::bytes_of(context_, type));
   }
 
   std::vector<Part> parts_of(clang::QualType type, const std::string& name) {
@@ -166,8 +171,12 @@ KernelInfo describe_interface(const Unit& unit, const Entry& kernel,
                   .place = unit.line(function.getLocation()).place(),
                   .replay_obstacle = attribute_obstacles(unit, function).to_run};
   Describer describer(unit.context(), info);
-  for (const clang::ParmVarDecl* parameter : function.parameters())
+  for (const clang::ParmVarDecl* parameter : function.parameters()) {
     info.parameters.push_back(describer.parameter(*parameter));
+    // That tells the kernel from the template's other instantiations.
+    const clang::CXXRecordDecl* closure = closure_of(parameter->getType());
+    if (closure && unit.is_users(closure->getLocation())) info.place = unit.line(closure->getLocation()).place();
+  }
   for (const clang::VarDecl* symbol : symbols)
     info.symbols.push_back(describer.symbol(*symbol, demangled_symbol(unit, *symbol)));
 

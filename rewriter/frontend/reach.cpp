@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/dialect.h"
 #include "rewriter/frontend/directives.h"
@@ -102,7 +103,7 @@ class BodyOmitter : public clang::ConstDynamicRecursiveASTVisitor {
 
 class Follower : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  explicit Follower(const Unit& unit) : unit_(unit) {
+  Follower(const Unit& unit, Follow follow) : unit_(unit), follow_(follow) {
     ShouldVisitImplicitCode = true;
     for (const clang::Decl* declaration : unit.declarations()) {
       const Span span = text_of(unit, *declaration);
@@ -117,7 +118,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     for (Group& group : groups_) groups_by_file_[group.span.file].push_back(&group);
   }
 
-  Reach follow(const clang::FunctionDecl& kernel, Follow follow) {
+  Reach follow(const clang::FunctionDecl& kernel) {
     need(&kernel);
     drain();
     // One using-directive can make the namespace that holds it worth another.
@@ -127,12 +128,20 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
           if (imports_needed_name(*each)) need(each);
       drain();
     }
-    if (follow == Follow::kWholeFile) take_all(kernel);
+    if (follow_ == Follow::kWholeFile) take_all(kernel);
     for (const Group& group : groups_) {
       if (!group.needed) continue;
       reach_.declarations.push_back(group.members.front());
       reach_.spans.push_back(group.span);
       reach_.declarators.insert(reach_.declarators.end(), group.members.begin(), group.members.end());
+    }
+    for (const clang::CXXRecordDecl* closure : closures_) {
+      clang::SourceRange range = range_of(*closure);
+      if (follow_ == Follow::kWhatDecides) range.setBegin(full_range(as_written(*owner_of(*closure))).getBegin());
+      reach_.declarations.push_back(closure);
+      reach_.spans.push_back(unit_.expansion_span(range));
+      reach_.declarators.push_back(closure->getLambdaCallOperator());
+      reach_.has_extended_lambda = true;
     }
     return reach_;
   }
@@ -221,6 +230,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
   bool need(const clang::Decl* declaration) {
     if (!declaration || !needed_.insert(declaration->getCanonicalDecl()).second) return true;
+    if (need_around_lambda(*declaration)) return true;
     for (const clang::DeclContext* scope = declaration->getDeclContext(); scope; scope = scope->getParent())
       if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) needed_.insert(space->getCanonicalDecl());
 
@@ -240,6 +250,32 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
         if (group->span.contains(name)) need(*group);
     }
     need_template_of(*declaration);
+    return true;
+  }
+
+  // An extended lambda, and what it names in its host function, is needed without that function. False for all else.
+  bool need_around_lambda(const clang::Decl& declaration) {
+    const clang::FunctionDecl* owner = owner_of(declaration);
+    if (!owner || !unit_.is_users(declaration.getLocation())) return false;
+    if (const auto* closure = dyn_cast<clang::CXXRecordDecl>(&declaration); closure && is_extended(*closure)) {
+      closures_.push_back(closure);
+      need(llvm::dyn_cast<clang::NamespaceDecl>(owner->getEnclosingNamespaceContext()));
+      for (const ClosureLayout::Capture& capture : layout_of(*closure).captures) {
+        TraverseType(capture.type.getCanonicalType());
+        need(capture.variable);
+      }
+      return need(closure->getLambdaCallOperator());
+    }
+    if (std::ranges::none_of(closures_, [&](const auto* closure) { return owner_of(*closure) == owner; })) return false;
+    const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+    if (!variable || (is_in_extended_lambda(declaration) && !variable->isInitCapture())) {
+      pending_.push_back(&declaration);
+    } else if (follow_ == Follow::kWhatDecides && (variable->getType()->getContainedDeducedType() ||
+                                                   variable->isUsableInConstantExpressions(unit_.context()))) {
+      pending_.push_back(variable);
+    } else {
+      TraverseType(follow_ == Follow::kWhatDecides ? variable->getType() : variable->getType().getCanonicalType());
+    }
     return true;
   }
 
@@ -289,6 +325,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   const Unit& unit_;
+  Follow follow_;
+  std::vector<const clang::CXXRecordDecl*> closures_;
   std::vector<Group> groups_;
   std::map<const SourceFile*, std::vector<Group*>> groups_by_file_;
   std::set<const clang::Decl*> needed_;
@@ -301,7 +339,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 }  // namespace
 
 Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow) {
-  return Follower(unit).follow(kernel, follow);
+  return Follower(unit, follow).follow(kernel);
 }
 
 }  // namespace autotune::rewriter

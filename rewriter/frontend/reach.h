@@ -12,10 +12,12 @@ namespace autotune::rewriter {
 
 // What runs leaves out host-only members, and the functions that a template may mean but does not. The whole file
 // leaves out only the bodies of host functions and of other kernels.
-enum class Follow { kWhatRuns, kWholeFile };
+// What decides also has the host code that gives the types of a lambda's captures, and the values of its constants.
+enum class Follow { kWhatRuns, kWhatDecides, kWholeFile };
 
 struct Reach {
   // The user's declarations at namespace scope, in order. Those that share text, as in `int a, b;`, count as one.
+  // The closures of extended lambdas come last.
   std::vector<const clang::Decl*> declarations;
   std::vector<Span> spans;                      // one for each
   std::vector<const clang::Decl*> declarators;  // all that those declare, as `int a, b;` does two
@@ -26,6 +28,7 @@ struct Reach {
   std::vector<const clang::VarDecl*> symbols;
   std::vector<const clang::VarDecl*> constants;  // declared __constant__, const or not
   bool has_dynamic_shared = false;
+  bool has_extended_lambda = false;
 };
 
 Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow = Follow::kWhatRuns);

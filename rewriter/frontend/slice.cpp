@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "rewriter/frontend/closure_text.h"
+#include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/nvrtc_prelude.h"
 
 namespace autotune::rewriter {
@@ -54,8 +56,16 @@ std::string namespace_named_by(const Unit& unit, const clang::Decl& declaration)
 
 Piece declaration_piece(const Unit& unit, const clang::Decl& declaration, const Span& span) {
   Piece piece{unit.sources().getFileLoc(declaration.getLocation()), span, line_marker(span)};
+  const auto* closure = llvm::dyn_cast<clang::CXXRecordDecl>(&declaration);
+  const bool is_lambda = closure && closure->isLambda();
+  if (is_lambda) {
+    const Span body = unit.expansion_span(closure->getLambdaCallOperator()->getBody()->getSourceRange());
+    piece.span = span.start();
+    piece.opening += closure_struct(unit, *closure, line_marker(body));
+  }
   close_conditionals(unit, piece);
-  for (const auto* scope = declaration.getLexicalDeclContext(); scope; scope = scope->getLexicalParent()) {
+  for (const auto* scope = is_lambda ? closure->getEnclosingNamespaceContext() : declaration.getLexicalDeclContext();
+       scope; scope = scope->getLexicalParent()) {
     const auto* linkage = llvm::dyn_cast<clang::LinkageSpecDecl>(scope);
     if (const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope)) {
       piece.opening.insert(

@@ -154,6 +154,7 @@ void TreeBuilder::add_comments(const Span& gap, Nodes& statements) const {
 }
 
 Node TreeBuilder::declaration(const clang::DeclStmt& from) {
+  if (declare_local_lambda(from)) return {.kind = Kind::kText, .text = kLocalLambda};
   Node result{.kind = Kind::kDeclaration};
   // Nothing may be converted and then dropped, or its uses would count as seen.
   for (const clang::Decl* each : from.decls()) {

@@ -55,15 +55,19 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   if (const auto [known, is_new] = functions_.try_emplace(definition); !is_new) return known->second;
 
   if (!entry_) entry_ = definition;
-  Scope scope{.function = {.name = definition->getNameAsString(),
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
+  const bool is_lambda = method && method->getParent()->isLambda();
+  Scope scope{.definition = *definition,
+              .function = {.name = definition->getNameAsString(),
                            .text = copyable_text(unit_, conditionals_, *definition, *entry_)},
-              .text = expansions_ ? FunctionBody(unit_, conditionals_, *definition->getBody(), *expansions_)
-                                  : FunctionBody(unit_)};
+              .text = expansions_ && !is_lambda
+                          ? FunctionBody(unit_, conditionals_, *definition->getBody(), *expansions_)
+                          : FunctionBody(unit_)};
   if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
       !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
     scope.function.internal_start = unit_.expansion_span(definition->getSourceRange()).start();
   Scope* const caller = std::exchange(scope_, &scope);
-  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
+  if (is_lambda) scope.closure = layout_of(*method->getParent());
   if (method && method->isInstance()) {
     scope.self = std::make_shared<Variable>(
         Variable{.name = "this", .type = convert_type(unit_, method->getThisType()), .is_reference = true});
@@ -74,7 +78,7 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   scope.function.body = function_body(*definition);
 
   mark_hidden_uses(*definition, caller == nullptr);
-  mark_escapes(*definition);
+  mark_escapes(*definition, scope.function.body);
   scope_ = caller;
   return functions_[definition] = std::make_shared<Function>(std::move(scope.function));
 }
@@ -182,8 +186,7 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
   for (const auto& macro : unit_.preprocessor().macros()) names_.insert(macro.first->getName().str());
 }
 
-void TreeBuilder::mark_escapes(const clang::FunctionDecl& definition) {
-  const NodePtr& body = scope_->function.body;
+void TreeBuilder::mark_escapes(const clang::FunctionDecl& definition, const NodePtr& body) {
   const bool has_unknown =
       find_node(body, [](const Node& node) { return node.is(Kind::kOpaque) && node.traits; }) != nullptr;
   std::vector<std::shared_ptr<Variable>> references;

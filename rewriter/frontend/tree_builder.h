@@ -1,5 +1,5 @@
 // Turns a function of Clang's AST, and the user's functions that it calls, into kernel trees. The work is divided
-// among tree_builder.cpp (functions and variables), statements.cpp, expressions.cpp and calls.cpp.
+// among tree_builder.cpp (functions and variables), statements.cpp, expressions.cpp, calls.cpp and lambdas.cpp.
 //
 // Whatever it does not model becomes a kOpaque leaf with the trait kUnknown, and each variable mentioned in there is
 // marked as escaped. So a new or rare construct costs a refusal, never a wrong tree.
@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/function_body.h"
 #include "rewriter/frontend/hidden_text.h"
 #include "rewriter/frontend/unit.h"
@@ -32,12 +33,17 @@ class TreeBuilder {
   // Every identifier of the function built first, of the macros that it uses, and the name of every macro.
   const std::set<std::string>& names_in_use() const { return names_; }
 
+  // Whether the first function has lambdas that must be written out (normalize/lambdas.h). Only with a store.
+  bool has_local_lambdas() const { return !local_lambdas_.empty(); }
+
  private:
   // The function being built.
   struct Scope {
+    const clang::FunctionDecl& definition;
     Function function;
     FunctionBody text;
-    std::shared_ptr<Variable> self;  // `this`
+    std::shared_ptr<Variable> self;        // `this`
+    std::optional<ClosureLayout> closure;  // of a lambda's call operator
     bool has_goto = false;
     bool is_elsewhere = false;  // inside a default argument or member initialiser, whose text is not the function's
   };
@@ -49,7 +55,7 @@ class TreeBuilder {
   NodePtr absent() const;
   NodePtr unknown(const clang::Stmt& construct, std::string description = {}) const;
   NodePtr function_body(const clang::FunctionDecl& definition);
-  void mark_escapes(const clang::FunctionDecl& definition);
+  void mark_escapes(const clang::FunctionDecl& definition, const NodePtr& body);
   void mark_hidden_uses(const clang::FunctionDecl& definition, bool is_entry);
 
   // statements.cpp
@@ -93,6 +99,12 @@ class TreeBuilder {
   Node call_node(const clang::FunctionDecl& function, llvm::ArrayRef<const clang::Expr*> arguments,
                  bool keeps_arguments);
 
+  // lambdas.cpp
+  NodePtr closure(const clang::LambdaExpr& from);
+  NodePtr captured(const clang::ValueDecl* variable, const clang::Expr& from);
+  bool declare_local_lambda(const clang::DeclStmt& from);
+  NodePtr call_of_local_lambda(const clang::CallExpr& from);
+
   const Unit& unit_;
   const Conditionals& conditionals_;
   std::deque<SourceFile>* expansions_;
@@ -102,6 +114,7 @@ class TreeBuilder {
   std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
   std::set<const clang::DeclRefExpr*> converted_;
   std::map<const clang::DeclRefExpr*, std::shared_ptr<Variable>> passed_;  // into a statement expression
+  std::map<const clang::ValueDecl*, std::shared_ptr<const Function>> local_lambdas_;
   // Names in the text of any function so far that Clang did not see.
   std::map<std::string, Span> unseen_names_;
   std::set<std::string> names_;

@@ -5,6 +5,8 @@
 #include <cctype>
 #include <utility>
 
+#include "rewriter/frontend/closures.h"
+
 namespace autotune::rewriter {
 namespace {
 
@@ -87,12 +89,13 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
     type.has_standard_name = !(is_spelled && spelling.is_macro) && has_standard_name(unit, *from);
     const clang::CXXRecordDecl* record = from->getAsCXXRecordDecl();
     if (!from->isIncompleteType() && from->isObjectType() && !(record && record->isInvalidDecl())) {
-      type.bytes = context.getTypeSizeInChars(from).getQuantity();
+      type.bytes = bytes_of(context, from);
       type.alignment = context.getTypeAlignInChars(from).getQuantity();
     }
     if (record) {
       type.kind = Type::Kind::kRecord;
-      type.is_plain = is_plain_record(*record) || is_packed_half(*record);
+      type.is_plain = (is_plain_record(*record) && !record->isLambda()) || is_packed_half(*record);
+      if (record->isLambda() && !is_spelled) type.name.clear();
       if (const clang::QualType element = vector_element(*record); !element.isNull()) {
         type.element = convert(unit, element, {});
         type.extent = std::distance(record->field_begin(), record->field_end());
@@ -146,8 +149,10 @@ bool is_misprinted(const clang::TemplateArgument& argument) {
 }
 
 // Clang prints a function or a variable among template arguments without its own arguments, and a value for `auto`
-// without all of its type. Either may then name another instance: `Mix<&step>` for `Mix<&step<256>>`.
+// without all of its type. Either may then name another instance: `Mix<&step>` for `Mix<&step<256>>`. A closure
+// is printed as its place in a file.
 bool is_misprinted(clang::QualType type) {
+  if (const clang::CXXRecordDecl* closure = closure_of(core_of(type))) return is_extended(*closure);
   for (const clang::DeclContext* scope = core_of(type)->getAsTagDecl(); scope; scope = scope->getParent()) {
     const auto [pattern, arguments] = instance_of(*llvm::cast<clang::Decl>(scope));
     for (std::size_t index = 0; index < arguments.size(); ++index)
@@ -219,6 +224,13 @@ std::string full_name(const clang::ASTContext& context, clang::QualType type) {
 std::string full_name(const clang::NamedDecl& declaration) {
   const clang::ASTContext& context = declaration.getASTContext();
   std::string name;
+  if (const auto* closure = llvm::dyn_cast<clang::CXXRecordDecl>(&declaration); closure && is_extended(*closure)) {
+    for (const clang::DeclContext* scope = closure->getParent(); scope; scope = scope->getParent()) {
+      const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope);
+      if (space && !space->isAnonymousNamespace()) name.insert(0, space->getNameAsString() + "::");
+    }
+    return name + closure_name(*closure);
+  }
   if (const auto* owner = llvm::dyn_cast<clang::TagDecl>(declaration.getDeclContext());
       owner && owner->getIdentifier()) {
     name = full_name(*owner) + "::" + declaration.getNameAsString();

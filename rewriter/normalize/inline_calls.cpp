@@ -58,7 +58,15 @@ NodePtr named_object(const Node& call, std::size_t index) {
   if (wanted.is_arithmetic() && variable->type->name != name_at_call(call, wanted)) return nullptr;
   const bool is_lent = std::ranges::any_of(
       call.children, [&](const NodePtr& each) { return effects_of(each).writes.contains(variable); });
-  return variable->storage == Storage::kPrivate && !variable->escaped && !is_lent ? argument[0] : nullptr;
+  const bool may_change = variable->escaped || is_lent || effects_of(call.callee->body).writes.contains(variable);
+  return variable->storage == Storage::kPrivate && !may_change ? argument[0] : nullptr;
+}
+
+// Whether a function's result is a reference to an element, of just the type that it declares.
+bool is_element(const Node& result, const Type& declared) {
+  return result.is(Kind::kAddress) && result.implicit && without_parens(result[0])->is(Kind::kSubscript) &&
+         has_text(result[0]) && result[0]->type->is_volatile == declared.element->is_volatile &&
+         (result[0]->type->is_arithmetic() || result[0]->type->is_const == declared.element->is_const);
 }
 
 class Inliner {
@@ -72,7 +80,8 @@ class Inliner {
   NodePtr inline_once(const NodePtr& body) {
     return transform(body, [&](const Node& was, const NodePtr& now) {
       NodePtr inlined;
-      if (was.is(Kind::kCall)) inlined = counted(as_expression(now));
+      if (was.is(Kind::kCall) && !was.type->is_pointer()) inlined = counted(as_expression(now));
+      if (was.is(Kind::kDereference, "&") && was.type->is_plain) inlined = counted(as_expression((*now)[0]));
       // Not every statement stands where several could: a loop's header does not take them.
       if (was.is(Kind::kBlock) || was.is(Kind::kSequence) || was.is(Kind::kIf) || was.is(Kind::kFor)) {
         Nodes children = now->children;
@@ -161,8 +170,11 @@ class Inliner {
         nullptr != find_node(function.body, [&](const Node& node) {
           return node.declares_static() && (node.variable->storage != Storage::kShared || is_called_twice(function));
         });
-    return !has_static && !share_a_name(free, kernel_names_) && std::ranges::none_of(function.parameters, is_hidden) &&
-           variant_.keep_clear_of(names_used(function.body));
+    const auto captures = [](const Node& node) { return node.is(Kind::kOpaque, kClosure) && !node.children.empty(); };
+    // The frontend has seen to a local lambda's names.
+    if (function.is_local_lambda) free.clear();
+    return !has_static && !find_node(function.body, captures) && !share_a_name(free, kernel_names_) &&
+           std::ranges::none_of(function.parameters, is_hidden) && variant_.keep_clear_of(names_used(function.body));
   }
 
   bool is_called_twice(const Function& function) const {
@@ -217,12 +229,14 @@ class Inliner {
     });
   }
 
+  // For a call that gives a reference, the object.
   NodePtr as_expression(const NodePtr& call) const {
-    if (!call->callee || call->type->is_pointer()) return nullptr;
+    if (!call->callee) return nullptr;
     const Nodes code = without_comments(call->callee->body->children);
     if (code.size() != 1 || !code[0]->is(Kind::kReturn) || code[0]->children.empty() || !can_take_apart(code[0]) ||
-        !call->type->is_arithmetic() || !effects_of((*code[0])[0]).is_pure() || !effects_of(call).is_pure() ||
-        !can_inline(call) || !template_definitions(*call)->empty())
+        !(call->type->is_arithmetic() || is_element(*(*code[0])[0], *call->type)) ||
+        !effects_of((*code[0])[0]).is_pure() || !effects_of(call).is_pure() || !can_inline(call) ||
+        !template_definitions(*call)->empty())
       return nullptr;
     Bindings bindings;
     for (std::size_t index = 0; index < call->children.size(); ++index) {
@@ -234,6 +248,7 @@ class Inliner {
       if (!binding) return nullptr;
       bindings[&parameter] = *binding;
     }
+    if (call->type->is_pointer()) return bound((*(*code[0])[0])[0], bindings);
     return in_type(bound((*code[0])[0], bindings), call->type);
   }
 

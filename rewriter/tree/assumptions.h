@@ -1,9 +1,9 @@
 // What one parse of a kernel takes for granted, and another build need not share.
 //
 // The tree is the kernel as one build compiles it: with that build's #if branches, macros, types and template
-// arguments. The frontend lists here all of those that the kernel reaches, and emit/diff/build_guard.h turns the list into
-// conditions under which any other build runs the original. So a rewrite may rely on every type and constant in the
-// tree, and on skipped text staying skipped. For
+// arguments. The frontend lists here all of those that the kernel reaches, and emit/diff/build_guard.h turns the list
+// into conditions under which any other build runs the original. So a rewrite may rely on every type and constant in
+// the tree, and on skipped text staying skipped. For
 //
 //   #ifndef TILE                          kText       TILE is 16        from the build
 //   #define TILE 16                       kCondition  !defined(WIDE)    from the build
@@ -59,8 +59,20 @@ struct Assumption {
   bool operator==(const Assumption&) const = default;
 };
 
+// A template argument that code beside the kernel cannot name: a lambda, or a struct that is declared after it. A diff
+// marks it where it is written, and tests there what only that place can see.
+struct LateArgument {
+  std::string parameter;
+  std::vector<Assumption> assumptions;
+  Span lead;         // before the declaration at namespace scope that holds it
+  Span text;         // of the lambda, or of the struct's closing brace
+  std::string name;  // of the struct; empty for a lambda
+  bool ends_private = false;
+};
+
 struct Assumptions {
   std::vector<Assumption> all;
+  std::optional<LateArgument> late;
   // Why some of them cannot be written as conditions.
   std::optional<Refusal> obstacle;
   // The kernel's symbols, by name, that another build may not declare.

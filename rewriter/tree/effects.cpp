@@ -33,6 +33,13 @@ class Collector {
     effects.reads_memory |= inside.reads_memory;
     effects.writes_memory |= inside.writes_memory;
     effects.traits |= inside.traits;
+    if (callee.is_local_lambda) {
+      const auto is_outer = [&](const Variable* each) {
+        return !inside.declares.contains(each) && !callee.has_parameter(each);
+      };
+      std::ranges::copy_if(inside.reads, std::inserter(effects.reads, effects.reads.end()), is_outer);
+      std::ranges::copy_if(inside.writes, std::inserter(effects.writes, effects.writes.end()), is_outer);
+    }
     effects.thread_axes |= inside.thread_axes;
     effects.block_axes |= inside.block_axes;
   }

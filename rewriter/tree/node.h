@@ -38,7 +38,8 @@ struct Variable {
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
   bool escaped = false;   // something other than its name may reach it
   bool is_read_by_address = false;  // a kernel's parameter that never changes, and so does not count as escaped
-  std::optional<Line> hidden_use;   // a mention that is not in the tree: in a lambda, a decltype, a discarded statement
+  std::optional<Line>
+      hidden_use;  // a mention that is not in the tree: a lambda's capture, a decltype, a discarded statement
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -222,12 +223,19 @@ struct Function {
   // Set for a plain function with internal linkage, of which nvcc warns if nothing calls it.
   Span internal_start;
   bool is_statement_expression = false;  // its text lies in its one call, around the arguments
+  // It uses the kernel's own variables, and is written out before the first step. The kernel has a kText for it.
+  bool is_local_lambda = false;
+  std::vector<VariablePtr> copied;  // those that it captures by copy
 
   // In the user's file, also if the tree is of the expanded text.
   Span written_body() const;
   bool can_be_copied() const { return text && !text->has_changed_macro; }
   bool has_parameter(const Variable* variable) const;
 };
+
+// The `text` of the kText that declares a local lambda, and of the kOpaque that makes any other from its captures.
+inline constexpr const char* kLocalLambda = "a local lambda";
+inline constexpr const char* kClosure = "a lambda";
 
 // The node with other children. Its text stays, and a subscript's type follows its array's.
 NodePtr with_children(const NodePtr& node, Nodes children);

@@ -159,7 +159,7 @@ const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, st
 }
 
 void require_instance(const std::string& mangled, const rewriter::KernelInfo& info) {
-  if (is_instance(mangled, info.base_name, info.signature)) return;
+  if (info.takes_lambda || is_instance(mangled, info.base_name, info.signature)) return;
   throw VariantFailure(Status::kCompileError,
                        fmt::format("the name {} gives the kernel {}, and not {}. An alias or a wrapper struct for its "
                                    "template arguments may name it better.",

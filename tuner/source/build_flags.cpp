@@ -297,7 +297,7 @@ void read_nvcc_flags(const Words& words, const fs::path& folder, BuildFlags& fla
 BuildFlags flags_of_environment() {
   BuildFlags flags;
   ProjectUnit unit;
-  NvccFlags(fs::current_path(), flags, unit).read(with_environment({}, {}), "native");
+  NvccFlags(fs::current_path(), flags, unit).read(with_environment({}, {"--extended-lambda"}), "native");
   return flags;
 }
 

@@ -36,7 +36,8 @@ std::vector<std::string> split_words(const std::string& text);
 void read_nvcc_flags(const std::vector<std::string>& words, const std::filesystem::path& folder, BuildFlags& flags,
                      rewriter::ProjectUnit& unit);
 
-// Of a file that no build describes: only what those two variables give.
+// Of a file that no build describes: what those two variables give, and --extended-lambda, which only
+// allows more.
 BuildFlags flags_of_environment();
 
 }  // namespace autotune::tuner

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "rewriter/emit/print/style.h"
-#include "rewriter/tree/refuse.h"
 #include "rewriter/frontend/tokens.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -53,6 +53,7 @@ bool is_tested(const Variant& variant, Guarded what, const Assumption& assumptio
   if (assumption.is_for_header) return what == Guarded::kCopyInHeader;
   switch (what) {
     case Guarded::kEditInPlace: return edit_rests_on(variant, assumption);
+    case Guarded::kLateArgument:
     case Guarded::kCopy: return !assumption.is_local;
     case Guarded::kCopyInHeader:
       return !assumption.is_local && assumption.origin != Origin::kInstantiation && !assumption.is_about_includer;
@@ -82,7 +83,10 @@ BuildGuard::BuildGuard(Variant& variant, Guarded what) : variant_(variant), what
   const Assumptions& assumptions = *variant.kernel->assumptions;
   const bool rests_on_any = what != Guarded::kEditInPlace || variant.reliance != Reliance::kNone;
   if (assumptions.obstacle && rests_on_any) throw Refused(*assumptions.obstacle);
-  for (const Assumption& assumption : assumptions.all) {
+  if (assumptions.late && rests_on_any && (what == Guarded::kEditInPlace || what == Guarded::kCopyInHeader))
+    refuse(line_of(assumptions.late->text), "only a second kernel can be kept to this template argument");
+  for (const Assumption& assumption :
+       what == Guarded::kLateArgument ? assumptions.late->assumptions : assumptions.all) {
     // A slice has only the declarations of one architecture's branches, whatever it is compiled for.
     if (!is_tested(variant, what, assumption)) continue;
     if (what != Guarded::kCopyInSlice) add(assumption);
@@ -154,18 +158,19 @@ std::string BuildGuard::same_words(const Assumption& assumption) {
 std::string BuildGuard::same_type(const Assumption& assumption) {
   if (what_ != Guarded::kEditInPlace)
     return fmt::format("std::is_same<{}, {}>::value", assumption.subject, assumption.value);
-  return fmt::format("{}<{}, {}>::kHolds",
-                     variant_.helper("SameType", [](const std::string& name) { return fmt::format(kSameType, name); }),
-                     assumption.subject, assumption.value);
+  return fmt::format("{}<{}, {}>::kHolds", helper("SameType", kSameType), assumption.subject, assumption.value);
 }
 
 // Another build may give the macro any text, which need be neither a constant nor valid where it is tested.
 std::string BuildGuard::same_text(const Assumption& assumption) {
   define(kTextMacros);
-  return fmt::format("{}(AUTOTUNE_TEXT({}), {})",
-                     variant_.helper("same_text", [](const std::string& name) { return fmt::format(kSameText, name); }),
-                     assumption.subject,
+  return fmt::format("{}(AUTOTUNE_TEXT({}), {})", helper("same_text", kSameText), assumption.subject,
                      assumption.is_number ? '"' + assumption.value + '"' : "AUTOTUNE_TEXT(" + assumption.value + ")");
+}
+
+std::string BuildGuard::helper(const std::string& wish, const char* pattern) {
+  return (what_ == Guarded::kLateArgument ? scope_of(*variant_.kernel) : "") +
+         variant_.helper(wish, [&](const std::string& name) { return fmt::format(fmt::runtime(pattern), name); });
 }
 
 void BuildGuard::define(const std::string& lines) {
@@ -177,6 +182,13 @@ std::string BuildGuard::for_preprocessor() const { return condition_line(preproc
 std::string BuildGuard::for_device() const { return condition_line(device_); }
 
 std::string BuildGuard::macros() const { return macros_.empty() ? "" : fmt::format("{}\n", fmt::join(macros_, "")); }
+
+std::string scope_of(const ParsedKernel& kernel) {
+  std::string scope = "::";
+  for (const Definition::Namespace& space : kernel.definition.namespaces)
+    scope += space.name.empty() ? "" : space.name + "::";
+  return scope;
+}
 
 std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break) {
   constexpr std::size_t kLongestLine = 72;

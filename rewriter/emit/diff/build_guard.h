@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rewriter/emit/print/edits.h"
@@ -16,6 +17,7 @@ enum class Guarded {
   kCopy,          // beside the kernel
   kCopyInHeader,  // of one instantiation, in a file that cannot edit the user's
   kCopyInSlice,   // whose flags are fixed, so that only the architecture can differ
+  kLateArgument,  // what its place must test
 };
 
 // Whether a flag or another instantiation can break an assumption of an edit in place which no #if can test.
@@ -25,6 +27,8 @@ class BuildGuard {
  public:
   // Gives the variant the helpers that the conditions need. Refuses if they cannot be written.
   BuildGuard(Variant& variant, Guarded what);
+
+  void require(std::string constant) { constant_.push_back(std::move(constant)); }
 
   // Each is empty if it always holds.
   std::string for_preprocessor() const;  // for an #if; in a copy, the same for host and device
@@ -42,6 +46,7 @@ class BuildGuard {
   std::string same_words(const Assumption& assumption);
   std::string same_type(const Assumption& assumption);
   std::string same_text(const Assumption& assumption);
+  std::string helper(const std::string& wish, const char* pattern);
   void define(const std::string& lines);
 
   Variant& variant_;
@@ -52,6 +57,9 @@ class BuildGuard {
   std::vector<std::string> macros_;
   std::vector<Edit> marks_;
 };
+
+// `::ns::`, by which code anywhere names what stands beside the kernel.
+std::string scope_of(const ParsedKernel& kernel);
 
 // The conditions with `&&`, on as few lines as fit. `line_break` goes between two lines.
 std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/names.h"
@@ -20,11 +21,13 @@ std::string kept_gap(std::string_view gap) {
 
 }  // namespace
 
-Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel)
+Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel,
+                   std::string template_arguments)
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
       linkage_(kernel_.surroundings->linkage),
       guard_(guard),
+      template_arguments_(std::move(template_arguments)),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
       dispatcher_(guard.for_compiler().empty() ? "" : variant.global_name(kernel_.info.base_name + "_try_tuned")),
       grid_(local_name("grid")),
@@ -147,13 +150,13 @@ std::string Launcher::definition() const {
                                  stream_};
     std::ranges::copy(arguments(), std::back_inserter(all));
     body = fmt::format("\nconstexpr bool {} = {};\n{}", holds, conjunction_text(guard_.for_compiler(), "\n    "),
-                       filled("if (" + dispatcher_ + text_.template_arguments + "(", all, ")) return;"));
+                       filled("if (" + dispatcher_ + template_arguments_ + "(", all, ")) return;"));
   }
   if (const std::string condition = guard_.for_preprocessor(); !condition.empty())
     body = directive_line("#if " + condition) + body + directive_line("#endif");
   const std::string& original = kernel_.info.base_name;
-  body += "\n" + filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", original, text_.template_arguments, grid_, block_,
-                                    bytes_, stream_),
+  body += "\n" + filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", original, template_arguments_, grid_, block_, bytes_,
+                                    stream_),
                         arguments(), ");");
   return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
                      original, signature(!needs_prototype()), with_margin(body, "  "));

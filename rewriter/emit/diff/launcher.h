@@ -15,7 +15,8 @@ namespace autotune::rewriter {
 
 class Launcher {
  public:
-  Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel);
+  // It hands `template_arguments` on to the kernels.
+  Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel, std::string template_arguments);
 
   const std::string& name() const { return name_; }
 
@@ -45,6 +46,7 @@ class Launcher {
   const Definition& text_;
   const std::optional<Linkage>& linkage_;
   const BuildGuard& guard_;
+  std::string template_arguments_;
   std::string name_;
   std::string dispatcher_;  // empty without constant conditions
   std::string grid_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/emit/diff/argument_mark.h"
 #include "rewriter/emit/diff/dependents.h"
 #include "rewriter/emit/diff/in_place.h"
 #include "rewriter/emit/diff/kernel_text.h"
@@ -111,7 +112,8 @@ std::string print_slice(const Variant& variant, const std::string& addition) {
 
 std::string in_place_obstacle(const Variant& variant) {
   if (!variant.rule.keeps_launch()) return "it needs another launch";
-  if (variant.kernel->is_template() && may_stop_other_builds(variant))
+  if ((variant.kernel->is_template() && may_stop_other_builds(variant)) ||
+      (variant.kernel->assumptions->late && variant.reliance != Reliance::kNone))
     return "it holds for one instantiation of the template only";
   if (const std::string& unit = variant.kernel->surroundings->unit_with_other_code; !unit.empty())
     return fmt::format("the flags of {} make other code of it", unit);
@@ -144,18 +146,21 @@ Patch guarded_patch(Variant variant) {
   const Definition& definition = kernel.definition;
   refuse_second_kernel(kernel);
   const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
-  const BuildGuard guard(variant, Guarded::kCopy);
-  const Launcher launcher(variant, guard, tuned);
+  BuildGuard guard(variant, Guarded::kCopy);
+  const ArgumentMark mark(variant, guard, tuned);
+  const Launcher launcher(variant, guard, tuned, mark.plain_arguments());
   const Twin twin(variant, guard, tuned);
 
   const SharedHelpers shared(variant, end_of_line(definition.whole));
   const std::string tuned_code =
       only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
-  const std::string added =
-      fmt::format("\n\n{}{}{}", guard.macros(), with_cpp_linkage(kernel, helpers_text(variant) + tuned_code),
-                  Style(kernel).reindented(launcher.definition()));
+  const std::string added = fmt::format(
+      "\n\n{}{}{}", guard.macros(),
+      with_cpp_linkage(kernel, helpers_text(variant) + Style(kernel).reindented(mark.declarations()) + tuned_code),
+      Style(kernel).reindented(launcher.definition()));
   std::vector<Edit> edits = launcher.redirections();
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
+  std::ranges::copy(mark.edits(), std::back_inserter(edits));
   edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
   if (launcher.needs_prototype())
     edits.push_back({end_of_line(definition.prototype),

@@ -37,6 +37,9 @@ constexpr const char* kNoSource = R"(#if !CUDA_AUTOTUNE_COMPILED
 #endif
 )";
 
+constexpr const char* kNoName = R"(#error "this kernel takes a lambda, whose type no header can name"
+)";
+
 constexpr const char* kDefinitions = R"(#ifdef {tuning}
 {alone}#else
 
@@ -151,7 +154,9 @@ class Writer {
                               request_.verified ? "verified" : "unverified");
     }
     return fmt::format(kFile, fmt::arg("object", object()), fmt::arg("contents", contents),
-                       fmt::arg("definitions", has_signature() ? definitions() : kNoSource + alone()));
+                       fmt::arg("definitions", kernel_.info.takes_lambda ? kNoName
+                                               : has_signature()         ? definitions()
+                                                                         : kNoSource + alone()));
   }
 
  private:

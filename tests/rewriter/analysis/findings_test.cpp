@@ -106,9 +106,8 @@ TEST(Findings, AnIndexFromDataOrFromAnUnknownArgumentIsLeftOpen) {
 }
 
 TEST(Findings, AnIndexThatTheModelLosesIsNotBlamedOnData) {
-  EXPECT_THAT(
-      messages(with_statements({"for (int k = 0, side = 0; k < 9; ++k, side = 1 - side) sum += s[side * 64 + t];"})),
-      ElementsAre("7: 's' may have bank conflicts: the index is known only at run time"));
+  EXPECT_THAT(messages(with_statements({"for (int k = 0, side = t; k < 9; ++k, side = 63 - side) sum += s[side];"})),
+              ElementsAre("7: 's' may have bank conflicts: the index is known only at run time"));
 }
 
 TEST(Findings, NameAStrideThatIsAnArgumentAndInventNoNumberForIt) {

@@ -29,7 +29,7 @@ void other(float* p, int* q) {
   Runner<int>::run(q);
 })"}});
   project.apply();
-  EXPECT_THAT(project.text("kernel.cuh"), HasSubstr("static inline\nvoid Kernel_launch2("));
+  EXPECT_THAT(project.text("kernel.cuh"), HasSubstr("static inline void Kernel_launch2("));
   EXPECT_THAT(project.text("other.cu"), HasSubstr("Kernel<<<4, 8>>>(q, 30);"));
   EXPECT_THAT(project.expect_same({"main.cu", "other.cu"}), ElementsAre(kTuned, kTuned, "Kernel", kTuned, "Kernel"));
   project.expect_nvcc({"main.cu", "other.cu"});

@@ -204,13 +204,19 @@ TEST(Accumulate, RefusesWhatOthersCouldSee) {
   EXPECT_THAT(refusal("y[i] += x[j]; z[keys[j]] = 1;"),
               StartsWith("6: the access to 'z' may be to the element of 'y'"));
   EXPECT_THAT(refusal("y[i] += x[j]; atomicAdd(z, 1.0f);"), HasSubstr("cannot be checked"));
-  EXPECT_THAT(
-      refusal("y[i] += at(x, j);", "__device__ float at(const float* p, int k) { if (k < 0) return 0; return p[k]; }"),
-      HasSubstr("cannot be checked"));
+  EXPECT_THAT(refusal("y[i] += at(x, j);",
+                      "__device__ float at(const float* p, int k) { for (;; ++k) if (p[k] > 0) return p[k]; }"),
+              HasSubstr("cannot be checked"));
   EXPECT_THAT(refusal("y[i] += ((const char*)x)[keys[j]];"), HasSubstr("cannot be checked"));
   EXPECT_THAT(refusal("y[i + j] += x[j];"), HasSubstr("updates no element"));
-  EXPECT_THAT(refusal("y[i] += x[j];\n#ifdef TRACE\nz[j] = y[i];\n#endif"), HasSubstr("#if"));
   EXPECT_THAT(refusal("x[j] > 0 && (y[i] += 1);"), HasSubstr("may leave 'y' alone"));
+}
+
+TEST(Accumulate, LeavesABuildThatReadsTheSumAsItWas) {
+  const Subject subject(
+      program("for (int j = 0; j < n; ++j) {\ny[i] += x[j];\n#ifdef TRACE\nz[i] = y[i];\n#endif\n}", ""));
+  subject.expect_same("accumulate(j@5)");
+  subject.expect_original_with({"TRACE"}, "accumulate(j@5)");
 }
 
 TEST(Accumulate, TakesTwoPointersForOneOnlyInABuildWhereTheyAre) {

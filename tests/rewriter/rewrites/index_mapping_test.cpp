@@ -298,18 +298,18 @@ TEST(RowPermutation, TheLengthMayBeALocalConstantButMustKeepItsMeaning) {
               HasSubstr("needs a row length"));
 }
 
-TEST(RowPermutation, RefusesAMacroArgumentThatIsTheColumnOfTwoRows) {
-  const Subject subject(program("#define BOTH(a, b, c) (tile[a][c] + tile[b][c])",
-                                "__shared__ float tile[32][32]; out[t] = BOTH(x, 31 - x, y);"));
-  EXPECT_THAT(subject.refusal("swizzle(tile)"), HasSubstr("macro"));
+TEST(RowPermutation, WritesOutAMacroWhoseArgumentIsTheColumnOfTwoRows) {
+  const Subject subject(
+      program("#define BOTH(a, b, c) (tile[a][c] + tile[b][c])",
+              "__shared__ float tile[32][32]; tile[y][x] = in[t]; __syncthreads(); out[t] = BOTH(x, 31 - x, y);"));
+  subject.expect_same("swizzle(tile)");
 }
 
 TEST(IndexMapping, RefusesAUseThatIsNotInTheTree) {
   for (const std::string statement :
-       {"auto& r = s; for (float v : r) out[0] += v;", "Guard *p = (s[t] = 1, nullptr), guard;", "DROP(u[t]);"}) {
+       {"auto set = [&](auto v) { s[t] = v; }; set(1);", "Guard *p = (s[t] = 1, nullptr), guard;"}) {
     const Subject subject =
-        with_statement("#define DROP(v)\n__shared__ float u[1024]; struct Guard { __device__ ~Guard() {} };",
-                       "u[t] = 0; " + statement);
+        with_statement("__shared__ float u[1024]; struct Guard { __device__ ~Guard() {} };", "u[t] = 0; " + statement);
     EXPECT_THAT(subject.refusal("swizzle(s,32) swizzle(u,32)"), HasSubstr("is mentioned where it cannot be followed"))
         << statement;
   }

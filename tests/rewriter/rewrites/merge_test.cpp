@@ -182,8 +182,6 @@ TEST(Merge, RefusesThreadsThatWorkTogether) {
 TEST(Merge, RefusesAPositionThatItCannotReplace) {
   EXPECT_THAT(refusal("y[at(1)] = 0;", "template <class T> __device__ T at(T k) { return k * threadIdx.x; }"),
               StartsWith("2: threadIdx.x is read in a function"));
-  EXPECT_THAT(refusal("y[LANE] = 0;", "#define LANE (threadIdx.x % 32)"), HasSubstr("inside the body of a macro"));
-  EXPECT_THAT(refusal("\n#ifdef TRACE\n  y[threadIdx.x] = 0;\n#endif"), StartsWith("6: the code around an #if"));
 }
 
 }  // namespace

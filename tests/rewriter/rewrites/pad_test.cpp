@@ -102,8 +102,7 @@ TEST(Pad, LeavesABuildWithAMentionThatThisOneSkipsAsItWas) {
     EXPECT_THAT(subject.patched("pad(tile,1)"), AllOf(HasSubstr("#if !defined(DUMP)"), HasSubstr("is_as_tuned ? ")));
     subject.expect_original_with({"DUMP"}, "pad(tile,1)");
   }
-  EXPECT_THAT(Subject("#define DUMP(x)\n" + flip(kTile, "DUMP(tile);")).refusal("pad(tile,1)"),
-              StartsWith("8: 'tile' is mentioned"));
+  Subject("#define DUMP(x)\n" + flip(kTile, "DUMP(tile);")).expect_same("pad(tile,1)");
 }
 
 TEST(Pad, IsNotProposedWhereASubscriptRunsOnIntoTheNextRow) {

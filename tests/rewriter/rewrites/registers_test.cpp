@@ -241,8 +241,8 @@ typedef int count_t;
 constexpr int get_at = 3;)"));
   EXPECT_THAT(subject.patched(each_of("ac")), AllOf(HasSubstr("SQUARE(get_at2(a, keys[i]))"), HasSubstr("/* newest */"),
                                                     HasSubstr("<count_t, int>::kHolds")));
-  EXPECT_EQ(subject.refusal("registers(b)"), "16: the code to change is inside the body of a macro");
   subject.expect_same(each_of("ac"));
+  subject.expect_same(each_of("abc"));
 }
 
 TEST(Registers, LetsCalleesAndCastsUseConstantSubscripts) {

@@ -178,9 +178,8 @@ int main() {{ Kernel<<<3, 8>>>(buffer<float>(24)); }})",
   };
   expect_tuned(calling("left<N, 1>"), "merge(block.x,2)");
   expect_tuned(calling("left<4, WIDTH>"), "merge(block.x,2)");
-  EXPECT_NE(calling("left<4, 1>", "template <> __device__ float left<32, 1>(float*, int) { return 0; }")
-                .refusal("merge(block.x,2)"),
-            "not refused");
+  expect_tuned(calling("left<4, 1>", "template <> __device__ float left<32, 1>(float*, int) { return 0; }"),
+               "merge(block.x,2)");
 }
 
 TEST(Spellings, AnArgumentThatAnotherBuildMayConvertGetsItsOwnVariable) {

@@ -79,9 +79,10 @@ TEST(DoubleBuffer, RefusesBarriersThatDoOtherWork) {
               HasSubstr("before the second barrier"));
 }
 
-TEST(DoubleBuffer, RefusesWhatAnotherBuildMayAdd) {
+TEST(DoubleBuffer, LeavesABuildThatAddsToTheLoopAsItWas) {
   const Subject subject = product(tiled(kFill, std::string(kUse) + "\n#ifdef SCALED\nsum *= 2;\n#endif"));
-  EXPECT_THAT(subject.refusal("double-buffer(t@8)"), HasSubstr("#if"));
+  subject.expect_same("double-buffer(t@8)");
+  subject.expect_original_with({"SCALED"}, "double-buffer(t@8)");
 }
 
 TEST(DoubleBuffer, AssertsThatBothBuffersStayAligned) {

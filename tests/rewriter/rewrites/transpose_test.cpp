@@ -49,9 +49,8 @@ TEST(Transpose, SwapsAMacrosArguments) {
   subject.expect_same("transpose(a)");
 }
 
-TEST(Transpose, RefusesAMacroArgumentThatHasAnotherUse) {
-  EXPECT_THAT(Subject(program("SUM(x, y)", "#define SUM(r, c) (a[r][c] + r)")).refusal("transpose(a)"),
-              StartsWith("7: a macro uses this argument in several places"));
+TEST(Transpose, WritesOutAMacroWhoseArgumentHasAnotherUse) {
+  Subject(program("SUM(x, y)", "#define SUM(r, c) (a[r][c] + r)")).expect_same("transpose(a)");
 }
 
 TEST(Transpose, RefusesSubscriptsWhoseOrderMatters) {

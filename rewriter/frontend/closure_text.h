@@ -1,0 +1,20 @@
+// An extended lambda as a struct for a slice, which has no host code. It has nvcc's layout, so it takes the same bytes.
+//
+//   const int kSteps = 4;                           struct solve_lambda1 {
+//   ForAll<<<g, b>>>(n, [=] __device__(int i) {       float* y;
+//     y[i] *= kSteps;                          ->     const int kSteps;
+//   });                                               __device__ void operator()(int i) const {
+//                                                       constexpr int kSteps = 4;
+//                                                       { y[i] *= kSteps; }
+#pragma once
+
+#include <string>
+
+#include "rewriter/frontend/unit.h"
+
+namespace autotune::rewriter {
+
+// Without its namespace. `line` goes before the lambda's body. Throws InputError if the lambda captures `*this`.
+std::string closure_struct(const Unit& unit, const clang::CXXRecordDecl& closure, const std::string& line);
+
+}  // namespace autotune::rewriter
