@@ -66,4 +66,11 @@ std::string field_name(const KernelInfo& info, const Atom& parameter) {
   return {};
 }
 
+const Atom* argument_stride(const Access& access, const std::function<bool(const Atom&)>& is_position) {
+  const Index stride = access.address.coefficient(is_position);
+  if (!access.type || stride.terms().size() != 1) return nullptr;
+  const auto& [product, bytes] = *stride.terms().begin();
+  return product.size() == 1 && product[0]->op == Op::kParameter && bytes == access.type->bytes ? product[0] : nullptr;
+}
+
 }  // namespace autotune::rewriter

@@ -2,6 +2,7 @@
 // values through variables, struct fields, pointers and the user's device functions.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -72,7 +73,8 @@ struct Analysis {
   std::map<int, Loop> loops;
   std::map<int, Branch> branches;
   std::vector<Stretch> stretches;
-  std::map<const Node*, Index> conditions;  // of kIf and kFor statements, and the operands of && and ||
+  std::map<const Node*, Index> conditions;          // of kIf and kFor statements, and the operands of && and ||
+  std::vector<const Node*> calls_without_accesses;  // in the kernel's own body
 
   // The first call that touches memory and was too large to follow. It counts as code that may do anything.
   std::optional<Line> unfollowed_call;
@@ -93,6 +95,10 @@ bool may_conflict(const Access& left, const Access& right);
 std::string name_of(const Access& access);
 // The same as a part of a variable's name.
 std::string stem_of(const Access& access);
+
+// The integer argument whose value is the number of elements between the accesses of neighbouring positions, as `step`
+// is in `x[i * step]`. Null if there is none.
+const Atom* argument_stride(const Access& access, const std::function<bool(const Atom&)>& is_position);
 
 // The field that a kParameter atom stands for. Empty if it is none of KernelInfo's.
 std::string field_name(const KernelInfo& info, const Atom& parameter);

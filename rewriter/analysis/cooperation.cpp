@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/facts.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
 
@@ -22,11 +23,8 @@ bool may_run_unseen_code(const Node& node) {
   return node.is(Kind::kOpaque) || std::ranges::any_of(node.children | std::views::drop(1), is_object);
 }
 
-}  // namespace
-
 // An atomic in a loop whose result is used may be a lock, which one thread would hold while the next waits for it.
-void refuse_waiting(const NodePtr& body) {
-  refuse_traits(body, kFence | kVolatile, "ties the threads together");
+void refuse_locks(const NodePtr& body) {
   const auto uses_atomic_result = [](const Node& node) {
     return !node.is(Kind::kExpression) &&
            std::ranges::any_of(node.children, [](const NodePtr& child) { return child->traits & kAtomic; });
@@ -35,6 +33,32 @@ void refuse_waiting(const NodePtr& body) {
     return node.is_loop() && find_node_or_in_callees(std::make_shared<Node>(node), uses_atomic_result);
   });
   if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
+}
+
+}  // namespace
+
+void refuse_waiting(const NodePtr& body) {
+  refuse_traits(body, kFence | kVolatile, "ties the threads together");
+  refuse_locks(body);
+}
+
+void refuse_waiting_beyond_warps(const Variant& variant, const NodePtr& body) {
+  refuse_traits(body, kFence, "ties the threads together");
+  refuse_locks(body);
+  if (!find_trait(body, kVolatile)) return;
+  const Analysis& analysis = facts_of(variant, body);
+  const auto may_wait = [&](const Control& control) {
+    if (control.loop < 0) return false;
+    const Loop& loop = analysis.loops.at(control.loop);
+    const Effects inside = effects_of(loop.node->body());
+    return inside.breaks || inside.returns || (loop.condition.dependence().axes & Dependence::kData) != 0;
+  };
+  if (analysis.unfollowed_call) refuse_waiting(body);
+  for (const Access& access : analysis.accesses) {
+    if (access.type && access.type->is_volatile &&
+        (access.space != Space::kShared || std::ranges::any_of(access.context, may_wait)))
+      refuse(access.line, "a volatile access ties the threads together");
+  }
 }
 
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence) {

@@ -10,6 +10,10 @@ namespace autotune::rewriter {
 // Refuses threads that wait for each other in a way that only the hardware's scheduling ends.
 void refuse_waiting(const NodePtr& body);
 
+// The same, but for volatile accesses by which a warp's lanes pass values through shared memory, as in the tail of a
+// reduction. Those only need the warp to stay whole.
+void refuse_waiting_beyond_warps(const Variant& variant, const NodePtr& body);
+
 // Also refuses threads that work together in any way. `consequence` ends a sentence on shared memory.
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence);
 

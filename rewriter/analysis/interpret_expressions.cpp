@@ -174,7 +174,10 @@ Index Interpreter::call(const Node& expression) {
   if (!expression.callee) {
     result = call_library(expression, arguments);
   } else if (steps_in_calls_ < kMostStepsInCalls && inlined_size(*expression.callee) <= kLargestFollowedCall) {
+    const std::size_t earlier = result_.accesses.size();
     result = call_users(*expression.callee, arguments);
+    if (call_depth_ == 0 && trials_ == 0 && result_.accesses.size() == earlier)
+      result_.calls_without_accesses.push_back(&expression);
   } else {
     result = skip_call(expression, arguments);
   }

@@ -22,6 +22,11 @@ const Variable* unchanged_parameter(const Index& address) {
   return base && base->op == Op::kAddressOf && base->variable->is_read_by_address ? base->variable : nullptr;
 }
 
+// False for a bit-field, or a part of a union.
+bool has_own_bytes(const Node& object) {
+  return !object.selects_part() || ((!object.is(Kind::kMember) || object.value) && has_own_bytes(*object[0]));
+}
+
 }  // namespace
 
 Interpreter::Location Interpreter::locate(const NodePtr& object) {
@@ -61,9 +66,8 @@ Index Interpreter::read(const Location& location) {
   if (const Variable* parameter = unchanged_parameter(location.address)) {
     const Index& whole = state_.values.at(parameter);
     const std::optional<std::int64_t> offset = (location.address - Index(location.address.base())).constant();
-    const bool has_own_bytes =
-        !without_parens(location.object)->is(Kind::kMember) || without_parens(location.object)->value;
-    return offset && has_own_bytes ? field(whole, *offset, type) : unmodelled({whole, location.address}, type);
+    return offset && has_own_bytes(*location.object) ? field(whole, *offset, type)
+                                                     : unmodelled({whole, location.address}, type);
   }
   if (!location.own || location.own->escaped || !state_.values.contains(location.own)) {
     dependence |= enclosing_loops();
@@ -76,7 +80,11 @@ Index Interpreter::read(const Location& location) {
 
   const Index& whole = state_.values.at(location.own);
   Index part = whole;
-  if (location.is_element) {
+  const std::optional<std::int64_t> offset = (location.address - Index(location.address.base())).constant();
+  if (location.is_element && whole.atom() && whole.atom()->op == Op::kParameter && offset &&
+      has_own_bytes(*location.object)) {
+    part = field(whole, *offset, type);
+  } else if (location.is_element) {
     part = atoms_.opaque(dependence |= whole.dependence(), type.is_pointer());
   } else if (without_parens(location.object)->is(Kind::kMember)) {
     part = field(whole, location.address.constant_term(), type);
@@ -131,7 +139,6 @@ void Interpreter::write(const Location& location, const Index& stored) {
 void Interpreter::record(const Location& location, bool reads, bool writes, bool is_direct, Space space) {
   if (!writes && unchanged_parameter(location.address)) return;
   // A variable's scalars and the kernel's parameters are in registers or the constant bank.
-
   if (location.own && !location.own->escaped && (!location.is_element || kernel_.has_parameter(location.own))) return;
   record({.object = location.object,
           .line = location.object->line,

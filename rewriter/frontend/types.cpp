@@ -51,6 +51,14 @@ bool is_plain_record(const clang::CXXRecordDecl& record) {
   return record.hasDefinition() && record.hasTrivialDefaultConstructor() && record.isTriviallyCopyable();
 }
 
+bool is_list_of_numbers(const clang::CXXRecordDecl& record) {
+  return is_plain_record(record) && record.isAggregate() && !record.isUnion() && !record.isInvalidDecl() &&
+         record.getNumBases() == 0 && llvm::all_of(record.fields(), [](const clang::FieldDecl* field) {
+           return !field->isBitField() && field->getType()->isBuiltinType() && field->getType()->isArithmeticType() &&
+                  !field->getType().getCanonicalType().hasQualifiers();
+         });
+}
+
 // __half2 and __nv_bfloat162 have copy constructors that only copy.
 bool is_packed_half(const clang::CXXRecordDecl& record) {
   return record.getName() == "__half2" || record.getName() == "__nv_bfloat162";
@@ -96,6 +104,12 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
       type.kind = Type::Kind::kRecord;
       type.is_plain = (is_plain_record(*record) && !record->isLambda()) || is_packed_half(*record);
       if (record->isLambda() && !is_spelled) type.name.clear();
+      if (is_list_of_numbers(*record)) {
+        for (const clang::FieldDecl* field : record->fields()) {
+          type.members.push_back({field->getNameAsString(), convert(unit, field->getType().getCanonicalType(), {}),
+                                  static_cast<std::int64_t>(context.getFieldOffset(field) / 8)});
+        }
+      }
       if (const clang::QualType element = vector_element(*record); !element.isNull()) {
         type.element = convert(unit, element, {});
         type.extent = std::distance(record->field_begin(), record->field_end());

@@ -25,7 +25,10 @@ void mark_unchanged_parameters(const Function& kernel) {
     return access.writes &&
            (access.space == Space::kUnknown || (access.space == Space::kLocal && access.variable->is_read_by_address));
   };
-  assume(std::ranges::none_of(analyse(kernel, kernel.body).accesses, may_change_one));
+  const Analysis analysis = analyse(kernel, kernel.body);
+  if (std::ranges::any_of(analysis.accesses, may_change_one)) return assume(false);
+  for (const Node* call : analysis.calls_without_accesses)
+    const_cast<Node*>(call)->only_computes = !call->callee->is_local_lambda && !find_trait(call->callee->body, ~0U);
 }
 
 }  // namespace autotune::rewriter

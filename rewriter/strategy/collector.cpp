@@ -21,10 +21,11 @@ struct Proposer {
   void (*propose)(Survey& survey);
 };
 
-// Of two proposals with one modelled cost, the earlier proposer's comes first. A split gains nothing alone, so the
-// merges that need it propose it.
+// Of two proposals with one modelled cost, the earlier proposer's comes first. A split among pointers gains nothing
+// alone, so the merges that need it propose it.
 constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
+    {&kSplit, propose_splits},
     {&kRemap, propose_remaps},
     {&kBlockShape, propose_block_shapes},
     {&kAccumulate, propose_accumulators},

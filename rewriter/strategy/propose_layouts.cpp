@@ -179,4 +179,11 @@ void propose_paddings(Survey& survey) {
   }
 }
 
+void propose_splits(Survey& survey) {
+  for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
+    if (innermost(*conflicted.array->type).members.size() > 1)
+      propose_best(survey, {{"split", {conflicted.name}}}, conflicted.reason);
+  }
+}
+
 }  // namespace autotune::rewriter

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
+#include <utility>
 
 #include "rewriter/analysis/warp.h"
 #include "rewriter/normalize/loops.h"
@@ -31,21 +33,36 @@ void propose_along_loops(Survey& survey) {
   }
 }
 
+bool is_one(const ModelLaunch& launch, const Atom* argument) {
+  if (!argument || launch.arguments.empty()) return false;
+  const auto& bytes = launch.arguments.at(argument->first);
+  std::uint64_t value = 0;
+  if (std::cmp_less_equal(argument->second + argument->bytes, bytes.size()) && argument->bytes <= 8)
+    std::memcpy(&value, bytes.data() + argument->second, argument->bytes);
+  return value == 1;
+}
+
 void propose_across_threads(Survey& survey, int axis) {
+  const auto is_thread = [&](const Atom& atom) {
+    return atom.op == Op::kBuiltin && atom.dependence.axes == Dependence::thread(axis);
+  };
   std::vector<const Access*> accesses;
+  Step wide{"vectorize", {"threads"}};
   for (const Traffic& traffic : survey.traffic()) {
     const Access& access = *traffic.access;
+    if (!access.is_direct || access.space != Space::kGlobal) continue;
     const bool steps_by_element = std::ranges::any_of(access.address.terms(), [&](const auto& term) {
-      return term.first.size() == 1 && term.first[0]->op == Op::kBuiltin &&
-             term.first[0]->dependence.axes == Dependence::thread(axis) && term.second == access.type->bytes;
+      return term.first.size() == 1 && is_thread(*term.first[0]) && term.second == access.type->bytes;
     });
-    if (access.is_direct && access.space == Space::kGlobal && steps_by_element) accesses.push_back(&access);
+    const bool does_in_this_launch = is_one(survey.launch(), argument_stride(access, is_thread));
+    if (does_in_this_launch) wide.arguments = {"threads", "unit"};
+    if (steps_by_element || does_in_this_launch) accesses.push_back(&access);
   }
   for (const int lanes : useful_lane_counts(accesses)) {
     const Dim3 block = survey.variant().rule.tuned_block(survey.launch().shape.block);
     if (block[axis] % lanes != 0 || !std::has_single_bit(static_cast<unsigned>(lanes))) continue;
     const std::string letter(1, "xyz"[axis]);
-    Recipe steps{{"merge", {letter, std::to_string(lanes)}}, {"vectorize", {"threads"}}};
+    Recipe steps{{"merge", {letter, std::to_string(lanes)}}, wide};
     if (find_trait(survey.variant().body, kBarrier)) {
       if (axis > 0 || block.volume() < static_cast<unsigned>(lanes * kWarpSize)) continue;
       steps = with_fixed_block(survey, {{"merge", {"thread.x", std::to_string(lanes), "adjacent"}}, steps[1]});

@@ -10,6 +10,7 @@
 namespace autotune::rewriter {
 
 void propose_specializations(Survey& survey);
+void propose_splits(Survey& survey);
 void propose_remaps(Survey& survey);
 void propose_block_shapes(Survey& survey);
 void propose_accumulators(Survey& survey);

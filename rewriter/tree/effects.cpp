@@ -27,11 +27,12 @@ class Collector {
     effects.writes_memory |= writes;
   }
 
-  void add_callee(const Function& callee, Effects& effects) {
+  void add_callee(const Node& call, Effects& effects) {
+    const Function& callee = *call.callee;
     if (!callees_.contains(&callee)) callees_[&callee] = collect(callee.body);
     const Effects& inside = callees_[&callee];
-    effects.reads_memory |= inside.reads_memory;
-    effects.writes_memory |= inside.writes_memory;
+    effects.reads_memory |= inside.reads_memory && !call.only_computes;
+    effects.writes_memory |= inside.writes_memory && !call.only_computes;
     effects.traits |= inside.traits;
     if (callee.is_local_lambda) {
       const auto is_outer = [&](const Variable* each) {
@@ -53,7 +54,7 @@ class Collector {
     effects.traits |= node->traits;
     if (node->traits & (kAtomic | kWritesArguments | kUnknown | kBarrier | kFence))
       effects.reads_memory = effects.writes_memory = true;
-    if (node->callee) add_callee(*node->callee, effects);
+    if (node->callee) add_callee(*node, effects);
 
     switch (node->kind) {
       case Kind::kLoad: touch((*node)[0], true, false, effects); break;

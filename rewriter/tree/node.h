@@ -38,8 +38,7 @@ struct Variable {
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
   bool escaped = false;   // something other than its name may reach it
   bool is_read_by_address = false;  // a kernel's parameter that never changes, and so does not count as escaped
-  std::optional<Line>
-      hidden_use;  // a mention that is not in the tree: a lambda's capture, a decltype, a discarded statement
+  std::optional<Line> hidden_use;   // a mention that is not in the tree: a capture, a decltype, a discarded statement
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -138,6 +137,8 @@ struct Node {
   unsigned traits = 0;
   Role role = Role::kNone;
   bool implicit = false;
+  // A call that touches no memory but parameters of the kernel that never change, such as an accessor's `a[i]`.
+  bool only_computes = false;
   // `i++`; a call written `object.method()`; a comment that ends the line of the statement before it.
   bool postfix = false;
 

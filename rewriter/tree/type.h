@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace autotune::rewriter {
 
@@ -29,6 +30,14 @@ struct Type {
   TypePtr element;
   std::int64_t extent = 0;  // 0 for a pointer, and for an array of unknown size
   std::string extent_text;
+
+  // Of a struct that is no more than a list of public numbers. Empty for any other.
+  struct Member {
+    std::string name;
+    TypePtr type;
+    std::int64_t offset = 0;
+  };
+  std::vector<Member> members;
 
   bool is_array() const { return kind == Kind::kArray; }
   bool is_pointer() const { return kind == Kind::kPointer; }

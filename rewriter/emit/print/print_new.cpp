@@ -43,6 +43,7 @@ std::string NodePrinter::by_kind(const Node& node) const {
     case Kind::kAddress: return "&" + operand(node, 0);
     case Kind::kDereference: return "*" + operand(node, 0);
     case Kind::kSubscript: return fmt::format("{}[{}]", operand(node, 0), operand(node, 1));
+    case Kind::kMember: return operand(node, 0) + "." + node.text;
     case Kind::kUnary:
     case Kind::kIncrement: return node.text + operand(node, 0);
     case Kind::kBinary:

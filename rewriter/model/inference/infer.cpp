@@ -76,11 +76,10 @@ Trial best_trial(const ParsedKernel& kernel, const Analysis& analysis, const std
 std::string describe(const Dim3& shape) { return fmt::format("{}x{}x{}", shape.x, shape.y, shape.z); }
 
 void explain(const LaunchFacts& given, const std::map<std::string, IntegerUse>& uses, InferredLaunch& launch) {
-  static const std::map<IntegerUse, const char*> kReasons{{IntegerUse::kOther, "no index depends on it"},
-                                                          {IntegerUse::kOffset, "it is an offset"},
-                                                          {IntegerUse::kPitch, "it is the length of a row"},
-                                                          {IntegerUse::kLoopBound, "it bounds a loop"},
-                                                          {IntegerUse::kExtent, "it is a size of the problem"}};
+  static const std::map<IntegerUse, const char*> kReasons{
+      {IntegerUse::kOther, "no index depends on it"},    {IntegerUse::kOffset, "it is an offset"},
+      {IntegerUse::kPitch, "it is the length of a row"}, {IntegerUse::kStride, "it is the stride between neighbours"},
+      {IntegerUse::kLoopBound, "it bounds a loop"},      {IntegerUse::kExtent, "it is a size of the problem"}};
   const LaunchFacts& facts = launch.facts;
   for (const auto& [name, use] : uses) {
     if (!given.integers.contains(name))

@@ -37,6 +37,23 @@ class Classifier {
     }
   }
 
+  // As in an accessor's `data[row * strides[0] + column * strides[1]]`.
+  void read_stride(const Access& access) {
+    const Atom* stride = argument_stride(access, [](const Atom& atom) {
+      return atom.op == Op::kBuiltin && atom.dependence.axes == Dependence::thread(0);
+    });
+    bool has_other_stride = false;
+    for (const auto& [product, coefficient] : access.address.terms()) {
+      const auto moves = [](const Atom* atom) {
+        return !atom->dependence.is_same_in_launch() || !atom->dependence.loops.empty();
+      };
+      if (std::ranges::none_of(product, moves)) continue;
+      if (std::ranges::none_of(product, is_integer_parameter)) return;
+      has_other_stride |= std::ranges::count(product, stride) == 0;
+    }
+    if (stride && has_other_stride) note(*stride, IntegerUse::kStride);
+  }
+
   void read_condition(const Index& condition, bool is_of_loop) {
     if (!read_.emplace(condition, is_of_loop).second) return;
     for_each_atom(condition, [&](const Atom& test) {
@@ -103,6 +120,7 @@ std::map<std::string, IntegerUse> classify_integers(const KernelInfo& info, cons
   Classifier classifier(info);
   for (const Access& access : analysis.accesses) {
     classifier.read_address(access.address);
+    classifier.read_stride(access);
     for (const Control& control : access.context) classifier.read_condition(control.condition, control.loop >= 0);
   }
   for (const auto& [number, loop] : analysis.loops) classifier.read_condition(loop.condition, true);

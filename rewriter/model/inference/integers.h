@@ -14,6 +14,7 @@ enum class IntegerUse {
   kOther,      // a flag, a seed or a value
   kOffset,     // is added to an index
   kPitch,      // multiplies an index
+  kStride,     // multiplies the position along x, where the other positions have factors too
   kLoopBound,  // of a thread's own loop
   kExtent,     // bounds the threads, or is the length of a row that they spread along
 };

@@ -14,7 +14,8 @@ namespace {
 
 std::int64_t value_for(IntegerUse use, const Sizes& sizes) {
   switch (use) {
-    case IntegerUse::kOther: return 1;
+    case IntegerUse::kOther:
+    case IntegerUse::kStride: return 1;
     case IntegerUse::kOffset: return 0;
     case IntegerUse::kLoopBound: return sizes.loop_bound;
     default: return sizes.extent;

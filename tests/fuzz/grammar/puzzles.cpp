@@ -20,6 +20,16 @@ Text Grammar::tangle(Scope& scope) {
       "$0 $1 = $3;\n$0* $2 = &$1;\nif ($5) *$2 += $4;\n",
       "$0 $1 = $3;\n$0& $2 = $1;\n$2 += $4;\n",
       "$0 $1 = 1;\nauto $2 = [&]($0 by) { $1 += by; };\n$2($3);\n",
+      "$0 $1 = $3;\nint $2_at = $8;\nauto $2 = [&](int by) {\nif ($5) return;\n$2_at += 1;\n$1 += in0[by + "
+      "$2_at];\n};\n$2($2_at);\n$2(1);\n",
+      "const int $2_at = $8;\nconst auto $2 = [=](int k) { return $2_at * 40 + k; };\n$0 $1 = 0;\nfor (int k = 0; k < "
+      "(int)$7; ++k) $1 += in0[$2(k)];\n",
+      "int $2_at = $8;\nauto $2 = [=] { return in0[$2_at]; };\nif ($5) ++$2_at;\n$0 $1 = $2() + in0[$2_at];\n",
+      "$0 $2_pair[2] = {};\nauto $2 = [&](int k) -> $0& { return $2_pair[k % 2]; };\n$2($8) += $3;\n$0 $1 = $2(0) - "
+      "$2(1);\n",
+      "$0 $1 = folded(in0 + ($6), [](auto a, auto b) { return a < b ? a : b; });\n",
+      "$0 $1 = 0;\n$9for (short $2 = 0; $2 < (int)$7; ++$2) $1 += in0[$8 * 40 + $2];\n",
+      "$0 $1 = 0;\n$9for (int $2 = 1; $2 < (int)$7; $2 += 3) $1 += in0[$8 * 40 + $2];\n",
       "$0 $1 = 0;\nconst $0 $2_list[] = {($0)($3), 2, ($0)($4)};\nfor ($0 $2 : $2_list) $1 = $1 * 2 + $2;\n",
       "$0 $1 = 0;\nif (const $0 $2 = $3; $2 > 0) $1 = $2; else $1 = $4;\n",
       "$0 $1 = 0;\nif (int $2 = keys[$8] & 1) $1 = $2 + $3;\n",
@@ -76,6 +86,9 @@ Text Grammar::tangle(Scope& scope) {
            "__device__ $0(P from, int row) : Start<P>(from), first(row * 2) {}\n"
            "__device__ auto operator[](int at) const { return this->data[first + at]; }\n};");
   }
+  if (mentions(form, "folded"))
+    define("folded",
+           "template <class E, class Op>\n__device__ auto $0(E* from, Op op) { return op(from[0], from[1]); }");
   if (mentions(form, "$9FOR")) define("FOR", "#define $0(k, count) for (int k = 0; k < (count); ++k)");
   const Text length = scope.repeats > 8 ? "3" : integers_[kLength];
   const Text across = scope.positions.empty() || is_odd() ? thread_[0] : random_.pick(scope.positions).text;

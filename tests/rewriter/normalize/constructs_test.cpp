@@ -221,5 +221,69 @@ TEST(SharedUnions, ThatHaveNoNameAreNotCopied) {
   EXPECT_THAT(subject.refusal("merge(block.x,2)"), HasSubstr("declared together with its type"));
 }
 
+TEST(Accessors, WithStridesThatAreArgumentsAreVectorisedWhereThoseAreOne) {
+  const auto with_stride = [](int stride) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+struct Line {{
+  float* data;
+  const int* strides;
+  __device__ float& operator[](int i) {{ return data[strides[0] * i]; }}
+}};
+class Matrix {{
+ public:
+  Matrix(float* data, int columns, int pitch, int stride) : data_(data), sizes_{{2, columns}}, strides_{{pitch, stride}} {{}}
+  __device__ int size(int axis) const {{ return sizes_[axis]; }}
+  __device__ Line operator[](int i) {{ return line(data_ + strides_[0] * i, strides_ + 1); }}
+
+ private:
+  __device__ static Line line(float* data, const int* strides) {{ Line made; made.data = data; made.strides = strides; return made; }}
+  float* data_;
+  int sizes_[2], strides_[2];
+}};
+__global__ void Kernel(Matrix a) {{
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < a.size(1)) a[blockIdx.y][i] *= 2;
+}}
+int main() {{ Kernel<<<dim3(4, 2), 8>>>(Matrix(buffer<float>(256), 30, 128, {})); }})",
+                               stride));
+  };
+  const std::string recipe = "merge(x,4) vectorize(threads,unit)";
+  const Subject subject = with_stride(1);
+  const rewriter::InferredLaunch inferred = subject.kernel().infer_launch({});
+  EXPECT_EQ(inferred.facts.integers.at("a.strides_[1]"), 1);
+  EXPECT_EQ(inferred.facts.integers.at("a.sizes_[1]"), inferred.facts.integers.at("a.strides_[0]"));
+  EXPECT_THAT(subject.patched(recipe), HasSubstr("float4"));
+  EXPECT_THAT(subject.refusal("merge(x,4) vectorize(threads)"), HasSubstr("do not access neighbouring elements"));
+  subject.expect_same(recipe);
+  with_stride(3).expect_same(recipe);
+}
+
+TEST(Collectives, TheVolatileTailOfAReductionNeedsOnlyWholeWarps) {
+  const auto with_tail = [](const std::string& tail) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(int* out, const int* in) {{
+  __shared__ int parts[64];
+  const int t = threadIdx.x;
+  parts[t] = in[blockIdx.x * 64 + t] % 100;
+  __syncthreads();
+  volatile int* seen = parts;
+  if (t < 32) {{ {} }}
+  if (t == 0) out[blockIdx.x] = seen[0];
+}}
+int main() {{ Kernel<<<3, 64>>>(buffer<int>(3), buffer<int>(192)); }})",
+                               tail));
+  };
+  const Subject subject = with_tail(
+      "for (int by = 32; by > 0; by /= 2) { const int sum = seen[t] + seen[t + by]; __syncwarp(); seen[t] = sum; "
+      "__syncwarp(); }");
+  subject.expect_same("merge(block.x,2)");
+  subject.expect_same("specialize(block,64,1,1) merge(thread.x,2)");
+  EXPECT_THAT(with_tail("seen[t] += seen[t + 32];").refusal("specialize(block,64,1,1) merge(thread.x,2,adjacent)"),
+              HasSubstr("relies on which threads share a warp"));
+  for (const char* waits :
+       {"while (seen[63] == 0) {}", "for (;;) if (seen[63]) break;", "seen[t] = *(volatile int*)out;"})
+    EXPECT_THAT(with_tail(waits).refusal("merge(block.x,2)"), HasSubstr("ties the threads together")) << waits;
+}
+
 }  // namespace
 }  // namespace autotune::testing

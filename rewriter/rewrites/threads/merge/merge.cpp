@@ -85,7 +85,7 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& c
   refuse_traits(body, kOwnBlock, "relies on the block's threads being the original's");
   const bool keeps_warps =
       copy.axis > 0 ? block->x % kWarpSize == 0 : !copy.is_adjacent && block->x / copy.count % kWarpSize == 0;
-  if (!keeps_warps) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
+  if (!keeps_warps) refuse_traits(body, kNeedsWholeWarp, "relies on which threads share a warp");
 }
 
 // Even with the same argument in all copies, other threads would take part in it.
@@ -187,7 +187,7 @@ void apply(const Recipe& steps, Variant& variant) {
   const NodePtr body = body_with_positions(variant);
   Copies copies = read_steps(steps, variant);
   for (const CopyAxis& copy : copies) refuse_unfit(variant, body, copy);
-  refuse_waiting(body);
+  refuse_waiting_beyond_warps(variant, body);
   refuse_counting_barriers(body);
 
   const Placement placement(variant, copies);

@@ -111,7 +111,7 @@ class Merger {
   NodePtr in_turn(const Nodes& statements, const Scope& scope) {
     // A lane whose copy has returned would go on to the next copy's exchange, while the others are at this one's.
     const NodePtr all = build::sequence(statements);
-    if (effects_of(all).returns) refuse_traits(all, kWarpExchange, "follows a return that only some threads take");
+    if (effects_of(all).returns) refuse_traits(all, kNeedsWholeWarp, "follows a return that only some threads take");
     return predication_.run(statements, scope);
   }
 
@@ -126,7 +126,7 @@ class Merger {
     if (!last_words) return in_turn(all, scope);
     const NodePtr goes_on = build::negation(first.condition());
 
-    if (!has_barrier(build::sequence(rest)) && !find_trait(build::sequence(rest), kWarpExchange)) {
+    if (!has_barrier(build::sequence(rest)) && !find_trait(build::sequence(rest), kNeedsWholeWarp)) {
       const NodePtr each_alone = in_turn(all, scope);
       return can_guard(first, goes_on) ? two_paths(goes_on, merge_list(rest, scope.with_all()), each_alone, scope)
                                        : each_alone;
@@ -134,7 +134,7 @@ class Merger {
     if (!effects_of(first.condition()).is_pure() || effects_of(build::sequence(*last_words)).jumps())
       return in_turn(all, scope);
     if (!conditions_.of(first).is_same_in_warp(block_.x))
-      refuse_traits(build::sequence(rest), kWarpExchange, "follows a return that only some threads take");
+      refuse_traits(build::sequence(rest), kNeedsWholeWarp, "follows a return that only some threads take");
     if (!conditions_.of(first).is_same_in_block())
       refuse_traits(build::sequence(rest), kOwnBlock, "follows a return that only some threads take");
     const VariablePtr flag = predication_.variable_for(first, "goes_on", bool_type());
@@ -308,7 +308,7 @@ class Merger {
   // The condition is evaluated twice, and is worth a second path only if it follows from the thread's position. Lanes
   // that take different paths could not exchange values, nor would two declarations give them the same shared memory.
   bool can_guard(const Node& statement, const NodePtr& condition) const {
-    const auto exchanges = [](const NodePtr& part) { return find_trait(part, kWarpExchange) != nullptr; };
+    const auto exchanges = [](const NodePtr& part) { return find_trait(part, kNeedsWholeWarp) != nullptr; };
     const auto declares_shared = [](const NodePtr& part) {
       return std::ranges::count(effects_of(part).declares, Storage::kShared, &Variable::storage) > 0;
     };

@@ -25,6 +25,9 @@
 
 namespace autotune::rewriter {
 
+// The only volatile accesses that a merge takes are those by which lanes exchange values.
+inline constexpr unsigned kNeedsWholeWarp = kWarpExchange | kVolatile;
+
 // `logical` is `body` with the thread's position written in terms of the counters.
 NodePtr merge_statements(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies);
 

@@ -16,7 +16,7 @@ class Planner {
  public:
   Planner(const Analysis& analysis, const LaneLoop& loop)
       : loop_(loop),
-        candidates_(unit_stride_accesses(analysis, loop.number)),
+        candidates_(unit_stride_accesses(analysis, loop.number, loop.strides)),
         plan_{.groups = group_accesses(analysis, loop.number, loop.body)} {}
 
   PackPlan plan() {

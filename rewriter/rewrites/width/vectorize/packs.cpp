@@ -38,12 +38,16 @@ bool is_fixed(const LaneLoop& loop, const NodePtr& expression) {
   return same_expression(loop.at_first(expression), loop.at_last(expression));
 }
 
-std::vector<const Access*> unit_stride_accesses(const Analysis& analysis, int loop) {
+std::vector<const Access*> unit_stride_accesses(const Analysis& analysis, int loop, Strides strides) {
   std::vector<const Access*> found;
   for (const Access& access : analysis.accesses) {
-    if (is_packable(access) && access.is_in_loop(loop) &&
-        access.address.stride(analysis.loops.at(loop).counter) == access.type->bytes)
-      found.push_back(&access);
+    if (!is_packable(access) || !access.is_in_loop(loop)) continue;
+    const Atom* counter = analysis.loops.at(loop).counter;
+    const Atom* argument = strides == Strides::kUnit
+                               ? argument_stride(access, [&](const Atom& atom) { return &atom == counter; })
+                               : nullptr;
+    const Index rest = argument ? Index(counter) * (Index(argument) - 1) * access.type->bytes : 0;
+    if ((access.address - rest).stride(counter) == access.type->bytes) found.push_back(&access);
   }
   return found;
 }

@@ -20,6 +20,9 @@
 
 namespace autotune::rewriter {
 
+// Whether a stride that is an argument, as an accessor's is, is taken for 1. The packs' conditions then check that too.
+enum class Strides { kKnown, kUnit };
+
 struct LaneLoop {
   int number;    // in the analysis
   NodePtr body;  // of one lane
@@ -30,6 +33,7 @@ struct LaneLoop {
   std::function<NodePtr(const NodePtr&)> at_first;
   std::function<NodePtr(const NodePtr&)> at_last;
   NodePtr first_to_last;  // in elements; null if they are the first and last lane
+  Strides strides = Strides::kKnown;
 };
 
 // Whether an expression is the same in every lane.
@@ -43,7 +47,7 @@ struct Packing {
 };
 
 // The accesses of a loop that step through global memory one element at a time, and are narrow enough to pack.
-std::vector<const Access*> unit_stride_accesses(const Analysis& analysis, int loop);
+std::vector<const Access*> unit_stride_accesses(const Analysis& analysis, int loop, Strides strides = Strides::kKnown);
 
 // The numbers of lanes that give such accesses 16 and 8 bytes, the largest first.
 std::set<int, std::greater<>> useful_lane_counts(const std::vector<const Access*>& accesses);

@@ -15,7 +15,7 @@ namespace {
 
 class Vectorizer {
  public:
-  explicit Vectorizer(Variant& variant) : variant_(variant), analysis_(facts_of(variant)) {}
+  Vectorizer(Variant& variant, Strides strides) : variant_(variant), analysis_(facts_of(variant)), strides_(strides) {}
 
   void run() {
     const NodePtr body = vectorize(variant_.body, nullptr);
@@ -65,7 +65,7 @@ class Vectorizer {
 
   NodePtr vectorize_copies(const NodePtr& copies, Guard* guard) {
     const int number = analysis_.loop_number(*copies);
-    if (number < 0 || unit_stride_accesses(analysis_, number).empty()) return copies;
+    if (number < 0 || unit_stride_accesses(analysis_, number, strides_).empty()) return copies;
     const std::optional<Packing> packing = try_packing(copies, number);
     if (!packing) return copies;
     NodePtr packed = build::sequence(
@@ -83,7 +83,8 @@ class Vectorizer {
     };
     const int lanes = static_cast<int>(*copies->value);
     try {
-      return pack_accesses(variant_, analysis_, {number, (*copies)[0], lanes, false, at_copy(0), at_copy(lanes - 1)},
+      return pack_accesses(variant_, analysis_,
+                           {number, (*copies)[0], lanes, false, at_copy(0), at_copy(lanes - 1), nullptr, strides_},
                            build::value_of(copies->variable));
     } catch (const Refused& refused) {
       obstacle_ = refused.refusal();
@@ -104,11 +105,12 @@ class Vectorizer {
 
   Variant& variant_;
   const Analysis& analysis_;
+  Strides strides_;
   std::optional<Refusal> obstacle_;
 };
 
 }  // namespace
 
-void vectorize_threads(Variant& variant) { Vectorizer(variant).run(); }
+void vectorize_threads(Variant& variant, Strides strides) { Vectorizer(variant, strides).run(); }
 
 }  // namespace autotune::rewriter

@@ -27,7 +27,8 @@ void require_lanes(int lanes) {
 
 void apply(const Step& step, Variant& variant) {
   if (step.arguments == std::vector<std::string>{"statements"}) return vectorize_statements(variant);
-  if (step.arguments.size() == 2) {
+  const bool takes_unit_strides = step.arguments == std::vector<std::string>{"threads", "unit"};
+  if (step.arguments.size() == 2 && !takes_unit_strides) {
     const int lanes = number_argument(step, 1, 2, kMostLanes);
     require_lanes(lanes);
     return vectorize_loop(variant, step.arguments[0], lanes);
@@ -37,13 +38,14 @@ void apply(const Step& step, Variant& variant) {
   if (rule.merged.volume() * rule.merged_threads.volume() == 1)
     throw InputError("vectorize(threads) needs a merge step, such as merge(x,4)");
   for (int axis = 0; axis < 3; ++axis) require_lanes(static_cast<int>(rule.merged[axis] * rule.merged_threads[axis]));
-  vectorize_threads(variant);
+  vectorize_threads(variant, takes_unit_strides ? Strides::kUnit : Strides::kKnown);
 }
 
 }  // namespace
 
-const Rewrite kVectorize{
-    "vectorize", "vectorize(threads), vectorize(statements), vectorize(SHARED_ARRAY) or vectorize(COUNTER@LINE,LANES)",
-    1, 2, apply};
+const Rewrite kVectorize{"vectorize",
+                         "vectorize(threads), vectorize(threads,unit), vectorize(statements), vectorize(SHARED_ARRAY) "
+                         "or vectorize(COUNTER@LINE,LANES)",
+                         1, 2, apply};
 
 }  // namespace autotune::rewriter

@@ -4,12 +4,13 @@
 #include <string>
 
 #include "rewriter/analysis/accesses.h"
+#include "rewriter/rewrites/width/vectorize/packs.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
 
 // Across the copies of a merged thread.
-void vectorize_threads(Variant& variant);
+void vectorize_threads(Variant& variant, Strides strides);
 
 // Across the copies that merged blocks have of a shared array.
 void vectorize_shared(Variant& variant, const Variable& array);

@@ -5,6 +5,7 @@
 //
 // Each part can then have its own layout, and merged blocks can share one part but not the other. The array must be
 // used only through these pointers, at subscripts that follow from the thread's index and constants alone.
+// An array of structs is split by member instead: see members.h.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/layout/split/members.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -139,8 +141,9 @@ void refuse_varying_starts(const Variant& variant, const Parts& parts) {
 }
 
 void apply(const Step& step, Variant& variant) {
-  required_block(step, variant);
   const VariablePtr array = shared_array_argument(step, variant);
+  if (innermost(*array->type).members.size() > 1) return split_members(variant, *array);
+  required_block(step, variant);
   if (array->type->extent == 0 || !declarator_of(variant.body, *array))
     refuse(array->line, fmt::format("'{}' is not the kernel's own array of a fixed size", array->name));
   refuse_hidden_use(*array);
