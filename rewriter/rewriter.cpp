@@ -16,6 +16,7 @@
 #include "rewriter/model/inference/dimensions.h"
 #include "rewriter/model/inference/infer.h"
 #include "rewriter/model/inference/ragged.h"
+#include "rewriter/normalize/narrow_counters.h"
 #include "rewriter/normalize/unchanged_parameters.h"
 #include "rewriter/strategy/collector.h"
 #include "rewriter/strategy/modelled_boundary.h"
@@ -59,9 +60,15 @@ Kernel::Kernel(std::shared_ptr<const ParsedKernel> parsed) : parsed_(std::move(p
 }
 
 Kernel Kernel::parse(const SourceOptions& options, const std::string& entry) {
-  const std::shared_ptr<const ParsedKernel> parsed = parse_kernel(options, entry);
+  const std::shared_ptr<ParsedKernel> parsed = parse_kernel(options, entry);
   mark_unchanged_parameters(*parsed->function);
-  if (parsed->expanded) mark_unchanged_parameters(*parsed->expanded->function);
+  if (const NodePtr& body = parsed->function->body; parsed->expanded) {
+    mark_unchanged_parameters(*parsed->expanded->function);
+  } else if (with_wide_counters(body) != body) {
+    auto expanded = std::make_shared<ParsedKernel>(*parsed);
+    expanded->is_expanded = true;
+    parsed->expanded = std::move(expanded);
+  }
   return Kernel(parsed);
 }
 

@@ -176,6 +176,7 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
     if (const NodePtr part = scope_->closure ? captured(it->getDecl(), *it) : nullptr) return part;
     const bool is_around_lambda = scope_->closure && declaration && declaration->isLocalVarDeclOrParm() &&
                                   !scope_->definition.Encloses(declaration->getDeclContext());
+    if (is_around_lambda && it->isNonOdrUse() == clang::NOUR_Unevaluated) return expression(Kind::kOpaque, {}, *it);
     const bool is_in_reach = is_around_lambda
                                  ? !declaration->hasLocalStorage()
                                  : !it->refersToEnclosingVariableOrCapture() || &scope_->definition == entry_;

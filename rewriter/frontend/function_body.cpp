@@ -22,20 +22,28 @@ Span whole_lines(const Span& directive) {
           std::min(text.find('\n', end), text.size() - 1) + 1};
 }
 
-// Whether the use of a macro would give other tokens on another line, or a second time.
-bool depends_on_place(const Unit& unit, const Span& use, clang::SourceLocation location) {
+// The words of some text, and of the macros that it names at any depth.
+std::set<std::string_view> words_reached(const Unit& unit, const Span& text, clang::SourceLocation location) {
   std::vector<std::string_view> pending;
-  for (const Unit::Token& token : unit.tokens(use))
+  for (const Unit::Token& token : unit.tokens(text))
     if (token.kind == clang::tok::raw_identifier) pending.push_back(token.span.text());
-  for (std::set<std::string_view> seen; !pending.empty();) {
+  std::set<std::string_view> seen;
+  while (!pending.empty()) {
     const std::string_view name = pending.back();
     pending.pop_back();
-    if (name == "__LINE__" || name == "__COUNTER__") return true;
     const clang::MacroInfo* macro = seen.insert(name).second ? macro_at(unit, name, location) : nullptr;
-    for (const clang::Token& token : macro ? macro->tokens() : llvm::ArrayRef<clang::Token>())
+    for (const clang::Token& token : macro ? macro->tokens() : llvm::ArrayRef<clang::Token>()) {
       if (token.is(clang::tok::identifier)) pending.push_back(token.getIdentifierInfo()->getName());
+      if (token.is(clang::tok::hashhash)) seen.insert("##");
+    }
   }
-  return false;
+  return seen;
+}
+
+// Whether the use of a macro would give other tokens on another line, or a second time.
+bool depends_on_place(const Unit& unit, const Span& use, clang::SourceLocation location) {
+  const std::set<std::string_view> words = words_reached(unit, use, location);
+  return words.contains("__LINE__") || words.contains("__COUNTER__");
 }
 
 }  // namespace
@@ -118,22 +126,26 @@ void FunctionBody::hoist_defines(const Conditionals& conditionals, Expansion& ex
       own[directive.first_word()].push_back(&directive);
   }
   const auto location_of = [&](std::size_t offset) { return unit_.sources().getComposedLoc(id_, offset); };
-  const clang::SourceLocation start = location_of(written_.begin);
+  const std::vector<Directive> lines = read_directives(unit_, written_);
   const std::vector<Unit::Token> tokens = own.empty() ? std::vector<Unit::Token>() : unit_.tokens(written_);
   for (const auto& [name, directives] : own) {
     const bool is_undefined = directives.size() == 2 && directives[1]->keyword == "undef";
     if (directives[0]->keyword != "define" || (directives.size() > 1 && !is_undefined)) continue;
     const Span& first = directives[0]->line;
-    const clang::MacroInfo* earlier = macro_at(unit_, name, start);
-    const clang::MacroInfo* defined = macro_at(unit_, name, location_of(first.end));
-    if (earlier &&
-        !(defined && defined->isIdenticalTo(*earlier, const_cast<clang::Preprocessor&>(unit_.preprocessor()), false)))
-      continue;
+    const bool has_earlier = macro_at(unit_, name, location_of(written_.begin)) != nullptr;
     const auto is_name = [&](const clang::Token& token) {
       return token.getIdentifierInfo() && token.getIdentifierInfo()->getName().str() == name;
     };
     const auto means_something_else = [&](const Unit::Token& token) {
       if (token.span.begin >= first.begin && (!is_undefined || token.span.end <= directives[1]->line.end)) return false;
+      // Another definition may name it ahead of its own.
+      if (std::ranges::any_of(
+              lines, [&](const Directive& each) { return each.keyword == "define" && each.line.contains(token.span); }))
+        return false;
+      if (has_earlier) {
+        const std::set<std::string_view> words = words_reached(unit_, token.span, location_of(token.span.begin));
+        if (words.contains(name) || words.contains("##")) return true;
+      }
       return token.span.text() == name ||
              std::ranges::any_of(unit_.macros().tokens_of(location_of(token.span.begin)), is_name);
     };

@@ -8,11 +8,16 @@
 namespace autotune::rewriter {
 namespace {
 
-// Whether a macro that the function names, itself or through others, may mean something else at the kernel.
+// Whether a macro that the function names, itself or through others, may mean something else in a copy at the
+// kernel. One that it defines and undefines itself does not.
 bool has_changed_macro(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
                        const clang::FunctionDecl& kernel) {
   const clang::SourceLocation begin = unit.sources().getExpansionLoc(full_range(function).getBegin());
   const clang::SourceLocation end = unit.sources().getExpansionLoc(kernel.getEndLoc());
+  const auto is_in_body = [&](const Conditionals::Placed& change) {
+    return unit.expansion_span(function.getBody()->getSourceRange()).contains(change.directive.line) &&
+           change.branch == conditionals.branch_at(begin);
+  };
   std::vector<std::string_view> pending;
   for (const Unit::Token& token : unit.tokens(unit.expansion_span(full_range(function))))
     if (token.kind == clang::tok::raw_identifier) pending.push_back(token.span.text());
@@ -20,9 +25,12 @@ bool has_changed_macro(const Unit& unit, const Conditionals& conditionals, const
     const std::string_view name = pending.back();
     pending.pop_back();
     if (!seen.insert(name).second) continue;
-    for (const Conditionals::Placed* change : conditionals.changes_of(name)) {
-      if (is_before(unit, end, change->location)) break;
-      if (is_before(unit, begin, change->location)) return true;
+    std::vector<const Conditionals::Placed*> changes = conditionals.changes_of(name);
+    std::erase_if(changes, [&](const auto* change) { return is_before(unit, end, change->location); });
+    const bool is_own = changes.size() == 2 && is_in_body(*changes[0]) && is_in_body(*changes[1]) &&
+                        changes[1]->directive.keyword == "undef";
+    for (const Conditionals::Placed* change : changes) {
+      if (!is_own && is_before(unit, begin, change->location)) return true;
       if (change->directive.keyword != "define") continue;
       const MacroText macro(change->directive);
       // With ## it may name any macro.

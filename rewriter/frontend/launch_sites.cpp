@@ -49,16 +49,52 @@ bool has_own_commas(const Unit& unit, const clang::CUDAKernelCallExpr& launch, i
   return true;
 }
 
+// `#define RUN(n) Kernel<n><<<grid, block>>>(data)`. Each use of the macro then calls the host function.
+std::optional<LaunchSite> site_in_macro(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
+                                        clang::SourceLocation name, int settings) {
+  const clang::SourceManager& sources = unit.sources();
+  const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
+  const auto is_in_body = [&](clang::SourceLocation token) {
+    return sources.isMacroBodyExpansion(token) && sources.getFileID(token) == sources.getFileID(name) &&
+           sources.getImmediateSpellingLoc(token).isFileID();
+  };
+  const clang::SourceLocation last = launch.getCallee()->getEndLoc();
+  if (!is_in_body(name) || !is_in_body(close) || !is_in_body(last) || !is_in_body(launch.getRParenLoc()) ||
+      launch.getNumArgs() == 0 || launch.getArg(0)->isDefaultArgument())
+    return std::nullopt;
+  const Span callee = unit.spelling_span(last);
+  const Span closing = unit.spelling_span(close);
+  if (!callee || !closing) return std::nullopt;
+  const Unit::Token opening = unit.token_after(callee);
+  const Unit::Token parenthesis = unit.token_after(closing);
+  if (opening.span.text() != "<<<" || closing.text() != ">>>" || parenthesis.kind != clang::tok::l_paren)
+    return std::nullopt;
+
+  // Each use must give as many settings.
+  int depth = 0;
+  int commas = 0;
+  for (const Unit::Token& token : unit.tokens({callee.file, opening.span.end, closing.begin})) {
+    depth += (token.kind == clang::tok::l_paren) - (token.kind == clang::tok::r_paren);
+    commas += depth == 0 && token.kind == clang::tok::comma;
+    if (token.span.text() == "__VA_ARGS__") return std::nullopt;
+  }
+  if (commas + 1 != settings) return std::nullopt;
+  return LaunchSite{.name = unit.spelling_span(name),
+                    .opening = {callee.file, callee.end, opening.span.end},
+                    .closing = {closing.file, closing.begin, parenthesis.span.end},
+                    .settings = settings};
+}
+
 }  // namespace
 
 std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
                                            clang::SourceLocation name) {
   const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
-  if (!is_typed(unit, name) || !is_typed(unit, close) || !unit.span(launch.getSourceRange()) ||
-      depends_on_order(launch) || may_choose_another_overload(unit, launch))
-    return std::nullopt;
+  if (depends_on_order(launch) || may_choose_another_overload(unit, launch)) return std::nullopt;
   LaunchSite site{.name = unit.span(name), .settings = 0};
   for (const clang::Expr* setting : launch.getConfig()->arguments()) site.settings += !setting->isDefaultArgument();
+  if (!is_typed(unit, name) || !is_typed(unit, close) || !unit.span(launch.getSourceRange()))
+    return site_in_macro(unit, launch, name, site.settings);
   const Span callee = unit.span(launch.getCallee()->getSourceRange());
   const Span closing = unit.span(close);
   if (site.settings < 2 || !site.name || !callee || !closing) return std::nullopt;

@@ -163,9 +163,8 @@ class Planner {
       objection = fmt::format("in {} it launches another kernel", unit);
     } else if (!use.site) {
       objection =
-          "that takes <<<>>> on the kernel's own name, in host code and outside the bodies of macros, with settings "
-          "and arguments "
-          "that may be evaluated in any order, and that choose the same overload in every build";
+          "that takes <<<>>> on the kernel's own name, in host code, with settings and arguments that may be evaluated "
+          "in any order, and that choose the same overload in every build";
     } else if (other_unit && home_.has_other_code_in(*other_unit)) {
       objection = fmt::format("the flags of {} make other code of the kernel", unit);
     } else if (!home_.may_edit(use.name) || (links && use.declarations && !may_edit(*use.declarations))) {

@@ -155,12 +155,13 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     use.site = read_launch_site(unit_, *launch, name);
     if (!use.site) return true;
     const clang::FunctionDecl& written = primary_of(*function);
-    use.site->precedes_definition = unit_.sources().isBeforeInTranslationUnit(name, written.getEndLoc());
+    const clang::SourceLocation typed = earliest_use(name, written);
+    use.site->precedes_definition = unit_.sources().isBeforeInTranslationUnit(typed, written.getEndLoc());
     for (const clang::Expr* argument : launch->arguments()) use.arguments += !argument->isDefaultArgument();
     // How many a pack gives shows in each instantiation.
     if (llvm::any_of(launch->arguments(), llvm::IsaPred<clang::PackExpansionExpr>))
       use.arguments = written.getNumParams();
-    use.declarations = declarations_before(unit_, written, name);
+    use.declarations = declarations_before(unit_, written, typed);
     return true;
   }
 
@@ -186,6 +187,21 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     const clang::FunctionDecl* function = found->getUnderlyingDecl()->getAsFunction();
     const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(function);
     return function && has_name(*function) && !(method && method->isInstance()) ? function : nullptr;
+  }
+
+  // Another build may use a macro anywhere after its definition, unless the text up to the kernel's end never names it.
+  clang::SourceLocation earliest_use(clang::SourceLocation name, const clang::FunctionDecl& kernel) const {
+    if (!unit_.sources().isMacroBodyExpansion(name)) return name;
+    const Span typed = unit_.spelling_span(name);
+    const Span end = unit_.expansion_span(kernel.getEndLoc());
+    const std::string_view macro =
+        clang::Lexer::getImmediateMacroName(name, unit_.sources(), unit_.context().getLangOpts());
+    const auto may_use_it = [&](const Unit::Token& token) {
+      return token.span.text() == macro || token.span.text() == "include";
+    };
+    const bool is_unused_so_far = typed.file == end.file && typed.end < end.end &&
+                                  std::ranges::none_of(unit_.tokens({typed.file, typed.end, end.end}), may_use_it);
+    return is_unused_so_far ? name : unit_.sources().getSpellingLoc(name);
   }
 
   void other_names(clang::SourceLocation name) { result_.declared.insert(unit_.spelling_span(name)); }

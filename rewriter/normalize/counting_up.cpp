@@ -112,6 +112,44 @@ NodePtr with_less_than(const NodePtr& loop) {
   return cannot_wrap ? changed : nullptr;
 }
 
+// `for (int k = first; k < end; k += stride)`, with constants for the first value and the stride.
+NodePtr without_stride(Variant& variant, const NodePtr& body, const NodePtr& loop) {
+  const Node& start = *loop->start();
+  const NodePtr& step = without_parens(loop->step());
+  const NodePtr& test = without_parens(loop->condition());
+  if (!start.is(Kind::kDeclaration) || start.children.size() != 1 || !step->is(Kind::kAssign, "+=") ||
+      !test->is(Kind::kBinary, "<") || !can_take_apart(step) || !can_take_apart(test))
+    return nullptr;
+  const VariablePtr& counter = start[0]->variable;
+  const NodePtr& first = start[0]->initial_value();
+  const NodePtr& end = (*test)[1];
+  const NodePtr& stride = step->assigned();
+  const SteadyVariables steady(*variant.kernel->function, body);
+  const auto is_steady_int = [&](const NodePtr& value) {
+    const Type& type = *without_conversions(value)->type;
+    return type.kind == Type::Kind::kInteger && type.bytes == 4 && type.is_signed && steady.is_steady(value);
+  };
+  if (constant_value(first).value_or(-1) < 0 || !has_text(first) || constant_value(stride).value_or(0) < 2 ||
+      counter->type->bytes != 4 || !counter->type->is_signed || !counter->type->is_integral() ||
+      !is_own(counter.get()) || loaded_variable((*test)[0]) != counter.get() || !writes(*step, counter.get()) ||
+      count_writes(loop, counter.get()) != 1 || !is_steady_int(end) || !is_steady_int(stride) ||
+      uses_name_of(build::sequence({first, stride}), effects_of(loop).declares) ||
+      std::ranges::count(effects_of(loop->body()).declares, counter->name, &Variable::name) > 0)
+    return nullptr;
+
+  using build::binary;
+  const VariablePtr trips = build::variable(variant.local_name("trips"), int_type());
+  const VariablePtr trip = build::variable(variant.local_name("trip"), int_type());
+  const NodePtr after_first = binary(build::plus(duplicate(end), -1 - *constant_value(first)), "/", duplicate(stride));
+  const NodePtr count = build::conditional(binary(duplicate(first), "<", duplicate(end)), build::plus(after_first, 1),
+                                           build::constant(0));
+  const NodePtr position = build::plus(binary(build::value_of(trip), "*", duplicate(stride)), *constant_value(first));
+  const NodePtr inside =
+      build::block({build::declaration(counter, position), build::sequence(statements_of(loop->body()))});
+  return build::block({build::declaration(trips, count),
+                       build::at(loop->line, build::counting_loop(trip, build::value_of(trips), inside))});
+}
+
 }  // namespace
 
 NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) {
@@ -119,6 +157,7 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
       effects_of(loop->body()).jumps() || find_trait(loop, kUnknown))
     return nullptr;
   if (NodePtr changed = with_less_than(loop)) return changed;
+  if (NodePtr changed = without_stride(variant, body, loop)) return changed;
   const std::optional<Parts> parts = parts_of(variant, body, loop);
   if (!parts) return nullptr;
   // The header's step moves into the body's scope.

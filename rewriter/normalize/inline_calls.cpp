@@ -156,6 +156,9 @@ class Inliner {
     if (!function.can_be_copied() || !template_definitions(*call) || !function.hidden.empty() ||
         !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
       return false;
+    // Its own macros would not come along.
+    const SourceFile* text = function.body->span.file;
+    if (!function.is_local_lambda && text && text->expansion && !text->expansion->undefines.empty()) return false;
     const auto arguments = template_arguments(*call);
     Names free = names_used(function.body);
     for (const VariablePtr& parameter : function.parameters) add_words(declare(*parameter->type), free);

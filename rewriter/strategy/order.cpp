@@ -9,6 +9,7 @@
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/emit/print/printer.h"
 #include "rewriter/normalize/lambdas.h"
+#include "rewriter/normalize/narrow_counters.h"
 #include "rewriter/rewrites/arguments.h"
 
 namespace autotune::rewriter {
@@ -47,7 +48,10 @@ Recipe steps_where(const Recipe& steps, const std::function<bool(const Rewrite&)
 
 Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer) {
   Variant variant(kernel);
-  write_out_lambdas(variant);
+  if (kernel.is_expanded) {
+    write_out_lambdas(variant);
+    variant.body = with_wide_counters(variant.body);
+  }
   Recipe left = in_order(recipe);
   const auto apply = [&](const Recipe& steps) {
     apply_steps(steps, variant, observer);

@@ -66,7 +66,7 @@ void refuse_second_kernel(const ParsedKernel& kernel) {
       throw Refused({"", kernel.info.place, "it needs a second kernel, but each launch must be left alone"});
     throw Refused({"", kernel.info.place,
                    "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
-                   "name, in host code and outside the bodies of macros, with arguments that choose the same overload "
+                   "name, in host code, with arguments that choose the same overload "
                    "in every build"});
   }
 }

@@ -167,7 +167,11 @@ void Workload::measure(const Access& access, Space space, int joined_width) {
   // Such a call of the library, as of __ldg or __stcs, does one or the other. Only its name would say which.
   const bool is_intrinsic = !access.object && !access.is_atomic;
   for (const Operation operation : is_intrinsic ? std::vector{Operation::kLoad} : operations_of(access)) {
-    const std::string name = name_of(access);
+    // All that a lambda captures is in one parameter.
+    const Atom* base = access.address.base();
+    const std::string field =
+        kernel.info.takes_lambda && base && base->op == Op::kParameter ? field_name(kernel.info, *base) : "";
+    const std::string name = field.empty() ? name_of(access) : field.substr(field.find('.') + 1);
     AccessLoad load{&access,
                     {excerpt_of(access.object, access.line, name), name, memory_of(space), operation, pieces.width}};
     sampler.sample(access, [&](const Request& request) {

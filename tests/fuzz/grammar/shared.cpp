@@ -143,7 +143,29 @@ Text Grammar::second_round(const Scope& scope, const Place& place) {
                      place.pattern.substr(0, place.pattern.find('[')), kBarrier, is_real ? "" : "0u + "});
 }
 
+// A struct for each thread, which is stored and read whole or by member.
+Text Grammar::exchange_records(Scope& scope) {
+  if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+  const Type type{"float", {4, true}};
+  const Text array = fresh("cells");
+  const Text name = fresh("v");
+  define("Cell", "struct $0 { float mass; unsigned kind; double spare; };");
+  kernel_.pools.push_back(array);
+  const Text store =
+      any({"$0[$1] = {(float)($3), (unsigned)$4, 1};\n", "$0[$1].mass = $3;\n$0[$1].kind = $4;\n$0[$1].spare = 2;\n"});
+  const Text use = any({"float $6 = $0[($1 + 1) % $2].mass + $0[0].kind;\n",
+                        "const Cell $6_cell = $0[$2 - 1 - $1];\nfloat $6 = $6_cell.mass * $6_cell.spare;\n",
+                        "float $6 = $0[$0[$1].kind % $2].mass - $0[$1].spare;\n"});
+  const Text text = fill(
+      "__shared__ Cell $0[$5];\n" + store + kBarrier + use + kBarrier,
+      {array, thread_number_, thread_count_, value(scope, true, 1), "(" + term(scope) + ")", capacity(type), name});
+  scope.values.push_back({name, type, {}, true});
+  scope.parameters[name] = "float& " + name;
+  return text;
+}
+
 Text Grammar::exchange(Scope& scope) {
+  if (random_.percent(12)) return exchange_records(scope);
   Text text = scope.values.empty() ? declare_value(scope) : "";
   Text fills;
   std::vector<Place> places;

@@ -116,7 +116,7 @@ int main() {
                              HasSubstr("Kernel_launch(4, 8, 0, 0,\n      p, 30);")));
   const std::string tuned = "Kernel_tuned";
   EXPECT_THAT(subject.expect_same(kMerge).kernels,
-              ElementsAre(tuned, tuned, tuned, tuned, tuned, "Kernel", "pointer", "Kernel", "Kernel"));
+              ElementsAre(tuned, tuned, tuned, tuned, tuned, tuned, "pointer", "Kernel", "Kernel"));
   EXPECT_THAT(subject.expect_same(kMerge, {}, {.max_dynamic_shared_bytes = 8}).kernels[1], "Kernel");
   expect_nvcc_builds(patched, "c++14");
 }

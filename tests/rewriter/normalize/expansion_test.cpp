@@ -188,5 +188,56 @@ TEST(Expansion, KeepsNumbersAndLineNumbersAsTheyWere) {
       .expect_same("merge(x,2)");
 }
 
+TEST(Expansion, AKernelMayRedefineAMacroThatItHasNotUsedYet) {
+  const auto starting_with = [](const std::string& statement) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+#define AT(k) (k)
+#define FIRST AT(0)
+__global__ void Kernel(float* y, const float* x) {{
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  {}
+#define AT(k) (2 * i + (k))
+  y[i] += x[AT(1)];
+}}
+int main() {{ Kernel<<<3, 8>>>(buffer<float>(24), buffer<float>(64)); }})",
+                               statement));
+  };
+  EXPECT_THAT(starting_with("").patched("merge(x,2)"), ::testing::HasSubstr("Kernel_tuned"));
+  starting_with("").compile("merge(x,2)");
+  EXPECT_THAT(starting_with("y[i] = x[FIRST];").refusal("merge(x,2)"), ::testing::HasSubstr("directive"));
+}
+
+TEST(Expansion, AFunctionWithMacrosOfItsOwnIsCopiedButNotWrittenOut) {
+  const Subject subject(R"(#include "test_program.h"
+__device__ float sum(const float* x) {
+#define AT(k) x[(k) + threadIdx.x]
+  float all = 0;
+  for (int k = 0; k < 8; ++k) all += AT(k);
+  return all;
+#undef AT
+}
+__global__ void Kernel(float* y, const float* x) { y[threadIdx.x] = sum(x); }
+int main() { Kernel<<<1, 8>>>(buffer<float>(8), buffer<float>(16)); })");
+  subject.expect_same("unroll(k@5,4)");
+  EXPECT_THAT(subject.refusal("merge(x,2)"), ::testing::HasSubstr("cannot be written out"));
+}
+
+TEST(Expansion, ALaunchInAMacrosBodyIsRedirected) {
+  const auto launched_by = [](const std::string& macros, const std::string& use) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+{}
+template <int N> __global__ void Kernel(float* y) {{ y[blockIdx.x * blockDim.x + threadIdx.x] += N; }}
+int main() {{ float* y = buffer<float>(24); {} }})",
+                               macros, use),
+                   {.entry = "Kernel<2>"});
+  };
+  const Subject subject =
+      launched_by("#define RUN(n, blocks) \\\n  Kernel<n><<<blocks, \\\n    dim3(8, 1)>>>(y)", "RUN(2, 3); RUN(4, 2);");
+  EXPECT_THAT(subject.expect_same("merge(x,2)").kernels, ::testing::ElementsAre("Kernel_tuned", "Kernel"));
+  EXPECT_EQ(subject.nvcc_errors("merge(x,2)", {}), "");
+  EXPECT_THROW(launched_by("#define RUN(...) Kernel<2><<<__VA_ARGS__>>>(y)", "RUN(3, 8);").patched("merge(x,2)"),
+               rewriter::Refused);
+}
+
 }  // namespace
 }  // namespace autotune::testing

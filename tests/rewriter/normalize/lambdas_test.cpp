@@ -155,7 +155,7 @@ TEST(ExtendedLambdas, AreAnalysedThroughTheirCaptures) {
   const Subject subject =
       for_all("struct View { float* data; __device__ float& operator()(int i) const { return data[32 * i]; } };",
               "  const View view{y};\n  lib::for_all(2, [=] __device__(int i) { view(i) = x[i]; });", "ForAll");
-  EXPECT_THAT(subject.findings(), ElementsAre(HasSubstr("uncoalesced 14")));
+  EXPECT_THAT(subject.findings(), ElementsAre("uncoalesced 15 view.data"));
 }
 
 TEST(ExtendedLambdas, RunTheOriginalInAnotherBuildOrInstantiation) {
@@ -188,7 +188,7 @@ TEST(ExtendedLambdas, CompileWithWhatTheirFunctionDeclares) {
 TEST(ExtendedLambdas, ThatAMacroWritesAreCompiledButNotMarked) {
   const Subject subject = for_all("#define EACH(n, ...) { lib::for_all(n, [=] __device__(int i) { __VA_ARGS__ }); }",
                                   "  EACH(30, y[i] += x[i];)", "ForAll");
-  subject.compile("merge(x,2)");
+  subject.compile("original");
   EXPECT_THAT([&] { subject.patched("merge(x,2)"); },
               ::testing::ThrowsMessage<rewriter::Refused>(HasSubstr("a macro writes it")));
 }

@@ -47,6 +47,19 @@ TEST(Spellings, LoopsThatCountDownOrTestForInequality) {
                "specialize(block,4,4,1) stage(i@7,4)");
 }
 
+TEST(Spellings, LoopsWithAStrideOrANarrowCounter) {
+  expect_tuned(product_with("for (int i = 1; i < k; i += 2) sum += a[i] * b[i];"), kStaged);
+  const Subject narrow = product_with("for (unsigned char i = 0; i < k; ++i) sum += a[i] * b[i + 0];");
+  expect_tuned(narrow, "specialize(block,4,4,1) stage(i@7,4)");
+  EXPECT_THAT(narrow.proposals(), Contains("vectorize(i@7,4)"));
+  narrow.expect_same("vectorize(i@7,2)");
+  product_with("for (short i = 0; i < k; ++i) sum += a[i]; for (short j = 0; j < k; ++j) sum += b[j];")
+      .expect_same("vectorize(j@7,2)");
+  for (const char* loop : {"for (char i = 0; i < k; ++i) sum += a[i] * sizeof(i);",
+                           "for (unsigned char i = 0; i < 300; ++i) { sum += a[i % 8]; if (sum > 99) break; }"})
+    EXPECT_THAT(product_with(loop).refusal("vectorize(i@7,2)"), HasSubstr("there is no loop i@7")) << loop;
+}
+
 TEST(Spellings, RowsBehindBumpedPointersAreLoadedTogether) {
   const std::string recipe = "specialize(block,4,4,1) stage(i@7,4)";
   const Subject subject = product_with("for (int i = 0; i < k; ++i, ++a) sum += *a * *b++;");
