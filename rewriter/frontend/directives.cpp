@@ -9,8 +9,9 @@
 namespace autotune::rewriter {
 namespace {
 
-// `#ifndef NAME` and `#define NAME` around all of a file's code. A lone default value is not one.
-bool is_include_guard(const Unit& unit, const Conditionals::Group& group) {
+// `#ifndef NAME` and `#define NAME` around all of a file's code, perhaps inside another #if. A lone default value is
+// not one.
+bool is_include_guard(const Unit& unit, const Conditionals::Group& group, bool is_nested) {
   const Conditionals::Branch& branch = group.branches.front();
   const std::vector<Directive> inside = read_directives(unit, branch.text);
   if (group.branches.size() > 1 || inside.empty() || inside[0].keyword != "define") return false;
@@ -26,7 +27,8 @@ bool is_include_guard(const Unit& unit, const Conditionals::Group& group) {
       return token.starts_line && token.kind != clang::tok::hash;
     });
   };
-  const bool is_lone_value = inside[0].words.size() > 1 && !has_code(branch.text);
+  const bool is_lone_value =
+      (inside[0].words.size() > 1 || (is_nested && inside.size() == 1)) && !has_code(branch.text);
   return !is_lone_value && !has_code({&file, 0, branch.directive.line.begin}) &&
          !has_code({&file, branch.text.end, file.text.size()});
 }
@@ -153,7 +155,7 @@ void Conditionals::read_file(clang::FileID id, const SourceFile& file) {
           skipped, [&](const auto& range) { return range.first < last.text.end && last.text.end <= range.second; });
     }
     if (ends_branch && directive.keyword == "endif") {
-      open.back()->is_include_guard = open.size() == 1 && is_include_guard(unit_, *open.back());
+      open.back()->is_include_guard = is_include_guard(unit_, *open.back(), open.size() > 1);
       open.pop_back();
     } else if (ends_branch || directive.opens_conditional()) {
       if (!ends_branch) open.push_back(&groups_.emplace_back(Group{current, id}));

@@ -386,7 +386,7 @@ bool tests_only_architecture(const Assumption& assumption) {
 }
 
 void add_late_argument(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
-                       const clang::CXXRecordDecl& record, Assumptions& result) {
+                       const Reach& reach, const clang::CXXRecordDecl& record, Assumptions& result) {
   const auto obstruct = [&](const std::string& cause) {
     if (!result.obstacle) {
       result.obstacle = {"", unit.line(record.getLocation()).place(),
@@ -394,7 +394,6 @@ void add_late_argument(const Unit& unit, const Conditionals& conditionals, const
     }
   };
   if (const std::string cause = obstacle_to_mark(unit, kernel, record); !cause.empty()) return obstruct(cause);
-  const Reach reach = find_reach(unit, kernel, Follow::kWhatDecides);
   const Assumptions there = Finder(unit, conditionals, kernel, reach, &record).find();
   if (!result.obstacle) result.obstacle = there.obstacle;
 
@@ -417,15 +416,15 @@ void add_late_argument(const Unit& unit, const Conditionals& conditionals, const
 
 }  // namespace
 
-Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
-                             const Reach& reach) {
+Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel) {
+  const Reach reach = find_reach(unit, kernel, Follow::kWhatDecides);
   Finder beside_kernel(unit, conditionals, kernel, reach);
   const auto [parameter, record] = beside_kernel.late_argument();
   if (!record) return beside_kernel.find();
-  const Reach of_template = find_reach(unit, as_written(kernel));
+  const Reach of_template = find_reach(unit, as_written(kernel), Follow::kWhatDecides);
   Assumptions result = Finder(unit, conditionals, kernel, of_template).find(parameter);
   result.late = LateArgument{parameter->getNameAsString()};
-  add_late_argument(unit, conditionals, kernel, *record, result);
+  add_late_argument(unit, conditionals, kernel, reach, *record, result);
   return result;
 }
 

@@ -7,7 +7,6 @@
 
 namespace autotune::rewriter {
 
-Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel,
-                             const Reach& reach);
+Assumptions find_assumptions(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& kernel);
 
 }  // namespace autotune::rewriter

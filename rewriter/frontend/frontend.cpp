@@ -70,7 +70,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->info.uses_dynamic_shared = reach.has_dynamic_shared;
   parsed->definition = describe_definition(unit, options, conditionals, *kernel.function);
   parsed->definition.may_be_sought_in_graphs = may_look_into_graphs(unit);
-  Assumptions assumptions = find_assumptions(unit, conditionals, *kernel.function, reach);
+  Assumptions assumptions = find_assumptions(unit, conditionals, *kernel.function);
   for (std::size_t index = 0; index < reach.symbols.size(); ++index) {
     if (!conditionals.is_compiled_with(reach.symbols[index]->getLocation(), kernel.function->getLocation()))
       assumptions.conditional_symbols.insert(parsed->info.symbols[index].name);

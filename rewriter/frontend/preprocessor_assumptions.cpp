@@ -28,6 +28,12 @@ bool tells_architecture(const Unit& unit, const std::string& name, clang::Source
   return false;
 }
 
+// A Python package's headers are given with -I, though they are not the user's to edit.
+bool is_installed(const std::filesystem::path& file) {
+  return std::ranges::any_of(file,
+                             [](const auto& folder) { return folder == "site-packages" || folder == "dist-packages"; });
+}
+
 // On one line, without comments.
 std::string joined(const std::vector<Unit::Token>& words) {
   std::string text;
@@ -274,6 +280,10 @@ void PreprocessorAssumptions::add_assertions() {
 }
 
 void PreprocessorAssumptions::add(const Assumption& assumption) {
+  if (assumption.place && !assumption.is_for_header && is_installed(assumption.place.file->path) && !result_.obstacle) {
+    result_.obstacle = {"", line_of(assumption.place).place(),
+                        "another build could be told from this one only by an edit of this installed header"};
+  }
   if (std::ranges::count(result_.all, assumption) == 0) result_.all.push_back(assumption);
 }
 

@@ -5,8 +5,8 @@
 #include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/dialect.h"
-#include "rewriter/frontend/directives.h"
 #include "rewriter/frontend/nesting.h"
+#include "rewriter/frontend/omissions.h"
 
 #include <clang/AST/DeclFriend.h>
 
@@ -35,51 +35,6 @@ Span text_of(const Unit& unit, const clang::Decl& declaration) {
 // own.
 bool is_needless_prototype(const clang::FunctionDecl& kernel) {
   return !kernel.doesThisDeclarationHaveABody() && !(kernel.getDefinition() && kernel.getDefinition()->getQualifier());
-}
-
-bool is_host_only(const clang::FunctionDecl& function) {
-  return !function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>() &&
-         !function.isConstexpr();
-}
-
-// The text of a range, if it can go without taking a directive along.
-Span removable_text(const Unit& unit, clang::SourceRange range) {
-  const Span text = range.getEnd().isFileID() ? unit.span(range) : Span{};
-  const bool has_directives =
-      text && text.text().find('#') != std::string_view::npos && !read_directives(unit, text).empty();
-  return has_directives ? Span{} : text;
-}
-
-// It needs no return, whatever the function's type.
-constexpr const char* kNoBody = "{ for (;;) {} }";
-
-Span replaceable_body(const Unit& unit, const clang::FunctionDecl& function) {
-  const bool is_written = function.doesThisDeclarationHaveABody() && function.getBody() && !function.isDefaulted() &&
-                          !function.getParentFunctionOrMethod();
-  return is_written && !function.getDeclaredReturnType()->getContainedDeducedType()
-             ? removable_text(unit, function.getBody()->getSourceRange())
-             : Span{};
-}
-
-// Of a method or a friend that device code cannot call, and that has no bearing on its class's layout. Else none.
-Span host_members_text(const Unit& unit, const clang::Decl& member) {
-  const auto* as_friend = dyn_cast<clang::FriendDecl>(&member);
-  const clang::Decl* declared = as_friend ? as_friend->getFriendDecl() : &member;
-  const clang::FunctionDecl* function = declared ? declared->getAsFunction() : nullptr;
-  const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(function);
-  if (!function || !is_host_only(*function) || function->isImplicit() || !member.getLexicalDeclContext()->isRecord())
-    return {};
-  if (method && (method->isVirtual() || llvm::isa<clang::CXXConstructorDecl, clang::CXXDestructorDecl>(method) ||
-                 method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator()))
-    return {};
-  const clang::FunctionDecl* pattern = function->getInstantiatedFromMemberFunction();
-  if (const clang::FunctionTemplateDecl* own = function->getDescribedFunctionTemplate();
-      own && own->getInstantiatedFromMemberTemplate())
-    pattern = own->getInstantiatedFromMemberTemplate()->getTemplatedDecl();
-  if (pattern) return pattern->getLexicalDeclContext()->isRecord() ? host_members_text(unit, *pattern) : Span{};
-  return function->isDeleted() || function->isDefaulted()
-             ? Span{}
-             : removable_text(unit, as_friend ? member.getSourceRange() : full_range(*function));
 }
 
 // Finds the bodies that need not be compiled for the kernel, and that could instantiate or define other kernels.
@@ -119,6 +74,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   Reach follow(const clang::FunctionDecl& kernel) {
+    follows_pattern_ = kernel.isTemplated();
     need(&kernel);
     drain();
     // One using-directive can make the namespace that holds it worth another.
@@ -130,9 +86,15 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     }
     if (follow_ == Follow::kWholeFile) take_all(kernel);
     for (const Group& group : groups_) {
-      if (!group.needed) continue;
+      if (!group.needed && !group.named && !group.is_rival) continue;
       reach_.declarations.push_back(group.members.front());
       reach_.spans.push_back(group.span);
+      if (!group.needed) {
+        const Span body = group.named ? removable_body(unit_, *group.named->getTemplatedDecl())
+                                      : body_of(unit_, *group.members[0]->getAsFunction());
+        if (body) reach_.omissions[body] = "";
+        continue;
+      }
       reach_.declarators.insert(reach_.declarators.end(), group.members.begin(), group.members.end());
     }
     for (const clang::CXXRecordDecl* closure : closures_) {
@@ -155,6 +117,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     }
     // Such as a constructor, which must stay declared.
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(it);
+    if (const Span word = function && is_host_only(*function) ? host_specifier(unit_, *function) : Span{})
+      reach_.omissions[word] = "";
     if (const Span body = function && is_host_only(*function) ? replaceable_body(unit_, *function) : Span{}) {
       reach_.omissions[body] = kNoBody;
       omitted_bodies_.insert(function->getBody());
@@ -174,19 +138,60 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
   bool VisitTypedefType(const clang::TypedefType* it) override { return need(it->getDecl()); }
   bool VisitUsingType(const clang::UsingType* it) override { return need(it->getDecl()->getTargetDecl()); }
-  bool VisitTagType(const clang::TagType* it) override { return need(it->getDecl()); }
+  bool VisitTagType(const clang::TagType* it) override { return mention(it->getDecl()); }
+  // Where a class must be complete.
+  bool VisitExpr(const clang::Expr* it) override { return complete(it->getType()); }
+  bool VisitDeclaratorDecl(const clang::DeclaratorDecl* it) override {
+    const auto* function = dyn_cast<clang::FunctionDecl>(it);
+    return complete(function ? function->getReturnType() : it->getType());
+  }
+  bool VisitUnaryExprOrTypeTraitExpr(const clang::UnaryExprOrTypeTraitExpr* it) override {
+    return complete(it->getTypeOfArgument());
+  }
+  bool VisitTypeTraitExpr(const clang::TypeTraitExpr* it) override {
+    return llvm::all_of(it->getArgs(), [&](const clang::TypeSourceInfo* each) { return complete(each->getType()); });
+  }
+  bool VisitCXXRecordDecl(const clang::CXXRecordDecl* it) override {
+    return !it->isThisDeclarationADefinition() ||
+           llvm::all_of(it->bases(), [&](const clang::CXXBaseSpecifier& base) { return complete(base.getType()); });
+  }
+  bool TraverseNestedNameSpecifierLoc(clang::NestedNameSpecifierLoc it) override {
+    if (const clang::TypeLoc scope = it ? it.getAsTypeLoc() : clang::TypeLoc()) complete(scope.getType());
+    return clang::ConstDynamicRecursiveASTVisitor::TraverseNestedNameSpecifierLoc(it);
+  }
   bool VisitOverloadExpr(const clang::OverloadExpr* it) override {
     if (it->getName().getCXXOverloadedOperator() != clang::OO_None) return true;
+    // The instantiation names the overload that wins, and it wins without its rivals too.
+    const auto* call = dyn_cast<clang::UnresolvedLookupExpr>(it);
+    const bool has_rivals = call && call->requiresADL() && !it->hasExplicitTemplateArgs() && it->getNumDecls() > 1;
+    if (has_rivals && follow_ == Follow::kWhatRuns) return true;
     for (const clang::NamedDecl* candidate : it->decls()) {
       const clang::FunctionDecl* function = candidate->getUnderlyingDecl()->getAsFunction();
-      if (!function || !is_host_only(*function) || it->getNumDecls() == 1) need(candidate->getUnderlyingDecl());
+      if (function && is_host_only(*function) && it->getNumDecls() > 1) continue;
+      if (function && has_rivals && follow_ == Follow::kWhatDecides && !follows_pattern_) {
+        need_signature(*function);
+      } else {
+        need(candidate->getUnderlyingDecl());
+      }
     }
     return true;
   }
-  bool TraverseTemplateName(clang::TemplateName name) override { return need(name.getAsTemplateDecl()); }
+  bool VisitCXXOperatorCallExpr(const clang::CXXOperatorCallExpr* it) override {
+    return note_operator(clang::getOperatorSpelling(it->getOperator()), *it);
+  }
+  bool VisitBinaryOperator(const clang::BinaryOperator* it) override { return note_operator(it->getOpcodeStr(), *it); }
+  bool VisitUnaryOperator(const clang::UnaryOperator* it) override {
+    return note_operator(clang::UnaryOperator::getOpcodeStr(it->getOpcode()), *it);
+  }
+  bool TraverseTemplateName(clang::TemplateName name) override { return mention(name.getAsTemplateDecl()); }
   bool VisitTemplateSpecializationType(const clang::TemplateSpecializationType* it) override {
-    need(it->getTemplateName().getAsTemplateDecl());
-    return need(it->getAsTagDecl());
+    const clang::TemplateDecl* pattern = it->getTemplateName().getAsTemplateDecl();
+    // A library's trait may look into its arguments.
+    for (const clang::TemplateArgument& argument : it->template_arguments())
+      if (pattern && !unit_.is_users(pattern->getLocation()) && argument.getKind() == clang::TemplateArgument::Type)
+        complete(argument.getAsType());
+    mention(pattern);
+    return mention(it->getAsTagDecl());
   }
   bool VisitFunctionDecl(const clang::FunctionDecl* it) override {
     if (it->doesThisDeclarationHaveABody()) require_shallow(unit_, it->getBody());
@@ -212,6 +217,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     Span span;
     std::vector<const clang::Decl*> members;
     bool needed = false;
+    const clang::ClassTemplateDecl* named = nullptr;  // if nothing needs more of it than its name
+    bool is_rival = false;                            // a function of which only the signature matters
   };
 
   void take_all(const clang::FunctionDecl& kernel) {
@@ -228,12 +235,73 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     }
   }
 
+  // A class template that is only an argument of others, as a library's accessors have some for their host methods,
+  // needs no more than its declaration.
+  bool mention(const clang::Decl* declaration) {
+    const auto* instance = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(declaration);
+    const auto* pattern =
+        instance ? instance->getSpecializedTemplate() : llvm::dyn_cast_or_null<clang::ClassTemplateDecl>(declaration);
+    const clang::CXXRecordDecl* defined = pattern ? pattern->getTemplatedDecl()->getDefinition() : nullptr;
+    Group* group = defined && defined->getDeclContext()->isFileContext() ? group_of(*defined) : nullptr;
+    if (!group || group->members.size() != 1 || !removable_body(unit_, *defined) ||
+        llvm::any_of(pattern->redecls(), [&](const clang::Decl* each) {
+          return each != defined->getDescribedClassTemplate() && each->getFriendObjectKind() == clang::Decl::FOK_None &&
+                 llvm::cast<clang::ClassTemplateDecl>(each)->getTemplateParameters()->getMinRequiredArguments() <
+                     pattern->getTemplateParameters()->size();
+        }))
+      return need(declaration);
+    if (!mentioned_.insert(declaration).second) return true;
+    need_namespaces_of(*defined);
+    group->named = defined->getDescribedClassTemplate();
+    for (const clang::NamedDecl* parameter : *group->named->getTemplateParameters()) pending_.push_back(parameter);
+    return !instance || TraverseTemplateArguments(instance->getTemplateArgs().asArray());
+  }
+
+  bool complete(clang::QualType type) {
+    if (type.isNull()) return true;
+    const clang::Type* core = type.getNonReferenceType()->getPointeeOrArrayElementType();
+    if (const auto* dependent = core->getAs<clang::TemplateSpecializationType>(); dependent && !core->getAsTagDecl())
+      return need(dependent->getTemplateName().getAsTemplateDecl());
+    return !llvm::isa_and_nonnull<clang::ClassTemplateSpecializationDecl>(core->getAsTagDecl()) ||
+           need(core->getAsTagDecl());
+  }
+
+  bool note_operator(std::string_view spelling, const clang::Expr& operation) {
+    for (const clang::Stmt* part : operation.children()) {
+      const auto* operand = dyn_cast<clang::Expr>(part);
+      const clang::QualType type = operand ? operand->IgnoreUnlessSpelledInSource()->getType() : clang::QualType();
+      if (!type.isNull() && (type->getAsTagDecl() || (follows_pattern_ && type->isDependentType())))
+        reach_.operators.emplace(spelling);
+    }
+    return true;
+  }
+
+  // What could make an overload win in another build.
+  void need_signature(const clang::FunctionDecl& function) {
+    Group* group = unit_.is_users(function.getLocation()) ? group_of(function) : nullptr;
+    if (!group || group->members.size() != 1 || !group->members[0]->getAsFunction()) {
+      need(&function);
+    } else if (!std::exchange(group->is_rival, true)) {
+      for (const clang::ParmVarDecl* parameter : function.parameters()) TraverseType(parameter->getType());
+    }
+  }
+
+  Group* group_of(const clang::Decl& declaration) {
+    const Span name = unit_.expansion_span(declaration.getLocation());
+    const auto found =
+        std::ranges::find_if(groups_by_file_[name.file], [&](Group* each) { return each->span.contains(name); });
+    return found == groups_by_file_[name.file].end() ? nullptr : *found;
+  }
+
+  void need_namespaces_of(const clang::Decl& declaration) {
+    for (const clang::DeclContext* scope = declaration.getDeclContext(); scope; scope = scope->getParent())
+      if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) needed_.insert(space->getCanonicalDecl());
+  }
+
   bool need(const clang::Decl* declaration) {
     if (!declaration || !needed_.insert(declaration->getCanonicalDecl()).second) return true;
     if (need_around_lambda(*declaration)) return true;
-    for (const clang::DeclContext* scope = declaration->getDeclContext(); scope; scope = scope->getParent())
-      if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) needed_.insert(space->getCanonicalDecl());
-
+    need_namespaces_of(*declaration);
     for (const clang::Decl* each : declaration->redecls()) {
       if (!unit_.is_users(each->getLocation())) {
         if (const auto* named = dyn_cast<clang::NamedDecl>(each)) reach_.system_declarations.push_back(named);
@@ -300,7 +368,9 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   bool imports_needed_name(const clang::Decl& declaration) const {
-    const auto is_needed = [&](const clang::Decl* target) { return needed_.contains(target->getCanonicalDecl()); };
+    const auto is_needed = [&](const clang::Decl* target) {
+      return needed_.contains(target->getCanonicalDecl()) || mentioned_.contains(target);
+    };
     if (const auto* it = dyn_cast<clang::UsingDirectiveDecl>(&declaration))
       return is_needed(it->getNominatedNamespace());
     if (const auto* it = dyn_cast<clang::NamespaceAliasDecl>(&declaration)) return is_needed(it->getNamespace());
@@ -326,10 +396,12 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
   const Unit& unit_;
   Follow follow_;
+  bool follows_pattern_ = false;  // so no instantiation tells what its names mean
   std::vector<const clang::CXXRecordDecl*> closures_;
   std::vector<Group> groups_;
   std::map<const SourceFile*, std::vector<Group*>> groups_by_file_;
   std::set<const clang::Decl*> needed_;
+  std::set<const clang::Decl*> mentioned_;
   std::set<const clang::Decl*> traversed_;
   std::set<const clang::Stmt*> omitted_bodies_;
   std::vector<const clang::Decl*> pending_;

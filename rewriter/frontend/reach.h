@@ -12,7 +12,7 @@ namespace autotune::rewriter {
 
 // What runs leaves out host-only members, and the functions that a template may mean but does not. The whole file
 // leaves out only the bodies of host functions and of other kernels.
-// What decides also has the host code that gives the types of a lambda's captures, and the values of its constants.
+// What decides has those functions too, and the host code that gives the types of a lambda's captures.
 enum class Follow { kWhatRuns, kWhatDecides, kWholeFile };
 
 struct Reach {
@@ -27,6 +27,7 @@ struct Reach {
   std::vector<const clang::NamedDecl*> system_declarations;  // that it uses
   std::vector<const clang::VarDecl*> symbols;
   std::vector<const clang::VarDecl*> constants;  // declared __constant__, const or not
+  std::set<std::string> operators;               // that it applies to structs or enums, and so may get another overload
   bool has_dynamic_shared = false;
   bool has_extended_lambda = false;
 };

@@ -55,11 +55,20 @@ std::vector<Unit::Token> at_namespace_scope(const std::vector<Unit::Token>& toke
 }  // namespace
 
 ReachedText::ReachedText(const Unit& unit, const Conditionals& conditionals, const Reach& reach)
-    : unit_(unit), conditionals_(conditionals) {
+    : unit_(unit), conditionals_(conditionals), operators_(reach.operators) {
   const clang::SourceManager& sources = unit.sources();
-  for (std::size_t index = 0; index < reach.spans.size(); ++index)
-    pieces_.push_back(
-        {sources.getFileID(sources.getFileLoc(reach.declarations[index]->getLocation())), reach.spans[index]});
+  for (std::size_t index = 0; index < reach.spans.size(); ++index) {
+    const clang::FileID file = sources.getFileID(sources.getFileLoc(reach.declarations[index]->getLocation()));
+    // What a slice leaves out has no bearing on the kernel.
+    Span rest = reach.spans[index];
+    for (auto each = reach.omissions.lower_bound(rest.start());
+         each != reach.omissions.end() && each->first.file == rest.file && each->first.begin < rest.end; ++each) {
+      if (!rest.contains(each->first)) continue;
+      pieces_.push_back({file, {rest.file, rest.begin, each->first.begin}});
+      rest.begin = each->first.end;
+    }
+    pieces_.push_back({file, rest});
+  }
   for (const auto& [id, file] : inclusions_of(unit))
     if (contains(sources.getIncludeLoc(id))) pieces_.push_back({id, {file, 0, file->text.size()}});
   for (const Piece& piece : pieces_) read(piece);
@@ -148,7 +157,7 @@ bool ReachedText::contains(clang::SourceLocation location) const {
 
 // Also through any definition of a macro.
 bool ReachedText::may_declare_name(std::string_view word, std::set<std::string_view>& expanded) const {
-  if (word == "operator" || functions_and_objects_.contains(word)) return true;
+  if ((word == "operator" && !operators_.empty()) || functions_and_objects_.contains(word)) return true;
   if (!expanded.insert(word).second) return false;
   return std::ranges::any_of(conditionals_.changes_of(word), [&](const Conditionals::Placed* change) {
     return change->directive.keyword == "define" &&
@@ -171,6 +180,9 @@ bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
     if (tokens[at].kind != tok::raw_identifier) continue;
     const std::string_view word = tokens[at].span.text();
     const std::string_view next = at + 1 < tokens.size() ? tokens[at + 1].span.text() : "";
+    if (word == "operator" && tokens[at + (next.empty() ? 0 : 1)].kind != tok::raw_identifier &&
+        !operators_.contains(std::string(next)) && next != "==" && next != "<=>")
+      continue;
     const bool declares_type = types_.contains(word) && (next == ";" || next == "{" || next == "=" || next == ":");
     if (declares_type || (word == "using" && next == "namespace") || may_declare_name(word, expanded)) return true;
   }

@@ -50,6 +50,7 @@ class ReachedText {
   std::vector<std::pair<std::string, const clang::MacroInfo*>> order_;  // of first mentions
   std::set<std::string, std::less<>> functions_and_objects_;
   std::set<std::string, std::less<>> types_;
+  std::set<std::string> operators_;
   clang::SourceLocation paste_;  // the last use of a macro with ##
   bool has_assertion_with_effects_ = false;
 };

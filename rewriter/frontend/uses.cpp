@@ -35,7 +35,7 @@ bool is_definition(const clang::Decl& declaration) {
 
 Uses::Code code_of(const Unit& unit, const clang::FunctionDecl& function) {
   Uses::Code code;
-  for (const clang::Decl* each : find_reach(unit, function).declarators) {
+  for (const clang::Decl* each : find_reach(unit, function, Follow::kWhatDecides).declarators) {
     std::string text;
     llvm::raw_string_ostream stream(text);
     // A template would be printed with its instances, which differ from unit to unit.

@@ -158,7 +158,7 @@ Text Grammar::exchange_records(Scope& scope) {
                         "float $6 = $0[$0[$1].kind % $2].mass - $0[$1].spare;\n"});
   const Text text = fill(
       "__shared__ Cell $0[$5];\n" + store + kBarrier + use + kBarrier,
-      {array, thread_number_, thread_count_, value(scope, true, 1), "(" + term(scope) + ")", capacity(type), name});
+      {array, thread_number_, thread_count_, value(scope, true, 1), "(" + term(scope) + ")", block_volume(), name});
   scope.values.push_back({name, type, {}, true});
   scope.parameters[name] = "float& " + name;
   return text;

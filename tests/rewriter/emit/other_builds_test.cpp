@@ -109,6 +109,54 @@ TEST(OtherBuilds, SkippedTextThatWouldGiveANameAnotherMeaning) {
   }
 }
 
+TEST(OtherBuilds, ASkippedOperatorCountsOnlyIfTheKernelUsesItsLike) {
+  const std::string cell = R"(struct Cell { float v; };
+__device__ float operator*(Cell a, double b) { return a.v * b; }
+#ifdef NOISY
+__device__ float operator*(Cell, float) { return threadIdx.x; }
+#endif)";
+  expect_only_tuned_build_changes(Subject(elementwise(cell, "y[i] = Cell{x[i]} * x[i];")), kMerge, "NOISY");
+  EXPECT_THAT(Subject(elementwise(cell, "y[i] = Cell{x[i]}.v * x[i];")).patched(kMerge), Not(HasSubstr("defined(")));
+}
+
+TEST(OtherBuilds, AnOverloadThatLosesMayWinThroughItsSignature) {
+  const Subject subject(elementwise(R"(#ifdef NOISY
+typedef float Exact;
+#else
+typedef char* Exact;
+#endif
+__device__ float noise(double v) { return v; }
+__device__ float noise(Exact) { return threadIdx.x; }
+template <class T> __device__ float pass(T v) { return noise(v); })",
+                                    "y[i] = pass(x[i]);"));
+  expect_only_tuned_build_changes(subject, kMerge, "NOISY");
+}
+
+TEST(OtherBuilds, AnIncludeGuardInsideAnotherConditionNeedsNoMark) {
+  const Subject subject(elementwise("#include \"helper.h\"", "y[i] = twice(x[i]);"),
+                        {.headers = {{"helper.h", R"(#if !defined(STABLE_ONLY)
+#ifndef HELPER_H
+#define HELPER_H
+__device__ inline float twice(float v) { return 2 * v; }
+#endif
+#endif
+)"}}});
+  EXPECT_THAT(subject.patched(kMerge), Not(HasSubstr("TUNED_WITH_THIS")));
+  subject.expect_same(kMerge);
+}
+
+TEST(OtherBuilds, AnInstalledPackagesHeaderIsNeverMarked) {
+  const Subject subject(elementwise("#include \"site-packages/noise.h\"", "y[i] = x[i] + noise();"),
+                        {.headers = {{"site-packages/noise.h", R"(#ifdef NOISY
+__device__ float noise() { return threadIdx.x; }
+#else
+__device__ float noise() { return 0; }
+#endif
+#undef NOISY
+)"}}});
+  EXPECT_THAT(subject.refusal(kMerge), HasSubstr("an edit of this installed header"));
+}
+
 TEST(OtherBuilds, ConditionalsThatTheKernelDoesNotReachAreNoCondition) {
   const Subject subject(elementwise(R"(#include "helper.h"
 #ifdef VERBOSE

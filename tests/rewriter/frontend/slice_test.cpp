@@ -48,6 +48,30 @@ __device__ int never_called() { return 0; }
   EXPECT_THAT(slice_of(subject), Not(HasSubstr("never_called")));
 }
 
+TEST(Slice, OnlyDeclaresAClassTemplateThatIsMerelyNamed) {
+  const Subject subject(R"(#include <vector>
+template <class T> struct HostList { std::vector<T> host_items; };
+template <class T> struct Weight { T value; };
+template <class List, class T> struct View {
+  __host__ View(T* first) : data(first) {}
+  List list() const { return {}; }
+  T* data;
+};
+__global__ void Kernel(View<HostList<float>, Weight<float>> view) { view.data[threadIdx.x].value = 1; })");
+  subject.compile("original");
+  EXPECT_THAT(slice_of(subject), Not(HasSubstr("host_items")));
+}
+
+TEST(Slice, LeavesOutTheOverloadsThatLose) {
+  const Subject subject(R"(struct Wide { double unused_part; };
+__device__ float twice(float v) { return 2 * v; }
+__device__ double twice(Wide v) { return 2 * v.unused_part; }
+template <class T> __global__ void Kernel(T* x) { x[0] = twice(x[1]); }
+template __global__ void Kernel(float*);)");
+  subject.compile("original");
+  EXPECT_THAT(slice_of(subject), Not(HasSubstr("unused_part")));
+}
+
 TEST(Slice, TakesAFunctionWhoseHeadIsInABranch) {
   Subject(
       "#ifdef __CUDACC__\n__device__\n#else\nstatic\n#endif\nint one() { return 1; }\n__global__ void Kernel(int* p) { "
