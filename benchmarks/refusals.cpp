@@ -3,7 +3,8 @@
 //   refusals FILE [-IFOLDER] [-DMACRO]...
 //
 // Of each template it takes the first instantiation. It prints lines with tabs between their fields: `kernel` with the
-// number of proposals, `refusal` for each cause, `nvcc` if NVRTC rejects the kernel, and `error`.
+// number of proposals, `refusal` for each cause that stops a step or a guarded diff, `nvcc` if NVRTC rejects the
+// kernel, and `error`.
 #include <fmt/format.h>
 
 #include <span>
@@ -28,7 +29,12 @@ void survey(const rewriter::SourceOptions& source, const std::string& name) try 
   const rewriter::Kernel kernel = rewriter::Kernel::parse(source, name);
   const rewriter::ModelLaunch launch = kernel.assumed_launch();
   if (!nvrtc_compiles(kernel.device_code({}, launch), source)) fmt::print("nvcc\t{}\n", name);
-  const rewriter::Proposals found = kernel.propose({}, launch);
+  rewriter::Proposals found = kernel.propose({}, launch);
+  try {
+    kernel.patch(rewriter::parse_recipe("at-least(all-threads,1)"), rewriter::DiffKind::kGuarded);
+  } catch (const rewriter::Refused& refused) {
+    found.refusals.push_back(refused.refusal());
+  }
   fmt::print("kernel\t{}\t{}\n", name, found.proposals.size());
   for (const rewriter::Refusal& each : found.refusals)
     fmt::print("refusal\t{}\t{}\t{}\t{}\n", name, each.rewrite, each.place.line, each.reason);

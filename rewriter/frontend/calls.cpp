@@ -131,6 +131,7 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
 
   if (const auto* operation = dyn_cast<clang::CXXOperatorCallExpr>(&from)) {
     if (NodePtr local = call_of_local_lambda(from)) return local;
+    if (NodePtr tied = only_value_is_used ? tied_assignment(*operation) : nullptr) return tied;
     const bool assigns = operation->isAssignmentOp() || operation->getOperator() == clang::OO_PlusPlus ||
                          operation->getOperator() == clang::OO_MinusMinus;
     if (assigns &&
@@ -167,6 +168,19 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
                     from.getSourceRange() == arguments[0]->getSourceRange();
   const NodePtr node = finish(std::move(result), from.getSourceRange());
   return gives_value ? node : referent(node, type);
+}
+
+// `tie(a, b) = source`, as a library's function that writes through its arguments. Null for any other operation.
+NodePtr TreeBuilder::tied_assignment(const clang::CXXOperatorCallExpr& from) {
+  const auto* tie = dyn_cast<clang::CallExpr>(from.getArg(0)->IgnoreImplicit());
+  if (from.getOperator() != clang::OO_Equal || !tie || !tie->getDirectCallee() ||
+      !assigns_tied_numbers(unit_, *tie->getDirectCallee(), from.getArg(1)->getType()))
+    return nullptr;
+  Node result{.kind = Kind::kCall, .text = "tie", .traits = kWritesArguments};
+  for (const clang::Expr* target : tie->arguments()) result.children.push_back(address(target));
+  result.children.push_back(value(from.getArg(1)));
+  result.type = convert_type(unit_, from.getType());
+  return finish(std::move(result), from.getSourceRange());
 }
 
 // Copying a plain struct, and the toolkit's operators on half types, do what the built-in operators do.

@@ -185,6 +185,8 @@ class Describer {
     std::vector<std::string> names;
     for (const clang::NamedDecl* parameter : parameters) {
       names.push_back(parameter->getNameAsString());
+      if (const auto* value = llvm::dyn_cast<clang::NonTypeTemplateParmDecl>(parameter))
+        result_.template_values.emplace(value->getType().getAsString(), names.back());
       check_template_parameter(*parameter);
     }
     result_.template_arguments = fmt::format("<{}>", fmt::join(names, ", "));

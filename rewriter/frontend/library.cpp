@@ -192,14 +192,6 @@ class TypeCheck {
            llvm::all_of(function.parameters(), [&](const auto* each) { return is_known(each->getType(), true); });
   }
 
- private:
-  bool is_known(clang::QualType type, bool may_be_record) const {
-    while (type->isPointerType() || type->isReferenceType() || type->isArrayType())
-      type = type->isArrayType() ? type->getAsArrayTypeUnsafe()->getElementType() : type->getPointeeType();
-    const clang::TagDecl* tag = type->getAsTagDecl();
-    return tag ? is_known(*tag, may_be_record) : type->isBuiltinType() || type->isAnyComplexType();
-  }
-
   bool is_known(const clang::TagDecl& tag, bool may_be_record) const {
     static const Pattern kNumber(kNumbers);
     static const Pattern kRecord(kRecords);
@@ -212,6 +204,14 @@ class TypeCheck {
     if (row_.types.matches(name)) return !unit_.is_users(tag.getLocation());
     return is_in_known_header(unit_, tag) &&
            (tag.isEnum() || kNumber.matches(name) || (may_be_record && kRecord.matches(name)));
+  }
+
+ private:
+  bool is_known(clang::QualType type, bool may_be_record) const {
+    while (type->isPointerType() || type->isReferenceType() || type->isArrayType())
+      type = type->isArrayType() ? type->getAsArrayTypeUnsafe()->getElementType() : type->getPointeeType();
+    const clang::TagDecl* tag = type->getAsTagDecl();
+    return tag ? is_known(*tag, may_be_record) : type->isBuiltinType() || type->isAnyComplexType();
   }
 
   // A class that holds a reference reads memory that no argument shows.
@@ -249,6 +249,18 @@ unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function) {
     return type->isPointerType() || (type->isReferenceType() && !type->getPointeeType().isConstQualified());
   };
   return row->traits == 0 && llvm::any_of(function.parameters(), may_be_written) ? kWritesArguments : row->traits;
+}
+
+bool assigns_tied_numbers(const Unit& unit, const clang::FunctionDecl& tie, clang::QualType source) {
+  static const Pattern kTie("((cuda::)?std|thrust)::tie");
+  static const Pattern kSource("(cuda::)?std::(pair|tuple)");
+  const auto* record = llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(source->getAsTagDecl());
+  const auto is_number = [](const clang::ParmVarDecl* parameter) {
+    const clang::QualType type = parameter->getType().getNonReferenceType();
+    return type->isArithmeticType() && !type.isVolatileQualified();
+  };
+  return kTie.matches(table_name(tie)) && is_in_known_header(unit, tie) && llvm::all_of(tie.parameters(), is_number) &&
+         record && kSource.matches(table_name(*record)) && TypeCheck(unit, *row_of("std::get")).is_known(*record, true);
 }
 
 bool is_math_function(std::string_view name) {

@@ -14,6 +14,9 @@ unsigned traits_by_name(std::string_view name);
 // Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
 unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
 
+// Whether `tie(a, b) = source` only assigns numbers.
+bool assigns_tied_numbers(const Unit& unit, const clang::FunctionDecl& tie, clang::QualType source);
+
 // Such as `sqrt` or `expm1f`.
 bool is_math_function(std::string_view name);
 

@@ -166,6 +166,28 @@ bool ReachedText::may_declare_name(std::string_view word, std::set<std::string_v
   });
 }
 
+// As `size` in `void set(Item* item, int size)`. A macro could make any declaration of its arguments.
+bool ReachedText::names_parameter(std::span<const Unit::Token> tokens, std::size_t at) const {
+  const auto is_macro = [&](const Unit::Token& word) { return !conditionals_.changes_of(word.span.text()).empty(); };
+  if (at + 1 == tokens.size() || (tokens[at + 1].kind != tok::comma && tokens[at + 1].kind != tok::r_paren) ||
+      is_macro(tokens[at]))
+    return false;
+  std::size_t type = at;
+  while (type > 0 && (tokens[type - 1].kind == tok::star || tokens[type - 1].kind == tok::amp)) --type;
+  if (type == 0 || tokens[type - 1].kind != tok::raw_identifier) return false;
+  int depth = 0;
+  for (std::size_t before = type - 1; before > 2; --before) {
+    depth += (tokens[before - 1].kind == tok::r_paren) - (tokens[before - 1].kind == tok::l_paren);
+    if (depth >= 0) continue;
+    const Unit::Token& function = tokens[before - 2];
+    const tok::TokenKind result = tokens[before - 3].kind;
+    return function.kind == tok::raw_identifier && !is_macro(function) &&
+           !unit_.context().Idents.get(function.span.text()).isKeyword(unit_.context().getLangOpts()) &&
+           (result == tok::raw_identifier || result == tok::star);
+  }
+  return false;
+}
+
 bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
   const auto [first, last] = declarations_.equal_range(skipped.text.file);
   if (std::any_of(first, last, [&](const auto& each) { return each.second.contains(skipped.text); })) return false;
@@ -183,6 +205,7 @@ bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
     if (word == "operator" && tokens[at + (next.empty() ? 0 : 1)].kind != tok::raw_identifier &&
         !operators_.contains(std::string(next)) && next != "==" && next != "<=>")
       continue;
+    if (names_parameter(tokens, at)) continue;
     const bool declares_type = types_.contains(word) && (next == ";" || next == "{" || next == "=" || next == ":");
     if (declares_type || (word == "using" && next == "namespace") || may_declare_name(word, expanded)) return true;
   }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,7 @@ class ReachedText {
   void read(const Piece& piece);
   void mention(std::string_view name, clang::SourceLocation location);
   void add_pasted_macros();
+  bool names_parameter(std::span<const Unit::Token> tokens, std::size_t at) const;
   bool may_declare_name(std::string_view word, std::set<std::string_view>& expanded) const;
 
   const Unit& unit_;

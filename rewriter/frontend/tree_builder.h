@@ -91,6 +91,7 @@ class TreeBuilder {
 
   // calls.cpp
   NodePtr call(const clang::CallExpr& from, bool only_value_is_used);
+  NodePtr tied_assignment(const clang::CXXOperatorCallExpr& from);
   NodePtr library_operator(const clang::CXXOperatorCallExpr& from);
   NodePtr statement_expression(const clang::StmtExpr& from);
   NodePtr construction(const clang::CXXConstructExpr& from);

@@ -146,7 +146,8 @@ class Inliner {
       return node.is(Kind::kConstant, argument.name) &&
              node.type->name == (argument.declared == "unsigned" ? "unsigned int" : argument.declared);
     };
-    return argument.is_type() || find_node(variant_.body, has_its_type);
+    return argument.is_type() || find_node(variant_.body, has_its_type) ||
+           variant_.kernel->definition.template_values.contains({argument.declared, argument.name});
   }
 
   bool can_inline(const NodePtr& call) const {

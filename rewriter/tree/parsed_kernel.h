@@ -41,8 +41,9 @@ struct Definition {
   };
   std::vector<Namespace> namespaces;  // that the kernel is a member of, from the outermost
 
-  std::string template_header;     // `template <class T, int N>`
-  std::string template_arguments;  // `<T, N>`
+  std::string template_header;                                    // `template <class T, int N>`
+  std::string template_arguments;                                 // `<T, N>`
+  std::set<std::pair<std::string, std::string>> template_values;  // as declared: `int` and `N`
 
   struct HostParameter {
     std::string declaration;

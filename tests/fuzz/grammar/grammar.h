@@ -213,6 +213,7 @@ class Grammar {
   Tile tile_by_helper(Scope& scope, const Text& name);
   Text declare_shared(Scope& scope, const Text& name, const Type& type, const std::vector<Text>& sizes);
   Text exchange(Scope& scope);
+  Text exchange_in_method(Scope& scope);
   Text exchange_records(Scope& scope);
   Text second_round(const Scope& scope, const Place& place);
   Text tile_loop(Scope& scope);

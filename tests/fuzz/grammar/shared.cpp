@@ -164,7 +164,34 @@ Text Grammar::exchange_records(Scope& scope) {
   return text;
 }
 
+// A method is never written out. It uses the kernel's array, or its own.
+Text Grammar::exchange_in_method(Scope& scope) {
+  if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
+  const Text name = fresh("v");
+  define("Ring", R"(struct $0 {
+static __device__ float pass(float* cells, float v, unsigned t, unsigned n) {
+cells[t] = v;
+__syncthreads();
+return cells[(t + 1) % n];
+}
+template <int kSize> static __device__ float turn(float v, unsigned t, unsigned n) {
+__shared__ float own[kSize];
+own[t] = v;
+__syncthreads();
+return own[n - 1 - t];
+}
+};)");
+  const Text form = any({"__shared__ float $0[$1];\nfloat $2 = Ring::pass($0, $3, $4, $5);\n",
+                         "float $2 = Ring::turn<$1>($3, $4, $5);\n"});
+  const Text text = fill(form + kBarrier,
+                         {fresh("ring"), block_volume(), name, value(scope, true, 1), thread_number_, thread_count_});
+  scope.values.push_back({name, {"float", {4, true}}, {}, true});
+  scope.parameters[name] = "float& " + name;
+  return text;
+}
+
 Text Grammar::exchange(Scope& scope) {
+  if (random_.percent(8)) return exchange_in_method(scope);
   if (random_.percent(12)) return exchange_records(scope);
   Text text = scope.values.empty() ? declare_value(scope) : "";
   Text fills;

@@ -119,6 +119,20 @@ __device__ float operator*(Cell, float) { return threadIdx.x; }
   EXPECT_THAT(Subject(elementwise(cell, "y[i] = Cell{x[i]}.v * x[i];")).patched(kMerge), Not(HasSubstr("defined(")));
 }
 
+TEST(OtherBuilds, ASkippedParameterDeclaresNothingUnlessAMacroTakesIt) {
+  const auto with = [](const char* skipped) {
+    return Subject(elementwise(fmt::format(R"(#define DEFINE(head) head(float) {{ return threadIdx.x; }}
+__device__ float noise(double v) {{ return v; }}
+#ifdef NOISY
+{}
+#endif)",
+                                           skipped),
+                               "y[i] = noise(x[i]);"));
+  };
+  EXPECT_THAT(with("void set(float* to, float noise) { *to = noise; }").patched(kMerge), Not(HasSubstr("defined(")));
+  with("static __device__ DEFINE(float noise)").expect_original_with({"NOISY"}, kMerge);
+}
+
 TEST(OtherBuilds, AnOverloadThatLosesMayWinThroughItsSignature) {
   const Subject subject(elementwise(R"(#ifdef NOISY
 typedef float Exact;

@@ -285,5 +285,69 @@ int main() {{ Kernel<<<3, 64>>>(buffer<int>(3), buffer<int>(192)); }})",
     EXPECT_THAT(with_tail(waits).refusal("merge(block.x,2)"), HasSubstr("ties the threads together")) << waits;
 }
 
+constexpr const char* kRing = R"(struct Ring {
+  static __device__ float pass(float* cells, float v) {
+    cells[threadIdx.x] = v;
+    __syncthreads();
+    return cells[(threadIdx.x + 1) % blockDim.x];
+  }
+  static __device__ float turn(float v, bool stores = true) {
+    __shared__ float own[8];
+    if (stores) own[threadIdx.x] = v;
+    __syncthreads();
+    return own[7 - threadIdx.x];
+  }
+  static __device__ float* keep(float v) {
+    __shared__ float kept[8];
+    kept[threadIdx.x] = v;
+    __syncthreads();
+    return kept;
+  }
+};)";
+
+TEST(Methods, WithBarriersAreCalledByOneMergedBlockAfterAnother) {
+  for (const char* body : {"__shared__ float cells[8];\ny[i] = Ring::pass(cells, x[i]);",
+                           "const float v = Ring::turn(x[i]);\nif (i < n) y[i] = v;"}) {
+    const Subject subject = kernel_with(kRing, body);
+    subject.expect_same("merge(block.x,2)");
+    EXPECT_THAT(subject.refusal("specialize(block,8,1,1) merge(thread.x,2)"), HasSubstr("cannot be written out"));
+  }
+}
+
+TEST(Methods, KeepBlocksApartWhereTheirSharedMemoryOutlivesACall) {
+  for (const char* body : {"y[i] = Ring::turn(x[i]);\ny[i] += Ring::turn(0, false);",
+                           "float a = Ring::turn(x[i]), b = Ring::turn(a, false);",
+                           "for (int k = 0; k < 2; ++k) y[i] += Ring::turn(x[i], k == 0);",
+                           "const float* kept = Ring::keep(x[i]);\ny[i] = kept[0];"}) {
+    EXPECT_THAT(kernel_with(kRing, body).refusal("merge(block.x,2)"), HasSubstr("uses by its name")) << body;
+  }
+}
+
+TEST(Methods, WithBarriersAreNotCalledAfterSomeThreadsHaveReturned) {
+  EXPECT_THAT(kernel_with(kRing, "if (i >= n) return;\ny[i] = Ring::turn(x[i]);").refusal("merge(block.x,2)"),
+              HasSubstr("cannot go in step"));
+}
+
+TEST(Helpers, TakeTheKernelsOwnTemplateValueUnderItsName) {
+  const Subject subject(R"(#include "test_program.h"
+template <int kStep> __device__ float own(const float* x) { return x[threadIdx.x * kStep]; }
+template <int kStep> __global__ void Kernel(float* y, const float* x) {
+  y[blockIdx.x * blockDim.x + threadIdx.x] = own<kStep>(x);
+}
+int main() { Kernel<2><<<3, 8>>>(buffer<float>(24), buffer<float>(16)); })");
+  subject.expect_same("merge(x,2)");
+}
+
+TEST(Ties, OfNumbersAreAssigned) {
+  const std::string before = "#include <cuda/std/tuple>\n#include <cuda/std/utility>\nnamespace s = cuda::std;";
+  const Subject subject = kernel_with(before, "float a, b;\ns::tie(a, b) = s::make_pair(x[i], x[n]);\ny[i] = a - b;");
+  subject.compile("merge(x,2)");
+  EXPECT_THAT(subject.patched("merge(x,2)"), HasSubstr("s::tie(a[c], b[c]) = s::make_pair(x[i[c]], x[n]);"));
+  EXPECT_THAT(
+      kernel_with(before, "float a, b;\nauto both = s::tie(a, b);\nboth = s::make_pair(x[i], x[n]);\ny[i] = a - b;")
+          .refusal("merge(x,2)"),
+      HasSubstr("may depend on which thread"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -6,7 +6,9 @@
 
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/steady.h"
+#include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/zero_fill.h"
+#include "rewriter/rewrites/threads/merge/shared_arrays.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
@@ -66,10 +68,20 @@ bool Predication::is_invisible(const NodePtr& statement) const {
   return effects.traits == 0 && !effects.jumps() && !fetches_texture(statement) && !find_node(statement, shows);
 }
 
+// All threads then make one block's call, with its barriers, before any makes the next block's.
+bool Predication::is_call_by_whole_blocks(const NodePtr& statement, const Presence& presence) const {
+  return statement->is(Kind::kExpression) && !presence.flag && per_copy_.block_axes() == per_copy_.all_axes() &&
+         !find_node(statement, [](const Node& node) { return (node.traits & kBarrier) != 0; });
+}
+
 NodePtr Predication::run(const Nodes& statements, const Presence& presence) {
-  const NodePtr body = build::body(statements);
-  if (const NodePtr barrier = find_trait(body, kBarrier))
-    refuse(barrier->line, describe_trait(*barrier) + " stands where the merged threads cannot go in step");
+  NodePtr body = build::body(statements);
+  if (const NodePtr wait = find_trait(body, kBarrier)) {
+    if (!is_call_by_whole_blocks(body, presence))
+      refuse(wait->line, describe_trait(*wait) + " stands where the merged threads cannot go in step");
+    variant_.is_hampered = true;
+    if (calls_user_of_shared(body)) body = build::block({body, barrier()});
+  }
   CopyAxes axes = per_copy_.axes_of(body);
   const Effects effects = effects_of(body);
   const CopyAxes of_flag = presence.flag ? per_copy_.axes_of_value(build::name(presence.flag)) : 0;

@@ -5,6 +5,9 @@
 
 namespace autotune::rewriter {
 
+// Of a shared variable by its name. Merged blocks use such a one in turn, with a barrier between them.
+bool calls_user_of_shared(const NodePtr& tree);
+
 // Gives each block its own copy of the shared variables that may be written through a pointer. Refuses those that
 // cannot be copied.
 void add_escaped_shared(PerCopy& per_copy, const NodePtr& body);
