@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/macro_log.h"
 #include "rewriter/frontend/written_out_macro.h"
 
@@ -48,15 +49,17 @@ bool depends_on_place(const Unit& unit, const Span& use, clang::SourceLocation l
 
 }  // namespace
 
-FunctionBody::FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::Stmt& body,
+FunctionBody::FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
                            std::deque<SourceFile>& store)
-    : unit_(unit), written_(unit.span(body.getSourceRange())) {
+    : unit_(unit), written_(unit.span(function.getBody()->getSourceRange())) {
+  const clang::Stmt& body = *function.getBody();
   if (!written_ || body.getBeginLoc().isMacroID() || body.getEndLoc().isMacroID()) return;
   id_ = unit.sources().getFileID(body.getBeginLoc());
   auto expansion = std::make_shared<Expansion>(Expansion{written_});
   drop_discarded(body);
   drop_conditionals(conditionals);
   hoist_defines(conditionals, *expansion);
+  write_out_templates(function);
   write_out_macros(body.getSourceRange());
   if (changes_.empty()) return;
   std::string text = assemble(*expansion);
@@ -157,6 +160,38 @@ void FunctionBody::hoist_defines(const Conditionals& conditionals, Expansion& ex
   std::ranges::sort(expansion.defines);
 }
 
+void FunctionBody::write_out_templates(const clang::FunctionDecl& function) {
+  const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
+  if (!arguments || !function.isTemplateInstantiation() || function.hasAttr<clang::CUDAGlobalAttr>()) return;
+  const clang::FunctionDecl& pattern = as_written(function);
+  const Span whole = unit_.expansion_span(full_range(pattern));
+  const clang::TemplateParameterList* parameters = pattern.getDescribedTemplateParams();
+  for (unsigned index = 0; parameters && whole.contains(written_) && index < arguments->size(); ++index) {
+    if (arguments->get(index).getKind() != clang::TemplateArgument::Template) continue;
+    const clang::TemplateDecl* argument = arguments->get(index).getAsTemplate().getAsTemplateDecl();
+    if (!argument || !argument->getDeclContext()->isFileContext() || argument->isInAnonymousNamespace() ||
+        !is_before(unit_, argument->getCanonicalDecl()->getLocation(), pattern.getLocation()))
+      continue;
+    const std::string name = parameters->getParam(index)->getNameAsString();
+    std::vector<Span> uses;
+    int others = 0;
+    std::string_view before;
+    for (const Unit::Token& token : unit_.tokens(whole)) {
+      const bool is_member = before == "." || before == "->" || before == "::" || before == "template";
+      before = token.span.text();
+      if (before == name && !is_member && written_.contains(token.span)) {
+        uses.push_back(token.span);
+      } else {
+        others +=
+            words_reached(unit_, token.span, unit_.sources().getComposedLoc(id_, token.span.begin)).contains(name);
+      }
+    }
+    if (others != 1) continue;  // its declaration
+    for (const Span& use : uses) add({Change::Sort::kTemplate, use, "::" + argument->getQualifiedNameAsString()});
+    written_parameters_.insert(name);
+  }
+}
+
 void FunctionBody::write_out_macros(clang::SourceRange body) {
   const std::vector<Directive> directives = read_directives(unit_, written_);
   std::size_t passed = 0;
@@ -216,8 +251,9 @@ std::string FunctionBody::assemble(Expansion& expansion) {
 std::optional<std::size_t> FunctionBody::moved(std::size_t written, bool is_end) const {
   if (written < written_.begin || written > written_.end) return std::nullopt;
   if (const Change* change = change_at(written - is_end))
-    return change->sort == Change::Sort::kDiscarded ? std::optional(is_end ? change->end() : change->begin)
-                                                    : std::nullopt;
+    return change->sort == Change::Sort::kDiscarded || change->sort == Change::Sort::kTemplate
+               ? std::optional(is_end ? change->end() : change->begin)
+               : std::nullopt;
   const auto next = changes_.upper_bound(written - is_end);
   if (next == changes_.begin()) return written - written_.begin + start_;
   return written - std::prev(next)->second.written.end + std::prev(next)->second.end();

@@ -12,6 +12,8 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "rewriter/frontend/directives.h"
@@ -24,10 +26,13 @@ class FunctionBody {
   // As it is written.
   explicit FunctionBody(const Unit& unit) : unit_(unit) {}
   // Expanded, and kept in `store`. It stays as written if that is the same, or if a macro gives the braces.
-  FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::Stmt& body,
+  FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
                std::deque<SourceFile>& store);
 
   bool is_expanded() const { return file_ != nullptr; }
+
+  // Whether a template's parameter that takes a template has given way to its argument. No block could declare one.
+  bool writes_out(const std::string& parameter) const { return written_parameters_.contains(parameter); }
 
   // As Unit's functions of these names.
   Span span(clang::SourceRange tokens) const;
@@ -47,7 +52,7 @@ class FunctionBody {
  private:
   // A piece of the written text for which this one has another.
   struct Change {
-    enum class Sort { kMacro, kDirective, kDiscarded };
+    enum class Sort { kMacro, kDirective, kDiscarded, kTemplate };
     Sort sort;
     Span written;
     std::string text;
@@ -64,6 +69,7 @@ class FunctionBody {
   void drop_conditionals(const Conditionals& conditionals);
   void drop_discarded(const clang::Stmt& statement);
   void hoist_defines(const Conditionals& conditionals, Expansion& expansion);
+  void write_out_templates(const clang::FunctionDecl& function);
   void write_out_macros(clang::SourceRange body);
   void add(Change change);
   const Change* change_at(std::size_t written) const;
@@ -80,6 +86,7 @@ class FunctionBody {
   std::size_t start_ = 0;                          // of the body, here
   std::map<std::size_t, Change> changes_;          // by their written start. None lies in another
   std::map<clang::SourceLocation, Place> tokens_;  // of the macros that are written out
+  std::set<std::string> written_parameters_;
 };
 
 }  // namespace autotune::rewriter

@@ -186,7 +186,9 @@ class TypeCheck {
     // The algorithm std::move has the name of the cast, and assigns.
     if (row_.takes_any_type) return function.getNameAsString() != "move" || function.getNumParams() == 1;
     const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
-    const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
+    // A constructor's follow from its parameters, or are the library's own constraints.
+    const clang::TemplateArgumentList* arguments =
+        llvm::isa<clang::CXXConstructorDecl>(function) ? nullptr : function.getTemplateSpecializationArgs();
     if ((row_.traits & kOwnBlock) && arguments && llvm::any_of(arguments->asArray(), is_over_a_warp)) return false;
     return (!method || is_known(*method->getParent(), true)) && (!arguments || are_known(arguments->asArray(), true)) &&
            llvm::all_of(function.parameters(), [&](const auto* each) { return is_known(each->getType(), true); });

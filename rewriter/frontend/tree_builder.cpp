@@ -60,9 +60,12 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   Scope scope{.definition = *definition,
               .function = {.name = definition->getNameAsString(),
                            .text = copyable_text(unit_, conditionals_, *definition, *entry_)},
-              .text = expansions_ && !is_lambda
-                          ? FunctionBody(unit_, conditionals_, *definition->getBody(), *expansions_)
-                          : FunctionBody(unit_)};
+              .text = expansions_ && !is_lambda ? FunctionBody(unit_, conditionals_, *definition, *expansions_)
+                                                : FunctionBody(unit_)};
+  if (scope.function.text) {
+    for (auto& [name, declared] : scope.function.text->template_parameters)
+      if (scope.text.writes_out(name)) declared = "template";
+  }
   if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
       !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
     scope.function.internal_start = unit_.expansion_span(definition->getSourceRange()).start();

@@ -51,8 +51,9 @@ std::optional<std::vector<TemplateArgument>> template_arguments(const Node& call
   if (!text.is_template) return arguments;
   if (!call.call_text || !call.call_text->template_arguments) return std::nullopt;
   const std::vector<std::string>& written = *call.call_text->template_arguments;
-  for (const auto& [name, declared] : text.template_parameters) {
-    const std::size_t position = arguments.size();
+  for (std::size_t position = 0; position < text.template_parameters.size(); ++position) {
+    const auto& [name, declared] = text.template_parameters[position];
+    if (declared == "template") continue;  // the expanded body has the argument in its place
     arguments.push_back({name, declared, position < written.size() ? written[position] : deduced(name, call)});
     if (declared.empty() || arguments.back().words.empty()) return std::nullopt;
   }

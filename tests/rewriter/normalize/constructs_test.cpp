@@ -338,6 +338,24 @@ int main() { Kernel<2><<<3, 8>>>(buffer<float>(24), buffer<float>(16)); })");
   subject.expect_same("merge(x,2)");
 }
 
+TEST(Helpers, ThatTakeATemplateAreWrittenOutWithIt) {
+  const Subject subject = kernel_with(R"(template <class T> struct Op { static __device__ T of(T a, T) { return a; } };
+namespace lib {
+template <class T> struct Sum { static __device__ T of(T a, T b) { return a + b; } };
+template <class T> struct Product { static __device__ T of(T a, T b) { return a * b; } };
+}
+template <template <class> class Op, class T> __device__ T twice(T a) { return Op<T>::of(a, a); }
+template <template <class> class Op, class T> __device__ T mix(const T& a) {
+  const T other = twice<Op, T>(a);
+  return Op<T>::of(other, threadIdx.x);
+})",
+                                      R"(  const float v = x[i];
+  const float a = mix<lib::Sum, float>(v);
+  const float b = mix<lib::Product, float>(v);
+  y[i] = a - b;)");
+  subject.expect_same("merge(x,2)");
+}
+
 TEST(Ties, OfNumbersAreAssigned) {
   const std::string before = "#include <cuda/std/tuple>\n#include <cuda/std/utility>\nnamespace s = cuda::std;";
   const Subject subject = kernel_with(before, "float a, b;\ns::tie(a, b) = s::make_pair(x[i], x[n]);\ny[i] = a - b;");
