@@ -5,6 +5,7 @@
 #include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/preprocessor_assumptions.h"
+#include "rewriter/frontend/scan.h"
 #include "rewriter/frontend/tokens.h"
 #include "rewriter/frontend/types.h"
 
@@ -360,12 +361,28 @@ class Finder {
 };
 
 // Why the argument cannot be marked where it is written, or nothing.
+// In any build. Such code would then name the kernel for the marked lambda, which is never launched.
+bool is_named_but_to_launch(const Unit& unit, const clang::FunctionDecl& kernel) {
+  const std::string name = kernel.getNameAsString();
+  return std::ranges::any_of(unit.user_files(), [&](const Span& file) {
+    const std::vector<Unit::Token> tokens = unit.tokens(file);
+    for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
+      if (tokens[at].span.text() != name) continue;
+      const std::size_t next = (tokens[at + 1].kind == clang::tok::less ? closing_of(tokens, at + 1) : at) + 1;
+      if (next >= tokens.size() || (tokens[next].span.text() != "<<<" && tokens[next].kind != clang::tok::l_paren))
+        return true;
+    }
+    return false;
+  });
+}
+
 std::string obstacle_to_mark(const Unit& unit, const clang::FunctionDecl& kernel, const clang::CXXRecordDecl& late) {
   const clang::SourceRange range = tested_range(kernel, &late);
   if (!is_before(unit, as_written(kernel).getEndLoc(), range.getBegin()))
     return "it is written before the kernel's definition";
   if (range.getEnd().isMacroID() && !(late.isLambda() && unit.span(range_of(late)))) return "a macro writes it";
   if (!late.isLambda()) return {};
+  if (is_named_but_to_launch(unit, kernel)) return "the program takes the kernel's address";
   // The host function turns the marked lambda back into the plain one.
   for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
     if (closure_of(parameter->getType()) != &late &&

@@ -79,12 +79,36 @@ bool declares_static(const clang::LambdaExpr& lambda) {
   return llvm::any_of(mentions.declarations, [](const clang::VarDecl* each) { return !each->hasLocalStorage(); });
 }
 
+// Counts the uses of a variable that do more than read its value.
+class UsesAsObject : public clang::ConstDynamicRecursiveASTVisitor {
+ public:
+  explicit UsesAsObject(const clang::ValueDecl* variable) : variable_(variable) {}
+
+  bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override {
+    count += reference->getDecl() == variable_;
+    return true;
+  }
+  bool VisitImplicitCastExpr(const clang::ImplicitCastExpr* cast) override {
+    const auto* reference = dyn_cast<clang::DeclRefExpr>(cast->getSubExpr()->IgnoreParens());
+    count -= cast->getCastKind() == clang::CK_LValueToRValue && reference && reference->getDecl() == variable_;
+    return true;
+  }
+
+  int count = 0;
+
+ private:
+  const clang::ValueDecl* variable_;
+};
+
 // A copy is const in the lambda, which may choose another overload for an object.
 bool can_stand_for_capture(const clang::LambdaExpr& lambda, const clang::LambdaCapture& capture) {
   if (!capture.capturesVariable() || lambda.isInitCapture(&capture)) return false;
   const clang::QualType type = capture.getCapturedVar()->getType();
+  UsesAsObject uses(capture.getCapturedVar());
+  uses.TraverseStmt(lambda.getBody());
   return capture.getCaptureKind() == clang::LCK_ByRef || closure_of(type) ||
-         (!type->isReferenceType() && !type.isVolatileQualified() && (type->isScalarType() || type.isConstQualified()));
+         (!type->isReferenceType() && !type.isVolatileQualified() &&
+          ((type->isScalarType() && uses.count == 0) || type.isConstQualified()));
 }
 
 }  // namespace

@@ -49,6 +49,24 @@ bool has_own_commas(const Unit& unit, const clang::CUDAKernelCallExpr& launch, i
   return true;
 }
 
+// As has_own_commas, for a setting that ends at `last` in the body of a macro, whose expansion is `body`.
+bool ends_at_own_comma(const Unit& unit, clang::SourceLocation last, clang::FileID body) {
+  const clang::SourceManager& sources = unit.sources();
+  const auto is_before_one_of = [&](clang::SourceLocation token, std::string_view other) {
+    const Span text = unit.spelling_span(token);
+    const std::string_view next = text ? unit.token_after(text).span.text() : "";
+    return next == "," || next == other;
+  };
+  for (; last.isMacroID() && sources.getFileID(last) != body;
+       last = sources.getImmediateExpansionRange(last).getEnd()) {
+    if (!sources.isMacroArgExpansion(last)) continue;
+    const clang::SourceLocation given = sources.getImmediateSpellingLoc(last);
+    if (!is_before_one_of(sources.getExpansionRange(given).getEnd(), ")") && !is_before_one_of(given, ")"))
+      return false;
+  }
+  return last.isMacroID() && is_before_one_of(last, ">>>");
+}
+
 // `#define RUN(n) Kernel<n><<<grid, block>>>(data)`. Each use of the macro then calls the host function.
 std::optional<LaunchSite> site_in_macro(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
                                         clang::SourceLocation name, int settings) {
@@ -79,6 +97,10 @@ std::optional<LaunchSite> site_in_macro(const Unit& unit, const clang::CUDAKerne
     if (token.span.text() == "__VA_ARGS__") return std::nullopt;
   }
   if (commas + 1 != settings) return std::nullopt;
+  for (int index = 0; index < settings; ++index) {
+    if (!ends_at_own_comma(unit, launch.getConfig()->getArg(index)->getEndLoc(), sources.getFileID(name)))
+      return std::nullopt;
+  }
   return LaunchSite{.name = unit.spelling_span(name),
                     .opening = {callee.file, callee.end, opening.span.end},
                     .closing = {closing.file, closing.begin, parenthesis.span.end},

@@ -283,6 +283,12 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       need(&function);
     } else if (!std::exchange(group->is_rival, true)) {
       for (const clang::ParmVarDecl* parameter : function.parameters()) TraverseType(parameter->getType());
+      TraverseType(function.getDeclaredReturnType());
+      TraverseStmt(function.getTrailingRequiresClause().ConstraintExpr);
+      if (const clang::TemplateParameterList* parameters = function.getDescribedTemplateParams()) {
+        for (const clang::NamedDecl* parameter : *parameters) TraverseDecl(parameter);
+        TraverseStmt(parameters->getRequiresClause());
+      }
     }
   }
 
@@ -300,6 +306,11 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
   bool need(const clang::Decl* declaration) {
     if (!declaration || !needed_.insert(declaration->getCanonicalDecl()).second) return true;
+    if (const clang::FunctionDecl* function = declaration->getAsFunction()) {
+      if (function->isOverloadedOperator())
+        reach_.operators.emplace(clang::getOperatorSpelling(function->getOverloadedOperator()));
+      if (llvm::isa<clang::CXXConversionDecl>(function)) reach_.operators.emplace("conversion");
+    }
     if (need_around_lambda(*declaration)) return true;
     need_namespaces_of(*declaration);
     for (const clang::Decl* each : declaration->redecls()) {

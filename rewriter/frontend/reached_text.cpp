@@ -1,6 +1,7 @@
 #include "rewriter/frontend/reached_text.h"
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "rewriter/frontend/definition.h"
@@ -202,9 +203,13 @@ bool ReachedText::may_be_changed_by(const Conditionals::Branch& skipped) const {
     if (tokens[at].kind != tok::raw_identifier) continue;
     const std::string_view word = tokens[at].span.text();
     const std::string_view next = at + 1 < tokens.size() ? tokens[at + 1].span.text() : "";
-    if (word == "operator" && tokens[at + (next.empty() ? 0 : 1)].kind != tok::raw_identifier &&
-        !operators_.contains(std::string(next)) && next != "==" && next != "<=>")
-      continue;
+    if (word == "operator" && !next.empty()) {
+      const bool is_sign = std::ispunct(static_cast<unsigned char>(next[0])) != 0 && next[0] != '_' && next != "::";
+      const std::string sign = next == "(" ? "()" : next == "[" ? "[]" : std::string(next);
+      if (next[0] == '"' || operators_.contains(sign)) return true;
+      // Any comparison may be rewritten to use these two.
+      if (is_sign && next != "==" && next != "<=>") continue;
+    }
     if (names_parameter(tokens, at)) continue;
     const bool declares_type = types_.contains(word) && (next == ";" || next == "{" || next == "=" || next == ":");
     if (declares_type || (word == "using" && next == "namespace") || may_declare_name(word, expanded)) return true;

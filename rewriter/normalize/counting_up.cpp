@@ -129,9 +129,9 @@ NodePtr without_stride(Variant& variant, const NodePtr& body, const NodePtr& loo
     const Type& type = *without_conversions(value)->type;
     return type.kind == Type::Kind::kInteger && type.bytes == 4 && type.is_signed && steady.is_steady(value);
   };
-  if (constant_value(first).value_or(-1) < 0 || !has_text(first) || constant_value(stride).value_or(0) < 2 ||
-      counter->type->bytes != 4 || !counter->type->is_signed || !counter->type->is_integral() ||
-      !is_own(counter.get()) || loaded_variable((*test)[0]) != counter.get() || !writes(*step, counter.get()) ||
+  if (constant_value(first).value_or(-1) < 0 || constant_value(stride).value_or(0) < 2 || counter->type->bytes != 4 ||
+      !counter->type->is_signed || !counter->type->is_integral() || !is_own(counter.get()) ||
+      loaded_variable((*test)[0]) != counter.get() || !writes(*step, counter.get()) ||
       count_writes(loop, counter.get()) != 1 || !is_steady_int(end) || !is_steady_int(stride) ||
       uses_name_of(build::sequence({first, stride}), effects_of(loop).declares) ||
       std::ranges::count(effects_of(loop->body()).declares, counter->name, &Variable::name) > 0)
@@ -141,8 +141,8 @@ NodePtr without_stride(Variant& variant, const NodePtr& body, const NodePtr& loo
   const VariablePtr trips = build::variable(variant.local_name("trips"), int_type());
   const VariablePtr trip = build::variable(variant.local_name("trip"), int_type());
   const NodePtr after_first = binary(build::plus(duplicate(end), -1 - *constant_value(first)), "/", duplicate(stride));
-  const NodePtr count = build::conditional(binary(duplicate(first), "<", duplicate(end)), build::plus(after_first, 1),
-                                           build::constant(0));
+  const NodePtr count = build::conditional(binary(build::constant(*constant_value(first)), "<", duplicate(end)),
+                                           build::plus(after_first, 1), build::constant(0));
   const NodePtr position = build::plus(binary(build::value_of(trip), "*", duplicate(stride)), *constant_value(first));
   const NodePtr inside =
       build::block({build::declaration(counter, position), build::sequence(statements_of(loop->body()))});

@@ -41,6 +41,19 @@ std::string name_at_call(const Node& call, const Type& type) {
   return argument == arguments.end() ? type.name : argument->words;
 }
 
+// Whether the argument, in the parameter's place, would make other accesses volatile.
+bool changes_volatility(const Node& call, std::size_t index) {
+  const Variable& parameter = *call.callee->parameters[index];
+  const Node& argument = *without_conversions(call[index]);
+  const bool is_of_object = argument.is(Kind::kLoad) || argument.is(Kind::kModify) ||
+                            (argument.is(Kind::kAddress) && argument.implicit && parameter.is_reference);
+  const Type* given = (is_of_object ? argument[0]->type : argument.type).get();
+  const Type* wanted = (parameter.is_reference ? parameter.type->element : parameter.type).get();
+  for (; given && wanted; given = given->element.get(), wanted = wanted->element.get())
+    if (given->is_volatile != wanted->is_volatile) return true;
+  return false;
+}
+
 // The variable that an argument names, if the parameter can be that variable.
 NodePtr named_object(const Node& call, std::size_t index) {
   const Variable& parameter = *call.callee->parameters[index];
@@ -204,6 +217,7 @@ class Inliner {
     const Variable& parameter = *call.callee->parameters[index];
     if (share_a_name(names_used(call[index]), names_declared(call.callee->body))) return std::nullopt;
     if (!parameter.is_reference && !is_read_only(*call.callee, parameter)) return std::nullopt;
+    if (changes_volatility(call, index)) return std::nullopt;
     if (const NodePtr object = named_object(call, index)) return Binding{.object = object};
     const NodePtr& value = without_conversions(call[index]);
     const bool is_array = value->is(Kind::kAddress) && value->implicit && (*value)[0]->is(Kind::kVariable) &&
@@ -247,7 +261,8 @@ class Inliner {
       const Variable& parameter = *call->callee->parameters[index];
       std::optional<Binding> binding = bind(*call, index);
       const bool is_number = parameter.type->is_integral() || parameter.type->is_pointer();
-      if (!binding && is_number && !parameter.is_reference && is_read_only(*call->callee, parameter))
+      if (!binding && is_number && !parameter.is_reference && !changes_volatility(*call, index) &&
+          is_read_only(*call->callee, parameter))
         binding = {.value = in_type((*call)[index], parameter.type)};
       if (!binding) return nullptr;
       bindings[&parameter] = *binding;

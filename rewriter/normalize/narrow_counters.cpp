@@ -22,6 +22,8 @@ VariablePtr narrow_counter(const NodePtr& loop) {
   if (type.kind != Type::Kind::kInteger || type.bytes >= 4 || type.is_enum || type.is_volatile ||
       !is_own(counter.get()) || !counts_up || !has_text(start[0]->initial_value()))
     return nullptr;
+  // Once it has wrapped, a negative counter is past any unsigned bound.
+  if (type.is_signed && !test[0]->type->is_signed) return nullptr;
   const Effects inside = effects_of(loop->body());
   const Effects bound = effects_of(test[1]);
   const bool only_bound_ends_it = !inside.breaks && !inside.returns && !(inside.traits & kUnknown);

@@ -133,6 +133,39 @@ __device__ float noise(double v) {{ return v; }}
   with("static __device__ DEFINE(float noise)").expect_original_with({"NOISY"}, kMerge);
 }
 
+TEST(OtherBuilds, ASkippedSpecialisationOfAMemberOperator) {
+  const auto expect_guarded = [](const std::string& member, const std::string& special, const std::string& statement) {
+    const std::string before =
+        fmt::format(R"(struct Weight {{ template <class T> __device__ {} const {{ return 2; }} }};
+#ifdef NOISY
+template <> __device__ {} const {{ return threadIdx.x; }}
+#endif)",
+                    member, special);
+    expect_only_tuned_build_changes(Subject(elementwise(before, "Weight w; " + statement)), kMerge, "NOISY");
+  };
+  expect_guarded("T operator()(T)", "float Weight::operator()(float)", "y[i] = w(x[i]);");
+  expect_guarded("T operator[](T)", "float Weight::operator[](float)", "y[i] = w[x[i]];");
+  expect_guarded("operator T()", "Weight::operator double()", "const double v = w; y[i] = v;");
+}
+
+TEST(OtherBuilds, AnOverloadThatAConstantEnables) {
+  for (const char* head : {"template <class T> __device__ std::enable_if_t<kNoisy && sizeof(T), float>",
+                           "template <class T, std::enable_if_t<kNoisy && sizeof(T), int> = 0> __device__ float"}) {
+    const Subject subject(elementwise(fmt::format(R"(#include <type_traits>
+#ifdef NOISY
+constexpr bool kNoisy = true;
+#else
+constexpr bool kNoisy = false;
+#endif
+{} noise(T) {{ return threadIdx.x; }}
+__device__ float noise(double v) {{ return v; }}
+template <class T> __device__ float pass(T v) {{ return noise(v); }})",
+                                                  head),
+                                      "y[i] = pass(x[i]);"));
+    expect_only_tuned_build_changes(subject, kMerge, "NOISY");
+  }
+}
+
 TEST(OtherBuilds, AnOverloadThatLosesMayWinThroughItsSignature) {
   const Subject subject(elementwise(R"(#ifdef NOISY
 typedef float Exact;

@@ -258,6 +258,24 @@ int main() {{ Kernel<<<dim3(4, 2), 8>>>(Matrix(buffer<float>(256), 30, 128, {}))
   with_stride(3).expect_same(recipe);
 }
 
+TEST(Helpers, KeepAVolatileParameterVolatile) {
+  const auto with = [](const std::string& parameter, const std::string& argument) {
+    return kernel_with(
+        fmt::format("__device__ void tail({}) {{ v[threadIdx.x] += 1; v[threadIdx.x] *= 2; }}", parameter),
+        fmt::format("__shared__ float s[8];\nfloat* p = s;\ns[threadIdx.x] = x[i];\ntail({});\n"
+                    "__syncthreads();\ny[i] = p[0];",
+                    argument));
+  };
+  for (const char* argument : {"s", "p", "s + 0"}) {
+    const Subject subject = with("volatile float* v", argument);
+    const std::string patched = subject.patched("merge(block.x,2)");
+    EXPECT_THAT(patched.substr(patched.find("Kernel_tuned")), HasSubstr("volatile float*")) << argument;
+    subject.expect_same("merge(block.x,2)");
+  }
+  const std::string patched = with("volatile float (&v)[8]", "s").patched("merge(block.x,2)");
+  EXPECT_THAT(patched.substr(patched.find("Kernel_tuned")), HasSubstr("tail(s[c])"));
+}
+
 TEST(Collectives, TheVolatileTailOfAReductionNeedsOnlyWholeWarps) {
   const auto with_tail = [](const std::string& tail) {
     return Subject(fmt::format(R"(#include "test_program.h"

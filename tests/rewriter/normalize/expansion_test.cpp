@@ -235,6 +235,12 @@ int main() {{ float* y = buffer<float>(24); {} }})",
       launched_by("#define RUN(n, blocks) \\\n  Kernel<n><<<blocks, \\\n    dim3(8, 1)>>>(y)", "RUN(2, 3); RUN(4, 2);");
   EXPECT_THAT(subject.expect_same("merge(x,2)").kernels, ::testing::ElementsAre("Kernel_tuned", "Kernel"));
   EXPECT_EQ(subject.nvcc_errors("merge(x,2)", {}), "");
+  launched_by("#define SIZE 8\n#define RUN(n) Kernel<2><<<n, SIZE>>>(y)", "RUN(SIZE / 4);").expect_same("merge(x,2)");
+  launched_by("#define SIZE 8\n#define RUN(n) Kernel<2><<<3, n>>>(y)", "RUN(SIZE);").expect_same("merge(x,2)");
+  EXPECT_THROW(launched_by("#define MORE\n#define RUN Kernel<2><<<3, 8 MORE>>>(y)", "RUN;").patched("merge(x,2)"),
+               rewriter::Refused);
+  EXPECT_THROW(launched_by("#define MORE\n#define RUN(n) Kernel<2><<<3, n>>>(y)", "RUN(8 MORE);").patched("merge(x,2)"),
+               rewriter::Refused);
   EXPECT_THROW(launched_by("#define RUN(...) Kernel<2><<<__VA_ARGS__>>>(y)", "RUN(3, 8);").patched("merge(x,2)"),
                rewriter::Refused);
 }

@@ -68,6 +68,14 @@ TEST(LocalLambdas, StayWhereTheyWouldMeanSomethingElse) {
     EXPECT_THAT(kernel_with(body).refusal("merge(x,2)"), HasSubstr("lambda")) << body;
 }
 
+TEST(LocalLambdas, StayWhereTheConstOfACopyChoosesAnOverload) {
+  EXPECT_THAT(
+      kernel_with("float v = x[i]; auto get = [=] { return pick(v); }; y[i] = get();",
+                  "__device__ float pick(float&) { return 1; }\n__device__ float pick(const float&) { return 2; }")
+          .refusal("merge(x,2)"),
+      HasSubstr("lambda"));
+}
+
 TEST(LocalLambdas, InAHelperOrWithoutCapturesAreFunctors) {
   const Subject subject =
       kernel_with("  y[i] = fold(x + i, [](float a, float b) { return a > b ? a : b; }) + twice(x, i);",
@@ -183,6 +191,15 @@ TEST(ExtendedLambdas, CompileWithWhatTheirFunctionDeclares) {
   EACH(30, y[i] += kRows;);)",
                                   "ForAll<main_lambda2>");
   subject.expect_same("merge(x,2)");
+}
+
+TEST(ExtendedLambdas, AreNotMarkedWhereTheKernelsAddressIsTaken) {
+  const Subject subject = for_all(R"(template <class F> void with_more_memory(F f) {
+  cudaFuncSetAttribute(lib::ForAll<F>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  lib::ForAll<<<4, 8, 65536>>>(30, f);
+})",
+                                  "with_more_memory([=] __device__(int i) { y[i] = x[i]; });", "ForAll<main_lambda1>");
+  EXPECT_THAT(subject.refusal("merge(x,2)"), HasSubstr("takes the kernel's address"));
 }
 
 TEST(ExtendedLambdas, ThatAMacroWritesAreCompiledButNotMarked) {

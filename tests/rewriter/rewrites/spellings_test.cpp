@@ -55,7 +55,11 @@ TEST(Spellings, LoopsWithAStrideOrANarrowCounter) {
   narrow.expect_same("vectorize(i@7,2)");
   product_with("for (short i = 0; i < k; ++i) sum += a[i]; for (short j = 0; j < k; ++j) sum += b[j];")
       .expect_same("vectorize(j@7,2)");
+  expect_tuned(product_with("for (int i = 0u; i < k; i += 2) sum += a[i] * b[i];"), kStaged);
+  EXPECT_THAT(product_with("for (int i = 0u; i < k; i += 2) sum += a[i] * b[i];").patched(kStaged),
+              HasSubstr("trips = 0 < k ?"));
   for (const char* loop : {"for (char i = 0; i < k; ++i) sum += a[i] * sizeof(i);",
+                           "for (signed char i = 0; i < unsigned(k); ++i) sum += a[i];",
                            "for (unsigned char i = 0; i < 300; ++i) { sum += a[i % 8]; if (sum > 99) break; }"})
     EXPECT_THAT(product_with(loop).refusal("vectorize(i@7,2)"), HasSubstr("there is no loop i@7")) << loop;
 }
