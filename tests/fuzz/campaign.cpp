@@ -156,7 +156,8 @@ void add_case(const Case& made, std::uint64_t seed, Tally& tally) {
       }
     }
     pair.count(made.kernel, tally);
-    if (variant.device_source.empty()) continue;
+    // NVRTC has no statement expressions, so the tool gives such a kernel to nvcc.
+    if (variant.device_source.empty() || variant.device_source.find("({ __typeof__") != std::string::npos) continue;
     ++tally.all[kNvrtcBuilds];
     if (const std::string errors = check_with_nvrtc(made.kernel, variant); !errors.empty()) fault(name + ": " + errors);
   }

@@ -3,7 +3,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <sstream>
+
 #include "tests/tuner/fake/fake_project.h"
+#include "tuner/project/summary.h"
 
 namespace autotune::testing {
 namespace {
@@ -18,6 +21,14 @@ using WholeProject = FakeProject;
 int paddings_in(const std::string& text) {
   const std::regex padded(R"(tile\[32\]\[(33|32 \+ 1)\])");
   return static_cast<int>(std::distance(std::sregex_iterator(text.begin(), text.end(), padded), {}));
+}
+
+TEST(ProjectSummary, ShortensALongNameWhereInstancesAgree) {
+  tuner::Plan plan;
+  plan.profile.kernels = {{.name = "library::for_each_cell_in_a_range_of_rows<advect_momentum_lambda12>"}};
+  std::ostringstream out;
+  tuner::print_summary(out, {.plan = &plan, .kernels = {{.kernel = plan.profile.kernels.data()}}});
+  EXPECT_THAT(out.str(), HasSubstr("library::for_ea...rows<advect_momentum_lambda12>"));
 }
 
 TEST_F(WholeProject, WritesOneDiffAndProjectsTheGain) {

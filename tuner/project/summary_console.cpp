@@ -6,10 +6,13 @@
 namespace autotune::tuner {
 namespace {
 
-// A library's templates have names of a thousand letters. Namesakes get their files' names.
+// A library's templates have names of a thousand letters, and one template's instances differ at their ends. Namesakes
+// get their files' names.
 std::string label_of(const ProfiledKernel& kernel, const Profile& profile) {
-  constexpr std::size_t kLongestName = 48;
-  std::string name = kernel.name.size() > kLongestName ? kernel.name.substr(0, kLongestName - 3) + "..." : kernel.name;
+  constexpr std::size_t kStart = 15;
+  constexpr std::size_t kEnd = 30;
+  std::string name = kernel.name;
+  if (name.size() > kStart + 3 + kEnd) name.replace(kStart, name.size() - kStart - kEnd, "...");
   if (kernel.unit.empty() || std::ranges::count(profile.kernels, kernel.name, &ProfiledKernel::name) == 1) return name;
   return fmt::format("{} ({})", name, std::filesystem::path(kernel.unit).filename().string());
 }

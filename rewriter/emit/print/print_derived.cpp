@@ -104,7 +104,8 @@ void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence
       changes.edits.push_back({place, " = " + print(child)});
       continue;
     }
-    const bool wraps = !is_list(*old) && needs_braces((*old)[index], child);
+    const bool stays_under_pragma = old->is(Kind::kPragma) && child->is_loop();
+    const bool wraps = !is_list(*old) && !stays_under_pragma && needs_braces((*old)[index], child);
     const int required = old->implicit ? precedence : required_precedence(*old, index);
     compare((*old)[index], wraps ? build::block({child}) : child, required, changes);
   }

@@ -374,6 +374,17 @@ template <template <class> class Op, class T> __device__ T mix(const T& a) {
   subject.expect_same("merge(x,2)");
 }
 
+TEST(Loops, KeepTheirPragmaWhenTheirCounterIsWidened) {
+  kernel_with("", "#pragma unroll 2\nfor (unsigned char k = 0; k < n; ++k) y[i] += x[k];")
+      .expect_same("specialize(block,8,1,1)");
+}
+
+TEST(Loops, OverThreeMergedBlocksAreNotPacked) {
+  EXPECT_THAT(kernel_with("", "const float own = x[blockIdx.y];\nif (own > n) y[0] = i;")
+                  .refusal("merge(block.y,3) merge(x,2) vectorize(threads)"),
+              HasSubstr("do not access neighbouring elements"));
+}
+
 TEST(Ties, OfNumbersAreAssigned) {
   const std::string before = "#include <cuda/std/tuple>\n#include <cuda/std/utility>\nnamespace s = cuda::std;";
   const Subject subject = kernel_with(before, "float a, b;\ns::tie(a, b) = s::make_pair(x[i], x[n]);\ny[i] = a - b;");

@@ -1,6 +1,7 @@
 // Each loop over the copies gets its packs. Their conditions join the nearest guard that merging made, where they can
 // be computed there, so that the usual path has one check and no more branches. Otherwise the statement gets its own.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "rewriter/analysis/definitions.h"
@@ -65,6 +66,7 @@ class Vectorizer {
 
   NodePtr vectorize_copies(const NodePtr& copies, Guard* guard) {
     const int number = analysis_.loop_number(*copies);
+    if (!std::has_single_bit(static_cast<std::uint64_t>(*copies->value))) return copies;
     if (number < 0 || unit_stride_accesses(analysis_, number, strides_).empty()) return copies;
     const std::optional<Packing> packing = try_packing(copies, number);
     if (!packing) return copies;
