@@ -304,7 +304,7 @@ INSTANTIATE_TEST_SUITE_P(
                                "__global__ void Kernel(float* data, int n) @" LAUNCHED,
                                "4: .*as a friend"},
                       Obstacle{"TypeDeclaredLater",
-                               "template <class T> __global__ void Kernel(float* data, int n) @\nstruct Later {};\n"
+                               "template <class T> __global__ void Kernel(float* data, int n) @\nenum Later {};\n"
                                "void run(float* p) { Kernel<Later><<<4, 8>>>(p, 30); }",
                                "2: .*'Later' is not declared where the kernel is"}),
     [](const auto& each) { return each.param.name; });
@@ -313,7 +313,7 @@ TEST(Guarded, RefusesATypeThatOnlyOneIncluderOfTheHeaderHas) {
   const Subject subject(
       "struct Mine {};\n#include \"kernel.cuh\"\nvoid run(float* p) { Kernel<Mine><<<4, 8>>>(p, 30); }",
       {.headers = {{"kernel.cuh", program("template <class T> __global__ void Kernel(float* data, int n) @")}}});
-  EXPECT_THAT(guarded_refusal(subject), HasSubstr("'Mine' is not declared where the kernel is"));
+  EXPECT_THAT(guarded_refusal(subject), HasSubstr("it is written before the kernel's definition"));
 }
 
 }  // namespace

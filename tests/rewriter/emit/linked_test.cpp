@@ -307,7 +307,7 @@ INSTANTIATE_TEST_SUITE_P(
     , LinkedLeavesAlone,
     ::testing::Values(
         LeftAlone{"InAMacro", DECLARED "#define RUN(k, p) k<<<4, 8>>>(p, 30)\nvoid run(float* p) { RUN(Kernel, p); }",
-                  "other.cu:2 alone: .*on the kernel's own name"},
+                  "other.cu:3 alone: .*on the kernel's own name"},
         LeftAlone{"OnTheDevice", DECLARED "__global__ void Parent(float* p) { Kernel<<<4, 8>>>(p, 30); }",
                   "other.cu:2 alone"},
         LeftAlone{"OnEitherSide", DECLARED "__host__ __device__ void run(float* p) { Kernel<<<4, 8>>>(p, 30); }",

@@ -267,7 +267,7 @@ TEST(IndexMapping, RefusesAMemberOfAPackedStruct) {
 
 TEST(Layout, RefusesAUseInALambdaOrALocalClass) {
   for (const std::string reader :
-       {"auto get = [&](int r, int c) { return tile[r][c]; };",
+       {"auto get = [&](int r, int c) mutable { return tile[r][c]; };",
         "struct { __device__ float operator()(int r, int c) { return tile[r][c]; } } get;"}) {
     const Subject subject(program("", "__shared__ float tile[32][32];\n  " + reader +
                                           "\n  tile[y][x] = in[t]; __syncthreads(); out[t] = get(x, y);"));

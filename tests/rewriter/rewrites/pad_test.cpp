@@ -90,7 +90,7 @@ TEST(Pad, RefusesWhatWouldSeeTheRowLength) {
               StartsWith("7: sizeof"));
   EXPECT_THAT(Subject(flip(kTile, "if (mode) { float* all = &tile[0][0]; all[t] = 1; }")).refusal("pad(tile,1)"),
               StartsWith("7: "));
-  EXPECT_THAT(Subject(flip(kTile, "auto set = [&] { tile[0][0] = 1; };")).refusal("pad(tile,1)"),
+  EXPECT_THAT(Subject(flip(kTile, "auto set = [&]() mutable { tile[0][0] = 1; };")).refusal("pad(tile,1)"),
               StartsWith("7: 'tile' is mentioned where it cannot be followed"));
 }
 

@@ -9,6 +9,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 void expect_tuned(const Subject& subject, const std::string& recipe) {
   EXPECT_THAT(subject.expect_same(recipe).kernels, Contains(HasSubstr("Kernel_tuned"))) << recipe;
@@ -235,7 +236,8 @@ TEST(Spellings, ATemplateParameterIsNeverHidden) {
                      "Kernel<float, THREADS>");
   };
   expect_tuned(with_size("N"), "merge(block.x,2)");
-  EXPECT_NE(with_size("N - 4").refusal("merge(block.x,2)"), "not refused");
+  EXPECT_THAT(with_size("N - 4").patched("merge(block.x,2)"), Not(HasSubstr("The body of block_sum")));
+  expect_tuned(with_size("N - 4"), "merge(block.x,2)");
 }
 
 }  // namespace
