@@ -130,7 +130,8 @@ class Writer {
     const clang::QualType type = alias ? alias->getUnderlyingType().getCanonicalType() : clang::QualType();
     const bool is_there = std::ranges::count(tokens_in(kAlways), name, &TextToken::text) > 0;
     if (alias && is_global && !is_there && type->isIntegerType() && !type->isEnumeralType())
-      lines_.insert(fmt::format("#define {0} cuda_autotune_{0}\ntypedef {1} {0}; namespace std {{ using ::{0}; }}\n", name, type.getAsString()));
+      lines_.insert(fmt::format("#define {0} cuda_autotune_{0}\ntypedef {1} {0}; namespace std {{ using ::{0}; }}\n",
+                                name, type.getAsString()));
     const clang::FunctionDecl* function = declaration.getAsFunction();
     if (function && (is_global || declaration.isInStdNamespace()) && is_math_function(name))
       lines_.insert(fmt::format("namespace std {{ using ::{}; }}\n", name));

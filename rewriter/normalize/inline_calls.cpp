@@ -117,7 +117,8 @@ class Inliner {
   // A helper that is called twice at each of 20 levels would be written out a million times.
   NodePtr counted(NodePtr written) {
     constexpr int kMostNodes = 100'000;
-    if (written && (nodes_written_ += count_nodes(written, [](const Node&) { return true; })) > kMostNodes)
+    if (written) nodes_written_ += count_nodes(written, [](const Node&) { return true; });
+    if (nodes_written_ > kMostNodes)
       refuse({}, "the functions that the kernel calls would be too long if they were written out");
     return written;
   }
@@ -282,7 +283,7 @@ class Inliner {
       value = stores ? statement[0]->assigned() : statement[0];
     }
     if (!value) return nullptr;
-    const NodePtr call = unconditional_call(value);
+    NodePtr call = unconditional_call(value);
     if (!call || call == without_conversions(value)) return call;
     const Effects others = effects_of(with_replaced(value, call, build::constant(0)));
     return others.is_pure() && !others.is_changed_by(effects_of(call)) ? call : nullptr;

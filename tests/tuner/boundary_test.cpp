@@ -197,7 +197,7 @@ TEST(BoundaryOfAGrid, CountsThreadsSoThatItServesOtherBlocks) {
   };
   const Boundary boundary =
       BoundarySearch({{.axes = 1}}, compare({{{65536}, {256}}}, false), {}, compare).find_boundary().value();
-  EXPECT_EQ(boundary, Boundary{.threads_along = {512 * 256}});
+  EXPECT_EQ(boundary, Boundary{.threads_along = {512UL * 256}});
   EXPECT_TRUE(boundary.admits({{128}, {1024}}, {}));
   EXPECT_FALSE(boundary.admits({{2048}, {32}}, {}));
 }
@@ -212,7 +212,7 @@ TEST(BoundaryOfASlowKernel, TakesAboutAsLongAsConfirmingIt) {
   const Comparison tuned{{{{65536}, {256}}}, false, kMicroseconds, 2};
   const Boundary boundary = BoundarySearch({{.axes = 1}}, tuned, {}, compare).find_boundary().value();
   EXPECT_EQ(timings, 3);
-  EXPECT_EQ(boundary, Boundary{.threads_along = {16384 * 256}});
+  EXPECT_EQ(boundary, Boundary{.threads_along = {16384UL * 256}});
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ std::string new_launch_bounds(const Variant& variant) {
 
 // ptxas warns of more blocks than a multiprocessor holds, which another architecture's may not.
 std::string portable_launch_bounds(const Variant& variant) {
-  const std::string bounds = new_launch_bounds(variant);
+  std::string bounds = new_launch_bounds(variant);
   if (bounds.empty() || variant.least_blocks <= Architecture::smallest().blocks_that_fit(*variant.tuned_block()))
     return bounds;
   return directive_line(

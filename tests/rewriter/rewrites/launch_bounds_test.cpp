@@ -31,7 +31,7 @@ int main() {{
 
 constexpr const char* kRecipe = "specialize(block,128,1,1) launch-bounds(16)";
 
-const std::string kBounds = R"(
+constexpr const char* kBounds = R"(
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900
 __launch_bounds__(128, 16)
 #else
@@ -42,8 +42,8 @@ __launch_bounds__(128)
 TEST(LaunchBounds, LimitsTheTunedKernelsRegisters) {
   const Subject subject(program("__global__ void"));
   EXPECT_THAT(subject.proposals(), Contains(kRecipe));
-  EXPECT_THAT(subject.patched(kRecipe),
-              AllOf(HasSubstr("__global__ void Kernel("), HasSubstr("__global__ void" + kBounds + "Kernel_tuned(")));
+  EXPECT_THAT(subject.patched(kRecipe), AllOf(HasSubstr("__global__ void Kernel("),
+                                              HasSubstr(std::string("__global__ void") + kBounds + "Kernel_tuned(")));
   EXPECT_THAT(subject.patched("specialize(block,128,1,1) launch-bounds(8)"),
               HasSubstr("__global__ void __launch_bounds__(128, 8) Kernel_tuned("));
   EXPECT_THAT(subject.compile(kRecipe), HasSubstr("Used 32 registers"));
@@ -54,7 +54,7 @@ TEST(LaunchBounds, LimitsTheTunedKernelsRegisters) {
 
 TEST(LaunchBounds, ReplacesTheUsersOwn) {
   const Subject subject(program("__global__ __launch_bounds__((128 + 128), 1) void"));
-  EXPECT_THAT(subject.patched(kRecipe), HasSubstr("__global__" + kBounds + "void Kernel_tuned("));
+  EXPECT_THAT(subject.patched(kRecipe), HasSubstr(std::string("__global__") + kBounds + "void Kernel_tuned("));
   EXPECT_THAT(Subject(program("#define BOUNDS __launch_bounds__(1024)\n__global__ void BOUNDS")).refusal(kRecipe),
               HasSubstr("a macro or another declaration"));
 }

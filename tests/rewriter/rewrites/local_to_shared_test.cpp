@@ -215,7 +215,8 @@ TEST(LocalToShared, AnArrayThatALaterStepDeclaresTwiceCountsTwice) {
   y[i] += local[other % 32];
 })");
   EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local)"), "not refused");
-  EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local) vectorize(threads)"), ::testing::HasSubstr("48 KiB"));
+  EXPECT_THAT(subject.refusal("specialize(block,160,1,1) merge(x,4) local-to-shared(local) vectorize(threads)"),
+              ::testing::HasSubstr("48 KiB"));
 }
 
 }  // namespace

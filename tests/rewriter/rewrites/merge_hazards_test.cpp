@@ -8,7 +8,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 constexpr const char* kPairs = "merge(block.x,2)";
 
