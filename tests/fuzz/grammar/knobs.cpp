@@ -131,7 +131,7 @@ Text Grammar::capacity(const Type& type) {
 
 // A function with two bodies, as a call names it. The signature has $0 for the name.
 Text Grammar::rival_function(const Text& stem, const Text& signature, const Text& tuned, const Text& other) {
-  const Text name = stem + "_" + number(++rivals_);
+  Text name = stem + "_" + number(++rivals_);
   const auto function = [&](const Text& own_name, const Text& body) {
     return fill(signature, {own_name}) + " {\n" + body + "}\n";
   };
