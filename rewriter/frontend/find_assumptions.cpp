@@ -360,7 +360,6 @@ class Finder {
   PreprocessorAssumptions preprocessor_;
 };
 
-// Why the argument cannot be marked where it is written, or nothing.
 // In any build. Such code would then name the kernel for the marked lambda, which is never launched.
 bool is_named_but_to_launch(const Unit& unit, const clang::FunctionDecl& kernel) {
   const std::string name = kernel.getNameAsString();
@@ -376,6 +375,7 @@ bool is_named_but_to_launch(const Unit& unit, const clang::FunctionDecl& kernel)
   });
 }
 
+// Why the argument cannot be marked where it is written, or nothing.
 std::string obstacle_to_mark(const Unit& unit, const clang::FunctionDecl& kernel, const clang::CXXRecordDecl& late) {
   const clang::SourceRange range = tested_range(kernel, &late);
   if (!is_before(unit, as_written(kernel).getEndLoc(), range.getBegin()))

@@ -3,8 +3,8 @@
 //   for (p = row; p != row + n; ++p) ...   ->   p = row;
 //                                               for (int trip = 0; trip < n; ++trip) { ...; ++p; }
 //
-// It also takes `for (k = n; k > 0; --k)`, `for (k = 0; k != n; ++k)`, `for (int k = 0; k < n; k += 3)` and `while
-// (n--)`.
+// It also takes `for (k = n; k > 0; --k)`, `for (k = 0; k != n; ++k)`, `for (int k = 0; k < n; k += 3)` and
+// `while (n--)`.
 #pragma once
 
 #include "rewriter/tree/variant.h"

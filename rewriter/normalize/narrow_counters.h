@@ -3,7 +3,7 @@
 //   for (short k = 0; k < n; ++k) sum += x[k];   ->   for (int k = 0; k < n; ++k) sum += x[k];
 //
 // Only where each use converts the counter anyway. A bound that the narrow counter cannot reach makes a loop that never
-// ends, unless it jumps out.
+// ends, unless it jumps out or a signed counter meets an unsigned bound. Those loops stay.
 #pragma once
 
 #include "rewriter/tree/node.h"
