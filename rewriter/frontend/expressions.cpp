@@ -165,7 +165,7 @@ NodePtr TreeBuilder::object(const clang::Expr* from) {
     const Node pointer{.kind = Kind::kCast,
                        .children = {address(it->getSubExpr())},
                        .text = "reference",
-                       .type = convert_written_type(unit_, it->getTypeAsWritten(), it->getTypeInfoAsWritten(), true)};
+                       .type = written_type(it->getTypeAsWritten(), it->getTypeInfoAsWritten())};
     const bool keeps_address = it->getCastKind() == clang::CK_LValueBitCast || it->getCastKind() == clang::CK_NoOp;
     if (keeps_address) return referent(finish(pointer, it->getSourceRange()), pointer.type->element);
   }
@@ -212,6 +212,7 @@ NodePtr TreeBuilder::constant(const clang::Expr& from) {
   if (result.type->is_integral() && !from.isValueDependent() && from.EvaluateAsInt(folded, unit_.context()))
     result.value = static_cast<std::int64_t>(folded.Val.getInt().extOrTrunc(64).getZExtValue());
   if (const Span words = unit_.spelling_span(from.getExprLoc())) result.text = words.text();
+  if (llvm::isa<clang::SubstNonTypeTemplateParmExpr>(from)) result.text = scope_->text.renamed(result.text);
   return finish(std::move(result), from.getSourceRange());
 }
 
@@ -260,7 +261,7 @@ NodePtr TreeBuilder::cast(const clang::CastExpr& from) {
   if (!written) return implicit(Kind::kCast, operand, convert_type(unit_, from.getType()));
   return finish({.kind = Kind::kCast,
                  .children = {operand},
-                 .type = convert_written_type(unit_, from.getType(), written->getTypeInfoAsWritten(), true)},
+                 .type = written_type(from.getType(), written->getTypeInfoAsWritten())},
                 from.getSourceRange());
 }
 

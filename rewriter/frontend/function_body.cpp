@@ -7,7 +7,9 @@
 
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/macro_log.h"
+#include "rewriter/frontend/tokens.h"
 #include "rewriter/frontend/written_out_macro.h"
+#include "rewriter/tree/renamed_parameter.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -36,6 +38,7 @@ std::set<std::string_view> words_reached(const Unit& unit, const Span& text, cla
     for (const clang::Token& token : macro ? macro->tokens() : llvm::ArrayRef<clang::Token>()) {
       if (token.is(clang::tok::identifier)) pending.push_back(token.getIdentifierInfo()->getName());
       if (token.is(clang::tok::hashhash)) seen.insert("##");
+      if (token.is(clang::tok::hash)) seen.insert("#");
     }
   }
   return seen;
@@ -47,10 +50,23 @@ bool depends_on_place(const Unit& unit, const Span& use, clang::SourceLocation l
   return words.contains("__LINE__") || words.contains("__COUNTER__");
 }
 
+// Whether a macro in the body may quote or paste one of these words.
+bool may_be_taken_as_text(const Unit& unit, clang::SourceRange body, const std::vector<Span>& words) {
+  for (const clang::PreprocessedEntity* entity :
+       unit.preprocessor().getPreprocessingRecord()->getPreprocessedEntitiesInRange(body)) {
+    const Span use =
+        llvm::isa_and_nonnull<clang::MacroExpansion>(entity) ? unit.expansion_span(entity->getSourceRange()) : Span{};
+    if (!use || std::ranges::none_of(words, [&](const Span& word) { return use.contains(word); })) continue;
+    const std::set<std::string_view> reached = words_reached(unit, use, entity->getSourceRange().getBegin());
+    if (reached.contains("#") || reached.contains("##")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 FunctionBody::FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
-                           std::deque<SourceFile>& store)
+                           const std::set<std::string>& rivals, std::deque<SourceFile>& store)
     : unit_(unit), written_(unit.span(function.getBody()->getSourceRange())) {
   const clang::Stmt& body = *function.getBody();
   if (!written_ || body.getBeginLoc().isMacroID() || body.getEndLoc().isMacroID()) return;
@@ -59,7 +75,7 @@ FunctionBody::FunctionBody(const Unit& unit, const Conditionals& conditionals, c
   drop_discarded(body);
   drop_conditionals(conditionals);
   hoist_defines(conditionals, *expansion);
-  write_out_templates(function);
+  write_out_templates(function, rivals);
   write_out_macros(body.getSourceRange());
   if (changes_.empty()) return;
   std::string text = assemble(*expansion);
@@ -160,36 +176,55 @@ void FunctionBody::hoist_defines(const Conditionals& conditionals, Expansion& ex
   std::ranges::sort(expansion.defines);
 }
 
-void FunctionBody::write_out_templates(const clang::FunctionDecl& function) {
+void FunctionBody::write_out_templates(const clang::FunctionDecl& function, const std::set<std::string>& rivals) {
   const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
   if (!arguments || !function.isTemplateInstantiation() || function.hasAttr<clang::CUDAGlobalAttr>()) return;
   const clang::FunctionDecl& pattern = as_written(function);
-  const Span whole = unit_.expansion_span(full_range(pattern));
   const clang::TemplateParameterList* parameters = pattern.getDescribedTemplateParams();
-  for (unsigned index = 0; parameters && whole.contains(written_) && index < arguments->size(); ++index) {
-    if (arguments->get(index).getKind() != clang::TemplateArgument::Template) continue;
-    const clang::TemplateDecl* argument = arguments->get(index).getAsTemplate().getAsTemplateDecl();
-    if (!argument || !argument->getDeclContext()->isFileContext() || argument->isInAnonymousNamespace() ||
-        !is_before(unit_, argument->getCanonicalDecl()->getLocation(), pattern.getLocation()))
-      continue;
+  // A type in the head keeps its words in the tree, where the parameter would mean nothing.
+  const Span head = unit_.expansion_span({pattern.getInnerLocStart(), pattern.getBody()->getBeginLoc()});
+  for (unsigned index = 0; parameters && index < arguments->size(); ++index) {
     const std::string name = parameters->getParam(index)->getNameAsString();
-    std::vector<Span> uses;
-    int others = 0;
-    std::string_view before;
-    for (const Unit::Token& token : unit_.tokens(whole)) {
-      const bool is_member = before == "." || before == "->" || before == "::" || before == "template";
-      before = token.span.text();
-      if (before == name && !is_member && written_.contains(token.span)) {
-        uses.push_back(token.span);
-      } else {
-        others +=
-            words_reached(unit_, token.span, unit_.sources().getComposedLoc(id_, token.span.begin)).contains(name);
-      }
+    if (arguments->get(index).getKind() == clang::TemplateArgument::Template) {
+      const clang::TemplateDecl* argument = arguments->get(index).getAsTemplate().getAsTemplateDecl();
+      if (argument && head && offsets_of_name(head.text(), name).empty() &&
+          argument->getDeclContext()->isFileContext() && !argument->isInAnonymousNamespace() &&
+          is_before(unit_, argument->getCanonicalDecl()->getLocation(), pattern.getLocation()) &&
+          replace_parameter(pattern, name, "::" + argument->getQualifiedNameAsString()))
+        written_parameters_.insert(name);
+    } else if (rivals.contains(name) && !name.empty()) {
+      const std::string other = renamed_parameter(name, function.getNameAsString());
+      const bool is_free = unit_.context().Idents.find(other) == unit_.context().Idents.end();
+      if (is_free && replace_parameter(pattern, name, other)) new_names_[name] = other;
     }
-    if (others != 1) continue;  // its declaration
-    for (const Span& use : uses) add({Change::Sort::kTemplate, use, "::" + argument->getQualifiedNameAsString()});
-    written_parameters_.insert(name);
   }
+}
+
+// False, with nothing changed, if a macro names the parameter or may take its name as text.
+bool FunctionBody::replace_parameter(const clang::FunctionDecl& pattern, const std::string& name,
+                                     const std::string& other) {
+  const Span whole = unit_.expansion_span(full_range(pattern));
+  if (!whole.contains(written_)) return false;
+  for (const Unit::Token& token : unit_.tokens(whole)) {
+    if (token.span.text() != name &&
+        words_reached(unit_, token.span, unit_.sources().getComposedLoc(id_, token.span.begin)).contains(name))
+      return false;
+  }
+  std::vector<Span> uses;
+  for (const std::size_t offset : offsets_of_name(whole.text(), name))
+    uses.push_back({whole.file, whole.begin + offset, whole.begin + offset + name.size()});
+  if (may_be_taken_as_text(unit_, unit_.sources().getExpansionRange(full_range(pattern)).getAsRange(), uses))
+    return false;
+  for (const Span& use : uses) add({Change::Sort::kTemplate, use, other});
+  return true;
+}
+
+std::string FunctionBody::renamed(std::string words) const {
+  for (const auto& [name, other] : new_names_) {
+    const std::vector<std::size_t> offsets = offsets_of_name(words, name);
+    for (const std::size_t offset : llvm::reverse(offsets)) words.replace(offset, name.size(), other);
+  }
+  return words;
 }
 
 void FunctionBody::write_out_macros(clang::SourceRange body) {

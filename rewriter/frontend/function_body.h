@@ -26,13 +26,16 @@ class FunctionBody {
   // As it is written.
   explicit FunctionBody(const Unit& unit) : unit_(unit) {}
   // Expanded, and kept in `store`. It stays as written if that is the same, or if a macro gives the braces.
+  // `rivals` are the template parameters to rename (tree/renamed_parameter.h).
   FunctionBody(const Unit& unit, const Conditionals& conditionals, const clang::FunctionDecl& function,
-               std::deque<SourceFile>& store);
+               const std::set<std::string>& rivals, std::deque<SourceFile>& store);
 
   bool is_expanded() const { return file_ != nullptr; }
 
   // Whether a template's parameter that takes a template has given way to its argument. No block could declare one.
   bool writes_out(const std::string& parameter) const { return written_parameters_.contains(parameter); }
+  // Some of the function's written words, with the names that its template parameters have here.
+  std::string renamed(std::string words) const;
 
   // As Unit's functions of these names.
   Span span(clang::SourceRange tokens) const;
@@ -69,7 +72,8 @@ class FunctionBody {
   void drop_conditionals(const Conditionals& conditionals);
   void drop_discarded(const clang::Stmt& statement);
   void hoist_defines(const Conditionals& conditionals, Expansion& expansion);
-  void write_out_templates(const clang::FunctionDecl& function);
+  void write_out_templates(const clang::FunctionDecl& function, const std::set<std::string>& rivals);
+  bool replace_parameter(const clang::FunctionDecl& pattern, const std::string& name, const std::string& other);
   void write_out_macros(clang::SourceRange body);
   void add(Change change);
   const Change* change_at(std::size_t written) const;
@@ -87,6 +91,7 @@ class FunctionBody {
   std::map<std::size_t, Change> changes_;          // by their written start. None lies in another
   std::map<clang::SourceLocation, Place> tokens_;  // of the macros that are written out
   std::set<std::string> written_parameters_;
+  std::map<std::string, std::string> new_names_;  // of template parameters
 };
 
 }  // namespace autotune::rewriter

@@ -1,5 +1,7 @@
 #include "rewriter/frontend/function_text.h"
 
+#include <clang/Sema/Sema.h>
+
 #include <algorithm>
 
 #include "rewriter/frontend/definition.h"
@@ -74,6 +76,50 @@ void read_template(const Unit& unit, const clang::FunctionDecl& written, Functio
     text.result_parameter = parameter->getIdentifier()->getName();
 }
 
+// A declaration at namespace scope, as any code after it can name it. Empty for any other.
+std::string name_from_anywhere(const clang::NamedDecl& named) {
+  const bool can_be_named =
+      named.getIdentifier() && named.getDeclContext()->getRedeclContext()->isFileContext() &&
+      !named.isInAnonymousNamespace() &&
+      !llvm::isa<clang::ClassTemplateSpecializationDecl, clang::VarTemplateSpecializationDecl>(named);
+  return can_be_named ? "::" + named.getQualifiedNameAsString() : "";
+}
+
+// A template parameter's default, in words that mean the same at a call. Empty unless it is a number or one name.
+std::string default_words(const Unit& unit, const clang::NamedDecl& parameter) {
+  if (const auto* it = llvm::dyn_cast<clang::TemplateTypeParmDecl>(&parameter); it && it->hasDefaultArgument()) {
+    const clang::TypeLoc type = it->getDefaultArgument().getTypeSourceInfo()->getTypeLoc();
+    const Span words = unit.span(type.getSourceRange());
+    if (words && type.getAs<clang::BuiltinTypeLoc>()) return std::string(words.text());
+    if (type.getBeginLoc().isMacroID() || type.getEndLoc().isMacroID() || type.getType().hasLocalQualifiers())
+      return {};
+    if (const auto alias = type.getAs<clang::TypedefTypeLoc>()) return name_from_anywhere(*alias.getDecl());
+    if (const auto tag = type.getAs<clang::TagTypeLoc>()) return name_from_anywhere(*tag.getDecl());
+  }
+  if (const auto* it = llvm::dyn_cast<clang::NonTypeTemplateParmDecl>(&parameter); it && it->hasDefaultArgument()) {
+    const clang::Expr* value = it->getDefaultArgument().getSourceExpression()->IgnoreImplicit();
+    const Span words = unit.span(value->getSourceRange());
+    if (words && llvm::isa<clang::IntegerLiteral, clang::CXXBoolLiteralExpr>(value)) return std::string(words.text());
+    const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(value);
+    if (name && name->getBeginLoc().isFileID() && name->getEndLoc().isFileID() &&
+        llvm::isa<clang::VarDecl>(name->getDecl()))
+      return name_from_anywhere(*name->getDecl());
+  }
+  return {};
+}
+
+// Adds a place for each argument that the call leaves out. It is empty if the argument may be deduced.
+void add_defaults(const Unit& unit, const clang::FunctionDecl& function, std::vector<std::string>& arguments) {
+  const clang::FunctionDecl& pattern = as_written(function);
+  const clang::TemplateParameterList* parameters = pattern.getDescribedTemplateParams();
+  // An earlier declaration's macros may have changed since.
+  if (!parameters || !pattern.isFirstDecl()) return;
+  llvm::SmallBitVector is_deduced;
+  clang::Sema::MarkDeducedTemplateParameters(unit.context(), pattern.getDescribedFunctionTemplate(), is_deduced);
+  for (unsigned index = arguments.size(); index < parameters->size(); ++index)
+    arguments.push_back(is_deduced[index] ? "" : default_words(unit, *parameters->getParam(index)));
+}
+
 }  // namespace
 
 std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals& conditionals,
@@ -129,6 +175,8 @@ std::shared_ptr<const CallText> text_of_call(const Unit& unit, const FunctionBod
     if (!is_whole) text.template_arguments.reset();
     if (text.template_arguments) text.template_arguments->emplace_back(words.text());
   }
+  if (text.template_arguments && call.getDirectCallee())
+    add_defaults(unit, *call.getDirectCallee(), *text.template_arguments);
   return std::make_shared<CallText>(std::move(text));
 }
 

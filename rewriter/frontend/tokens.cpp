@@ -30,4 +30,15 @@ std::vector<TextToken> tokens_in(std::string_view text) {
   return tokens;
 }
 
+std::vector<std::size_t> offsets_of_name(std::string_view text, std::string_view word) {
+  std::vector<std::size_t> offsets;
+  std::string_view before;
+  for (const TextToken& token : tokens_in(text)) {
+    const bool is_member = before == "." || before == "->" || before == "::" || before == "template";
+    if (token.text == word && !is_member) offsets.push_back(token.text.data() - text.data());
+    if (token.kind != TextToken::Kind::kComment) before = token.text;
+  }
+  return offsets;
+}
+
 }  // namespace autotune::rewriter

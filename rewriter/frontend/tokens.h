@@ -15,4 +15,7 @@ struct TextToken {
 // Without preprocessing.
 std::vector<TextToken> tokens_in(std::string_view text);
 
+// Where the text has the word, other than for a member.
+std::vector<std::size_t> offsets_of_name(std::string_view text, std::string_view word);
+
 }  // namespace autotune::rewriter

@@ -54,17 +54,24 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   if (!declaration.hasBody(definition) || !definition->getBody()) return nullptr;
   if (const auto [known, is_new] = functions_.try_emplace(definition); !is_new) return known->second;
 
+  if (!entry_ && expansions_) rivals_ = find_rival_parameters(unit_, *definition);
   if (!entry_) entry_ = definition;
   const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
   const bool is_lambda = method && method->getParent()->isLambda();
+  const std::optional<Function::Text> text = copyable_text(unit_, conditionals_, *definition, *entry_);
+  if (!text) rivals_.erase(definition);
   Scope scope{.definition = *definition,
-              .function = {.name = definition->getNameAsString(),
-                           .text = copyable_text(unit_, conditionals_, *definition, *entry_)},
-              .text = expansions_ && !is_lambda ? FunctionBody(unit_, conditionals_, *definition, *expansions_)
-                                                : FunctionBody(unit_)};
+              .function = {.name = definition->getNameAsString(), .text = text},
+              .text = expansions_ && !is_lambda
+                          ? FunctionBody(unit_, conditionals_, *definition, rivals_[definition], *expansions_)
+                          : FunctionBody(unit_)};
   if (scope.function.text) {
-    for (auto& [name, declared] : scope.function.text->template_parameters)
-      if (scope.text.writes_out(name)) declared = "template";
+    for (auto& [name, declared] : scope.function.text->template_parameters) {
+      declared = scope.text.writes_out(name) ? "template" : scope.text.renamed(declared);
+      name = scope.text.renamed(name);
+    }
+    if (std::optional<std::string>& result = scope.function.text->result_parameter)
+      result = scope.text.renamed(*result);
   }
   if (!definition->isExternallyVisible() && !definition->isTemplateInstantiation() &&
       !definition->hasAttr<clang::UnusedAttr>() && definition->getDeclContext()->getRedeclContext()->isFileContext())
@@ -131,8 +138,9 @@ std::shared_ptr<Variable> TreeBuilder::variable(const clang::VarDecl& declaratio
   if (known) return known;
   known = std::make_shared<Variable>(Variable{
       .name = declaration.getNameAsString(),
-      .type = convert_written_type(unit_, declaration.getType(), declaration.getTypeSourceInfo(),
-                                   declaration.isLocalVarDeclOrParm()),
+      .type = declaration.isLocalVarDeclOrParm()
+                  ? written_type(declaration.getType(), declaration.getTypeSourceInfo())
+                  : convert_written_type(unit_, declaration.getType(), declaration.getTypeSourceInfo(), false),
       .line = unit_.line(declaration.getLocation()),
       .storage = storage_of(declaration),
       .alignment = declaration.getMaxAlignment() > 0 ? std::to_string(declaration.getMaxAlignment() / 8) : "",
@@ -233,6 +241,12 @@ NodePtr TreeBuilder::referent(const NodePtr& reference, TypePtr type) const {
 }
 
 NodePtr TreeBuilder::absent() const { return finish({}, {}); }
+
+// Of a type that the function being built writes.
+TypePtr TreeBuilder::written_type(clang::QualType type, const clang::TypeSourceInfo* written) const {
+  return convert_written_type(unit_, type, written, true,
+                              [&](const std::string& words) { return scope_ ? scope_->text.renamed(words) : words; });
+}
 
 NodePtr TreeBuilder::unknown(const clang::Stmt& construct, std::string description) const {
   if (description.empty())

@@ -14,6 +14,7 @@
 #include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/function_body.h"
 #include "rewriter/frontend/hidden_text.h"
+#include "rewriter/frontend/rival_parameters.h"
 #include "rewriter/frontend/unit.h"
 #include "rewriter/tree/node.h"
 
@@ -53,6 +54,7 @@ class TreeBuilder {
   NodePtr implicit(Kind kind, NodePtr child, TypePtr type) const;
   NodePtr referent(const NodePtr& reference, TypePtr type) const;
   NodePtr absent() const;
+  TypePtr written_type(clang::QualType type, const clang::TypeSourceInfo* written) const;
   NodePtr unknown(const clang::Stmt& construct, std::string description = {}) const;
   NodePtr function_body(const clang::FunctionDecl& definition);
   void mark_escapes(const clang::FunctionDecl& definition, const NodePtr& body);
@@ -111,6 +113,7 @@ class TreeBuilder {
   std::deque<SourceFile>* expansions_;
   Scope* scope_ = nullptr;
   const clang::FunctionDecl* entry_ = nullptr;
+  RivalParameters rivals_;
   std::map<const clang::FunctionDecl*, std::shared_ptr<const Function>> functions_;
   std::map<const clang::VarDecl*, std::shared_ptr<Variable>> variables_;
   std::set<const clang::DeclRefExpr*> converted_;

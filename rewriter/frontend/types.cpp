@@ -266,8 +266,13 @@ std::string full_name(const clang::NamedDecl& declaration) {
 TypePtr convert_type(const Unit& unit, clang::QualType type) { return convert(unit, type, {}); }
 
 TypePtr convert_written_type(const Unit& unit, clang::QualType type, const clang::TypeSourceInfo* written,
-                             bool in_function) {
-  return convert(unit, type, written ? spelling_of(unit, written->getTypeLoc(), in_function) : Spelling{});
+                             bool in_function, const std::function<std::string(std::string)>& reworded) {
+  Spelling spelling = written ? spelling_of(unit, written->getTypeLoc(), in_function) : Spelling{};
+  if (reworded) {
+    spelling.name = reworded(spelling.name);
+    for (std::string& extent : spelling.extents) extent = reworded(extent);
+  }
+  return convert(unit, type, spelling);
 }
 
 }  // namespace autotune::rewriter

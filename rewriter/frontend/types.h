@@ -1,6 +1,7 @@
 // From Clang's types to the tree's.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "rewriter/frontend/unit.h"
@@ -18,8 +19,8 @@ std::string full_name(const clang::NamedDecl& declaration);
 TypePtr convert_type(const Unit& unit, clang::QualType type);
 
 // Keeps the words of `written`. Where that text lies outside the function, only a macro's name is sure to mean the
-// same inside it.
+// same inside it. `reworded`, if given, changes each piece of that text.
 TypePtr convert_written_type(const Unit& unit, clang::QualType type, const clang::TypeSourceInfo* written,
-                             bool in_function);
+                             bool in_function, const std::function<std::string(std::string)>& reworded = {});
 
 }  // namespace autotune::rewriter

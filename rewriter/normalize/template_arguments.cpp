@@ -54,7 +54,8 @@ std::optional<std::vector<TemplateArgument>> template_arguments(const Node& call
   for (std::size_t position = 0; position < text.template_parameters.size(); ++position) {
     const auto& [name, declared] = text.template_parameters[position];
     if (declared == "template") continue;  // the expanded body has the argument in its place
-    arguments.push_back({name, declared, position < written.size() ? written[position] : deduced(name, call)});
+    const bool is_given = position < written.size() && !written[position].empty();
+    arguments.push_back({name, declared, is_given ? written[position] : deduced(name, call)});
     if (declared.empty() || arguments.back().words.empty()) return std::nullopt;
   }
   return arguments;

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "rewriter/emit/print/node_printer.h"
+#include "rewriter/frontend/tokens.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/implicit.h"
 #include "rewriter/tree/refuse.h"
+#include "rewriter/tree/renamed_parameter.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -22,12 +24,25 @@ Edit template_edit(const Function::Text& text, const std::string& parameters, co
          fmt::format("a copy of {} would need another template parameter, and cannot take one", call.callee->name));
 }
 
+// Gives the template parameters, in a part of the written text, the names that the tree has for them.
+void add_renames(const Function& function, const Span& part, std::vector<Edit>& edits) {
+  for (const auto& [name, declared] : function.text->template_parameters) {
+    const std::string_view written = written_parameter(name, function.name);
+    if (written.empty() || !offsets_of_name(part.text(), name).empty()) continue;
+    for (const std::size_t offset : offsets_of_name(part.text(), written))
+      edits.push_back({{part.file, part.begin + offset, part.begin + offset + written.size()}, name});
+  }
+}
+
 // The copy's new parameters are its first.
 std::shared_ptr<const Function> define_copy(Variant& variant, const Node& call, Function copy,
                                             Variant::FunctionCopy record) {
   const Function& source = *record.original;
   const Style style(*variant.kernel);
   std::vector<Edit> edits = NodePrinter(style).body_edits(source, copy.body);
+  const Span& whole = source.text->whole;
+  const bool has_expanded_body = !edits.empty() && source.body->span.file != whole.file;
+  add_renames(source, has_expanded_body ? Span{whole.file, whole.begin, source.written_body().begin} : whole, edits);
   edits.push_back({source.text->name, copy.name});
   std::string added;
   for (std::size_t index = 0; index + source.parameters.size() < copy.parameters.size(); ++index)
