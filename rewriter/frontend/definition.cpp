@@ -35,11 +35,29 @@ class Describer {
     check_statics();
     check_other_declarations();
     check_skipped_headers();
-    if (written_.getLocation().isMacroID() || written_.getQualifier())
-      obstruct("its name is qualified or comes from a macro");
-    if (kernel_.getTemplateSpecializationKind() == clang::TSK_ExplicitSpecialization)
-      obstruct("it is an explicit specialisation");
+    check_name();
     if (const std::string cause = attribute_obstacles(unit_, kernel_).to_copy; !cause.empty()) obstruct(cause);
+    return result_;
+  }
+
+  Definition describe_template() {
+    if (written_.getEndLoc().isMacroID() || full_range(written_).getBegin().isMacroID()) {
+      obstruct("a macro writes its template");
+      return result_;
+    }
+    result_.whole = unit_.span(full_range(written_));
+    result_.name = unit_.span(written_.getLocation());
+    if (!written_.doesThisDeclarationHaveABody()) {
+      const Unit::Token next = unit_.token_after(result_.whole);
+      if (next.kind != clang::tok::semi) obstruct("its template's declaration goes on after the parameters");
+      result_.whole.end = next.span.end;
+    }
+    read_template();
+    read_parameters();
+    check_directives();
+    check_other_declarations();
+    check_skipped_headers();
+    check_name();
     return result_;
   }
 
@@ -47,6 +65,11 @@ class Describer {
   void obstruct(const std::string& cause, const Span& where = {}) {
     const Line line = where ? line_of(where) : unit_.line(written_.getLocation());
     if (!result_.copy_obstacle) result_.copy_obstacle = {"", line.place(), "the kernel cannot be copied: " + cause};
+  }
+
+  void check_name() {
+    if (written_.getLocation().isMacroID() || written_.getQualifier())
+      obstruct("its name is qualified or comes from a macro");
   }
 
   // The copy follows the original, so it sees the macros as the original leaves them.
@@ -299,6 +322,13 @@ clang::SourceRange full_range(const clang::Decl& declaration) {
   return range;
 }
 
+const clang::FunctionDecl& primary_of(const clang::FunctionDecl& function) {
+  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
+  const clang::FunctionDecl* written = primary ? primary->getTemplatedDecl() : &function;
+  if (written->getDefinition()) return *written->getDefinition();
+  return *(written->getDescribedFunctionTemplate() ? written->getFirstDecl() : written);
+}
+
 const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
   const clang::FunctionDecl* pattern = kernel.getTemplateInstantiationPattern();
   return *(pattern ? pattern : &kernel);
@@ -307,6 +337,11 @@ const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel) {
 Definition describe_definition(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
                                const clang::FunctionDecl& kernel) {
   return Describer(unit, options, conditionals, kernel).describe();
+}
+
+Definition describe_template(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
+                             const clang::FunctionDecl& pattern) {
+  return Describer(unit, options, conditionals, pattern).describe_template();
 }
 
 }  // namespace autotune::rewriter

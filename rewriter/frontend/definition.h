@@ -11,6 +11,13 @@ namespace autotune::rewriter {
 Definition describe_definition(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
                                const clang::FunctionDecl& kernel);
 
+// The same for a kernel template that is only to be launched, and need not have a body.
+Definition describe_template(const Unit& unit, const SourceOptions& options, const Conditionals& conditionals,
+                             const clang::FunctionDecl& pattern);
+
+// The function itself, or the template that it instantiates or specialises.
+const clang::FunctionDecl& primary_of(const clang::FunctionDecl& function);
+
 // For an instantiation, the template as the user wrote it.
 const clang::FunctionDecl& as_written(const clang::FunctionDecl& kernel);
 

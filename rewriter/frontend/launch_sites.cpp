@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewriter/frontend/launch_order.h"
+#include "rewriter/frontend/macro_launch.h"
 #include "rewriter/frontend/overloads.h"
 
 namespace autotune::rewriter {
@@ -67,71 +68,85 @@ bool ends_at_own_comma(const Unit& unit, clang::SourceLocation last, clang::File
   return last.isMacroID() && is_before_one_of(last, ">>>");
 }
 
-// `#define RUN(n) Kernel<n><<<grid, block>>>(data)`. Each use of the macro then calls the host function.
-std::optional<LaunchSite> site_in_macro(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
-                                        clang::SourceLocation name, int settings) {
-  const clang::SourceManager& sources = unit.sources();
-  const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
-  const auto is_in_body = [&](clang::SourceLocation token) {
-    return sources.isMacroBodyExpansion(token) && sources.getFileID(token) == sources.getFileID(name) &&
-           sources.getImmediateSpellingLoc(token).isFileID();
-  };
-  const clang::SourceLocation last = launch.getCallee()->getEndLoc();
-  if (!is_in_body(name) || !is_in_body(close) || !is_in_body(last) || !is_in_body(launch.getRParenLoc()) ||
-      launch.getNumArgs() == 0 || launch.getArg(0)->isDefaultArgument())
-    return std::nullopt;
-  const Span callee = unit.spelling_span(last);
-  const Span closing = unit.spelling_span(close);
-  if (!callee || !closing) return std::nullopt;
+// `callee` ends where the launch has named its kernel, and `closing` is the >>>.
+std::optional<LaunchSite> read_chevrons(const Unit& unit, const Span& name, const Span& callee, const Span& closing,
+                                        int settings) {
+  if (settings < 2 || !name || !callee || !closing) return std::nullopt;
   const Unit::Token opening = unit.token_after(callee);
   const Unit::Token parenthesis = unit.token_after(closing);
   if (opening.span.text() != "<<<" || closing.text() != ">>>" || parenthesis.kind != clang::tok::l_paren)
     return std::nullopt;
-
-  // Each use must give as many settings.
-  int depth = 0;
-  int commas = 0;
-  for (const Unit::Token& token : unit.tokens({callee.file, opening.span.end, closing.begin})) {
-    depth += (token.kind == clang::tok::l_paren) - (token.kind == clang::tok::r_paren);
-    commas += depth == 0 && token.kind == clang::tok::comma;
-    if (token.span.text() == "__VA_ARGS__") return std::nullopt;
-  }
-  if (commas + 1 != settings) return std::nullopt;
-  for (int index = 0; index < settings; ++index) {
-    if (!ends_at_own_comma(unit, launch.getConfig()->getArg(index)->getEndLoc(), sources.getFileID(name)))
-      return std::nullopt;
-  }
-  return LaunchSite{.name = unit.spelling_span(name),
+  return LaunchSite{.name = name,
                     .opening = {callee.file, callee.end, opening.span.end},
                     .closing = {closing.file, closing.begin, parenthesis.span.end},
-                    .settings = settings};
+                    .settings = settings,
+                    .has_arguments = unit.token_after(parenthesis.span).kind != clang::tok::r_paren};
+}
+
+std::optional<WrittenLaunch> typed_launch(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
+                                          clang::SourceLocation name, int settings) {
+  const auto site = read_chevrons(unit, unit.span(name), unit.span(launch.getCallee()->getSourceRange()),
+                                  unit.span(launch.getConfig()->getRParenLoc()), settings);
+  if (!site || !has_own_commas(unit, launch, settings)) return std::nullopt;
+  // Another build may give it more settings.
+  const Span between{site->opening.file, site->opening.begin, site->closing.end};
+  if (std::ranges::count(unit.tokens(between), clang::tok::hash, &Unit::Token::kind) > 0) return std::nullopt;
+  return WrittenLaunch{*site};
+}
+
+// Whether each use of the macro, whose expansion is `body`, must give as many settings.
+bool has_fixed_settings(const Unit& unit, const clang::CUDAKernelCallExpr& launch, const LaunchSite& site,
+                        clang::FileID body) {
+  int depth = 0;
+  int commas = 0;
+  for (const Unit::Token& token : unit.tokens({site.opening.file, site.opening.end, site.closing.begin})) {
+    depth += (token.kind == clang::tok::l_paren) - (token.kind == clang::tok::r_paren);
+    commas += depth == 0 && token.kind == clang::tok::comma;
+    if (token.span.text() == "__VA_ARGS__") return false;
+  }
+  for (int index = 0; index < site.settings; ++index)
+    if (!ends_at_own_comma(unit, launch.getConfig()->getArg(index)->getEndLoc(), body)) return false;
+  return commas + 1 == site.settings;
+}
+
+// `#define RUN(n) Kernel<n><<<grid, block>>>(data)`, of which each use then calls the host function, or
+// `#define RUN(kernel) kernel<<<grid, block>>>(data)`.
+std::optional<WrittenLaunch> launch_in_macro(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
+                                             clang::SourceLocation name, int settings) {
+  const clang::SourceManager& sources = unit.sources();
+  const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
+  const auto is_in_body = [&](clang::SourceLocation token) {
+    return sources.isMacroBodyExpansion(token) && sources.getFileID(token) == sources.getFileID(close) &&
+           sources.getImmediateSpellingLoc(token).isFileID();
+  };
+  // A token of the argument that names the kernel stands where its parameter does.
+  const bool is_argument = sources.isMacroArgExpansion(name);
+  const clang::SourceLocation named = is_argument ? sources.getImmediateExpansionRange(name).getBegin() : name;
+  clang::SourceLocation last = launch.getCallee()->getEndLoc();
+  if (sources.isMacroArgExpansion(last) && sources.getImmediateExpansionRange(last).getBegin() == named) last = named;
+  if (!is_in_body(named) || !is_in_body(close) || !is_in_body(last) || !is_in_body(launch.getRParenLoc()))
+    return std::nullopt;
+
+  const auto site =
+      read_chevrons(unit, unit.spelling_span(name), unit.spelling_span(last), unit.spelling_span(close), settings);
+  if (!site || !has_fixed_settings(unit, launch, *site, sources.getFileID(close))) return std::nullopt;
+  // What stands between the parentheses may expand to nothing.
+  if (site->has_arguments && (launch.getNumArgs() == 0 || launch.getArg(0)->isDefaultArgument())) return std::nullopt;
+  if (!is_argument) return WrittenLaunch{*site};
+  std::optional<MacroLaunch> macro = read_macro_launch(unit, name, *site);
+  return macro ? std::optional(WrittenLaunch{*site, std::move(macro)}) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<LaunchSite> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
-                                           clang::SourceLocation name) {
-  const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
+std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
+                                              clang::SourceLocation name) {
   if (depends_on_order(launch) || may_choose_another_overload(unit, launch)) return std::nullopt;
-  LaunchSite site{.name = unit.span(name), .settings = 0};
-  for (const clang::Expr* setting : launch.getConfig()->arguments()) site.settings += !setting->isDefaultArgument();
-  if (!is_typed(unit, name) || !is_typed(unit, close) || !unit.span(launch.getSourceRange()))
-    return site_in_macro(unit, launch, name, site.settings);
-  const Span callee = unit.span(launch.getCallee()->getSourceRange());
-  const Span closing = unit.span(close);
-  if (site.settings < 2 || !site.name || !callee || !closing) return std::nullopt;
-  const Unit::Token opening = unit.token_after(callee);
-  const Unit::Token parenthesis = unit.token_after(closing);
-  if (opening.span.text() != "<<<" || closing.text() != ">>>" || parenthesis.kind != clang::tok::l_paren)
-    return std::nullopt;
-  // Another build may give it more settings.
-  const Span between{callee.file, callee.end, parenthesis.span.begin};
-  if (std::ranges::count(unit.tokens(between), clang::tok::hash, &Unit::Token::kind) > 0) return std::nullopt;
-  if (!has_own_commas(unit, launch, site.settings)) return std::nullopt;
-  site.opening = {callee.file, callee.end, opening.span.end};
-  site.closing = {closing.file, closing.begin, parenthesis.span.end};
-  site.has_arguments = unit.token_after(parenthesis.span).kind != clang::tok::r_paren;
-  return site;
+  int settings = 0;
+  for (const clang::Expr* setting : launch.getConfig()->arguments()) settings += !setting->isDefaultArgument();
+  const bool is_all_typed =
+      is_typed(unit, name) && is_typed(unit, launch.getConfig()->getRParenLoc()) && unit.span(launch.getSourceRange());
+  return is_all_typed ? typed_launch(unit, launch, name, settings) : launch_in_macro(unit, launch, name, settings);
 }
 
 std::optional<Dim3> likely_block(const clang::ASTContext& context, const clang::Expr& block) {

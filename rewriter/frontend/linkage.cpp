@@ -46,6 +46,8 @@ void describe_linkage(const Unit& unit, const clang::FunctionDecl& kernel, const
   if (!home.kernel.is_external || home.kernel.is_inline) {
     home.linkage_obstacle =
         home.kernel.is_external ? "the kernel is inline or weak" : "the kernel that is tuned is static";
+  } else if (home.kernel.is_specialized) {
+    home.linkage_obstacle = "the kernel is an explicit specialisation";
   } else if (!declarations) {
     home.linkage_obstacle = "a declaration of the kernel cannot be copied for the host function";
   } else if (std::ranges::count(unexplained(mentions, home.uses), Form::kDeclaration, &Mention::form) > 0) {

@@ -28,12 +28,6 @@ bool tells_architecture(const Unit& unit, const std::string& name, clang::Source
   return false;
 }
 
-// A Python package's headers are given with -I, though they are not the user's to edit.
-bool is_installed(const std::filesystem::path& file) {
-  return std::ranges::any_of(file,
-                             [](const auto& folder) { return folder == "site-packages" || folder == "dist-packages"; });
-}
-
 // On one line, without comments.
 std::string joined(const std::vector<Unit::Token>& words) {
   std::string text;
@@ -68,6 +62,11 @@ std::vector<const Conditionals::Branch*> tested_branches(const Conditionals::Gro
 }
 
 }  // namespace
+
+bool is_installed(const std::filesystem::path& file) {
+  return std::ranges::any_of(file,
+                             [](const auto& folder) { return folder == "site-packages" || folder == "dist-packages"; });
+}
 
 PreprocessorAssumptions::PreprocessorAssumptions(const Unit& unit, const Conditionals& conditionals,
                                                  const ReachedText& text, clang::SourceRange kernel,

@@ -32,9 +32,10 @@ Span text_of(const Unit& unit, const clang::Decl& declaration) {
 }
 
 // A variant may have other parameters than a kernel's prototype. But `void lib::Kernel() {}` needs one, and keeps its
-// own.
+// own. So does the specialisation of a template that is never defined.
 bool is_needless_prototype(const clang::FunctionDecl& kernel) {
-  return !kernel.doesThisDeclarationHaveABody() && !(kernel.getDefinition() && kernel.getDefinition()->getQualifier());
+  if (!kernel.getDefinition()) return !kernel.getDescribedFunctionTemplate() || !kernel.isFirstDecl();
+  return !kernel.doesThisDeclarationHaveABody() && !kernel.getDefinition()->getQualifier();
 }
 
 // Finds the bodies that need not be compiled for the kernel, and that could instantiate or define other kernels.

@@ -16,12 +16,24 @@ std::string name_of(const OtherUnit& other_unit) { return other_unit.files.front
 struct Ballot {
   Span name;
   std::optional<LaunchSite> site;
+  std::optional<MacroLaunch> macro;
   bool is_wanted = false;
   bool is_linked = false;
   bool is_worth_a_note = false;
   std::vector<Redeclaration> declarations;
   std::string objection;
 };
+
+FileOffset definition_of(const std::optional<MacroLaunch>& macro) { return macro ? macro->definition : Span{}; }
+
+// One use of a macro may launch its argument several times.
+void add_launches(std::optional<MacroLaunch>& known, const MacroLaunch& more) {
+  if (!known) known = more;
+  for (const LaunchSite& launch : more.launches) {
+    const auto is_it = [&](const LaunchSite& each) { return each.name.begin == launch.name.begin; };
+    if (std::ranges::none_of(known->launches, is_it)) known->launches.push_back(launch);
+  }
+}
 
 class Planner {
  public:
@@ -41,6 +53,7 @@ class Planner {
     for (const auto& [position, ballot] : ballots_) {
       if (passes(ballot)) {
         result.sites.push_back(*ballot.site);
+        if (ballot.macro) result.macro_launches.push_back(*ballot.macro);
         if (links) std::ranges::copy(ballot.declarations, std::back_inserter(result.linkage->redeclarations));
       } else if (ballot.is_worth_a_note) {
         const std::string& cause =
@@ -123,8 +136,10 @@ class Planner {
   // The unit compiles the kernel's definition. `other_unit` is null for the kernel's own.
   std::string objection_beside_kernel(const OtherUnit* other_unit, const Use& use, bool links) const {
     const Callee& callee = use.callee;
-    const Definition& definition = home_.parsed.definition;
-    if (callee.is_specialized && callee.symbol == home_.kernel.symbol) return "there the template is specialised";
+    const std::optional<Specialization>& specialization = home_.specialization;
+    const Definition& definition = specialization ? specialization->primary : home_.parsed.definition;
+    if (callee.is_specialized && !home_.kernel.is_specialized && callee.symbol == home_.kernel.symbol)
+      return "there the template is specialised";
     if (callee.is_instantiated_elsewhere && (links || callee.symbol == home_.kernel.symbol))
       return "another unit instantiates the template";
     // The linker picks one unit's copy of each kernel, and with it that unit's variables.
@@ -138,7 +153,13 @@ class Planner {
     const FileOffset prototype = definition.prototype;
     const FileOffset name = use.name;
     const bool is_declared = prototype.file == name.file && prototype.offset <= name.offset;
-    return use.site->precedes_definition && !is_declared ? "it comes before the kernel's definition" : "";
+    // The host function must be specialised before its first use.
+    const FileOffset end = home_.parsed.definition.whole.finish();
+    const bool may_use_it_early =
+        specialization && specialization->is_declared_earlier && (name.file != end.file || name.offset < end.offset);
+    return (use.site->precedes_definition && !is_declared) || may_use_it_early
+               ? "it comes before the kernel's definition"
+               : "";
   }
 
   bool may_edit(const std::vector<Redeclaration>& declarations) const {
@@ -158,6 +179,7 @@ class Planner {
     const bool is_tuned =
         callee.symbol == home_.kernel.symbol && (home_.defines(callee) || (is_linked && callee.is_external));
     const std::string unit = other_unit ? name_of(*other_unit) : home_.parsed.files.front().name;
+    Ballot& ballot = ballot_for(use.name);
     std::string objection;
     if (!is_linked && !home_.defines(callee)) {
       objection = fmt::format("in {} it launches another kernel", unit);
@@ -167,18 +189,21 @@ class Planner {
           "in any order, and that choose the same overload in every build";
     } else if (other_unit && home_.has_other_code_in(*other_unit)) {
       objection = fmt::format("the flags of {} make other code of the kernel", unit);
-    } else if (!home_.may_edit(use.name) || (links && use.declarations && !may_edit(*use.declarations))) {
+    } else if (ballot.site && definition_of(ballot.macro) != definition_of(use.macro)) {
+      objection = "the macro that launches it has several definitions";
+    } else if (!home_.may_edit(use.name) || (use.macro && !home_.may_edit(use.macro->definition)) ||
+               (links && use.declarations && !may_edit(*use.declarations))) {
       objection = "that takes an edit to a file that the build writes";
     } else {
       objection =
           is_linked ? objection_to_link(*other_unit, use, links) : objection_beside_kernel(other_unit, use, links);
     }
 
-    Ballot& ballot = ballot_for(use.name);
     if (ballot.objection.empty()) ballot.objection = objection;
     ballot.is_worth_a_note |= use.is_launch && is_tuned && (other_unit || objection.empty());
     if (!objection.empty()) return;
     if (!ballot.site || use.site->precedes_definition) ballot.site = use.site;
+    if (use.macro) add_launches(ballot.macro, *use.macro);
     ballot.is_linked |= is_linked;
     if (use.declarations) std::ranges::copy(*use.declarations, std::back_inserter(ballot.declarations));
     ballot.is_wanted |= is_tuned || (!other_unit && callee.symbol.empty());

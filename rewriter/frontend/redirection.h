@@ -21,6 +21,7 @@ struct Home {
   Callee kernel;
   std::optional<Uses> uses;
   const ProjectUnit* unit = nullptr;
+  std::optional<Specialization> specialization;
 
   // What a host function needs for other units to link to it, or else why they cannot.
   Linkage linkage;
@@ -39,6 +40,7 @@ struct Home {
 
 struct Redirection {
   std::vector<LaunchSite> sites;
+  std::vector<MacroLaunch> macro_launches;
   std::optional<Linkage> linkage;
   std::vector<std::string> notes;
 };

@@ -5,6 +5,7 @@
 #include "rewriter/frontend/linkage.h"
 #include "rewriter/frontend/neighbours.h"
 #include "rewriter/frontend/redirection.h"
+#include "rewriter/frontend/specialization.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -33,6 +34,8 @@ class Surveyor {
       result_->branches = find_branches(unit_, *whole.file);
       result_->neighbours = find_neighbours(unit_, kernel_, *whole.file);
     }
+    result_->specialization = describe_specialization(unit_, options_, kernel_, parsed_.definition);
+    home_.specialization = result_->specialization;
     home_.uses = find_uses(unit_, parsed_.info.base_name, options_.project ? home_.kernel.symbol : "");
     if (options_.project) read_project();
     parsed_.definition.is_named_elsewhere =
@@ -145,9 +148,18 @@ class Surveyor {
     span.file = &result_->files.emplace_back(*span.file);
   }
 
-  void adopt(Redirection plan) {
-    for (LaunchSite& site : plan.sites)
+  void keep(std::vector<LaunchSite>& sites) {
+    for (LaunchSite& site : sites)
       for (Span* span : {&site.name, &site.opening, &site.closing}) keep(*span);
+  }
+
+  void adopt(Redirection plan) {
+    keep(plan.sites);
+    for (MacroLaunch& use : plan.macro_launches) {
+      for (Span* span : {&use.macro, &use.argument, &use.kernel, &use.definition, &use.defined_name}) keep(*span);
+      keep(use.launches);
+    }
+    result_->macro_launches = std::move(plan.macro_launches);
     parsed_.definition.sites = std::move(plan.sites);
     result_->notes = std::move(plan.notes);
     result_->linkage = std::move(plan.linkage);

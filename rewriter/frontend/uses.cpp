@@ -4,6 +4,7 @@
 #include <regex>
 #include <utility>
 
+#include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/entry.h"
 #include "rewriter/frontend/launch_sites.h"
 #include "rewriter/frontend/reach.h"
@@ -14,11 +15,14 @@ namespace {
 
 using llvm::dyn_cast;
 
-// The function itself, or the template that it instantiates or specialises.
-const clang::FunctionDecl& primary_of(const clang::FunctionDecl& function) {
-  const clang::FunctionTemplateDecl* primary = function.getPrimaryTemplate();
-  const clang::FunctionDecl* written = primary ? primary->getTemplatedDecl() : &function;
-  return *(written->getDefinition() ? written->getDefinition() : written);
+// A template that is only declared has its home where its specialisations are defined.
+bool is_defined_here(const Unit& unit, const clang::FunctionDecl& written) {
+  const clang::FunctionTemplateDecl* pattern = written.getDescribedFunctionTemplate();
+  const auto is_beside_it = [&](const clang::FunctionDecl* each) {
+    return each->getDefinition() &&
+           unit.line(each->getDefinition()->getLocation()).file == unit.line(written.getLocation()).file;
+  };
+  return written.doesThisDeclarationHaveABody() || (pattern && llvm::any_of(pattern->specializations(), is_beside_it));
 }
 
 bool runs_on_device(const clang::FunctionDecl* function) {
@@ -152,8 +156,10 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     read_settings(*settings->getArg(1), settings->getNumArgs() > 2 ? settings->getArg(2) : nullptr, use);
     // A using-declaration would not bring the host function along.
     if (is_device_code_ || llvm::isa<clang::UsingShadowDecl>(found) || launch->containsErrors()) return true;
-    use.site = read_launch_site(unit_, *launch, name);
-    if (!use.site) return true;
+    const std::optional<WrittenLaunch> text = read_launch_site(unit_, *launch, name);
+    if (!text) return true;
+    use.site = text->site;
+    use.macro = text->macro;
     const clang::FunctionDecl& written = primary_of(*function);
     const clang::SourceLocation typed = earliest_use(name, written);
     use.site->precedes_definition = unit_.sources().isBeforeInTranslationUnit(typed, written.getEndLoc());
@@ -224,7 +230,11 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     result_.defined.push_back({describe_callee(unit_, *defined),
                                is_explicit ? unit_.spelling_span(defined->getPointOfInstantiation()) : Span{}});
     const Callee& callee = result_.defined.back().function;
-    if (!symbol_.empty() && callee.symbol == symbol_ && !callee.is_specialized) result_.code = code_of(unit_, *defined);
+    // A specialisation in another file is another kernel, and not other code of this one.
+    const bool is_from_elsewhere =
+        callee.is_specialized &&
+        FileOffset(unit_.expansion_span(defined->getLocation())).file != callee.definition.file;
+    if (!symbol_.empty() && callee.symbol == symbol_ && !is_from_elsewhere) result_.code = code_of(unit_, *defined);
   }
 
   const Unit& unit_;
@@ -244,7 +254,7 @@ Callee describe_callee(const Unit& unit, const clang::FunctionDecl& function) {
   const bool has_symbol = !function.isDependentContext() && !function.isInvalidDecl() &&
                           !function.getType()->isDependentType() && !function.getReturnType()->isUndeducedType();
   return {.symbol = has_symbol ? clang::ASTNameGenerator(unit.context()).getName(&function) : "",
-          .definition = written.doesThisDeclarationHaveABody() ? unit.expansion_span(written.getLocation()) : Span{},
+          .definition = is_defined_here(unit, written) ? unit.expansion_span(written.getLocation()) : Span{},
           .is_external = function.isExternallyVisible(),
           .is_template = written.getDescribedFunctionTemplate() != nullptr,
           .is_inline = written.isInlined() || written.hasAttr<clang::WeakAttr>(),

@@ -47,6 +47,7 @@ struct Use {
 
   // For a launch that can be written as a call.
   std::optional<LaunchSite> site;
+  std::optional<MacroLaunch> macro;
   std::size_t arguments = 0;                               // that are written
   std::optional<std::vector<Redeclaration>> declarations;  // before it, if all can be copied
 };

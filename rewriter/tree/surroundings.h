@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rewriter/project.h"
+#include "rewriter/tree/parsed_kernel.h"
 #include "rewriter/tree/source.h"
 
 namespace autotune::rewriter {
@@ -45,10 +46,36 @@ struct Neighbour {
   bool shares_scope = false;  // with the kernel
 };
 
+// Of a kernel that is an explicit specialisation. Its tuned copy is a plain kernel. The host function is a template
+// like the kernel's, which only hands the launch on, with a specialisation like the kernel. So C++ chooses in each
+// build.
+struct Specialization {
+  Definition primary;         // the template's head, in the same file. A mere declaration's `whole` has its semicolon
+  Span keywords;              // `template <>`, up to the next token
+  Span arguments;             // `<float>`, from the end of the name. Empty if all are deduced
+  bool needs_static = false;  // its linkage is internal, and only the template says so
+  bool is_declared_earlier = false;  // or may be in another build, so that a launch may come before it
+};
+
+// A use of a macro that takes the kernel as an argument, and launches it. Other uses may give it other kernels, so this
+// one goes to a copy of the macro.
+struct MacroLaunch {
+  Span macro;     // its name in the use
+  Span argument;  // `ns::Kernel<float>`
+  Span kernel;    // the name in that
+  Span definition;
+  Span defined_name;
+  std::size_t mentions = 0;          // of the parameter, in the macro's body
+  std::vector<LaunchSite> launches;  // in the body. The name of each is the parameter
+};
+
 struct Surroundings {
   // Of the kernel's file.
   std::vector<IfBranch> branches;
   std::vector<Neighbour> neighbours;
+
+  std::optional<Specialization> specialization;
+  std::vector<MacroLaunch> macro_launches;  // each is also among the definition's sites, by the kernel's name
 
   std::optional<Linkage> linkage;  // none if the host function is static
   std::deque<SourceFile> files;    // of other units, where a site or a redeclaration lies

@@ -169,13 +169,14 @@ void require_instance(const std::string& mangled, const rewriter::KernelInfo& in
 const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature,
                                           const std::string& tuned_kernel) {
   if (tuned_kernel.empty()) return find_kernel(kernels, signature);
-  // The copy of a plain kernel may be a template, with one instance.
-  const bool is_plain = instance_in(signature).arguments.empty();
-  const auto found = std::ranges::find_if(kernels, [&](const CompiledKernel& kernel) {
-    return is_plain ? instance_in(demangle(kernel.mangled)).name == tuned_kernel
-                    : is_instance(kernel.mangled, tuned_kernel, signature);
-  });
-  return found == kernels.end() ? nullptr : &*found;
+  std::vector<const CompiledKernel*> named;
+  for (const CompiledKernel& kernel : kernels) {
+    if (is_instance(kernel.mangled, tuned_kernel, signature)) return &kernel;
+    if (instance_in(demangle(kernel.mangled)).name == tuned_kernel) named.push_back(&kernel);
+  }
+  // The copy need not have the original's template arguments: that of a plain kernel may be a template, and that of
+  // an explicit specialisation is none.
+  return named.size() == 1 ? named.front() : nullptr;
 }
 
 std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,

@@ -7,6 +7,7 @@
 #include "rewriter/emit/print/printer.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/tree/refuse.h"
+#include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -41,6 +42,8 @@ Span with_blanks(Span span) {
 
 // `bounds` take the place of those that the kernel has.
 std::vector<Edit> head_edits(const Variant& variant, std::string name, const std::string& bounds) {
+  const std::optional<Specialization>& specialization = variant.kernel->surroundings->specialization;
+  const std::size_t dropped = specialization && !name.empty() ? specialization->arguments.text().size() : 0;
   const Definition& definition = variant.kernel->definition;
   if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
   std::vector<Edit> edits;
@@ -55,7 +58,7 @@ std::vector<Edit> head_edits(const Variant& variant, std::string name, const std
     name = fmt::format("{} {}", bounds, name.empty() ? definition.name.text() : name);
   }
   const std::string grid = variant.rule.passes_grid() ? "dim3 " + variant.grid_parameter : "";
-  std::ranges::move(signature_edits(definition, name, grid), std::back_inserter(edits));
+  std::ranges::move(signature_edits(definition, name, grid, dropped), std::back_inserter(edits));
   return edits;
 }
 
@@ -127,6 +130,10 @@ Twin::Twin(const Variant& variant, const BuildGuard& guard, const std::string& n
   } else {
     const BodyText body(variant);
     edits.push_back({body.span, body.with(directive_line("#if " + device) + body.tuned + directive_line("#endif"))});
+  }
+  if (const std::optional<Specialization>& specialization = variant.kernel->surroundings->specialization) {
+    edits.push_back({specialization->keywords, specialization->needs_static ? "static " : ""});
+    edits.push_back({specialization->arguments, ""});
   }
   if (has_added_parameter && definition.c_linkage) {
     if (!*definition.c_linkage) refuse({}, "a macro gives the kernel C linkage, which its copy cannot have");

@@ -14,9 +14,15 @@ namespace {
 
 constexpr std::size_t kLongestHeader = 100;
 
-// What may stand between the tokens of a launch and must stay: a line break or a comment.
-std::string kept_gap(std::string_view gap) {
-  return std::string(gap.find_first_not_of(" \t") == std::string_view::npos ? "" : gap);
+std::vector<std::string> arguments_for(const Definition& kernel) {
+  std::vector<std::string> names;
+  names.reserve(kernel.host_parameters.size());
+  for (const Definition::HostParameter& parameter : kernel.host_parameters) names.push_back(parameter.name);
+  return names;
+}
+
+std::string with_default(const Definition::HostParameter& parameter) {
+  return parameter.declaration + (parameter.default_value.empty() ? "" : " = " + parameter.default_value);
 }
 
 }  // namespace
@@ -26,6 +32,7 @@ Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string&
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
       linkage_(kernel_.surroundings->linkage),
+      specialization_(kernel_.surroundings->specialization),
       guard_(guard),
       template_arguments_(std::move(template_arguments)),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
@@ -41,6 +48,11 @@ std::string Launcher::local_name(const std::string& wish) const {
       fmt::format("{} {} {}", kernel_.info.base_name, text_.template_header, fmt::join(guard_.for_compiler(), " "));
   for (const Definition::HostParameter& parameter : text_.host_parameters)
     taken += " " + parameter.declaration + " " + parameter.default_value;
+  if (specialization_) {
+    taken += fmt::format(" {} {}", specialization_->primary.template_header, specialized_arguments());
+    for (const Definition::HostParameter& parameter : specialization_->primary.host_parameters)
+      taken += " " + with_default(parameter);
+  }
   if (linkage_) {
     for (const Redeclaration& each : linkage_->redeclarations)
       taken += fmt::format(" {} {}", each.head, fmt::join(each.parameters, " "));
@@ -57,8 +69,7 @@ std::vector<std::string> Launcher::parameters(bool with_defaults) const {
   for (const Definition::HostParameter& parameter : text_.host_parameters) {
     const bool is_inherited =
         linkage_ && parameters.size() + linkage_->inherited_defaults >= text_.host_parameters.size();
-    const bool has_default = with_defaults && !is_inherited && !parameter.default_value.empty();
-    parameters.push_back(parameter.declaration + (has_default ? " = " + parameter.default_value : ""));
+    parameters.push_back(with_defaults && !is_inherited ? with_default(parameter) : parameter.declaration);
   }
   return parameters;
 }
@@ -75,6 +86,10 @@ std::string Launcher::declarator(const std::string& start, const std::vector<std
 }
 
 std::string Launcher::signature(bool with_defaults) const {
+  if (specialization_) {
+    return declarator(fmt::format("template <> {}inline\nvoid {}{}", kMaybeUnused, name_, specialized_arguments()),
+                      parameters(false));
+  }
   std::string start = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) + "\n" : "";
   if (!linkage_) start += kernel_.is_template() ? "static inline " : fmt::format("{}static inline\n", kMaybeUnused);
   if (linkage_ && linkage_->is_c && !text_.has_c_linkage_block) start += "extern \"C\" ";
@@ -91,11 +106,18 @@ std::string Launcher::redeclaration(const Redeclaration& kernels) const {
                     kernels.parameters, !is_instantiation);
 }
 
-std::vector<std::string> Launcher::arguments() const {
-  std::vector<std::string> names;
-  names.reserve(text_.host_parameters.size());
-  for (const Definition::HostParameter& parameter : text_.host_parameters) names.push_back(parameter.name);
-  return names;
+// Empty for a kernel that is no explicit specialisation. `<>` keeps a plain overload out.
+std::string Launcher::specialized_arguments() const {
+  if (!specialization_) return {};
+  const Span& written = specialization_->arguments;
+  return written.text().empty() ? "<>" : without_margin(std::string(written.text()), margin_of(text_.whole));
+}
+
+// With the line break before it.
+std::string Launcher::original_launch(const std::string& template_arguments, const Definition& kernel) const {
+  return "\n" + filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", kernel_.info.base_name, template_arguments, grid_,
+                                   block_, bytes_, stream_),
+                       arguments_for(kernel), ");");
 }
 
 LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kernel) const {
@@ -104,7 +126,7 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   result.rule = rule_text(variant, grid_, block_, bytes_);
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
-  result.arguments = arguments();
+  result.arguments = arguments_for(text_);
   if (variant.rule.passes_grid()) result.arguments.insert(result.arguments.begin(), grid_);
   result.on_success = dispatcher_.empty() ? "return;" : "return true;";
   result.names = {grid_,
@@ -120,8 +142,9 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   if (text_.may_be_sought_in_graphs) result.is_recorded = variant.helper("is_recorded", is_recorded_helper);
   // The pointer's type picks the kernel among its overloads.
   if (text_.attributes_are_set) {
-    result.original_pointer = filled(fmt::format("void (*const {})(", result.names.original), parameters(false),
-                                     fmt::format(") = {}{};", kernel_.info.base_name, text_.template_arguments));
+    result.original_pointer =
+        filled(fmt::format("void (*const {})(", result.names.original), parameters(false),
+               fmt::format(") = {}{}{};", kernel_.info.base_name, text_.template_arguments, specialized_arguments()));
   }
   return result;
 }
@@ -148,40 +171,25 @@ std::string Launcher::definition() const {
     const std::string holds = local_name("is_as_tuned");
     std::vector<std::string> all{fmt::format("std::integral_constant<bool, {}>()", holds), grid_, block_, bytes_,
                                  stream_};
-    std::ranges::copy(arguments(), std::back_inserter(all));
+    std::ranges::copy(arguments_for(text_), std::back_inserter(all));
     body = fmt::format("\nconstexpr bool {} = {};\n{}", holds, conjunction_text(guard_.for_compiler(), "\n    "),
                        filled("if (" + dispatcher_ + template_arguments_ + "(", all, ")) return;"));
   }
   if (const std::string condition = guard_.for_preprocessor(); !condition.empty())
     body = directive_line("#if " + condition) + body + directive_line("#endif");
-  const std::string& original = kernel_.info.base_name;
-  body += "\n" + filled(fmt::format("{}{}<<<{}, {}, {}, {}>>>(", original, template_arguments_, grid_, block_, bytes_,
-                                    stream_),
-                        arguments(), ");");
+  body += original_launch(template_arguments_ + specialized_arguments(), text_);
   return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
-                     original, signature(!needs_prototype()), with_margin(body, "  "));
+                     kernel_.info.base_name, signature(!needs_prototype()), with_margin(body, "  "));
 }
 
-std::vector<Edit> Launcher::redirections() const {
-  constexpr std::size_t kChevrons = 3;
-  std::vector<Edit> edits;
-  for (LaunchSite site : text_.sites) {
-    const std::string& source = site.name.file->text;
-    const std::string before = kept_gap(site.opening.text().substr(0, site.opening.text().size() - kChevrons));
-    const std::string after =
-        kept_gap(site.closing.text().substr(kChevrons, site.closing.text().size() - kChevrons - 1));
-    site.opening.end = source.find_first_not_of(" \t", site.opening.end);
-    if (!starts_line(site.closing)) site.closing.begin = source.find_last_not_of(" \t", site.closing.begin - 1) + 1;
-
-    std::string rest;
-    for (int setting = site.settings; setting < 4; ++setting) rest += ", 0";
-    if (site.has_arguments) rest += ",";
-    const bool has_space =
-        !after.empty() || std::string_view(" \t\r\n").find(source[site.closing.end]) != std::string_view::npos;
-    rest += site.has_arguments && !has_space ? " " : after;
-    edits.insert(edits.end(), {{site.name, name_}, {site.opening, "(" + before}, {site.closing, rest}});
-  }
-  return edits;
+std::string Launcher::primary_template() const {
+  const Definition& primary = specialization_->primary;
+  std::vector<std::string> own;
+  std::ranges::transform(primary.host_parameters, std::back_inserter(own), with_default);
+  return fmt::format("// Takes a launch of {}. It is specialised where the kernel has been tuned.\n{}\n{} {{{}\n}}",
+                     kernel_.info.base_name, without_margin(primary.template_header, margin_of(primary.whole)),
+                     declarator("static inline void " + name_, own),
+                     with_margin(original_launch(primary.template_arguments, primary), "  "));
 }
 
 }  // namespace autotune::rewriter

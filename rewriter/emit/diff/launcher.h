@@ -7,7 +7,6 @@
 
 #include "rewriter/emit/diff/build_guard.h"
 #include "rewriter/emit/diff/launch_attempt.h"
-#include "rewriter/emit/print/edits.h"
 #include "rewriter/tree/surroundings.h"
 #include "rewriter/tree/variant.h"
 
@@ -25,13 +24,12 @@ class Launcher {
   // The templates that it calls where the guard has constant conditions, each with a blank line after it. They take
   // the place of an `if constexpr`, which C++14 lacks.
   std::string dispatch() const;
+  // For an explicit specialisation: the template that the definition specialises, which goes after the kernel's.
+  std::string primary_template() const;
   std::string prototype() const { return signature(true) + ";"; }
   bool needs_prototype() const;
   // For a host function with external linkage. Without the semicolon.
   std::string redeclaration(const Redeclaration& kernels) const;
-
-  // Turn the launch sites into calls.
-  std::vector<Edit> redirections() const;
 
  private:
   std::string local_name(const std::string& wish) const;
@@ -39,12 +37,14 @@ class Launcher {
   std::string declarator(const std::string& start, const std::vector<std::string>& own,
                          bool names_settings = true) const;
   std::string signature(bool with_defaults) const;
-  std::vector<std::string> arguments() const;
+  std::string specialized_arguments() const;
+  std::string original_launch(const std::string& template_arguments, const Definition& kernel) const;
   LaunchAttempt attempt(Variant& variant, const std::string& tuned_kernel) const;
 
   const ParsedKernel& kernel_;
   const Definition& text_;
   const std::optional<Linkage>& linkage_;
+  const std::optional<Specialization>& specialization_;
   const BuildGuard& guard_;
   std::string template_arguments_;
   std::string name_;

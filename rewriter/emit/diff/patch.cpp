@@ -7,6 +7,7 @@
 #include "rewriter/emit/diff/in_place.h"
 #include "rewriter/emit/diff/kernel_text.h"
 #include "rewriter/emit/diff/launcher.h"
+#include "rewriter/emit/diff/redirections.h"
 #include "rewriter/emit/diff/sharing.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/comments.h"
@@ -28,18 +29,29 @@ Edit as_device_variable(const ConstantTable& table) {
   return {keyword, ""};
 }
 
-// In a slice each declaration follows the #line that says where it is from.
+// In a slice each declaration follows the #line that says where it is from. `start` is its text up to the edit, or
+// more.
+void edit_in_slice(std::string& slice, const Span& start, const Edit& edit) {
+  const std::string marker = fmt::format("#line {} ", line_of(start).number);
+  const std::string_view old = start.text();
+  for (std::size_t at = slice.find(marker); at != std::string::npos; at = slice.find(marker, at + 1)) {
+    const std::size_t begin = slice.find('\n', at) + 1;
+    if (slice.compare(begin, old.size(), old) == 0) slice.replace(begin, old.size(), apply_edits(start, {edit}));
+  }
+}
+
 std::string slice_before_kernel(const Variant& variant) {
   std::string text = variant.kernel->slice.before;
-  for (const ConstantTable& table : variant.kernel->constant_tables) {
-    if (!variant.global_tables.contains(table.variable.get())) continue;
-    const std::string marker = fmt::format("#line {} ", line_of(table.declaration).number);
-    const std::string_view old = table.declaration.text();
-    for (std::size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
-      const std::size_t start = text.find('\n', at) + 1;
-      if (text.compare(start, old.size(), old) == 0)
-        text.replace(start, old.size(), apply_edits(table.declaration, {as_device_variable(table)}));
-    }
+  for (const ConstantTable& table : variant.kernel->constant_tables)
+    if (variant.global_tables.contains(table.variable.get()))
+      edit_in_slice(text, table.declaration, as_device_variable(table));
+  // A specialisation can only take a parameter that its template has.
+  const std::optional<Specialization>& specialization = variant.kernel->surroundings->specialization;
+  if (specialization && variant.rule.passes_grid()) {
+    const Definition& primary = specialization->primary;
+    edit_in_slice(text, {primary.whole.file, primary.whole.begin, primary.parameters.end},
+                  primary.host_parameters.empty() ? Edit{primary.parameters, "dim3"}
+                                                  : Edit{primary.parameters.start(), "dim3, "});
   }
   return text;
 }
@@ -158,10 +170,15 @@ Patch guarded_patch(Variant variant) {
       "\n\n{}{}{}", guard.macros(),
       with_cpp_linkage(kernel, helpers_text(variant) + Style(kernel).reindented(mark.declarations()) + tuned_code),
       Style(kernel).reindented(launcher.definition()));
-  std::vector<Edit> edits = launcher.redirections();
+  std::vector<Edit> edits = redirections(variant, launcher.name());
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
   std::ranges::copy(mark.edits(), std::back_inserter(edits));
   edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
+  if (const std::optional<Specialization>& specialization = kernel.surroundings->specialization) {
+    const Span& primary = specialization->primary.whole;
+    edits.push_back(
+        {end_of_line(primary), placed(Style(kernel).reindented("\n\n" + launcher.primary_template()), primary)});
+  }
   if (launcher.needs_prototype())
     edits.push_back({end_of_line(definition.prototype),
                      placed(Style(kernel).reindented("\n" + launcher.prototype()), definition.prototype)});

@@ -16,7 +16,8 @@ Span written_launch_bounds(const Definition& definition) {
   return {};
 }
 
-std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter) {
+std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter,
+                                  std::size_t dropped) {
   constexpr std::size_t kLongestLine = 100;
   std::vector<Edit> edits;
   if (!name.empty()) edits.push_back({definition.name, name});
@@ -25,13 +26,15 @@ std::vector<Edit> signature_edits(const Definition& definition, const std::strin
 
   const std::string& text = list.file->text;
   const std::size_t line = text.rfind('\n', list.begin - 1) + 1;
-  const std::size_t growth = name.empty() ? 0 : name.size() - definition.name.text().size();
+  const std::size_t column = list.begin - line;
+  const std::size_t grown = column + (name.empty() ? 0 : name.size() - definition.name.text().size());
+  const std::size_t new_column = grown - std::min(dropped, column - margin_of(list).size());
   const bool breaks_line = list.text().find_first_of("\r\n") == 0;
   bool is_lined_up = false;
   for (std::size_t end = text.find('\n', list.begin); end < list.end && !breaks_line; end = text.find('\n', end + 1)) {
-    if (text.find_first_not_of(' ', end + 1) - (end + 1) != list.begin - line) continue;
+    if (text.find_first_not_of(' ', end + 1) - (end + 1) != column) continue;
     is_lined_up = true;
-    if (growth > 0) edits.push_back({{list.file, end + 1, end + 1}, std::string(growth, ' ')});
+    if (new_column != column) edits.push_back({{list.file, end + 1, end + 1 + column}, std::string(new_column, ' ')});
   }
 
   if (parameter.empty()) return edits;
@@ -39,11 +42,11 @@ std::vector<Edit> signature_edits(const Definition& definition, const std::strin
     edits.push_back({list, parameter});
     return edits;
   }
-  const std::size_t width = text.find_first_of("\r\n{", list.begin) - line + growth + parameter.size();
+  const std::size_t width = text.find_first_of("\r\n{", list.begin) - list.begin + new_column + parameter.size();
   std::string gap = breaks_line ? "" : " ";
   if (!breaks_line && (is_lined_up || width > kLongestLine)) {
     const std::string_view margin = margin_of(list);
-    gap = "\n" + std::string(margin) + std::string(list.begin - line - margin.size() + growth, ' ');
+    gap = "\n" + std::string(margin) + std::string(new_column - margin.size(), ' ');
   }
   edits.push_back({list.start(), Style::finished(parameter + "," + gap, *list.file)});
   return edits;

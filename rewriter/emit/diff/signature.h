@@ -13,7 +13,8 @@ namespace autotune::rewriter {
 Span written_launch_bounds(const Definition& definition);
 
 // Renames the kernel and puts a parameter before the others, where `name` and `parameter` are not empty. Parameters
-// that were lined up under the first stay so.
-std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter);
+// that were lined up under the first stay so, also if the caller drops `dropped` letters after the name.
+std::vector<Edit> signature_edits(const Definition& definition, const std::string& name, const std::string& parameter,
+                                  std::size_t dropped = 0);
 
 }  // namespace autotune::rewriter

@@ -306,7 +306,8 @@ TEST_P(LinkedLeavesAlone, AndSaysWhy) {
 INSTANTIATE_TEST_SUITE_P(
     , LinkedLeavesAlone,
     ::testing::Values(
-        LeftAlone{"InAMacro", DECLARED "#define RUN(k, p) k<<<4, 8>>>(p, 30)\nvoid run(float* p) { RUN(Kernel, p); }",
+        LeftAlone{"InAMacro",
+                  DECLARED "#define RUN(k, ...) k<<<__VA_ARGS__>>>(p, 30)\nvoid run(float* p) { RUN(Kernel, 4, 8); }",
                   "other.cu:3 alone: .*on the kernel's own name"},
         LeftAlone{"OnTheDevice", DECLARED "__global__ void Parent(float* p) { Kernel<<<4, 8>>>(p, 30); }",
                   "other.cu:2 alone"},
