@@ -28,14 +28,14 @@ std::string exactly(double number) {
 // Declares again what a lambda names in the function and the class around it.
 class OuterNames : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  OuterNames(const clang::CXXRecordDecl& closure, const ClosureLayout& layout)
-      : context_(closure.getASTContext()), closure_(closure), layout_(layout) {}
+  OuterNames(const clang::CXXRecordDecl& closure, bool imports)
+      : context_(closure.getASTContext()), closure_(closure), layout_(layout_of(closure)), imports_(imports) {}
 
   bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override {
     const clang::ValueDecl& named = *it->getDecl();
     if (it->hasQualifier() || !named.getIdentifier()) return true;
     const std::string name = named.getNameAsString();
-    const bool is_imported = named.getDeclContext()->getRedeclContext()->isNamespace() &&
+    const bool is_imported = imports_ && named.getDeclContext()->getRedeclContext()->isNamespace() &&
                              !named.getDeclContext()->getRedeclContext()->Encloses(&closure_) &&
                              !named.getDeclContext()->isStdNamespace();
     if (is_imported) lines[name] = fmt::format("using ::{};", full_name(named).substr(0, full_name(named).find('<')));
@@ -90,7 +90,8 @@ class OuterNames : public clang::ConstDynamicRecursiveASTVisitor {
 
   const clang::ASTContext& context_;
   const clang::CXXRecordDecl& closure_;
-  const ClosureLayout& layout_;
+  ClosureLayout layout_;
+  bool imports_;
 };
 
 // One that a macro puts together has no text of its own.
@@ -105,10 +106,38 @@ std::string body_text(const Unit& unit, const clang::Stmt& body) {
 
 }  // namespace
 
-std::string closure_struct(const Unit& unit, const clang::CXXRecordDecl& closure, const std::string& line) {
-  const clang::ASTContext& context = unit.context();
+std::vector<std::string> closure_members(const clang::CXXRecordDecl& closure) {
   const ClosureLayout layout = layout_of(closure);
-  if (layout.find(nullptr)) {
+  std::vector<std::string> members;
+  members.reserve(layout.captures.size() + 1);
+  for (const ClosureLayout::Capture& capture : layout.captures)
+    members.push_back(declaration_of(closure.getASTContext(), capture.type, capture.variable->getNameAsString()) + ";");
+  if (layout.has_host_pointer) members.emplace_back("void* cuda_autotune_host_copy;");
+  return members;
+}
+
+std::string operator_signature(const clang::FunctionDecl& call_operator) {
+  const clang::ASTContext& context = call_operator.getASTContext();
+  std::vector<std::string> parameters;
+  for (const clang::ParmVarDecl* parameter : call_operator.parameters())
+    parameters.push_back(declaration_of(context, parameter->getType(), parameter->getNameAsString()));
+  return fmt::format("__device__ auto operator()({}){} -> {}", fmt::join(parameters, ", "),
+                     llvm::cast<clang::CXXMethodDecl>(call_operator).isConst() ? " const" : "",
+                     full_name(context, call_operator.getReturnType().getCanonicalType()));
+}
+
+std::vector<std::string> outer_declarations(const clang::CXXRecordDecl& closure,
+                                            const clang::FunctionDecl& call_operator, bool imports) {
+  OuterNames outer(closure, imports);
+  outer.TraverseStmt(call_operator.getBody());
+  for (const clang::ParmVarDecl* parameter : call_operator.parameters())
+    outer.lines.erase(parameter->getNameAsString());
+  const auto lines = llvm::make_second_range(outer.lines);
+  return {lines.begin(), lines.end()};
+}
+
+std::string closure_struct(const Unit& unit, const clang::CXXRecordDecl& closure, const std::string& line) {
+  if (layout_of(closure).find(nullptr)) {
     const Place place = unit.line(closure.getLocation()).place();
     throw InputError(
         fmt::format("{}:{}: a lambda that captures `this` cannot be compiled apart from its class. Copy "
@@ -116,27 +145,17 @@ std::string closure_struct(const Unit& unit, const clang::CXXRecordDecl& closure
                     place.file, place.line));
   }
   std::string text = fmt::format("struct {} {{\n", closure_name(closure));
-  for (const ClosureLayout::Capture& capture : layout.captures)
-    text += fmt::format("  {};\n", declaration_of(context, capture.type, capture.variable->getNameAsString()));
-  if (layout.has_host_pointer) text += "  void* cuda_autotune_host_copy;\n";
+  for (const std::string& member : closure_members(closure)) text += "  " + member + "\n";
 
   std::vector<const clang::FunctionDecl*> operators{closure.getLambdaCallOperator()};
   if (const clang::FunctionTemplateDecl* generic = closure.getDependentLambdaCallOperator())
     operators.assign(generic->spec_begin(), generic->spec_end());
   for (const clang::FunctionDecl* each : operators) {
     if (!each->getBody()) continue;
-    std::vector<std::string> parameters;
-    for (const clang::ParmVarDecl* parameter : each->parameters())
-      parameters.push_back(declaration_of(context, parameter->getType(), parameter->getNameAsString()));
-    OuterNames outer(closure, layout);
-    outer.TraverseStmt(each->getBody());
-    for (const clang::ParmVarDecl* parameter : each->parameters()) outer.lines.erase(parameter->getNameAsString());
-    text += fmt::format("  __device__ auto operator()({}){} -> {} {{\n", fmt::join(parameters, ", "),
-                        llvm::cast<clang::CXXMethodDecl>(each)->isConst() ? " const" : "",
-                        full_name(context, each->getReturnType().getCanonicalType()));
+    text += fmt::format("  {} {{\n", operator_signature(*each));
     if (llvm::any_of(owner_of(closure)->decls(), llvm::IsaPred<clang::UsingDirectiveDecl, clang::UsingDecl>))
       text += "    using namespace std;\n";
-    for (const auto& [name, definition] : outer.lines) text += "    " + definition + "\n";
+    for (const std::string& definition : outer_declarations(closure, *each, true)) text += "    " + definition + "\n";
     text += line + body_text(unit, *each->getBody()) + "\n  }\n";
   }
   return text + "};";

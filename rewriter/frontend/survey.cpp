@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/given_lambda.h"
 #include "rewriter/frontend/linkage.h"
 #include "rewriter/frontend/neighbours.h"
 #include "rewriter/frontend/redirection.h"
@@ -34,6 +35,7 @@ class Surveyor {
       result_->branches = find_branches(unit_, *whole.file);
       result_->neighbours = find_neighbours(unit_, kernel_, *whole.file);
     }
+    result_->lambda = describe_given_lambda(unit_, kernel_, *parsed_.assumptions);
     result_->specialization = describe_specialization(unit_, options_, kernel_, parsed_.definition);
     home_.specialization = result_->specialization;
     home_.uses = find_uses(unit_, parsed_.info.base_name, options_.project ? home_.kernel.symbol : "");

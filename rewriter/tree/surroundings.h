@@ -69,11 +69,25 @@ struct MacroLaunch {
   std::vector<LaunchSite> launches;  // in the body. The name of each is the parameter
 };
 
+// The lambda that host code hands to the kernel (LateArgument in assumptions.h). A step that changes it changes a
+// struct that does the same, and that stands before the lambda's function.
+struct GivenLambda {
+  Span body;
+  std::string obstacle;  // why there can be no such struct. The rest is set if there is none
+
+  std::vector<std::string> members;         // declarations, in nvcc's layout
+  std::vector<std::string> captures;        // what initialises each, where the lambda is written
+  std::string signature;                    // of its operator()
+  std::vector<std::string> outer_names;     // declarations of the function's types and constants that the body uses
+  std::set<std::string> kernel_parameters;  // that take it
+};
+
 struct Surroundings {
   // Of the kernel's file.
   std::vector<IfBranch> branches;
   std::vector<Neighbour> neighbours;
 
+  std::optional<GivenLambda> lambda;
   std::optional<Specialization> specialization;
   std::vector<MacroLaunch> macro_launches;  // each is also among the definition's sites, by the kernel's name
 

@@ -7,6 +7,7 @@
 
 #include "rewriter/analysis/cooperation.h"
 #include "rewriter/emit/code/function_copy.h"
+#include "rewriter/emit/code/lambda_copy.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -25,7 +26,8 @@ class Changer {
     return transform(change_(function, body), [&](const Node&, const NodePtr& now) {
       const std::shared_ptr<const Function> copy =
           now->callee && called.contains(now->callee.get()) ? copy_for(*now) : nullptr;
-      return copy ? redirected(now, copy, nullptr) : now;
+      if (!copy) return now;
+      return is_given_lambda(*variant_.kernel, *copy) ? with_lambda(now, copy) : redirected(now, copy, nullptr);
     });
   }
 
@@ -49,6 +51,7 @@ class Changer {
     if (body == call.callee->body) return nullptr;
     if (variant_.function_copies.contains(call.callee->name)) return known->second = revise_copy(variant_, call, body);
     refuse_split_statics(*call.callee);
+    if (is_given_lambda(*variant_.kernel, *call.callee)) return known->second = copy_lambda(variant_, call, body);
     return known->second = copy_function(variant_, call, suffix_, body, nullptr);
   }
 

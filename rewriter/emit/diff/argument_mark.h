@@ -4,8 +4,12 @@
 //
 // A lambda is wrapped in a type that the host function takes off again, so both kernels get the plain lambda. A struct
 // gets a member that names the struct itself, which one derived from it does not pass for.
+//
+// If steps have changed the lambda, the wrapper also holds a struct with the same captures and the changed body, and
+// the tuned kernel gets that. So the original, and whatever else is given the lambda, still runs the lambda's own text.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +26,9 @@ class ArgumentMark {
   const std::string& declarations() const { return declarations_; }
   // The kernel's template arguments in the host function, without the mark.
   const std::string& plain_arguments() const { return plain_arguments_; }
+  // The same for the tuned kernel, and what that gets for one of the host function's parameters.
+  const std::string& tuned_arguments() const { return tuned_arguments_; }
+  std::string for_tuned_kernel(const std::string& parameter) const;
   const std::vector<Edit>& edits() const { return edits_; }
 
  private:
@@ -32,6 +39,8 @@ class ArgumentMark {
 
   std::string declarations_;
   std::string plain_arguments_;
+  std::string tuned_arguments_;
+  std::map<std::string, std::string> copies_;  // by parameter
   std::vector<Edit> edits_;
 };
 

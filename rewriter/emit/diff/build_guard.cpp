@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/frontend/tokens.h"
 #include "rewriter/tree/refuse.h"
@@ -182,13 +183,6 @@ std::string BuildGuard::for_preprocessor() const { return condition_line(preproc
 std::string BuildGuard::for_device() const { return condition_line(device_); }
 
 std::string BuildGuard::macros() const { return macros_.empty() ? "" : fmt::format("{}\n", fmt::join(macros_, "")); }
-
-std::string scope_of(const ParsedKernel& kernel) {
-  std::string scope = "::";
-  for (const Definition::Namespace& space : kernel.definition.namespaces)
-    scope += space.name.empty() ? "" : space.name + "::";
-  return scope;
-}
 
 std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break) {
   constexpr std::size_t kLongestLine = 72;

@@ -58,9 +58,6 @@ class BuildGuard {
   std::vector<Edit> marks_;
 };
 
-// `::ns::`, by which code anywhere names what stands beside the kernel.
-std::string scope_of(const ParsedKernel& kernel);
-
 // The conditions with `&&`, on as few lines as fit. `line_break` goes between two lines.
 std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/names.h"
@@ -27,14 +26,13 @@ std::string with_default(const Definition::HostParameter& parameter) {
 
 }  // namespace
 
-Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel,
-                   std::string template_arguments)
+Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel, const ArgumentMark& mark)
     : kernel_(*variant.kernel),
       text_(kernel_.definition),
       linkage_(kernel_.surroundings->linkage),
       specialization_(kernel_.surroundings->specialization),
       guard_(guard),
-      template_arguments_(std::move(template_arguments)),
+      mark_(mark),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
       dispatcher_(guard.for_compiler().empty() ? "" : variant.global_name(kernel_.info.base_name + "_try_tuned")),
       grid_(local_name("grid")),
@@ -171,13 +169,13 @@ std::string Launcher::definition() const {
     const std::string holds = local_name("is_as_tuned");
     std::vector<std::string> all{fmt::format("std::integral_constant<bool, {}>()", holds), grid_, block_, bytes_,
                                  stream_};
-    std::ranges::copy(arguments_for(text_), std::back_inserter(all));
+    for (const std::string& argument : arguments_for(text_)) all.push_back(mark_.for_tuned_kernel(argument));
     body = fmt::format("\nconstexpr bool {} = {};\n{}", holds, conjunction_text(guard_.for_compiler(), "\n    "),
-                       filled("if (" + dispatcher_ + template_arguments_ + "(", all, ")) return;"));
+                       filled("if (" + dispatcher_ + mark_.tuned_arguments() + "(", all, ")) return;"));
   }
   if (const std::string condition = guard_.for_preprocessor(); !condition.empty())
     body = directive_line("#if " + condition) + body + directive_line("#endif");
-  body += original_launch(template_arguments_ + specialized_arguments(), text_);
+  body += original_launch(mark_.plain_arguments() + specialized_arguments(), text_);
   return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
                      kernel_.info.base_name, signature(!needs_prototype()), with_margin(body, "  "));
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/emit/diff/argument_mark.h"
 #include "rewriter/emit/diff/build_guard.h"
 #include "rewriter/emit/diff/launch_attempt.h"
 #include "rewriter/tree/surroundings.h"
@@ -14,8 +15,7 @@ namespace autotune::rewriter {
 
 class Launcher {
  public:
-  // It hands `template_arguments` on to the kernels.
-  Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel, std::string template_arguments);
+  Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel, const ArgumentMark& mark);
 
   const std::string& name() const { return name_; }
 
@@ -46,7 +46,7 @@ class Launcher {
   const std::optional<Linkage>& linkage_;
   const std::optional<Specialization>& specialization_;
   const BuildGuard& guard_;
-  std::string template_arguments_;
+  const ArgumentMark& mark_;
   std::string name_;
   std::string dispatcher_;  // empty without constant conditions
   std::string grid_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/emit/code/lambda_copy.h"
 #include "rewriter/emit/diff/argument_mark.h"
 #include "rewriter/emit/diff/dependents.h"
 #include "rewriter/emit/diff/in_place.h"
@@ -53,6 +54,14 @@ std::string slice_before_kernel(const Variant& variant) {
                   primary.host_parameters.empty() ? Edit{primary.parameters, "dim3"}
                                                   : Edit{primary.parameters.start(), "dim3, "});
   }
+  return text;
+}
+
+std::string slice_after_kernel(const Variant& variant) {
+  std::string text = variant.kernel->slice.after;
+  if (!changes_lambda(variant)) return text;
+  const Span& body = variant.kernel->surroundings->lambda->body;
+  edit_in_slice(text, body, {body, Style::finished(changed_lambda_body(variant), *body.file)});
   return text;
 }
 
@@ -119,11 +128,12 @@ std::string print_slice(const Variant& variant, const std::string& addition) {
                                               *kernel.definition.whole.file);
   const std::string line = helpers.empty() ? "" : fmt::format("#line {}\n", line_of(kernel.definition.whole).number);
   return with_comments_for_nvrtc(slice_before_kernel(variant) + helpers + line + kernel_text(variant) + addition +
-                                 kernel.slice.after);
+                                 slice_after_kernel(variant));
 }
 
 std::string in_place_obstacle(const Variant& variant) {
   if (!variant.rule.keeps_launch()) return "it needs another launch";
+  if (changes_lambda(variant)) return "it changes the lambda, which other kernels may be given too";
   if ((variant.kernel->is_template() && may_stop_other_builds(variant)) ||
       (variant.kernel->assumptions->late && variant.reliance != Reliance::kNone))
     return "it holds for one instantiation of the template only";
@@ -160,7 +170,7 @@ Patch guarded_patch(Variant variant) {
   const std::string tuned = variant.global_name(kernel.info.base_name + "_tuned");
   BuildGuard guard(variant, Guarded::kCopy);
   const ArgumentMark mark(variant, guard, tuned);
-  const Launcher launcher(variant, guard, tuned, mark.plain_arguments());
+  const Launcher launcher(variant, guard, tuned, mark);
   const Twin twin(variant, guard, tuned);
 
   const SharedHelpers shared(variant, end_of_line(definition.whole));

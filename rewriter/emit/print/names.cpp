@@ -36,6 +36,13 @@ std::string with_word_replaced(std::string text, std::string_view word, std::str
   return text;
 }
 
+std::string scope_of(const ParsedKernel& kernel) {
+  std::string scope = "::";
+  for (const Definition::Namespace& space : kernel.definition.namespaces)
+    scope += space.name.empty() ? "" : space.name + "::";
+  return scope;
+}
+
 std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken) {
   while (may_be_macro(kernel, wish) || has_word(taken, wish)) wish += '_';
   return wish;

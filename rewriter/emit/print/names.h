@@ -11,6 +11,9 @@ namespace autotune::rewriter {
 bool has_word(std::string_view text, std::string_view word);
 std::string with_word_replaced(std::string text, std::string_view word, std::string_view other);
 
+// `::ns::`, by which code anywhere names what stands beside the kernel.
+std::string scope_of(const ParsedKernel& kernel);
+
 // The wish, with underscores until it is neither a macro nor a word of `taken`. The kernel's own variables are out of
 // sight there, so they do not count.
 std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken = {});

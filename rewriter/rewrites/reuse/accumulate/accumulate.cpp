@@ -18,6 +18,7 @@
 #include <algorithm>
 
 #include "rewriter/emit/code/function_changes.h"
+#include "rewriter/emit/code/lambda_copy.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/reuse/accumulate/text.h"
@@ -29,14 +30,16 @@ namespace {
 
 constexpr unsigned kHarmlessTraits = kAtomic | kWritesArguments;
 
-void refuse_unless_private(const Function& function, const NodePtr& loop) {
+void refuse_unless_private(const ParsedKernel& kernel, const Function& function, const NodePtr& loop) {
+  // Only the lambda's own body could give out the address of a capture, and then would not just borrow its object.
+  const Variable* closure = is_given_lambda(kernel, function) ? function.parameters.front().get() : nullptr;
   refuse_traits(loop, ~kHarmlessTraits, "may need the element to be in memory");
   refuse_hidden_code(function, loop);
   if (effects_of(loop).returns) refuse(loop->line, "the loop may return before the element is stored");
   if (!can_take_apart(loop)) refuse(loop->line, "a macro writes the loop's header");
-  visit(loop, [](const NodePtr& node) {
+  visit(loop, [&](const NodePtr& node) {
     if (node->declares_static()) refuse(node->line, fmt::format("'{}' would be declared twice", node->text));
-    if (node->is(Kind::kVariable) && node->variable->borrowed)
+    if (node->is(Kind::kVariable) && node->variable->borrowed && node->variable.get() != closure)
       refuse(node->line, fmt::format("the reference '{}' may be to any element", node->text));
   });
 }
@@ -59,7 +62,7 @@ void accumulate_named(const Step& step, Variant& variant) {
     const std::set<const Node*> unused = fallback_nodes(body);
     return transform_loops(body, [&](const NodePtr& was, const NodePtr& now, const std::string& pragma) -> NodePtr {
       if (was != now || unused.contains(was.get()) || name_of_loop(was) != step.arguments[0]) return nullptr;
-      refuse_unless_private(function, was);
+      refuse_unless_private(*variant.kernel, function, was);
       if (pragma.find('\n') != std::string::npos)
         refuse(was->line, "a directive stands between the loop and its pragma");
       const Analysis analysis = analyse(function, body);
