@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(executor)
 add_subdirectory(support)
+add_subdirectory(nvcc_cache)
 add_subdirectory(parsers)
 add_subdirectory(rewriter)
 add_subdirectory(fuzz)

@@ -97,12 +97,10 @@ std::vector<Verdicts> compare(const std::vector<Variant>& variants, const std::v
         settled[index][variant] = {};
   }
 
-  // The text is included, so that CpuProgram does not translate it again.
-  const testing::TempFolder folder;
   std::optional<testing::CpuProgram> program;
   while (true) {
-    const std::string file = folder.write("units.h", program_text(variants, settings, settled));
-    if (program.emplace("#include \"" + file + "\"\n", testing::CpuProgram::Headers{}, flags).compiles()) break;
+    const testing::CpuProgram::Headers units{{"units.h", program_text(variants, settings, settled)}};
+    if (program.emplace("#include \"units.h\"\n", testing::CpuProgram::Headers{}, flags, units).compiles()) break;
     blame_compile_errors(program->run().log, settings, settled);
   }
 

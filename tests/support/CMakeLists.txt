@@ -1,4 +1,5 @@
-add_library(autotune_test_support STATIC execute.cpp files.cpp host_syntax.cpp paths.cpp process.cpp)
+add_library(autotune_test_support STATIC build_cache.cpp execute.cpp files.cpp host_syntax.cpp paths.cpp process.cpp)
+target_link_libraries(autotune_test_support PRIVATE llvm_support)
 add_dependencies(autotune_test_support autotune_executor)
 target_compile_definitions(
   autotune_test_support

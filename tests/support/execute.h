@@ -40,9 +40,9 @@ class CpuProgram {
  public:
   using Headers = std::map<std::string, std::string>;
 
-  // `flags` are more for the compiler and the linker.
+  // `flags` are more for the compiler and the linker. `host_headers` are in host syntax already.
   explicit CpuProgram(std::string_view cuda_program, const Headers& headers = {},
-                      const std::vector<std::string>& flags = {});
+                      const std::vector<std::string>& flags = {}, const Headers& host_headers = {});
 
   bool compiles() const { return compilation_.status == 0; }
   Execution run(const ExecutionOptions& options = {}) const;
