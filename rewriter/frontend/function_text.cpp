@@ -6,6 +6,7 @@
 
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/mentions.h"
+#include "rewriter/frontend/types.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -154,6 +155,11 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
   text.has_changed_macro = has_changed_macro(unit, conditionals, written, as_written(kernel));
   text.has_linkage = text.whole.text().starts_with("extern");
   read_template(unit, written, text);
+  // Written out, it would copy its result where a call moves it.
+  const clang::QualType result = definition.getReturnType();
+  if (result->isRecordType() && !result.isTriviallyCopyableType(unit.context()) &&
+      !convert_type(unit, result)->is_plain)
+    text.result_parameter.reset();
   return text;
 }
 

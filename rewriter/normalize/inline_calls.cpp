@@ -82,6 +82,51 @@ bool is_element(const Node& result, const Type& declared) {
          (result[0]->type->is_arithmetic() || result[0]->type->is_const == declared.element->is_const);
 }
 
+// Whether an argument is a value that no other name reaches, so that a variable can stand for a reference to it.
+bool is_temporary(const NodePtr& argument) {
+  const Node& node = *without_parens(argument);
+  if (node.is(Kind::kCast)) {
+    const Type& from = *node[0]->type;
+    const bool converts =
+        node.type->is_arithmetic() && (from.kind != node.type->kind || from.bytes != node.type->bytes);
+    return converts || (node.type->is_arithmetic() == from.is_arithmetic() && is_temporary(node[0]));
+  }
+  // A library's function, such as std::min, may give a reference that the tree reads at once.
+  if (node.is(Kind::kCall)) return node.callee != nullptr;
+  return node.is(Kind::kConstant) || node.is(Kind::kUnary) || (node.is(Kind::kBinary) && node.text != ",");
+}
+
+// A variable for a parameter that cannot be its argument. Null if none would do the same.
+std::shared_ptr<Variable> own_variable(const Variable& parameter, const NodePtr& argument) {
+  auto own = std::make_shared<Variable>(parameter);
+  if (parameter.is_reference) {
+    if (!parameter.borrowed || !parameter.type->element->is_const || !is_temporary(argument)) return nullptr;
+    own->type = parameter.type->element;
+    own->is_reference = own->borrowed = false;
+  }
+  // The tree reads an object only where a copy of its bytes is one, and does not model destructors.
+  const Node& value = *without_parens(argument);
+  const bool is_copied_or_made = own->type->kind == Type::Kind::kRecord && !own->type->name.empty() &&
+                                 (value.is(Kind::kLoad) || is_temporary(argument));
+  return !parameter.name.empty() && (own->type->is_plain || is_copied_or_made) ? own : nullptr;
+}
+
+// An object with constructors cannot wait in a variable for its value. So each return must copy one, straight to where
+// the statement assigns the result. Null if that cannot be.
+NodePtr destination_of(const Node& statement, const NodePtr& call) {
+  const auto makes_one = [](const Node& node) {
+    return node.is(Kind::kReturn) && !without_parens(node[0])->is(Kind::kLoad);
+  };
+  if (!statement.is(Kind::kExpression) || !statement[0]->is(Kind::kAssign, "=") || statement[0]->assigned() != call ||
+      find_node(call->callee->body, makes_one))
+    return nullptr;
+  const NodePtr& target = statement[0]->target();
+  // Its place must be the same at each return, and its words must mean the same there.
+  const bool is_same_inside = without_parens(target)->is(Kind::kVariable) && has_text(target) &&
+                              !share_a_name(names_used(target), names_declared(call->callee->body));
+  return is_same_inside ? target : nullptr;
+}
+
 class Inliner {
  public:
   Inliner(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted)
@@ -312,9 +357,15 @@ class Inliner {
     const auto returns_list = [](const Node& node) {
       return node.is(Kind::kReturn) && !node.children.empty() && node[0]->is(Kind::kList);
     };
-    if ((has_result && !call->type->is_plain) || find_node(function.body, returns_list) ||
+    const NodePtr destination = has_result && !call->type->is_plain ? destination_of(*statement, call) : nullptr;
+    if ((has_result && !call->type->is_plain && !destination) || find_node(function.body, returns_list) ||
         !without_returns(function.body->children, [](const Node&) { return build::empty(); }))
       return nullptr;
+
+    const auto hides_destination = [&](const TemplateArgument& each) {
+      return names_used(destination).contains(each.name);
+    };
+    if (destination && std::ranges::any_of(*template_arguments(*call), hides_destination)) return nullptr;
 
     Bindings bindings;
     Nodes statements{build::comment(fmt::format("The body of {}.", function.name)),
@@ -326,23 +377,26 @@ class Inliner {
         bindings[parameter.get()] = *binding;
         continue;
       }
-      if (parameter->is_reference || parameter->name.empty() || !parameter->type->is_plain) return nullptr;
-      auto own = std::make_shared<Variable>(*parameter);
-      if (names_used(call).contains(own->name)) own->name = variant_.local_name(function.name + "_" + own->name);
+      const std::shared_ptr<Variable> own = own_variable(*parameter, (*call)[index]);
+      if (!own) return nullptr;
+      if (names_used(destination ? statement : call).contains(own->name))
+        own->name = variant_.local_name(function.name + "_" + own->name);
       kernel_names_.insert(own->name);
       bindings[parameter.get()] = {.object = build::name(own)};
       statements.push_back(build::declaration(own, (*call)[index]));
     }
     kernel_names_.merge(names_declared(function.body));
     for (const TemplateArgument& argument : arguments) kernel_names_.insert(argument.name);
-    const VariablePtr result = has_result ? build::variable(variant_.local_name(function.name + "_result"),
-                                                            assignable(written_result_type(*call, arguments)))
-                                          : nullptr;
+    const VariablePtr result = has_result && !destination
+                                   ? build::variable(variant_.local_name(function.name + "_result"),
+                                                     assignable(written_result_type(*call, arguments)))
+                                   : nullptr;
     const std::optional<Nodes> inside = without_returns(function.body->children, [&](const Node& exit) {
-      return has_result ? build::statement(build::assign(build::name(result), "=", exit[0])) : build::empty();
+      if (!has_result) return build::empty();
+      return build::statement(build::assign(destination ? destination : build::name(result), "=", exit[0]));
     });
     for (const NodePtr& each : *inside) statements.push_back(bound(each, bindings));
-    if (!has_result) return build::block(statements);
+    if (!result) return build::block(statements);
 
     const bool is_dropped = statement->is(Kind::kExpression) && without_conversions((*statement)[0]) == call;
     const NodePtr use = with_replaced(statement, call, build::value_of(result));

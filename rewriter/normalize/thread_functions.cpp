@@ -68,9 +68,11 @@ NodePtr body_with_positions(Variant& variant) {
 }
 
 NodePtr with_thread_functions_inlined(Variant& variant) {
-  return inline_calls(variant, inline_position_helpers(variant.body), [](const Function& function) {
-    return find_node_or_in_callees(function.body, is_builtin) || find_trait(function.body, kBarrier | kOwnBlock);
-  });
+  // What is written out may call position helpers of its own.
+  return inline_position_helpers(
+      inline_calls(variant, inline_position_helpers(variant.body), [](const Function& function) {
+        return find_node_or_in_callees(function.body, is_builtin) || find_trait(function.body, kBarrier | kOwnBlock);
+      }));
 }
 
 }  // namespace autotune::rewriter

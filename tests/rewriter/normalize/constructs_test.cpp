@@ -25,6 +25,45 @@ int main() {{ Kernel<<<3, 8>>>(buffer<float>(64), buffer<float>(256), 21); }})",
                              before, body));
 }
 
+constexpr const char* kMoments = R"(struct Moments {
+  float sum, most;
+  __device__ Moments() : sum(0), most(0) {}
+  __device__ Moments(float a, float b) : sum(a), most(b) {}
+};
+struct Lanes { static __device__ int own() { return threadIdx.x; } };
+)";
+
+TEST(Helpers, ThatTakeAndGiveObjectsWithConstructorsAreWrittenOut) {
+  const Subject subject = kernel_with(std::string(kMoments) + R"(template <class T, class Place = Lanes>
+__device__ T mixed(T value, const T& other, const float& scale) {
+  if (Place::own() == 2) return other;
+  value.sum = value.sum * scale + other.most + Place::own();
+  return value;
+})",
+                                      R"(  Moments value(x[i], 1);
+  const Moments before = value;
+  value = mixed(value, Moments(2, x[n]), x[i] + 1);
+  Moments other(3, 4);
+  other = mixed(before, value, 2);
+  y[i] = value.sum - before.sum + other.sum * other.most;)");
+  subject.expect_same("merge(x,2)");
+  subject.expect_same("merge(block.x,2)");
+}
+
+TEST(Helpers, StayWhereAnObjectWouldBeMadeOrEndedAnotherWay) {
+  for (const char* before :
+       {"struct Box { float a; __device__ Box(float b) : a(b) {} __device__ Box(const Box& b) : a(b.a + 1) {} };",
+        "__device__ int ended; struct Box { float a; __device__ Box(float b) : a(b) {} __device__ ~Box() { ++ended; } "
+        "};",
+        "struct Box { float a; __device__ Box(float b) : a(b) {} __device__ void operator=(const Box& b) { a += b.a; } "
+        "};"}) {
+    const std::string helper = "\n__device__ Box moved(Box box) { box.a += threadIdx.x; return box; }";
+    EXPECT_NE(kernel_with(before + helper, "Box box(x[i]);\nbox = moved(box);\ny[i] = box.a;").refusal("merge(x,2)"),
+              "not refused")
+        << before;
+  }
+}
+
 TEST(Helpers, WithEarlyReturnsAreWrittenOut) {
   const Subject subject = kernel_with(R"(__device__ float pick(const float* from, int n) {
   if (threadIdx.x == 0) return 1;
