@@ -102,7 +102,8 @@ std::string obstacle_in_place(const Unit& unit, const clang::CXXRecordDecl& clos
 }
 
 std::string obstacle_in_lambda(const Unit& unit, const clang::CXXRecordDecl& closure) {
-  if (closure.isGenericLambda()) return "it has a parameter that is `auto`";
+  if (closure.isGenericLambda() || !closure.getLambdaCallOperator()->isConst())
+    return "it is mutable, or has a parameter that is `auto`";
   for (const ClosureLayout::Capture& capture : layout_of(closure).captures) {
     if (!capture.variable || capture.variable->isInitCapture() || capture.type->isArrayType() ||
         capture.type->isReferenceType() || !capture.type.isTriviallyCopyableType(unit.context()))

@@ -43,10 +43,10 @@ sums(both, both, 1);)",
   const std::string recipe = "accumulate(k@8)";
   EXPECT_THAT(subject.proposals(), Contains(recipe));
   EXPECT_THAT(subject.patched(recipe),
-              AllOf(HasSubstr("struct ForAll_tuned_copy {"), HasSubstr("_sum += x[i * width + k]"),
+              AllOf(HasSubstr("struct ForAll_tuned_copy {"), HasSubstr("y_sum += x[i * width + k]"),
                     HasSubstr("    for (int k = 0; k < width; ++k) y[i] += x[i * width + k] * T(2);\n  }, ")));
   EXPECT_THAT(subject.kernel().device_code(rewriter::parse_recipe(recipe), subject.kernel().assumed_launch()).source,
-              HasSubstr("_sum += x[i * width + k]"));
+              HasSubstr("y_sum += x[i * width + k]"));
   EXPECT_THAT(subject.expect_same(recipe).kernels, ElementsAre(kTuned, "ForAll", kTuned));
   subject.expect_same(recipe + " merge(x,2) unroll(k@8,4)");
   subject.expect_fallback(recipe, {.max_threads_per_block = 4});

@@ -146,6 +146,12 @@ class Planner {
   Accumulator describe(const Group& group) {
     const Access& first = *group[0];
     Accumulator result{.name = name_of(first), .type = assignable(first.type), .address = site_of(first)->address};
+    // A lambda's captures have names of their own.
+    const auto names_pointer = [](const Node& node) {
+      return (node.is(Kind::kVariable) || node.is(Kind::kMember)) && node.type->is_pointer() && node.text != "this";
+    };
+    if (const NodePtr pointer = result.name == "this" ? find_node(result.address, names_pointer) : nullptr)
+      result.name = pointer->text;
     if (first.object->is(Kind::kMember)) result.name += "." + first.object->text;
     visit(result.address, [](const NodePtr& node) {
       if (node->variable && node->type->is_pointer()) refuse_hidden_use(*node->variable);
