@@ -1,10 +1,13 @@
 #include "rewriter/frontend/find_assumptions.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 
 #include "rewriter/frontend/closures.h"
 #include "rewriter/frontend/definition.h"
 #include "rewriter/frontend/preprocessor_assumptions.h"
+#include "rewriter/frontend/repeated_lambda.h"
 #include "rewriter/frontend/scan.h"
 #include "rewriter/frontend/tokens.h"
 #include "rewriter/frontend/types.h"
@@ -139,6 +142,7 @@ class Finder {
     add_includers_declarations();
     if (late_) {
       add_surrounding_templates();
+      if (late_->isLambda()) add_repetition();
     } else if (written_.getDescribedFunctionTemplate()) {
       add_template_arguments(*written_.getDescribedTemplateParams(), *kernel_.getTemplateSpecializationArgs(),
                              left_out);
@@ -314,6 +318,30 @@ class Finder {
       if (!pattern) return give_up("it is in a partial specialisation");
       add_template_arguments(*pattern->getTemplateParameters(), instance->getTemplateArgs());
     }
+  }
+
+  // Which of the lambdas it is that a macro makes of one text.
+  void add_repetition() {
+    const auto names = names_that_tell_apart(unit_, *late_);
+    bool is_told = names.has_value();
+    for (const clang::NamedDecl* each : names.value_or(std::vector<const clang::NamedDecl*>())) {
+      const std::string name = each->getNameAsString();
+      const auto* variable = dyn_cast<clang::VarDecl>(each);
+      const clang::QualType type =
+          (variable ? variable->getType() : llvm::cast<clang::TypedefNameDecl>(each)->getUnderlyingType())
+              .getCanonicalType();
+      std::vector<const clang::TagDecl*> tags;
+      collect_tags(type.getNonReferenceType(), tags);
+      is_told &= std::ranges::all_of(tags, [&](const clang::TagDecl* tag) { return is_in_sight(*tag); });
+      result_.all.push_back({Kind::kType, Origin::kInstantiation, variable ? "decltype(" + name + ")" : name,
+                             full_name(unit_.context(), type)});
+      if (!variable || !variable->isUsableInConstantExpressions(unit_.context())) continue;
+      const clang::APValue* value = variable->evaluateValue();
+      is_told &= value && value->isInt() && type->isIntegralOrUnscopedEnumerationType();
+      if (is_told)
+        result_.all.push_back({Kind::kNumber, Origin::kInstantiation, name, llvm::toString(value->getInt(), 10)});
+    }
+    if (!is_told) give_up("a macro writes the lambda several times, after declarations that cannot be tested");
   }
 
   void add_template_arguments(const clang::TemplateParameterList& list, const clang::TemplateArgumentList& arguments,

@@ -210,6 +210,33 @@ TEST(ExtendedLambdas, ThatAMacroWritesAreCompiledButNotMarked) {
               ::testing::ThrowsMessage<rewriter::Refused>(HasSubstr("a macro writes it")));
 }
 
+TEST(ExtendedLambdas, ThatAMacroRepeatsAreToldApart) {
+  const auto repeated = [](const std::string& first, const std::string& second) {
+    return for_all(
+        fmt::format(R"(__device__ float pick(float) {{ return 1; }}
+__device__ float pick(double) {{ return threadIdx.x; }}
+template <bool kLanes> __device__ float extra() {{ return 0; }}
+template <> __device__ float extra<true>() {{ return threadIdx.x; }}
+#define BOTH(...) {{ {}; __VA_ARGS__; }} {{ {}; __VA_ARGS__; }})",
+                    first, second),
+        "  BOTH(real one = 1; lib::for_all(30, [=] __device__(int i) { y[i] += pick(one) + extra<kLanes>(); }))",
+        "ForAll<main_lambda1>");
+  };
+  const std::string plain = "using real = float; constexpr bool kLanes = false";
+  for (const char* other :
+       {"using real = double; constexpr bool kLanes = false", "using real = float; constexpr bool kLanes = true"}) {
+    const Subject subject = repeated(plain, other);
+    EXPECT_THAT(subject.expect_same("merge(x,2)").kernels, ElementsAre(kTuned, "ForAll"));
+    EXPECT_EQ(subject.nvcc_errors("merge(x,2)", {"--extended-lambda"}), "");
+  }
+  EXPECT_THAT(
+      [&] {
+        repeated("using real = float; enum { kLanes }", "using real = float; enum { kLanes = 1 }")
+            .patched("merge(x,2)");
+      },
+      ::testing::ThrowsMessage<rewriter::Refused>(HasSubstr("several times")));
+}
+
 TEST(Functors, DeclaredAfterTheKernelAreToldFromTheirHeirsAndInstances) {
   const Subject subject =
       for_all(R"(template <class T>
