@@ -18,6 +18,10 @@ set(preload "$<TARGET_FILE:nvcc_preload>")
 if("$ENV{AUTOTUNE_TEST_CACHE}" MATCHES . AND EXISTS "${preload}" AND NOT preload MATCHES "[ :]")
   set(ENV{LD_PRELOAD} "${preload}")
 endif()
+# Page faults are a sixth of a compiler's time. With this, malloc asks for huge pages.
+if(NOT DEFINED ENV{GLIBC_TUNABLES})
+  set(ENV{GLIBC_TUNABLES} glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216)
+endif()
 ]])
 set_property(DIRECTORY .. APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
 
