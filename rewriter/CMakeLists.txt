@@ -1,7 +1,7 @@
-file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp)
+file(GLOB_RECURSE frontend_sources CONFIGURE_DEPENDS frontend/*.cpp)
 add_library(autotune_frontend OBJECT ${frontend_sources})
 target_link_libraries(autotune_frontend PRIVATE clang_tooling static_fmt)
-target_precompile_headers(autotune_frontend PRIVATE frontend/clang.h)
+target_precompile_headers(autotune_frontend PRIVATE frontend/parse/clang.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${frontend_sources})

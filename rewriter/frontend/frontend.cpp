@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "rewriter/chosen_code.h"
-#include "rewriter/frontend/constant_tables.h"
-#include "rewriter/frontend/definition.h"
-#include "rewriter/frontend/entry.h"
-#include "rewriter/frontend/find_assumptions.h"
-#include "rewriter/frontend/graphs.h"
-#include "rewriter/frontend/interface.h"
-#include "rewriter/frontend/slice.h"
-#include "rewriter/frontend/survey.h"
-#include "rewriter/frontend/tree_builder.h"
-#include "rewriter/frontend/unit.h"
+#include "rewriter/frontend/assumptions/find_assumptions.h"
+#include "rewriter/frontend/declarations/definition.h"
+#include "rewriter/frontend/declarations/entry.h"
+#include "rewriter/frontend/declarations/interface.h"
+#include "rewriter/frontend/parse/unit.h"
+#include "rewriter/frontend/sites/graphs.h"
+#include "rewriter/frontend/sites/survey.h"
+#include "rewriter/frontend/slice/slice.h"
+#include "rewriter/frontend/trees/constant_tables.h"
+#include "rewriter/frontend/trees/tree_builder.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -1,7 +1,7 @@
+#include "rewriter/frontend/declarations/interface.h"
 #include "rewriter/frontend/frontend.h"
-#include "rewriter/frontend/interface.h"
-#include "rewriter/frontend/reach.h"
-#include "rewriter/frontend/tree_builder.h"
+#include "rewriter/frontend/slice/reach.h"
+#include "rewriter/frontend/trees/tree_builder.h"
 
 namespace autotune::rewriter {
 namespace {

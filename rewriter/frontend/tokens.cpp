@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "rewriter/frontend/clang.h"
+#include "rewriter/frontend/parse/clang.h"
 
 namespace autotune::rewriter {
 

@@ -47,6 +47,17 @@ TEST(Rooms, OfTheRewriterUseOnlyThoseBelow) {
   EXPECT_THAT(forbidden_includes("rewriter", is_allowed), ::testing::IsEmpty());
 }
 
+TEST(Rooms, OfTheFrontendUseOnlyThoseBelowAndAreItsOwn) {
+  const Parts rooms{"parse", "declarations", "slice", "trees", "assumptions", "sites"};
+  const auto is_allowed = [&](const Parts& from, const Parts& to) {
+    if (to.size() < 2 || to[0] != "frontend") return true;
+    if (from.empty() || from[0] != "frontend") return false;
+    return from.size() == 1 || (std::ranges::count(rooms, from[1]) == 1 &&
+                                std::ranges::find(rooms, to[1]) <= std::ranges::find(rooms, from[1]));
+  };
+  EXPECT_THAT(forbidden_includes("rewriter", is_allowed), ::testing::IsEmpty());
+}
+
 TEST(Rooms, OfTheTunerDoNotUseItsCommands) {
   const auto is_allowed = [](const Parts& from, const Parts& to) { return from.at(0) == "cli" || to.at(0) != "cli"; };
   EXPECT_THAT(forbidden_includes("tuner", is_allowed), ::testing::IsEmpty());

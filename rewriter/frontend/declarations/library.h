@@ -1,0 +1,23 @@
+// What the toolkit's and the standard library's device functions do. One that the table lacks may do anything.
+#pragma once
+
+#include <string_view>
+
+#include "rewriter/frontend/parse/unit.h"
+
+namespace autotune::rewriter {
+
+// Traits, as in node.h, that the table gives a name at global scope. For text that Clang has not parsed, where most
+// names are no functions, so one that the table lacks has none.
+unsigned traits_by_name(std::string_view name);
+
+// Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
+unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
+
+// Whether `tie(a, b) = source` only assigns numbers.
+bool assigns_tied_numbers(const Unit& unit, const clang::FunctionDecl& tie, clang::QualType source);
+
+// Such as `sqrt` or `expm1f`.
+bool is_math_function(std::string_view name);
+
+}  // namespace autotune::rewriter

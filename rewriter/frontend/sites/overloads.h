@@ -1,0 +1,11 @@
+// A launch of an overloaded name runs the kernel that its arguments' types choose. A host function stands for one.
+#pragma once
+
+#include "rewriter/frontend/parse/unit.h"
+
+namespace autotune::rewriter {
+
+// Whether another build or instantiation may give the launch arguments that choose another overload.
+bool may_choose_another_overload(const Unit& unit, const clang::CUDAKernelCallExpr& launch);
+
+}  // namespace autotune::rewriter
