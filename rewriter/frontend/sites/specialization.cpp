@@ -69,7 +69,8 @@ std::optional<Specialization> describe_specialization(const Unit& unit, const So
   };
   const Conditionals conditionals(unit);
   Specialization result{describe_template(unit, options, conditionals, primary_of(kernel))};
-  if ((definition.copy_obstacle = result.primary.copy_obstacle)) return std::nullopt;
+  definition.copy_obstacle = result.primary.copy_obstacle;
+  if (definition.copy_obstacle) return std::nullopt;
   if (const std::string cause = obstacle_in_template(unit, conditionals, kernel, definition, result.primary);
       !cause.empty())
     return obstructed(cause);
