@@ -120,7 +120,7 @@ enum class Op {
   kXor,
   kMin,
   kMax,
-  kLess,
+  kLess,  // has `bytes` if it is unsigned, and then `first` is what was added to the right side for a <=
   kEqual,
   kSelect,     // condition, value, value
   kTruncate,   // to `bytes`

@@ -72,7 +72,14 @@ Index Interpreter::value(const NodePtr& expression) {
       std::vector<Index> operands;
       operands.reserve(node.children.size());
       for (const NodePtr& child : node.children) operands.push_back(value(child));
-      return node.traits ? call_library(node, operands) : unmodelled(operands, *node.type);
+      if (node.traits) return call_library(node, operands);
+      Index whole = unmodelled(operands, *node.type);
+      for (std::size_t index = 0; node.is(Kind::kList) && index < operands.size(); ++index) {
+        const Node& element = *node[index];
+        if (element.is(Kind::kParen) && element.value)
+          whole = with_field(whole, *element.value, *element.type, operands[index]);
+      }
+      return whole;
     }
   }
 }
@@ -118,13 +125,18 @@ Index Interpreter::arithmetic(const std::string& op, const Index& left, const In
                               const Type& right_type) {
   static const std::map<std::string, Op> kOperations{{"/", Op::kDivide}, {"%", Op::kRemainder}, {">>", Op::kShiftRight},
                                                      {"&", Op::kAnd},    {"|", Op::kOr},        {"^", Op::kXor},
-                                                     {"<", Op::kLess},   {"==", Op::kEqual}};
+                                                     {"==", Op::kEqual}};
   if (!is_number(left_type) || !is_number(right_type)) return unmodelled({left, right}, Type{});
   if (const auto known = kOperations.find(op); known != kOperations.end())
     return atoms_.apply(known->second, {left, right});
-  if (op == ">") return atoms_.apply(Op::kLess, {right, left});
-  if (op == "<=") return atoms_.apply(Op::kLess, {left, right + 1});
-  if (op == ">=") return atoms_.apply(Op::kLess, {right, left + 1});
+  const auto less = [&](const Index& low, const Index& high) {
+    if (left_type.is_signed || !left_type.is_integral() || (low.constant() && high.constant()))
+      return atoms_.apply(Op::kLess, {low, high});
+    return atoms_.make(
+        {.op = Op::kLess, .operands = {low, high}, .first = op.ends_with('='), .bytes = left_type.bytes});
+  };
+  if (op == "<" || op == "<=") return less(left, op == "<" ? right : right + 1);
+  if (op == ">" || op == ">=") return less(right, op == ">" ? left : left + 1);
   if (op == "!=") return atoms_.negation(atoms_.apply(Op::kEqual, {left, right}));
   if (op == "*") return atoms_.bounded(left * right);
   if (op == "<<") return atoms_.bounded(left * atoms_.apply(Op::kPower, {2, right}));

@@ -117,6 +117,15 @@ Index Interpreter::field(const Index& whole, std::int64_t offset, const Type& ty
   return unmodelled({whole}, type);
 }
 
+Index Interpreter::with_field(const Index& whole, std::int64_t offset, const Type& type, const Index& stored) {
+  // `is_signed` tells a number from a struct that holds only that number.
+  return atoms_.make({.op = Op::kWithField,
+                      .operands = {whole, stored},
+                      .first = offset,
+                      .bytes = type.bytes,
+                      .is_signed = is_number(type)});
+}
+
 void Interpreter::write(const Location& location, const Index& stored) {
   if (!location.own) return;
   Index& whole = state_.values[location.own];
@@ -125,12 +134,7 @@ void Interpreter::write(const Location& location, const Index& stored) {
   if (location.is_element || (location.object->is(Kind::kMember) && location.object->implicit)) {
     whole = unmodelled({whole, stored, location.address}, Type{});
   } else if (without_parens(location.object)->is(Kind::kMember)) {
-    // `is_signed` tells a number from a struct that holds only that number.
-    whole = atoms_.make({.op = Op::kWithField,
-                         .operands = {whole, stored},
-                         .first = location.address.constant_term(),
-                         .bytes = type.bytes,
-                         .is_signed = is_number(type)});
+    whole = with_field(whole, location.address.constant_term(), type, stored);
   } else {
     whole = stored;
   }

@@ -89,6 +89,7 @@ class Interpreter {
   Location locate(const NodePtr& object);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);
+  Index with_field(const Index& whole, std::int64_t offset, const Type& type, const Index& stored);
   void write(const Location& location, const Index& stored);
   // `space` is kGlobal for a load such as __ldg, which reads even a __constant__ table as global memory.
   void record(const Location& location, bool reads, bool writes, bool is_direct, Space space = Space::kUnknown);

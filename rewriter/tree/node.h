@@ -77,7 +77,7 @@ enum class Kind {
   kIncrement,    // object
   kConditional,  // condition, value, value
   kCast,         // operand
-  kParen,        // operand
+  kParen,        // operand. An implicit one is around a field of a kList, and `value` is its offset
   kCall,         // arguments, the object first
   kList,         // the elements of a braced list
   kUnevaluated,  // the operand of sizeof

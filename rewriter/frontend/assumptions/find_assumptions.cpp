@@ -344,6 +344,33 @@ class Finder {
     if (!is_told) give_up("a macro writes the lambda several times, after declarations that cannot be tested");
   }
 
+  // Host code cannot compare the addresses of device functions, but it can compare types that hold them.
+  void add_function_argument(const clang::NonTypeTemplateParmDecl& parameter, const clang::ValueDecl& argument) {
+    const auto* function = dyn_cast<clang::FunctionDecl>(&argument);
+    if (!function || !parameter.getType()->isFunctionPointerType() || function->isCXXClassMember() ||
+        !function->getDeclContext()->getRedeclContext()->lookup(function->getDeclName()).isSingleResult())
+      return give_up("a template argument is the address of a variable, a method or an overloaded function");
+    const clang::FunctionDecl* pattern =
+        function->getPrimaryTemplate() ? function->getPrimaryTemplate()->getTemplatedDecl() : function;
+    std::vector<const clang::TagDecl*> tags;
+    if (const clang::TemplateArgumentList* arguments = function->getTemplateSpecializationArgs())
+      for (const clang::TemplateArgument& each : arguments->asArray()) collect_tags(each, tags);
+    const clang::SourceLocation place = pattern->getFirstDecl()->getLocation();
+    if (!tags.empty() || !is_before(unit_, place, range_.getBegin()) || !own_files_.contains(unit_.line(place).file))
+      return give_up(
+          fmt::format("its template argument '{}' cannot be named where the kernel is", function->getNameAsString()));
+    preprocessor_.require_compiled(place);
+
+    std::string name;
+    llvm::raw_string_ostream stream(name);
+    function->getNameForDiagnostic(stream, printing_policy(unit_.context()), true);
+    const auto holder = [](const std::string& pointer) {
+      return fmt::format("std::integral_constant<decltype({0}), {0}>", pointer);
+    };
+    result_.all.push_back(
+        {Kind::kType, Origin::kInstantiation, holder(parameter.getNameAsString()), holder("&::" + name)});
+  }
+
   void add_template_arguments(const clang::TemplateParameterList& list, const clang::TemplateArgumentList& arguments,
                               const clang::NamedDecl* left_out = nullptr) {
     for (unsigned index = 0; index < list.size(); ++index) {
@@ -352,8 +379,12 @@ class Finder {
       if (list.getParam(index) == left_out && !assumption.subject.empty()) continue;
       const auto* value = dyn_cast<clang::NonTypeTemplateParmDecl>(list.getParam(index));
       const bool is_type = argument.getKind() == clang::TemplateArgument::Type;
+      if (argument.getKind() == clang::TemplateArgument::Declaration && !assumption.subject.empty()) {
+        add_function_argument(*value, *argument.getAsDecl());
+        continue;
+      }
       if (assumption.subject.empty() || (!is_type && argument.getKind() != clang::TemplateArgument::Integral))
-        return give_up("a template parameter is unnamed, a pack, or neither a type nor an integer");
+        return give_up("a template parameter is unnamed, a pack, or no type, integer or function");
       if (value && value->getType()->getContainedDeducedType()) return give_up("a template parameter is declared auto");
 
       std::vector<const clang::TagDecl*> tags;

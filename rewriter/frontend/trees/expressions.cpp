@@ -58,6 +58,12 @@ bool is_constant(const clang::ValueDecl& declaration) {
          (!is_in_memory || variable->isUsableInConstantExpressions(variable->getASTContext()));
 }
 
+// Members of a union overlap, and a bit-field has no address, so neither has an offset that tells it apart.
+bool has_offset(const clang::FieldDecl* field) {
+  return !field->isBitField() && !field->getParent()->isUnion() && !field->getParent()->isInvalidDecl() &&
+         !field->hasAttr<clang::NoUniqueAddressAttr>();
+}
+
 }  // namespace
 
 NodePtr TreeBuilder::expression(Kind kind, Nodes children, const clang::Expr& from, std::string text) const {
@@ -294,9 +300,6 @@ NodePtr TreeBuilder::binary(const clang::BinaryOperator& from) {
 
 NodePtr TreeBuilder::member(const clang::MemberExpr& from) {
   const auto& field = *llvm::cast<clang::FieldDecl>(from.getMemberDecl());
-  // Members of a union overlap, and a bit-field has no address, so neither has an offset that tells it apart.
-  const bool has_offset = !field.isBitField() && !field.getParent()->isUnion() && !field.getParent()->isInvalidDecl() &&
-                          !field.hasAttr<clang::NoUniqueAddressAttr>();
   NodePtr whole = from.isArrow() ? value(from.getBase()) : object(from.getBase());
   if (from.isArrow()) whole = implicit(Kind::kDereference, whole, whole->type->element);
 
@@ -306,7 +309,7 @@ NodePtr TreeBuilder::member(const clang::MemberExpr& from) {
               .children = {whole},
               .text = field.getNameAsString(),
               .type = std::make_shared<Type>(type)};
-  if (has_offset) result.value = static_cast<std::int64_t>(unit_.context().getFieldOffset(&field) / 8);
+  if (has_offset(&field)) result.value = static_cast<std::int64_t>(unit_.context().getFieldOffset(&field) / 8);
   const NodePtr part = finish(std::move(result), from.getSourceRange());
   return field.getType()->isReferenceType() ? referent(load(part), type.element) : part;
 }
@@ -315,6 +318,17 @@ NodePtr TreeBuilder::list(const clang::InitListExpr& from) {
   Nodes elements;
   for (const clang::Expr* each : from.inits()) {
     if (each) elements.push_back(each->isGLValue() && !isa<clang::StringLiteral>(each) ? address(each) : value(each));
+  }
+  const clang::CXXRecordDecl* record = from.getType()->getAsCXXRecordDecl();
+  if (record && !from.isTransparent() && record->getNumBases() == 0 &&
+      std::ranges::all_of(record->fields(), has_offset) &&
+      std::ranges::distance(record->fields()) == std::ssize(elements)) {
+    for (const clang::FieldDecl* field : record->fields()) {
+      NodePtr& element = elements[field->getFieldIndex()];
+      Node placed = *implicit(Kind::kParen, element, element->type);
+      placed.value = static_cast<std::int64_t>(unit_.context().getFieldOffset(field) / 8);
+      element = std::make_shared<Node>(std::move(placed));
+    }
   }
   const clang::Expr* filler = from.getArrayFiller();
   if (filler && !isa<clang::ImplicitValueInitExpr>(filler)) elements.push_back(value_elsewhere(filler));
