@@ -60,6 +60,12 @@ struct ScalarField {
   std::size_t offset = 0;  // within the parameter
   std::string name;        // such as `n`, `A.width` or `weights.values[2]`
   Scalar type;
+
+  // Whether a step can name it.
+  bool is_nameable_integer() const {
+    return (type.kind == Scalar::Kind::kSigned || type.kind == Scalar::Kind::kUnsigned) && type.bytes <= 8 &&
+           name.find('[') == std::string::npos;
+  }
 };
 
 struct Parameter {
@@ -105,7 +111,8 @@ struct KernelInfo {
 // The launch that the static model assumes.
 struct ModelLaunch {
   LaunchShape shape;
-  Arguments arguments;  // may be empty, and sizes are then taken as large
+  Arguments arguments;                     // may be empty, and sizes are then taken as large
+  std::vector<Arguments> other_arguments;  // of the program's other launches, as far as they are known
 };
 
 }  // namespace autotune::rewriter

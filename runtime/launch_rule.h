@@ -34,8 +34,8 @@ struct LaunchShape {
 // The bytes of each of a kernel's arguments.
 using Arguments = std::vector<std::vector<std::byte>>;
 
-// The members act in their order: first the conditions, then the axes change places, the block takes another shape, and
-// threads are merged. So from `reshaped` on, axes are the tuned kernel's.
+// The members act in their order: first the conditions, then the grid grows, the axes change places, the block takes
+// another shape, threads are merged, and blocks are packed. So from `reshaped` on, axes are the tuned kernel's.
 struct LaunchRule {
   // Up to here a thread's position along an axis is the same number in every type that kernels compute it in.
   static constexpr std::uint64_t kMostThreadsPerAxis = 0x7fffffff;
@@ -55,6 +55,36 @@ struct LaunchRule {
     bool is_in(const Arguments& arguments) const {
       return parameter < arguments.size() && offset + bytes <= arguments[parameter].size() &&
              std::memcmp(arguments[parameter].data() + offset, &value, bytes) == 0;
+    }
+  };
+
+  // A number times some integer arguments, whose `value` is unused. Each must be positive, and the whole at most
+  // kLargest.
+  struct Product {
+    static constexpr std::uint64_t kLargest = 0x7fffffff;
+
+    std::uint64_t number = 1;
+    std::vector<Value> factors;
+
+    auto operator<=>(const Product&) const = default;
+
+    // Zero if it is out of range.
+    std::uint64_t value_in(const Arguments& arguments) const {
+      std::uint64_t product = number;
+      for (const Value& factor : factors) {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, arguments.at(factor.parameter).data() + factor.offset, factor.bytes);
+        if (bits > kLargest || (product *= bits) > kLargest) return 0;
+      }
+      return product;
+    }
+
+    // A multiplier and a shift: x / product is (x + the high half of x * multiplier) >> shift, for any x of 32 bits.
+    std::array<std::uint32_t, 2> inverse_in(const Arguments& arguments) const {
+      const std::uint64_t divisor = std::max<std::uint64_t>(value_in(arguments), 1);
+      std::uint32_t shift = 0;
+      while (std::uint64_t{1} << shift < divisor) ++shift;
+      return {static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - divisor) << 32) / divisor + 1), shift};
     }
   };
 
@@ -99,16 +129,27 @@ struct LaunchRule {
   std::optional<Dim3> block;
   std::optional<std::size_t> shared_bytes;
   std::vector<Value> values;
+  std::vector<Product> products;
+  // Some of those. The tuned kernel takes the inverse of each, as a uint2, before the original's parameters.
+  std::vector<Product> divisors;
 
+  // How many blocks share the work of one. Only y and z grow.
+  Dim3 spread;
   // For each of the tuned kernel's axes, the original's that it runs along.
   Dim3 axes = kSameAxes;
   // The same threads in blocks of another shape. It needs `block`.
   std::optional<Dim3> reshaped;
 
+  // The threads along x change places within the grid.
+  bool is_regrouped = false;
+
   // How many threads one tuned thread stands for.
   Dim3 merged;          // neighbours in the grid, which shrinks
   Dim3 merged_blocks;   // one from each of as many neighbouring blocks; the grid shrinks
   Dim3 merged_threads;  // of one block, which shrinks. It needs `block`
+
+  // How many blocks, each of at most a warp, run as the rows of one. The grid shrinks. It needs `block`.
+  std::optional<Dim3> packed;
 
   Boundary boundary;
 
@@ -117,7 +158,9 @@ struct LaunchRule {
   bool keeps_launch() const { return *this == LaunchRule{}; }
 
   // The tuned kernel then has one more parameter, before the others: the original grid, as a dim3.
-  bool passes_grid() const { return reshaped || merged.volume() * merged_blocks.volume() > 1; }
+  bool passes_grid() const {
+    return reshaped || merged.volume() * merged_blocks.volume() * packed.value_or(Dim3{}).volume() > 1;
+  }
 
   Dim3 permuted(const Dim3& original) const {
     return {original[static_cast<int>(axes.x)], original[static_cast<int>(axes.y)], original[static_cast<int>(axes.z)]};
@@ -125,27 +168,36 @@ struct LaunchRule {
 
   Dim3 tuned_block(const Dim3& original) const {
     const Dim3 whole = reshaped.value_or(permuted(original));
-    return {whole.x / merged_threads.x, whole.y / merged_threads.y, whole.z / merged_threads.z};
+    const Dim3 one{whole.x / merged_threads.x, whole.y / merged_threads.y, whole.z / merged_threads.z};
+    if (!packed) return one;
+    // No row lies in two warps.
+    unsigned row = 1;
+    while (row < one.volume()) row *= 2;
+    return {row, static_cast<unsigned>(packed->volume()), 1};
   }
 
-  // The tuned grid's extent is the original's times this, rounded up.
+  // The tuned grid's extent is the original's, once spread, times this, rounded up.
   struct Ratio {
     unsigned times = 1;
     unsigned over = 1;
   };
   Ratio grid_ratio(int axis) const {
     const unsigned times = reshaped && block ? permuted(*block)[axis] : 1;
-    const unsigned over = (reshaped ? (*reshaped)[axis] : 1) * merged[axis] * merged_blocks[axis];
+    const unsigned over =
+        (reshaped ? (*reshaped)[axis] : 1) * merged[axis] * merged_blocks[axis] * packed.value_or(Dim3{})[axis];
     return {times / std::gcd(times, over), over / std::gcd(times, over)};
   }
 
   // Whether the tuned kernel computes positions along the axis.
   bool counts_threads(int axis) const {
-    return merged[axis] * merged_blocks[axis] > 1 || (reshaped && block && (*reshaped)[axis] != permuted(*block)[axis]);
+    return merged[axis] * merged_blocks[axis] > 1 || (is_regrouped && axis == 0) ||
+           (reshaped && block && (*reshaped)[axis] != permuted(*block)[axis]);
   }
 
   bool takes(const Arguments& arguments) const {
-    return std::all_of(values.begin(), values.end(), [&](const Value& each) { return each.is_in(arguments); });
+    return std::all_of(values.begin(), values.end(), [&](const Value& each) { return each.is_in(arguments); }) &&
+           std::all_of(products.begin(), products.end(),
+                       [&](const Product& each) { return each.value_in(arguments) > 0; });
   }
 
   // Nothing where the original kernel must run instead. It also must if the rule does not take the arguments.
@@ -155,11 +207,12 @@ struct LaunchRule {
       return std::nullopt;
     LaunchShape tuned{permuted(original.grid), tuned_block(original.block), shared_bytes ? 0 : original.shared_bytes};
     for (int axis = 0; axis < 3; ++axis) {
-      const std::uint64_t blocks = tuned.grid[axis];
+      const unsigned parts = permuted(spread)[axis];
+      const std::uint64_t blocks = std::uint64_t{tuned.grid[axis]} * parts;
       const auto [times, over] = grid_ratio(axis);
       const std::uint64_t extent = (blocks * times + over - 1) / over;
       if (tuned.block[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
-          extent > kLargestGrid[axis] ||
+          extent > kLargestGrid[axis] || (parts > 1 && blocks > kLargestGrid.z) ||
           (counts_threads(axis) && blocks * permuted(original.block)[axis] > kMostThreadsPerAxis))
         return std::nullopt;
       tuned.grid[axis] = static_cast<unsigned>(extent);

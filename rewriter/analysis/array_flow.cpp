@@ -215,12 +215,17 @@ ArrayFlow trace_array(const Function& kernel, const NodePtr& body, const Variabl
   return Tracer(kernel, array, traces).trace(body, {});
 }
 
-std::vector<VariablePtr> shared_arrays(const NodePtr& body) {
-  std::vector<VariablePtr> arrays;
+std::vector<VariablePtr> shared_variables(const NodePtr& body) {
+  std::vector<VariablePtr> variables;
   visit_with_callees(body, [&](const Node& node) {
-    if (node.names_shared() && node.variable->type->is_array() && std::ranges::count(arrays, node.variable) == 0)
-      arrays.push_back(node.variable);
+    if (node.names_shared() && std::ranges::count(variables, node.variable) == 0) variables.push_back(node.variable);
   });
+  return variables;
+}
+
+std::vector<VariablePtr> shared_arrays(const NodePtr& body) {
+  std::vector<VariablePtr> arrays = shared_variables(body);
+  std::erase_if(arrays, [](const VariablePtr& each) { return !each->type->is_array(); });
   return arrays;
 }
 

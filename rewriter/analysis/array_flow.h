@@ -34,7 +34,8 @@ struct ArrayFlow {
 
 ArrayFlow trace_array(const Function& kernel, const NodePtr& body, const Variable& array);
 
-// The shared arrays that a kernel or its functions mention.
+// The shared variables that a kernel or its functions mention, and those of them that are arrays.
+std::vector<VariablePtr> shared_variables(const NodePtr& body);
 std::vector<VariablePtr> shared_arrays(const NodePtr& body);
 
 }  // namespace autotune::rewriter

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <map>
 
+#include "rewriter/analysis/definitions.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
-// 1 or -1 for `++i`, `i -= 1`, `i = i + 1` and the like, else 0.
-int step_of(const NodePtr& expression) {
+// The sign and the amount of `++i`, `i -= 1`, `i = i + n` and the like. The sign is 0 for anything else.
+std::pair<int, NodePtr> step_of(const NodePtr& expression) {
   const Node& node = *without_parens(expression);
-  if (node.is(Kind::kIncrement)) return node.text == "++" ? 1 : -1;
-  if (!node.is(Kind::kAssign)) return 0;
-  if (node.text != "=") return constant_value(node[1]) != 1 ? 0 : node.text == "+=" ? 1 : node.text == "-=" ? -1 : 0;
-  const Node& sum = *without_conversions(node[1]);
-  if (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]) || constant_value(sum[1]) != 1)
-    return 0;
-  return sum.text == "+" ? 1 : sum.text == "-" ? -1 : 0;
+  if (node.is(Kind::kIncrement)) return {node.text == "++" ? 1 : -1, nullptr};
+  if (!node.is(Kind::kAssign)) return {};
+  const Node& sum = node.text == "=" ? *without_conversions(node[1]) : node;
+  if (&sum != &node && (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]))) return {};
+  const int sign = sum.text == "+" || sum.text == "+=" ? 1 : sum.text == "-" || sum.text == "-=" ? -1 : 0;
+  return {sign, constant_value(sum[1]) == 1 ? nullptr : without_conversions(sum[1])};
 }
 
 NodePtr start_of(const Node& header, const Variable* counter) {
@@ -44,12 +44,14 @@ std::pair<NodePtr, NodePtr> step_and_body(const Node& loop) {
 
 }  // namespace
 
-std::optional<CountedLoop> as_counted_loop(const NodePtr& loop) {
+std::optional<CountedLoop> as_counted_loop(const NodePtr& loop, Stepping stepping) {
   static const std::map<std::string, std::string> kMirrored{{"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}};
   if (!loop->is(Kind::kFor) || !has_text(loop) || !can_take_apart(loop)) return std::nullopt;
   const auto [step, body] = step_and_body(*loop);
   const NodePtr& test = without_parens(loop->condition());
-  if (step_of(step) == 0 || !test->is(Kind::kBinary) || !kMirrored.contains(test->text) || !can_take_apart(test))
+  const auto [sign, stride] = step_of(step);
+  if (sign == 0 || (stride && stepping == Stepping::kByOne) || !test->is(Kind::kBinary) ||
+      !kMirrored.contains(test->text) || !can_take_apart(test))
     return std::nullopt;
 
   const NodePtr& counter = without_parens((*without_parens(step))[0]);
@@ -64,10 +66,15 @@ std::optional<CountedLoop> as_counted_loop(const NodePtr& loop) {
                       .test = is_on_left ? test->text : kMirrored.at(test->text),
                       .bound = (*test)[is_on_left ? 1 : 0],
                       .test_type = (*test)[0]->type,
-                      .step = step_of(step),
-                      .body = body};
-  const Effects bound = effects_of(counted.bound);
+                      .step = sign,
+                      .body = body,
+                      .stride = stride};
+  const Effects bound = effects_of(stride ? build::sequence({counted.bound, stride}) : counted.bound);
   const Effects inside = effects_of(body);
+  // Steps say the stride again before the loop, and in its body.
+  if (stride && (stride->type->kind != Type::Kind::kInteger || !has_text(stride) || !is_harmless(stride) ||
+                 effects_of(stride).reads_memory || uses_name_of(stride, inside.declares)))
+    return std::nullopt;
   const bool is_steady = variable->storage == Storage::kPrivate && !variable->escaped &&
                          !inside.writes.contains(variable) && bound.is_pure() && !bound.reads.contains(variable) &&
                          !bound.is_changed_by(inside);

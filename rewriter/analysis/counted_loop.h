@@ -1,4 +1,4 @@
-// Loops that step one variable by one towards a bound that does not change.
+// Loops that step one variable evenly towards a bound that does not change.
 #pragma once
 
 #include <optional>
@@ -16,9 +16,13 @@ struct CountedLoop {
   TypePtr test_type;  // in which counter and bound are compared
   int step = 1;       // or -1
   NodePtr body;       // without a while loop's final increment
+  NodePtr stride;     // that `step` is the sign of. Null for one
 };
 
+// Any stride may be one that never reaches the bound, or wraps around.
+enum class Stepping { kByOne, kByAnyStride };
+
 // `for (...; i < n; ++i)` and `while (i < n) { ...; ++i; }`, however the comparison and the step are spelled.
-std::optional<CountedLoop> as_counted_loop(const NodePtr& loop);
+std::optional<CountedLoop> as_counted_loop(const NodePtr& loop, Stepping stepping = Stepping::kByOne);
 
 }  // namespace autotune::rewriter

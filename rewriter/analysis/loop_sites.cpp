@@ -32,32 +32,56 @@ class SiteFinder {
       case Kind::kSequence:
         for (const NodePtr& statement : node->children) {
           search(statement, definitions, around);
+          if (effects_of(statement).jumps()) around = after_jump(*statement, definitions, around);
           definitions.pass(statement);
-          around.is_sure &= !effects_of(statement).jumps();
         }
         return;
       case Kind::kIf:
         search((*node)[0], definitions, around);
         around.is_sure = false;
-        for (const std::size_t side : {1, 2}) search((*node)[side], definitions.inside((*node)[0]), around);
+        definitions = definitions.inside(node->condition());
+        search(node->then_side(), definitions, guarded(around, definitions, node->condition(), true));
+        search(node->else_side(), definitions, guarded(around, definitions, node->condition(), false));
         return;
       case Kind::kFor: return search_loop(node, definitions, around);
       case Kind::kPragma: return search((*node)[0], definitions, around);
       case Kind::kExpression:
       case Kind::kDeclaration: return search_expression(node, definitions.inside(node), around);
-      default: around.is_sure = false; return search_expression(node, definitions.inside(node), around);
+      default:
+        around.is_sure = false;
+        around.guards.reset();
+        return search_expression(node, definitions.inside(node), around);
     }
   }
 
   std::map<const Node*, LoopSite> sites;
 
  private:
-  void search_expression(const NodePtr& node, const Definitions& definitions, LoopSite around) {
+  static LoopSite guarded(LoopSite site, const Definitions& definitions, const NodePtr& condition, bool holds) {
+    const NodePtr known = site.guards && has_text(condition) ? definitions.at_start(condition) : nullptr;
+    site.is_sure = false;
+    if (!known) site.guards.reset();
+    if (site.guards) site.guards->push_back(holds ? known : build::negation(known));
+    return site;
+  }
+
+  static LoopSite after_jump(const Node& statement, const Definitions& definitions, LoopSite site) {
+    const Nodes then = statement.is(Kind::kIf) ? without_comments(statements_of(statement.then_side())) : Nodes{};
+    if (!then.empty() && then.back()->is(Kind::kContinue) && !effects_of(statement.else_side()).jumps())
+      return guarded(site, definitions.inside(statement.condition()), statement.condition(), false);
+    site.is_sure = false;
+    site.guards.reset();
+    return site;
+  }
+
+  void search_expression(const NodePtr& node, const Definitions& definitions, const LoopSite& around) {
     if (node->is(Kind::kUnevaluated)) return;
     if (node->is_access()) add(node, definitions, around);
-    for (const NodePtr& child : node->children) {
-      search_expression(child, definitions, around);
-      around.is_sure &= !node->may_skip_operand();
+    for (std::size_t index = 0; index < node->children.size(); ++index) {
+      const bool holds = index == 1 && node->text != "||";
+      search_expression(
+          (*node)[index], definitions,
+          index > 0 && node->may_skip_operand() ? guarded(around, definitions, (*node)[0], holds) : around);
     }
   }
 
@@ -74,6 +98,7 @@ class SiteFinder {
   void search_loop(const NodePtr& loop, const Definitions& before, LoopSite around) {
     Definitions inside = before.inside(loop);
     search(loop->start(), before, around);
+    around.guards.reset();
     LoopSite header = around;
     header.is_sure = false;
     for (const std::size_t part : {1, 2}) search((*loop)[part], inside, header);
@@ -168,7 +193,8 @@ std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optiona
   Definitions definitions(changing);
 
   SiteFinder finder;
-  for (const NodePtr& part : header) finder.search(part, definitions, {.is_sure = false, .is_in_header = true});
+  for (const NodePtr& part : header)
+    finder.search(part, definitions, {.is_sure = false, .is_in_header = true, .guards = std::nullopt});
   // A condition with an effect cannot be asked beforehand whether the loop runs.
   LoopSite around{.is_sure = is_do || effects_of(header[0]).is_pure()};
   if (outermost) {
@@ -178,6 +204,8 @@ std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optiona
   finder.search(body, definitions, around);
   return std::move(finder.sites);
 }
+
+bool may_wrap_around(const NodePtr& address) { return find_node_or_in_callees(address, may_wrap) != nullptr; }
 
 NodePtr first_value(const CountedLoop& counted) { return as_type_of(*counted.counter->type, counted.start); }
 

@@ -25,6 +25,9 @@ struct LoopSite {
   Nodes entries;              // of the inner loops around it
   bool is_sure = true;        // it runs in each iteration of each loop around it, up to a break
   bool is_in_header = false;  // of the outermost loop
+  // It runs in just the iterations in which these hold, asked in their order. Nothing if they are not known as
+  // `address` is, or in an inner loop.
+  std::optional<Nodes> guards = Nodes{};
 };
 
 // By object. `outermost` describes the loop itself, if it is a level. Its header's first statement counts as done.
@@ -37,6 +40,9 @@ NodePtr first_value(const CountedLoop& counted);
 std::optional<Level> as_level(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound);
 // The loop's condition for that first value, or null if numbers show that it holds.
 NodePtr entry_condition(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound);
+
+// Whether some of its arithmetic may be cut to 32 bits, where an Index would go on.
+bool may_wrap_around(const NodePtr& address);
 
 // Pointers such that every access of a site lies between the lowest and the highest, provided the conditions hold.
 struct Corners {

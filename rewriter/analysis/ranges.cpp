@@ -65,7 +65,7 @@ void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
   const Atom* test = condition.atom();
   if (!test || ++facts.tests > kMostTests) return;
   const std::vector<Index>& operands = test->operands;
-  if (test->op == Op::kLess)
+  if (test->op == Op::kLess && !may_wrap(*test, holds))
     facts.all.push_back(simplified(holds ? operands[1] - operands[0] - 1 : operands[0] - operands[1]));
   if (test->op == Op::kEqual) {
     if (operands[1] == 0) add_facts(operands[0], !holds, facts);
@@ -79,6 +79,11 @@ void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
     add_facts(operands[0], holds, facts);
     add_facts(operands[holds ? 1 : 2], holds, facts);
   }
+}
+
+// An unsigned comparison takes a negative number for the greater one.
+bool Ranges::may_wrap(const Atom& less, bool holds) {
+  return less.bytes > 0 && plain(holds ? less.operands[1] - less.first : less.operands[0]).low < 0;
 }
 
 Range Ranges::refined(const Index& index, const Facts& facts) {
@@ -134,8 +139,12 @@ Range Ranges::of_atom(const Atom& atom) {
     const bool is_of_block = which == Builtin::kThreadIdx || which == Builtin::kBlockDim;
     range = exactly(is_of_block ? shape_.block[axis] : shape_.grid[axis]);
     if (which == Builtin::kThreadIdx || which == Builtin::kBlockIdx) range = {0, range.high - 1};
+    if (!is_of_block && !parameter_) range = {0, kOpen};
   } else if (atom.op == Op::kParameter || atom.op == Op::kAddressOf) {
-    range = exactly(atom.is_pointer ? 0 : parameter_(atom));
+    if (atom.is_pointer || parameter_) range = exactly(atom.is_pointer ? 0 : parameter_(atom));
+  } else if (atom.op == Op::kCopy) {
+    for (const auto& [number, loop] : analysis_.loops)
+      if (loop.counter == &atom) range = {0, static_cast<double>(*loop.node->value - 1)};
   } else if (atom.op == Op::kIteration) {
     range = of_iteration(atom);
   } else if (atom.op == Op::kTruncate) {
@@ -184,7 +193,8 @@ Range Ranges::of_operation(const Atom& atom) {
                          : kAnything;
     case Op::kMin: return {std::min(left.low, right.low), std::min(left.high, right.high)};
     case Op::kMax: return {std::max(left.low, right.low), std::max(left.high, right.high)};
-    case Op::kLess: return truth(left.high >= right.low, left.low < right.high);
+    case Op::kLess:
+      return truth(left.high >= right.low || may_wrap(atom, false), left.low < right.high || may_wrap(atom, true));
     default: return truth(true, left.low <= right.high && right.low <= left.high);
   }
 }

@@ -20,7 +20,7 @@ struct Range {
 class Ranges {
  public:
   // `parameter` gives the value of an integer among the kernel's arguments. Pointers count as zero, so the range of
-  // an address is one of offsets.
+  // an address is one of offsets. Without `parameter`, the ranges hold for any arguments and any grid.
   Ranges(const Analysis& analysis, const LaunchShape& shape, std::function<std::int64_t(const Atom&)> parameter);
 
   // Where the conditions hold. `i - 1` is not negative under `i > 0`.
@@ -36,6 +36,7 @@ class Ranges {
   };
 
   void add_facts(const Index& condition, bool holds, Facts& facts);
+  bool may_wrap(const Atom& less, bool holds);
   Range refined(const Index& index, const Facts& facts);
   double lowest(Index index, const Facts& facts);
   Range plain(const Index& index);

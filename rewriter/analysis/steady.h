@@ -19,6 +19,8 @@ class SteadyVariables {
   // Whether the expression has the same value wherever its variables are in scope, and can be evaluated at will.
   bool is_steady(const NodePtr& expression) const;
 
+  bool is_unchanged(const Variable* variable) const { return values_.contains(variable); }
+
   // What a steady variable was set to, if that is steady too. Else null.
   NodePtr definition(const Variable* variable) const;
 

@@ -14,7 +14,7 @@ Nodes comma_operands(const NodePtr& expression) {
   return operands;
 }
 
-NodePtr with_one_step(const NodePtr& loop) {
+NodePtr with_one_step(const NodePtr& loop, Stepping stepping) {
   if (!loop->is(Kind::kFor) || !has_text(loop) || !can_take_apart(loop)) return loop;
   const Nodes steps = comma_operands(loop->step());
   const Effects inside = effects_of(loop->body());
@@ -35,11 +35,11 @@ NodePtr with_one_step(const NodePtr& loop) {
       counting
           ? build::at(loop->line, build::loop(loop->start(), loop->condition(), counting, build::block(statements)))
           : loop;
-  return as_counted_loop(result) ? result : loop;
+  return as_counted_loop(result, stepping) ? result : loop;
 }
 
 Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counter counter)
-    : inductions_{{loop.counter, "+"}} {
+    : inductions_{{loop.counter, loop.step > 0 ? "+" : "-", loop.stride}} {
   const Nodes statements = statements_of(loop.body);
   const Effects inside = effects_of(loop.body);
   for (std::size_t index = 0; index < statements.size() && !inside.jumps(); ++index)

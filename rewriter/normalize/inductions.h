@@ -15,13 +15,12 @@ namespace autotune::rewriter {
 Nodes comma_operands(const NodePtr& expression);
 
 // Moves what a loop's header steps besides its counter to the end of its body.
-NodePtr with_one_step(const NodePtr& loop);
+NodePtr with_one_step(const NodePtr& loop, Stepping stepping = Stepping::kByOne);
 
 class Inductions {
  public:
   enum class Counter { kMovesAhead, kStays };
 
-  // The loop must count up.
   Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counter counter = Counter::kMovesAhead);
 
   // Without the updates of the variables that each iteration changes by the same amount.

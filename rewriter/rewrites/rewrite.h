@@ -28,12 +28,16 @@ struct Rewrite {
 };
 
 extern const Rewrite kSpecialize;
+extern const Rewrite kSpread;
 extern const Rewrite kSplit;
 extern const Rewrite kAccumulate;
 extern const Rewrite kRemap;
 extern const Rewrite kBlockShape;
+extern const Rewrite kRegroup;
 extern const Rewrite kStage;
+extern const Rewrite kPrefetch;
 extern const Rewrite kMerge;
+extern const Rewrite kSharedToLocal;
 extern const Rewrite kConstant;
 extern const Rewrite kLocalToShared;
 extern const Rewrite kTranspose;
@@ -45,6 +49,8 @@ extern const Rewrite kVectorize;
 extern const Rewrite kScalarize;
 extern const Rewrite kDoubleBuffer;
 extern const Rewrite kFullTiles;
+extern const Rewrite kDivide;
+extern const Rewrite kPack;
 extern const Rewrite kUnrollLoop;
 extern const Rewrite kLaunchBounds;
 extern const Rewrite kAtLeast;

@@ -25,12 +25,18 @@ struct Proposer {
 // alone, so the merges that need it propose it.
 constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
+    {&kSpread, propose_spreads},
     {&kSplit, propose_splits},
     {&kRemap, propose_remaps},
     {&kBlockShape, propose_block_shapes},
+    {&kRegroup, propose_regroupings},
+    {&kDivide, propose_divisions},
     {&kAccumulate, propose_accumulators},
     {&kStage, propose_stages},
+    {&kPrefetch, propose_prefetches},
     {&kMerge, propose_merges},
+    {&kPack, propose_folds},
+    {&kSharedToLocal, propose_shared_in_locals},
     {&kConstant, propose_constants},
     {&kLocalToShared, propose_locals_in_shared},
     {&kTranspose, propose_transposes},
@@ -61,7 +67,13 @@ class Collector : public Survey {
     for (const Proposer& proposer : proposers) {
       if (!silent.contains(std::string(proposer.rewrite->name))) ask(proposer);
     }
-    for (auto& [cost, proposal] : by_cost_) result_.proposals.push_back(std::move(proposal));
+    // Where a GPU may time them, each rewrite's best comes before any rewrite's second: the model knows nothing of
+    // latency or arithmetic, and a slow kernel leaves time for only a few.
+    std::map<std::string, int> counts;
+    std::multimap<int, Proposal> by_turn;
+    for (auto& [cost, proposal] : by_cost_)
+      by_turn.emplace(knows_launch() ? counts[proposers_.at(proposal.recipe)]++ : 0, std::move(proposal));
+    for (auto& [turn, proposal] : by_turn) result_.proposals.push_back(std::move(proposal));
     return std::move(result_);
   }
 
@@ -77,7 +89,7 @@ class Collector : public Survey {
     attempt([&] {
       Variant result = apply_recipe(kernel_, joined(steps));
       print_slice(result);
-      if (result.rule.apply(launch_.shape)) extended = std::move(result);
+      if (suits_launch(result)) extended = std::move(result);
     });
     return extended;
   }
@@ -118,7 +130,7 @@ class Collector : public Survey {
                          [&](const Step& step) { return !has_step_like(steps, step); });
     const Variant refined = apply_recipe(kernel_, recipe);
     print_slice(refined);
-    if (refined.rule.apply(launch_.shape)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
+    if (suits_launch(refined)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
   } catch (const Refused&) {
     return;
   } catch (const MalformedStep& error) {
@@ -128,6 +140,7 @@ class Collector : public Survey {
   }
 
   void beyond(const Recipe& steps, const std::function<void(Survey&)>& part) override {
+    if (steps.empty()) return part(*this);
     const std::optional<double> cost = relative_cost(steps);
     if (!cost) return;
     Collector further(kernel_, joined(steps), launch_);
@@ -140,6 +153,14 @@ class Collector : public Survey {
   void report_refusal(const Line& line, const std::string& reason) override { add({rewrite_, line.place(), reason}); }
 
  private:
+  // A grid that leaves multiprocessors idle already must not shrink.
+  bool suits_launch(const Variant& variant) const {
+    const std::optional<LaunchShape> shape = variant.rule.apply(launch_.shape);
+    if (!shape || !knows_launch()) return shape.has_value();
+    const std::uint64_t blocks = launch_.shape.grid.volume();
+    return variant.rule.takes(launch_.arguments) && (blocks >= kMultiprocessors || shape->grid.volume() >= blocks);
+  }
+
   [[noreturn]] void fail(const MalformedStep& error) const {
     throw std::logic_error("a proposal for " + rewrite_ + " is mistyped: " + error.what());
   }
@@ -162,8 +183,7 @@ class Collector : public Survey {
   }
 
   bool add(double cost, Proposal proposal) {
-    const auto is_same = [&](const auto& entry) { return entry.second.recipe == proposal.recipe; };
-    if (std::ranges::any_of(by_cost_, is_same)) return false;
+    if (!proposers_.try_emplace(proposal.recipe, rewrite_).second) return false;
     by_cost_.emplace(cost, std::move(proposal));
     return true;
   }
@@ -184,6 +204,7 @@ class Collector : public Survey {
   Recipe first_choices_;  // its first step for each target
   std::map<Recipe, std::optional<double>> costs_;
   std::multimap<double, Proposal> by_cost_;
+  std::map<Recipe, std::string> proposers_;  // of each of those
   Proposals result_;
 };
 

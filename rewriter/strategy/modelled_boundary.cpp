@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "rewriter/analysis/hardware.h"
 #include "rewriter/model/inference/dimensions.h"
 #include "rewriter/strategy/order.h"
 
 namespace autotune::rewriter {
 
 Boundary modelled_boundary(const ParsedKernel& kernel, const ModelLaunch& launch, const Recipe& recipe) {
-  constexpr std::uint64_t kMultiprocessors = 144;  // of a large GPU
-  constexpr std::uint64_t kBusyThreads = 256;      // on each of them
+  constexpr std::uint64_t kBusyThreads = 256;  // on each multiprocessor
   constexpr std::int64_t kLongLoop = 32;
   const LaunchRule rule = apply_recipe(kernel, recipe).rule;
   const LaunchShape& shape = launch.shape;
@@ -18,7 +18,9 @@ Boundary modelled_boundary(const ParsedKernel& kernel, const ModelLaunch& launch
 
   // One whole tuned block along each axis, and enough of them for every multiprocessor.
   Boundary boundary;
-  const Dim3 tuned = rule.tuned_block(shape.block);
+  LaunchRule unpacked = rule;
+  unpacked.packed.reset();
+  const Dim3 tuned = unpacked.tuned_block(shape.block);
   std::uint64_t merged = 1;
   for (int axis = 0; axis < 3; ++axis) {
     const std::uint64_t factor =

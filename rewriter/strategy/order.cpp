@@ -67,6 +67,8 @@ Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const S
     }
     apply(steps);
   }
+  if (variant.tuned_block().value_or(Dim3{}).z > LaunchRule::kLargestBlock.z)
+    throw Refused({std::string(kRemap.name), kernel.info.place, "the block would be too deep"});
   return variant;
 }
 
@@ -76,16 +78,23 @@ const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
       // Later steps build on the constants.
       &kSpecialize,
+      // It makes more threads, which the next steps then place.
+      &kSpread,
       &kSplit,
       &kRemap,
       &kBlockShape,
+      &kRegroup,
+      // Regrouping divides too.
+      &kDivide,
       // Its checks are about one thread of the original.
       &kAccumulate,
       // Staged blocks are merged like any that the user tiled.
       &kStage,
+      &kPrefetch,
       // Merging makes the loops over copies that every later step must see.
       &kMerge,
-      // These two need the threads that really run.
+      // These three need the threads that really run.
+      &kSharedToLocal,
       &kConstant,
       &kLocalToShared,
       // Padding goes on whichever dimension ends up last.
@@ -100,6 +109,8 @@ const std::vector<const Rewrite*>& all_rewrites() {
       // These rearrange loops whose statements are final.
       &kDoubleBuffer,
       &kFullTiles,
+      // Other steps need barriers to be the block's.
+      &kPack,
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
       &kLaunchBounds,

@@ -6,7 +6,9 @@
 #include <cstring>
 #include <utility>
 
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/warp.h"
+#include "rewriter/model/inference/integers.h"
 #include "rewriter/rewrites/launch/specialize.h"
 #include "rewriter/strategy/proposers.h"
 #include "rewriter/tree/effects.h"
@@ -31,23 +33,74 @@ bool is_window(const Analysis& analysis, int number) {
   });
 }
 
-void propose_field(Survey& survey, std::size_t position, const ScalarField& field) {
+// A small integer argument, and what the kernel does with it.
+struct SmallArgument {
+  Step step;
+  bool is_window = false;  // it bounds loops, and only windows
+  bool is_worth_fixing = false;
+};
+
+std::uint64_t value_of(const Arguments& arguments, std::size_t position, const ScalarField& field) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, arguments[position].data() + field.offset, field.type.bytes);
+  return value;
+}
+
+SmallArgument judge_field(const Survey& survey, std::size_t position, const ScalarField& field, IntegerUse use) {
   const auto is_field = [&](const Atom& atom) {
     return atom.op == Op::kParameter && std::cmp_equal(atom.first, position) &&
            std::cmp_equal(atom.second, field.offset);
   };
-  std::uint64_t value = 0;
-  std::memcpy(&value, survey.launch().arguments[position].data() + field.offset, field.type.bytes);
-  if (value == 0 || std::cmp_greater(value, kMostUnrolledTrips)) return;
+  const Analysis& analysis = survey.analysis();
+  const std::uint64_t value = value_of(survey.launch().arguments, position, field);
   bool bounds_loop = false;
-  for (const auto& [number, loop] : survey.analysis().loops) {
+  bool is_length = false;
+  for (const auto& [number, loop] : analysis.loops) {
     if (!has_atom(loop.condition, is_field)) continue;
-    if (loop.condition.dependence().axes != Dependence::kLaunch || !is_window(survey.analysis(), number)) return;
     bounds_loop = true;
+    is_length |= loop.condition.dependence().axes != Dependence::kLaunch || !is_window(analysis, number);
   }
-  if (bounds_loop)
-    survey.propose({{"specialize", {field.name, std::to_string(value)}}},
-                   fmt::format("'{}' is small, and keeps a loop from unrolling", field.name));
+  const auto is_flag = [&](const Atom& atom) {
+    return atom.op == Op::kEqual && atom.operands[0].atom() && is_field(*atom.operands[0].atom()) &&
+           atom.operands[1].constant();
+  };
+  bool is_used = bounds_loop;
+  bool steers = false;
+  for (const Access& access : analysis.accesses) is_used |= has_atom(access.address, is_field);
+  for (const auto& [number, branch] : analysis.branches) {
+    is_used |= has_atom(branch.value, is_field);
+    steers |= has_atom(branch.value, is_flag) || (branch.value.atom() && is_field(*branch.value.atom()));
+  }
+
+  constexpr std::uint64_t kTiny = 7;  // a length that is more likely a filter's than the problem's
+  const Dim3& block = survey.launch().shape.block;
+  const bool is_small = value > 0 ? std::cmp_less_equal(value, kMostUnrolledTrips) : steers && !bounds_loop;
+  // An argument that is the block's size changes only with the block.
+  const bool follows_block = value > 1 && (value == block.x || value == block.y) && use != IntegerUse::kExtent &&
+                             !shared_arrays(survey.variant().body).empty();
+  return {{"specialize", {field.name, std::to_string(value)}},
+          is_small && bounds_loop && !is_length,
+          is_used && (follows_block || (is_small && (!is_length || value <= kTiny)))};
+}
+
+std::vector<SmallArgument> small_arguments(const Survey& survey) {
+  const KernelInfo& info = survey.variant().kernel->info;
+  const ModelLaunch& launch = survey.launch();
+  const std::map<std::string, IntegerUse> uses = classify_integers(info, survey.analysis());
+  std::vector<SmallArgument> found;
+  for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
+    for (const ScalarField& field : info.parameters[position].scalars) {
+      const auto differs = [&](const Arguments& other) {
+        return value_of(other, position, field) != value_of(launch.arguments, position, field);
+      };
+      if (!can_specialize(field) || std::ranges::any_of(launch.other_arguments, differs)) continue;
+      const SmallArgument argument = judge_field(survey, position, field, uses.at(field.name));
+      if (argument.is_worth_fixing && !has_step_like(survey.recipe(), argument.step) &&
+          can_fix(survey.variant(), position, field))
+        found.push_back(argument);
+    }
+  }
+  return found;
 }
 
 Step fixed_block_step(const ModelLaunch& launch) {
@@ -88,11 +141,19 @@ void propose_specializations(Survey& survey) {
   if (block_bounds_loop && !survey.variant().rule.block)
     survey.propose({fixed_block_step(survey.launch())}, "the block's size keeps a loop from unrolling");
 
-  const std::vector<Parameter>& parameters = survey.variant().kernel->info.parameters;
-  for (std::size_t position = 0; position < survey.launch().arguments.size(); ++position) {
-    for (const ScalarField& field : parameters[position].scalars)
-      if (can_specialize(field)) propose_field(survey, position, field);
+  for (const SmallArgument& argument : small_arguments(survey)) {
+    if (argument.is_window)
+      survey.propose({argument.step},
+                     fmt::format("'{}' is small, and keeps a loop from unrolling", argument.step.arguments[0]));
   }
+  if (const Recipe all = small_argument_steps(survey); !all.empty())
+    survey.propose(all, "small arguments keep the compiler from folding indices and branches");
+}
+
+Recipe small_argument_steps(const Survey& survey) {
+  Recipe steps;
+  for (const SmallArgument& argument : small_arguments(survey)) steps.push_back(argument.step);
+  return steps;
 }
 
 // Bounds matter where a kernel is near a step in occupancy, and one with few variables is far below the first.
@@ -100,14 +161,17 @@ void propose_launch_bounds(Survey& survey) {
   constexpr std::int64_t kFewVariables = 32;
   const Variant& variant = survey.variant();
   const std::int64_t data = registers_for_data(variant);
-  if (variant.least_blocks != 0 || data < kFewVariables || survey.analysis().loops.empty()) return;
+  if (variant.least_blocks != 0 || data < kFewVariables || (survey.analysis().loops.empty() && !survey.knows_launch()))
+    return;
   const Dim3 block = variant.tuned_block().value_or(survey.launch().shape.block);
   const std::int64_t threads = std::int64_t{kWarpSize} * warps_in(block);
 
   // Not all variables live at once, so the limits on both sides of their number are tried.
   const auto below =
       std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(data))), 32, 128);
-  for (const std::int64_t limit : {below, 2 * below}) {
+  std::vector limits{below, 2 * below};
+  if (survey.knows_launch()) limits.insert(limits.end(), {below * 5 / 8, below / 2});
+  for (const std::int64_t limit : limits) {
     const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1,
                                                          variant.kernel->architecture.blocks_that_fit(block));
     survey.propose(with_fixed_block(survey, {{"launch-bounds", {std::to_string(blocks)}}}),

@@ -31,13 +31,6 @@ int slowest_axis(const Dim3& block) { return block.z > 1 ? 2 : block.y > 1 ? 1 :
 
 bool is_merged(const Survey& survey) { return std::ranges::count(survey.recipe(), "merge", &Step::rewrite) > 0; }
 
-// Each merged block needs its own shared memory, so its size must be known.
-Recipe fixed_shared_steps(const Survey& survey) {
-  const std::size_t bytes = survey.tuned_shape().shared_bytes;
-  if (bytes == 0 || !survey.variant().kernel->info.uses_dynamic_shared) return {};
-  return with_fixed_block(survey, {{"specialize", {"shared", std::to_string(bytes)}}});
-}
-
 bool has_barrier_in_loop(const NodePtr& body) {
   return nullptr != find_node_or_in_callees(
                         body, [](const Node& node) { return node.is_loop() && find_trait(node.body(), kBarrier); });
@@ -164,19 +157,6 @@ void propose_for_independent(Survey& survey) {
   }
 }
 
-// Blocks along one axis can share a tile only if it is an array of its own.
-std::optional<Recipe> split_steps(Survey& survey) {
-  const Variant& variant = survey.variant();
-  for (const VariablePtr& array : shared_arrays(variant.body)) {
-    if (rank(*array->type) != 1 || !has_its_address_taken(variant.body, *array)) continue;
-    const Recipe shared = fixed_shared_steps(survey);
-    Recipe steps =
-        (shared.empty() ? with_fixed_block(survey, {}) : shared) + Recipe{{"split", {array_name(variant, *array)}}};
-    if (survey.relative_cost(steps)) return steps;
-  }
-  return std::nullopt;
-}
-
 // A large register tile compiles slowly, so the search has time for few rounds of it. These steps often pay together.
 void propose_finished_tiles(Survey& survey) {
   Recipe steps;
@@ -190,9 +170,28 @@ void propose_finished_tiles(Survey& survey) {
 
 }  // namespace
 
+Recipe fixed_shared_steps(const Survey& survey) {
+  const std::size_t bytes = survey.tuned_shape().shared_bytes;
+  if (bytes == 0 || !survey.variant().kernel->info.uses_dynamic_shared) return {};
+  return with_fixed_block(survey, {{"specialize", {"shared", std::to_string(bytes)}}});
+}
+
+std::optional<Recipe> split_steps(Survey& survey) {
+  const Variant& variant = survey.variant();
+  for (const VariablePtr& array : shared_arrays(variant.body)) {
+    if (rank(*array->type) != 1 || !has_its_address_taken(variant.body, *array)) continue;
+    const Recipe shared = fixed_shared_steps(survey);
+    Recipe steps =
+        (shared.empty() ? with_fixed_block(survey, {}) : shared) + Recipe{{"split", {array_name(variant, *array)}}};
+    if (survey.relative_cost(steps)) return steps;
+  }
+  return std::nullopt;
+}
+
 void propose_register_tiles(Survey& survey) {
   const std::vector<int> axes = reuse_axes(survey);
   if (axes.empty()) return;
+  // Blocks along one axis can share a tile only if it is an array of its own.
   if (const auto split = axes.size() == 2 ? split_steps(survey) : std::nullopt)
     return survey.beyond(*split, propose_register_tiles);
   const bool has_tiles = has_barrier_in_loop(survey.variant().body);
@@ -229,6 +228,7 @@ void propose_register_tiles(Survey& survey) {
 }
 
 void propose_merges(Survey& survey) {
+  if (survey.variant().rule.packed) return;
   if (is_merged(survey)) {
     propose_other_sort(survey);
     return propose_other_factors(survey);

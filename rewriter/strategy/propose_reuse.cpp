@@ -59,7 +59,8 @@ void propose_for_block(Survey& survey) {
   const Dim3 block = survey.variant().rule.tuned_block(survey.launch().shape.block);
   const std::optional<Candidate> candidate = best_loop(survey, block);
   if (!candidate) return;
-  const bool reshapes = candidate->is_shared_both_ways && block != kSquareBlock;
+  const bool reshapes =
+      candidate->is_shared_both_ways && block != kSquareBlock && !find_trait(survey.variant().body, kBarrier);
   Recipe steps = reshapes ? block_shape_steps(survey, kSquareBlock) : with_fixed_block(survey, {});
   const std::uint64_t depth = candidate->is_shared_both_ways ? kSquareBlock.x
                               : candidate->is_shared_by_all  ? block.volume()
@@ -125,8 +126,11 @@ void propose_stages(Survey& survey) {
                     "another depth may suit the GPU better");
     return;
   }
-  const auto comes_later = [](const Step& step) { return step.rewrite == "merge" || step.rewrite == "vectorize"; };
-  if (std::ranges::any_of(recipe, comes_later) || find_trait(survey.variant().body, kBarrier)) return;
+  const auto comes_later = [](const Step& step) {
+    return step.rewrite == "merge" || step.rewrite == "vectorize" || step.rewrite == "pack";
+  };
+  const auto is_tile_loop = [](const Node& node) { return node.is_loop() && find_trait(node.body(), kBarrier); };
+  if (std::ranges::any_of(recipe, comes_later) || find_node_or_in_callees(survey.variant().body, is_tile_loop)) return;
   const std::vector<Recipe> remaps = coalescing_steps(survey);
   if (remaps.empty()) return propose_for_block(survey);
   survey.beyond(remaps[0], propose_for_block);

@@ -33,7 +33,7 @@ Recipe block_shape_steps(const Survey& survey, const Dim3& block) {
 void propose_block_shapes(Survey& survey) {
   const Variant& variant = survey.variant();
   const std::optional<LaunchShape> shape = variant.rule.apply(survey.launch().shape);
-  if (!shape || variant.rule.merged_threads.volume() > 1 ||
+  if (!shape || variant.rule.merged_threads.volume() > 1 || variant.rule.packed ||
       find_trait(variant.body, kBarrier | kWarpExchange | kOwnBlock))
     return;
   const Dim3& block = shape->block;
@@ -44,11 +44,18 @@ void propose_block_shapes(Survey& survey) {
   } else if (block.x < kUsualThreads / 2 || block.x > 2 * kUsualThreads || block.x % kWarpSize != 0) {
     blocks = {{kUsualThreads / 2, 1, 1}, {kUsualThreads, 1, 1}};
   }
+  // Smaller blocks reach more multiprocessors.
+  if (survey.knows_launch() && shape->grid.volume() < 4 * kMultiprocessors) {
+    for (const unsigned threads : {32U, 64U, 128U})
+      if (threads < block.volume()) blocks.push_back({threads, 1, 1});
+  } else if (survey.knows_launch() && blocks.empty()) {
+    blocks = {{kUsualThreads / 2, 1, 1}, {kUsualThreads, 1, 1}, {2 * kUsualThreads, 1, 1}};
+  }
   for (const Dim3& other : blocks) {
     if (other == block) continue;
     const Recipe steps = block_shape_steps(survey, other);
     // Without a measured launch, only the model can tell shapes apart.
-    if (!survey.launch().arguments.empty() || survey.relative_cost(steps).value_or(1) < 1)
+    if (survey.knows_launch() || survey.relative_cost(steps).value_or(1) < 1)
       survey.refine(steps, "the kernel does not depend on its block's shape");
   }
 }

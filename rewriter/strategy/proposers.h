@@ -10,12 +10,18 @@
 namespace autotune::rewriter {
 
 void propose_specializations(Survey& survey);
+void propose_spreads(Survey& survey);
 void propose_splits(Survey& survey);
 void propose_remaps(Survey& survey);
 void propose_block_shapes(Survey& survey);
+void propose_regroupings(Survey& survey);
+void propose_divisions(Survey& survey);
 void propose_accumulators(Survey& survey);
 void propose_stages(Survey& survey);
+void propose_prefetches(Survey& survey);
 void propose_merges(Survey& survey);
+void propose_folds(Survey& survey);
+void propose_shared_in_locals(Survey& survey);
 void propose_constants(Survey& survey);
 void propose_locals_in_shared(Survey& survey);
 void propose_transposes(Survey& survey);
@@ -35,6 +41,13 @@ void propose_register_tiles(Survey& survey);
 
 // The steps, and specialize(block,X,Y,Z) for the launch's block unless the surveyed variant has it.
 Recipe with_fixed_block(const Survey& survey, Recipe steps);
+
+// Those that make dynamic shared memory static, if there is any.
+Recipe fixed_shared_steps(const Survey& survey);
+// Those that fix the arguments which are small, and the same in all the program's launches that are known.
+Recipe small_argument_steps(const Survey& survey);
+// Those that make an array of each part of a flat shared one. Nothing if there is none such.
+std::optional<Recipe> split_steps(Survey& survey);
 
 // The steps that give the surveyed variant this block.
 Recipe block_shape_steps(const Survey& survey, const Dim3& block);

@@ -21,6 +21,8 @@ class Survey {
   virtual const Analysis& analysis() const = 0;
   virtual const std::vector<Traffic>& traffic() const = 0;
   virtual const ModelLaunch& launch() const = 0;
+  // Otherwise the grid and the sizes are only assumed, and say nothing of whether the GPU is busy.
+  bool knows_launch() const { return !launch().arguments.empty(); }
   // The variant's launch, or the original's if the rule rejects that.
   LaunchShape tuned_shape() const { return variant().rule.apply(launch().shape).value_or(launch().shape); }
 

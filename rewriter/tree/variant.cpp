@@ -24,7 +24,8 @@ bool Variant::keep_clear_of(const std::set<std::string>& names) {
 std::string Variant::helper(const std::string& wish, const std::function<std::string(const std::string&)>& write) {
   if (!helpers.contains(wish)) {
     const std::string name = file_scope_name(wish);
-    helpers[wish] = {name, write(name)};
+    const std::string definition = write(name);
+    helpers[wish] = {name, definition, definition.find("threadIdx") != std::string::npos};
   }
   return helpers[wish].name;
 }

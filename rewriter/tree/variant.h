@@ -53,6 +53,7 @@ class Variant {
   struct Helper {
     std::string name;
     std::string definition;
+    bool reads_position = false;  // threadIdx or its like, which no tree shows
   };
 
   // A device function's copy, which later steps may change or copy again.
@@ -65,7 +66,8 @@ class Variant {
   const ParsedKernel* kernel;
   NodePtr body;
   LaunchRule rule;
-  std::string grid_parameter;  // the name of the parameter that LaunchRule::passes_grid() adds
+  std::string grid_parameter;                   // the name of the parameter that LaunchRule::passes_grid() adds
+  std::vector<std::string> inverse_parameters;  // and those for LaunchRule::divisors
   std::map<std::pair<std::string, std::int64_t>, NodePtr> constants;
   std::map<std::string, Helper> helpers;
   std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already

@@ -188,6 +188,8 @@ class Run : private Session {
     launch_ = std::move(choice.model);
     launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
+    for (const Check& check : checks_)
+      if (check.inputs.capture != choice.timed.capture) launch_.other_arguments.push_back(check.launch.arguments);
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
     if (report_.gpu) gpu_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);

@@ -83,6 +83,8 @@ class Search {
     for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
       collect(started, Ahead::kPrepare);
+      // The slowest to compile are often those that change the most, so the search does not end without them.
+      if (idle_rounds + 1 == kMostIdleRounds && best_cost() >= kImprovement * before) collect(0, Ahead::kPrepare);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
       if (idle_rounds == kMostIdleRounds || out_of_time() || is_full()) break;

@@ -104,6 +104,8 @@ BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
       original_grid_(replay.shape().grid),
       values_(replay.arguments()) {
   if (binary.rule.passes_grid()) arguments_.push_back(&original_grid_);
+  for (const LaunchRule::Product& divisor : binary.rule.divisors) inverses_.push_back(divisor.inverse_in(values_));
+  for (std::array<std::uint32_t, 2>& inverse : inverses_) arguments_.push_back(inverse.data());
   for (std::vector<std::byte>& value : values_) arguments_.push_back(value.data());
 
   const std::vector<std::string> names = variables_in(binary.cubin);

@@ -74,6 +74,7 @@ class BoundKernel {
   LaunchShape shape_;
   Dim3 original_grid_;
   Arguments values_;
+  std::vector<std::array<std::uint32_t, 2>> inverses_;
   std::vector<void*> arguments_;
   std::vector<std::pair<runtime::DeviceSpan, runtime::DeviceSpan>> variables_;  // in the module, and in the arena
 };

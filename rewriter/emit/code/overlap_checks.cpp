@@ -19,6 +19,29 @@ NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange&
   return build::call(helper, {one.first, one.last, other.first, other.last}, bool_type());
 }
 
+NodePtr are_apart(Variant& variant, Nodes corners, const Nodes& others) {
+  const std::string helper = variant.helper("corners_are_apart", [](const std::string& name) {
+    return fmt::format(
+        "// Whether what the first corners enclose shares no byte with what the others do.\n"
+        "template <unsigned kFirst, class... Element>\n"
+        "__device__ __forceinline__ bool {}(const Element*... corners) {{\n"
+        "  const size_t begins[] = {{size_t(corners)...}}, ends[] = {{(size_t(corners) + sizeof(Element))...}};\n"
+        "  bool is_before = true, is_after = true;\n"
+        "  for (unsigned one = 0; one < kFirst; ++one) {{\n"
+        "    for (unsigned other = kFirst; other < sizeof...(Element); ++other) {{\n"
+        "      is_before &= ends[one] <= begins[other];\n"
+        "      is_after &= ends[other] <= begins[one];\n"
+        "    }}\n"
+        "  }}\n"
+        "  return is_before || is_after;\n"
+        "}}",
+        name);
+  });
+  const std::string function = fmt::format("{}<{}>", helper, corners.size());
+  corners.insert(corners.end(), others.begin(), others.end());
+  return build::call(function, std::move(corners), bool_type());
+}
+
 NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners) {
   const std::string helper = variant.helper("is_outside", [](const std::string& name) {
     return fmt::format(

@@ -13,6 +13,9 @@ struct AddressRange {
 
 NodePtr are_apart(Variant& variant, const AddressRange& one, const AddressRange& other);
 
+// Whether all that some corners enclose lies apart from all that others do.
+NodePtr are_apart(Variant& variant, Nodes corners, const Nodes& others);
+
 // Whether an element lies outside all that the corners enclose.
 NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners);
 

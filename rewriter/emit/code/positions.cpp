@@ -83,7 +83,16 @@ NodePtr global_position(Variant& variant, int axis) {
 
 NodePtr original_grid(Variant& variant, int axis) {
   if (variant.grid_parameter.empty()) variant.grid_parameter = variant.local_name("original_grid");
-  return build::builtin(Builtin::kOriginalGrid, static_cast<int>(variant.rule.axes[axis]), variant.grid_parameter);
+  const int own = static_cast<int>(variant.rule.axes[axis]);
+  const NodePtr extent = build::builtin(Builtin::kOriginalGrid, own, variant.grid_parameter);
+  return variant.rule.spread[own] > 1 ? build::binary(extent, "*", build::constant(variant.rule.spread[own])) : extent;
+}
+
+NodePtr logical_grid(Variant& variant, int axis) {
+  const auto [times, over] = variant.rule.grid_ratio(axis);
+  NodePtr extent = original_grid(variant, axis);
+  if (times > 1) extent = build::binary(extent, "*", build::constant(times));
+  return over > 1 ? build::binary(build::plus(extent, over - 1), "/", build::constant(over)) : extent;
 }
 
 VariablePtr position_variable(Variant& variant, const std::string& wish, const TypePtr& of) {

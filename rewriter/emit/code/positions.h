@@ -26,8 +26,10 @@ NodePtr replace_positions(const NodePtr& tree, const Positions& positions, const
 // `blockIdx.x * blockDim.x + threadIdx.x` in the variant as it is so far.
 NodePtr global_position(Variant& variant, int axis);
 
-// An extent of the original's grid, which the kernel then takes as a parameter.
+// An extent of the original's grid, once spread. The kernel then takes that grid as a parameter.
 NodePtr original_grid(Variant& variant, int axis);
+// The same of the variant's grid as it is so far, for a step that will shrink it.
+NodePtr logical_grid(Variant& variant, int axis);
 
 // A `const unsigned`.
 VariablePtr position_variable(Variant& variant, const std::string& wish, const TypePtr& of = unsigned_type());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/hardware.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -62,6 +63,39 @@ bool has_its_address_taken(const NodePtr& body, const Variable& variable) {
   return nullptr != find_node(body, [&](const Node& node) {
            return node.is(Kind::kAddress) && root_variable(node[0]) == &variable;
          });
+}
+
+NodePtr with_private_declaration(const NodePtr& body, const Variable& shared, const VariablePtr& local) {
+  if (!local->type->is_plain) refuse(shared.line, fmt::format("'{}' has a constructor", shared.name));
+  const auto repeats_it = [&](const Node& node) { return node.is_loop() && declarator_of(node.body(), shared); };
+  if (!declarator_of(body, shared) || find_node(body, repeats_it))
+    refuse(shared.line, fmt::format("'{}' is declared outside the kernel, or in a loop", shared.name));
+  return transform(body, [&](const Node& was, const NodePtr& now) {
+    const auto is_it = [&](const NodePtr& each) { return each->declares(shared); };
+    if (!was.is(Kind::kDeclaration) || std::ranges::none_of(was.children, is_it)) return now;
+    if (!was.text.empty()) refuse(was.line, fmt::format("'{}' is declared together with its type", shared.name));
+    Nodes declarations;
+    for (const NodePtr& each : was.children)
+      declarations.push_back(is_it(each) ? build::declaration(local, build::empty_list())
+                                         : declaration_of(each->variable, *each));
+    return build::sequence(declarations);
+  });
+}
+
+NodePtr with_private_shared(const NodePtr& body) {
+  NodePtr result = body;
+  for (const VariablePtr& shared : shared_variables(body)) {
+    auto local = std::make_shared<Variable>(*shared);
+    local->storage = Storage::kPrivate;
+    local->escaped = has_its_address_taken(body, *shared);
+    if (const NodePtr declarator = declarator_of(body, *shared)) local->type = declarator->type;
+    if (local->escaped && local->alignment.empty() && local->type->alignment < kWidestAccess)
+      local->alignment = std::to_string(kWidestAccess);
+    result = transform(with_private_declaration(result, *shared, local), [&](const Node& was, const NodePtr& now) {
+      return was.is(Kind::kVariable) && was.variable == shared ? with_variable(now, local) : now;
+    });
+  }
+  return result;
 }
 
 NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, Dimensions>& added) {

@@ -20,6 +20,12 @@ struct LeadingDimension {
 // If anything is added, gives a sequence: new declarations for variables at file scope, and then the body.
 NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, std::vector<LeadingDimension>>& added);
 
+// The body with `local`, which starts as zeros, declared in the place of a shared variable. Its mentions stay.
+NodePtr with_private_declaration(const NodePtr& body, const Variable& shared, const VariablePtr& local);
+
+// For a block of one thread: each shared variable becomes a private one.
+NodePtr with_private_shared(const NodePtr& body);
+
 // Whether the tree takes the address of the variable or of a part of it.
 bool has_its_address_taken(const NodePtr& body, const Variable& variable);
 

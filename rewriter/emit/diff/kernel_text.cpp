@@ -45,7 +45,10 @@ std::vector<Edit> head_edits(const Variant& variant, std::string name, const std
   const std::optional<Specialization>& specialization = variant.kernel->surroundings->specialization;
   const std::size_t dropped = specialization && !name.empty() ? specialization->arguments.text().size() : 0;
   const Definition& definition = variant.kernel->definition;
-  if (variant.rule.passes_grid() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
+  std::vector<std::string> added;
+  if (variant.rule.passes_grid()) added.push_back("dim3 " + variant.grid_parameter);
+  for (const std::string& inverse : variant.inverse_parameters) added.push_back("uint2 " + inverse);
+  if (!added.empty() && definition.copy_obstacle) throw Refused(*definition.copy_obstacle);
   std::vector<Edit> edits;
   const Span written = bounds.empty() ? Span{} : written_launch_bounds(definition);
   if (bounds.ends_with('\n')) {
@@ -57,8 +60,8 @@ std::vector<Edit> head_edits(const Variant& variant, std::string name, const std
   } else if (!bounds.empty()) {
     name = fmt::format("{} {}", bounds, name.empty() ? definition.name.text() : name);
   }
-  const std::string grid = variant.rule.passes_grid() ? "dim3 " + variant.grid_parameter : "";
-  std::ranges::move(signature_edits(definition, name, grid, dropped), std::back_inserter(edits));
+  std::ranges::move(signature_edits(definition, name, fmt::to_string(fmt::join(added, ", ")), dropped),
+                    std::back_inserter(edits));
   return edits;
 }
 

@@ -124,8 +124,10 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   result.rule = rule_text(variant, grid_, block_, bytes_);
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
-  result.arguments = arguments_for(text_);
-  if (variant.rule.passes_grid()) result.arguments.insert(result.arguments.begin(), grid_);
+  if (variant.rule.passes_grid()) result.arguments.push_back(grid_);
+  for (const std::string& divisor : result.rule.divisors)
+    result.arguments.push_back(fmt::format("{}({})", variant.helper("inverse_of", inverse_helper), divisor));
+  std::ranges::move(arguments_for(text_), std::back_inserter(result.arguments));
   result.on_success = dispatcher_.empty() ? "return;" : "return true;";
   result.names = {grid_,
                   bytes_,

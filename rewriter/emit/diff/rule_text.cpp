@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
 
+#include "rewriter/analysis/launch_values.h"
 #include "rewriter/boundary.h"
 
 namespace autotune::rewriter {
@@ -28,8 +31,38 @@ std::string host_name(const ParsedKernel& kernel, std::size_t parameter, const s
 }
 
 std::string argument_name(const ParsedKernel& kernel, const LaunchRule::Value& value) {
-  const std::vector<ScalarField>& fields = kernel.info.parameters[value.parameter].scalars;
-  return host_name(kernel, value.parameter, std::ranges::find(fields, value.offset, &ScalarField::offset)->name);
+  return host_name(kernel, value.parameter, field_of(kernel, value).name);
+}
+
+// In double, which cannot overflow.
+std::string product_text(const ParsedKernel& kernel, const LaunchRule::Product& product) {
+  std::string text = argument_name(kernel, product.factors.front());
+  if (product.factors.size() > 1 || product.number > 1) text = "double(" + text + ")";
+  for (const LaunchRule::Value& factor : std::span(product.factors).subspan(1))
+    text += " * " + argument_name(kernel, factor);
+  return product.number > 1 ? fmt::format("{} * {}", text, product.number) : text;
+}
+
+// A product that divides another is in range if that one is.
+std::vector<std::string> product_conditions(const ParsedKernel& kernel,
+                                            const std::vector<LaunchRule::Product>& products) {
+  std::set<LaunchRule::Value> factors;
+  std::vector<std::string> signs;
+  std::vector<std::string> lines;
+  for (const LaunchRule::Product& product : products) {
+    for (const LaunchRule::Value& factor : product.factors)
+      if (factors.insert(factor).second) signs.push_back(argument_name(kernel, factor) + " > 0");
+    const auto covers_it = [&](const LaunchRule::Product& other) {
+      return other != product && other.number >= product.number &&
+             std::ranges::includes(other.factors, product.factors);
+    };
+    const bool is_an_int = product.number == 1 && product.factors.size() == 1 && product.factors[0].bytes == 4 &&
+                           field_of(kernel, product.factors[0]).type.kind == Scalar::Kind::kSigned;
+    if (!is_an_int && std::ranges::none_of(products, covers_it))
+      lines.push_back(fmt::format("{} <= {:#x}", product_text(kernel, product), LaunchRule::Product::kLargest));
+  }
+  if (!signs.empty()) lines.insert(lines.begin(), fmt::format("{}", fmt::join(signs, " && ")));
+  return lines;
 }
 
 // As few lines as they fit on. Where the rule fixes the block, the grid alone gives the number of threads.
@@ -77,13 +110,15 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
   if (rule.shared_bytes) conditions.push_back(fmt::format("{} == {}", shared_bytes, *rule.shared_bytes));
   for (const LaunchRule::Value& value : rule.values)
     conditions.push_back(fmt::format("{} == {}", argument_name(*variant.kernel, value), value.value));
+  std::ranges::move(product_conditions(*variant.kernel, rule.products), std::back_inserter(conditions));
 
   // A block that is reshaped after its axes have changed places may have the original's shape again.
   const bool has_new_block = fixed && (fixed != rule.block || fixed != rule.permuted(*fixed));
   std::vector<std::string> grid_extents;
   std::vector<std::string> block_extents;
   for (int axis = 0; axis < 3; ++axis) {
-    const std::string blocks = member(grid, rule.axes[axis]);
+    const unsigned spread = rule.permuted(rule.spread)[axis];
+    const std::string blocks = scaled(member(grid, rule.axes[axis]), {.times = spread});
     const std::string threads = member(block, rule.axes[axis]);
     const LaunchRule::Ratio ratio = rule.grid_ratio(axis);
     grid_extents.push_back(scaled(blocks, ratio));
@@ -91,6 +126,8 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
 
     const bool has_moved = rule.axes[axis] != LaunchRule::kSameAxes[axis];
     std::vector<std::string> parts;
+    if (spread > 1)
+      parts.push_back(fmt::format("{} <= {}", member(grid, rule.axes[axis]), LaunchRule::kLargestGrid.z / spread));
     if (!fixed && rule.merged[axis] > 1) parts.push_back(fmt::format("{} % {} == 0", threads, rule.merged[axis]));
     if (!fixed && has_moved && axis == 2)
       parts.push_back(fmt::format("{} <= {}", threads, LaunchRule::kLargestBlock.z));
@@ -100,9 +137,28 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
       parts.push_back(fmt::format("{} <= {}", grid_extents.back(), LaunchRule::kLargestGrid[axis]));
     if (!parts.empty()) conditions.push_back(fmt::format("{}", fmt::join(parts, " && ")));
   }
-  return {conditions, dim3_of(grid, grid_extents), dim3_of(block, block_extents),
+  std::vector<std::string> divisors;
+  divisors.reserve(rule.divisors.size());
+  for (const LaunchRule::Product& divisor : rule.divisors) divisors.push_back(product_text(*variant.kernel, divisor));
+  return {conditions,
+          dim3_of(grid, grid_extents),
+          dim3_of(block, block_extents),
           rule.shared_bytes ? "0" : shared_bytes,
-          fixed ? std::to_string(fixed->volume()) : fmt::format("size_t({0}.x) * {0}.y * {0}.z", block)};
+          fixed ? std::to_string(fixed->volume()) : fmt::format("size_t({0}.x) * {0}.y * {0}.z", block),
+          divisors};
+}
+
+std::string inverse_helper(const std::string& name) {
+  return fmt::format(
+      "// The multiplier and the shift that stand for a division by a number from 1 to 0x7fffffff.\n"
+      "template <class Number>\n"
+      "static inline uint2 {}(Number number) {{\n"
+      "  const unsigned long long divisor = static_cast<unsigned long long>(number);\n"
+      "  unsigned shift = 0;\n"
+      "  while (1ULL << shift < divisor) ++shift;\n"
+      "  return make_uint2(unsigned((((1ULL << shift) - divisor) << 32) / divisor + 1), shift);\n"
+      "}}",
+      name);
 }
 
 }  // namespace autotune::rewriter

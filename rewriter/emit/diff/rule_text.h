@@ -15,10 +15,14 @@ struct RuleText {
   std::string block;
   std::string shared_bytes;
   std::string threads;  // in the tuned block
+  std::vector<std::string> divisors;
 };
 
 // Takes the names of the original launch's variables. What the rule does not change is just that name.
 RuleText rule_text(const Variant& variant, const std::string& grid, const std::string& block,
                    const std::string& shared_bytes);
+
+// The host function that computes LaunchRule::Product::inverse_in().
+std::string inverse_helper(const std::string& name);
 
 }  // namespace autotune::rewriter

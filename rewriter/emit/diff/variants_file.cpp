@@ -129,6 +129,7 @@ class Writer {
   // Each has a namespace for its helpers, and a name of its own in case it has C linkage. Refuses.
   void add(const Variant& variant, const Recipe& recipe) {
     if (!variant.global_tables.empty()) refuse({}, "it changes the declaration of a __constant__ variable");
+    if (!variant.rule.divisors.empty()) refuse({}, "its kernel takes arguments that the host computes");
     const std::string space = fmt::format("{}_code{}", stem_of(request_.entry), finalists_.size() + 1);
     const std::string name = fmt::format("{}_finalist{}", stem_of(request_.entry), finalists_.size() + 1);
     Finalist finalist{&variant, to_string(recipe), scope_ + space + "::" + name + arguments_};

@@ -17,6 +17,7 @@
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/launch_values.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/normalize/loops.h"
@@ -89,17 +90,16 @@ void specialize_shared(const Step& step, Variant& variant) {
   });
 }
 
-// The offset of `radius` or `settings.radius` in the parameter.
-std::optional<std::int64_t> offset_in(const Node& object, const Variable& parameter) {
-  if (object.is(Kind::kVariable))
-    return object.variable.get() == &parameter ? std::optional<std::int64_t>(0) : std::nullopt;
-  if (!object.is(Kind::kParen) && !(object.is(Kind::kMember) && object.value)) return std::nullopt;
-  const std::optional<std::int64_t> outer = offset_in(*object[0], parameter);
-  return outer ? std::optional(*outer + object.value.value_or(0)) : std::nullopt;
+bool is_read_of(const Node& node, const Variable& parameter, const ScalarField& field) {
+  return node.is(Kind::kLoad) && node.type->is_integral() &&
+         offset_in(*node[0], parameter) == static_cast<std::int64_t>(field.offset);
 }
 
 void specialize_field(const Step& step, Variant& variant, std::size_t position, const ScalarField& field) {
-  const int value = number_argument(step, 1, 0, std::numeric_limits<signed char>::max());
+  const int most = field.type.kind == Scalar::Kind::kBool ? 1
+                   : field.type.bytes == 1                ? std::numeric_limits<signed char>::max()
+                                                          : static_cast<int>(LaunchRule::kLargestBlock.x);
+  const int value = number_argument(step, 1, 0, most);
   const Variable& parameter = *variant.kernel->function->parameters[position];
   refuse_hidden_use(parameter);
   if (parameter.escaped || effects_of(variant.body).writes.contains(&parameter))
@@ -111,8 +111,8 @@ void specialize_field(const Step& step, Variant& variant, std::size_t position, 
   std::string wish = stem;
   for (int number = 2; variant.constants.contains({wish, value}); ++number) wish = stem + std::to_string(number);
   adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
-          const bool is_use = was.is(Kind::kLoad) && was.type->kind == Type::Kind::kInteger &&
-                              offset_in(*was[0], parameter) == static_cast<std::int64_t>(field.offset);
+          const bool is_use = is_read_of(was, parameter, field);
+          if (is_use && was.type->is_enum) refuse(was.line, fmt::format("'{}' is an enumeration", field.name));
           variant.is_hampered |= is_use && !has_text(now);
           return is_use && has_text(now) ? variant.constant(wish, value, was.type) : now;
         }));
@@ -134,8 +134,16 @@ void apply(const Step& step, Variant& variant) {
 }  // namespace
 
 bool can_specialize(const ScalarField& field) {
-  const bool is_integer = field.type.kind == Scalar::Kind::kSigned || field.type.kind == Scalar::Kind::kUnsigned;
-  return is_integer && field.name.find('[') == std::string::npos;
+  return field.is_nameable_integer() || (field.type.kind == Scalar::Kind::kBool && !field.name.ends_with(']'));
+}
+
+bool can_fix(const Variant& variant, std::size_t position, const ScalarField& field) {
+  const Variable& parameter = *variant.kernel->function->parameters[position];
+  const auto reads_enumeration = [&](const Node& node) {
+    return is_read_of(node, parameter, field) && node.type->is_enum;
+  };
+  return is_own(&parameter) && count_writes(variant.body, &parameter) == 0 &&
+         !find_node(variant.body, reads_enumeration);
 }
 
 const Rewrite kSpecialize{

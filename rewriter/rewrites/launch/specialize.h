@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "rewriter/kernel_info.h"
+#include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
 
@@ -12,5 +12,7 @@ inline constexpr std::int64_t kMostUnrolledTrips = 32;
 
 // Whether a step can name the field.
 bool can_specialize(const ScalarField& field);
+// Whether the step would apply to it, as far as the parameter goes.
+bool can_fix(const Variant& variant, std::size_t position, const ScalarField& field);
 
 }  // namespace autotune::rewriter

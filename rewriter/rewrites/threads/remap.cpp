@@ -27,7 +27,6 @@ void apply(const Step& step, Variant& variant) {
 
   const std::optional<Dim3> block = variant.tuned_block();
   std::swap(variant.rule.axes.x, variant.rule.axes[other]);
-  if (block && (*variant.tuned_block())[2] > LaunchRule::kLargestBlock.z) refuse({}, "the block would be too deep");
   Positions positions;
   for (const int axis : {0, other}) {
     const int now = other - axis;

@@ -47,7 +47,7 @@ Parts find_parts(const NodePtr& body, const Variable& array) {
       refuse_hidden_use(pointer);
       const Type& element = *pointer.type->element;
       if (!effects_of(declarator->initial_value()).is_pure() || !element.is_arithmetic() || element.is_const ||
-          element.is_volatile || element.name != array.type->element->name)
+          element.is_volatile)
         refuse(pointer.line, fmt::format("'{}' is not a plain pointer to numbers of '{}'", pointer.name, array.name));
       parts[&pointer] = part_for(pointer, kLongestRow);
     }
@@ -93,12 +93,11 @@ bool cannot_wrap(const Index& index, Ranges& ranges, std::set<const Atom*>& seen
   return true;
 }
 
-// The bytes of shared memory that the accesses to each variable span. Branches are left out, since they may depend on
-// arguments.
+// The bytes of shared memory that the accesses to each variable span. They hold for any arguments.
 std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& body,
                                        const std::function<const Variable*(const Access&)>& variable_of) {
   const Analysis& analysis = facts_of(variant, body);
-  Ranges ranges(analysis, {.block = *variant.rule.block}, [](const Atom&) { return 0; });
+  Ranges ranges(analysis, {.block = *variant.rule.block}, nullptr);
   std::map<const Variable*, Range> spans;
   std::set<const Atom*> seen;
   for (const Access& access : analysis.accesses) {
@@ -109,7 +108,9 @@ std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& bo
       const Dependence bound = analysis.loops.at(loop).condition.dependence();
       return !(bound.axes & ~Dependence::kThreads) && bound.loops == std::set{loop};
     };
-    const Range range = ranges.of(access.address, {});
+    Range range = ranges.of(access.address, access.context);
+    if (range.low > range.high) range = ranges.of(access.address, {});
+    range.high += static_cast<double>(access.type ? access.type->bytes - 1 : 0);
     if ((dependence.axes & ~Dependence::kThreads) || !std::ranges::all_of(dependence.loops, is_fixed) ||
         range.low < 0 || !(range.high < kStaticSharedLimit) || !cannot_wrap(access.address, ranges, seen))
       refuse(access.line, fmt::format("it is not known how far this access to '{}' reaches", variable->name));

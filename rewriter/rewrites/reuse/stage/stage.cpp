@@ -233,18 +233,36 @@ class Lifter {
   const StagedLoop& staged_;
 };
 
+// The kernel's own barriers and shared arrays must lie outside the code that gets masks or a second path.
+void refuse_cooperation_around(const NodePtr& body, const NodePtr& loop) {
+  const Nodes statements = build::flat_statements(body);
+  const auto first_return =
+      std::ranges::find_if(statements, [](const NodePtr& each) { return effects_of(each).returns; });
+  const auto holder = std::ranges::find_if(statements, [&](const NodePtr& each) { return contains(each, loop); });
+  const NodePtr lifted = first_return <= holder ? build::sequence({first_return, statements.end()}) : *holder;
+  refuse_traits(lifted, kBarrier | kWarpExchange | kOwnBlock, "ties the threads together");
+  const NodePtr shared = find_node_or_in_callees(lifted, [](const Node& node) {
+    return (node.is(Kind::kDeclarator) && node.names_shared()) ||
+           (node.is_write() && find_node(node.target(), &Node::names_shared));
+  });
+  if (shared)
+    refuse(shared->line,
+           "shared memory is declared or written around the loop, so the kernel stages its operands itself");
+}
+
 void apply(const Step& step, Variant& variant) {
   const int depth = number_argument(step, 1, 2, kDeepestTile);
   const Dim3 block = required_block(step, variant);
   variant.body = body_with_positions(variant);
   const NodePtr body = stageable_body(variant);
-  refuse_dependent_threads(body, "the kernel stages its operands itself");
+  refuse_waiting(body);
 
   const Analysis& analysis = facts_of(variant, body);
   for (const auto& [number, loop] : analysis.loops) {
     if (stage_name(loop) != step.arguments[0] || stageable_accesses(analysis, number, block).empty() ||
         !contains(body, loop.node))
       continue;
+    refuse_cooperation_around(body, loop.node);
     const StagedLoop staged{loop.node, depth};
     variant.body = build::block({Lifter(variant, body, analysis, staged).lift(statements_of(body), {}, true)});
     if (spare_shared_bytes(variant) < 0) refuse({}, "the tiles would pass the 48 KiB of static shared memory");

@@ -34,7 +34,7 @@ namespace {
 using build::binary;
 using Sort = CopyAxis::Sort;
 
-constexpr int kMostAlongAxis = 32;
+constexpr int kMostAlongAxis = 64;
 constexpr int kMostCopies = 256;
 
 CopyAxis read_step(const Step& step) {
@@ -93,14 +93,6 @@ void refuse_counting_barriers(const NodePtr& body) {
   const NodePtr barrier =
       find_node_or_in_callees(body, [](const Node& node) { return is_counting_barrier(node) && !is_vote(node); });
   if (barrier) refuse(barrier->line, describe_trait(*barrier) + " depends on which threads take part in it");
-}
-
-// The grid's extent before merging.
-NodePtr logical_grid(Variant& variant, int axis) {
-  const auto [times, over] = variant.rule.grid_ratio(axis);
-  NodePtr extent = original_grid(variant, axis);
-  if (times > 1) extent = binary(extent, "*", build::constant(times));
-  return over > 1 ? binary(build::plus(extent, over - 1), "/", build::constant(over)) : extent;
 }
 
 std::string describe(const Copies& copies) {

@@ -138,6 +138,16 @@ NodePtr Predication::run_expression(const NodePtr& statement, const Presence& pr
        run({build::statement(build::assign(assignment.target(), "=", build::value_of(result)))}, presence)});
 }
 
+bool Predication::is_known_in_all_copies(const NodePtr& value) const {
+  const Effects effects = effects_of(value);
+  const auto is_set = [&](const Variable* each) {
+    return !per_copy_.variables().contains(each) || always_set_.contains(each);
+  };
+  return value->type->is_integral() && effects.is_pure() && !effects.reads_memory && is_harmless(value) &&
+         !find_node(value, [](const Node& node) { return is_element(node) || node.is(Kind::kCall); }) &&
+         std::ranges::all_of(effects.reads, is_set);
+}
+
 NodePtr Predication::declare_one(const Node& declarator, const Presence& presence) {
   const VariablePtr& variable = declarator.variable;
   const NodePtr& value = declarator.initial_value();
@@ -147,9 +157,11 @@ NodePtr Predication::declare_one(const Node& declarator, const Presence& presenc
   if (is_all_zeros(value) && (value->is(Kind::kList) || variable->type->is_arithmetic()))
     return per_copy_.array_declaration(variable, build::empty_list());
 
+  // An index that is set in all copies stays a constant for the compiler.
+  const Presence those = is_known_in_all_copies(value) ? Presence{presence.is_in_grid} : presence;
   const auto set = [&](const NodePtr& object, const NodePtr& to) {
     const NodePtr typed = object->type->kind == Type::Kind::kRecord ? build::converted(to, object->type) : to;
-    return run({build::at(variable->line, build::statement(build::assign(object, "=", typed)))}, presence);
+    return run({build::at(variable->line, build::statement(build::assign(object, "=", typed)))}, those);
   };
   const bool is_array = variable->type->is_array();
   Nodes statements{nullptr};
@@ -158,6 +170,7 @@ NodePtr Predication::declare_one(const Node& declarator, const Presence& presenc
     statements.push_back(set(build::subscript(build::name(variable), build::constant(index)), (*value)[index]));
   const bool may_be_skipped =
       nullptr != find_node(statements.back(), [](const Node& node) { return node.is(Kind::kIf); });
+  if (!may_be_skipped) always_set_.insert(variable.get());
   statements[0] =
       per_copy_.array_declaration(variable, is_array || may_be_skipped ? build::empty_list() : build::empty());
   return build::sequence(statements);

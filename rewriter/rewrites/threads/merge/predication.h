@@ -45,12 +45,14 @@ class Predication {
   bool is_call_by_whole_blocks(const NodePtr& statement, const Presence& presence) const;
   bool is_invisible(const NodePtr& statement) const;
   bool reads_what_it_writes(const Node& assignment) const;
+  bool is_known_in_all_copies(const NodePtr& value) const;
   NodePtr declare_one(const Node& declarator, const Presence& presence);
   NodePtr over_copies(Quantifier quantifier, const NodePtr& condition) const;
 
   Variant& variant_;
   PerCopy& per_copy_;
   std::map<const Node*, VariablePtr> variables_;
+  Variables always_set_;  // by their declaration, in every copy
 };
 
 }  // namespace autotune::rewriter

@@ -56,6 +56,7 @@ class Merger {
   Merger(Variant& variant, const NodePtr& body, const NodePtr& logical, const Copies& copies)
       : is_hampered_(variant.is_hampered),
         block_(variant.tuned_block().value_or(Dim3{})),
+        has_one_thread_(variant.tuned_block() == Dim3{}),
         per_copy_(variant, copies),
         predication_(variant, per_copy_),
         conditions_(variant, body, logical) {}
@@ -141,11 +142,16 @@ class Merger {
     const NodePtr set = predication_.set_flag(flag, goes_on, scope);
     const NodePtr has_left = build::negation(build::value_of(flag));
     const bool parts_threads = scope.has_returned || !conditions_.of(first).is_same_in_block();
-    return build::sequence(
+    NodePtr with_flags = build::sequence(
         {per_copy_.array_declaration(flag, build::empty()), set,
          last_words->empty() ? build::empty() : in_turn({build::if_else(has_left, build::block(*last_words))}, scope),
          build::if_else(build::negation(any_with(flag)), build::jump(Kind::kReturn)),
          merge_list(rest, {{scope.is_in_grid, flag}, true, parts_threads})});
+    // The only thread of a block cannot part from others, so it may have a second path with barriers.
+    const bool is_alone = has_one_thread_ && !scope.flag && !find_node(build::sequence(rest), &Node::declares_static) &&
+                          !find_trait(build::sequence(rest), kNeedsWholeWarp);
+    if (!is_alone || !can_guard(first, goes_on)) return with_flags;
+    return two_paths(goes_on, merge_list(rest, scope.with_all()), duplicate(with_flags), scope);
   }
 
   NodePtr any_with(const VariablePtr& flag) {
@@ -326,6 +332,7 @@ class Merger {
 
   bool& is_hampered_;
   Dim3 block_;
+  bool has_one_thread_;
   PerCopy per_copy_;
   Predication predication_;
   BranchConditions conditions_;

@@ -1,0 +1,111 @@
+#include "rewriter/analysis/carried.h"
+
+#include <algorithm>
+
+#include "rewriter/analysis/launch_values.h"
+
+namespace autotune::rewriter {
+namespace {
+
+// Finds the variables that code may read before it has surely assigned them.
+class ExposedReads {
+ public:
+  using Bytes = std::set<std::pair<const Variable*, std::int64_t>>;
+
+  void walk(const NodePtr& node, Bytes& assigned) {
+    if (node->is(Kind::kUnevaluated)) return;
+    if (node->is(Kind::kAssign, "=") && !bytes_of(node->target()).empty()) {
+      walk(node->assigned(), assigned);
+      return assigned.merge(bytes_of(node->target()));
+    }
+    if (const Bytes read = bytes_of(node); !read.empty() || node->is(Kind::kVariable)) {
+      if (read.empty() || !std::ranges::includes(assigned, read)) exposed.insert(root_variable(node));
+      return;
+    }
+    if (node->is(Kind::kIf) || node->is(Kind::kConditional)) return walk_branch(*node, assigned);
+    for (std::size_t index = 0; index < node->children.size(); ++index) {
+      if (node->is(Kind::kSwitch) && index == 1) {
+        for (const NodePtr& statement : statements_of(node->body())) walk_aside(statement, assigned);
+      } else if (is_sure(*node, index)) {
+        walk((*node)[index], assigned);
+      } else {
+        walk_aside((*node)[index], assigned);
+      }
+    }
+  }
+
+  Variables exposed;
+
+ private:
+  // Whether the child has run to its end when the next one, or what follows the node, starts.
+  static bool is_sure(const Node& node, std::size_t index) {
+    if (node.is(Kind::kFor)) return index <= 1;
+    return !node.is(Kind::kDo) && !node.is(Kind::kLambda) && !node.is(Kind::kCopies) &&
+           (index == 0 || !node.may_skip_operand());
+  }
+
+  // Empty unless the object is a small variable or a member of one.
+  static Bytes bytes_of(const NodePtr& object) {
+    constexpr std::int64_t kLargest = 64;
+    const Variable* root = root_variable(object);
+    const std::optional<std::int64_t> offset = root ? offset_in(*object, *root) : std::nullopt;
+    Bytes bytes;
+    for (std::int64_t byte = 0; offset && object->type->bytes <= kLargest && byte < object->type->bytes; ++byte)
+      bytes.emplace(root, *offset + byte);
+    return bytes;
+  }
+
+  void walk_aside(const NodePtr& node, Bytes assigned) { walk(node, assigned); }
+
+  void walk_branch(const Node& branch, Bytes& assigned) {
+    walk(branch.condition(), assigned);
+    Bytes otherwise = assigned;
+    walk(branch.then_side(), assigned);
+    walk(branch.else_side(), otherwise);
+    std::erase_if(assigned, [&](const auto& byte) { return !otherwise.contains(byte); });
+  }
+};
+
+int addresses_taken(const NodePtr& tree, const Variable* variable) {
+  return count_nodes(tree,
+                     [&](const Node& node) { return node.is(Kind::kAddress) && root_variable(node[0]) == variable; });
+}
+
+// A label inside a statement lets a switch skip assignments that seem sure.
+bool has_inner_label(const Node& node) {
+  if (!node.is(Kind::kSwitch)) return false;
+  int labels = 0;
+  for (NodePtr statement : statements_of(node.body()))
+    for (; statement->is(Kind::kCase); statement = statement->body()) ++labels;
+  return labels != count_nodes(node.body(), [](const Node& each) { return each.is(Kind::kCase); });
+}
+
+}  // namespace
+
+Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,
+                            const std::vector<const Access*>& accesses) {
+  const Effects effects = effects_of(iteration);
+  Variables changed = effects.writes;
+  for (const Access* access : accesses) {
+    if (!access->writes) continue;
+    if (access->space == Space::kLocal && mention_of(kernel, *access->variable)) changed.insert(access->variable);
+    if (access->space != Space::kUnknown) continue;
+    visit(kernel, [&](const NodePtr& node) {
+      if (node->variable && node->variable->storage == Storage::kPrivate && node->variable->escaped)
+        changed.insert(node->variable.get());
+    });
+  }
+
+  ExposedReads reads;
+  ExposedReads::Bytes assigned;
+  reads.walk(iteration, assigned);
+  const bool is_tangled = find_node(iteration, has_inner_label) != nullptr;
+  std::erase_if(changed, [&](const Variable* variable) {
+    if (effects.declares.contains(variable)) return true;
+    const bool has_alias = variable->hidden_use || addresses_taken(kernel, variable) > addresses_taken(loop, variable);
+    return !is_tangled && !has_alias && !reads.exposed.contains(variable);
+  });
+  return changed;
+}
+
+}  // namespace autotune::rewriter

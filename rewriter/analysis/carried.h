@@ -1,0 +1,14 @@
+// The thread's variables through which one iteration of a loop may hand a value to a later one.
+#pragma once
+
+#include "rewriter/analysis/accesses.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+
+// Those from outside `iteration` that it may change, and may read before it has assigned them. `kernel` is the body
+// that holds the loop, and `accesses` are the loop's.
+Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,
+                            const std::vector<const Access*>& accesses);
+
+}  // namespace autotune::rewriter

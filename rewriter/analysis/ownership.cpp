@@ -1,0 +1,71 @@
+#include "rewriter/analysis/ownership.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "rewriter/analysis/ranges.h"
+
+namespace autotune::rewriter {
+namespace {
+
+constexpr std::int64_t kMostSlots = 128;
+
+bool is_thread_index(const std::vector<const Atom*>& product) {
+  return product.size() == 1 && product[0]->is(Builtin::kThreadIdx);
+}
+
+bool are_distinct(const Ownership& own, const Dim3& block) {
+  std::set<std::int64_t> elements;
+  for (std::int64_t thread = 0; std::cmp_less(thread, block.volume()); ++thread) {
+    const std::int64_t start = own.strides[0] * (thread % block.x) + own.strides[1] * (thread / block.x % block.y) +
+                               own.strides[2] * (thread / block.x / block.y);
+    for (std::int64_t slot = 0; slot < own.slots; ++slot)
+      if (!elements.insert(start + own.step * slot).second) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
+                                        std::int64_t element_bytes, const Dim3& block) {
+  Ranges ranges(analysis, {.block = block}, nullptr);
+  Ownership own{.step = 0};
+  Range all{HUGE_VAL, -HUGE_VAL};
+  std::optional<std::int64_t> some_offset;
+  for (const Access* access : accesses) {
+    Index rest = ranges.simplified(access->address - Index(access->address.base()));
+    std::array<std::int64_t, 3> strides{};
+    for (const auto& [product, bytes] : Index::Terms(rest.terms())) {
+      if (is_thread_index(product)) {
+        if (bytes % element_bytes != 0) return std::nullopt;
+        if (block[static_cast<int>(product[0]->second)] > 1) strides.at(product[0]->second) = bytes / element_bytes;
+        rest = rest - Index(product[0]) * bytes;
+      } else if (!product.empty()) {
+        own.step = std::gcd(own.step, bytes);
+      }
+    }
+    if (some_offset && strides != own.strides) return std::nullopt;
+    own.strides = strides;
+    some_offset = some_offset.value_or(rest.constant_term());
+    own.step = std::gcd(own.step, rest.constant_term() - *some_offset);
+    const Range range = ranges.of(rest, access->context);
+    all = {std::min(all.low, range.low), std::max(all.high, range.high)};
+  }
+
+  const std::int64_t step = own.step == 0 ? element_bytes : own.step;
+  if (!some_offset || step % element_bytes != 0 || *some_offset % element_bytes != 0 || !(all.low <= all.high) ||
+      !(all.high - all.low < static_cast<double>(kMostSlots * step)))
+    return std::nullopt;
+  // The first offset in the range that an access can have.
+  const auto low = static_cast<std::int64_t>(all.low);
+  const std::int64_t first = low + ((*some_offset - low) % step + step) % step;
+  own.first = first / element_bytes;
+  own.step = step / element_bytes;
+  own.slots = (static_cast<std::int64_t>(all.high) - first) / step + 1;
+  return are_distinct(own, block) ? std::optional(own) : std::nullopt;
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,26 @@
+// Shared arrays of which each thread uses only its own elements.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "rewriter/analysis/accesses.h"
+#include "runtime/launch_rule.h"
+
+namespace autotune::rewriter {
+
+// A thread's elements are `first + the sum of strides[axis] * threadIdx[axis] + step * slot`, for each slot below
+// `slots`.
+struct Ownership {
+  std::array<std::int64_t, 3> strides{};
+  std::int64_t first = 0;
+  std::int64_t step = 1;
+  std::int64_t slots = 1;
+};
+
+// Nothing unless that holds for all the accesses, with any arguments, and no two threads of the block share an element.
+std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
+                                        std::int64_t element_bytes, const Dim3& block);
+
+}  // namespace autotune::rewriter

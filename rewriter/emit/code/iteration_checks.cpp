@@ -1,0 +1,69 @@
+#include "rewriter/emit/code/iteration_checks.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "rewriter/emit/code/overlap_checks.h"
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+
+IterationChecks::IterationChecks(Variant& variant, const NumberedLoop& loop, const VariablePtr& trips)
+    : variant_(variant), loop_(loop), last_trip_(build::plus(build::value_of(trips), -1)) {}
+
+bool IterationChecks::keep_apart(const Accesses& some, const Accesses& others) {
+  const NodePtr zero = build::constant(0);
+  return keep_apart({some, zero, last_trip_}, {others, zero, last_trip_});
+}
+
+bool IterationChecks::keep_ahead(const Access& load, const Access& store, int distance) {
+  const NodePtr zero = build::constant(0);
+  return keep_apart({{&load}, zero, build::constant(distance)}, {{&store}, zero, zero});
+}
+
+bool IterationChecks::keep_iterations_apart(const Accesses& accesses) {
+  const NodePtr zero = build::constant(0);
+  const NodePtr one = build::constant(1);
+  return keep_apart({accesses, zero, zero}, {accesses, one, one});
+}
+
+void IterationChecks::keep_together(const Access& anchor, const Access& access, int offset) {
+  const auto address_at = [&](const Access& each, int trip) {
+    const Corners whole = loop_.corners_of(each, build::constant(0), last_trip_).value();
+    for (const NodePtr& condition : whole.conditions) add(condition);
+    return loop_.corners_of(each, build::constant(trip), build::constant(trip)).value().addresses.front();
+  };
+  const NodePtr one = address_at(anchor, std::max(offset, 0));
+  add(build::binary(one, "==", address_at(access, std::max(-offset, 0))));
+}
+
+bool IterationChecks::keep_apart(const Span& one, const Span& other) {
+  constexpr std::size_t kMostCorners = 32;
+  Nodes conditions;
+  std::array<Nodes, 2> addresses;
+  for (const Span* span : {&one, &other}) {
+    Nodes& own = addresses.at(span == &other);
+    for (const Access* access : span->accesses) {
+      // What holds for the first iterations holds for the others only if no address wraps around on the way.
+      const std::optional<Corners> whole = loop_.corners_of(*access, build::constant(0), last_trip_);
+      const std::optional<Corners> part = loop_.corners_of(*access, span->first, span->last);
+      if (!whole || !part) return false;
+      conditions.insert(conditions.end(), whole->conditions.begin(), whole->conditions.end());
+      for (const NodePtr& address : part->addresses) add_once(own, address);
+    }
+    if (own.size() > kMostCorners) return false;
+  }
+  for (const NodePtr& condition : conditions) add(condition);
+  add(are_apart(variant_, addresses[0], addresses[1]));
+  return true;
+}
+
+bool steps_past(const Index& stride, std::int64_t bytes) {
+  if (stride.terms().size() != 1) return false;
+  const auto& [product, coefficient] = *stride.terms().begin();
+  const auto is_positive = [](const Atom* atom) { return atom->is(Builtin::kBlockDim) || atom->is(Builtin::kGridDim); };
+  return std::abs(coefficient) >= bytes && std::ranges::all_of(product, is_positive);
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,180 @@
+// spread(n@12,8) or spread(n@12,8,y)
+//
+//   for (int n = 0; n < count; ++n)   ->   int n = 0;
+//     out[n * size + i] = f(in[n]);        const int trips = trip_count(n, count, 1);
+//                                          if (trips > 0 && the iterations touch other bytes) {
+//                                            for (int trip = blockIdx.z % 8; trip < trips; trip += 8)
+//                                              out[(n + trip) * size + i] = f(in[n + trip]);
+//                                          } else if (blockIdx.z % 8 == 0) { the loop as it was }
+//
+// The grid gets more blocks, which share each thread's loop. All of them run what comes before it, so that may have no
+// effect outside the block, nor read what the loop writes. Nothing may follow the loop, and its iterations must hand
+// nothing to each other, in variables or in memory.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "rewriter/analysis/carried.h"
+#include "rewriter/analysis/cooperation.h"
+#include "rewriter/emit/code/iteration_checks.h"
+#include "rewriter/emit/code/positions.h"
+#include "rewriter/normalize/loops.h"
+#include "rewriter/normalize/thread_functions.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/build.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using build::binary;
+
+constexpr int kMostParts = 4096;
+
+// Whether the thread ends after the loop.
+bool ends_in(const NodePtr& statement, const NodePtr& loop) {
+  if (statement == loop) return true;
+  if (statement->is(Kind::kIf)) return ends_in(statement->then_side(), loop) || ends_in(statement->else_side(), loop);
+  if (statement->is(Kind::kPragma)) return statement->body() == loop;
+  if (!statement->is(Kind::kBlock) && !statement->is(Kind::kSequence)) return false;
+  Nodes statements = without_comments(statement->children);
+  std::erase_if(statements, [](const NodePtr& each) { return each->is(Kind::kEmpty) || each->is(Kind::kText); });
+  if (!statements.empty() && statements.back()->is(Kind::kReturn) && statements.back()->children.empty())
+    statements.pop_back();
+  return !statements.empty() && ends_in(statements.back(), loop);
+}
+
+bool leaves_block(const Access& access) { return access.space != Space::kLocal && access.space != Space::kShared; }
+
+void refuse_effects_outside(const NumberedLoop& loop) {
+  for (const Access& access : loop.analysis().accesses) {
+    if (access.is_in_loop(loop.number())) continue;
+    if (access.writes && leaves_block(access))
+      refuse(access.line,
+             fmt::format("'{}' is written outside the loop, which each block would do again", name_of(access)));
+    for (const Access* inner : loop.accesses()) {
+      if (inner->writes && leaves_block(*inner) && access.space != Space::kLocal && may_alias(access, *inner))
+        refuse(access.line, fmt::format("the loop may write what is read from '{}' before it", name_of(access)));
+    }
+  }
+}
+
+void check_own_iterations(const NumberedLoop& loop, const Accesses& buffer, IterationChecks& checks) {
+  const Access& first = *buffer.front();
+  const std::optional<Index> stride = loop.stride_of(first);
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  bool has_fixed_extent = true;
+  for (const Access* access : buffer) {
+    if (!stride || *stride == 0 || !access->type || loop.stride_of(*access) != stride)
+      refuse(access->line, fmt::format("several iterations may access the same element of '{}'", name_of(*access)));
+    const std::optional<std::int64_t> offset = (access->address - first.address).constant();
+    const std::set<int> loops = access->address.dependence().loops;
+    has_fixed_extent &= offset && loops.upper_bound(loop.number()) == loops.end();
+    low = std::min(low, offset.value_or(0));
+    high = std::max(high, offset.value_or(0) + access->type->bytes);
+  }
+  if (has_fixed_extent && steps_past(*stride, high - low)) return;
+  if ((has_fixed_extent && stride->constant()) || !checks.keep_iterations_apart(buffer))
+    refuse(first.line, fmt::format("several iterations may access the same element of '{}'", name_of(first)));
+}
+
+void check_independence(const NumberedLoop& loop, IterationChecks& checks) {
+  std::vector<Accesses> buffers;
+  for (const Access* access : loop.accesses()) {
+    if (access->space == Space::kShared && access->writes)
+      refuse(access->line, fmt::format("the loop writes the shared '{}'", name_of(*access)));
+    if (access->space == Space::kLocal) continue;
+    const auto same = std::ranges::find_if(buffers, [&](const Accesses& buffer) {
+      return access->address.base() && buffer.front()->address.base() == access->address.base();
+    });
+    (same == buffers.end() ? buffers.emplace_back() : *same).push_back(access);
+  }
+  const auto is_written = [](const Accesses& buffer) { return std::ranges::any_of(buffer, &Access::writes); };
+  for (auto buffer = buffers.begin(); buffer != buffers.end(); ++buffer) {
+    if (is_written(*buffer)) check_own_iterations(loop, *buffer, checks);
+    for (auto other = buffers.begin(); other != buffer; ++other) {
+      const Access& one = *buffer->front();
+      const Access& two = *other->front();
+      if ((is_written(*buffer) || is_written(*other)) && may_alias(one, two) && !checks.keep_apart(*buffer, *other))
+        refuse(one.line, fmt::format("'{}' may overlap '{}', and that cannot be checked", name_of(one), name_of(two)));
+    }
+  }
+}
+
+// Lanes that exchange values must run the same iterations, and may pass others through memory.
+void refuse_split_warps(const Variant& variant, const NumberedLoop& loop, const IterationChecks& checks) {
+  const Dependence dependence = loop.facts().condition.dependence();
+  const bool reads_own_results = std::ranges::any_of(loop.accesses(), [&](const Access* read) {
+    return read->reads && read->space != Space::kLocal &&
+           std::ranges::any_of(loop.accesses(), [&](const Access* other) { return may_conflict(*read, *other); });
+  });
+  if (reads_own_results || !checks.conditions().empty() ||
+      !dependence.is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x))
+    refuse_traits(loop.body(), kWarpExchange, "ties the threads together");
+}
+
+NodePtr spread_loop(Variant& variant, const NodePtr& node, const NodePtr& part, const NodePtr& parts,
+                    const std::string& pragma) {
+  const NumberedLoop loop(variant, node, "trip");
+  if (!ends_in(variant.body, node)) refuse(node->line, "the thread goes on after the loop");
+  refuse_traits(loop.body(), kBarrier | kOwnBlock, "ties the threads together");
+  for (const Variable* variable : carried_variables(variant.body, node, loop.body(), loop.accesses()))
+    refuse(node->line, fmt::format("one iteration hands '{}' to the next", variable->name));
+  refuse_effects_outside(loop);
+
+  const VariablePtr trips = position_variable(variant, "trips", int_type());
+  IterationChecks checks(variant, loop, trips);
+  check_independence(loop, checks);
+  refuse_split_warps(variant, loop, checks);
+
+  Nodes conditions = checks.conditions();
+  conditions.insert(conditions.begin(), binary(build::value_of(trips), ">", build::constant(0)));
+  const NodePtr shared = build::loop(build::declaration(loop.trip(), part),
+                                     binary(build::value_of(loop.trip()), "<", build::value_of(trips)),
+                                     build::assign(build::name(loop.trip()), "+=", parts), loop.body());
+  const NodePtr alone = build::if_else(binary(duplicate(part), "==", build::constant(0)), loop.rest());
+  return build::block({loop.start(), build::declaration(trips, loop.trip_count(variant)),
+                       build::if_else(build::conjunction(conditions),
+                                      build::block({with_pragma(pragma, build::at(node->line, shared))}),
+                                      with_role(alone, Role::kFallback))});
+}
+
+void apply(const Step& step, Variant& variant) {
+  const int count = number_argument(step, 1, 2, kMostParts);
+  const int axis = step.arguments.size() > 2 ? axis_argument(step, step.arguments[2]) : 2;
+  if (axis == 0) throw InputError(fmt::format("in '{}', the grid grows along y or z", to_string({step})));
+  variant.body = body_with_positions(variant);
+  refuse_waiting(variant.body);
+  refuse_traits(variant.body, kAtomic | kOutput | kClock, "depends on how often, and in which order, it runs");
+  find_loops(variant, step.arguments[0]);
+
+  const NodePtr parts = variant.constant("parts", count, int_type());
+  const NodePtr block = build::builtin(Builtin::kBlockIdx, axis);
+  Positions positions;
+  positions.at(axis) = {.block = binary(block, "/", parts),
+                        .grid_size = binary(build::builtin(Builtin::kGridDim, axis), "/", parts)};
+  variant.body = replace_positions(variant.body, positions, variant.tuned_block());
+  variant.rule.spread[axis] = count;
+
+  const NodePtr loop = find_loops(variant, step.arguments[0]).back();
+  const VariablePtr part = position_variable(variant, "part", int_type());
+  const NodePtr body =
+      transform_loops(variant.body, [&](const NodePtr& was, const NodePtr&, const std::string& pragma) {
+        // The length is no longer known, which a full unrolling needs.
+        return was == loop ? spread_loop(variant, loop, build::value_of(part), parts, pragma == kUnroll ? "" : pragma)
+                           : nullptr;
+      });
+  if (body == variant.body) refuse(loop->line, "the code to change is inside the body of a macro");
+  variant.body = build::with_prelude(
+      body, {build::comment(
+                 fmt::format("{} blocks along {} share the last loop of one of the original's.", count, "xyz"[axis])),
+             build::declaration(part, build::cast(int_type(), binary(block, "%", duplicate(parts))))});
+}
+
+}  // namespace
+
+const Rewrite kSpread{"spread", "spread(COUNTER@LINE,BLOCKS) or spread(COUNTER@LINE,BLOCKS,y)", 2, 3, apply, false};
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,136 @@
+// Proposals for kernels that wait: more threads for a loop, and earlier loads.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "rewriter/model/sampling.h"
+#include "rewriter/normalize/loops.h"
+#include "rewriter/normalize/numbered_loop.h"
+#include "rewriter/strategy/proposers.h"
+#include "rewriter/tree/effects.h"
+
+namespace autotune::rewriter {
+namespace {
+
+bool is_fallback(const Analysis& analysis, const Loop& loop) {
+  return loop.node->role != Role::kNone || std::ranges::any_of(loop.context, [&](const Control& control) {
+           return control.loop >= 0 && analysis.loops.at(control.loop).node->role == Role::kFallback;
+         });
+}
+
+// Of one run, in a warp that gets there.
+double trips_of(Sampler& sampler, int number, const Loop& loop) {
+  std::vector<Control> inside = loop.context;
+  inside.push_back({.condition = loop.condition, .loop = number});
+  const double runs = sampler.runs(loop.context);
+  return runs > 0 ? sampler.runs(inside) / runs : 0;
+}
+
+int innermost_loop(const Access& access) {
+  return access.context.empty() ? -1 : std::ranges::max(access.context, {}, &Control::loop).loop;
+}
+
+// Whether each thread walks along a row of its own, which the lanes of a warp could do together.
+bool walks_rows(const Survey& survey, const Loop& loop) {
+  return std::ranges::any_of(survey.traffic(), [&](const Traffic& traffic) {
+    const Access& access = *traffic.access;
+    return access.space == Space::kGlobal && traffic.excess() > 2 &&
+           access.address.stride(loop.counter) == access.type->bytes;
+  });
+}
+
+void propose_spread(Survey& survey, const Loop& loop, double trips) {
+  const LaunchShape shape = survey.tuned_shape();
+  const std::string name = name_of_loop(loop.node);
+  if (walks_rows(survey, loop) && trips >= kWarpSize && shape.grid.y * shape.block.y == 1 && shape.block.z == 1) {
+    Recipe steps = block_shape_steps(survey, {kWarpSize, 8, 1});
+    steps.insert(steps.end(), {{"spread", {name, std::to_string(kWarpSize), "y"}}, {"remap", {"y"}}});
+    survey.propose(steps, "each thread walks a row of its own, and its iterations are independent");
+  }
+  // Several waves of blocks even out their lengths.
+  constexpr std::uint64_t kWaves = 4;
+  constexpr std::uint64_t kMostParts = 1024;
+  const std::uint64_t wanted = std::bit_ceil(kWaves * kResidentThreads / (shape.grid.volume() * shape.block.volume()));
+  const std::uint64_t most = std::min({wanted, static_cast<std::uint64_t>(trips), kMostParts});
+  for (std::uint64_t parts = most; parts >= 2 && 16 * parts >= most; parts /= 4)
+    survey.propose({{"spread", {name, std::to_string(parts)}}},
+                   "the grid is too small for the GPU, and each thread runs a loop");
+}
+
+void propose_other_batches(Survey& survey) {
+  constexpr int kLargestBatch = 64;
+  for (const bool doubles : {true, false}) {
+    Recipe steps;
+    for (const Step& step : survey.recipe()) {
+      if (step.rewrite != "prefetch") continue;
+      const int batch = std::stoi(step.arguments[1]);
+      steps.push_back(
+          {step.rewrite,
+           {step.arguments[0], std::to_string(std::clamp(doubles ? 2 * batch : batch / 2, 2, kLargestBatch))}});
+    }
+    if (!steps.empty()) survey.refine(steps, "another batch may suit the GPU better");
+  }
+}
+
+}  // namespace
+
+void propose_spreads(Survey& survey) {
+  const LaunchRule& rule = survey.variant().rule;
+  if (!survey.knows_launch() || rule.spread.volume() > 1 || rule.merged.volume() * rule.merged_blocks.volume() > 1)
+    return;
+  const Analysis& analysis = survey.analysis();
+  int last = -1;
+  for (const auto& [number, loop] : analysis.loops)
+    if (std::ranges::all_of(loop.context, [](const Control& control) { return control.loop < 0; })) last = number;
+  const auto stores_in_it = [&](const Access& access) {
+    return access.writes && access.space == Space::kGlobal && access.is_in_loop(last);
+  };
+  if (last < 0 || !analysis.loops.at(last).node->is_loop() || is_fallback(analysis, analysis.loops.at(last)) ||
+      std::ranges::none_of(analysis.accesses, stores_in_it) || find_trait(analysis.loops.at(last).node, kBarrier))
+    return;
+  Sampler sampler(analysis, survey.launch(), rule, Parameters::kFromLaunch);
+  propose_spread(survey, analysis.loops.at(last), trips_of(sampler, last, analysis.loops.at(last)));
+}
+
+void propose_prefetches(Survey& survey) {
+  if (!survey.knows_launch()) return;
+  propose_other_batches(survey);
+  const Analysis& analysis = survey.analysis();
+  struct Loads {
+    double requests = 0;
+    std::set<Index> addresses;
+  };
+  std::map<int, Loads> loops;
+  double all_requests = 0;
+  for (const Traffic& traffic : survey.traffic()) {
+    const Access& access = *traffic.access;
+    const int number = innermost_loop(access);
+    if (access.space != Space::kGlobal || !access.reads) continue;
+    all_requests += traffic.requests;
+    if (!access.object || !access.address.dependence().loops.contains(number)) continue;
+    loops[number].requests += traffic.requests;
+    loops[number].addresses.insert(access.address);
+  }
+
+  constexpr double kLeastShare = 0.1;
+  constexpr std::size_t kMostHeld = 96;
+  const LaunchShape shape = survey.tuned_shape();
+  const bool has_few_threads = shape.grid.volume() * shape.block.volume() < kResidentThreads / 2;
+  Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
+  for (const auto& [number, loads] : loops) {
+    const Loop& loop = analysis.loops.at(number);
+    if (loads.requests < kLeastShare * all_requests || is_fallback(analysis, loop) || !as_numbered_loop(loop.node))
+      continue;
+    const double trips = trips_of(sampler, number, loop);
+    for (const std::size_t batch :
+         has_few_threads ? std::vector<std::size_t>{8, 32, 2} : std::vector<std::size_t>{4, 8}) {
+      const bool fits = batch * loads.addresses.size() <= kMostHeld && static_cast<double>(batch) <= trips;
+      if (!fits || (batch == 2 && 8 * loads.addresses.size() <= kMostHeld)) continue;
+      survey.propose({{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}}},
+                     "each iteration waits for its own loads");
+    }
+  }
+}
+
+}  // namespace autotune::rewriter
