@@ -111,8 +111,8 @@ struct KernelInfo {
 // The launch that the static model assumes.
 struct ModelLaunch {
   LaunchShape shape;
-  Arguments arguments;                     // may be empty, and sizes are then taken as large
-  std::vector<Arguments> other_arguments;  // of the program's other launches, as far as they are known
+  Arguments arguments;              // may be empty, and sizes are then taken as large
+  std::vector<ModelLaunch> others;  // that the program makes, as far as they are known
 };
 
 }  // namespace autotune::rewriter

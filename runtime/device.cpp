@@ -42,6 +42,14 @@ Device Device::current() {
   return describe(handle);
 }
 
+std::string Device::id() const {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, handle), "reading the GPU's identity");
+  std::string text;
+  for (const unsigned char byte : uuid.bytes) text += std::to_string(byte) + ".";
+  return text;
+}
+
 std::size_t Device::memory_bytes() const {
   std::size_t bytes = 0;
   check(driver().cuDeviceTotalMem(&bytes, handle), "reading the size of the GPU's memory");

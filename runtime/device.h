@@ -21,6 +21,8 @@ struct Device {
   static Device current();
 
   std::size_t memory_bytes() const;
+  // The same in every process, and for no other GPU or MIG instance.
+  std::string id() const;
 };
 
 // Makes the device's primary context current on this thread. It must outlive everything made in it.

@@ -20,6 +20,7 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuDeviceGet);
   AUTOTUNE_IMPORT(library, cuDeviceGetAttribute);
   AUTOTUNE_IMPORT(library, cuDeviceGetName);
+  AUTOTUNE_IMPORT(library, cuDeviceGetUuid);
   AUTOTUNE_IMPORT(library, cuDeviceTotalMem);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRetain);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRelease);

@@ -8,6 +8,7 @@ add_library(autotune_support STATIC
   launch/symbols.cpp
   system/channel.cpp
   system/files.cpp
+  system/gpu_turns.cpp
   system/private_files.cpp
   system/process.cpp
   system/workspace.cpp)

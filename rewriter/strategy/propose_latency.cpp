@@ -58,6 +58,14 @@ void propose_spread(Survey& survey, const Loop& loop, double trips) {
                    "the grid is too small for the GPU, and each thread runs a loop");
 }
 
+constexpr const char* kWaits = "each iteration waits for its own loads";
+
+// The compiler moves loads back to their uses to save registers, unless it is told how few blocks must fit.
+Recipe with_spare_registers(const Survey& survey, const Step& step) {
+  const std::uint64_t blocks = (survey.tuned_shape().grid.volume() + kMultiprocessors - 1) / kMultiprocessors;
+  return with_fixed_block(survey, {step, {"launch-bounds", {std::to_string(blocks)}}});
+}
+
 void propose_other_batches(Survey& survey) {
   constexpr int kLargestBatch = 64;
   for (const bool doubles : {true, false}) {
@@ -127,8 +135,9 @@ void propose_prefetches(Survey& survey) {
          has_few_threads ? std::vector<std::size_t>{8, 32, 2} : std::vector<std::size_t>{4, 8}) {
       const bool fits = batch * loads.addresses.size() <= kMostHeld && static_cast<double>(batch) <= trips;
       if (!fits || (batch == 2 && 8 * loads.addresses.size() <= kMostHeld)) continue;
-      survey.propose({{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}}},
-                     "each iteration waits for its own loads");
+      const Step step{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}};
+      survey.propose({step}, kWaits);
+      if (has_few_threads) survey.refine(with_spare_registers(survey, step), kWaits);
     }
   }
 }

@@ -90,10 +90,10 @@ std::vector<SmallArgument> small_arguments(const Survey& survey) {
   std::vector<SmallArgument> found;
   for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
     for (const ScalarField& field : info.parameters[position].scalars) {
-      const auto differs = [&](const Arguments& other) {
-        return value_of(other, position, field) != value_of(launch.arguments, position, field);
+      const auto differs = [&](const ModelLaunch& other) {
+        return value_of(other.arguments, position, field) != value_of(launch.arguments, position, field);
       };
-      if (!can_specialize(field) || std::ranges::any_of(launch.other_arguments, differs)) continue;
+      if (!can_specialize(field) || std::ranges::any_of(launch.others, differs)) continue;
       const SmallArgument argument = judge_field(survey, position, field, uses.at(field.name));
       if (argument.is_worth_fixing && !has_step_like(survey.recipe(), argument.step) &&
           can_fix(survey.variant(), position, field))

@@ -122,6 +122,12 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
+// Tests that run side by side have GPUs of their own.
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  std::snprintf(uuid->bytes, sizeof uuid->bytes, "%d/%d", getpid(), device);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
   switch (which) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 9);

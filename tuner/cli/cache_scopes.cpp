@@ -35,6 +35,7 @@ Cache for_search(const Cache& cache, const rewriter::Kernel& kernel, const std::
   if (!cache) return {};
   json scope = json::array({kernel.device_code({}, launch).source, launch.shape});
   scope.push_back(capture.empty() ? json(launch.arguments) : json(capture_digest(capture)));
+  for (const rewriter::ModelLaunch& other : launch.others) scope.push_back(other.shape);
   for (const rewriter::FileChange& file : files) scope.push_back({file.path.string(), digest(file.before)});
   return cache.within(scope);
 }

@@ -39,6 +39,7 @@ std::optional<runtime::Device> own_gpu(Session& session, const Options& options,
 Profile capture(Session& session, const Options& options, const std::vector<CudaUnit>& units,
                 const runtime::Device& gpu) {
   session.say("Capturing on " + gpu.name);
+  session.workspace.gpu_turns().share(gpu.id());
   const fs::path draft = session.outputs->drafts() / kProjectCaptures;
   Profile profile = profile_program(session.workspace, open_cache(options, runtime::Toolkit::find()), options, units,
                                     draft, [&](const std::string& line) { session.say(line); });

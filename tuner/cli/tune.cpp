@@ -122,6 +122,7 @@ class Run : private Session {
     if (options_.sanitize)
       sanitizer_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, [this] { gpu_->release(); });
     gpu_bytes_ = device.memory_bytes();
+    workspace.gpu_turns().share(device.id());
     measurements_ = for_gpu(cache_, device).revocable();
     report_.multiprocessors = device.multiprocessors;
   }
@@ -189,7 +190,7 @@ class Run : private Session {
     launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
     for (const Check& check : checks_)
-      if (check.inputs.capture != choice.timed.capture) launch_.other_arguments.push_back(check.launch.arguments);
+      if (check.inputs.capture != choice.timed.capture) launch_.others.push_back(check.launch);
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
     if (report_.gpu) gpu_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);

@@ -89,7 +89,10 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bui
   plan.to_beat = fastest_;
   const runtime::Estimate time = runtime::estimate(gpu_->time({binary}, plan).front());
   fastest_ = std::min(fastest_, time.median);
-  return Screening{match, time};
+  const auto taken = std::ranges::count_if(launch_.others, [&](const rewriter::ModelLaunch& other) {
+    return binary.rule.apply(other.shape) && binary.rule.takes(other.arguments);
+  });
+  return Screening{match, time, static_cast<double>(1 + taken) / static_cast<double>(1 + launch_.others.size())};
 }
 
 Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {

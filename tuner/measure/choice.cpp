@@ -11,7 +11,10 @@ Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVar
   contenders.reserve(finalists.size());
   for (const Finalist& finalist : finalists) {
     const TriedVariant& variant = *std::ranges::find(variants, finalist.recipe, &TriedVariant::recipe);
-    contenders.push_back({finalist.confirmation->speedup, finalist.diff.changed_lines, variant.modelled_cost});
+    runtime::Estimate speedup = finalist.confirmation->speedup;
+    for (double* figure : {&speedup.median, &speedup.low, &speedup.high})
+      *figure = worth(*figure, variant.coverage, finalist.confirmation->match);
+    contenders.push_back({speedup, finalist.diff.changed_lines, variant.modelled_cost});
   }
   const std::optional<std::size_t> winner = choose_winner(contenders);
   if (!winner || !finalists[*winner].guarded()) return {winner};

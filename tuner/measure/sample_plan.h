@@ -27,6 +27,10 @@ struct SamplePlan {
   bool is_met(const Samples& samples, double elapsed_seconds) const {
     const int rounds = static_cast<int>(samples.front().size());
     if (rounds >= most_rounds || (rounds >= least_rounds && elapsed_seconds > seconds)) return true;
+    // The times of a long kernel hardly scatter.
+    constexpr int kFewRounds = 6;
+    constexpr double kLongSeconds = 2;
+    if (rounds >= kFewRounds && elapsed_seconds > seconds + kLongSeconds) return true;
     if (rounds == 0 || to_beat == 0) return false;
 
     constexpr double kClearlySlower = 1.1;

@@ -29,6 +29,7 @@ struct Build {
 struct Screening {
   Match match = Match::kIdentical;
   runtime::Estimate microseconds;
+  double coverage = 1;  // as in TriedVariant
 };
 
 class Laboratory {

@@ -22,11 +22,21 @@ bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpe
 
 }  // namespace
 
+double worth(double speedup, double coverage, Match match) {
+  constexpr double kPriceOfOtherBits = 1.25;
+  return speedup / (coverage + (1 - coverage) * speedup) / (match == Match::kFusedMultiplyAdd ? kPriceOfOtherBits : 1);
+}
+
+double standing(const TriedVariant& variant, const TriedVariant& original) {
+  if (variant.coverage == 1 && variant.match != Match::kFusedMultiplyAdd) return variant.cost();
+  return original.cost() / worth(original.cost() / variant.cost(), variant.coverage, variant.match);
+}
+
 std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants) {
   const TriedVariant& original = variants.front();
   const double least_gain = original.microseconds ? kLeastScreenedGain : kLeastModelledGain;
   const double tie = original.microseconds ? kTie : kModelledTie;
-  const auto cost = [&](std::size_t index) { return variants[index].cost(); };
+  const auto cost = [&](std::size_t index) { return standing(variants[index], original); };
 
   std::vector<std::size_t> ranked;
   for (std::size_t index = 1; index < variants.size(); ++index) {

@@ -10,6 +10,13 @@
 
 namespace autotune::tuner {
 
+// What a speed-up is worth to the user. Launches that the variant does not take gain nothing, and results that differ
+// in their last bits must buy a clear gain over those that do not.
+double worth(double speedup, double coverage, Match match);
+
+// The variant's cost, raised by as much as its gain is worth less. Variants compete by this.
+double standing(const TriedVariant& variant, const TriedVariant& original);
+
 // The indices of the variants that look better than the original, variants[0], best first. Among near ties the
 // shorter recipe comes first, so that steps which add nothing do not crowd it out. Those that would hold up the best
 // come last.

@@ -125,17 +125,20 @@ class Search {
   bool is_full() const { return result_.variants.size() > limits_.most_variants; }
   std::size_t room() const { return limits_.most_variants + 1 - result_.variants.size() - building_.size(); }
 
+  double standing_of(const TriedVariant& variant) const { return standing(variant, result_.variants.front()); }
+
   double best_cost() const {
     double best = result_.variants.front().cost();
     for (const TriedVariant& variant : result_.variants) {
-      if (variant.viable()) best = std::min(best, variant.cost());
+      if (variant.viable()) best = std::min(best, standing_of(variant));
     }
     return best;
   }
 
   // The variants to extend next.
   std::vector<std::size_t> choose_beam() {
-    std::ranges::sort(open_, {}, [&](std::size_t index) { return std::pair(result_.variants[index].cost(), index); });
+    std::ranges::sort(open_, {},
+                      [&](std::size_t index) { return std::pair(standing_of(result_.variants[index]), index); });
     std::erase_if(open_, [&, best = best_cost()](std::size_t index) {
       return result_.variants[index].cost() > kHopeless * best;
     });
@@ -342,6 +345,7 @@ class Search {
       variant.status = Status::kOk;
       variant.match = screening->match;
       variant.microseconds = screening->microseconds;
+      variant.coverage = screening->coverage;
     }
   }
 

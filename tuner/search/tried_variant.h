@@ -64,6 +64,7 @@ struct TriedVariant {
   std::optional<runtime::Estimate> microseconds;
   Match match = Match::kIdentical;
   double build_seconds = 0;
+  double coverage = 1;  // the share of the program's known launches that its rule takes
 
   bool viable() const { return status == Status::kOk || status == Status::kCompiled; }
   double cost() const { return microseconds ? microseconds->median : modelled_cost; }

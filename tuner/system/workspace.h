@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "tuner/system/channel.h"
+#include "tuner/system/gpu_turns.h"
 #include "tuner/system/process.h"
 
 namespace autotune::tuner {
@@ -39,6 +40,9 @@ class Workspace {
   std::unique_ptr<Process> start(Command command);
   Finished run(Command command, Seconds limit);
 
+  // For the children that run kernels.
+  GpuTurns& gpu_turns() { return gpu_turns_; }
+
   // For a child that failed with this output. Throws std::system_error if a full disk is why, so that the blame does
   // not fall on the user's code.
   void require_room(std::string_view output) const;
@@ -55,6 +59,7 @@ class Workspace {
   std::mutex janitor_mutex_;
   std::optional<Channel> to_janitor_;
   std::optional<Process> janitor_;
+  GpuTurns gpu_turns_;
 };
 
 // The janitor's side. Returns when the workspace is gone and has been cleared away.

@@ -58,7 +58,8 @@ void add_lines(const Function& function, Span whole, std::set<const Function*>& 
 Excerpt excerpt_of(const NodePtr& node, const Line& line, const std::string& word) {
   NodePtr written = node;
   while (written && written->implicit && !written->children.empty()) written = (*written)[0];
-  if (written && written->span) return excerpt_of(written->span);
+  // Expanded text has other columns than the user's.
+  if (written && written->span && !written->span.file->expansion) return excerpt_of(written->span);
   if (!line.file) return {};
   std::string text = line_from(*line.file, start_of(line));
   if (const std::size_t at = find_word(text, word); at != kNone)
