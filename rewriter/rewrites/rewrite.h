@@ -29,6 +29,7 @@ struct Rewrite {
 
 extern const Rewrite kSpecialize;
 extern const Rewrite kSpread;
+extern const Rewrite kSpreadLanes;
 extern const Rewrite kSplit;
 extern const Rewrite kAccumulate;
 extern const Rewrite kRemap;

@@ -26,6 +26,7 @@ struct Proposer {
 constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
     {&kSpread, propose_spreads},
+    {&kSpreadLanes, propose_lane_groups},
     {&kSplit, propose_splits},
     {&kRemap, propose_remaps},
     {&kBlockShape, propose_block_shapes},

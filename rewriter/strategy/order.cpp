@@ -78,8 +78,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
       // Later steps build on the constants.
       &kSpecialize,
-      // It makes more threads, which the next steps then place.
+      // These make more threads, which the next steps then place.
       &kSpread,
+      &kSpreadLanes,
       &kSplit,
       &kRemap,
       &kBlockShape,

@@ -58,6 +58,30 @@ void propose_spread(Survey& survey, const Loop& loop, double trips) {
                    "the grid is too small for the GPU, and each thread runs a loop");
 }
 
+// For each nest, its outermost loop that is long enough and allows it. Short nests are left out.
+Recipe lane_steps(Survey& survey, std::uint64_t count) {
+  constexpr double kLeastIterations = 16;
+  constexpr std::size_t kMostTries = 8;
+  const Analysis& analysis = survey.analysis();
+  Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
+  Recipe steps;
+  std::set<int> taken;
+  std::size_t tries = 0;
+  for (const auto& [number, loop] : analysis.loops) {
+    const double trips = trips_of(sampler, number, loop);
+    const auto is_taken = [&](const Control& control) { return taken.contains(control.loop); };
+    if (is_fallback(analysis, loop) || !as_numbered_loop(loop.node) || std::ranges::any_of(loop.context, is_taken) ||
+        trips < static_cast<double>(count) || trips * sampler.runs(loop.context) < kLeastIterations ||
+        ++tries > kMostTries)
+      continue;
+    const Step step{"spread-lanes", {name_of_loop(loop.node), std::to_string(count)}};
+    if (has_step_like(steps, step) || !survey.with(with_fixed_block(survey, {step}))) continue;
+    steps.push_back(step);
+    taken.insert(number);
+  }
+  return steps;
+}
+
 constexpr const char* kWaits = "each iteration waits for its own loads";
 
 // The compiler moves loads back to their uses to save registers, unless it is told how few blocks must fit.
@@ -99,6 +123,25 @@ void propose_spreads(Survey& survey) {
     return;
   Sampler sampler(analysis, survey.launch(), rule, Parameters::kFromLaunch);
   propose_spread(survey, analysis.loops.at(last), trips_of(sampler, last, analysis.loops.at(last)));
+}
+
+void propose_lane_groups(Survey& survey) {
+  const Variant& variant = survey.variant();
+  if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() ||
+      find_trait(variant.body, kBarrier | kWarpExchange | kOwnBlock))
+    return;
+  const LaunchShape shape = survey.tuned_shape();
+  const std::uint64_t for_gpu = std::bit_floor(
+      std::min<std::uint64_t>(kResidentThreads / (shape.grid.volume() * shape.block.volume()), kWarpSize));
+  std::set<std::uint64_t> counts{for_gpu, for_gpu / 4};
+  if (std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) { return walks_rows(survey, entry.second); }))
+    counts.insert({8, kWarpSize});
+  for (const std::uint64_t count : counts) {
+    const Recipe steps = count > 1 && shape.block.x % count == 0 ? lane_steps(survey, count) : Recipe{};
+    if (!steps.empty())
+      survey.propose(with_fixed_block(survey, steps),
+                     "each thread runs a long loop, much of whose work needs no earlier iteration");
+  }
 }
 
 void propose_prefetches(Survey& survey) {

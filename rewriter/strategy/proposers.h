@@ -11,6 +11,7 @@ namespace autotune::rewriter {
 
 void propose_specializations(Survey& survey);
 void propose_spreads(Survey& survey);
+void propose_lane_groups(Survey& survey);
 void propose_splits(Survey& survey);
 void propose_remaps(Survey& survey);
 void propose_block_shapes(Survey& survey);

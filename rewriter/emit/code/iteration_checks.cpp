@@ -1,11 +1,14 @@
 #include "rewriter/emit/code/iteration_checks.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "rewriter/emit/code/overlap_checks.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 
@@ -57,6 +60,49 @@ bool IterationChecks::keep_apart(const Span& one, const Span& other) {
   for (const NodePtr& condition : conditions) add(condition);
   add(are_apart(variant_, addresses[0], addresses[1]));
   return true;
+}
+
+void IterationChecks::require_own_elements(const Accesses& buffer) {
+  const Access& first = *buffer.front();
+  const std::optional<Index> stride = loop_.stride_of(first);
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  bool has_fixed_extent = true;
+  for (const Access* access : buffer) {
+    if (!stride || *stride == 0 || !access->type || loop_.stride_of(*access) != stride)
+      refuse(access->line, fmt::format("several iterations may access the same element of '{}'", name_of(*access)));
+    const std::optional<std::int64_t> offset = (access->address - first.address).constant();
+    const std::set<int> loops = access->address.dependence().loops;
+    has_fixed_extent &= offset && loops.upper_bound(loop_.number()) == loops.end();
+    low = std::min(low, offset.value_or(0));
+    high = std::max(high, offset.value_or(0) + access->type->bytes);
+  }
+  if (has_fixed_extent && steps_past(*stride, high - low)) return;
+  if ((has_fixed_extent && stride->constant()) || !keep_iterations_apart(buffer))
+    refuse(first.line, fmt::format("several iterations may access the same element of '{}'", name_of(first)));
+}
+
+void IterationChecks::require_independent_iterations() {
+  std::vector<Accesses> buffers;
+  for (const Access* access : loop_.accesses()) {
+    if (access->space == Space::kShared && access->writes)
+      refuse(access->line, fmt::format("the loop writes the shared '{}'", name_of(*access)));
+    if (access->space == Space::kLocal) continue;
+    const auto same = std::ranges::find_if(buffers, [&](const Accesses& buffer) {
+      return access->address.base() && buffer.front()->address.base() == access->address.base();
+    });
+    (same == buffers.end() ? buffers.emplace_back() : *same).push_back(access);
+  }
+  const auto is_written = [](const Accesses& buffer) { return std::ranges::any_of(buffer, &Access::writes); };
+  for (auto buffer = buffers.begin(); buffer != buffers.end(); ++buffer) {
+    if (is_written(*buffer)) require_own_elements(*buffer);
+    for (auto other = buffers.begin(); other != buffer; ++other) {
+      const Access& one = *buffer->front();
+      const Access& two = *other->front();
+      if ((is_written(*buffer) || is_written(*other)) && may_alias(one, two) && !keep_apart(*buffer, *other))
+        refuse(one.line, fmt::format("'{}' may overlap '{}', and that cannot be checked", name_of(one), name_of(two)));
+    }
+  }
 }
 
 bool steps_past(const Index& stride, std::int64_t bytes) {

@@ -25,6 +25,9 @@ class IterationChecks {
   // `access` reaches in each iteration what `anchor` does `offset` later. Both have corners.
   void keep_together(const Access& anchor, const Access& access, int offset);
 
+  // No iteration writes memory outside the thread that another touches. Refuses if that cannot be checked.
+  void require_independent_iterations();
+
   void add(const NodePtr& condition) { add_once(conditions_, condition); }
   const Nodes& conditions() const { return conditions_; }
 
@@ -36,6 +39,7 @@ class IterationChecks {
   };
 
   bool keep_apart(const Span& one, const Span& other);
+  void require_own_elements(const Accesses& buffer);
 
   Variant& variant_;
   const NumberedLoop& loop_;

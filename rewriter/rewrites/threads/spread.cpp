@@ -60,49 +60,6 @@ void refuse_effects_outside(const NumberedLoop& loop) {
   }
 }
 
-void check_own_iterations(const NumberedLoop& loop, const Accesses& buffer, IterationChecks& checks) {
-  const Access& first = *buffer.front();
-  const std::optional<Index> stride = loop.stride_of(first);
-  std::int64_t low = 0;
-  std::int64_t high = 0;
-  bool has_fixed_extent = true;
-  for (const Access* access : buffer) {
-    if (!stride || *stride == 0 || !access->type || loop.stride_of(*access) != stride)
-      refuse(access->line, fmt::format("several iterations may access the same element of '{}'", name_of(*access)));
-    const std::optional<std::int64_t> offset = (access->address - first.address).constant();
-    const std::set<int> loops = access->address.dependence().loops;
-    has_fixed_extent &= offset && loops.upper_bound(loop.number()) == loops.end();
-    low = std::min(low, offset.value_or(0));
-    high = std::max(high, offset.value_or(0) + access->type->bytes);
-  }
-  if (has_fixed_extent && steps_past(*stride, high - low)) return;
-  if ((has_fixed_extent && stride->constant()) || !checks.keep_iterations_apart(buffer))
-    refuse(first.line, fmt::format("several iterations may access the same element of '{}'", name_of(first)));
-}
-
-void check_independence(const NumberedLoop& loop, IterationChecks& checks) {
-  std::vector<Accesses> buffers;
-  for (const Access* access : loop.accesses()) {
-    if (access->space == Space::kShared && access->writes)
-      refuse(access->line, fmt::format("the loop writes the shared '{}'", name_of(*access)));
-    if (access->space == Space::kLocal) continue;
-    const auto same = std::ranges::find_if(buffers, [&](const Accesses& buffer) {
-      return access->address.base() && buffer.front()->address.base() == access->address.base();
-    });
-    (same == buffers.end() ? buffers.emplace_back() : *same).push_back(access);
-  }
-  const auto is_written = [](const Accesses& buffer) { return std::ranges::any_of(buffer, &Access::writes); };
-  for (auto buffer = buffers.begin(); buffer != buffers.end(); ++buffer) {
-    if (is_written(*buffer)) check_own_iterations(loop, *buffer, checks);
-    for (auto other = buffers.begin(); other != buffer; ++other) {
-      const Access& one = *buffer->front();
-      const Access& two = *other->front();
-      if ((is_written(*buffer) || is_written(*other)) && may_alias(one, two) && !checks.keep_apart(*buffer, *other))
-        refuse(one.line, fmt::format("'{}' may overlap '{}', and that cannot be checked", name_of(one), name_of(two)));
-    }
-  }
-}
-
 // Lanes that exchange values must run the same iterations, and may pass others through memory.
 void refuse_split_warps(const Variant& variant, const NumberedLoop& loop, const IterationChecks& checks) {
   const Dependence dependence = loop.facts().condition.dependence();
@@ -126,7 +83,7 @@ NodePtr spread_loop(Variant& variant, const NodePtr& node, const NodePtr& part, 
 
   const VariablePtr trips = position_variable(variant, "trips", int_type());
   IterationChecks checks(variant, loop, trips);
-  check_independence(loop, checks);
+  checks.require_independent_iterations();
   refuse_split_warps(variant, loop, checks);
 
   Nodes conditions = checks.conditions();
