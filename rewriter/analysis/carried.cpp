@@ -14,9 +14,10 @@ class ExposedReads {
 
   void walk(const NodePtr& node, Bytes& assigned) {
     if (node->is(Kind::kUnevaluated)) return;
-    if (node->is(Kind::kAssign, "=") && !bytes_of(node->target()).empty()) {
+    if (node->is(Kind::kAssign)) {
       walk(node->assigned(), assigned);
-      return assigned.merge(bytes_of(node->target()));
+      Bytes written = node->text == "=" ? bytes_of(node->target()) : Bytes{};
+      return written.empty() ? walk(node->target(), assigned) : assigned.merge(written);
     }
     if (const Bytes read = bytes_of(node); !read.empty() || node->is(Kind::kVariable)) {
       if (read.empty() || !std::ranges::includes(assigned, read)) exposed.insert(root_variable(node));

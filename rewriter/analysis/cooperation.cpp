@@ -37,6 +37,12 @@ void refuse_locks(const NodePtr& body) {
 
 }  // namespace
 
+NodePtr find_warp_barrier(const NodePtr& tree) {
+  return find_node_or_in_callees(tree, [](const Node& node) {
+    return (node.traits & kWarpExchange) && ((node.traits & kOwnBlock) || node.text.ends_with("__syncwarp"));
+  });
+}
+
 void refuse_waiting(const NodePtr& body) {
   refuse_traits(body, kFence | kVolatile, "ties the threads together");
   refuse_locks(body);

@@ -7,6 +7,10 @@
 
 namespace autotune::rewriter {
 
+// The first __syncwarp or collective, here or in a called function. Unlike a shuffle it orders the lanes' accesses to
+// memory.
+NodePtr find_warp_barrier(const NodePtr& tree);
+
 // Refuses threads that wait for each other in a way that only the hardware's scheduling ends.
 void refuse_waiting(const NodePtr& body);
 

@@ -162,6 +162,7 @@ Index Interpreter::run_iteration(const Node& loop, int number) {
   run(body);
   if (effects(body).continues || state_.has_jumped) forget_writes(body, entry);
   state_.has_jumped = entry.has_jumped;
+  if (effects(body).continues) context_.resize(depth + 1);
   const NodePtr& step = loop[is_do ? 1 : 2];
   if (!step->is(Kind::kEmpty)) value(step);
   context_.resize(depth);
@@ -301,7 +302,11 @@ void Interpreter::run_switch(const NodePtr& statement) {
   const std::size_t depth = context_.size();
   if (trials_ == 0) result_.branches[next_number_] = {statement.get(), chosen};
   context_.push_back({.condition = atoms_.opaque(chosen.dependence()), .branch = next_number_++});
-  run((*statement)[1]);
+  for (const NodePtr& each : statements_of(statement->body())) {
+    // A jump to a label passes the tests before it.
+    if (find_node(each, [](const Node& node) { return node.is(Kind::kCase); })) context_.resize(depth + 1);
+    run(each);
+  }
   context_.resize(depth);
   switches_.pop_back();
   state_ = entry;

@@ -11,6 +11,8 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr std::int64_t kMostSlots = 128;
+// More bytes than shared memory has. An offset beyond stands for a small one, and has wrapped around.
+constexpr std::int64_t kFurthest = 1 << 20;
 
 bool is_thread_index(const std::vector<const Atom*>& product) {
   return product.size() == 1 && product[0]->is(Builtin::kThreadIdx);
@@ -40,7 +42,7 @@ std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vec
     std::array<std::int64_t, 3> strides{};
     for (const auto& [product, bytes] : Index::Terms(rest.terms())) {
       if (is_thread_index(product)) {
-        if (bytes % element_bytes != 0) return std::nullopt;
+        if (bytes % element_bytes != 0 || std::abs(bytes) > kFurthest) return std::nullopt;
         if (block[static_cast<int>(product[0]->second)] > 1) strides.at(product[0]->second) = bytes / element_bytes;
         rest = rest - Index(product[0]) * bytes;
       } else if (!product.empty()) {
@@ -57,7 +59,7 @@ std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vec
 
   const std::int64_t step = own.step == 0 ? element_bytes : own.step;
   if (!some_offset || step % element_bytes != 0 || *some_offset % element_bytes != 0 || !(all.low <= all.high) ||
-      !(all.high - all.low < static_cast<double>(kMostSlots * step)))
+      all.low < -kFurthest || all.high > kFurthest || !(all.high - all.low < static_cast<double>(kMostSlots * step)))
     return std::nullopt;
   // The first offset in the range that an access can have.
   const auto low = static_cast<std::int64_t>(all.low);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kOpen = std::numeric_limits<double>::infinity();
 constexpr Range kAnything{-kOpen, kOpen};
+constexpr double kLargestInt = std::numeric_limits<std::int32_t>::max();
 
 Range exactly(std::int64_t value) { return {static_cast<double>(value), static_cast<double>(value)}; }
 
@@ -31,6 +32,19 @@ double power(double left, double right) { return std::min(std::pow(left, right),
 
 Range truth(bool may_be_false, bool may_be_true) { return {may_be_false ? 0.0 : 1.0, may_be_true ? 1.0 : 0.0}; }
 
+// An open end says nothing.
+bool passes_int(const Range& range) {
+  const auto passes = [](double end) { return std::isfinite(end) && (end > kLargestInt || end < -kLargestInt - 1); };
+  return passes(range.low) || passes(range.high);
+}
+
+// As a counter does. A multiple or a product of one may pass any limit in a short loop.
+bool grows_by_ones(const Index& index) {
+  return std::ranges::all_of(index.terms(), [](const auto& term) {
+    return term.first.empty() || (term.first.size() == 1 && std::abs(term.second) == 1);
+  });
+}
+
 }  // namespace
 
 Ranges::Ranges(const Analysis& analysis, const LaunchShape& shape, std::function<std::int64_t(const Atom&)> parameter)
@@ -39,10 +53,19 @@ Ranges::Ranges(const Analysis& analysis, const LaunchShape& shape, std::function
 Range Ranges::of(const Index& index, const std::vector<Control>& context) {
   Facts facts;
   for (const Control& control : context) {
+    if (!parameter_ && is_in_loop_condition(control)) {
+      const std::set<int> loops = index.dependence().loops;
+      return loops.lower_bound(control.loop) == loops.end() ? refined(index, facts) : kAnything;
+    }
     if (plain(control.condition).high == 0 && plain(control.condition).low == 0) return {kOpen, -kOpen};
     add_facts(control.condition, true, facts);
   }
   return refined(index, facts);
+}
+
+// That is evaluated once more than the counter's range says.
+bool Ranges::is_in_loop_condition(const Control& control) const {
+  return control.loop >= 0 && control.condition == 1 && analysis_.loops.at(control.loop).node->is(Kind::kFor);
 }
 
 Index Ranges::simplified(const Index& index) {
@@ -65,9 +88,9 @@ void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
   const Atom* test = condition.atom();
   if (!test || ++facts.tests > kMostTests) return;
   const std::vector<Index>& operands = test->operands;
-  if (test->op == Op::kLess && !may_wrap(*test, holds))
+  if (test->op == Op::kLess && !may_wrap(*test, holds) && !exceeds_int(*test))
     facts.all.push_back(simplified(holds ? operands[1] - operands[0] - 1 : operands[0] - operands[1]));
-  if (test->op == Op::kEqual) {
+  if (test->op == Op::kEqual && !exceeds_int(*test)) {
     if (operands[1] == 0) add_facts(operands[0], !holds, facts);
     const Index difference = simplified(operands[0] - operands[1]);
     if (holds) facts.all.insert(facts.all.end(), {difference, 0 - difference});
@@ -84,6 +107,21 @@ void Ranges::add_facts(const Index& condition, bool holds, Facts& facts) {
 // An unsigned comparison takes a negative number for the greater one.
 bool Ranges::may_wrap(const Atom& less, bool holds) {
   return less.bytes > 0 && plain(holds ? less.operands[1] - less.first : less.operands[0]).low < 0;
+}
+
+bool Ranges::exceeds_int(const Atom& test) {
+  return !parameter_ && (passes_int(plain(test.operands[0])) || passes_int(plain(test.operands[1])));
+}
+
+// An Index tells neither where a number wraps around, nor whether an operation takes it for unsigned.
+Range Ranges::of_operand(const Atom& atom, std::size_t position) {
+  const Index& operand = atom.operands[position];
+  const Range range = refined(operand, {});
+  if (parameter_) return range;
+  const bool is_open = std::isinf(range.low) || std::isinf(range.high);
+  const bool minds_sign = atom.op == Op::kDivide || atom.op == Op::kRemainder || atom.op == Op::kShiftRight ||
+                          atom.op == Op::kMin || atom.op == Op::kMax;
+  return passes_int(range) || (is_open && !grows_by_ones(operand)) || (minds_sign && range.low < 0) ? kAnything : range;
 }
 
 Range Ranges::refined(const Index& index, const Facts& facts) {
@@ -139,9 +177,9 @@ Range Ranges::of_atom(const Atom& atom) {
     const bool is_of_block = which == Builtin::kThreadIdx || which == Builtin::kBlockDim;
     range = exactly(is_of_block ? shape_.block[axis] : shape_.grid[axis]);
     if (which == Builtin::kThreadIdx || which == Builtin::kBlockIdx) range = {0, range.high - 1};
-    if (!is_of_block && !parameter_) range = {0, kOpen};
+    if (!is_of_block && !parameter_) range = {0, kLargestInt};
   } else if (atom.op == Op::kParameter || atom.op == Op::kAddressOf) {
-    if (atom.is_pointer || parameter_) range = exactly(atom.is_pointer ? 0 : parameter_(atom));
+    if (parameter_) range = exactly(atom.is_pointer ? 0 : parameter_(atom));
   } else if (atom.op == Op::kCopy) {
     for (const auto& [number, loop] : analysis_.loops)
       if (loop.counter == &atom) range = {0, static_cast<double>(*loop.node->value - 1)};
@@ -159,7 +197,7 @@ Range Ranges::of_atom(const Atom& atom) {
 }
 
 Range Ranges::of_operation(const Atom& atom) {
-  const Range left = refined(atom.operands[0], {});
+  const Range left = of_operand(atom, 0);
   if (atom.op == Op::kSelect) {
     Range joined{kOpen, -kOpen};
     for (const bool holds : {true, false}) {
@@ -172,7 +210,7 @@ Range Ranges::of_operation(const Atom& atom) {
     return joined;
   }
 
-  const Range right = refined(atom.operands[1], {});
+  const Range right = of_operand(atom, 1);
   const auto is_small = [](const Range& range) { return range.low == range.high && std::abs(range.low) < 0x1p53; };
   if (is_small(left) && is_small(right))
     return exactly(compute(atom.op, static_cast<std::int64_t>(left.low), static_cast<std::int64_t>(right.low)));

@@ -20,7 +20,9 @@ struct Range {
 class Ranges {
  public:
   // `parameter` gives the value of an integer among the kernel's arguments. Pointers count as zero, so the range of
-  // an address is one of offsets. Without `parameter`, the ranges hold for any arguments and any grid.
+  // an address is one of offsets. Without `parameter`, the ranges hold for any arguments, pointers
+  // and grid, and allow for 32-bit arithmetic that wraps around. The index itself is then right but for a multiple of
+  // 2^32.
   Ranges(const Analysis& analysis, const LaunchShape& shape, std::function<std::int64_t(const Atom&)> parameter);
 
   // Where the conditions hold. `i - 1` is not negative under `i > 0`.
@@ -37,6 +39,9 @@ class Ranges {
 
   void add_facts(const Index& condition, bool holds, Facts& facts);
   bool may_wrap(const Atom& less, bool holds);
+  bool exceeds_int(const Atom& test);
+  bool is_in_loop_condition(const Control& control) const;
+  Range of_operand(const Atom& atom, std::size_t position);
   Range refined(const Index& index, const Facts& facts);
   double lowest(Index index, const Facts& facts);
   Range plain(const Index& index);

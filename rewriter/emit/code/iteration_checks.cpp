@@ -63,7 +63,10 @@ bool steps_past(const Index& stride, std::int64_t bytes) {
   if (stride.terms().size() != 1) return false;
   const auto& [product, coefficient] = *stride.terms().begin();
   const auto is_positive = [](const Atom* atom) { return atom->is(Builtin::kBlockDim) || atom->is(Builtin::kGridDim); };
-  return std::abs(coefficient) >= bytes && std::ranges::all_of(product, is_positive);
+  // A 32-bit index comes back to where it was after a few strides that are longer than this.
+  constexpr std::int64_t kLongest = 1 << 28;
+  return std::abs(coefficient) >= bytes && std::abs(coefficient) <= kLongest &&
+         std::ranges::all_of(product, is_positive);
 }
 
 }  // namespace autotune::rewriter

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/hardware.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -57,6 +56,14 @@ void refuse_namesakes(const NodePtr& body, const Variable& variable) {
     refuse(other->line, fmt::format("'{}' is also the name of a shared variable at file scope", variable.name));
 }
 
+// Whether a thread passes the declaration exactly once on its way to any use.
+bool is_declared_once(const NodePtr& body, const Variable& variable) {
+  const auto repeats_or_skips_it = [&](const Node& node) {
+    return (node.is_loop() || node.is(Kind::kSwitch)) && declarator_of(node.body(), variable);
+  };
+  return declarator_of(body, variable) && !find_node(body, repeats_or_skips_it);
+}
+
 }  // namespace
 
 bool has_its_address_taken(const NodePtr& body, const Variable& variable) {
@@ -67,9 +74,8 @@ bool has_its_address_taken(const NodePtr& body, const Variable& variable) {
 
 NodePtr with_private_declaration(const NodePtr& body, const Variable& shared, const VariablePtr& local) {
   if (!local->type->is_plain) refuse(shared.line, fmt::format("'{}' has a constructor", shared.name));
-  const auto repeats_it = [&](const Node& node) { return node.is_loop() && declarator_of(node.body(), shared); };
-  if (!declarator_of(body, shared) || find_node(body, repeats_it))
-    refuse(shared.line, fmt::format("'{}' is declared outside the kernel, or in a loop", shared.name));
+  if (!is_declared_once(body, shared))
+    refuse(shared.line, fmt::format("'{}' is declared outside the kernel, or in a loop or a switch", shared.name));
   return transform(body, [&](const Node& was, const NodePtr& now) {
     const auto is_it = [&](const NodePtr& each) { return each->declares(shared); };
     if (!was.is(Kind::kDeclaration) || std::ranges::none_of(was.children, is_it)) return now;
@@ -82,20 +88,24 @@ NodePtr with_private_declaration(const NodePtr& body, const Variable& shared, co
   });
 }
 
-NodePtr with_private_shared(const NodePtr& body) {
-  NodePtr result = body;
-  for (const VariablePtr& shared : shared_variables(body)) {
-    auto local = std::make_shared<Variable>(*shared);
-    local->storage = Storage::kPrivate;
-    local->escaped = has_its_address_taken(body, *shared);
-    if (const NodePtr declarator = declarator_of(body, *shared)) local->type = declarator->type;
-    if (local->escaped && local->alignment.empty() && local->type->alignment < kWidestAccess)
-      local->alignment = std::to_string(kWidestAccess);
-    result = transform(with_private_declaration(result, *shared, local), [&](const Node& was, const NodePtr& now) {
-      return was.is(Kind::kVariable) && was.variable == shared ? with_variable(now, local) : now;
-    });
-  }
-  return result;
+bool can_be_private(const NodePtr& body, const Variable& shared) {
+  const auto declares_it = [&](const NodePtr& statement) {
+    return statement->is(Kind::kDeclaration) && declarator_of(statement, shared);
+  };
+  return shared.type->is_plain && is_declared_once(body, shared) &&
+         (!has_its_address_taken(body, shared) || std::ranges::any_of(build::flat_statements(body), declares_it));
+}
+
+NodePtr with_private_shared(const NodePtr& body, const VariablePtr& shared) {
+  auto local = std::make_shared<Variable>(*shared);
+  local->storage = Storage::kPrivate;
+  local->escaped = has_its_address_taken(body, *shared);
+  if (const NodePtr declarator = declarator_of(body, *shared)) local->type = declarator->type;
+  if (local->escaped && local->alignment.empty() && local->type->alignment < kWidestAccess)
+    local->alignment = std::to_string(kWidestAccess);
+  return transform(with_private_declaration(body, *shared, local), [&](const Node& was, const NodePtr& now) {
+    return was.is(Kind::kVariable) && was.variable == shared ? with_variable(now, local) : now;
+  });
 }
 
 NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, Dimensions>& added) {

@@ -23,8 +23,11 @@ NodePtr with_shared_copies(const NodePtr& body, const std::map<const Variable*, 
 // The body with `local`, which starts as zeros, declared in the place of a shared variable. Its mentions stay.
 NodePtr with_private_declaration(const NodePtr& body, const Variable& shared, const VariablePtr& local);
 
-// For a block of one thread: each shared variable becomes a private one.
-NodePtr with_private_shared(const NodePtr& body);
+// Whether a private variable in the place of this shared one would live as long as it may be used.
+bool can_be_private(const NodePtr& body, const Variable& shared);
+
+// For a block of one thread: the shared variable becomes a private one.
+NodePtr with_private_shared(const NodePtr& body, const VariablePtr& shared);
 
 // Whether the tree takes the address of the variable or of a part of it.
 bool has_its_address_taken(const NodePtr& body, const Variable& variable);

@@ -47,8 +47,21 @@ clang::QualType vector_element(const clang::RecordDecl& record) {
   return is_vector && element->isArithmeticType() ? element : clang::QualType();
 }
 
+// A member that is constant or a reference takes away the default constructor and the assignment.
+bool has_fixed_member(const clang::CXXRecordDecl& record) {
+  const auto is_fixed = [&](clang::QualType type) {
+    const clang::QualType element = record.getASTContext().getBaseElementType(type);
+    const clang::CXXRecordDecl* inner = element->getAsCXXRecordDecl();
+    return element.isConstQualified() || element->isReferenceType() ||
+           (inner && inner->hasDefinition() && has_fixed_member(*inner));
+  };
+  return llvm::any_of(record.fields(), [&](const clang::FieldDecl* field) { return is_fixed(field->getType()); }) ||
+         llvm::any_of(record.bases(), [&](const clang::CXXBaseSpecifier& base) { return is_fixed(base.getType()); });
+}
+
 bool is_plain_record(const clang::CXXRecordDecl& record) {
-  return record.hasDefinition() && record.hasTrivialDefaultConstructor() && record.isTriviallyCopyable();
+  return record.hasDefinition() && record.hasTrivialDefaultConstructor() && record.isTriviallyCopyable() &&
+         !has_fixed_member(record);
 }
 
 bool is_list_of_numbers(const clang::CXXRecordDecl& record) {

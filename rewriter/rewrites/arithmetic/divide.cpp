@@ -28,8 +28,9 @@ std::string quotient_helper(Variant& variant) {
   return variant.helper("quotient_of", [](const std::string& name) {
     return fmt::format(
         "// dividend / divisor, by the multiplier and the shift that the host has computed for that divisor.\n"
-        "template <class A, class B>\n"
-        "__device__ __forceinline__ auto {}(A dividend, B divisor, uint2 inverse) -> decltype(dividend / divisor) {{\n"
+        "template <class Dividend, class Divisor>\n"
+        "__device__ __forceinline__ auto {}(Dividend dividend, Divisor divisor, uint2 inverse)\n"
+        "    -> decltype(dividend / divisor) {{\n"
         "  typedef decltype(dividend / divisor) Result;\n"
         "  const Result value = Result(dividend);\n"
         "  if (sizeof(Result) > 4 && static_cast<unsigned long long>(value) >> 32 != 0) return dividend / divisor;\n"
@@ -47,8 +48,9 @@ std::string remainder_helper(Variant& variant) {
   const std::string quotient = quotient_helper(variant);
   return variant.helper("remainder_of", [&](const std::string& name) {
     return fmt::format(
-        "template <class A, class B>\n"
-        "__device__ __forceinline__ auto {}(A dividend, B divisor, uint2 inverse) -> decltype(dividend % divisor) {{\n"
+        "template <class Dividend, class Divisor>\n"
+        "__device__ __forceinline__ auto {}(Dividend dividend, Divisor divisor, uint2 inverse)\n"
+        "    -> decltype(dividend % divisor) {{\n"
         "  return dividend - {}(dividend, divisor, inverse) * divisor;\n"
         "}}",
         name, quotient);
@@ -76,7 +78,8 @@ class Divider {
     if (!inverse) return now;
 
     const NodePtr dividend = assigns ? build::load(duplicate(now->target())) : (*now)[0];
-    const NodePtr call = build::call_of(function(was), {bare(dividend), bare((*now)[1]), inverse}, was.type);
+    const NodePtr call = build::call_of(
+        function(was), {assigns ? dividend : promoted(dividend, was.type), bare((*now)[1]), inverse}, was.type);
     return build::at(was.line, assigns ? build::assign(now->target(), "=", call) : call);
   }
 
@@ -84,6 +87,14 @@ class Divider {
   static NodePtr bare(const NodePtr& operand) {
     const NodePtr& inner = without_conversions(operand);
     return has_text(inner) && !inner->is(Kind::kBinary, ",") ? inner : operand;
+  }
+
+  // A narrow bit-field is promoted to int, where a template would deduce the type that it is declared with.
+  static NodePtr promoted(const NodePtr& operand, const TypePtr& result) {
+    const Type& own = *without_conversions(operand)->type;
+    const bool loses_range =
+        own.bytes > result->bytes || (own.bytes == result->bytes && !own.is_signed && result->is_signed);
+    return loses_range ? build::cast(result, bare(operand)) : bare(operand);
   }
 
   NodePtr inverse_of(const LaunchRule::Product& product, const NodePtr& division) {

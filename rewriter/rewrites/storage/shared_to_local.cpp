@@ -11,7 +11,6 @@
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/cooperation.h"
-#include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/ownership.h"
 #include "rewriter/emit/code/shared_copies.h"
 #include "rewriter/rewrites/arguments.h"
@@ -48,6 +47,13 @@ NodePtr slot_of(const NodePtr& element, const Ownership& own) {
   return own.step == 1 ? flat : binary(flat, "/", build::constant(own.step));
 }
 
+// The analysis lets one merged thread answer for all, which would hide the path on which they disagree.
+NodePtr with_opaque_votes(const NodePtr& body) {
+  return transform(body, [](const Node& was, const NodePtr& now) {
+    return was.is(Kind::kAllCopies) ? build::call("vote", {now}, bool_type()) : now;
+  });
+}
+
 void apply(const Step& step, Variant& variant) {
   const Dim3 block = required_block(step, variant);
   const VariablePtr array = shared_array_argument(step, variant);
@@ -62,7 +68,7 @@ void apply(const Step& step, Variant& variant) {
       refuse(use.element->line, fmt::format("'{}' is measured, or given to an atomic", array->name));
   }
 
-  const Analysis& analysis = facts_of(variant);
+  const Analysis analysis = analyse(*variant.kernel->function, with_opaque_votes(variant.body));
   const TypePtr element = uses.empty() ? nullptr : uses.front().element->type;
   const std::vector<const Access*> accesses = accesses_to(*array, variant.body, analysis);
   const std::optional<Ownership> own =

@@ -9,7 +9,7 @@
 // Blocks of at most a warp run as the rows of one larger block. Each lies within one warp, so its barriers become that
 // warp's. Blocks that share a warp may run any numbers of them: every __syncwarp() meets any other, and waits for no
 // lane that has returned. A block of one thread, as merge can leave, needs no barrier, and its shared memory is
-// private.
+// private where it can be.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -37,11 +37,6 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const Dim3& block
   refuse_traits(body, kOwnBlock, "relies on the block's threads being the original's");
   if (2 * block.volume() <= kWarpSize) refuse_traits(body, kWarpExchange, "relies on which threads share a warp");
   refuse_waiting_beyond_warps(variant, body);
-  // Atomics need shared or global memory, and so do the library's functions that take a pointer.
-  for (const Access& access : facts_of(variant, body).accesses) {
-    if (block.volume() == 1 && !access.object && access.space != Space::kGlobal && access.space != Space::kLocal)
-      refuse(access.line, "a library function may need shared memory to stay that");
-  }
   if (std::ranges::any_of(variant.helpers, [](const auto& entry) { return entry.second.reads_position; }))
     refuse({}, "another step has written a function that reads threadIdx");
   for (const VariablePtr& array : shared_variables(body)) {
@@ -63,11 +58,25 @@ NodePtr with_warp_barriers(const NodePtr& body, bool is_one_thread) {
   return result;
 }
 
+// Atomics need shared or global memory, and so may the library's other functions that take a pointer.
+bool must_stay_shared(const Analysis& analysis, const Variable& array) {
+  return std::ranges::any_of(analysis.accesses, [&](const Access& access) {
+    return !access.object && (access.space == Space::kUnknown || access.variable == &array);
+  });
+}
+
 NodePtr with_own_shared(const Variant& variant, const NodePtr& body, const NodePtr& count, const VariablePtr& row) {
-  if (variant.tuned_block()->x == 1) return with_private_shared(body);
+  NodePtr result = body;
   std::map<const Variable*, std::vector<LeadingDimension>> added;
-  for (const VariablePtr& array : shared_variables(body)) added[array.get()] = {{count, row}};
-  return with_shared_copies(body, added);
+  for (const VariablePtr& array : shared_variables(body)) {
+    if (variant.tuned_block()->x == 1 && can_be_private(body, *array) &&
+        !must_stay_shared(facts_of(variant, body), *array)) {
+      result = with_private_shared(result, array);
+    } else {
+      added[array.get()] = {{count, row}};
+    }
+  }
+  return with_shared_copies(result, added);
 }
 
 NodePtr lane() { return build::builtin(Builtin::kThreadIdx, 0); }

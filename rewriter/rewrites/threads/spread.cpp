@@ -110,7 +110,7 @@ void refuse_split_warps(const Variant& variant, const NumberedLoop& loop, const 
     return read->reads && read->space != Space::kLocal &&
            std::ranges::any_of(loop.accesses(), [&](const Access* other) { return may_conflict(*read, *other); });
   });
-  if (reads_own_results || !checks.conditions().empty() ||
+  if (reads_own_results || find_warp_barrier(loop.body()) || !checks.conditions().empty() ||
       !dependence.is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x))
     refuse_traits(loop.body(), kWarpExchange, "ties the threads together");
 }

@@ -37,6 +37,45 @@ void refuse_parting_threads(const NumberedLoop& loop) {
                   "is in a loop whose length may differ between threads");
 }
 
+bool is_read(const NodePtr& tree, const Variable& variable) {
+  const int mentions =
+      count_nodes(tree, [&](const Node& node) { return node.is(Kind::kVariable) && node.variable.get() == &variable; });
+  return mentions > count_writes(tree, &variable);
+}
+
+// Compilers warn of a variable that served only an address which is now computed elsewhere. Its declaration goes, or
+// else it is marked as used.
+NodePtr without_idle_variables(const NodePtr& body, const NodePtr& original) {
+  const auto is_idle = [&](const NodePtr& declarator) {
+    const Variable& variable = *declarator->variable;
+    return is_own(&variable) && is_read(original, variable) && !is_read(body, variable);
+  };
+  const auto can_go = [&](const NodePtr& declarator) {
+    return is_idle(declarator) && count_writes(body, declarator->variable.get()) == 0 &&
+           effects_of(declarator->initial_value()).is_pure();
+  };
+  const NodePtr result = transform(body, [&](const Node& was, const NodePtr& now) {
+    if (!was.is(Kind::kBlock) && !was.is(Kind::kSequence)) return now;
+    Nodes statements;
+    Nodes last;
+    for (const NodePtr& statement : now->children) {
+      const Nodes declarators = statement->is(Kind::kDeclaration) ? statement->children : Nodes{};
+      if (!declarators.empty() && has_text(statement) && std::ranges::all_of(declarators, can_go)) continue;
+      statements.push_back(statement);
+      for (const NodePtr& each : declarators) {
+        if (!is_idle(each)) continue;
+        (each->initial_value()->is(Kind::kEmpty) ? last : statements)
+            .push_back(
+                build::statement(build::call("static_cast<void>", {build::value_of(each->variable)}, bool_type())));
+      }
+    }
+    statements.insert(statements.end(), last.begin(), last.end());
+    if (statements == now->children) return now;
+    return was.is(Kind::kBlock) ? build::block(statements) : build::sequence(statements);
+  });
+  return result == body ? body : without_idle_variables(result, original);
+}
+
 class Batch {
  public:
   Batch(Variant& variant, const NumberedLoop& loop, int size) : variant_(variant), loop_(loop), size_(size) {}
@@ -68,7 +107,8 @@ class Batch {
     const auto each = [&](const NodePtr& statement) {
       return with_pragma(kUnroll, build::counting_loop(loop_.trip(), duplicate(count), statement));
     };
-    return {build::sequence(arrays_), each(build::body(fetches_)), each(body), loop_.advance(count)};
+    return {build::sequence(arrays_), each(build::body(fetches_)), each(without_idle_variables(body, loop_.body())),
+            loop_.advance(count)};
   }
 
  private:

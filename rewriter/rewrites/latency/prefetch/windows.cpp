@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/analysis/steady.h"
@@ -128,9 +129,11 @@ class Planner {
     return true;
   }
 
-  // Another thread's store before the loop shows only after a barrier, which may be the loop's.
+  // Another thread's store before the loop shows only after a barrier, which may be the loop's. A warp's
+  // barrier meets those in other places too, so its lanes may store anywhere.
   bool may_arrive_in_loop(const Access& load, const Access& store) const {
     const auto repeats = [&](const Control& control) { return control.loop >= 0 && store.is_in_loop(control.loop); };
+    if (find_warp_barrier(loop_.body())) return true;
     return is_cooperative_ && (&store < &load || std::ranges::any_of(loop_.facts().context, repeats));
   }
 

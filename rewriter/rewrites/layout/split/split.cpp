@@ -108,8 +108,9 @@ std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& bo
       const Dependence bound = analysis.loops.at(loop).condition.dependence();
       return !(bound.axes & ~Dependence::kThreads) && bound.loops == std::set{loop};
     };
-    Range range = ranges.of(access.address, access.context);
-    if (range.low > range.high) range = ranges.of(access.address, {});
+    const Index offset = access.address - Index(access.address.base());
+    Range range = ranges.of(offset, access.context);
+    if (range.low > range.high) range = ranges.of(offset, {});
     range.high += static_cast<double>(access.type ? access.type->bytes - 1 : 0);
     if ((dependence.axes & ~Dependence::kThreads) || !std::ranges::all_of(dependence.loops, is_fixed) ||
         range.low < 0 || !(range.high < kStaticSharedLimit) || !cannot_wrap(access.address, ranges, seen))
