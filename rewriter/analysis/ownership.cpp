@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "rewriter/analysis/ranges.h"
@@ -16,6 +17,26 @@ constexpr std::int64_t kFurthest = 1 << 20;
 
 bool is_thread_index(const std::vector<const Atom*>& product) {
   return product.size() == 1 && product[0]->is(Builtin::kThreadIdx);
+}
+
+// A subscript that is not known to lie in its dimension is somewhere in it. Takes those out of `rest`, and gives how
+// many bytes they may add.
+double take_loose_subscripts(const Access& access, Ranges& ranges, Index& rest, std::int64_t& step) {
+  double reach = 0;
+  std::int64_t stride = access.type->bytes;
+  for (const auto& [subscript, extent] : std::views::reverse(access.subscripts)) {
+    const Range range = ranges.of(subscript, access.context);
+    const Index plain = ranges.simplified(subscript);
+    const bool has_thread =
+        std::ranges::any_of(plain.terms(), [](const auto& term) { return is_thread_index(term.first); });
+    if (!has_thread && (range.low < 0 || range.high >= static_cast<double>(extent))) {
+      rest = rest - plain * stride;
+      reach += static_cast<double>((extent - 1) * stride);
+      step = std::gcd(step, stride);
+    }
+    stride *= extent;
+  }
+  return reach;
 }
 
 bool are_distinct(const Ownership& own, const Dim3& block) {
@@ -39,6 +60,8 @@ std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vec
   std::optional<std::int64_t> some_offset;
   for (const Access* access : accesses) {
     Index rest = ranges.simplified(access->address - Index(access->address.base()));
+    const bool is_whole = access->type && access->type->bytes == element_bytes;
+    const double reach = is_whole ? take_loose_subscripts(*access, ranges, rest, own.step) : 0;
     std::array<std::int64_t, 3> strides{};
     for (const auto& [product, bytes] : Index::Terms(rest.terms())) {
       if (is_thread_index(product)) {
@@ -54,7 +77,7 @@ std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vec
     some_offset = some_offset.value_or(rest.constant_term());
     own.step = std::gcd(own.step, rest.constant_term() - *some_offset);
     const Range range = ranges.of(rest, access->context);
-    all = {std::min(all.low, range.low), std::max(all.high, range.high)};
+    all = {std::min(all.low, range.low), std::max(all.high, range.high + reach)};
   }
 
   const std::int64_t step = own.step == 0 ? element_bytes : own.step;

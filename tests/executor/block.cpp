@@ -26,6 +26,7 @@ struct Thread {
   unsigned mask = 0;
   uint64_t offered = 0;
   WarpValues received;
+  unsigned warp_phase = 0;
 };
 
 struct Block {
@@ -129,7 +130,9 @@ void run_block(const Launch& launch, uint3 index, bool reverse) {
 
 const Launch& latest_launch() { return block.launch; }
 
-Moment current_moment() { return {block.number, block.phase, static_cast<unsigned>(block.running)}; }
+Moment current_moment() {
+  return {block.number, block.phase, static_cast<unsigned>(block.running), block.threads[block.running].warp_phase};
+}
 
 int current_lane() { return static_cast<int>(block.running % warpSize); }
 
@@ -157,6 +160,11 @@ void __syncthreads() { wait_at_barrier(__builtin_return_address(0), false); }
 int __syncthreads_count(int predicate) { return wait_at_barrier(__builtin_return_address(0), predicate).yes; }
 int __syncthreads_and(int predicate) { return wait_at_barrier(__builtin_return_address(0), predicate).no == 0; }
 int __syncthreads_or(int predicate) { return wait_at_barrier(__builtin_return_address(0), predicate).yes != 0; }
+
+void __syncwarp(unsigned mask) {
+  autotune::testing::exchange_in_warp(mask, 0);
+  block.threads[block.running].warp_phase += mask == 0xffffffff;
+}
 
 unsigned __ballot_sync(unsigned mask, int predicate) {
   const auto& warp = autotune::testing::exchange_in_warp(mask, predicate != 0);

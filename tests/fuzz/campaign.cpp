@@ -15,10 +15,12 @@
 namespace autotune::fuzz {
 namespace {
 
-// Three rewrites have a fallback inside the kernel. What the run did to memory shows whether it got past that.
+// Some rewrites have a fallback inside the kernel. What the run did to memory shows whether it got past that.
 bool took_tuned_path(const Patched& variant, const std::string& form, const Agreement& run) {
   if (variant.is_guarded && !run.ran_tuned_kernel) return false;
   if (form == "accumulate") return run.has_fewer_stores;
+  if (form == "spread") return run.stores_in_more_blocks;
+  if (form == "prefetch") return run.has_other_order;
   if (form == "stage") return run.reads_more_shared;
   return !form.starts_with("vectorize") || form == "vectorize(shared)" || run.has_more_packs;
 }

@@ -66,7 +66,8 @@ std::optional<Run> read_report(const std::string& output, std::vector<Verdicts>&
     Verdict& verdict = verdicts.at(run.setting).at(run.variant);
     if (word == "same") {
       Agreement& seen = verdict.agreements.emplace_back(Agreement{run.launch});
-      lines >> seen.ran_tuned_kernel >> seen.has_more_packs >> seen.has_fewer_stores >> seen.reads_more_shared;
+      lines >> seen.ran_tuned_kernel >> seen.has_more_packs >> seen.has_fewer_stores >> seen.reads_more_shared >>
+          seen.stores_in_more_blocks >> seen.has_other_order;
     } else if (word == "wrong") {
       std::getline(lines, word);
       verdict.problems.push_back(fmt::format("launch {}:{}", run.launch, word));

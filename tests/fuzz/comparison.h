@@ -24,6 +24,8 @@ struct Agreement {
   bool has_more_packs = false;
   bool has_fewer_stores = false;
   bool reads_more_shared = false;
+  bool stores_in_more_blocks = false;
+  bool has_other_order = false;
 };
 
 struct Verdict {

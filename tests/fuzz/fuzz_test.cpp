@@ -27,7 +27,7 @@ std::vector<std::string> rewrites_never_on_the_tuned_path(const Tally& tally) {
 TEST(RandomRewrites, AgreeWithTheirOriginals) {
   Tally tally;
   std::uint64_t seed = 0;
-  while (seed < 18) add_seed(++seed, tally);
+  while (seed < 21) add_seed(++seed, tally);
   for (std::vector<std::string> missing; seed < 200 && !(missing = rewrites_never_on_the_tuned_path(tally)).empty();) {
     const Case made = make_case(++seed);
     const auto has_missing_step = [&](const Patched& each) {
@@ -113,6 +113,19 @@ TEST(Comparison, CatchesPlantedFaults) {
   Verdicts verdicts = verdicts_on(variants);
   for (std::size_t index = 0; index < planted.size(); ++index)
     EXPECT_THAT(verdicts[index + 1].problems, Contains(HasSubstr(planted[index].second))) << planted[index].first;
+}
+
+TEST(Comparison, TakesAWarpsBarrierToOrderOnlyItsOwnLanes) {
+  const std::string wide = with("tile[8]", "tile[64]", with("* 8", "* 64"));
+  const std::string across = with("^ 1", "^ 32", wide);
+  const auto problems = [](const std::string& original, const std::string& barrier) {
+    const Setting setting{.buffers = {{}, {}}, .calls = {{{2}, {64}, 0, {{0, 0}, {1, 0}}, {128}}}};
+    return compare({{original}, {with("__syncthreads();", barrier, original)}}, {setting})[0].at(1).problems;
+  };
+  const auto races = Contains(HasSubstr("a race on shared memory"));
+  EXPECT_THAT(problems(wide, "__syncwarp();"), IsEmpty());
+  EXPECT_THAT(problems(across, "__syncwarp();"), races);
+  EXPECT_THAT(problems(wide, "__shfl_sync(0xffffffff, 0, 0); __syncwarp(1u << threadIdx.x % 32);"), races);
 }
 
 constexpr const char* kConfigurable = R"(#ifndef ROOM

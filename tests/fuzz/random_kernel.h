@@ -54,6 +54,7 @@ struct RandomKernel {
   std::vector<Setting> settings;
   bool shows_other_instance = false;  // the file itself instantiates it
 
+  bool ends_in_loop = false;
   int axes = 1;
   bool strides = false;        // the grid need not cover the problem
   bool block_per_row = false;  // a launch along x covers two axes of the problem
@@ -69,7 +70,7 @@ struct RandomKernel {
     bool is_flat;
   };
   std::vector<SharedArray> shared_arrays;
-  std::vector<std::string> loops, local_arrays, pools, tables, vectors, small_integers;
+  std::vector<std::string> loops, local_arrays, own_arrays, pools, tables, vectors, small_integers;
 };
 
 // No launch from random_launches() has undefined behaviour in it, except that a few race or read unwritten shared

@@ -80,7 +80,9 @@ class Chooser {
     std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
     for (const Patched& each : result_.applied) {
       const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
-                           has(each.recipe, "double-buffer") || has(each.recipe, "split");
+                           has(each.recipe, "double-buffer") || has(each.recipe, "split") ||
+                           has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
+                           has(each.recipe, "shared-to-local");
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -149,6 +151,37 @@ class Chooser {
     return step;
   }
 
+  Step spread() {
+    Step step{"spread", {random_.recent(kernel_.loops), any({2, 3, 4, 8})}};
+    if (random_.percent(30)) step.arguments.emplace_back("y");
+    return step;
+  }
+
+  Step regroup() {
+    const auto size = [&] { return random_.percent(30) ? random_.pick(kernel_.small_integers) : any({2, 3, 4, 5}); };
+    Step step{"regroup", {size(), any({2, 3, 4})}};
+    if (random_.percent(30)) step.arguments.push_back(size());
+    return step;
+  }
+
+  // Some blocks are first merged into fewer threads, or into one.
+  Recipe pack() {
+    Recipe steps = with_fixed_bytes({fixed_block()});
+    const Dim3& block = kernel_.settings[0].usual_block;
+    if (block.volume() > 32) steps.push_back(merge_threads(false));
+    if (block.volume() <= 16 && random_.percent(30)) {
+      for (int axis = 0; axis < 3; ++axis)
+        if (block[axis] > 1)
+          steps.push_back({"merge", {std::string("thread.") + "xyz"[axis], std::to_string(block[axis])}});
+    }
+    return followed(steps, {"pack", {axis(), any({1, 2, 3, 4, 8})}});
+  }
+
+  Recipe shared_to_local() {
+    const bool is_own = !kernel_.own_arrays.empty() && random_.percent(90);
+    return {fixed_block(), {"shared-to-local", {is_own ? random_.pick(kernel_.own_arrays) : shared_array().name}}};
+  }
+
   // One step, after those that it needs.
   Recipe random_steps() {
     const int loops = !kernel_.loops.empty();
@@ -171,6 +204,12 @@ class Chooser {
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
+        {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return Recipe{spread()}; }},
+        {3 * !shared, [&] { return Recipe{regroup()}; }},
+        {4, [&] { return Recipe{{"divide", {"arguments"}}}; }},
+        {10 * loops, [&] { return Recipe{{"prefetch", {loop(), any({2, 2, 3, 4})}}}; }},
+        {kernel_.own_arrays.empty() ? 2 * shared : 30, [&] { return shared_to_local(); }},
+        {1 + 4 * shared, [&] { return pack(); }},
         {10 * loops, [&] { return Recipe{{"accumulate", {loop()}}}; }},
         {20 * loops * !shared,
          [&] { return Recipe{fixed_block(), {"stage", {staged_loop(), any({2, 3, 4, 4, 8, 16})}}}; }},

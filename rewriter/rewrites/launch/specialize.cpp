@@ -110,12 +110,18 @@ void specialize_field(const Step& step, Variant& variant, std::size_t position, 
   const std::string stem = "fixed_" + field.name.substr(field.name.rfind('.') + 1);
   std::string wish = stem;
   for (int number = 2; variant.constants.contains({wish, value}); ++number) wish = stem + std::to_string(number);
-  adopt(variant, transform(variant.body, [&](const Node& was, const NodePtr& now) {
-          const bool is_use = is_read_of(was, parameter, field);
-          if (is_use && was.type->is_enum) refuse(was.line, fmt::format("'{}' is an enumeration", field.name));
-          variant.is_hampered |= is_use && !has_text(now);
-          return is_use && has_text(now) ? variant.constant(wish, value, was.type) : now;
-        }));
+  // Compilers warn of a division by a constant zero, and of some comparisons with one. They fold a variable as well.
+  const bool is_zero = value == 0 && field.type.kind != Scalar::Kind::kBool && variant.body->is(Kind::kBlock);
+  VariablePtr zero;
+  const NodePtr body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+    const bool is_use = is_read_of(was, parameter, field);
+    if (is_use && was.type->is_enum) refuse(was.line, fmt::format("'{}' is an enumeration", field.name));
+    variant.is_hampered |= is_use && !has_text(now);
+    if (!is_use || !has_text(now)) return now;
+    if (is_zero && !zero) zero = build::variable(variant.local_name(wish), assignable(was.type));
+    return is_zero ? build::value_of(zero) : variant.constant(wish, value, was.type);
+  });
+  adopt(variant, zero ? build::with_prelude(body, {build::declaration(zero, build::constant(0))}) : body);
 }
 
 void apply(const Step& step, Variant& variant) {

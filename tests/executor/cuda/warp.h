@@ -56,4 +56,4 @@ T __shfl_xor_sync(unsigned mask, T value, int lane_mask, int width = warpSize) {
 unsigned __ballot_sync(unsigned mask, int predicate);
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
-inline void __syncwarp(unsigned mask = 0xffffffff) { autotune::testing::exchange_in_warp(mask, 0); }
+void __syncwarp(unsigned mask = 0xffffffff);

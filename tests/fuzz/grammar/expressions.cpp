@@ -27,6 +27,13 @@ Text Grammar::walk(const Scope& scope) {
               {counter, across, own, integers_[kPitch], integers_[kStride], integers_[kLength], integers_[kTotal]});
 }
 
+// By arguments that are never zero.
+Text Grammar::divided(const Text& dividend) {
+  return fill(any({"($0) / $1", "($0) % $2", "($0) % $1 * 3 + ($0) / $1", "($0) % ($2 * $1)", "($0) / (2 * $1)",
+                   "((int)($0) - 99) / (int)$2 + 9", "((long long)($0) - 9) % (int)$1 + 9"}),
+              {dividend, integers_[kStride], integers_[kPitch]});
+}
+
 Text Grammar::index(const Scope& scope) {
   Text plain;
   if (!scope.counters.empty() && random_.percent(75)) {
@@ -40,6 +47,7 @@ Text Grammar::index(const Scope& scope) {
   } else {
     plain = term(scope);
   }
+  if (random_.percent(scope.counters.empty() ? 10 : 2)) plain = "(" + divided(plain) + ")";
   if (random_.percent(variety_ / 2)) plain = fill("$0 + $1", {plain, zero(scope)});
   if (!is_odd()) return random_.percent(15) ? fill("$0 + $1", {plain, size(random_.between(1, 4)).text}) : plain;
   const Text form = any({"$0 + $1", "2 * ($0)", "($0) / 2", "($0) % ($2 + 1)", "($0) & 15", "($0) ^ 1", "(int)($0) - 2",

@@ -114,6 +114,7 @@ class Grammar {
     kScratch,
     kTileLoop,
     kPool,
+    kSweep,
     kProductions
   };
 
@@ -156,6 +157,7 @@ class Grammar {
   Text term(const Scope& scope);
   Text index(const Scope& scope);
   Text walk(const Scope& scope);
+  Text divided(const Text& dividend);
   Text subscript(const Scope& scope, const Extent& extent);
   Text element(const Scope& scope, const Place& place);
   Text read(const Scope& scope, const Place& place, bool is_real);
@@ -199,6 +201,7 @@ class Grammar {
   Text loop(Scope& scope);
   Bump bump(Scope& inner);
   Text loop_body(const Scope& inner);
+  Text sweep_body(const Scope& inner);
 
   // shared.cpp
   struct Tile {

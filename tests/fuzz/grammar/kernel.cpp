@@ -46,19 +46,24 @@ Dim3 Grammar::any_block() {
 
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
-  const std::vector<Production> themes{kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kVector, kLoop, kTangle, kRun,
-                                       kLoop, kExchange, kLocalArray, kLoop, kTileLoop, kStore,  kLoop, kTangle, kPool};
+  const std::vector<Production> themes{kLoop,     kExchange, kLocalArray, kSweep,  kTileLoop, kVector,     kLoop,
+                                       kTangle,   kRun,      kScratch,    kLoop,   kExchange, kLocalArray, kLoop,
+                                       kTileLoop, kStore,    kSweep,      kTangle, kPool,     kLoop,       kScratch};
   theme_ = themes[number % themes.size()];
   shuffles_ = random_.percent(4);
-  cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || (!shuffles_ && random_.percent(5));
+  cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
+                (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
   for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
   weights_[kValue] += 1;
   weights_[kUpdate] += 1;
+  weights_[kSweep] = 0;
   weights_[kExchange] *= cooperates_;
   weights_[kCollective] = shuffles_ ? 6 : weights_[kCollective] * cooperates_;
   // The rewrites of loops refuse most that have much else in them.
   statements_left_ = theme_ == kLoop || theme_ == kRun ? random_.pick({0, 0, 1, 2, 5}) : random_.pick({1, 3, 5, 8});
+  kernel_.ends_in_loop = theme_ == kSweep;
+  if (kernel_.ends_in_loop) statements_left_ = random_.pick({0, 0, 1, 2});
 
   choose_types();
   variety_ = random_.pick({4, 8, 14});
@@ -177,7 +182,7 @@ Text Grammar::prologue(Scope& scope) {
     text += any({"d /= 2;\n", "if (threadIdx.x == 1) d = 2;\n", "if (blockIdx.x == 1) d = 2;\n"});
 
   // State that outlives the nest, so that the code after a bounds check or a grid-stride loop matters.
-  if (random_.percent(30)) {
+  if (random_.percent(theme_ == kSweep ? 5 : 30)) {
     const Text own = fill("((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * $0 + $1",
                           {thread_count_, thread_number_});
     scope.memory.insert(scope.memory.begin(), {"per_thread[" + own + "]", main_type_, {}, true});
@@ -306,7 +311,7 @@ Text Grammar::body(Scope scope) {
   for (const Place& output : outputs_) {
     Place place{"", output.type, {}, true};
     Text form = "$0[$1]";
-    if (random_.percent(theme_ == kRun ? 90 : theme_ == kLoop ? 45 : 20)) {
+    if (random_.percent(theme_ == kRun || theme_ == kSweep ? 90 : theme_ == kLoop ? 45 : 20)) {
       const bool is_short = random_.percent(theme_ == kRun ? 60 : 15);
       place.is_contiguous = is_short || random_.percent(80);
       place.extents = {is_short ? fixed(4) : Extent{Extent::kRow}};
@@ -317,6 +322,7 @@ Text Grammar::body(Scope scope) {
   }
   const Scope outer = scope;
   ++scope.depth;
+  if (theme_ == kSweep && !is_odd()) return text + loop(scope);
   text += statements(scope, random_.below(3));
   text += statement(scope, theme_);
   // What a whole block or the whole grid has only once.

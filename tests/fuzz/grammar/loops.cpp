@@ -41,8 +41,27 @@ Grammar::Bump Grammar::bump(Scope& inner) {
   return bump;
 }
 
+// Each iteration stores its own element of the thread's row, or computes it from a neighbour.
+Text Grammar::sweep_body(const Scope& inner) {
+  Scope reader = inner;
+  std::erase_if(reader.memory, [&](const Place& place) { return place.is_writable && !is_odd(); });
+  Text text = random_.percent(20) ? "if (" + condition(reader, 0) + ") " : "";
+  if (!text.empty() && inner.may_continue && random_.percent(50)) text += "continue;\n";
+  for (const Place& row : inner.memory) {
+    if (!row.is_writable || row.extents.empty() || row.extents[0].kind != Extent::kRow) continue;
+    const Text counter = inner.counters.back().text;
+    const Text form =
+        random_.percent(30) ? any({"$1 = $0 + $2;\n", "$0 += $1 + $2;\n"}) : any({"$0 = $2;\n", "$0 += $2;\n"});
+    text += fill(form, {fill(row.pattern, {counter}), fill(row.pattern, {"(" + counter + " + 1)"}),
+                        value(reader, row.type.is_real(), 1)});
+    return random_.percent(25) ? text + block(inner, 1) : text;
+  }
+  return block(inner, 0, kStore);
+}
+
 Text Grammar::loop_body(const Scope& inner) {
   if (inner.is_converged) return block(inner, random_.below(2), kExchange);
+  if (theme_ == kSweep) return sweep_body(inner);
   const int more = random_.pick({0, 0, 0, 1, 1, 2});
   if (random_.percent(70)) return block(inner, more, random_.pick({kUpdate, kUpdate, kStore, kIndex, kValue}));
 
@@ -59,7 +78,7 @@ Text Grammar::loop_body(const Scope& inner) {
 
 Text Grammar::loop(Scope& scope) {
   if (scope.repeats * 2 > kMostRepeats) return "";
-  Text before = scope.values.empty() || random_.percent(30) ? declare_value(scope) : "";
+  Text before = theme_ != kSweep && (scope.values.empty() || random_.percent(30)) ? declare_value(scope) : "";
   Scope inner = scope;
 
   // The bound, and a number that the counter stays below.

@@ -279,6 +279,7 @@ Text Grammar::scratch(Scope& scope) {
                            is_row ? std::vector{threads, extent.text} : std::vector{extent.text, threads}),
             counter, extent.text, fill(place.pattern, {counter}), value(scope, type.is_real(), 1)});
   scope.memory.push_back(place);
+  kernel_.own_arrays.push_back(name);
   return text + statement(scope, random_.pick({kLoop, kStore, kDetour}));
 }
 

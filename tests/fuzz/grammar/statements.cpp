@@ -60,6 +60,7 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kUpdate: text = assign(scope, scope.values); break;
     case kStore: text = assign(scope, scope.memory); break;
     case kBranch: text = may_nest ? branch(scope) : ""; break;
+    case kSweep:
     case kLoop: text = may_nest ? loop(scope) : ""; break;
     case kJump: text = jump(scope); break;
     case kAlias: text = alias(scope); break;

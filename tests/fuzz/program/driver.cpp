@@ -49,8 +49,9 @@ void compare(int setting, int launch, const std::vector<char*>& buffers, const s
       continue;
     }
     const bool is_tuned = std::string_view(testing::latest_launch().kernel).find("_tuned") != std::string_view::npos;
-    std::printf("same %d %d %d %d %d %d %d\n", setting, variant, launch, is_tuned, seen.packs > original.packs,
-                seen.stores<original.stores, seen.shared_reads> original.shared_reads);
+    std::printf("same %d %d %d %d %d %d %d %d %d\n", setting, variant, launch, is_tuned, seen.packs > original.packs,
+                original.stores > seen.stores, seen.shared_reads > original.shared_reads,
+                seen.storing_blocks > original.storing_blocks, seen.order != original.order);
   }
 }
 

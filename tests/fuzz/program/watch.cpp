@@ -19,22 +19,32 @@ namespace {
 using testing::Moment;
 
 constexpr std::size_t kNumbersInBuffer = 1 << 23;
-constexpr std::uint16_t kSeveralThreads = 0xffff;
+constexpr std::uint16_t kSeveral = 0xffff;
+constexpr unsigned kLanes = 32;
 
 // The accesses of one kind to one cell. Blocks run one after another, so the first block and the last phase say all.
 struct History {
   std::uint32_t first_block;  // 0 for none
   std::uint32_t phase;
-  std::uint16_t thread;
+  std::uint32_t warp_phase;
+  std::uint16_t warp;    // in that phase
+  std::uint16_t thread;  // in that warp phase
+
+  bool has_other_warp(const Moment& now) const { return phase == now.phase && warp != now.thread / kLanes; }
+  bool has_other_lane(const Moment& now) const {
+    return phase == now.phase && warp_phase == now.warp_phase && thread != now.thread;
+  }
 
   bool is_unordered_with(const Moment& now) const {
-    return first_block != 0 && (first_block != now.block || (phase == now.phase && thread != now.thread));
+    return first_block != 0 && (first_block != now.block || has_other_warp(now) || has_other_lane(now));
   }
 
   void add(const Moment& now) {
     if (first_block == 0) first_block = now.block;
-    thread = phase == now.phase && thread != now.thread ? kSeveralThreads : now.thread;
+    warp = has_other_warp(now) ? kSeveral : now.thread / kLanes;
+    thread = has_other_lane(now) ? kSeveral : now.thread;
     phase = now.phase;
+    warp_phase = now.warp_phase;
   }
 };
 
@@ -65,6 +75,9 @@ std::uint32_t run = 0;
 std::uint32_t original_run = 0;
 bool is_watching = false;
 Observed observed;
+Moment latest_access;  // to global memory
+const char* latest_address = nullptr;
+unsigned latest_storing_block = 0;
 
 void* zero_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -123,6 +136,18 @@ void check_footprint(const Region& region, std::size_t index, bool writes) {
   }
 }
 
+// The order of threads has no part in the sum, since each runs on until it must wait.
+void add_to_order(const char* address, bool writes, const Moment& now) {
+  if (now.phase == latest_access.phase && now.thread == latest_access.thread &&
+      now.warp_phase == latest_access.warp_phase) {
+    const auto step = static_cast<std::uint64_t>(address - latest_address);
+    observed.order += step * step * 0x9e3779b97f4a7c15 >> 7;
+  }
+  latest_access = now;
+  latest_address = address;
+  observed.storing_blocks += writes && std::exchange(latest_storing_block, now.block) != now.block;
+}
+
 void touch(const Region& region, std::size_t index, AccessKind kind, const Moment& now) {
   Cell& cell = region.cells[index];
   if (const std::uint32_t age = region.is_shared ? now.block : run; cell.age != age) renew(region, index, age);
@@ -152,6 +177,7 @@ extern "C" void fuzz_observe_access(const char* address, std::size_t bytes, Acce
     observed.packs += !region.is_shared && bytes >> shift > 1;
     observed.shared_reads += region.is_shared && kind == AccessKind::kRead;
     const Moment now = testing::current_moment();
+    if (!region.is_shared) add_to_order(address, kind != AccessKind::kRead, now);
     for (std::size_t index = offset >> shift; index << shift < offset + bytes; ++index) touch(region, index, kind, now);
     return;
   }

@@ -2,6 +2,7 @@
 // variant to the original's footprint, which is tighter than the bounds of any buffer.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "tests/fuzz/program/driver.h"
@@ -15,6 +16,8 @@ struct Observed {
   long packs = 0;       // accesses to several numbers of global memory at once
   long stores = 0;      // of numbers, to global memory
   long shared_reads = 0;
+  long storing_blocks = 0;
+  std::uint64_t order = 0;  // a hash of the steps from each of a thread's global accesses to its next
 };
 
 // Gives an address in the middle of the buffer. Each number takes its first value when a run first touches it.

@@ -53,6 +53,15 @@ TEST_F(Facts, AreMadeOnceForATree) {
   EXPECT_NE(&facts_of(*variant), &facts_of(*variant, duplicate(variant->body)));
 }
 
+TEST_F(Facts, FollowTheFieldsOfABracedList) {
+  read(R"(struct At { char tag; int row, column; }; struct View { const float* data; At at; int rest; };
+const View view{x, {1, int(threadIdx.y), int(threadIdx.x) * 2}};
+y[view.at.column] = view.data[view.at.row * 8 + view.at.tag];)");
+  EXPECT_EQ(thread_stride(access("y").address, 0), 8);
+  EXPECT_EQ(thread_stride(access("x").address, 0), 0);
+  EXPECT_EQ(thread_stride(access("x").address, 1), 32);
+}
+
 TEST_F(Facts, GiveStridesAlongThreadsAndLoops) {
   read("const float* row = x + threadIdx.y * 64;\nfor (int k = 0; k < n; k += 2) y[threadIdx.x] += row[k];");
   const Index& address = access("x").address;

@@ -86,6 +86,18 @@ TEST(RivalParameters, ThatAMacroNamesOrPastesAreNot) {
   }
 }
 
+TEST(FunctionArguments, AreToldApartByTheGuard) {
+  const Subject subject(R"(#include "test_program.h"
+__device__ float twice(float v) { return v * 2; }
+__device__ float shifted(float v) { return v + threadIdx.x; }
+template <float (*F)(float)> __global__ void Kernel(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = F(1.5f); }
+template <float (*F)(float)> void run() { Kernel<F><<<3, 8>>>(buffer<float>(24)); }
+int main() { run<twice>(); run<shifted>(); })",
+                        {.entry = "Kernel<twice>"});
+  EXPECT_THAT(subject.expect_same(kMerge).kernels, ::testing::ElementsAre("Kernel_tuned", "Kernel"));
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-std=c++14"}), "");
+}
+
 TEST(DefaultTemplateArguments, AreWrittenOut) {
   const Subject subject = kernel_with(
       R"(#ifndef STEP

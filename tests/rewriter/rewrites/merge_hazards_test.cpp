@@ -32,6 +32,16 @@ TEST(MergeHazards, LaunchesARemappedBlockThatGetsItsOldShapeBack) {
   expect_tuned(program("out[i] = in[i];"), "specialize(block,8,2,1) remap(y) block-shape(8,2)");
 }
 
+TEST(MergeHazards, GivesTheOnlyThreadOfABlockASecondPathWithBarriers) {
+  const Subject subject = program(R"(__shared__ float tile[2][8];
+  if (col >= n) return;
+  const int x = threadIdx.x, mirrored = x - x % 3, share = 24 / (n - col);
+  tile[threadIdx.y][x] = in[i] + share;
+  __syncthreads();
+  out[i] = tile[1 - threadIdx.y][mirrored];)");
+  expect_tuned(subject, "specialize(block,8,2,1) merge(thread.x,8) merge(thread.y,2)");
+}
+
 TEST(MergeHazards, PutsNoZeroBesideObjectsListsOrEnums) {
   expect_tuned(program(R"(float converted = ((const Wrapped*)in)[i];
   float braced{in[i]};

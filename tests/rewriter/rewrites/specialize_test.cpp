@@ -29,14 +29,15 @@ int main() {{
                              body));
 }
 
-std::vector<std::string> proposals_for_launch(const Subject& subject) {
+std::vector<std::string> proposals_for_launch(const Subject& subject, int radius = 3) {
   const auto bytes_of = [](std::int64_t value, std::size_t size) {
     std::vector<std::byte> bytes(size);
     std::memcpy(bytes.data(), &value, size);
     return bytes;
   };
   const rewriter::ModelLaunch launch{
-      {{64}, {128}}, {bytes_of(1 << 20, 8), bytes_of(1 << 24, 8), bytes_of(8192, 4), bytes_of(3, 4), bytes_of(0, 8)}};
+      {{64}, {128}},
+      {bytes_of(1 << 20, 8), bytes_of(1 << 24, 8), bytes_of(8192, 4), bytes_of(radius, 4), bytes_of(0, 8)}};
   std::vector<std::string> recipes;
   for (const auto& proposal : subject.kernel().propose({}, launch).proposals)
     recipes.push_back(to_string(proposal.recipe));
@@ -53,9 +54,29 @@ TEST(Specialize, FixesAnArgumentBehindACheckAndUnrollsItsLoop) {
   EXPECT_THAT(proposals_for_launch(subject), Contains("specialize(radius,3)"));
 }
 
-TEST(Specialize, DoesNotProposeASizeOfTheProblem) {
-  EXPECT_THAT(proposals_for_launch(filter("for (int d = 0; d < radius; ++d) sum += in[d * n + i];")),
-              Not(Contains(HasSubstr("specialize(radius"))));
+TEST(Specialize, FixesFlagsAndSizesUpToABlocksButNoEnumeration) {
+  const Subject subject(R"(#include "test_program.h"
+enum Mode { kAdd, kSet };
+__global__ void Kernel(int* out, bool flips, short width, Mode mode) {
+  out[threadIdx.x] = (flips ? -width : width) + ~int(flips) + (mode == kAdd);
+  if (threadIdx.x < unsigned(width)) out[threadIdx.x] /= width;
+}
+int main() {
+  for (int run = 0; run < 4; ++run) Kernel<<<1, 4>>>(buffer<int>(4), run < 2, run % 2 * 1024, kAdd);
+})");
+  EXPECT_THAT(subject.expect_same("specialize(flips,1) specialize(width,1024)").kernels,
+              ::testing::ElementsAre("Kernel", "Kernel_tuned", "Kernel", "Kernel"));
+  subject.expect_same("specialize(flips,0) specialize(width,0) merge(x,2)");
+  EXPECT_EQ(subject.nvcc_errors("specialize(flips,0) specialize(width,0)", {}), "");
+  EXPECT_THAT(subject.refusal("specialize(mode,1)"), HasSubstr("is an enumeration"));
+  for (const char* recipe : {"specialize(flips,2)", "specialize(width,1025)"})
+    EXPECT_THROW(subject.patched(recipe), rewriter::InputError) << recipe;
+}
+
+TEST(Specialize, ProposesASizeOfTheProblemOnlyIfItIsTiny) {
+  const Subject subject = filter("for (int d = 0; d < radius; ++d) sum += in[d * n + i];");
+  EXPECT_THAT(proposals_for_launch(subject, 8), Not(Contains(HasSubstr("specialize(radius"))));
+  EXPECT_THAT(proposals_for_launch(subject, 3), Contains("specialize(radius,3)"));
 }
 
 TEST(Specialize, RefusesWhatIsNotConstant) {

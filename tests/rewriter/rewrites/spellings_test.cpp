@@ -127,6 +127,31 @@ TEST(Split, KeepsPartsOfOneDeclarationInScopeUnderALayoutAndAMerge) {
   expect_tuned(dynamic_tiles(kHalves), std::string(kSplit) + " merge(block.x,2) merge(block.y,2) skew(a,4)");
 }
 
+TEST(Split, TakesPointersOfOtherTypesAndCountsTheirBytes) {
+  const auto pool = [](int offset, const std::string& more) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(double* out, const int* keys) {{
+  __shared__ __align__(8) char pool[128];
+  double* sums = (double*)pool;
+  short* marks = reinterpret_cast<short*>(pool + {});
+  const int t = threadIdx.x;
+  if (t < 5) sums[t] = out[t];
+  marks[t] = keys[t];
+  __syncthreads();
+  out[t] = (t >= 3 ? sums[t - 3] : 0) + marks[7 - t];
+  {}
+}}
+int main() {{ Kernel<<<1, 8>>>(buffer<double>(8), buffer<int>(8)); }})",
+                               offset, more));
+  };
+  const std::string recipe = "specialize(block,8,1,1) split(pool)";
+  const Subject subject = pool(40, "");
+  EXPECT_THAT(subject.patched(recipe), AllOf(HasSubstr("double sums[5];"), HasSubstr("short marks[8];")));
+  expect_tuned(subject, recipe);
+  EXPECT_THAT(pool(38, "").refusal(recipe), HasSubstr("may reach another part"));
+  EXPECT_THAT(pool(40, "out[t] += sums[keys ? t : 0];").refusal(recipe), HasSubstr("how far"));
+}
+
 TEST(Split, RefusesAPointerThatDiffersBetweenThreads) {
   EXPECT_THAT(dynamic_tiles("float *a = memory, *b = memory + 16 + tx / 2;").refusal(kSplit),
               HasSubstr("'b' may not point to the same place in all threads"));

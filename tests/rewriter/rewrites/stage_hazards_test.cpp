@@ -48,6 +48,31 @@ TEST(StageHazards, FetchesNoTextureInLeftOutThreads) {
   EXPECT_THAT(subject.patched(kStage), HasSubstr("col < n ? tex1Dfetch"));
 }
 
+// The block shares a scale before the loop, which is on line 9, and its sums after it.
+Subject with_own_barriers(const std::string& before_loop) {
+  return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(float* C, const float* A, const float* B, int n) {{
+  __shared__ float scale[4], sums[4][4];
+  const int x = threadIdx.x, y = threadIdx.y, col = blockIdx.x * 4 + x;
+  if (y == 0) scale[x] = A[x];
+  __syncthreads();
+  float sum = 0;
+  {}
+  if (col < n) for (int j = 0; j < n; ++j) sum += A[y * n + j] * B[j * 12 + col] * scale[j % 4];
+  sums[y][x] = sum;
+  __syncthreads();
+  C[y * 12 + col] = sums[x][y];
+}}
+int main() {{ Kernel<<<3, dim3(4, 4)>>>(buffer<float>(48), buffer<float>(36), buffer<float>(108), 9); }})",
+                             before_loop));
+}
+
+TEST(StageHazards, TakesBarriersOnlyOutsideWhatItMasks) {
+  const std::string recipe = "specialize(block,4,4,1) stage(j@9,4)";
+  with_own_barriers("").expect_same(recipe);
+  EXPECT_THAT(with_own_barriers("if (col > n) return;").refusal(recipe), HasSubstr("ties the threads together"));
+}
+
 // The loop is on line 6, and adds `term`. Rows share `operands[j * 12 + col]`, and some columns are left out.
 Subject with_operands(const std::string& type, const std::string& term) {
   return Subject(fmt::format(R"(#include "test_program.h"

@@ -46,30 +46,32 @@ bool is_read(const NodePtr& tree, const Variable& variable) {
 // Compilers warn of a variable that served only an address which is now computed elsewhere. Its declaration goes, or
 // else it is marked as used.
 NodePtr without_idle_variables(const NodePtr& body, const NodePtr& original) {
-  const auto is_idle = [&](const NodePtr& declarator) {
-    const Variable& variable = *declarator->variable;
-    return is_own(&variable) && is_read(original, variable) && !is_read(body, variable);
+  const auto is_idle = [&](const Variable* variable) {
+    return is_own(variable) && declarator_of(body, *variable) && is_read(original, *variable) &&
+           !is_read(body, *variable);
+  };
+  const auto is_idle_store = [&](const Node& node) {
+    return node.is_write() && is_idle(root_variable(node.target())) &&
+           std::ranges::all_of(node.children, [](const NodePtr& part) { return effects_of(part).is_pure(); });
   };
   const auto can_go = [&](const NodePtr& declarator) {
-    return is_idle(declarator) && count_writes(body, declarator->variable.get()) == 0 &&
+    return is_idle(declarator->variable.get()) && count_writes(body, declarator->variable.get()) == 0 &&
            effects_of(declarator->initial_value()).is_pure();
   };
   const NodePtr result = transform(body, [&](const Node& was, const NodePtr& now) {
     if (!was.is(Kind::kBlock) && !was.is(Kind::kSequence)) return now;
     Nodes statements;
-    Nodes last;
     for (const NodePtr& statement : now->children) {
       const Nodes declarators = statement->is(Kind::kDeclaration) ? statement->children : Nodes{};
       if (!declarators.empty() && has_text(statement) && std::ranges::all_of(declarators, can_go)) continue;
+      if (statement->is(Kind::kExpression) && has_text(statement) && is_idle_store(*(*statement)[0])) continue;
       statements.push_back(statement);
       for (const NodePtr& each : declarators) {
-        if (!is_idle(each)) continue;
-        (each->initial_value()->is(Kind::kEmpty) ? last : statements)
-            .push_back(
-                build::statement(build::call("static_cast<void>", {build::value_of(each->variable)}, bool_type())));
+        if (is_idle(each->variable.get()) && !each->initial_value()->is(Kind::kEmpty))
+          statements.push_back(
+              build::statement(build::call("static_cast<void>", {build::value_of(each->variable)}, bool_type())));
       }
     }
-    statements.insert(statements.end(), last.begin(), last.end());
     if (statements == now->children) return now;
     return was.is(Kind::kBlock) ? build::block(statements) : build::sequence(statements);
   });
