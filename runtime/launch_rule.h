@@ -133,7 +133,7 @@ struct LaunchRule {
   // Some of those. The tuned kernel takes the inverse of each, as a uint2, before the original's parameters.
   std::vector<Product> divisors;
 
-  // How many blocks share the work of one. Only y and z grow.
+  // How many blocks share the work of one.
   Dim3 spread;
   // For each of the tuned kernel's axes, the original's that it runs along.
   Dim3 axes = kSameAxes;

@@ -13,9 +13,10 @@
 namespace autotune::rewriter {
 namespace {
 
-bool is_fallback(const Analysis& analysis, const Loop& loop) {
+// Whether a step has written the loop or one around it, for one side of a check.
+bool is_from_step(const Analysis& analysis, const Loop& loop) {
   return loop.node->role != Role::kNone || std::ranges::any_of(loop.context, [&](const Control& control) {
-           return control.loop >= 0 && analysis.loops.at(control.loop).node->role == Role::kFallback;
+           return control.loop >= 0 && analysis.loops.at(control.loop).node->role != Role::kNone;
          });
 }
 
@@ -70,7 +71,7 @@ Recipe lane_steps(Survey& survey, std::uint64_t count) {
   for (const auto& [number, loop] : analysis.loops) {
     const double trips = trips_of(sampler, number, loop);
     const auto is_taken = [&](const Control& control) { return taken.contains(control.loop); };
-    if (is_fallback(analysis, loop) || !as_numbered_loop(loop.node) || std::ranges::any_of(loop.context, is_taken) ||
+    if (is_from_step(analysis, loop) || !as_numbered_loop(loop.node) || std::ranges::any_of(loop.context, is_taken) ||
         trips < static_cast<double>(count) || trips * sampler.runs(loop.context) < kLeastIterations ||
         ++tries > kMostTries)
       continue;
@@ -83,12 +84,6 @@ Recipe lane_steps(Survey& survey, std::uint64_t count) {
 }
 
 constexpr const char* kWaits = "each iteration waits for its own loads";
-
-// The compiler moves loads back to their uses to save registers, unless it is told how few blocks must fit.
-Recipe with_spare_registers(const Survey& survey, const Step& step) {
-  const std::uint64_t blocks = (survey.tuned_shape().grid.volume() + kMultiprocessors - 1) / kMultiprocessors;
-  return with_fixed_block(survey, {step, {"launch-bounds", {std::to_string(blocks)}}});
-}
 
 void propose_other_batches(Survey& survey) {
   constexpr int kLargestBatch = 64;
@@ -118,7 +113,7 @@ void propose_spreads(Survey& survey) {
   const auto stores_in_it = [&](const Access& access) {
     return access.writes && access.space == Space::kGlobal && access.is_in_loop(last);
   };
-  if (last < 0 || !analysis.loops.at(last).node->is_loop() || is_fallback(analysis, analysis.loops.at(last)) ||
+  if (last < 0 || !analysis.loops.at(last).node->is_loop() || is_from_step(analysis, analysis.loops.at(last)) ||
       std::ranges::none_of(analysis.accesses, stores_in_it) || find_trait(analysis.loops.at(last).node, kBarrier))
     return;
   Sampler sampler(analysis, survey.launch(), rule, Parameters::kFromLaunch);
@@ -171,7 +166,7 @@ void propose_prefetches(Survey& survey) {
   Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
   for (const auto& [number, loads] : loops) {
     const Loop& loop = analysis.loops.at(number);
-    if (loads.requests < kLeastShare * all_requests || is_fallback(analysis, loop) || !as_numbered_loop(loop.node))
+    if (loads.requests < kLeastShare * all_requests || is_from_step(analysis, loop) || !as_numbered_loop(loop.node))
       continue;
     const double trips = trips_of(sampler, number, loop);
     for (const std::size_t batch :
@@ -180,7 +175,7 @@ void propose_prefetches(Survey& survey) {
       if (!fits || (batch == 2 && 8 * loads.addresses.size() <= kMostHeld)) continue;
       const Step step{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}};
       survey.propose({step}, kWaits);
-      if (has_few_threads) survey.refine(with_spare_registers(survey, step), kWaits);
+      if (has_few_threads) survey.refine(with_spare_registers(survey, {step}), kWaits);
     }
   }
 }

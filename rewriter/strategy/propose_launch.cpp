@@ -132,13 +132,26 @@ Recipe with_fixed_block(const Survey& survey, Recipe steps) {
   return steps;
 }
 
+Recipe with_spare_registers(const Survey& survey, Recipe steps) {
+  const std::uint64_t blocks = (survey.tuned_shape().grid.volume() + kMultiprocessors - 1) / kMultiprocessors;
+  const auto most =
+      static_cast<std::uint64_t>(survey.variant().kernel->architecture.blocks_that_fit(survey.tuned_shape().block));
+  if (2 * blocks > most) return steps;
+  steps.push_back({"launch-bounds", {std::to_string(blocks)}});
+  return with_fixed_block(survey, steps);
+}
+
 void propose_specializations(Survey& survey) {
   const auto is_block_size = [](const Atom& atom) { return atom.is(Builtin::kBlockDim); };
   const bool block_bounds_loop = std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) {
     const Index& condition = entry.second.condition;
     return has_atom(condition, is_block_size) && !(condition.dependence().axes & Dependence::kBlocks);
   });
-  if (block_bounds_loop && !survey.variant().rule.block)
+  const bool steps_by_block =
+      survey.knows_launch() && std::ranges::any_of(survey.analysis().accesses, [&](const Access& access) {
+        return !access.address.dependence().loops.empty() && has_atom(access.address, is_block_size);
+      });
+  if ((block_bounds_loop || steps_by_block) && !survey.variant().rule.block)
     survey.propose({fixed_block_step(survey.launch())}, "the block's size keeps a loop from unrolling");
 
   for (const SmallArgument& argument : small_arguments(survey)) {
@@ -161,6 +174,9 @@ void propose_launch_bounds(Survey& survey) {
   constexpr std::int64_t kFewVariables = 32;
   const Variant& variant = survey.variant();
   const std::int64_t data = registers_for_data(variant);
+  if (const Recipe spare = with_spare_registers(survey, {});
+      variant.least_blocks == 0 && survey.knows_launch() && !spare.empty())
+    survey.refine(spare, "the grid is small, so registers cost no occupancy");
   if (variant.least_blocks != 0 || data < kFewVariables || (survey.analysis().loops.empty() && !survey.knows_launch()))
     return;
   const Dim3 block = variant.tuned_block().value_or(survey.launch().shape.block);

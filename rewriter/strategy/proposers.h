@@ -43,6 +43,10 @@ void propose_register_tiles(Survey& survey);
 // The steps, and specialize(block,X,Y,Z) for the launch's block unless the surveyed variant has it.
 Recipe with_fixed_block(const Survey& survey, Recipe steps);
 
+// The steps, and launch bounds that just hold the grid, if it leaves most of the GPU's threads idle. The compiler saves
+// registers by moving loads down to their uses, unless it is told how few blocks must fit.
+Recipe with_spare_registers(const Survey& survey, Recipe steps);
+
 // Those that make dynamic shared memory static, if there is any.
 Recipe fixed_shared_steps(const Survey& survey);
 // Those that fix the arguments which are small, and the same in all the program's launches that are known.

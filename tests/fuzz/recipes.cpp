@@ -205,6 +205,7 @@ class Chooser {
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return Recipe{spread()}; }},
+        {12 * loops * !shared, [&] { return Recipe{fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}; }},
         {3 * !shared, [&] { return Recipe{regroup()}; }},
         {4, [&] { return Recipe{{"divide", {"arguments"}}}; }},
         {10 * loops, [&] { return Recipe{{"prefetch", {loop(), any({2, 2, 3, 4})}}}; }},

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+// `before` is on line 2, and the body starts on line 6. A ragged grid runs loops of several lengths. Then one thread runs
+// alone, with `out` at each place in `in`.
+Subject program(const std::string& body, const std::string& before = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+{}
+__global__ void Kernel(float* out, const float* in, const int* __restrict__ keys, int size, int n) {{
+  const int i = (blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  if (i >= size) return;
+  {}
+}}
+int main() {{
+  const int* keys = buffer_in<int>(64, 0, 4);
+  for (int n = -1; n < 20; n += 5) Kernel<<<2, dim3(8, 3)>>>(buffer<float>(1000), buffer<float>(1000), keys, 41, n);
+  for (int shift = -10; shift < 11; ++shift) {{
+    float* all = buffer<float>(200) + 100;
+    Kernel<<<1, dim3(8, 3)>>>(all + shift, all, keys, 1, 9);
+  }}
+}})",
+                             before, body));
+}
+
+std::string with_block(const std::string& steps) { return "specialize(block,8,3,1) " + steps; }
+
+TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
+  const Subject subject = program(
+      "float sum = 0; for (int j = 0; j < n; ++j) { float d = in[i * n + j] - 1, p = d * d; sum += p; } out[i] += sum;");
+  EXPECT_THAT(subject.refusal(with_block("spread-lanes(j@6,4)")), HasSubstr("not refused"));
+  subject.expect_same(with_block("spread-lanes(j@6,4)"));
+
+  const Subject plain = program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
+  EXPECT_THAT(plain.patched(with_block("spread-lanes(j@6,8)")),
+              AllOf(HasSubstr("term2 = expf(in[i + (j + trip)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
+                    HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
+                    HasSubstr("tuned_grid(grid.x * 8")));
+  plain.expect_same(with_block("spread-lanes(j@6,8)"));
+  EXPECT_EQ(plain.nvcc_errors(with_block("spread-lanes(j@6,8)"), {"-std=c++14"}), "");
+}
+
+TEST(SpreadLanes, TakesSeveralPassesOverARowThatMayOverlapItsResult) {
+  program(R"(const float* row = in + i * n; float* o = out + i * n; float top = -2;
+  for (int j = 0; j < n; ++j) if (row[j] > top) top = row[j];
+  double sum = 0; for (int j = 0; j < n; ++j) { o[j] = expf(row[j] - top); sum += o[j]; }
+  for (int j = n - 1; j >= 0; --j) o[j] /= sum + gridDim.x;)")
+      .expect_same(with_block("spread-lanes(j@7,4) spread-lanes(j@8,4) spread-lanes(j@9,4)"));
+}
+
+TEST(SpreadLanes, KeepsBranchesAndLastValuesInOrder) {
+  for (const char* body :
+       {"int last = -1; for (int j = 0; j < n; ++j) if (keys[j] == i % 4) last = j; out[i] = last;",
+        "float a = 0, b = 1; for (int j = 0; j < n; j += 2) { if (keys[j] == 1) continue; float2 p = {in[j], in[j + 1]};"
+        " if (p.x > 0) { a += p.y; } else { char c = keys[j]; b = b * 0.5f + c; } } out[2 * i] = a; out[2 * i + 1] = b;",
+        "float s = 0; for (int j = 0; j < n; ++j) { float t = 0; for (int k = 0; k < keys[j]; ++k) t += in[k];"
+        " s = s > 1 ? t : s + t; } put(out + i, s);"})
+    program(body, "__device__ void put(float* to, float value) { *to = value; }").expect_same(with_block("spread-lanes(j@6,2)"));
+}
+
+TEST(SpreadLanes, RefusesWhatOnlyOneLaneMayDoOrMustStayInOrder) {
+  const auto refusal = [](const std::string& body) { return program(body).refusal(with_block("spread-lanes(j@6,4)")); };
+  EXPECT_THAT(refusal("float s = 0; for (int j = 0; j < n; ++j) { s += in[j]; out[i * n + j] = s; }"),
+              HasSubstr("an access to memory here depends on earlier iterations"));
+  EXPECT_THAT(refusal("float s = atomicAdd(out, 1); for (int j = 0; j < n; ++j) s += in[j]; out[i + 1] = s;"),
+              HasSubstr("a part of an expression that every lane needs"));
+  EXPECT_THAT(refusal("float s = 0; for (int j = 0; j < n; ++j) s = s * s + 1; out[i] = s;"),
+              HasSubstr("all the loop's work depends on earlier iterations"));
+  EXPECT_THAT(refusal("float s = 0, *p = &s; for (int j = 0; j < n; ++j) *p += in[j]; out[i] = s;"),
+              HasSubstr("one of the thread's own variables"));
+  EXPECT_THAT(refusal("__syncthreads(); for (int j = 0; j < n; ++j) out[i * n + j] = 1;"), HasSubstr("ties the threads together"));
+}
+
+}  // namespace
+}  // namespace autotune::testing

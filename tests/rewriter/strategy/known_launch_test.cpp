@@ -1,0 +1,82 @@
+// What is proposed where the grid and the arguments are known.
+#include <cstring>
+
+#include "rewriter/diagnosis.h"
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Of a kernel that takes two pointers and then ints.
+rewriter::ModelLaunch launch(unsigned blocks, unsigned threads, const std::vector<int>& integers) {
+  rewriter::ModelLaunch result{{.grid = {blocks}, .block = {threads}}, Arguments(2, std::vector<std::byte>(sizeof(void*)))};
+  for (const int value : integers) std::memcpy(result.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
+  return result;
+}
+
+// The body starts on line 3.
+Subject kernel(const std::string& body) {
+  return Subject("__global__ void Kernel(float* __restrict__ out, const float* __restrict__ in, int n, int m) {\n"
+                 "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n" + body + "\n}");
+}
+
+std::vector<std::string> proposals(const Subject& subject, const rewriter::ModelLaunch& known) {
+  std::vector<std::string> recipes;
+  for (const rewriter::Proposal& proposal : subject.kernel().propose({}, known).proposals) recipes.push_back(to_string(proposal.recipe));
+  return recipes;
+}
+
+TEST(KnownLaunch, ASmallGridGetsMoreThreadsAndNeverFewerBlocks) {
+  const Subject subject = kernel("for (int j = 0; j < m; ++j) out[j * n + i] = in[j * n + i] * 2;");
+  EXPECT_THAT(proposals(subject, launch(8, 256, {2048, 500})),
+              AllOf(Contains("spread(j@3,500)"), Contains(HasSubstr("block-shape(32,1,1)")),
+                    Contains(HasSubstr("prefetch(j@3,32) launch-bounds(1)")), Each(Not(HasSubstr("merge(block")))));
+  EXPECT_THAT(proposals(subject, launch(16384, 256, {1 << 22, 100})),
+              AllOf(Each(Not(HasSubstr("spread"))), Contains(HasSubstr("merge(block"))));
+  EXPECT_THAT(subject.proposals(), Each(AllOf(Not(HasSubstr("spread")), Not(HasSubstr("prefetch")))));
+}
+
+TEST(KnownLaunch, ARowForEachThreadGoesToLanes) {
+  const Subject subject = kernel("float s = 0; for (int j = 0; j < m; ++j) s += expf(in[i * m + j]); out[i] = s;");
+  EXPECT_THAT(proposals(subject, launch(2048, 256, {0, 512})), Contains("specialize(block,256,1,1) spread-lanes(j@3,32)"));
+}
+
+TEST(KnownLaunch, AFlatTranspositionIsRegroupedAndDividesCheaply) {
+  EXPECT_THAT(proposals(kernel("out[i] = in[i % n * m + i / n];"), launch(16384, 256, {2048, 2048})),
+              AllOf(Contains("regroup(n,8) divide(arguments)"), Contains("divide(arguments)")));
+}
+
+TEST(KnownLaunch, ABlockWithBarriersIsFoldedIntoAWarpOrAThread) {
+  const Subject subject = kernel(R"(__shared__ float s[64], own[64];
+  s[threadIdx.x] = own[threadIdx.x] = in[i];
+  __syncthreads();
+  out[i] = s[63 - threadIdx.x] + own[threadIdx.x];)");
+  EXPECT_THAT(proposals(subject, launch(1 << 16, 64, {0, 0})),
+              AllOf(Contains("specialize(block,64,1,1) merge(thread.x,2) pack(x,4)"),
+                    Contains("specialize(block,64,1,1) merge(thread.x,64) pack(x,128)"),
+                    Contains("specialize(block,64,1,1) shared-to-local(own)")));
+}
+
+TEST(KnownLaunch, OnlyArgumentsThatNoOtherLaunchChangesAreFixed) {
+  const Subject subject = kernel("out[i * n] = in[i + m];");
+  rewriter::ModelLaunch known = launch(4096, 256, {2, 3});
+  EXPECT_THAT(proposals(subject, known), Contains("specialize(m,3) specialize(n,2)"));
+  known.others.push_back(launch(4096, 256, {2, 4}));
+  EXPECT_THAT(proposals(subject, known), AllOf(Contains("specialize(n,2)"), Each(Not(HasSubstr("specialize(m")))));
+}
+
+TEST(KnownLaunch, AVariantOfExpandedTextCanBeDiagnosed) {
+  const Subject subject = kernel("#define EACH(j) for (int j = 0; j < m; ++j)\n#define AT(j) in[i * m + j]\nEACH(j) out[i * m + j] = AT(j);");
+  const rewriter::Diagnosis diagnosis = subject.kernel().diagnose(launch(8, 256, {0, 64}), rewriter::parse_recipe("prefetch(j@5,4)"));
+  ASSERT_FALSE(diagnosis.accesses.empty());
+  for (const rewriter::AccessFigures& access : diagnosis.accesses) EXPECT_THAT(access.where.line, HasSubstr("EACH(j) out["));
+}
+
+}  // namespace
+}  // namespace autotune::testing
