@@ -9,7 +9,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 void expect_tuned(const Subject& subject, const std::string& recipe) {
   EXPECT_THAT(subject.expect_same(recipe).kernels, Contains(HasSubstr("Kernel_tuned"))) << recipe;
@@ -261,7 +260,7 @@ TEST(Spellings, ATemplateParameterIsNeverHidden) {
                      "Kernel<float, THREADS>");
   };
   expect_tuned(with_size("N"), "merge(block.x,2)");
-  EXPECT_THAT(with_size("N - 4").patched("merge(block.x,2)"), Not(HasSubstr("The body of block_sum")));
+  EXPECT_THAT(with_size("N - 4").patched("merge(block.x,2)"), HasSubstr("constexpr int N_of_block_sum = N - 4;"));
   expect_tuned(with_size("N - 4"), "merge(block.x,2)");
 }
 
