@@ -82,10 +82,14 @@ struct Finding {
     kConstantDivergence,
     kBranchDivergence,
     kAtomicContention,
+    kRepeatedLoads,
     // These need a compiler or a GPU, so the tuner adds them.
     kRegisterSpill,
     kLowOccupancy,
     kSmallGrid,
+    kMemoryLatency,
+    kBarrierWait,
+    kCostlyArithmetic,
   };
 
   struct Site {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/atomics.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/rewriter.h"
 
@@ -11,7 +11,6 @@ namespace autotune::rewriter {
 Inventory take_inventory(const SourceOptions& options) {
   return read_inventory(options, [&](const std::string& name, const Function& function) -> std::optional<KernelInfo> {
     // Only a Kernel knows which buffers float atomics write, and few kernels have any.
-    const auto is_float_atomic = [](const Access& access) { return access.is_atomic && !access.type->is_integral(); };
     if (std::ranges::none_of(analyse(function, function.body).accesses, is_float_atomic)) return std::nullopt;
     return Kernel::parse(options, name).info();
   });

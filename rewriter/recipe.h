@@ -42,6 +42,9 @@ bool bounds_registers(const Recipe& recipe);
 // Also without the steps that such bounds need.
 Recipe without_register_bounds(Recipe recipe);
 
+// For a recipe whose floats come out otherwise than the original's: those that might mend that. They may not apply.
+std::vector<Recipe> with_other_fusions(const Recipe& recipe);
+
 // Whether it takes one of the user's tables out of constant memory.
 bool moves_tables(const Recipe& recipe);
 

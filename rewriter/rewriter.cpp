@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/steering.h"
 #include "rewriter/analysis/variation.h"
 #include "rewriter/emit/diff/patch.h"
@@ -34,8 +35,7 @@ bool has_only_float_atomics(const Analysis& analysis, const std::function<bool(c
   for (const Access& access : analysis.accesses) {
     const Atom* base = access.address.base();
     if (!access.writes || (access.space != Space::kUnknown && !is_base(*base))) continue;
-    const bool is_float_atomic = access.is_atomic && !access.type->is_integral();
-    if (!is_float_atomic || access.space == Space::kUnknown) return false;
+    if (!is_float_atomic(access) || access.space == Space::kUnknown) return false;
     has_atomic = true;
   }
   return has_atomic;
@@ -140,6 +140,10 @@ std::string Kernel::why_results_vary() const { return explain_variation(*parsed_
 
 Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent) const {
   return collect_proposals(*parsed_, base, launch, silent);
+}
+
+Proposals Kernel::vary(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent) const {
+  return collect_variations(*parsed_, base, launch, silent);
 }
 
 DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) const {

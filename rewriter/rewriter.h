@@ -125,6 +125,9 @@ class Kernel {
   // `silent` are not asked, though another's idea may have a step of theirs.
   Proposals propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {}) const;
 
+  // Recipes with other settings than `base`, for a search that has time left and can measure them.
+  Proposals vary(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {}) const;
+
   // These throw Refused, or InputError for a step whose arguments make no sense.
   DeviceCode device_code(const Recipe& recipe, const ModelLaunch& launch) const;
   // The variant with kProbeVariable, which has a byte for each condition in its code and sets it where that holds. The

@@ -166,9 +166,13 @@ struct LaunchRule {
     return {original[static_cast<int>(axes.x)], original[static_cast<int>(axes.y)], original[static_cast<int>(axes.z)]};
   }
 
-  Dim3 tuned_block(const Dim3& original) const {
+  Dim3 unpacked_block(const Dim3& original) const {
     const Dim3 whole = reshaped.value_or(permuted(original));
-    const Dim3 one{whole.x / merged_threads.x, whole.y / merged_threads.y, whole.z / merged_threads.z};
+    return {whole.x / merged_threads.x, whole.y / merged_threads.y, whole.z / merged_threads.z};
+  }
+
+  Dim3 tuned_block(const Dim3& original) const {
+    const Dim3 one = unpacked_block(original);
     if (!packed) return one;
     // No row lies in two warps.
     unsigned row = 1;
@@ -205,13 +209,14 @@ struct LaunchRule {
     if (block.value_or(original.block) != original.block ||
         shared_bytes.value_or(original.shared_bytes) != original.shared_bytes)
       return std::nullopt;
+    const Dim3 unpacked = unpacked_block(original.block);
     LaunchShape tuned{permuted(original.grid), tuned_block(original.block), shared_bytes ? 0 : original.shared_bytes};
     for (int axis = 0; axis < 3; ++axis) {
       const unsigned parts = permuted(spread)[axis];
       const std::uint64_t blocks = std::uint64_t{tuned.grid[axis]} * parts;
       const auto [times, over] = grid_ratio(axis);
       const std::uint64_t extent = (blocks * times + over - 1) / over;
-      if (tuned.block[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
+      if (unpacked[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
           extent > kLargestGrid[axis] || (parts > 1 && blocks > kLargestGrid.z) ||
           (counts_threads(axis) && blocks * permuted(original.block)[axis] > kMostThreadsPerAxis))
         return std::nullopt;

@@ -40,6 +40,21 @@ bool may_conflict(const Access& left, const Access& right) {
   return (left.writes || right.writes) && may_alias(left, right);
 }
 
+bool may_follow(const Analysis& analysis, const Access& first, const Access& later) {
+  const auto repeats_both = [&](const Control& control) {
+    return control.loop >= 0 && !analysis.loops.at(control.loop).node->is(Kind::kCopies) &&
+           later.is_in_loop(control.loop);
+  };
+  const auto parts_them = [&](const Control& control) {
+    return control.branch >= 0 && analysis.branches.at(control.branch).node->is(Kind::kIf) &&
+           std::ranges::any_of(later.context, [&](const Control& other) {
+             return other.branch == control.branch && other.is_else != control.is_else;
+           });
+  };
+  return std::ranges::any_of(first.context, repeats_both) ||
+         (&later > &first && std::ranges::none_of(first.context, parts_them));
+}
+
 std::string name_of(const Access& access) {
   NodePtr part = access.object;
   std::string members;

@@ -63,6 +63,8 @@ struct Access {
 
   // The array or parameter that the address is in, or null.
   const Variable* variable = nullptr;
+  // Of the library function that is given the address.
+  const Node* call = nullptr;
 
   bool is_in_loop(int loop) const;
 };
@@ -90,6 +92,9 @@ Analysis analyse(const Function& kernel, const NodePtr& body);
 bool may_alias(const Access& left, const Access& right);
 // The same if one of them writes, so that their order may matter.
 bool may_conflict(const Access& left, const Access& right);
+
+// Whether one of the original's threads may make `later` after `first`. Both are among the analysis's accesses.
+bool may_follow(const Analysis& analysis, const Access& first, const Access& later);
 
 // For messages: the array's or pointer's name.
 std::string name_of(const Access& access);

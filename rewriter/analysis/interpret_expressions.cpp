@@ -258,7 +258,8 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
             .type = is_of_one_element ? type.element : nullptr,
             .reads = true,
             .writes = !type.element->is_const,
-            .is_atomic = is_atomic});
+            .is_atomic = is_atomic,
+            .call = &expression});
   }
   if (traits) return anything(*expression.type);
 

@@ -25,6 +25,7 @@ struct Proposer {
 // alone, so the merges that need it propose it.
 constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
+    {&kNative, propose_native_atomics},
     {&kSpread, propose_spreads},
     {&kSpreadLanes, propose_lane_groups},
     {&kSplit, propose_splits},
@@ -49,8 +50,26 @@ constexpr Proposer kProposers[]{
     {&kScalarize, propose_scalars},
     {&kDoubleBuffer, propose_double_buffers},
     {&kFullTiles, propose_full_tiles},
+    {&kPrivatize, propose_private_tables},
+    {&kAggregate, propose_aggregates},
     {&kUnrollLoop, propose_unrolling},
     {&kLaunchBounds, propose_launch_bounds},
+};
+
+template <const Rewrite& rewrite>
+constexpr Proposer kOtherNumbers{&rewrite, [](Survey& survey) { vary_numbers(survey, rewrite.name); }};
+
+constexpr Proposer kVariations[]{
+    kOtherNumbers<kSpread>,
+    kOtherNumbers<kSpreadLanes>,
+    {&kBlockShape, vary_block_shapes},
+    kOtherNumbers<kStage>,
+    kOtherNumbers<kPrefetch>,
+    {&kMerge, vary_merges},
+    kOtherNumbers<kPack>,
+    kOtherNumbers<kPrivatize>,
+    {&kUnrollLoop, vary_unrolling},
+    {&kLaunchBounds, vary_launch_bounds},
 };
 
 class Collector : public Survey {
@@ -219,6 +238,13 @@ Proposals run_proposer(const ParsedKernel& kernel, const ModelLaunch& launch, co
 Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
                             const std::set<std::string>& silent) try {
   return Collector(kernel, base, launch).collect(kProposers, silent);
+} catch (const OutOfTime&) {
+  return {};
+}
+
+Proposals collect_variations(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
+                             const std::set<std::string>& silent) try {
+  return Collector(kernel, base, launch).collect(kVariations, silent);
 } catch (const OutOfTime&) {
   return {};
 }

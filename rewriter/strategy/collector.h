@@ -12,6 +12,10 @@ namespace autotune::rewriter {
 Proposals collect_proposals(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
                             const std::set<std::string>& silent);
 
+// The same for the ideas in variations.cpp.
+Proposals collect_variations(const ParsedKernel& kernel, const Recipe& base, const ModelLaunch& launch,
+                             const std::set<std::string>& silent);
+
 // What one function proposes for the original.
 Proposals run_proposer(const ParsedKernel& kernel, const ModelLaunch& launch, const Rewrite& rewrite,
                        void (*propose)(Survey&));

@@ -78,6 +78,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
       // Later steps build on the constants.
       &kSpecialize,
+      // These take the code as it was written.
+      &kRoundProduct,
+      &kNative,
       // These make more threads, which the next steps then place.
       &kSpread,
       &kSpreadLanes,
@@ -112,6 +115,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kFullTiles,
       // Other steps need barriers to be the block's.
       &kPack,
+      // These are about the blocks and warps that really run, and their trees do not show all that they do.
+      &kPrivatize,
+      &kAggregate,
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
       &kLaunchBounds,

@@ -108,8 +108,6 @@ Step fixed_block_step(const ModelLaunch& launch) {
   return {"specialize", {"block", std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}};
 }
 
-// Of a multiprocessor.
-constexpr std::int64_t kRegisters = 65536;
 constexpr std::int64_t kRegisterBytes = 4;
 
 // A guess: arrays and the copies of a merged thread's variables live long, and other variables half of the time.
@@ -188,7 +186,7 @@ void propose_launch_bounds(Survey& survey) {
   std::vector limits{below, 2 * below};
   if (survey.knows_launch()) limits.insert(limits.end(), {below * 5 / 8, below / 2});
   for (const std::int64_t limit : limits) {
-    const std::int64_t blocks = std::clamp<std::int64_t>(kRegisters / (limit * threads), 1,
+    const std::int64_t blocks = std::clamp<std::int64_t>(kRegistersPerMultiprocessor / (limit * threads), 1,
                                                          variant.kernel->architecture.blocks_that_fit(block));
     survey.propose(with_fixed_block(survey, {{"launch-bounds", {std::to_string(blocks)}}}),
                    fmt::format("the kernel may run best with up to {} registers", limit));

@@ -62,7 +62,23 @@ std::vector<HotLoop> innermost_loops(const Survey& survey) {
   return loops;
 }
 
+std::vector<HotLoop> hottest_loops(const Survey& survey) {
+  constexpr std::size_t kMostLoops = 2;
+  constexpr double kLeastShare = 0.2;
+  std::vector<HotLoop> loops = innermost_loops(survey);
+  while (loops.size() > kMostLoops || (!loops.empty() && loops.back().work < kLeastShare * loops.front().work))
+    loops.pop_back();
+  return loops;
+}
+
 }  // namespace
+
+std::vector<std::string> hot_loop_names(const Survey& survey) {
+  std::vector<std::string> names;
+  for (const HotLoop& hot : hottest_loops(survey))
+    if (hot.trips >= 4 && 8 * hot.size <= kLargestUnrolled) names.push_back(name_of_loop(hot.loop->node));
+  return names;
+}
 
 Step full_unroll_step(const NodePtr& loop) { return {"unroll", {name_of_loop(loop), "full"}}; }
 
@@ -74,15 +90,9 @@ std::optional<Step> hot_loop_unroll_step(const Survey& survey) {
 }
 
 void propose_unrolling(Survey& survey) {
-  constexpr std::size_t kMostLoops = 2;
-  constexpr double kLeastShare = 0.2;
   constexpr int kFactor = 8;
-
-  const std::vector<HotLoop> loops = innermost_loops(survey);
-  for (std::size_t rank = 0; rank < std::min(kMostLoops, loops.size()); ++rank) {
-    const HotLoop& hot = loops[rank];
+  for (const HotLoop& hot : hottest_loops(survey)) {
     const NodePtr& node = hot.loop->node;
-    if (hot.work < kLeastShare * loops[0].work) break;
     const double whole = hot.trips * hot.size;
     if (constant_trips(*hot.loop) && whole <= kLargestUnrolled) {
       if (whole > kUnrolledUnasked) survey.propose({full_unroll_step(node)}, "a hot loop has a constant length");

@@ -34,8 +34,20 @@ void propose_vectors(Survey& survey);
 void propose_scalars(Survey& survey);
 void propose_double_buffers(Survey& survey);
 void propose_full_tiles(Survey& survey);
+void propose_native_atomics(Survey& survey);
+void propose_private_tables(Survey& survey);
+void propose_aggregates(Survey& survey);
 void propose_unrolling(Survey& survey);
 void propose_launch_bounds(Survey& survey);
+
+// For a search that has time left. The first halves and doubles the number in that rewrite's steps.
+void vary_numbers(Survey& survey, std::string_view rewrite);
+void vary_block_shapes(Survey& survey);
+void vary_merges(Survey& survey);
+void vary_unrolling(Survey& survey);
+void vary_launch_bounds(Survey& survey);
+
+inline constexpr std::int64_t kRegistersPerMultiprocessor = 65536;
 
 // Only the merges of blocks that read the same data, with the layouts that suit their shared arrays.
 void propose_register_tiles(Survey& survey);
@@ -64,6 +76,9 @@ std::vector<Recipe> coalescing_steps(Survey& survey);
 Step full_unroll_step(const NodePtr& loop);
 // The same for the loop that does the most work, if its length is known and not too great.
 std::optional<Step> hot_loop_unroll_step(const Survey& survey);
+
+// As steps name them: the innermost loops that do most of the work.
+std::vector<std::string> hot_loop_names(const Survey& survey);
 
 struct ConflictedArray {
   VariablePtr array;

@@ -20,6 +20,17 @@ Recipe without_register_bounds(Recipe recipe) {
   return recipe;
 }
 
+std::vector<Recipe> with_other_fusions(const Recipe& recipe) {
+  std::vector<Recipe> recipes;
+  for (const char* product : {"second", "first"}) {
+    Recipe other = recipe;
+    std::erase_if(other, [](const Step& step) { return step.rewrite == kRoundProduct.name; });
+    other.push_back({std::string(kRoundProduct.name), {product}});
+    recipes.push_back(in_order(other));
+  }
+  return recipes;
+}
+
 bool moves_tables(const Recipe& recipe) {
   return std::ranges::any_of(
       recipe, [](const Step& step) { return step.rewrite == kConstant.name && step.arguments.back() == "global"; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -13,7 +14,7 @@
 namespace autotune::testing {
 namespace {
 
-enum class State { kReady, kAtBarrier, kInWarpExchange, kExited };
+enum class State { kReady, kAtBarrier, kInWarpExchange, kConverging, kExited };
 
 struct Votes {
   int yes = 0;
@@ -82,6 +83,24 @@ bool release_exchanges() {
   return released;
 }
 
+// Tells each thread that asks for the active lanes which others of its warp have come to the same call.
+bool release_converging() {
+  bool released = false;
+  for (size_t first = 0; first < block.threads.size(); first += warpSize) {
+    const std::span warp(&block.threads[first], std::min<size_t>(warpSize, block.threads.size() - first));
+    std::map<const void*, unsigned> lanes;
+    for (size_t lane = 0; lane < warp.size(); ++lane)
+      if (warp[lane].state == State::kConverging) lanes[warp[lane].barrier] |= 1U << lane;
+    for (Thread& thread : warp) {
+      if (thread.state != State::kConverging) continue;
+      thread.mask = lanes[thread.barrier];
+      thread.state = State::kReady;
+      released = true;
+    }
+  }
+  return released;
+}
+
 // False once every thread has exited.
 bool release_barrier() {
   const void* barrier = nullptr;
@@ -125,7 +144,7 @@ void run_block(const Launch& launch, uint3 index, bool reverse) {
       const size_t thread = reverse ? count - 1 - turn : turn;
       if (block.threads[thread].state == State::kReady) resume(thread);
     }
-  } while (release_exchanges() || release_barrier());
+  } while (release_exchanges() || release_converging() || release_barrier());
 }
 
 const Launch& latest_launch() { return block.launch; }
@@ -164,6 +183,14 @@ int __syncthreads_or(int predicate) { return wait_at_barrier(__builtin_return_ad
 void __syncwarp(unsigned mask) {
   autotune::testing::exchange_in_warp(mask, 0);
   block.threads[block.running].warp_phase += mask == 0xffffffff;
+}
+
+unsigned __activemask() {
+  autotune::testing::Thread& thread = block.threads[block.running];
+  thread.state = autotune::testing::State::kConverging;
+  thread.barrier = __builtin_return_address(0);
+  autotune::testing::Fiber::suspend();
+  return thread.mask;
 }
 
 unsigned __ballot_sync(unsigned mask, int predicate) {

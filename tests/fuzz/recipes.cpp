@@ -189,6 +189,7 @@ class Chooser {
     const int staged =
         std::ranges::any_of(result_.applied, [](const Patched& each) { return has(each.recipe, "stage"); });
     const int locals = !kernel_.local_arrays.empty();
+    const auto mentions = [&](const char* text) -> int { return kernel_.source.find(text) != std::string::npos; };
     const auto loop = [&] { return random_.pick(kernel_.loops); };
     // A loop that counts down, or runs a pointer, is named by the counter that it gets.
     const auto staged_loop = [&] {
@@ -208,6 +209,10 @@ class Chooser {
         {12 * loops * !shared, [&] { return Recipe{fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}; }},
         {3 * !shared, [&] { return Recipe{regroup()}; }},
         {4, [&] { return Recipe{{"divide", {"arguments"}}}; }},
+        {3, [&] { return Recipe{{"round-product", {random_.percent(50) ? "first" : "second"}}}; }},
+        {12 * mentions("atomicCAS"), [&] { return Recipe{{"native", {"atomics"}}}; }},
+        {8 * mentions("atomic"), [&] { return Recipe{{"privatize", {"counts", any({3, 8, 64})}}}; }},
+        {4 * mentions("atomic"), [&] { return Recipe{{"aggregate", {"atomics"}}}; }},
         {10 * loops, [&] { return Recipe{{"prefetch", {loop(), any({2, 2, 3, 4})}}}; }},
         {kernel_.own_arrays.empty() ? 2 * shared : 30, [&] { return shared_to_local(); }},
         {1 + 4 * shared, [&] { return pack(); }},

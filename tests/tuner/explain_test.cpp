@@ -160,6 +160,25 @@ TEST_F(Explain, ASmallGridIsNamedInPlaceOfOccupancy) {
   EXPECT_THAT(explained().findings[0].sites[0].message, HasSubstr("leaves 100 of the GPU's 132"));
 }
 
+TEST_F(Explain, AKernelWithNoOtherFaultIsToldWhatItWaitsFor) {
+  count({{"dram_percent", 20}, {"memory_wait_percent", 55}, {"barrier_wait_percent", 35}});
+  EXPECT_THAT(kinds(), ElementsAre("memory-latency", "barrier-wait"));
+  EXPECT_NEAR(explained().findings.at(0).estimated_gain.value_or(0), 1 / 0.45, 1e-9);
+  count({{"dram_percent", 80}, {"memory_wait_percent", 90}});
+  EXPECT_THAT(kinds(), IsEmpty());
+  count({{"dram_percent", 20}, {"memory_wait_percent", 90}});
+  evidence.shape.grid = {8};
+  EXPECT_THAT(kinds(), ElementsAre("small-grid"));
+}
+
+TEST_F(Explain, OnlyArithmeticThatIsSlowerThanFloatsIsCostly) {
+  count({{"dram_percent", 5}, {"fp64_percent", 85}, {"fp32_percent", 20}});
+  ASSERT_THAT(kinds(), ElementsAre("costly-arithmetic"));
+  EXPECT_THAT(explained().findings[0].sites[0].message, HasSubstr("double arithmetic"));
+  count({{"dram_percent", 5}, {"fp64_percent", 20}, {"fp32_percent", 85}});
+  EXPECT_THAT(kinds(), IsEmpty());
+}
+
 TEST(OccupancyOf, NamesTheLimitAndWhatWouldLiftIt) {
   const Occupancy registers = occupancy_of({128}, {.block = {256}}, "sm_90");
   EXPECT_EQ(registers.percent(), 25);

@@ -18,6 +18,13 @@ TEST(Rank, KeepsOnlyViableVariantsThatBeatTheOriginal) {
               ElementsAre(4, 2));
 }
 
+TEST(Worth, CountsOnlyTheLaunchesThatGainAndPrefersTheSameBits) {
+  EXPECT_DOUBLE_EQ(worth(4, 1, Match::kIdentical), 4);
+  EXPECT_DOUBLE_EQ(worth(4, 0.5, Match::kIdentical), 1.6);
+  EXPECT_LT(worth(2.05, 1, Match::kFusedMultiplyAdd), worth(2, 1, Match::kIdentical));
+  EXPECT_GT(worth(4, 1, Match::kFusedMultiplyAdd), worth(2, 1, Match::kIdentical));
+}
+
 TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {
   EXPECT_THAT(rank({timed(0, 100), timed(2, 50), timed(3, 50.1), timed(1, 50.3), timed(1, 55)}),
               ElementsAre(3, 1, 2, 4));

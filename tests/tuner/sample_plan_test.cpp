@@ -22,6 +22,13 @@ TEST(SamplePlan, TakesTheLeastRoundsHoweverLongTheyTake) {
   EXPECT_FALSE(kPlan.is_met({{1, 2, 3}}, 0.5));
 }
 
+TEST(SamplePlan, AFewRoundsDoForALongKernel) {
+  constexpr SamplePlan kLong{.least_rounds = 15, .most_rounds = 100, .seconds = 1};
+  EXPECT_FALSE(kLong.is_met({std::vector(5, 1e6)}, 5));
+  EXPECT_TRUE(kLong.is_met({std::vector(6, 1e6)}, 6));
+  EXPECT_FALSE(kLong.is_met({std::vector(6, 3e5)}, 2));
+}
+
 TEST(SamplePlan, StopsEarlyOnlyWithATimeToBeat) { EXPECT_EQ(taken({9e3, 9e3, 9e3, 9e3, 9e3}, 0), 5); }
 
 TEST(SamplePlan, OneSampleRulesOutAKernelThatIsMillisecondsBehind) { EXPECT_EQ(taken({9e3}, 3e3), 1); }

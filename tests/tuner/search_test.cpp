@@ -35,6 +35,8 @@ struct Script {
   bool in_place = true;
   std::size_t stack_bytes = 0;
   std::size_t freed_stack_bytes = 0;
+  std::vector<std::string> variations;
+  Match match = Match::kIdentical;
 };
 
 class FakeLaboratory : public Laboratory {
@@ -42,6 +44,12 @@ class FakeLaboratory : public Laboratory {
   rewriter::Proposals propose(const Recipe& base, const std::set<std::string>& /*silent*/) override {
     rewriter::Proposals offered{.refusals = refusals};
     for (const std::string& text : script_of(base).extensions) offered.proposals.push_back({parse_recipe(text)});
+    return offered;
+  }
+
+  rewriter::Proposals vary(const Recipe& base, const std::set<std::string>& /*silent*/) override {
+    rewriter::Proposals offered;
+    for (const std::string& text : script_of(base).variations) offered.proposals.push_back({parse_recipe(text)});
     return offered;
   }
 
@@ -73,7 +81,7 @@ class FakeLaboratory : public Laboratory {
       std::this_thread::sleep_for(Seconds(0.3));  // for that build to be handed in
     }
     if (script.run_failure) throw VariantFailure(*script.run_failure, "no run");
-    return Screening{.microseconds = {.median = script.cost}};
+    return Screening{.match = script.match, .microseconds = {.median = script.cost}};
   }
 
   std::map<std::string, Script> scripts;
@@ -138,6 +146,27 @@ TEST_F(SearchTest, StopsAfterTwoRoundsWithoutAGain) {
                  {"pad(a,2)", {50, {"pad(a,3)"}}},
                  {"pad(a,3)", {50, {"pad(a,4)"}}}};
   EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(a,2): ok", "pad(a,3): ok"));
+}
+
+TEST_F(SearchTest, TimesOtherSettingsOfTheBestAndBuildsOnAClearGain) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}},
+                 {"pad(a,1)", {.cost = 50, .variations = {"pad(a,2)", "pad(a,3)"}}},
+                 {"pad(a,2)", {.cost = 40, .extensions = {"pad(a,4)"}, .variations = {"pad(a,5)"}}},
+                 {"pad(a,5)", {.cost = 39.5, .variations = {"pad(a,6)"}}}};
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(a,2): ok", "pad(a,3): ok", "pad(a,4): ok", "pad(a,5): ok"));
+  lab.has_gpu = false;
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok"));
+}
+
+TEST_F(SearchTest, TriesToGiveTheFastestVariantTheOriginalsBits) {
+  lab.scripts = {{"original", {100, {"pad(a,1)"}}},
+                 {"pad(a,1)", {.cost = 50, .match = Match::kFusedMultiplyAdd}},
+                 {"round-product(first) pad(a,1)", {.cost = 51}},
+                 {"round-product(second) pad(a,1)", {.refused = true}}};
+  run();
+  EXPECT_EQ(rewriter::to_string(result.variants.at(rank(result.variants).at(0)).recipe),
+            "round-product(first) pad(a,1)");
+  EXPECT_THAT(result.refusals, IsEmpty());
 }
 
 TEST_F(SearchTest, ExtendsTheCheapestFirst) {

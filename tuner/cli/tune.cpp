@@ -240,7 +240,8 @@ class Run : private Session {
       report_.search =
           search(bench, options_.limits,
                  {info().place, usable_cores(), [&](const SearchResult& so_far) { say(describe_progress(so_far)); },
-                  [&](const SearchResult& so_far) { interruption.after_screening(so_far); }});
+                  [&](const SearchResult& so_far) { interruption.after_screening(so_far); },
+                  [&] { return workspace.gpu_turns().time_waited(); }});
       write_search(stored, report_.search);
     }
     interruption.after_screening(report_.search);

@@ -27,7 +27,7 @@ bool is_about(const JudgedFinding& finding, const AccessFigures& access) {
 // Over all of the array's accesses, since a step may only move the fault to another line.
 double amount_of(const JudgedFinding& finding, const Diagnosis& diagnosis) {
   const bool counts_requests = finding.kind == Kind::kLocalMemory || finding.kind == Kind::kNarrowAccess ||
-                               finding.kind == Kind::kAtomicContention;
+                               finding.kind == Kind::kAtomicContention || finding.kind == Kind::kRepeatedLoads;
   double amount = 0;
   for (const AccessFigures& access : diagnosis.accesses)
     if (is_about(finding, access)) amount += counts_requests ? access.requests : access.excess();
@@ -52,6 +52,7 @@ bool is_cured(const JudgedFinding& finding, const Diagnosis& before, const Diagn
   // The model does not run a variant's fallback paths, and a layout moves the same bytes as before.
   if (finding.kind == Kind::kBankConflict && bytes_used(finding, after) < 0.75 * bytes_used(finding, before))
     return false;
+  if (finding.kind == Kind::kRepeatedLoads) return amount_of(finding, after) <= kMostLeft * amount_of(finding, before);
   if (finding.kind == Kind::kNarrowAccess) return amount_of(finding, after) <= 0.55 * amount_of(finding, before);
   // Nor is a fault whose line only runs less often.
   const bool remains = std::ranges::any_of(after.findings, [&](const rewriter::Finding& each) {

@@ -112,7 +112,11 @@ std::optional<double> estimate_gain(const JudgedFinding& finding, const Evidence
       return gain_up_to(std::max(kEnoughPercent / grid_percent(evidence, *explanation.occupancy),
                                  evidence.multiprocessors / static_cast<double>(evidence.shape.grid.volume())),
                         bound);
-    case Kind::kAtomicContention: return std::nullopt;
+    case Kind::kRepeatedLoads: return without_sectors(finding.part * volumes.global);
+    case Kind::kMemoryLatency:
+    case Kind::kBarrierWait: return gain_up_to(1 / (1 - finding.part), bound);
+    case Kind::kAtomicContention:
+    case Kind::kCostlyArithmetic: return std::nullopt;
   }
   return std::nullopt;
 }

@@ -1,10 +1,19 @@
 #include "tuner/explain/explain.h"
 
+#include <algorithm>
 #include <tuple>
 
 #include "rewriter/stable_sort.h"
 
 namespace autotune::tuner {
+
+JudgedFinding& add_finding(const Evidence& evidence, rewriter::Finding::Kind kind, const std::string& message,
+                           const std::string& cause, const std::string& advice, Explanation& explanation) {
+  const rewriter::Excerpt& where = evidence.diagnosis.kernel;
+  const std::string name = where.line.substr(where.column - 1, where.length);
+  return explanation.findings.emplace_back(
+      JudgedFinding{{.kind = kind, .sites = {{where, name, message}}, .cause = cause, .advice = advice}});
+}
 
 Explanation explain(const Evidence& evidence, const Candidates& candidates) {
   const rewriter::Diagnosis& diagnosis = evidence.diagnosis;
@@ -30,6 +39,8 @@ Explanation explain(const Evidence& evidence, const Candidates& candidates) {
     const std::optional<double> gain = finding.measured_gain() ? finding.measured_gain() : finding.estimated_gain;
     if (gain) finding.is_note = *gain < kWorthwhileGain;
   }
+  if (explanation.bound && std::ranges::all_of(explanation.findings, &JudgedFinding::is_note))
+    weigh_bound(evidence, explanation);
   const auto urgency = [](const JudgedFinding& finding) {
     return std::tuple(!finding.is_note, finding.measured_gain().value_or(finding.estimated_gain.value_or(0)),
                       finding.modelled_share);

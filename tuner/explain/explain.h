@@ -42,6 +42,12 @@ void weigh_counters(const Evidence& evidence, Explanation& explanation);
 void find_cures(const Evidence& evidence, const Candidates& candidates, Explanation& explanation);
 std::optional<double> estimate_gain(const JudgedFinding& finding, const Evidence& evidence,
                                     const Explanation& explanation);
+// For a kernel whose time no finding so far explains.
+void weigh_bound(const Evidence& evidence, Explanation& explanation);
+
+// A finding about the whole kernel.
+JudgedFinding& add_finding(const Evidence& evidence, rewriter::Finding::Kind kind, const std::string& message,
+                           const std::string& cause, const std::string& advice, Explanation& explanation);
 
 // The share of the GPU's warp slots that the grid can fill, in percent. It may be over 100.
 double grid_percent(const Evidence& evidence, const Occupancy& occupancy);

@@ -8,8 +8,6 @@ namespace autotune::tuner {
 namespace {
 
 constexpr double kAtLimitPercent = 85;
-constexpr double kBoundPercent = 60;
-constexpr double kShortMicroseconds = 10;
 
 // Every kernel reads its arguments from constant memory, and the compiler moves constants through the tensor cores.
 constexpr Unit kUnits[] = {

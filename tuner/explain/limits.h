@@ -9,6 +9,10 @@
 
 namespace autotune::tuner {
 
+// A unit that is this busy bounds the kernel. Otherwise waiting does, unless the kernel is this short.
+inline constexpr double kBoundPercent = 60;
+inline constexpr double kShortMicroseconds = 10;
+
 // The share of its peak, in percent, that a unit reaches at best.
 inline constexpr double kReachablePercent = 92;
 

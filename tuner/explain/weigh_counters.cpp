@@ -115,7 +115,14 @@ void weigh(JudgedFinding& finding, const Counters& counters, const Explanation& 
     case Kind::kSmallGrid:
       finding.evidence = fmt::format("The occupancy reached is {:.0f}%.", counters["occupancy_percent"]);
       return;
-    case Kind::kAtomicContention: return;
+    case Kind::kRepeatedLoads:
+      finding.evidence = fmt::format("L1 runs at {:.0f}% of its peak, and DRAM at {:.0f}%.", counters["l1_percent"],
+                                     counters["dram_percent"]);
+      return;
+    case Kind::kAtomicContention:
+    case Kind::kMemoryLatency:
+    case Kind::kBarrierWait:
+    case Kind::kCostlyArithmetic: return;
   }
 }
 

@@ -15,13 +15,6 @@ constexpr const char* kWhyWarpsMatter =
     "A multiprocessor hides the wait for memory by running other warps. With few of them it idles, unless each has "
     "much independent work.";
 
-void add(const Evidence& evidence, Kind kind, const std::string& message, const std::string& cause,
-         const std::string& advice, Explanation& explanation) {
-  const rewriter::Excerpt& where = evidence.diagnosis.kernel;
-  const std::string name = where.line.substr(where.column - 1, where.length);
-  explanation.findings.push_back({{.kind = kind, .sites = {{where, name, message}}, .cause = cause, .advice = advice}});
-}
-
 void weigh_stack(const Evidence& evidence, Explanation& explanation) {
   const Resources& resources = evidence.resources;
   // The compiler found a way that the model does not know.
@@ -32,7 +25,8 @@ void weigh_stack(const Evidence& evidence, Explanation& explanation) {
   const bool has_array =
       std::ranges::count(explanation.accesses, rewriter::Memory::kLocal, &rewriter::AccessFigures::memory) > 0;
   if (resources.spill_bytes > 0) {
-    add(evidence, Kind::kRegisterSpill,
+    add_finding(
+        evidence, Kind::kRegisterSpill,
         fmt::format(
             "registers spill to local memory: ptxas counts {} bytes of spill stores, with {} registers a thread",
             resources.spill_bytes, resources.registers),
@@ -66,8 +60,9 @@ void weigh_grid(const Evidence& evidence, Explanation& explanation) {
                           evidence.multiprocessors);
   }
   if (message.empty()) return;
-  add(evidence, Kind::kSmallGrid, message, std::string("A block runs on one multiprocessor. ") + kWhyWarpsMatter,
-      "Spread the work over more threads and blocks, or put several problems in one launch.", explanation);
+  add_finding(evidence, Kind::kSmallGrid, message,
+              std::string("A block runs on one multiprocessor. ") + kWhyWarpsMatter,
+              "Spread the work over more threads and blocks, or put several problems in one launch.", explanation);
 }
 
 }  // namespace
@@ -83,10 +78,10 @@ void weigh_resources(const Evidence& evidence, Explanation& explanation) {
   // More room is of no use to a grid that does not fill what there is.
   const bool has_more_blocks = evidence.multiprocessors == 0 || grid_percent(evidence, occupancy) > occupancy.percent();
   if (occupancy.percent() < kLowPercent && has_more_blocks) {
-    add(evidence, Kind::kLowOccupancy,
-        fmt::format("occupancy is at most {:.0f}%, limited by {}: {}", occupancy.percent(), occupancy.limit,
-                    occupancy.reason),
-        kWhyWarpsMatter, occupancy.remedy, explanation);
+    add_finding(evidence, Kind::kLowOccupancy,
+                fmt::format("occupancy is at most {:.0f}%, limited by {}: {}", occupancy.percent(), occupancy.limit,
+                            occupancy.reason),
+                kWhyWarpsMatter, occupancy.remedy, explanation);
   }
   if (evidence.is_grid_known) weigh_grid(evidence, explanation);
 }

@@ -66,6 +66,10 @@ rewriter::Proposals Bench::propose(const rewriter::Recipe& base, const std::set<
   return kernel_.propose(base, launch_, silent);
 }
 
+rewriter::Proposals Bench::vary(const rewriter::Recipe& base, const std::set<std::string>& silent) {
+  return kernel_.vary(base, launch_, silent);
+}
+
 Build Bench::build(const rewriter::Recipe& recipe) {
   if (recipe.empty()) return original_;
   Build built = compile(recipe, Contraction::kFused);

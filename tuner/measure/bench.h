@@ -37,6 +37,7 @@ class Bench : public Laboratory {
   const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
 
   rewriter::Proposals propose(const rewriter::Recipe& base, const std::set<std::string>& silent) override;
+  rewriter::Proposals vary(const rewriter::Recipe& base, const std::set<std::string>& silent) override;
   Build build(const rewriter::Recipe& recipe) override;
   std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) override;
 

@@ -39,6 +39,9 @@ class Laboratory {
   // As rewriter::Kernel::propose. Called from several threads at once.
   virtual rewriter::Proposals propose(const rewriter::Recipe& base, const std::set<std::string>& silent) = 0;
 
+  // As rewriter::Kernel::vary.
+  virtual rewriter::Proposals vary(const rewriter::Recipe& base, const std::set<std::string>& silent) = 0;
+
   // Called from several threads at once. Throws VariantFailure or rewriter::Refused.
   virtual Build build(const rewriter::Recipe& recipe) = 0;
 

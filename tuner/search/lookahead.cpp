@@ -50,10 +50,12 @@ Lookahead::Builder Lookahead::builder_of(const Recipe& recipe) const {
   return [this, recipe] { return build(recipe); };
 }
 
-Lookahead::Offer Lookahead::ask(const Recipe& base) const {
+Lookahead::Offer Lookahead::vary(const Recipe& base) const { return ask(base, &Laboratory::vary); }
+
+Lookahead::Offer Lookahead::ask(const Recipe& base, decltype(&Laboratory::propose) question) const {
   constexpr double kProposingShare = 0.6;
-  const rewriter::Deadline deadline({.seconds = kProposingShare * (time_ - stopwatch_.elapsed()).count()});
-  return {laboratory_.propose(base, silent_), deadline.has_interrupted()};
+  const rewriter::Deadline deadline({.seconds = kProposingShare * time_left_().count()});
+  return {(laboratory_.*question)(base, silent_), deadline.has_interrupted()};
 }
 
 Lookahead::Extensions Lookahead::extend(const Recipe& base, const Filter& is_wanted) const {

@@ -22,9 +22,9 @@ class Lookahead {
     bool is_cut_short = false;
   };
 
-  // Each base gets `jobs` compilers. Proposing ends early enough that something can be built within `time`.
-  Lookahead(Laboratory& laboratory, std::set<std::string> silent, std::size_t jobs, Seconds time)
-      : laboratory_(laboratory), silent_(std::move(silent)), jobs_(jobs), time_(time) {}
+  // Each base gets `jobs` compilers. Proposing ends early enough that something can be built in the time left.
+  Lookahead(Laboratory& laboratory, std::set<std::string> silent, std::size_t jobs, std::function<Seconds()> time_left)
+      : laboratory_(laboratory), silent_(std::move(silent)), jobs_(jobs), time_left_(std::move(time_left)) {}
 
   // Starts on those extensions of the bases that another thread finds `is_wanted`.
   void prepare(const std::vector<rewriter::Recipe>& bases, const Filter& is_wanted);
@@ -35,6 +35,9 @@ class Lookahead {
   // These give what the laboratory would, prepared or not. The first may be called from several threads at once.
   Offer propose(const rewriter::Recipe& base) const;
   Builder builder_of(const rewriter::Recipe& recipe) const;
+
+  // Never prepared.
+  Offer vary(const rewriter::Recipe& base) const;
 
   // Leaves the work that has been handed out to go on.
   void forget() { bases_.clear(); }
@@ -55,15 +58,14 @@ class Lookahead {
     std::stop_source stop;
   };
 
-  Offer ask(const rewriter::Recipe& base) const;
+  Offer ask(const rewriter::Recipe& base, decltype(&Laboratory::propose) question = &Laboratory::propose) const;
   Extensions extend(const rewriter::Recipe& base, const Filter& is_wanted) const;
   Build build(const rewriter::Recipe& recipe) const;
 
   Laboratory& laboratory_;
   std::set<std::string> silent_;
   std::size_t jobs_;
-  Seconds time_;
-  Stopwatch stopwatch_;
+  std::function<Seconds()> time_left_;
   std::map<rewriter::Recipe, Work> bases_;
   std::vector<std::jthread> threads_;  // last, so that they end first
 };

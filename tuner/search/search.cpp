@@ -36,6 +36,8 @@ constexpr Seconds kPoll{0.001};
 // A round improves if it lowers the best cost to this share. The search ends after two rounds in a row that do not.
 constexpr double kImprovement = 0.99;
 constexpr int kMostIdleRounds = 2;
+// The best of many like settings is a little faster by chance.
+constexpr double kClearImprovement = 0.97;
 
 // The rest of the budget goes to leaving steps out of the best few recipes, for at most this many rounds.
 constexpr double kExtendingShare = 0.85;
@@ -44,8 +46,8 @@ constexpr std::size_t kTrimmedRecipes = 2;
 
 struct Candidate {
   Proposal proposal;
-  std::size_t base = 0;     // index of the variant that it extends
-  bool is_trimmed = false;  // from its base, so it may lack a step that another needs
+  std::size_t base = 0;   // index of the variant that it extends
+  bool is_guess = false;  // no proposer made it, so it may not apply
 };
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
@@ -62,7 +64,8 @@ class Search {
         limits_(limits),
         context_(context),
         deadline_(kExtendingShare * limits.budget),
-        lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth, deadline_) {}
+        lookahead_(laboratory, limits.excluded, context.jobs / kBeamWidth,
+                   [this, end = deadline_] { return end - elapsed(); }) {}
 
   // All are asked before any is waited for, since one may wait for another's build.
   ~Search() {
@@ -78,8 +81,26 @@ class Search {
       judge(only, attempt(only, lookahead_.builder_of(*limits_.recipe)));
       return std::move(result_);
     }
-    std::size_t started = start(extend_cheapest());
+    const std::size_t started = start(extend_cheapest());
     screen_original(original);
+    extend(started);
+    lookahead_.keep_only({});
+    const bool was_cut_short = result_.out_of_time || lacks_proposals_;
+    while (widen()) extend(start(extend_cheapest()));
+    lookahead_.keep_only({});
+    deadline_ = limits_.budget;
+    for (int round = 0; round < kTrimmingRounds; ++round) {
+      if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed, Ahead::kNothing);
+    }
+    result_.out_of_time = was_cut_short;
+    return std::move(result_);
+  }
+
+ private:
+  enum class Ahead { kNothing, kPrepare };
+
+  // Goes on from a round that has been started, until the proposals gain no more.
+  void extend(std::size_t started) {
     for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
       collect(started, Ahead::kPrepare);
@@ -92,18 +113,52 @@ class Search {
         started = start(extend_cheapest());
       } while (building_.empty() && !open_.empty() && !out_of_time());
     }
-    lookahead_.keep_only({});
-    const bool was_cut_short = result_.out_of_time || lacks_proposals_;
-    deadline_ = limits_.budget;
-    for (int round = 0; round < kTrimmingRounds; ++round) {
-      if (const std::size_t trimmed = start(trim_best()); trimmed > 0) collect(trimmed, Ahead::kNothing);
-    }
-    result_.out_of_time = was_cut_short;
-    return std::move(result_);
   }
 
- private:
-  enum class Ahead { kNothing, kPrepare };
+  // Times other settings of the best. True if one gained, and there is time to build on it.
+  bool widen() {
+    if (!result_.variants.front().microseconds || out_of_time() || is_full()) return false;
+    const std::vector<std::size_t> ranked = rank(result_.variants);
+    const std::size_t base = ranked.empty() ? 0 : ranked.front();
+    const double before = best_cost();
+    std::vector<Candidate> candidates = with_same_bits();
+    add_new(lookahead_.vary(result_.variants[base].recipe).proposals, base, candidates);
+    if (start(std::move(candidates)) == 0) return false;
+    collect(0, Ahead::kNothing);
+    context_.after_round(result_);
+    return best_cost() < kClearImprovement * before && !out_of_time() && !is_full();
+  }
+
+  // The fastest variant with other bits, and the first that was wrong, may only have had other products fused.
+  std::vector<Candidate> with_same_bits() {
+    std::optional<std::size_t> fused;
+    std::optional<std::size_t> wrong;
+    for (std::size_t index = 0; index < result_.variants.size(); ++index) {
+      const TriedVariant& variant = result_.variants[index];
+      if (variant.status == Status::kWrong && !wrong) wrong = index;
+      if (variant.viable() && variant.match == Match::kFusedMultiplyAdd &&
+          variant.cost() < (fused ? result_.variants[*fused].cost() : best_cost()))
+        fused = index;
+    }
+    std::vector<Candidate> candidates;
+    for (const std::optional<std::size_t>& base : {fused, wrong}) {
+      if (!base) continue;
+      for (const Recipe& recipe : rewriter::with_other_fusions(result_.variants[*base].recipe)) {
+        const Candidate candidate{
+            {recipe, "the compiler may have fused other products"}, fused == base ? *base : 0, true};
+        if (seen_.insert(recipe).second && allowed(candidate)) candidates.push_back(candidate);
+      }
+    }
+    return candidates;
+  }
+
+  void add_new(std::vector<Proposal> proposals, std::size_t base, std::vector<Candidate>& candidates) {
+    for (Proposal& proposal : proposals) {
+      Candidate candidate{std::move(proposal), base};
+      if (seen_.insert(candidate.proposal.recipe).second && allowed(candidate))
+        candidates.push_back(std::move(candidate));
+    }
+  }
 
   Build add_original() {
     Build build = laboratory_.build({});
@@ -120,7 +175,10 @@ class Search {
     throw std::runtime_error(std::string("the original kernel fails apart from its file: ") + failure.what());
   }
 
-  bool out_of_time() { return result_.out_of_time = stopwatch_.elapsed() >= deadline_; }
+  Seconds elapsed() const {
+    return stopwatch_.elapsed() - std::min(context_.time_waited() - waited_before_, limits_.budget);
+  }
+  bool out_of_time() { return result_.out_of_time = elapsed() >= deadline_; }
 
   bool is_full() const { return result_.variants.size() > limits_.most_variants; }
   std::size_t room() const { return limits_.most_variants + 1 - result_.variants.size() - building_.size(); }
@@ -174,7 +232,7 @@ class Search {
     std::vector<Lookahead::Offer> offers(beam.size());
     in_parallel(offers.size(), context_.jobs,
                 [&](std::size_t i) { offers[i] = lookahead_.propose(result_.variants[beam[i]].recipe); });
-    std::vector<Candidate> candidates;
+    std::vector<Candidate> candidates = with_same_bits();
     for (std::size_t i = 0; i < offers.size(); ++i) {
       const std::size_t base = beam[i];
       Lookahead::Offer& offered = offers[i];
@@ -182,12 +240,7 @@ class Search {
       for (const Refusal& refusal : offered.refusals) {
         if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
       }
-      for (Proposal& proposal : offered.proposals) {
-        Candidate candidate{std::move(proposal), base};
-        if (seen_.insert(candidate.proposal.recipe).second && allowed(candidate)) {
-          candidates.push_back(std::move(candidate));
-        }
-      }
+      add_new(std::move(offered.proposals), base, candidates);
     }
     std::erase_if(open_, [&](std::size_t index) { return std::ranges::count(beam, index) > 0; });
     return candidates;
@@ -200,7 +253,7 @@ class Search {
     std::vector<Candidate> candidates;
     for (const std::size_t base : best) {
       // With a step less it compiles about as slowly.
-      if (Seconds(result_.variants[base].build_seconds) > deadline_ - stopwatch_.elapsed()) continue;
+      if (Seconds(result_.variants[base].build_seconds) > deadline_ - elapsed()) continue;
       for (const rewriter::Step& step : result_.variants[base].recipe) {
         Recipe recipe = result_.variants[base].recipe;
         std::erase(recipe, step);
@@ -281,7 +334,7 @@ class Search {
     } catch (const rewriter::Refused& refused) {
       return refused.refusal();
     } catch (const rewriter::InputError& error) {
-      if (!candidate.is_trimmed) throw;
+      if (!candidate.is_guess) throw;
       return Refusal{.reason = error.what()};
     }
   }
@@ -308,7 +361,7 @@ class Search {
   void judge(const Candidate& candidate, const Attempt& attempt) {
     tried_.insert(candidate.proposal.recipe);
     if (const std::optional<Refusal> refusal = objection(candidate, attempt)) {
-      if (!candidate.is_trimmed) result_.refusals.insert(*refusal);
+      if (!candidate.is_guess) result_.refusals.insert(*refusal);
       return;
     }
     TriedVariant variant{candidate.proposal.recipe, candidate.proposal.reason};
@@ -358,6 +411,7 @@ class Search {
   const SearchLimits& limits_;
   const SearchContext& context_;
   Stopwatch stopwatch_;
+  Seconds waited_before_ = context_.time_waited();
   Seconds deadline_;
   SearchResult result_;
   bool lacks_proposals_ = false;   // for which there was no time

@@ -1,5 +1,6 @@
 // A beam search over recipes. Each round extends the cheapest few variants that have not been extended yet, by time on
-// a GPU and by the static model without one. At the end, steps are left out of the best.
+// a GPU and by the static model without one. When that gains no more, a GPU times other settings of the best. At the
+// end, steps are left out of the best.
 #pragma once
 
 #include <cstddef>
@@ -38,6 +39,8 @@ struct SearchContext {
   std::size_t jobs = 1;    // builds at a time
   std::function<void(const SearchResult&)> after_round = [](const SearchResult&) {};
   std::function<void(const SearchResult&)> after_variant = [](const SearchResult&) {};
+  // For other runs to leave the GPU, so far. Up to one budget of that does not count. Any thread may ask.
+  std::function<Seconds()> time_waited = [] { return Seconds(0); };
 };
 
 SearchResult search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context);

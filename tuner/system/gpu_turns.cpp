@@ -46,6 +46,7 @@ GpuTurns::Turn GpuTurns::take() {
   const Turn next_in_line(claim(name_ + "-next", patience));
   const int turn = claim(name_, patience - stopwatch.elapsed());
   has_given_up_ = turn < 0;
+  waited_ += stopwatch.elapsed().count();
   return Turn(turn);
 }
 

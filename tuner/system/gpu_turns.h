@@ -34,11 +34,13 @@ class GpuTurns {
   // A run that is stopped, or that watches a long program, must not hold up the others. So after a wait in vain the
   // work goes on without a turn, and there is no more waiting until the GPU has been seen free.
   Turn take();
+  Seconds time_waited() const { return Seconds(waited_); }
 
  private:
   std::string name_;
   Seconds patience_{};
   std::atomic<bool> has_given_up_ = false;
+  std::atomic<double> waited_ = 0;
 };
 
 }  // namespace autotune::tuner

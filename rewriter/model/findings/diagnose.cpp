@@ -10,8 +10,27 @@
 namespace autotune::rewriter {
 namespace {
 
+// As `0.5 * x` does, for a float `x`.
+bool widens_for_constant(const Node& node) {
+  const auto is_double = [](const Node& each) {
+    return each.type->kind == Type::Kind::kFloat && each.type->bytes == 8;
+  };
+  const auto is_widened = [](const NodePtr& operand) {
+    return operand->is(Kind::kCast) && operand->implicit && (*operand)[0]->type->kind == Type::Kind::kFloat;
+  };
+  const auto is_constant = [](const NodePtr& operand) { return without_parens(operand)->is(Kind::kConstant); };
+  return node.is(Kind::kBinary) && is_double(node) && std::ranges::any_of(node.children, is_widened) &&
+         std::ranges::any_of(node.children, is_constant);
+}
+
 std::vector<Remark> remarks_on(const Workload& workload) {
   std::vector<Remark> remarks;
+  if (const NodePtr widened = find_node_or_in_callees(workload.kernel.function->body, widens_for_constant)) {
+    remarks.push_back(
+        {excerpt_of(widened, widened->line),
+         "a constant without an f makes this arithmetic on floats a double's, which is slower. Adding the "
+         "f may change the last bits, so the tool leaves that to you"});
+  }
   std::set<std::string> tables;
   for (const AccessLoad& load : workload.accesses) {
     const AccessFigures& figures = load.figures;

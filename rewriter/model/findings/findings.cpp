@@ -57,6 +57,10 @@ std::string_view Finding::kind_name() const {
     case Kind::kRegisterSpill: return "register-spill";
     case Kind::kLowOccupancy: return "low-occupancy";
     case Kind::kSmallGrid: return "small-grid";
+    case Kind::kRepeatedLoads: return "repeated-loads";
+    case Kind::kMemoryLatency: return "memory-latency";
+    case Kind::kBarrierWait: return "barrier-wait";
+    case Kind::kCostlyArithmetic: return "costly-arithmetic";
   }
   return {};
 }

@@ -1,4 +1,4 @@
-// Scattered, narrow and contended accesses to global memory.
+// Scattered, narrow, repeated and contended accesses to global memory.
 #include <fmt/format.h>
 
 #include "rewriter/model/findings/findings.h"
@@ -123,6 +123,27 @@ void judge_piecemeal(const AccessLoad& load, Findings& findings) {
        true});
 }
 
+// An operand of a loop that several of a block's warps load alike, as in a product of matrices without tiles.
+void judge_repeats(const Workload& workload, const AccessLoad& load, Findings& findings) {
+  constexpr double kFewestWarps = 4;
+  constexpr double kLeastShare = 0.2;
+  const Dependence dependence = load.access->address.dependence();
+  if (load.access->writes || dependence.loops.empty() || !dependence.is_regular() || load.lanes < kWarpSize / 2.0 ||
+      load.work() < kLeastShare * workload.work)
+    return;
+  double threads = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    if (!(dependence.axes & Dependence::thread(axis))) threads *= workload.sampler.shape().block[axis];
+  const double warps = threads * load.elements / load.lanes;
+  if (warps < kFewestWarps) return;
+  findings.add(Finding::Kind::kRepeatedLoads, load, load.work() * (1 - 1 / warps),
+               {fmt::format("{:.0f} warps of a block load the same elements of '{}'", warps, load.figures.name),
+                "The caches spare DRAM these loads, but each still takes a request, and its warp waits for it.",
+                "Let the block load a tile once into shared memory, and let each thread compute several results from "
+                "what it has loaded.",
+                true});
+}
+
 }  // namespace
 
 GlobalPattern::GlobalPattern(const Workload& workload)
@@ -151,7 +172,7 @@ void judge_global(const Workload& workload, const GlobalPattern& pattern, const 
   }
   if (!is_scattered(figures)) {
     if (figures.width <= 4 && load.lane_step == figures.width && pattern.is_streaming) judge_narrow(load, findings);
-    return;
+    return judge_repeats(workload, load, findings);
   }
   if (const auto step = load.lane_step;
       step && *step <= kLargestRecord && 4 * bytes_used_nearby(workload.analysis, access, *step) >= 3 * *step)

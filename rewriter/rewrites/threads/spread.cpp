@@ -60,15 +60,30 @@ void refuse_effects_outside(const NumberedLoop& loop) {
   }
 }
 
+// Whether a lane's exchange in the loop may meet one that another lane makes in another iteration, or elsewhere.
+bool may_pair_apart(const Variant& variant, const NumberedLoop& loop) {
+  const NodePtr& node = loop.facts().node;
+  const auto parts_lanes = [&](const Node& control, const Index& condition) {
+    return !condition.dependence().is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x) &&
+           find_node(node, [&](const Node& each) { return &each == &control; }) &&
+           find_trait(std::make_shared<Node>(control), kWarpExchange);
+  };
+  return effects_of(node->body()).continues ||
+         find_trait(with_replaced(variant.body, node, build::empty()), kWarpExchange) ||
+         std::ranges::any_of(loop.analysis().branches,
+                             [&](const auto& each) { return parts_lanes(*each.second.node, each.second.value); }) ||
+         std::ranges::any_of(loop.analysis().loops,
+                             [&](const auto& each) { return parts_lanes(*each.second.node, each.second.condition); });
+}
+
 // Lanes that exchange values must run the same iterations, and may pass others through memory.
 void refuse_split_warps(const Variant& variant, const NumberedLoop& loop, const IterationChecks& checks) {
-  const Dependence dependence = loop.facts().condition.dependence();
   const bool reads_own_results = std::ranges::any_of(loop.accesses(), [&](const Access* read) {
     return read->reads && read->space != Space::kLocal &&
            std::ranges::any_of(loop.accesses(), [&](const Access* other) { return may_conflict(*read, *other); });
   });
   if (reads_own_results || find_warp_barrier(loop.body()) || !checks.conditions().empty() ||
-      !dependence.is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x))
+      may_pair_apart(variant, loop))
     refuse_traits(loop.body(), kWarpExchange, "ties the threads together");
 }
 

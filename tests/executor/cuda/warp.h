@@ -57,3 +57,31 @@ unsigned __ballot_sync(unsigned mask, int predicate);
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
 void __syncwarp(unsigned mask = 0xffffffff);
+
+// The lanes that wait at this call once no other lane of the warp can go on.
+unsigned __activemask();
+
+inline unsigned __match_all_sync(unsigned mask, unsigned long long value, int* agree) {
+  *agree = __all_sync(mask, __shfl_sync(mask, value, __builtin_ctz(mask)) == value);
+  return *agree ? mask : 0;
+}
+
+#define EXECUTOR_REDUCTION(name, combined)                                                           \
+  template <class T>                                                                                 \
+  T name(unsigned mask, T value) {                                                                   \
+    const auto& warp = autotune::testing::exchange_in_warp(mask, value);                             \
+    for (int lane = 0; lane < warpSize; ++lane) {                                                    \
+      const T other = static_cast<T>(warp.values[lane]);                                             \
+      if ((warp.lanes >> lane & 1) && lane != autotune::testing::current_lane()) value = (combined); \
+    }                                                                                                \
+    return value;                                                                                    \
+  }
+
+EXECUTOR_REDUCTION(__reduce_add_sync, value + other)
+EXECUTOR_REDUCTION(__reduce_min_sync, other < value ? other : value)
+EXECUTOR_REDUCTION(__reduce_max_sync, other > value ? other : value)
+EXECUTOR_REDUCTION(__reduce_and_sync, (value & other))
+EXECUTOR_REDUCTION(__reduce_or_sync, value | other)
+EXECUTOR_REDUCTION(__reduce_xor_sync, value ^ other)
+
+#undef EXECUTOR_REDUCTION

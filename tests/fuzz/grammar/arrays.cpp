@@ -113,6 +113,15 @@ Text Grammar::table(Scope& scope) {
 
 // One operation that commutes, and no use of its result, so the order of threads does not show.
 Text Grammar::atomic(const Scope& scope) {
+  if (random_.percent(25)) {
+    const Text desired = atomic_ == "atomicAdd" ? "$1 + $2" : atomic_ == "atomicMax" ? "max($2, $1)" : "$1 ^ $2";
+    return fill(
+        "{ auto* $0 = counts + ($4); const unsigned $2 = $5; unsigned $3 = 0, $1;\n"
+        "do { $1 = $3; $3 = atomicCAS($0, $1, " +
+            desired + "); } while ($3 != $1); }\n",
+        {fresh("place"), fresh("seen"), fresh("operand"), fresh("old"),
+         subscript(scope, random_.percent(50) ? fixed(8) : Extent{}), value(scope, false, 1)});
+  }
   return fill(any({"$0(&counts[$1], $2);\n", "$0(counts + ($1), $2);\n"}),
               {atomic_, subscript(scope, random_.percent(50) ? fixed(8) : Extent{}), value(scope, false, 1)});
 }

@@ -90,5 +90,9 @@ TEST(Pack, RefusesWhatNeedsItsOwnWarpOrBlock) {
   EXPECT_THAT(subject.refusal("specialize(block,17,1,1) pack(x,33)"), HasSubstr("than the kernel allows"));
 }
 
+TEST(Pack, TakesBlocksWhoseNeighboursAreMergedByAnOddNumber) {
+  program("6", "v *= t;").expect_same("specialize(block,6,1,1) merge(x,3) pack(x,2)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -8,8 +8,8 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-// `before` is on line 2, and the body starts on line 6. A ragged grid runs loops of several lengths. Then one thread runs
-// alone, with `out` at each place in `in`.
+// `before` is on line 2, and the body starts on line 6. A ragged grid runs loops of several lengths. Then one thread
+// runs alone, with `out` at each place in `in`.
 Subject program(const std::string& body, const std::string& before = "") {
   return Subject(fmt::format(R"(#include "test_program.h"
 {}
@@ -33,11 +33,13 @@ std::string with_block(const std::string& steps) { return "specialize(block,8,3,
 
 TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
   const Subject subject = program(
-      "float sum = 0; for (int j = 0; j < n; ++j) { float d = in[i * n + j] - 1, p = d * d; sum += p; } out[i] += sum;");
+      "float sum = 0; for (int j = 0; j < n; ++j) { float d = in[i * n + j] - 1, p = d * d; sum += p; } out[i] += "
+      "sum;");
   EXPECT_THAT(subject.refusal(with_block("spread-lanes(j@6,4)")), HasSubstr("not refused"));
   subject.expect_same(with_block("spread-lanes(j@6,4)"));
 
-  const Subject plain = program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
+  const Subject plain =
+      program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
   EXPECT_THAT(plain.patched(with_block("spread-lanes(j@6,8)")),
               AllOf(HasSubstr("term2 = expf(in[i + (j + trip)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
                     HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
@@ -55,13 +57,15 @@ TEST(SpreadLanes, TakesSeveralPassesOverARowThatMayOverlapItsResult) {
 }
 
 TEST(SpreadLanes, KeepsBranchesAndLastValuesInOrder) {
-  for (const char* body :
-       {"int last = -1; for (int j = 0; j < n; ++j) if (keys[j] == i % 4) last = j; out[i] = last;",
-        "float a = 0, b = 1; for (int j = 0; j < n; j += 2) { if (keys[j] == 1) continue; float2 p = {in[j], in[j + 1]};"
-        " if (p.x > 0) { a += p.y; } else { char c = keys[j]; b = b * 0.5f + c; } } out[2 * i] = a; out[2 * i + 1] = b;",
-        "float s = 0; for (int j = 0; j < n; ++j) { float t = 0; for (int k = 0; k < keys[j]; ++k) t += in[k];"
-        " s = s > 1 ? t : s + t; } put(out + i, s);"})
-    program(body, "__device__ void put(float* to, float value) { *to = value; }").expect_same(with_block("spread-lanes(j@6,2)"));
+  for (
+      const char* body :
+      {"int last = -1; for (int j = 0; j < n; ++j) if (keys[j] == i % 4) last = j; out[i] = last;",
+       "float a = 0, b = 1; for (int j = 0; j < n; j += 2) { if (keys[j] == 1) continue; float2 p = {in[j], in[j + 1]};"
+       " if (p.x > 0) { a += p.y; } else { char c = keys[j]; b = b * 0.5f + c; } } out[2 * i] = a; out[2 * i + 1] = b;",
+       "float s = 0; for (int j = 0; j < n; ++j) { float t = 0; for (int k = 0; k < keys[j]; ++k) t += in[k];"
+       " s = s > 1 ? t : s + t; } put(out + i, s);"})
+    program(body, "__device__ void put(float* to, float value) { *to = value; }")
+        .expect_same(with_block("spread-lanes(j@6,2)"));
 }
 
 TEST(SpreadLanes, RefusesWhatOnlyOneLaneMayDoOrMustStayInOrder) {
@@ -74,7 +78,8 @@ TEST(SpreadLanes, RefusesWhatOnlyOneLaneMayDoOrMustStayInOrder) {
               HasSubstr("all the loop's work depends on earlier iterations"));
   EXPECT_THAT(refusal("float s = 0, *p = &s; for (int j = 0; j < n; ++j) *p += in[j]; out[i] = s;"),
               HasSubstr("one of the thread's own variables"));
-  EXPECT_THAT(refusal("__syncthreads(); for (int j = 0; j < n; ++j) out[i * n + j] = 1;"), HasSubstr("ties the threads together"));
+  EXPECT_THAT(refusal("__syncthreads(); for (int j = 0; j < n; ++j) out[i * n + j] = 1;"),
+              HasSubstr("ties the threads together"));
 }
 
 }  // namespace

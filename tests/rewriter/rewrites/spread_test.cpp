@@ -100,5 +100,12 @@ TEST(Spread, RefusesWhatBlocksCannotShare) {
   for (const auto& [body, cause] : cases) EXPECT_THAT(program(body).refusal("spread(j@6,4)"), HasSubstr(cause)) << body;
 }
 
+TEST(Spread, RefusesExchangesThatCouldMeetInOtherIterations) {
+  for (const char* body :
+       {"for (int j = 0; j < n; ++j) if ((i + j) % 2) out[j * size + i] = __shfl_xor_sync(3, in[j], 1);",
+        "for (int j = 0; j < i; ++j) out[j * size + i] = __shfl_xor_sync(3, in[j], 1);"})
+    EXPECT_THAT(program(body).refusal("spread(j@6,2)"), HasSubstr("ties the threads together"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

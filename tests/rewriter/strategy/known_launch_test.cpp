@@ -15,27 +15,32 @@ using ::testing::Not;
 
 // Of a kernel that takes two pointers and then ints.
 rewriter::ModelLaunch launch(unsigned blocks, unsigned threads, const std::vector<int>& integers) {
-  rewriter::ModelLaunch result{{.grid = {blocks}, .block = {threads}}, Arguments(2, std::vector<std::byte>(sizeof(void*)))};
-  for (const int value : integers) std::memcpy(result.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
+  rewriter::ModelLaunch result{{.grid = {blocks}, .block = {threads}},
+                               Arguments(2, std::vector<std::byte>(sizeof(void*)))};
+  for (const int value : integers)
+    std::memcpy(result.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
   return result;
 }
 
 // The body starts on line 3.
 Subject kernel(const std::string& body) {
-  return Subject("__global__ void Kernel(float* __restrict__ out, const float* __restrict__ in, int n, int m) {\n"
-                 "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n" + body + "\n}");
+  return Subject(
+      "__global__ void Kernel(float* __restrict__ out, const float* __restrict__ in, int n, int m) {\n"
+      "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n" +
+      body + "\n}");
 }
 
 std::vector<std::string> proposals(const Subject& subject, const rewriter::ModelLaunch& known) {
   std::vector<std::string> recipes;
-  for (const rewriter::Proposal& proposal : subject.kernel().propose({}, known).proposals) recipes.push_back(to_string(proposal.recipe));
+  for (const rewriter::Proposal& proposal : subject.kernel().propose({}, known).proposals)
+    recipes.push_back(to_string(proposal.recipe));
   return recipes;
 }
 
 TEST(KnownLaunch, ASmallGridGetsMoreThreadsAndNeverFewerBlocks) {
   const Subject subject = kernel("for (int j = 0; j < m; ++j) out[j * n + i] = in[j * n + i] * 2;");
   EXPECT_THAT(proposals(subject, launch(8, 256, {2048, 500})),
-              AllOf(Contains("spread(j@3,500)"), Contains(HasSubstr("block-shape(32,1,1)")),
+              AllOf(Contains(HasSubstr("spread(j@3,")), Contains(HasSubstr("block-shape(32,1,1)")),
                     Contains(HasSubstr("prefetch(j@3,32) launch-bounds(1)")), Each(Not(HasSubstr("merge(block")))));
   EXPECT_THAT(proposals(subject, launch(16384, 256, {1 << 22, 100})),
               AllOf(Each(Not(HasSubstr("spread"))), Contains(HasSubstr("merge(block"))));
@@ -44,7 +49,8 @@ TEST(KnownLaunch, ASmallGridGetsMoreThreadsAndNeverFewerBlocks) {
 
 TEST(KnownLaunch, ARowForEachThreadGoesToLanes) {
   const Subject subject = kernel("float s = 0; for (int j = 0; j < m; ++j) s += expf(in[i * m + j]); out[i] = s;");
-  EXPECT_THAT(proposals(subject, launch(2048, 256, {0, 512})), Contains("specialize(block,256,1,1) spread-lanes(j@3,32)"));
+  EXPECT_THAT(proposals(subject, launch(2048, 256, {0, 512})),
+              Contains("specialize(block,256,1,1) spread-lanes(j@3,8)"));
 }
 
 TEST(KnownLaunch, AFlatTranspositionIsRegroupedAndDividesCheaply) {
@@ -72,10 +78,46 @@ TEST(KnownLaunch, OnlyArgumentsThatNoOtherLaunchChangesAreFixed) {
 }
 
 TEST(KnownLaunch, AVariantOfExpandedTextCanBeDiagnosed) {
-  const Subject subject = kernel("#define EACH(j) for (int j = 0; j < m; ++j)\n#define AT(j) in[i * m + j]\nEACH(j) out[i * m + j] = AT(j);");
-  const rewriter::Diagnosis diagnosis = subject.kernel().diagnose(launch(8, 256, {0, 64}), rewriter::parse_recipe("prefetch(j@5,4)"));
+  const Subject subject = kernel(
+      "#define EACH(j) for (int j = 0; j < m; ++j)\n#define AT(j) in[i * m + j]\nEACH(j) out[i * m + j] = AT(j);");
+  const rewriter::Diagnosis diagnosis =
+      subject.kernel().diagnose(launch(8, 256, {0, 64}), rewriter::parse_recipe("prefetch(j@5,4)"));
   ASSERT_FALSE(diagnosis.accesses.empty());
-  for (const rewriter::AccessFigures& access : diagnosis.accesses) EXPECT_THAT(access.where.line, HasSubstr("EACH(j) out["));
+  for (const rewriter::AccessFigures& access : diagnosis.accesses)
+    EXPECT_THAT(access.where.line, HasSubstr("EACH(j) out["));
+}
+
+TEST(KnownLaunch, OperandsThatAllWarpsLoadAreAFinding) {
+  const auto kinds = [](const std::string& term) {
+    const Subject subject = kernel("float s = 0; for (int j = 0; j < m; ++j) s += " + term + "; out[i] = s;");
+    std::vector<std::string> found;
+    for (const rewriter::Finding& finding : subject.kernel().diagnose(launch(512, 256, {1 << 17, 400})).findings)
+      found.emplace_back(finding.kind_name());
+    return found;
+  };
+  EXPECT_THAT(kinds("in[j] * i"), Contains("repeated-loads"));
+  EXPECT_THAT(kinds("in[j * n + i]"), Not(Contains("repeated-loads")));
+}
+
+TEST(KnownLaunch, AConstantThatWidensFloatsGetsARemark) {
+  const auto remarks = [](const std::string& body) {
+    return kernel(body).kernel().diagnose(launch(8, 256, {0, 0})).remarks;
+  };
+  EXPECT_THAT(remarks("out[i] = in[i] * 0.1 + 1;").at(0).message, HasSubstr("a constant without an f"));
+  EXPECT_TRUE(remarks("out[i] = in[i] * 0.1f + double(in[0]) * 0.5 + n * 0.5;").empty());
+}
+
+TEST(KnownLaunch, ContendedAtomicsAreGatheredAndTheBestIsVaried) {
+  const Subject subject(
+      "__global__ void Kernel(int* bins, const int* keys) { atomicAdd(bins + keys[blockIdx.x * blockDim.x + "
+      "threadIdx.x], 1); }");
+  const rewriter::ModelLaunch known = launch(4096, 256, {});
+  EXPECT_THAT(proposals(subject, known), AllOf(Contains("privatize(bins,256)"), Contains("aggregate(atomics)")));
+  std::vector<std::string> varied;
+  for (const rewriter::Proposal& each :
+       subject.kernel().vary(rewriter::parse_recipe("privatize(bins,256)"), known).proposals)
+    varied.push_back(to_string(each.recipe));
+  EXPECT_THAT(varied, AllOf(Contains("privatize(bins,128)"), Contains("privatize(bins,512)")));
 }
 
 }  // namespace

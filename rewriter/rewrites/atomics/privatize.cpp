@@ -1,0 +1,262 @@
+// privatize(counts,256)
+//
+//   atomicAdd(&counts[key], 1);   ->   __shared__ unsigned counts_copy[256];        ...cleared, and a barrier...
+//                                      atomicAdd_in_copy(counts_copy, counts_start, &counts[key], 1);
+//                                      ...a barrier, and each element that has changed is added to `counts`...
+//
+// The block gathers its integer atomics on a table's first elements in shared memory. Those on others go to the table,
+// so any size is right. A later access of the thread that might be to the table first hands the element's updates over.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "rewriter/analysis/atomics.h"
+#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/facts.h"
+#include "rewriter/emit/code/barriers.h"
+#include "rewriter/emit/code/shared_storage.h"
+#include "rewriter/normalize/inline_calls.h"
+#include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/rewrite.h"
+
+namespace autotune::rewriter {
+namespace {
+
+using build::binary;
+
+constexpr int kMostElements = 12288;
+
+struct Table {
+  VariablePtr parameter;
+  VariablePtr start;  // its value, under a name that nothing hides
+  VariablePtr copy;
+  std::string operation;
+  std::set<const Node*> updates;  // calls
+  std::set<const Node*> readers;  // objects and calls that must find the table up to date
+
+  const TypePtr& element() const { return copy->type->element; }
+};
+
+// What leaves any number as it is.
+NodePtr neutral_value(const Table& table) {
+  const Type& type = *table.element();
+  const std::string largest = type.bytes == 4 ? "0x7fffffff" : "0x7fffffffffffffff";
+  std::string text = "0";
+  if (table.operation == "And" || table.operation == "Min") text = "-1";
+  if (type.is_signed && table.operation == "Min") text = largest;
+  if (type.is_signed && table.operation == "Max") text = "-" + largest + " - 1";
+  if (text == "0") return build::constant(0);
+  return build::cast(table.element(), build::make({.kind = Kind::kConstant, .text = text, .type = table.element()}));
+}
+
+// The tree is the path on which the copy has the element, for the static model.
+NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
+  const std::string helper = variant.helper(call.text + "_in_copy", [&](const std::string& name) {
+    return fmt::format(
+        "template <class Number, size_t kSize, class Operand>\n"
+        "__device__ __forceinline__ void {0}(Number (&copy)[kSize], const Number* table, Number* element,\n"
+        "    Operand operand) {{\n"
+        "  const size_t offset = size_t(element) - size_t(table);\n"
+        "  if (offset < sizeof(copy)) {{\n"
+        "    {1}(&copy[offset / sizeof(Number)], Number(operand));\n"
+        "  }} else {{\n"
+        "    {1}(element, Number(operand));\n"
+        "  }}\n"
+        "}}",
+        name, call.text);
+  });
+  const TypePtr pointer = pointer_to(table.element());
+  const std::vector parameters{build::variable("copy", pointer), build::variable("table", pointer),
+                               build::variable("element", pointer), build::variable("operand", table.element())};
+  const NodePtr place = build::make({.kind = Kind::kBinary,
+                                     .children = {build::value_of(parameters[2]), build::value_of(parameters[1])},
+                                     .text = "-",
+                                     .type = size_type()});
+  const NodePtr in_copy = build::call(
+      call.text,
+      {build::address(build::subscript(build::value_of(parameters[0]), place)), build::value_of(parameters[3])},
+      table.element(), kAtomic);
+  const NodePtr element = without_conversions(call[0])->type->is_pointer() ? call[0] : build::cast(pointer, call[0]);
+  return build::call_of(
+      std::make_shared<Function>(Function{helper, parameters, build::statement(in_copy)}),
+      {build::decay(build::name(table.copy)), build::value_of(table.start), element,
+       without_conversions(call[1])->type->is_arithmetic() ? call[1] : build::cast(table.element(), call[1])},
+      std::make_shared<Type>());
+}
+
+NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address) {
+  const std::string helper = variant.helper("after_atomic" + table.operation, [&](const std::string& name) {
+    return fmt::format(
+        "// The pointer, once the table has those of the block's updates that it reaches.\n"
+        "template <class Number, size_t kSize, class Object>\n"
+        "__device__ __forceinline__ Object* {0}(Number (&copy)[kSize], Number* table, Number neutral, Object* object) "
+        "{{\n"
+        "  const size_t end = size_t(object + 1) - size_t(table);\n"
+        "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
+        "  size_t index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
+        "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
+        "    if (copy[index] != neutral) atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
+        "  }}\n"
+        "  return object;\n"
+        "}}",
+        name, table.operation);
+  });
+  const TypePtr pointer = pointer_to(table.element());
+  const VariablePtr object = build::variable("object", address->type);
+  const auto function = build::returning(helper,
+                                         {build::variable("copy", pointer), build::variable("table", pointer),
+                                          build::variable("neutral", table.element()), object},
+                                         build::value_of(object));
+  const NodePtr neutral = neutral_value(table);
+  return build::call_of(function,
+                        {build::decay(build::name(table.copy)), build::value_of(table.start),
+                         neutral->is(Kind::kCast) ? neutral : build::cast(table.element(), neutral), address},
+                        address->type);
+}
+
+// `*p` or `p[i]`, of which the object is a part. A part may have no address.
+const NodePtr& whole_of(const NodePtr& object) { return object->selects_part() ? whole_of((*object)[0]) : object; }
+
+VariablePtr table_parameter(const Step& step, const Variant& variant) {
+  const std::vector<VariablePtr>& parameters = variant.kernel->function->parameters;
+  const auto found = std::ranges::find(parameters, step.arguments[0], &Variable::name);
+  if (found == parameters.end() || !(*found)->type->is_pointer())
+    throw InputError(fmt::format("in '{}', the kernel has no such pointer among its parameters", to_string({step})));
+  const Type& element = *(*found)->type->element;
+  if (element.kind != Type::Kind::kInteger || element.is_enum || element.is_const || element.is_volatile)
+    refuse((*found)->line, fmt::format("'{}' is no table of integers that the kernel may change", (*found)->name));
+  return *found;
+}
+
+// Whether the access may need what an update has left in the copy.
+bool may_observe(const Analysis& analysis, const Access& update, const Access& other) {
+  return !other.is_atomic && may_alias(update, other) && may_follow(analysis, update, other);
+}
+
+void add_reader(const Variant& variant, const std::set<const Node*>& in_kernel, const Access& other, Table& table) {
+  const std::string doubt = fmt::format("'{}' may overlap '{}'", name_of(other), table.parameter->name);
+  if (find_trait(variant.body, kBarrier | kOwnBlock) || find_warp_barrier(variant.body))
+    refuse(other.line, doubt + ", whose updates other threads could see after a barrier");
+  const Node* node = other.object ? whole_of(other.object).get() : other.call;
+  if (!other.type || !in_kernel.contains(node) || node->is(Kind::kVariable) || node->is(Kind::kDereference, "&"))
+    refuse(other.line, doubt + ", and that cannot be checked");
+  table.readers.insert(node);
+}
+
+Table plan_table(const Step& step, Variant& variant) {
+  Table table{.parameter = table_parameter(step, variant)};
+  const TypePtr element = table.parameter->type->element;
+  table.start = build::variable(variant.local_name(table.parameter->name + "_start"), pointer_to(element));
+  table.copy =
+      std::make_shared<Variable>(Variable{.name = variant.local_name(table.parameter->name + "_copy"),
+                                          .type = array_of(element, number_argument(step, 1, 1, kMostElements)),
+                                          .line = table.parameter->line,
+                                          .storage = Storage::kShared});
+  std::set<const Node*> in_kernel;
+  std::set<const Node*> cached;  // what __ldg reads is not written while the kernel runs
+  visit(variant.body, [&](const NodePtr& node) {
+    in_kernel.insert(node.get());
+    if (node->is(Kind::kLoad) && !node->implicit) cached.insert(node->target().get());
+  });
+  const Analysis& analysis = facts_of(variant);
+  const IntegerUpdates updates(analysis, variant.body);
+  for (const Access& update : analysis.accesses) {
+    if (update.variable != table.parameter.get() || !updates.has(update) || !in_kernel.contains(update.call) ||
+        update.type->bytes != element->bytes || update.type->is_signed != element->is_signed)
+      continue;
+    updates.refuse_observers(update);
+    table.operation = integer_operation(*update.call);
+    table.updates.insert(update.call);
+    for (const Access& other : analysis.accesses) {
+      if (may_observe(analysis, update, other) && !cached.contains(other.object.get()))
+        add_reader(variant, in_kernel, other, table);
+    }
+  }
+  if (table.updates.empty())
+    refuse({}, fmt::format("no atomic on '{}' commutes and leaves its result unused", table.parameter->name));
+  return table;
+}
+
+NodePtr with_copy(Variant& variant, const Table& table, const Node& was, const NodePtr& now) {
+  if (table.updates.contains(&was)) return build::at(was.line, update_in_copy(variant, table, *now));
+  if (!table.readers.contains(&was)) return now;
+  if (!was.is(Kind::kCall)) return build::dereference(up_to_date(variant, table, build::address(now)));
+  Nodes arguments = now->children;
+  for (NodePtr& argument : arguments)
+    if (argument->type->is_pointer()) argument = up_to_date(variant, table, argument);
+  return with_children(now, arguments);
+}
+
+// The block's threads share the elements.
+NodePtr for_each_element(Variant& variant, const Table& table,
+                         const std::function<NodePtr(const NodePtr&)>& statement) {
+  const VariablePtr index = build::variable(variant.local_name("element"), unsigned_type());
+  const std::optional<Dim3> block = variant.tuned_block();
+  const auto size = [](int axis) { return build::builtin(Builtin::kBlockDim, axis); };
+  const NodePtr threads = block ? build::constant(static_cast<std::int64_t>(block->volume()))
+                                : binary(binary(size(0), "*", size(1)), "*", size(2));
+  const NodePtr first =
+      block && block->volume() == block->x ? build::builtin(Builtin::kThreadIdx, 0) : flat_thread_index();
+  return build::loop(build::declaration(index, first),
+                     binary(build::value_of(index), "<", build::constant(table.copy->type->extent)),
+                     build::assign(build::name(index), "+=", threads), statement(build::value_of(index)));
+}
+
+NodePtr clearing(Variant& variant, const Table& table) {
+  return for_each_element(variant, table, [&](const NodePtr& index) {
+    return build::statement(build::assign(build::subscript(build::name(table.copy), index), "=", neutral_value(table)));
+  });
+}
+
+NodePtr handing_over(Variant& variant, const Table& table) {
+  return for_each_element(variant, table, [&](const NodePtr& index) {
+    const auto gathered = [&] { return build::load(build::subscript(build::name(table.copy), duplicate(index))); };
+    const NodePtr element = build::address(build::subscript(build::value_of(table.start), index));
+    return build::if_else(
+        binary(gathered(), "!=", neutral_value(table)),
+        build::statement(build::call("atomic" + table.operation, {element, gathered()}, table.element(), kAtomic)));
+  });
+}
+
+void apply(const Recipe& steps, Variant& variant) {
+  variant.body = inline_calls(variant, variant.body, [](const Function& function) {
+    return function.body->parsed && find_trait(function.body, kAtomic);
+  });
+  const bool returns = effects_of(variant.body).returns;
+  if (returns)
+    refuse_traits(variant.body, kBarrier | kWarpExchange | kOwnBlock, "would wait for threads that have returned");
+  std::vector<Table> tables;
+  for (const Step& step : steps) tables.push_back(plan_table(step, variant));
+
+  const NodePtr changed = transform(variant.body, [&](const Node& was, NodePtr now) {
+    for (const Table& table : tables) now = with_copy(variant, table, was, now);
+    return now;
+  });
+  Nodes before{build::comment("The block gathers its atomics in shared memory, and hands them over at the end.")};
+  Nodes after{barrier()};
+  for (const Table& table : tables) {
+    before.insert(before.end(),
+                  {build::shared_declaration(table.copy),
+                   build::declaration(table.start, build::value_of(table.parameter)), clearing(variant, table)});
+    after.push_back(handing_over(variant, table));
+  }
+  before.push_back(barrier());
+  refuse_hidden_code(*variant.kernel->function, variant.body);
+  const Nodes statements = statements_of(changed);
+  before.push_back(returns ? build::make({.kind = Kind::kLambda, .children = {build::block(statements)}})
+                           : build::sequence(statements));
+  before.insert(before.end(), after.begin(), after.end());
+  variant.body = build::block(before);
+  refuse_excess_shared_memory(variant, *tables.back().copy);
+}
+
+}  // namespace
+
+const Rewrite kPrivatize{.name = "privatize",
+                         .usage = "privatize(POINTER,ELEMENTS)",
+                         .fewest_arguments = 2,
+                         .most_arguments = 2,
+                         .apply_together = apply};
+
+}  // namespace autotune::rewriter
