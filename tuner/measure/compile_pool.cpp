@@ -76,8 +76,7 @@ runtime::Compilation CompilePool::ask(const Message& request, Seconds limit) {
 std::unique_ptr<Worker> CompilePool::take_worker(bool must_be_new) {
   const std::scoped_lock lock(mutex_);
   if (must_be_new || idle_.empty())
-    return std::make_unique<Worker>(
-        workspace_, std::vector<std::string>{"compiler", source_.cuda_root, workspace_.fresh_path("headers")});
+    return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", source_.cuda_root});
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;

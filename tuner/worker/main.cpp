@@ -1,10 +1,9 @@
 // The tool's helper processes, in one small program that has no Clang in it:
 //
 //   cuda-autotune-worker janitor FOLDER
-//   cuda-autotune-worker compiler CUDA_ROOT SCRATCH_FOLDER
+//   cuda-autotune-worker compiler CUDA_ROOT
 //   cuda-autotune-worker gpu CUDA_ROOT
 //   cuda-autotune-worker once REQUEST_FILE
-#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -34,19 +33,6 @@ void serve(const Channel& channel, const std::function<Message(const Message&)>&
   }
 }
 
-// Parsing CUB or cooperative groups takes several times as long as the rest. NVRTC can keep the result, though only for
-// the process that made it.
-runtime::Compilation compile(const runtime::Compiler& compiler, const Message& request, const std::string& folder) {
-  const std::string source = request.at("source");
-  std::vector<std::string> options = request.at("options");
-  const std::string headers = source.substr(0, source.find("#endif"));
-  if (headers.find("/cccl/") != std::string::npos || headers.find("/cooperative_groups") != std::string::npos) {
-    std::filesystem::create_directories(folder);
-    options.insert(options.end(), {"--pch", "--pch-dir=" + folder, "--pch-messages=false"});
-  }
-  return compiler.compile(source, request.at("kernel"), options);
-}
-
 // One launch, for a sanitizer to watch.
 void run_once(const Message& request) {
   const runtime::Context context(runtime::Device::first());
@@ -63,11 +49,11 @@ bool serve_in_role(const std::vector<std::string>& words) {
   const Channel channel(Channel::kChildDescriptor);
   if (words.size() == 2 && words[0] == "janitor") {
     serve_as_janitor(channel, words[1]);
-  } else if (words.size() == 3 && words[0] == "compiler") {
+  } else if (words.size() == 2 && words[0] == "compiler") {
     std::optional<runtime::Compiler> compiler;
     serve(channel, [&](const Message& request) -> Message {
       if (!compiler) compiler.emplace(runtime::Toolkit{words[1]});
-      return compile(*compiler, request, words[2]);
+      return compiler->compile(request.at("source"), request.at("kernel"), request.at("options"));
     });
   } else if (words.size() == 2 && words[0] == "gpu") {
     std::optional<GpuServer> server;

@@ -116,8 +116,7 @@ class Writer {
     std::string all;
     for (const clang::FileID file : headers_)
       all += fmt::format("#include \"{}\"\n", sources_.getFileEntryRefForID(file)->getName().str());
-    // NVRTC can precompile the headers, if their #if ends before the first declaration.
-    all += fmt::format("{}#endif\n#ifdef __CUDACC_RTC__\n{}", fmt::join(includes_, ""), kAlways);
+    all += fmt::format("{}{}", fmt::join(includes_, ""), kAlways);
     if (all.find("/cuda/std/") != std::string::npos || all.find("<cuda/std/") != std::string::npos)
       all += "namespace cuda::std { using ::int64_t; using ::uint64_t; }\n";
     return fmt::format("{}{}", all, fmt::join(lines_, ""));
