@@ -155,7 +155,7 @@ TEST_F(SearchTest, TimesOtherSettingsOfTheBestAndBuildsOnAClearGain) {
                  {"pad(a,5)", {.cost = 39.5, .variations = {"pad(a,6)"}}}};
   EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(a,2): ok", "pad(a,3): ok", "pad(a,4): ok", "pad(a,5): ok"));
   lab.has_gpu = false;
-  EXPECT_THAT(run(), ElementsAre("pad(a,1): ok"));
+  EXPECT_THAT(run(), ElementsAre("pad(a,1): compiled"));
 }
 
 TEST_F(SearchTest, TriesToGiveTheFastestVariantTheOriginalsBits) {
@@ -201,6 +201,7 @@ TEST_F(SearchTest, SharesAddUpAndSkipAStepThatCannotRunAlone) {
 }
 
 TEST_F(SearchTest, AFailureCostsOnlyItsOwnVariant) {
+  limits.excluded = {"round-product"};
   lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,2)", "pad(a,3)", "pad(a,4)", "pad(a,5)"}}},
                  {"pad(a,1)", {.build_failure = Status::kCompileError}},
                  {"pad(a,2)", {.cost = 1, .extensions = {"pad(a,9)"}, .run_failure = Status::kWrong}},
