@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
 
@@ -27,12 +28,6 @@ NodePtr addressable(NodePtr object) {
   object = bare[0];
   while (object->is(Kind::kMember, "")) object = (*object)[0];
   return object;
-}
-
-// A member of a packed struct may lie at any address.
-bool is_packed(const Node& object) {
-  if (!object.selects_part()) return false;
-  return (object.is(Kind::kMember) && object[0]->type->alignment < object.type->alignment) || is_packed(*object[0]);
 }
 
 // The variable that a declarator or a plain assignment sets, or null.

@@ -19,10 +19,11 @@ bool is_float_atomic(const Access& access) {
 
 std::string integer_operation(const Node& call) {
   constexpr std::array kNames{"atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"};
-  const bool commutes = call.is(Kind::kCall) && (call.traits & kAtomic) && call.type->kind == Type::Kind::kInteger &&
-                        std::ranges::count(kNames, call.text) > 0;
-  if (!commutes) return {};
-  return call.text == "atomicSub" ? "Add" : call.text.substr(std::string_view("atomic").size());
+  if (!call.is(Kind::kCall) || !(call.traits & kAtomic) || call.type->kind != Type::Kind::kInteger) return {};
+  // A step writes `::atomicAdd`, since an overload in the kernel's namespace would hide the library's.
+  const std::string name = call.text.substr(call.text.starts_with("::") ? 2 : 0);
+  if (std::ranges::count(kNames, name) == 0) return {};
+  return name == "atomicSub" ? "Add" : name.substr(std::string_view("atomic").size());
 }
 
 IntegerUpdates::IntegerUpdates(const Analysis& analysis, const NodePtr& body) : analysis_(analysis), body_(body) {

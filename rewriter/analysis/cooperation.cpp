@@ -35,7 +35,46 @@ void refuse_locks(const NodePtr& body) {
   if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
 }
 
+// Of a branch, a loop, or an operator that may skip an operand.
+bool goes_one_way(const Variant& variant, const Node& node, unsigned meetings) {
+  const bool is_logical = node.is(Kind::kBinary);
+  const auto& conditions = facts_of(variant).conditions;
+  const auto known = conditions.find(is_logical ? node[0].get() : &node);
+  if (known == conditions.end() || node.is(Kind::kDo)) return false;
+  if (node.is_loop() && (effects_of(node.body()).breaks || effects_of(node.body()).continues)) return false;
+  const Dependence dependence = known->second.dependence();
+  return meetings == kWarpExchange ? dependence.is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x)
+                                   : dependence.is_same_in_block();
+}
+
+NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned meetings, bool is_in_callee) {
+  const NodePtr meeting = find_trait(node, meetings);
+  if (!meeting) return nullptr;
+  const bool branches = node->is(Kind::kIf) || node->is(Kind::kSwitch) || node->may_skip_operand();
+  const auto has_meeting = [&](const NodePtr& part) { return find_trait(part, meetings) != nullptr; };
+  const bool chooses =
+      node->is_loop() || (branches && std::ranges::any_of(node->children | std::views::drop(1), has_meeting));
+  if (chooses && (is_in_callee || !goes_one_way(variant, *node, meetings))) return meeting;
+  if (node->is(Kind::kLambda) && effects_of(node->body()).returns) return meeting;
+  if (node->callee && has_meeting(node->callee->body)) {
+    const NodePtr& body = node->callee->body;
+    const auto returns_early = [](const Node& each) {
+      return !each.is(Kind::kBlock) && !each.is(Kind::kReturn) && effects_of(std::make_shared<Node>(each)).returns;
+    };
+    if (find_node(body, returns_early)) return find_trait(body, meetings);
+    if (NodePtr found = skipped_meeting(variant, body, meetings, true)) return found;
+  }
+  for (const NodePtr& child : node->children)
+    if (NodePtr found = skipped_meeting(variant, child, meetings, is_in_callee)) return found;
+  return nullptr;
+}
+
 }  // namespace
+
+NodePtr find_skipped_meeting(const Variant& variant) {
+  const NodePtr of_block = skipped_meeting(variant, variant.body, kBarrier | kOwnBlock, false);
+  return of_block ? of_block : skipped_meeting(variant, variant.body, kWarpExchange, false);
+}
 
 NodePtr find_warp_barrier(const NodePtr& tree) {
   return find_node_or_in_callees(tree, [](const Node& node) {

@@ -21,6 +21,10 @@ void refuse_waiting_beyond_warps(const Variant& variant, const NodePtr& body);
 // Also refuses threads that work together in any way. `consequence` ends a sentence on shared memory.
 void refuse_dependent_threads(const NodePtr& body, const std::string& consequence);
 
+// The first barrier or warp operation that some of the threads which it concerns may pass by, other than by a return
+// from the kernel. In a called function, any that is under a condition or follows a return counts.
+NodePtr find_skipped_meeting(const Variant& variant);
+
 // A dynamic array, or one that is declared outside the kernel, can be reached by code that the tree does not show.
 void refuse_unseen_users(const Variant& variant, const Variable& array);
 

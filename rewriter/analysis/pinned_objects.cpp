@@ -12,6 +12,11 @@ bool is_unwritten_dereference(const Node& object) { return object.is(Kind::kDere
 
 }  // namespace
 
+bool is_packed(const Node& object) {
+  if (!object.selects_part()) return false;
+  return (object.is(Kind::kMember) && object[0]->type->alignment < object.type->alignment) || is_packed(*object[0]);
+}
+
 std::set<const Node*> pinned_objects(const NodePtr& tree) {
   std::set<const Node*> pinned;
   const auto pin_loads = [&](const NodePtr& node) {

@@ -48,4 +48,9 @@ std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std
   return wish;
 }
 
+std::string clear_of_macros(const ParsedKernel& kernel, std::initializer_list<const char*> declared, std::string text) {
+  for (const char* name : declared) text = with_word_replaced(text, name, name_beside_kernel(kernel, name));
+  return text;
+}
+
 }  // namespace autotune::rewriter

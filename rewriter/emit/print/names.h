@@ -1,6 +1,7 @@
 // Names for the parameters and locals of a function that is added beside the kernel.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -17,5 +18,7 @@ std::string scope_of(const ParsedKernel& kernel);
 // The wish, with underscores until it is neither a macro nor a word of `taken`. The kernel's own variables are out of
 // sight there, so they do not count.
 std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken = {});
+// A function's text, with that done to the names that it declares.
+std::string clear_of_macros(const ParsedKernel& kernel, std::initializer_list<const char*> declared, std::string text);
 
 }  // namespace autotune::rewriter

@@ -12,6 +12,7 @@
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/emit/code/function_changes.h"
+#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -24,7 +25,7 @@ std::string helper_for(Variant& variant, const Node& call) {
   const bool has_sign = reduction == "Min" || reduction == "Max";
   reduction[0] = static_cast<char>(std::tolower(reduction[0]));
   return variant.helper(call.text + "_in_warp", [&](const std::string& name) {
-    return fmt::format(
+    const std::string text = fmt::format(
         "template <class Number, class Operand>\n"
         "__device__ __forceinline__ void {0}(Number* element, Operand operand) {{\n"
         "  Number total = Number(operand);\n"
@@ -38,9 +39,11 @@ std::string helper_for(Variant& variant, const Node& call) {
         "    if (lanes >> lane != 1) return;\n"
         "  }}\n"
         "#endif\n"
-        "  {1}(element, total);\n"
+        "  ::{1}(element, total);\n"
         "}}",
         name, call.text, reduction, has_sign ? "total" : "unsigned(total)");
+    return clear_of_macros(*variant.kernel,
+                           {"Number", "Operand", "element", "operand", "total", "lanes", "agree", "lane"}, text);
   });
 }
 

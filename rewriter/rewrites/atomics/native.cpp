@@ -1,12 +1,13 @@
 // native(atomics)
 //
-//   do {                                           ->   old = atomicMax(p, x);
+//   do {                                           ->   old = ::atomicMax(p, x);
 //     seen = old;                                       seen = old;
 //     old = atomicCAS(p, seen, max(seen, x));           old = seen;
 //   } while (seen != old);
 //
 // A loop that swaps in `seen + x`, or another operation that has an instruction, runs once: after that instruction,
-// which tells it what it would at last have seen. So each variable ends as it did.
+// which tells it what it would at last have seen. So each variable ends as it did. Each guess must
+// be a value that the word has had: with any other, such as `*p & ~1`, the loop waits for another thread.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/emit/code/function_changes.h"
+#include "rewriter/emit/print/names.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -47,6 +49,13 @@ VariablePtr word_in(const NodePtr& expression, std::int64_t bytes) {
              : nullptr;
 }
 
+const NodePtr& without_pointer_casts(const NodePtr& pointer) {
+  const NodePtr& bare = without_parens(pointer);
+  const bool keeps_address =
+      bare->is(Kind::kCast) && (*bare)[0]->type->is_pointer() && (*bare)[0]->type->element->kind != Type::Kind::kRecord;
+  return keeps_address ? without_pointer_casts((*bare)[0]) : bare;
+}
+
 // Null unless the statement is `variable = value;`.
 const Node* assignment_in(const NodePtr& statement) {
   const bool assigns = statement->is(Kind::kExpression) && (*statement)[0]->is(Kind::kAssign, "=") &&
@@ -55,22 +64,23 @@ const Node* assignment_in(const NodePtr& statement) {
 }
 
 std::string double_sum_helper(Variant& variant) {
-  return variant.helper("add_to_bits", [](const std::string& name) {
-    return fmt::format(
+  return variant.helper("add_to_bits", [&](const std::string& name) {
+    const std::string text = fmt::format(
         "// Adds to the double that has these bits, and gives its old ones.\n"
         "template <class Bits>\n"
         "__device__ __forceinline__ Bits {}(Bits* bits, double term) {{\n"
         "#if __CUDA_ARCH__ >= 600\n"
-        "  return __double_as_longlong(atomicAdd(reinterpret_cast<double*>(bits), term));\n"
+        "  return __double_as_longlong(::atomicAdd(reinterpret_cast<double*>(bits), term));\n"
         "#else\n"
         "  for (Bits seen = *bits, guess;;) {{\n"
         "    guess = seen;\n"
-        "    seen = atomicCAS(bits, guess, __double_as_longlong(term + __longlong_as_double(guess)));\n"
+        "    seen = ::atomicCAS(bits, guess, __double_as_longlong(term + __longlong_as_double(guess)));\n"
         "    if (seen == guess) return seen;\n"
         "  }}\n"
         "#endif\n"
         "}}",
         name);
+    return clear_of_macros(*variant.kernel, {"Bits", "bits", "term", "seen", "guess"}, text);
   });
 }
 
@@ -97,7 +107,8 @@ class SwapLoop {
       known.pass(statement);
     }
     guess_ = word_in(known.at_start((*swap_)[1]), bytes_);
-    if (!guess_ || !changed_.contains(guess_.get()) || (reloads && first->target()->variable != guess_) ||
+    const Node* update = reloads ? first : has_result ? last : nullptr;
+    if (!update || !guess_ || update->target()->variable != guess_ || (reloads && !loads_word(first->assigned())) ||
         !is_fixed((*swap_)[0]) || !ends_on_success(known, has_result ? last : nullptr) || carries_more(definitions))
       return nullptr;
     const NodePtr desired = known.at_start((*swap_)[2]);
@@ -121,6 +132,14 @@ class SwapLoop {
   static bool is_definition(const NodePtr& statement, const Effects& effects) {
     return statement->is(Kind::kDeclaration) ? effects.writes == effects.declares
                                              : assignment_in(statement) && effects.writes.size() == 1;
+  }
+
+  // Whether the value is the bits that the swap is made on.
+  bool loads_word(const NodePtr& value) const {
+    NodePtr load = bits_of(value, bytes_);
+    if (load->is(Kind::kCall, "__double_as_longlong") && !load->callee) load = without_parens((*load)[0]);
+    return load->is(Kind::kLoad) && load->type->bytes == bytes_ &&
+           same_expression(without_pointer_casts(build::address(load->target())), without_pointer_casts((*swap_)[0]));
   }
 
   // Whether an iteration uses anything of the one before, apart from the guess.
@@ -178,9 +197,9 @@ class SwapLoop {
       if (!term || without_parens(term)->is(Kind::kBinary, "*") || sum->type->bytes != bytes_) return nullptr;
       return call(double_sum_helper(variant), term);
     }
-    static const std::map<std::string, std::string> kNames{{"+", "atomicAdd"},   {"&", "atomicAnd"},
-                                                           {"|", "atomicOr"},    {"^", "atomicXor"},
-                                                           {"min", "atomicMin"}, {"max", "atomicMax"}};
+    static const std::map<std::string, std::string> kNames{{"+", "::atomicAdd"},   {"&", "::atomicAnd"},
+                                                           {"|", "::atomicOr"},    {"^", "::atomicXor"},
+                                                           {"min", "::atomicMin"}, {"max", "::atomicMax"}};
     const bool compares = desired->is(Kind::kCall) && !desired->callee;
     const auto name = kNames.find(desired->text);
     if (name == kNames.end() || !(compares || desired->is(Kind::kBinary)) || !is_word(*desired->type, bytes_) ||

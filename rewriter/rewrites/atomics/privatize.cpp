@@ -14,8 +14,10 @@
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/shared_storage.h"
+#include "rewriter/emit/print/names.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -53,18 +55,20 @@ NodePtr neutral_value(const Table& table) {
 // The tree is the path on which the copy has the element, for the static model.
 NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
   const std::string helper = variant.helper(call.text + "_in_copy", [&](const std::string& name) {
-    return fmt::format(
+    const std::string text = fmt::format(
         "template <class Number, size_t kSize, class Operand>\n"
         "__device__ __forceinline__ void {0}(Number (&copy)[kSize], const Number* table, Number* element,\n"
         "    Operand operand) {{\n"
         "  const size_t offset = size_t(element) - size_t(table);\n"
         "  if (offset < sizeof(copy)) {{\n"
-        "    {1}(&copy[offset / sizeof(Number)], Number(operand));\n"
+        "    ::{1}(&copy[offset / sizeof(Number)], Number(operand));\n"
         "  }} else {{\n"
-        "    {1}(element, Number(operand));\n"
+        "    ::{1}(element, Number(operand));\n"
         "  }}\n"
         "}}",
         name, call.text);
+    return clear_of_macros(*variant.kernel,
+                           {"Number", "kSize", "Operand", "copy", "table", "element", "operand", "offset"}, text);
   });
   const TypePtr pointer = pointer_to(table.element());
   const std::vector parameters{build::variable("copy", pointer), build::variable("table", pointer),
@@ -87,7 +91,7 @@ NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
 
 NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address) {
   const std::string helper = variant.helper("after_atomic" + table.operation, [&](const std::string& name) {
-    return fmt::format(
+    const std::string text = fmt::format(
         "// The pointer, once the table has those of the block's updates that it reaches.\n"
         "template <class Number, size_t kSize, class Object>\n"
         "__device__ __forceinline__ Object* {0}(Number (&copy)[kSize], Number* table, Number neutral, Object* object) "
@@ -96,11 +100,13 @@ NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address)
         "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
         "  size_t index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
         "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
-        "    if (copy[index] != neutral) atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
+        "    if (copy[index] != neutral) ::atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
         "  }}\n"
         "  return object;\n"
         "}}",
         name, table.operation);
+    return clear_of_macros(*variant.kernel,
+                           {"Number", "kSize", "Object", "copy", "table", "neutral", "object", "end", "index"}, text);
   });
   const TypePtr pointer = pointer_to(table.element());
   const VariablePtr object = build::variable("object", address->type);
@@ -115,8 +121,13 @@ NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address)
                         address->type);
 }
 
-// `*p` or `p[i]`, of which the object is a part. A part may have no address.
-const NodePtr& whole_of(const NodePtr& object) { return object->selects_part() ? whole_of((*object)[0]) : object; }
+// Whether the object can be reached through a pointer to just itself. One to more, such as its row or its struct, would
+// hand over elements that other threads are still updating.
+bool has_own_address(const NodePtr& object, const std::set<const Node*>& pinned) {
+  if (pinned.contains(object.get()) || is_packed(*object)) return false;
+  if (object->selects_part()) return has_own_address((*object)[0], pinned);
+  return !object->is(Kind::kVariable) && !object->is(Kind::kDereference, "&");
+}
 
 VariablePtr table_parameter(const Step& step, const Variant& variant) {
   const std::vector<VariablePtr>& parameters = variant.kernel->function->parameters;
@@ -134,19 +145,38 @@ bool may_observe(const Analysis& analysis, const Access& update, const Access& o
   return !other.is_atomic && may_alias(update, other) && may_follow(analysis, update, other);
 }
 
-void add_reader(const Variant& variant, const std::set<const Node*>& in_kernel, const Access& other, Table& table) {
+void add_reader(const Variant& variant, const std::set<const Node*>& in_kernel, const std::set<const Node*>& pinned,
+                const Access& other, Table& table) {
   const std::string doubt = fmt::format("'{}' may overlap '{}'", name_of(other), table.parameter->name);
   if (find_trait(variant.body, kBarrier | kOwnBlock) || find_warp_barrier(variant.body))
     refuse(other.line, doubt + ", whose updates other threads could see after a barrier");
-  const Node* node = other.object ? whole_of(other.object).get() : other.call;
-  if (!other.type || !in_kernel.contains(node) || node->is(Kind::kVariable) || node->is(Kind::kDereference, "&"))
+  const Node* node = other.object ? other.object.get() : other.call;
+  if (!other.type || !in_kernel.contains(node) || (other.object && !has_own_address(other.object, pinned)))
     refuse(other.line, doubt + ", and that cannot be checked");
   table.readers.insert(node);
 }
 
+// That of the table's updates. No atomic takes a `size_t` or an `int64_t`, so those are updated through a cast.
+TypePtr element_type(const Variant& variant, const Variable& parameter) {
+  const TypePtr& declared = parameter.type->element;
+  for (const Access& access : facts_of(variant).accesses) {
+    if (access.variable != &parameter || !access.call || integer_operation(*access.call).empty()) continue;
+    const Type& type = *access.call->type;
+    if (type.bytes != declared->bytes || (type.bytes == 4 && type.is_signed == declared->is_signed)) break;
+    const std::string name = type.bytes == 4 ? "int" : "long long";
+    return integer_type(type.is_signed ? name : "unsigned " + name, static_cast<int>(type.bytes), type.is_signed);
+  }
+  return declared;
+}
+
+NodePtr start_of(const Table& table) {
+  const NodePtr start = build::value_of(table.parameter);
+  return table.element() == table.parameter->type->element ? start : build::cast(table.start->type, start);
+}
+
 Table plan_table(const Step& step, Variant& variant) {
   Table table{.parameter = table_parameter(step, variant)};
-  const TypePtr element = table.parameter->type->element;
+  const TypePtr element = element_type(variant, *table.parameter);
   table.start = build::variable(variant.local_name(table.parameter->name + "_start"), pointer_to(element));
   table.copy =
       std::make_shared<Variable>(Variable{.name = variant.local_name(table.parameter->name + "_copy"),
@@ -161,6 +191,7 @@ Table plan_table(const Step& step, Variant& variant) {
   });
   const Analysis& analysis = facts_of(variant);
   const IntegerUpdates updates(analysis, variant.body);
+  const std::set<const Node*> pinned = pinned_objects(variant.body);
   for (const Access& update : analysis.accesses) {
     if (update.variable != table.parameter.get() || !updates.has(update) || !in_kernel.contains(update.call) ||
         update.type->bytes != element->bytes || update.type->is_signed != element->is_signed)
@@ -170,7 +201,7 @@ Table plan_table(const Step& step, Variant& variant) {
     table.updates.insert(update.call);
     for (const Access& other : analysis.accesses) {
       if (may_observe(analysis, update, other) && !cached.contains(other.object.get()))
-        add_reader(variant, in_kernel, other, table);
+        add_reader(variant, in_kernel, pinned, other, table);
     }
   }
   if (table.updates.empty())
@@ -215,17 +246,30 @@ NodePtr handing_over(Variant& variant, const Table& table) {
     const NodePtr element = build::address(build::subscript(build::value_of(table.start), index));
     return build::if_else(
         binary(gathered(), "!=", neutral_value(table)),
-        build::statement(build::call("atomic" + table.operation, {element, gathered()}, table.element(), kAtomic)));
+        build::statement(build::call("::atomic" + table.operation, {element, gathered()}, table.element(), kAtomic)));
   });
+}
+
+// A thread that has ended is not waited for, but one at the new last barrier is.
+void refuse_absent_threads(const Variant& variant) {
+  constexpr unsigned kMeetings = kBarrier | kWarpExchange | kOwnBlock;
+  if (!find_trait(variant.body, kMeetings)) return;
+  if (effects_of(variant.body).returns)
+    refuse_traits(variant.body, kMeetings, "would wait for threads that have returned");
+  Variant written_out = variant;
+  written_out.body = inline_calls(written_out, variant.body, [](const Function& function) {
+    return function.body->parsed && find_trait(function.body, kMeetings);
+  });
+  if (const NodePtr meeting = find_skipped_meeting(written_out))
+    refuse(meeting->line, describe_trait(*meeting) + " would wait for threads that pass it by");
 }
 
 void apply(const Recipe& steps, Variant& variant) {
   variant.body = inline_calls(variant, variant.body, [](const Function& function) {
     return function.body->parsed && find_trait(function.body, kAtomic);
   });
+  refuse_absent_threads(variant);
   const bool returns = effects_of(variant.body).returns;
-  if (returns)
-    refuse_traits(variant.body, kBarrier | kWarpExchange | kOwnBlock, "would wait for threads that have returned");
   std::vector<Table> tables;
   for (const Step& step : steps) tables.push_back(plan_table(step, variant));
 
@@ -236,9 +280,8 @@ void apply(const Recipe& steps, Variant& variant) {
   Nodes before{build::comment("The block gathers its atomics in shared memory, and hands them over at the end.")};
   Nodes after{barrier()};
   for (const Table& table : tables) {
-    before.insert(before.end(),
-                  {build::shared_declaration(table.copy),
-                   build::declaration(table.start, build::value_of(table.parameter)), clearing(variant, table)});
+    before.insert(before.end(), {build::shared_declaration(table.copy),
+                                 build::declaration(table.start, start_of(table)), clearing(variant, table)});
     after.push_back(handing_over(variant, table));
   }
   before.push_back(barrier());

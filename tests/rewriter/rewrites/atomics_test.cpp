@@ -60,6 +60,64 @@ TEST(Privatize, RefusesWhereTheOrderCouldShow) {
               HasSubstr("no table of integers"));
 }
 
+TEST(Privatize, HandsOverOnlyTheElementThatIsUsed) {
+  const Subject subject = program(
+      "Pair* pairs = (Pair*)counts; if (i >= 12) return; atomicAdd(&counts[i], 1);\n"
+      "if (i % 2) pairs[i / 2].y *= 2; else ((int(*)[4])counts)[i / 4][i % 4] += (pairs + i / 2)->x;",
+      "struct Pair { int x, y; };");
+  EXPECT_THAT(subject.patched("privatize(counts,16)"),
+              AllOf(HasSubstr("&pairs[i / 2].y)"), HasSubstr("[i / 4][i % 4])")));
+  subject.expect_same("privatize(counts,16)");
+  for (const char* record : {"struct R { int x : 3; };", "struct __attribute__((packed)) R { char c; int x; };"}) {
+    EXPECT_THAT(program("atomicAdd(counts + i, 1); n = ((const R*)keys)[i].x;", record).refusal("privatize(counts,8)"),
+                HasSubstr("cannot be checked"))
+        << record;
+  }
+}
+
+TEST(Privatize, TakesATableThatIsUpdatedThroughACast) {
+  for (const char* type : {"unsigned long", "long"})
+    program("if (i < n) atomicAdd((unsigned long long*)&counts[keys[i]], i);", "", type)
+        .expect_same("privatize(counts,8)");
+}
+
+TEST(Privatize, RefusesAMeetingThatSomeThreadsPassBy) {
+  const std::string before =
+      "__device__ int total(int v) { for (int d = 8; d > 0; d /= 2) v += __shfl_xor_sync(__activemask(), v, d); return "
+      "v; }";
+  for (const char* body :
+       {"if (i < n) atomicAdd(counts, __popc(__ballot_sync(~0u, keys[i])));",
+        "for (int j = i; j < n; j += 64) atomicAdd(counts, total(j));",
+        "for (int j = 0; j < n; ++j) { if (j == i) break; __syncwarp(); } atomicAdd(counts, 1);",
+        "atomicAdd(counts, i < n && __any_sync(~0u, i));", "if (i < n) { __syncthreads(); atomicAdd(counts, 1); }",
+        "if (i % 32) { __syncwarp(); n = counts[i / 32]; } else { atomicAdd(counts + i / 32, 1); __syncwarp(); }"})
+    EXPECT_THAT(program(body, before).refusal("privatize(counts,8)"), HasSubstr("threads that pass it by")) << body;
+  EXPECT_EQ(
+      program("for (int j = 0; j < n; j += 64) { __syncthreads(); int v = total(j); if (i < n) atomicAdd(counts, v); }",
+              before)
+          .refusal("privatize(counts,8)"),
+      "not refused");
+}
+
+TEST(Atomics, CallTheLibraryWhereTheKernelsNamespaceHidesIt) {
+  const Subject subject(R"(#include "test_program.h"
+namespace mine {
+__device__ void atomicMax(float* to, float x) { ::atomicMax((int*)to, __float_as_int(x)); }
+__global__ void Gather(int* top, const int* keys) { ::atomicMax(top + keys[threadIdx.x], threadIdx.x); }
+}
+int main() { mine::Gather<<<1, 32>>>(buffer_in<int>(8, 0, 9), buffer_in<int>(32, 0, 4)); })",
+                        {.entry = "mine::Gather"});
+  subject.expect_same("privatize(top,8)");
+  subject.expect_same("aggregate(atomics)");
+}
+
+TEST(Atomics, KeepTheirFunctionsClearOfTheUsersMacros) {
+  const Subject subject = program("if (i < n) atomicAdd(counts + keys[i], lane); if (n == 5) counts[offset] *= 2;",
+                                  "#define lane (i % 32)\n#define offset 3\n#define index 0\n#define kSize 8");
+  subject.expect_same("privatize(counts,8)");
+  subject.expect_same("aggregate(atomics)");
+}
+
 TEST(Aggregate, CombinesTheLanesThatAgree) {
   for (const char* operation : {"Add", "Sub", "Min", "Xor"}) {
     const Subject subject = program(fmt::format("if (i < n) atomic{}(&counts[keys[i]], i - 50);", operation));
@@ -87,7 +145,7 @@ std::string swap_loop(const std::string& desired, const std::string& test = "see
 
 TEST(Native, ReplacesALoopThatUpdatesAnInteger) {
   for (const auto& [desired, instruction] :
-       {std::pair("max(seen, i - 9)", "atomicMax"), {"i + seen", "atomicAdd"}, {"seen ^ n", "atomicXor"}}) {
+       {std::pair("max(seen, i - 9)", "::atomicMax"), {"i + seen", "atomicAdd"}, {"seen ^ n", "atomicXor"}}) {
     const Subject subject = program(swap_loop(desired));
     EXPECT_THAT(subject.patched("native(atomics)", rewriter::DiffKind::kInPlace),
                 AllOf(HasSubstr(instruction), Not(HasSubstr("atomicCAS"))));
@@ -106,6 +164,22 @@ TEST(Native, ReplacesTheClassicSumOfDoublesAndKeepsWhatItGives) {
               "double");
   EXPECT_EQ(subject.nvcc_errors("native(atomics)", {}), "");
   subject.expect_same("native(atomics)");
+}
+
+TEST(Native, TakesAGuessThatIsLoadedAgainButLeavesALock) {
+  const auto with_guess = [](const std::string& guess) {
+    return program(
+        fmt::format("if (i >= n) return; const int k = keys[i]; int seen;\n"
+                    "do {{ seen = {}; }} while (atomicCAS((unsigned*)&counts[k], seen, seen | 1) != unsigned(seen));",
+                    guess));
+  };
+  with_guess("counts[k]").expect_same("native(atomics)");
+  for (const char* guess : {"counts[k] & ~1", "keys[k]", "counts[0]"})
+    EXPECT_THAT(with_guess(guess).refusal("native(atomics)"), HasSubstr("no do-while loop around atomicCAS")) << guess;
+  EXPECT_THAT(program("int turn = i, seen, old;\n"
+                      "do { seen = turn; turn = seen; old = atomicCAS(counts, seen, seen + 1); } while (old != seen);")
+                  .refusal("native(atomics)"),
+              HasSubstr("no do-while loop around atomicCAS"));
 }
 
 TEST(Native, LeavesLoopsThatDoAnythingElse) {

@@ -8,7 +8,7 @@ using ::testing::HasSubstr;
 
 Subject program(const std::string& body) {
   return Subject(R"(#include "test_program.h"
-__device__ double cross(double a, double b) { return a * a - (b * 3); }
+__host__ __device__ constexpr double cross(double a, double b) { return a * a - (b * 3); }
 __global__ void Kernel(float* out, const float* in) {
   const int i = threadIdx.x;
   )" + body + R"(
@@ -18,10 +18,17 @@ int main() { Kernel<<<1, 32>>>(buffer<float>(32), buffer<float>(64)); })");
 
 TEST(RoundProduct, RoundsOneOfTwoProductsInTheKernelAndItsHelpers) {
   const Subject subject = program("out[i] = in[i] * 2 + i * in[i + 1]; out[i] += cross(in[i], in[0]);");
-  EXPECT_THAT(subject.patched("round-product(second)"),
-              AllOf(HasSubstr("in[i] * 2 + __fmul_rn(i, in[i + 1])"), HasSubstr("a * a - __dmul_rn(b, 3)")));
+  EXPECT_THAT(subject.patched("round-product(second)"), AllOf(HasSubstr("in[i] * 2 + rounded_product(i, in[i + 1])"),
+                                                              HasSubstr("a * a - rounded_double_product(b, 3)")));
   subject.expect_same("round-product(first)");
   subject.expect_same("round-product(second)");
+}
+
+TEST(RoundProduct, KeepsConstantsConstantAndHostFunctionsCallable) {
+  const Subject subject =
+      program("constexpr float a = 0.5f, c = a * a + a * 3, d = cross(1, 2); out[i] = cross(in[i], c) + d;");
+  subject.expect_same("round-product(first)");
+  EXPECT_EQ(subject.nvcc_errors("round-product(first)", {"-std=c++14"}), "");
 }
 
 TEST(RoundProduct, LeavesIntegersAndSingleProducts) {

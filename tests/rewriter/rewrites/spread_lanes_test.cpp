@@ -82,5 +82,27 @@ TEST(SpreadLanes, RefusesWhatOnlyOneLaneMayDoOrMustStayInOrder) {
               HasSubstr("ties the threads together"));
 }
 
+TEST(SpreadLanes, RefusesToPartANameInATypeFromItsDeclaration) {
+  for (const char* statements :
+       {"constexpr int W = 4; s = step<W>(s, in[j]);", "float v = in[j]; s += decltype(v)(2) * v;"}) {
+    EXPECT_THAT(
+        program(fmt::format("float s = 0; for (int j = 0; j < n; ++j) {{ {} }} out[i] = s;", statements),
+                "constexpr int W = 9; template <int N> __device__ float step(float s, float v) { return s / N + v; }")
+            .refusal(with_block("spread-lanes(j@6,4)")),
+        HasSubstr("in a type or as a constant"))
+        << statements;
+  }
+  program("float s = 0; for (int j = 0; j < n; ++j) { const int k = j + 1, m = 2 * k; s += in[m] * m; } out[i] = s;")
+      .expect_same(with_block("spread-lanes(j@6,4)"));
+}
+
+TEST(SpreadLanes, KeepsATermsTypeWhereTheKernelHidesItsName) {
+  const Subject subject =
+      program("using real = float; double s = 0; for (int j = 0; j < n; ++j) s += third(in[j]); out[i] = real(s);",
+              "typedef double real; __device__ real third(float x) { return x / 3.0; }");
+  EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr("double term = 0;"));
+  subject.expect_same(with_block("spread-lanes(j@6,4)"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/carried.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -81,10 +82,28 @@ class Splitter {
       free_.erase(variable);
     }
     split(body_->children, result_.free, result_.ordered);
+    refuse_lost_names();
     return result_;
   }
 
  private:
+  // The tree does not show a mention in a type or a template argument, which would be left without its declaration.
+  void refuse_lost_names() const {
+    const Names used = names_used(build::sequence(result_.ordered));
+    Variables varying = free_;
+    visit(build::sequence(result_.free), [&](const NodePtr& node) {
+      if (!node->is(Kind::kDeclarator)) return;
+      const Variable& variable = *node->variable;
+      const Effects effects = effects_of(node->initial_value());
+      const auto is_const = [](const Variable* each) { return innermost(*each->type).is_const; };
+      const bool may_be_constant = is_const(&variable) && !effects.reads_memory && !overlap(effects.reads, varying) &&
+                                   std::ranges::all_of(effects.reads, is_const);
+      if (may_be_constant) varying.erase(&variable);
+      if (used.contains(variable.name) && (may_be_constant || variable.hidden_use))
+        refuse(node->line, fmt::format("'{}' may be needed in order, in a type or as a constant", variable.name));
+    });
+  }
+
   // A block, or a branch that each iteration can take by itself.
   bool can_enter(const NodePtr& statement) const {
     const bool is_free_branch = statement->is(Kind::kIf) && !mention_among(statement->condition(), ordered_);
@@ -155,8 +174,27 @@ class Splitter {
     ordered.push_back(branch(passed_(takes), then.second, otherwise.second));
   }
 
+  // A function's result or a member may have the name of a typedef that the kernel hides.
+  TypePtr declarable(const TypePtr& type) const {
+    Names hiding = names_declared(variant_.body);
+    add_words(variant_.kernel->definition.template_header, hiding);
+    Names words;
+    add_words(type->name, words);
+    if (type->has_standard_name || !share_a_name(words, hiding)) return assignable(type);
+    if (type->kind == Type::Kind::kBool) return bool_type();
+    Type plain = *assignable(type);
+    const char* integer = type->bytes == 1   ? "char"
+                          : type->bytes == 2 ? "short"
+                          : type->bytes == 4 ? "int"
+                                             : "long long";
+    plain.name = type->kind == Type::Kind::kFloat
+                     ? (type->bytes == 4 ? "float" : "double")
+                     : fmt::format("{} {}", type->is_signed ? "signed" : "unsigned", integer);
+    return std::make_shared<Type>(plain);
+  }
+
   VariablePtr new_term(const char* wish, const TypePtr& type, const NodePtr& value, Nodes& free) {
-    VariablePtr term = build::variable(variant_.local_name(wish), assignable(type));
+    VariablePtr term = build::variable(variant_.local_name(wish), declarable(type));
     result_.terms.push_back(build::declaration(term, build::constant(0)));
     free.push_back(build::statement(build::assign(build::name(term), "=", value)));
     return term;
