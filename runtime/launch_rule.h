@@ -39,6 +39,8 @@ using Arguments = std::vector<std::vector<std::byte>>;
 struct LaunchRule {
   // Up to here a thread's position along an axis is the same number in every type that kernels compute it in.
   static constexpr std::uint64_t kMostThreadsPerAxis = 0x7fffffff;
+  // Along x, so that the threads of any block stay below that.
+  static constexpr Dim3 kLargestSpreadGrid{0x1fffff, 0xffff, 0xffff};
   static constexpr Dim3 kLargestGrid{0x7fffffff, 0xffff, 0xffff};
   static constexpr Dim3 kLargestBlock{1024, 1024, 64};
   static constexpr Dim3 kSameAxes{0, 1, 2};
@@ -217,7 +219,7 @@ struct LaunchRule {
       const auto [times, over] = grid_ratio(axis);
       const std::uint64_t extent = (blocks * times + over - 1) / over;
       if (unpacked[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
-          extent > kLargestGrid[axis] || (parts > 1 && blocks > kLargestGrid.z) ||
+          extent > kLargestGrid[axis] || (parts > 1 && blocks > kLargestSpreadGrid[static_cast<int>(axes[axis])]) ||
           (counts_threads(axis) && blocks * permuted(original.block)[axis] > kMostThreadsPerAxis))
         return std::nullopt;
       tuned.grid[axis] = static_cast<unsigned>(extent);

@@ -28,6 +28,8 @@ struct Thread {
   uint64_t offered = 0;
   WarpValues received;
   unsigned warp_phase = 0;
+  unsigned group = 0;
+  unsigned group_phase = 0;
 };
 
 struct Block {
@@ -150,7 +152,9 @@ void run_block(const Launch& launch, uint3 index, bool reverse) {
 const Launch& latest_launch() { return block.launch; }
 
 Moment current_moment() {
-  return {block.number, block.phase, static_cast<unsigned>(block.running), block.threads[block.running].warp_phase};
+  const Thread& thread = block.threads[block.running];
+  return {block.number,      block.phase,  static_cast<unsigned>(block.running),
+          thread.warp_phase, thread.group, thread.group_phase};
 }
 
 int current_lane() { return static_cast<int>(block.running % warpSize); }
@@ -182,7 +186,9 @@ int __syncthreads_or(int predicate) { return wait_at_barrier(__builtin_return_ad
 
 void __syncwarp(unsigned mask) {
   autotune::testing::exchange_in_warp(mask, 0);
-  block.threads[block.running].warp_phase += mask == 0xffffffff;
+  autotune::testing::Thread& thread = block.threads[block.running];
+  ++(mask == 0xffffffff ? thread.warp_phase : thread.group_phase);
+  thread.group = mask;
 }
 
 unsigned __activemask() {

@@ -14,12 +14,14 @@ uint3 position_in(dim3 size, size_t linear);
 const Launch& latest_launch();
 
 // Two accesses by different threads have an order only if they are in one block, and in different phases. Within
-// a warp, different warp phases do too.
+// a warp, different warp phases do too, and within a group of lanes different group phases.
 struct Moment {
   unsigned block = 0;  // these two count from 1, through all launches
   unsigned phase = 0;  // a barrier starts the next
   unsigned thread = 0;
-  unsigned warp_phase = 0;  // a __syncwarp() of the whole warp starts the next
+  unsigned warp_phase = 0;   // a __syncwarp() of the whole warp starts the next
+  unsigned group = 0;        // the mask of the thread's latest __syncwarp()
+  unsigned group_phase = 0;  // one of fewer lanes starts the next
 };
 Moment current_moment();
 

@@ -125,6 +125,9 @@ TEST(Comparison, TakesAWarpsBarrierToOrderOnlyItsOwnLanes) {
   const auto races = Contains(HasSubstr("a race on shared memory"));
   EXPECT_THAT(problems(wide, "__syncwarp();"), IsEmpty());
   EXPECT_THAT(problems(across, "__syncwarp();"), races);
+  const std::string of_pairs = "__syncwarp(3u << threadIdx.x % 32 / 2 * 2);";
+  EXPECT_THAT(problems(wide, of_pairs), IsEmpty());
+  EXPECT_THAT(problems(with("^ 1", "^ 2", wide), of_pairs), races);
   EXPECT_THAT(problems(wide, "__shfl_sync(0xffffffff, 0, 0); __syncwarp(1u << threadIdx.x % 32);"), races);
 }
 

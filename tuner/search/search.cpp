@@ -279,6 +279,7 @@ class Search {
     const auto is_excluded = [&](const std::string& name) { return limits_.excluded.contains(name); };
     const auto excluded = std::ranges::find_if(names, is_excluded);
     if (excluded == names.end()) return true;
+    if (candidate.is_guess) return false;
     if (const auto wanted = std::ranges::find_if_not(names, is_excluded); wanted != names.end()) {
       result_.refusals.insert({*wanted, context_.kernel, "needs " + *excluded + ", which --only or --skip leaves out"});
     }

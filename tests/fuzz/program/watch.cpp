@@ -27,22 +27,25 @@ struct History {
   std::uint32_t first_block;  // 0 for none
   std::uint32_t phase;
   std::uint32_t warp_phase;
-  std::uint16_t warp;    // in that phase
-  std::uint16_t thread;  // in that warp phase
+  std::uint32_t group_phase;
+  std::uint32_t lanes;  // in that warp phase, and not yet ordered before the latest
+  std::uint16_t warp;   // in that phase
 
   bool has_other_warp(const Moment& now) const { return phase == now.phase && warp != now.thread / kLanes; }
-  bool has_other_lane(const Moment& now) const {
-    return phase == now.phase && warp_phase == now.warp_phase && thread != now.thread;
+  std::uint32_t other_lanes(const Moment& now) const {
+    if (phase != now.phase || warp_phase != now.warp_phase) return 0;
+    return lanes & ~(1U << now.thread % kLanes) & ~(group_phase < now.group_phase ? now.group : 0);
   }
 
   bool is_unordered_with(const Moment& now) const {
-    return first_block != 0 && (first_block != now.block || has_other_warp(now) || has_other_lane(now));
+    return first_block != 0 && (first_block != now.block || has_other_warp(now) || other_lanes(now) != 0);
   }
 
   void add(const Moment& now) {
     if (first_block == 0) first_block = now.block;
     warp = has_other_warp(now) ? kSeveral : now.thread / kLanes;
-    thread = has_other_lane(now) ? kSeveral : now.thread;
+    lanes = other_lanes(now) | 1U << now.thread % kLanes;
+    group_phase = now.group_phase;
     phase = now.phase;
     warp_phase = now.warp_phase;
   }

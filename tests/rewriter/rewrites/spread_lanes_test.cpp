@@ -43,7 +43,7 @@ TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
   EXPECT_THAT(plain.patched(with_block("spread-lanes(j@6,8)")),
               AllOf(HasSubstr("term2 = expf(in[i + (j + trip)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
                     HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
-                    HasSubstr("tuned_grid(grid.x * 8")));
+                    HasSubstr("grid.x <= 262143"), HasSubstr("tuned_grid(grid.x * 8")));
   plain.expect_same(with_block("spread-lanes(j@6,8)"));
   EXPECT_EQ(plain.nvcc_errors(with_block("spread-lanes(j@6,8)"), {"-std=c++14"}), "");
 }
