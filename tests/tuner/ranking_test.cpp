@@ -30,6 +30,11 @@ TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {
               ElementsAre(3, 1, 2, 4));
 }
 
+TEST(Rank, TiedRecipesOfOneLengthKeepTheOrderInWhichTheyWereTimed) {
+  EXPECT_THAT(rank({timed(0, 100), timed(2, 50.3), timed(2, 50.1), timed(2, 50), timed(2, 45)}),
+              ElementsAre(4, 1, 2, 3));
+}
+
 TEST(Rank, RunnersUpThatBuildFarMoreSlowlyThanTheBestComeLast) {
   std::vector<TriedVariant> variants{timed(0, 100), timed(1, 50), timed(1, 55), timed(1, 60), timed(1, 65)};
   variants[2].build_seconds = 8;

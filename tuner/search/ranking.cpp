@@ -46,7 +46,10 @@ std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants) {
   for (auto first = ranked.begin(); first != ranked.end(); ++first) {
     const auto ties_end = std::ranges::upper_bound(first, ranked.end(), tie * cost(*first), {}, cost);
     const auto shortest = std::ranges::min_element(first, ties_end, {}, [&](std::size_t index) {
-      return std::pair(variants[index].recipe.size(), variants[index].modelled_cost);
+      // Other settings of the best are tried last. They are many, and would crowd out ideas that nvcc may do better
+      // with.
+      return std::pair(variants[index].recipe.size(),
+                       original.microseconds ? static_cast<double>(index) : variants[index].modelled_cost);
     });
     std::rotate(first, shortest, shortest + 1);
   }

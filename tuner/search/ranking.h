@@ -18,8 +18,8 @@ double worth(double speedup, double coverage, Match match);
 double standing(const TriedVariant& variant, const TriedVariant& original);
 
 // The indices of the variants that look better than the original, variants[0], best first. Among near ties the
-// shorter recipe comes first, so that steps which add nothing do not crowd it out. Those that would hold up the best
-// come last.
+// shorter recipe comes first, so that steps which add nothing do not crowd it out, and then the one that was timed
+// first. Those that would hold up the best come last.
 std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants);
 
 // Whether building this one beside the best would keep the user waiting for seconds, as a fully unrolled kernel does.

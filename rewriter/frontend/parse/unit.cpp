@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "rewriter/chosen_code.h"
 #include "rewriter/frontend/parse/attributes.h"
@@ -123,7 +124,7 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
       if (counts(error) && shown++ < kMostShown) report += "\n" + error.message;
     if (shown > 0 && !missing_headers.empty())
       report += fmt::format("\nThese headers were not found, and -I may name their folders: {}",
-                            fmt::join(missing_headers, ", "));
+                            fmt::join(std::set(missing_headers.begin(), missing_headers.end()), ", "));
     if (shown > 0) throw InputError("the source does not compile:" + report);
   }
 
