@@ -76,7 +76,8 @@ struct LaunchRule {
       for (const Value& factor : factors) {
         std::uint64_t bits = 0;
         std::memcpy(&bits, arguments.at(factor.parameter).data() + factor.offset, factor.bytes);
-        if (bits > kLargest || (product *= bits) > kLargest) return 0;
+        if (bits > kLargest || product * bits > kLargest) return 0;
+        product *= bits;
       }
       return product;
     }

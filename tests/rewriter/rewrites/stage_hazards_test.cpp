@@ -107,5 +107,28 @@ TEST(StageHazards, UsesAStagedTextureObjectOnlyInActiveThreads) {
   subject.compile(kStageOperands);
 }
 
+TEST(StageHazards, MasksAnEdgeOfSeveralAxesOnlyIfNoOperandFollowsThem) {
+  const auto distances = [](const std::string& weight) {
+    return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(float* out, const float* points, const float* weights, int n, int d) {{
+  const int p = blockIdx.y * 8 + threadIdx.x;
+  if (p < n) {{
+    float sum = blockIdx.x;
+    for (int j = 0; j < d; ++j) sum += points[p * d + j] * weights[{}];
+    out[blockIdx.x * n + p] = sum;
+  }}
+}}
+int main() {{ Kernel<<<dim3(3, 4), 8>>>(buffer<float>(33), buffer<float>(66), buffer<float>(12), 11, 6); }})",
+                               weight));
+  };
+  const std::string recipe = "specialize(block,8,1,1) stage(j@6,4)";
+  const Subject masked = distances("j");
+  EXPECT_THAT(masked.patched(recipe), ::testing::Not(HasSubstr("__syncthreads_and(")));
+  masked.expect_same(recipe + " merge(block.x,2) merge(block.y,4)");
+  const Subject voted = distances("blockIdx.y * d + j");
+  EXPECT_THAT(voted.patched(recipe), ::testing::AllOf(HasSubstr("__syncthreads_and("), HasSubstr("weights_tile")));
+  voted.expect_same(recipe + " merge(block.y,4)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

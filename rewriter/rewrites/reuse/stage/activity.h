@@ -9,7 +9,7 @@ namespace autotune::rewriter {
 
 // What is known at some statement about the threads for which the original would not have run it.
 struct Activity {
-  // A condition of the original's that varies along one axis of the launch at most.
+  // A condition of the original's, and the axes of the launch along which it varies.
   struct Term {
     NodePtr condition;
     unsigned axes = 0;

@@ -11,8 +11,9 @@
 // Operands that a block's threads share, and rows that each thread walks on its own, go through shared memory, with the
 // iterations in their order. Nothing is loaded that the original would not load.
 //
-// Every thread must reach the barriers, so this file takes the loop out of the branches around it. A condition that
-// varies along one axis becomes a mask. On any other the block votes, and runs the original code unless all agree.
+// Every thread must reach the barriers, so this file takes the loop out of the branches around it. A condition
+// becomes a mask if it varies along one axis, or if no operand is lost by that. On any other the block votes, and runs
+// the original code unless all agree.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -29,6 +30,7 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/reuse/stage/loop.h"
 #include "rewriter/rewrites/reuse/stage/operands.h"
+#include "rewriter/rewrites/reuse/stage/tile.h"
 #include "rewriter/rewrites/rewrite.h"
 
 namespace autotune::rewriter {
@@ -45,12 +47,14 @@ bool is_early_return(const Node& statement) {
 
 class Lifter {
  public:
-  Lifter(Variant& variant, const NodePtr& body, const Analysis& analysis, const StagedLoop& staged)
+  Lifter(Variant& variant, const NodePtr& body, const Analysis& analysis, const StagedLoop& staged,
+         std::vector<const Access*> operands)
       : variant_(variant),
         body_(body),
         analysis_(analysis),
         steady_(*variant.kernel->function, body),
-        staged_(staged) {}
+        staged_(staged),
+        operands_(std::move(operands)) {}
 
   // `is_tail` says that the kernel ends after the statements.
   NodePtr lift(const Nodes& nested, Activity activity, bool is_tail) const {
@@ -168,18 +172,27 @@ class Lifter {
                          build::loop(build::empty(), in_any_thread(activity.condition()), build::empty(), body)});
   }
 
+  bool costs_no_operand(const Index& condition, Activity activity) const {
+    const Dependence dependence = condition.dependence();
+    activity.terms.push_back({nullptr, dependence.launch_axes()});
+    return !(dependence.axes & (Dependence::kData | Dependence::kIrregular)) &&
+           std::ranges::all_of(operands_, [&](const Access* operand) {
+             return can_load_for_others(*operand, variant_.tuned_block().value_or(Dim3{}), activity.terms);
+           });
+  }
+
   // Splits a condition, or its opposite, into terms of the activity. Gives those that must be put to a vote.
   Nodes add_terms(const Node& holder, const NodePtr& condition, bool holds, Activity& activity) const {
     const Nodes operands = build::operands_of(condition, holds ? "&&" : "||");
     Nodes others;
     for (const NodePtr& operand : operands) {
       const auto known = analysis_.conditions.find(operands.size() == 1 ? &holder : operand.get());
-      const unsigned axes =
-          known == analysis_.conditions.end() ? Dependence::kThreads : known->second.dependence().launch_axes();
+      const bool is_known = known != analysis_.conditions.end();
+      const unsigned axes = is_known ? known->second.dependence().launch_axes() : Dependence::kThreads;
       const NodePtr term = holds ? operand : build::negation(operand);
       const NodePtr named = steady_.definition(loaded_variable(operand));
       const bool is_steady = steady_.is_steady(operand) && !overlap(effects_of(operand).reads, activity.unset);
-      if (is_steady && std::popcount(axes) <= 1) {
+      if (is_steady && (std::popcount(axes) <= 1 || (is_known && costs_no_operand(known->second, activity)))) {
         activity.terms.push_back({term, axes});
       } else if (is_steady && named && build::operands_of(named, holds ? "&&" : "||").size() > 1) {
         std::ranges::copy(add_terms(holder, named, holds, activity), std::back_inserter(others));
@@ -231,6 +244,7 @@ class Lifter {
   const Analysis& analysis_;
   SteadyVariables steady_;
   const StagedLoop& staged_;
+  std::vector<const Access*> operands_;
 };
 
 // The kernel's own barriers and shared arrays must lie outside the code that gets masks or a second path.
@@ -264,7 +278,8 @@ void apply(const Step& step, Variant& variant) {
       continue;
     refuse_cooperation_around(body, loop.node);
     const StagedLoop staged{loop.node, depth};
-    variant.body = build::block({Lifter(variant, body, analysis, staged).lift(statements_of(body), {}, true)});
+    variant.body = build::block({Lifter(variant, body, analysis, staged, stageable_accesses(analysis, number, block))
+                                     .lift(statements_of(body), {}, true)});
     if (spare_shared_bytes(variant) < 0) refuse({}, "the tiles would pass the 48 KiB of static shared memory");
     return;
   }

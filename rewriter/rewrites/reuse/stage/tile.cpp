@@ -187,16 +187,20 @@ class TileMaker {
 
 }  // namespace
 
+// A loading thread ignores the terms that vary among those that share the element. Among merged blocks, one with no
+// active thread would then load what nothing reads, unless those terms have axes of their own.
+bool can_load_for_others(const Access& access, const Dim3& block, const std::vector<Activity::Term>& terms) {
+  unsigned ignored = 0;
+  unsigned heeded = access.address.dependence().launch_axes();
+  for (const Activity::Term& term : terms) (term.axes & sharing_axes(access, block) ? ignored : heeded) |= term.axes;
+  return (ignored & heeded) == 0;
+}
+
 std::optional<Tile> make_tile(const TileSetting& setting, const Access& access, const Atom* counter,
                               const NodePtr& object) {
   const Dim3 block = setting.variant.tuned_block().value_or(Dim3{});
   const unsigned own = own_axes(access, block);
-  const unsigned sharing = sharing_axes(access, block);
-  // Among merged blocks, one with no active thread would load at its own address what nothing reads.
-  const auto leaves_out = [&](const Activity::Term& term) {
-    return (term.axes & sharing & access.address.dependence().launch_axes()) != 0;
-  };
-  if (std::ranges::any_of(setting.activity.terms, leaves_out)) return std::nullopt;
+  if (!can_load_for_others(access, block, setting.activity.terms)) return std::nullopt;
 
   const TileMaker maker(setting, access);
   const Index element = access.type->bytes;

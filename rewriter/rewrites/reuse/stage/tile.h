@@ -34,6 +34,9 @@ struct Tile {
   NodePtr element;  // that this thread uses in iteration `ahead`
 };
 
+// Whether the threads can tell under these masks which of the access's elements the block reads.
+bool can_load_for_others(const Access& access, const Dim3& block, const std::vector<Activity::Term>& terms);
+
 // `object` is the access's, as it can be evaluated at the start of a tile. Nothing if no thread can load it for
 // another.
 std::optional<Tile> make_tile(const TileSetting& setting, const Access& access, const Atom* counter,
