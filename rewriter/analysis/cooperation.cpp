@@ -48,7 +48,7 @@ bool goes_one_way(const Variant& variant, const Node& node, unsigned meetings) {
 }
 
 NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned meetings, bool is_in_callee) {
-  const NodePtr meeting = find_trait(node, meetings);
+  NodePtr meeting = find_trait(node, meetings);
   if (!meeting) return nullptr;
   const bool branches = node->is(Kind::kIf) || node->is(Kind::kSwitch) || node->may_skip_operand();
   const auto has_meeting = [&](const NodePtr& part) { return find_trait(part, meetings) != nullptr; };

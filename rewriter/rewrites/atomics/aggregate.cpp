@@ -2,7 +2,7 @@
 //
 //   atomicAdd(&sums[key], x);   ->   atomicAdd_in_warp(&sums[key], x);
 //
-// Where a warp's active lanes all update one integer, they combine their operands and one lane makes the atomic.
+// Where all active lanes of a warp update one integer, they combine their operands and one lane makes the atomic.
 // Without a race, nothing but another atomic could tell which lane that was.
 #include <fmt/format.h>
 
