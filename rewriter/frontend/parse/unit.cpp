@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "rewriter/chosen_code.h"
 #include "rewriter/frontend/parse/attributes.h"
@@ -122,9 +121,11 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
     int shown = 0;
     for (const Error& error : errors)
       if (counts(error) && shown++ < kMostShown) report += "\n" + error.message;
-    if (shown > 0 && !missing_headers.empty())
-      report += fmt::format("\nThese headers were not found, and -I may name their folders: {}",
-                            fmt::join(std::set(missing_headers.begin(), missing_headers.end()), ", "));
+    std::vector<std::string> headers = missing_headers;
+    headers.erase(std::ranges::unique(headers).begin(), headers.end());
+    if (shown > 0 && !headers.empty())
+      report +=
+          fmt::format("\nThese headers were not found, and -I may name their folders: {}", fmt::join(headers, ", "));
     if (shown > 0) throw InputError("the source does not compile:" + report);
   }
 
