@@ -273,13 +273,13 @@ void apply(const Step& step, Variant& variant) {
 
   const Analysis& analysis = facts_of(variant, body);
   for (const auto& [number, loop] : analysis.loops) {
-    if (stage_name(loop) != step.arguments[0] || stageable_accesses(analysis, number, block).empty() ||
-        !contains(body, loop.node))
-      continue;
+    if (stage_name(loop) != step.arguments[0] || !contains(body, loop.node)) continue;
+    const auto accesses = stageable_accesses(analysis, number, block);
+    if (accesses.empty()) continue;
     refuse_cooperation_around(body, loop.node);
     const StagedLoop staged{loop.node, depth};
-    variant.body = build::block({Lifter(variant, body, analysis, staged, stageable_accesses(analysis, number, block))
-                                     .lift(statements_of(body), {}, true)});
+    variant.body =
+        build::block({Lifter(variant, body, analysis, staged, accesses).lift(statements_of(body), {}, true)});
     if (spare_shared_bytes(variant) < 0) refuse({}, "the tiles would pass the 48 KiB of static shared memory");
     return;
   }
