@@ -111,8 +111,15 @@ struct KernelInfo {
 // The launch that the static model assumes.
 struct ModelLaunch {
   LaunchShape shape;
-  Arguments arguments;              // may be empty, and sizes are then taken as large
-  std::vector<ModelLaunch> others;  // that the program makes, as far as they are known
+  Arguments arguments;                  // may be empty, and sizes are then taken as large
+  std::vector<ModelLaunch> others;      // that the program makes, as far as they are known
+  std::vector<Allocation> allocations;  // that the arguments point into
+
+  // Arguments that are not known count as ones that the rule takes.
+  bool is_taken_by(const LaunchRule& rule) const {
+    return rule.apply(shape) &&
+           (arguments.empty() || (rule.takes(arguments) && rule.finds_apart(arguments, allocations)));
+  }
 };
 
 }  // namespace autotune::rewriter

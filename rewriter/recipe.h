@@ -45,8 +45,9 @@ Recipe without_register_bounds(Recipe recipe);
 // For a recipe whose floats come out otherwise than the original's: those that might mend that. They may not apply.
 std::vector<Recipe> with_other_fusions(const Recipe& recipe);
 
-// Whether it takes one of the user's tables out of constant memory.
-bool moves_tables(const Recipe& recipe);
+// False if it needs what only a diff can do: take one of the user's tables out of constant memory, or have a host
+// function work on the arguments.
+bool suits_header(const Recipe& recipe);
 
 // The one that sets DeviceCode::freed_stack_bytes.
 std::string rewrite_that_frees_stack();

@@ -34,6 +34,12 @@ struct LaunchShape {
 // The bytes of each of a kernel's arguments.
 using Arguments = std::vector<std::vector<std::byte>>;
 
+// The addresses from `begin` to before `end`, which one call has allocated.
+struct Allocation {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
 // The members act in their order: first the conditions, then the grid grows, the axes change places, the block takes
 // another shape, threads are merged, and blocks are packed. So from `reshaped` on, axes are the tuned kernel's.
 struct LaunchRule {
@@ -53,6 +59,13 @@ struct LaunchRule {
     std::int64_t value = 0;
 
     auto operator<=>(const Value&) const = default;
+
+    // With zeros above its own.
+    std::uint64_t bits_in(const Arguments& arguments) const {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, arguments.at(parameter).data() + offset, bytes);
+      return bits;
+    }
 
     bool is_in(const Arguments& arguments) const {
       return parameter < arguments.size() && offset + bytes <= arguments[parameter].size() &&
@@ -74,8 +87,7 @@ struct LaunchRule {
     std::uint64_t value_in(const Arguments& arguments) const {
       std::uint64_t product = number;
       for (const Value& factor : factors) {
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, arguments.at(factor.parameter).data() + factor.offset, factor.bytes);
+        const std::uint64_t bits = factor.bits_in(arguments);
         if (bits > kLargest || product * bits > kLargest) return 0;
         product *= bits;
       }
@@ -103,8 +115,7 @@ struct LaunchRule {
       auto operator<=>(const Size&) const = default;
 
       std::int64_t value_in(const Arguments& arguments) const {
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, arguments.at(least.parameter).data() + least.offset, least.bytes);
+        const std::uint64_t bits = least.bits_in(arguments);
         const std::size_t spare = 64 - 8 * least.bytes;
         return is_signed ? static_cast<std::int64_t>(bits << spare) >> spare : static_cast<std::int64_t>(bits);
       }
@@ -132,6 +143,12 @@ struct LaunchRule {
   std::optional<Dim3> block;
   std::optional<std::size_t> shared_bytes;
   std::vector<Value> values;
+  // Pointers and integers that are multiples of their `value`, which is a power of two.
+  std::vector<Value> aligned;
+  std::vector<Value> multiples;
+  // Pointers, of which the first `written` each lead into an allocation that no other does.
+  std::vector<Value> apart;
+  std::size_t written = 0;
   std::vector<Product> products;
   // Some of those. The tuned kernel takes the inverse of each, as a uint2, before the original's parameters.
   std::vector<Product> divisors;
@@ -202,9 +219,29 @@ struct LaunchRule {
   }
 
   bool takes(const Arguments& arguments) const {
+    const auto divides = [&](const Value& each) { return each.bits_in(arguments) % each.value == 0; };
     return std::all_of(values.begin(), values.end(), [&](const Value& each) { return each.is_in(arguments); }) &&
+           std::all_of(aligned.begin(), aligned.end(), divides) &&
+           std::all_of(multiples.begin(), multiples.end(), divides) &&
            std::all_of(products.begin(), products.end(),
                        [&](const Product& each) { return each.value_in(arguments) > 0; });
+  }
+
+  // A null pointer leads nowhere. One to an allocation's start may also be the end of the one just before it.
+  bool finds_apart(const Arguments& arguments, const std::vector<Allocation>& allocations) const {
+    std::vector<Allocation> reached;
+    for (const Value& pointer : apart) {
+      const std::uint64_t address = pointer.bits_in(arguments);
+      const auto own = std::find_if(allocations.begin(), allocations.end(), [&](const Allocation& each) {
+        return each.begin <= address && address < each.end;
+      });
+      if (address != 0 && own == allocations.end()) return false;
+      const Allocation reach = address == 0 ? Allocation{} : Allocation{std::min(own->begin, address - 1), own->end};
+      for (std::size_t other = 0; other < std::min(written, reached.size()); ++other)
+        if (reach.begin < reached[other].end && reached[other].begin < reach.end) return false;
+      reached.push_back(reach);
+    }
+    return true;
   }
 
   // Nothing where the original kernel must run instead. It also must if the rule does not take the arguments.

@@ -55,6 +55,7 @@ struct Access {
   bool reads = false;
   bool writes = false;
   bool is_atomic = false;
+  bool is_apart = false;   // it is through one of the pointers that the host has found to be
   bool is_direct = false;  // a load, assignment or increment in the kernel's own body
   std::vector<Control> context;
 
@@ -86,7 +87,8 @@ struct Analysis {
 };
 
 // `body` is the kernel's, or a variant of it.
-Analysis analyse(const Function& kernel, const NodePtr& body);
+// Nothing that is written through one of the pointers `apart` is reached through another of them.
+Analysis analyse(const Function& kernel, const NodePtr& body, const std::set<const Variable*>& apart = {});
 
 // False only if the two cannot touch the same byte.
 bool may_alias(const Access& left, const Access& right);

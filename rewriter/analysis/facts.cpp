@@ -8,7 +8,7 @@ const Analysis& facts_of(const Variant& variant) { return facts_of(variant, vari
 
 const Analysis& facts_of(const Variant& variant, const NodePtr& body) {
   std::shared_ptr<const Analysis>& known = variant.facts[body];
-  if (!known) known = std::make_shared<Analysis>(analyse(*variant.kernel->function, body));
+  if (!known) known = std::make_shared<Analysis>(analyse(*variant.kernel->function, body, variant.apart_pointers));
   return *known;
 }
 

@@ -5,8 +5,10 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <unordered_map>
 
 #include "rewriter/analysis/ranges.h"
+#include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -50,7 +52,75 @@ bool are_distinct(const Ownership& own, const Dim3& block) {
   return true;
 }
 
+// An address as the thread's part, a constant, a part that the whole block shares, and multiples of a period.
+struct Pattern {
+  std::array<std::int64_t, 3> strides{};
+  std::int64_t offset = 0;
+  Index common;
+};
+
+Pattern pattern_of(const Index& address, std::int64_t& period) {
+  Pattern pattern;
+  for (const auto& [product, bytes] : address.terms()) {
+    Index term = bytes;
+    for (const Atom* atom : product) term = term * Index(atom);
+    if (product.empty()) {
+      pattern.offset = bytes;
+    } else if (is_thread_index(product)) {
+      pattern.strides.at(product[0]->second) = bytes;
+    } else if (const Dependence dependence = term.dependence();
+               dependence.is_same_in_block() && dependence.loops.empty() && !(dependence.axes & Dependence::kCopy)) {
+      pattern.common = pattern.common + term;
+    } else {
+      period = std::gcd(period, bytes % period);
+    }
+  }
+  return pattern;
+}
+
+// Whether an address's remainder by some period tells which thread it belongs to.
+bool stay_with_threads(const std::vector<const Access*>& accesses, Ranges& ranges, const Dim3& block) {
+  constexpr std::int64_t kLargestElement = 256;
+  // An index may have wrapped around by a multiple of this.
+  std::int64_t period = std::int64_t{1} << 32;
+  std::optional<Index> common;
+  std::set<std::tuple<std::array<std::int64_t, 3>, std::int64_t, std::int64_t>> pieces;
+  for (const Access* access : accesses) {
+    if (!access->type || access->type->bytes > kLargestElement || access->space == Space::kUnknown) return false;
+    const Pattern pattern = pattern_of(ranges.simplified(access->address), period);
+    if (!common) common = pattern.common;
+    const Index difference = pattern.common - *common;
+    for (const auto& [product, bytes] : difference.terms()) period = std::gcd(period, bytes % period);
+    pieces.emplace(pattern.strides, pattern.offset, access->type->bytes);
+  }
+  std::unordered_map<std::uint64_t, std::uint64_t> owners;
+  for (const auto& [strides, offset, bytes] : pieces) {
+    for (std::uint64_t thread = 0; thread < block.volume(); ++thread) {
+      Deadline::step(bytes);
+      const std::uint64_t start = offset + strides[0] * (thread % block.x) + strides[1] * (thread / block.x % block.y) +
+                                  strides[2] * (thread / block.x / block.y);
+      for (std::int64_t byte = 0; byte < bytes; ++byte)
+        if (owners.try_emplace((start + byte) % period, thread).first->second != thread) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
+
+const Access* find_exchange(const Analysis& analysis, const Dim3& block) {
+  Ranges ranges(analysis, {.block = block}, nullptr);
+  std::set<const Atom*> settled;
+  for (const Access& store : analysis.accesses) {
+    if (!store.writes || store.space == Space::kLocal) continue;
+    if (store.space != Space::kUnknown && !settled.insert(store.address.base()).second) continue;
+    std::vector<const Access*> rivals;
+    for (const Access& other : analysis.accesses)
+      if (may_alias(store, other)) rivals.push_back(&other);
+    if (!stay_with_threads(rivals, ranges, block)) return &store;
+  }
+  return nullptr;
+}
 
 std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
                                         std::int64_t element_bytes, const Dim3& block) {

@@ -1,4 +1,4 @@
-// Shared arrays of which each thread uses only its own elements.
+// Memory of which each thread of a block uses only its own elements.
 #pragma once
 
 #include <array>
@@ -22,5 +22,9 @@ struct Ownership {
 // Nothing unless that holds for all the accesses, with any arguments, and no two threads of the block share an element.
 std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
                                         std::int64_t element_bytes, const Dim3& block);
+
+// The first write, to any memory, of what another thread of the block may access. Null if there is none, with any
+// arguments.
+const Access* find_exchange(const Analysis& analysis, const Dim3& block);
 
 }  // namespace autotune::rewriter

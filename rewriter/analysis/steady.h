@@ -21,6 +21,8 @@ class SteadyVariables {
 
   bool is_unchanged(const Variable* variable) const { return values_.contains(variable); }
 
+  // What an unchanged variable was set to, whatever that is. Null for a parameter, and for any other variable.
+  NodePtr only_value(const Variable* variable) const { return is_unchanged(variable) ? values_.at(variable) : nullptr; }
   // What a steady variable was set to, if that is steady too. Else null.
   NodePtr definition(const Variable* variable) const;
 

@@ -28,6 +28,8 @@ struct Rewrite {
 };
 
 extern const Rewrite kSpecialize;
+extern const Rewrite kRestrict;
+extern const Rewrite kDrop;
 extern const Rewrite kSpread;
 extern const Rewrite kSpreadLanes;
 extern const Rewrite kSplit;
@@ -57,6 +59,7 @@ extern const Rewrite kNative;
 extern const Rewrite kPrivatize;
 extern const Rewrite kAggregate;
 extern const Rewrite kUnrollLoop;
+extern const Rewrite kAlign;
 extern const Rewrite kLaunchBounds;
 extern const Rewrite kAtLeast;
 

@@ -26,6 +26,7 @@ struct Proposer {
 constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
     {&kNative, propose_native_atomics},
+    {&kDrop, propose_dropping_barriers},
     {&kSpread, propose_spreads},
     {&kSpreadLanes, propose_lane_groups},
     {&kSplit, propose_splits},
@@ -47,6 +48,7 @@ constexpr Proposer kProposers[]{
     {&kPad, propose_paddings},
     {&kRegisters, propose_registers},
     {&kVectorize, propose_vectors},
+    {&kAlign, propose_alignments},
     {&kScalarize, propose_scalars},
     {&kDoubleBuffer, propose_double_buffers},
     {&kFullTiles, propose_full_tiles},
@@ -137,6 +139,18 @@ class Collector : public Survey {
     return costs_[steps] = cost;
   }
 
+  std::optional<Recipe> enabled(const Recipe& steps) override {
+    const std::size_t earlier = result_.refusals.size();
+    if (relative_cost(steps)) return steps;
+    const std::size_t own = result_.refusals.size();
+    Recipe more{{std::string(kRestrict.name), {"pointers"}}};
+    bool applies = knows_launch() && relative_cost(more);
+    more.insert(more.end(), steps.begin(), steps.end());
+    applies = applies && relative_cost(more);
+    result_.refusals.resize(applies ? earlier : own);
+    return applies ? std::optional(more) : std::nullopt;
+  }
+
   void propose(const Recipe& steps, const std::string& reason) override {
     const std::optional<double> cost = relative_cost(steps);
     if (!cost || !add(*cost, {joined(steps), reason})) return;
@@ -178,7 +192,7 @@ class Collector : public Survey {
     const std::optional<LaunchShape> shape = variant.rule.apply(launch_.shape);
     if (!shape || !knows_launch()) return shape.has_value();
     const std::uint64_t blocks = launch_.shape.grid.volume();
-    return variant.rule.takes(launch_.arguments) && (blocks >= kMultiprocessors || shape->grid.volume() >= blocks);
+    return launch_.is_taken_by(variant.rule) && (blocks >= kMultiprocessors || shape->grid.volume() >= blocks);
   }
 
   [[noreturn]] void fail(const MalformedStep& error) const {

@@ -76,22 +76,24 @@ Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const S
 
 const std::vector<const Rewrite*>& all_rewrites() {
   static const std::vector<const Rewrite*> rewrites{
-      // Later steps build on the constants.
+      // Later steps build on what the host function checks.
       &kSpecialize,
+      &kRestrict,
       // These take the code as it was written.
       &kRoundProduct,
       &kNative,
-      // These make more threads, which the next steps then place.
+      &kDrop,
+      // The two that spread make more threads, which the next steps then place.
       &kSpread,
-      &kSpreadLanes,
       &kSplit,
+      // Its checks are about one thread of the original, and lanes can share a sum only once it is in a variable.
+      &kAccumulate,
+      &kSpreadLanes,
       &kRemap,
       &kBlockShape,
       &kRegroup,
       // Regrouping divides too.
       &kDivide,
-      // Its checks are about one thread of the original.
-      &kAccumulate,
       // Staged blocks are merged like any that the user tiled.
       &kStage,
       &kPrefetch,
@@ -120,6 +122,7 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kAggregate,
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
+      &kAlign,
       &kLaunchBounds,
       // It changes only the host function.
       &kAtLeast,

@@ -1,5 +1,5 @@
-// Proposals that take away a block's barriers and shared memory: by folding it into one warp or one thread, by packing
-// such blocks, and by giving threads the shared elements that only they use.
+// Proposals that take away a block's barriers and shared memory: as they are, by folding it into one warp or one
+// thread, by packing such blocks, and by giving threads the shared elements that only they use.
 #include <algorithm>
 #include <bit>
 
@@ -57,6 +57,12 @@ void propose_packs_both_ways(Survey& survey) {
   propose_packs(survey);
 }
 
+// What were a block's neighbouring accesses are now one thread's.
+void propose_wide_packs(Survey& survey) {
+  propose_packs(survey);
+  if (const Recipe wide = alignment_steps(survey, Sizes::kRound); !wide.empty()) survey.beyond(wide, propose_packs);
+}
+
 // Merges that leave at most `most` threads, the slowest axes first. Nothing if they would take too many copies.
 std::optional<Recipe> folding_steps(Dim3 block, std::uint64_t most) {
   const std::uint64_t threads = block.volume();
@@ -96,7 +102,7 @@ void propose_for_fixed_launch(Survey& survey) {
   const std::optional<Recipe> into_thread = folding_steps(shape.block, 1);
   if (into_thread && !into_thread->empty() && shape.grid.volume() >= kResidentThreads / 16 &&
       kStaticSharedLimit - spare_shared_bytes(survey.variant()) <= kMostPrivateBytes)
-    survey.beyond(*into_thread, [](Survey& folded) { folded.beyond(unrolling_steps(folded), propose_packs); });
+    survey.beyond(*into_thread, [](Survey& folded) { folded.beyond(unrolling_steps(folded), propose_wide_packs); });
 }
 
 // Those that make the sizes of the block, of its shared memory and of its parts constants.
@@ -113,6 +119,25 @@ void propose_own_elements(Survey& survey) {
 }
 
 }  // namespace
+
+void propose_dropping_barriers(Survey& survey) {
+  const Variant& variant = survey.variant();
+  if (!survey.knows_launch() || variant.rule.passes_grid() || variant.rule.merged_threads.volume() > 1 ||
+      !find_trait(variant.body, kBarrier) || find_trait(variant.body, kWarpExchange | kOwnBlock))
+    return;
+  // Where threads share an array, the barriers are plainly needed, and a refusal would be no news.
+  if (!shared_variables(variant.body).empty()) {
+    const Access* exchange = find_exchange(survey.analysis(), survey.tuned_shape().block);
+    if (exchange && exchange->space != Space::kGlobal) return;
+  }
+  const std::optional<Recipe> steps = survey.enabled(with_fixed_block(survey, {{"drop", {"barriers"}}}));
+  if (!steps) return;
+  survey.propose(*steps, "the threads wait at barriers, but hand nothing to each other");
+  survey.beyond(*steps, [](Survey& independent) {
+    propose_lane_groups(independent);
+    propose_accumulators(independent);
+  });
+}
 
 void propose_folds(Survey& survey) {
   const Variant& variant = survey.variant();

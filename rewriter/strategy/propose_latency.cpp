@@ -47,7 +47,7 @@ void propose_spread(Survey& survey, const Loop& loop, double trips) {
   if (walks_rows(survey, loop) && trips >= kWarpSize && shape.grid.y * shape.block.y == 1 && shape.block.z == 1) {
     Recipe steps = block_shape_steps(survey, {kWarpSize, 8, 1});
     steps.insert(steps.end(), {{"spread", {name, std::to_string(kWarpSize), "y"}}, {"remap", {"y"}}});
-    survey.propose(steps, "each thread walks a row of its own, and its iterations are independent");
+    survey.propose_enabled(steps, "each thread walks a row of its own, and its iterations are independent");
   }
   // Several waves of blocks even out their lengths.
   constexpr std::uint64_t kWaves = 4;
@@ -55,13 +55,14 @@ void propose_spread(Survey& survey, const Loop& loop, double trips) {
   const std::uint64_t wanted = std::bit_ceil(kWaves * kResidentThreads / (shape.grid.volume() * shape.block.volume()));
   const std::uint64_t most = std::min({wanted, static_cast<std::uint64_t>(trips), kMostParts});
   for (std::uint64_t parts = most; parts >= 2 && 16 * parts >= most; parts /= 4)
-    survey.propose({{"spread", {name, std::to_string(parts)}}},
-                   "the grid is too small for the GPU, and each thread runs a loop");
+    survey.propose_enabled({{"spread", {name, std::to_string(parts)}}},
+                           "the grid is too small for the GPU, and each thread runs a loop");
 }
 
 // For each nest, its outermost loop that is long enough and allows it. Short nests are left out.
 Recipe lane_steps(Survey& survey, std::uint64_t count) {
   constexpr double kLeastIterations = 16;
+  constexpr double kLeastFill = 0.75;  // an average, over runs of which some are short
   constexpr std::size_t kMostTries = 8;
   const Analysis& analysis = survey.analysis();
   Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
@@ -72,11 +73,11 @@ Recipe lane_steps(Survey& survey, std::uint64_t count) {
     const double trips = trips_of(sampler, number, loop);
     const auto is_taken = [&](const Control& control) { return taken.contains(control.loop); };
     if (is_from_step(analysis, loop) || !as_numbered_loop(loop.node) || std::ranges::any_of(loop.context, is_taken) ||
-        trips < static_cast<double>(count) || trips * sampler.runs(loop.context) < kLeastIterations ||
+        trips < kLeastFill * static_cast<double>(count) || trips * sampler.runs(loop.context) < kLeastIterations ||
         ++tries > kMostTries)
       continue;
     const Step step{"spread-lanes", {name_of_loop(loop.node), std::to_string(count)}};
-    if (has_step_like(steps, step) || !survey.with(with_fixed_block(survey, {step}))) continue;
+    if (has_step_like(steps, step) || !survey.enabled(with_fixed_block(survey, {step}))) continue;
     steps.push_back(step);
     taken.insert(number);
   }
@@ -134,8 +135,8 @@ void propose_lane_groups(Survey& survey) {
   for (const std::uint64_t count : counts) {
     const Recipe steps = count > 1 && shape.block.x % count == 0 ? lane_steps(survey, count) : Recipe{};
     if (!steps.empty())
-      survey.propose(with_fixed_block(survey, steps),
-                     "each thread runs a long loop, much of whose work needs no earlier iteration");
+      survey.propose_enabled(with_fixed_block(survey, steps),
+                             "each thread runs a long loop, much of whose work needs no earlier iteration");
   }
 }
 
@@ -173,9 +174,11 @@ void propose_prefetches(Survey& survey) {
          has_few_threads ? std::vector<std::size_t>{8, 32, 2} : std::vector<std::size_t>{4, 8}) {
       const bool fits = batch * loads.addresses.size() <= kMostHeld && static_cast<double>(batch) <= trips;
       if (!fits || (batch == 2 && 8 * loads.addresses.size() <= kMostHeld)) continue;
-      const Step step{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}};
-      survey.propose({step}, kWaits);
-      if (has_few_threads) survey.refine(with_spare_registers(survey, {step}), kWaits);
+      const std::optional<Recipe> steps =
+          survey.enabled({{"prefetch", {name_of_loop(loop.node), std::to_string(batch)}}});
+      if (!steps) break;
+      survey.propose(*steps, kWaits);
+      if (has_few_threads) survey.refine(with_spare_registers(survey, *steps), kWaits);
     }
   }
 }

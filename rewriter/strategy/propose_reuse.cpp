@@ -104,14 +104,20 @@ void propose_accumulators(Survey& survey) {
   const auto is_fallback = [&](const Control& control) {
     return control.loop >= 0 && survey.analysis().loops.at(control.loop).node->role == Role::kFallback;
   };
+  std::set<Recipe> tried;
   for (const Access& store : survey.analysis().accesses) {
     if (std::ranges::any_of(store.context, is_fallback)) continue;
     if (!store.writes || !store.object || (store.space != Space::kGlobal && store.space != Space::kShared)) continue;
     for (const Loop* loop : loops_around(survey.analysis(), store)) {
-      const Recipe steps{{"accumulate", {name_of_loop(loop->node)}}};
-      if (!survey.relative_cost(steps)) continue;
-      survey.propose(steps, fmt::format("each iteration stores to the same element of '{}'", name_of(store)));
-      survey.beyond(steps, propose_stages);
+      const std::optional<Recipe> steps = survey.enabled({{"accumulate", {name_of_loop(loop->node)}}});
+      if (!steps) continue;
+      survey.propose(*steps, fmt::format("each iteration stores to the same element of '{}'", name_of(store)));
+      if (tried.insert(*steps).second) {
+        survey.beyond(*steps, [](Survey& summed) {
+          propose_stages(summed);
+          propose_lane_groups(summed);
+        });
+      }
       break;
     }
   }

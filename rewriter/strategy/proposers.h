@@ -10,6 +10,7 @@
 namespace autotune::rewriter {
 
 void propose_specializations(Survey& survey);
+void propose_dropping_barriers(Survey& survey);
 void propose_spreads(Survey& survey);
 void propose_lane_groups(Survey& survey);
 void propose_splits(Survey& survey);
@@ -31,6 +32,7 @@ void propose_skews(Survey& survey);
 void propose_paddings(Survey& survey);
 void propose_registers(Survey& survey);
 void propose_vectors(Survey& survey);
+void propose_alignments(Survey& survey);
 void propose_scalars(Survey& survey);
 void propose_double_buffers(Survey& survey);
 void propose_full_tiles(Survey& survey);
@@ -66,6 +68,9 @@ Recipe small_argument_steps(const Survey& survey);
 // Those that make an array of each part of a flat shared one. Nothing if there is none such.
 std::optional<Recipe> split_steps(Survey& survey);
 
+// Those that let the compiler join neighbouring accesses, if need be only for sizes that are as round as the launch's.
+enum class Sizes { kAny, kRound };
+Recipe alignment_steps(const Survey& survey, Sizes sizes);
 // The steps that give the surveyed variant this block.
 Recipe block_shape_steps(const Survey& survey, const Dim3& block);
 

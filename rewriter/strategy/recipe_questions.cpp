@@ -6,7 +6,8 @@
 namespace autotune::rewriter {
 
 std::ptrdiff_t steps_beyond_conditions(const Recipe& recipe) {
-  return std::ssize(recipe) - std::ranges::count(recipe, kSpecialize.name, &Step::rewrite);
+  return std::ranges::count_if(
+      recipe, [](const Step& step) { return step.rewrite != kSpecialize.name && step.rewrite != kRestrict.name; });
 }
 
 bool bounds_registers(const Recipe& recipe) {
@@ -31,9 +32,11 @@ std::vector<Recipe> with_other_fusions(const Recipe& recipe) {
   return recipes;
 }
 
-bool moves_tables(const Recipe& recipe) {
-  return std::ranges::any_of(
-      recipe, [](const Step& step) { return step.rewrite == kConstant.name && step.arguments.back() == "global"; });
+bool suits_header(const Recipe& recipe) {
+  return std::ranges::none_of(recipe, [](const Step& step) {
+    return (step.rewrite == kConstant.name && step.arguments.back() == "global") || step.rewrite == kAlign.name ||
+           step.rewrite == kRestrict.name;
+  });
 }
 
 std::string rewrite_that_frees_stack() { return std::string(kRegisters.name); }

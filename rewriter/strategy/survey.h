@@ -28,11 +28,16 @@ class Survey {
 
   // The variant with more steps. Nothing if one is refused, which is then reported, or already taken.
   virtual std::optional<Variant> with(const Recipe& steps) = 0;
+  // The steps if they apply, or with restrict(pointers) if only that lets them. A refusal is reported.
+  virtual std::optional<Recipe> enabled(const Recipe& steps) = 0;
   // Its modelled cost, as a share of this variant's.
   virtual std::optional<double> relative_cost(const Recipe& steps) = 0;
 
   // Steps that turn out not to apply are reported as refusals, so a rewrite need not check them first.
   virtual void propose(const Recipe& steps, const std::string& reason) = 0;
+  void propose_enabled(const Recipe& steps, const std::string& reason) {
+    if (const std::optional<Recipe> all = enabled(steps)) propose(*all, reason);
+  }
   // The same for steps that take the place of those like them. A refusal says nothing new then, and is not reported.
   virtual void refine(const Recipe& steps, const std::string& reason) = 0;
   // Surveys the variant with more steps, if they apply, for steps that pay only together.

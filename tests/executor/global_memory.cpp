@@ -34,6 +34,19 @@ bool is_global(const void* pointer) {
   return below != allocations().end() && address - below->first < below->second;
 }
 
+// The driver gives zeros for memory that it does not know.
+int pointer_attributes(unsigned count, int* attributes, void** answers, unsigned long long address) {
+  enum { kIsFromMalloc = 10, kRangeStart, kRangeSize };
+  const auto own = allocations().lower_bound(address);
+  const bool is_known = own != allocations().end() && address - own->first < own->second;
+  for (unsigned index = 0; index < count && is_known; ++index) {
+    if (attributes[index] == kIsFromMalloc) *static_cast<int*>(answers[index]) = 1;
+    if (attributes[index] == kRangeStart) *static_cast<std::uintptr_t*>(answers[index]) = own->first;
+    if (attributes[index] == kRangeSize) *static_cast<size_t*>(answers[index]) = own->second;
+  }
+  return 0;
+}
+
 void check_alignment(const void* pointer, size_t alignment, const char* access) {
   if (reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0) return;
   __sanitizer_print_stack_trace();
@@ -41,6 +54,8 @@ void check_alignment(const void* pointer, size_t alignment, const char* access) 
 }
 
 }  // namespace
+
+void add_allocation(const void* begin, size_t bytes) { allocations()[reinterpret_cast<std::uintptr_t>(begin)] = bytes; }
 
 VectorAccesses take_vector_accesses() { return std::exchange(vector_accesses, {}); }
 
@@ -60,8 +75,24 @@ using autotune::testing::fail;
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   if (posix_memalign(pointer, autotune::testing::kAllocationAlignment, bytes) != 0) fail("cudaMalloc: out of memory");
-  allocations()[reinterpret_cast<std::uintptr_t>(*pointer)] = bytes;
+  autotune::testing::add_allocation(*pointer, bytes);
   return cudaMemset(*pointer, autotune::testing::kFreshByte, bytes);
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** entry, unsigned /*version*/,
+                                             unsigned long long /*flags*/) {
+  if (std::strcmp(symbol, "cuPointerGetAttributes") != 0) fail(std::string("the executor lacks ") + symbol);
+  *entry = reinterpret_cast<void*>(&autotune::testing::pointer_attributes);
+  return cudaSuccess;
+}
+
+void* executor_assume_aligned(const void* pointer, size_t alignment) {
+  autotune::testing::check_alignment(pointer, alignment, "an assumption about");
+  return const_cast<void*>(pointer);
+}
+
+void executor_assume(bool holds) {
+  if (!holds) fail("__builtin_assume: the condition is false");
 }
 
 cudaError_t cudaFree(void* pointer) {

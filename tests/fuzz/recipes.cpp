@@ -82,7 +82,8 @@ class Chooser {
       const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
                            has(each.recipe, "double-buffer") || has(each.recipe, "split") ||
                            has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
-                           has(each.recipe, "shared-to-local");
+                           has(each.recipe, "shared-to-local") || has(each.recipe, "drop") ||
+                           has(each.recipe, "spread-lanes") || has(each.recipe, "privatize");
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -133,6 +134,11 @@ class Chooser {
 
   static Recipe followed(Recipe steps, const Step& last) {
     steps.push_back(last);
+    return steps;
+  }
+
+  Recipe maybe_apart(Recipe steps) {
+    if (random_.percent(35)) steps.insert(steps.begin(), {"restrict", {"pointers"}});
     return steps;
   }
 
@@ -205,18 +211,27 @@ class Chooser {
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
-        {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return Recipe{spread()}; }},
-        {12 * loops * !shared, [&] { return Recipe{fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}; }},
+        {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return maybe_apart({spread()}); }},
+        {16 * loops * !shared,
+         [&] { return maybe_apart({fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}); }},
+        {mentions("__syncthreads") * (shared ? 2 : 30),
+         [&] { return maybe_apart({fixed_block(), {"drop", {"barriers"}}}); }},
+        {2, [&] { return Recipe{{"restrict", {"pointers"}}}; }},
+        {2,
+         [&] {
+           return Recipe{{"align", {random_.pick<std::string>({"in0", "out0", "pitch", "ld"}), any({2, 4, 8, 16})}}};
+         }},
         {3 * !shared, [&] { return Recipe{regroup()}; }},
-        {4, [&] { return Recipe{{"divide", {"arguments"}}}; }},
-        {8, [&] { return Recipe{{"round-product", {random_.percent(50) ? "first" : "second"}}}; }},
+        {4 + 6 * mentions("_middle"), [&] { return Recipe{{"divide", {"arguments"}}}; }},
+        {1 + 10 * mentions(") * (float)("),
+         [&] { return Recipe{{"round-product", {random_.percent(50) ? "first" : "second"}}}; }},
         {12 * mentions("atomicCAS"), [&] { return Recipe{{"native", {"atomics"}}}; }},
-        {8 * mentions("atomic"), [&] { return Recipe{{"privatize", {"counts", any({3, 8, 64})}}}; }},
+        {14 * mentions("atomic"), [&] { return Recipe{{"privatize", {"counts", any({3, 8, 64})}}}; }},
         {8 * mentions("atomic"), [&] { return Recipe{{"aggregate", {"atomics"}}}; }},
-        {10 * loops, [&] { return Recipe{{"prefetch", {loop(), any({2, 2, 3, 4})}}}; }},
+        {10 * loops, [&] { return maybe_apart({{"prefetch", {loop(), any({2, 2, 3, 4})}}}); }},
         {kernel_.own_arrays.empty() ? 2 * shared : 30, [&] { return shared_to_local(); }},
         {1 + 4 * shared, [&] { return pack(); }},
-        {10 * loops, [&] { return Recipe{{"accumulate", {loop()}}}; }},
+        {10 * loops, [&] { return maybe_apart({{"accumulate", {loop()}}}); }},
         {20 * loops * !shared,
          [&] { return Recipe{fixed_block(), {"stage", {staged_loop(), any({2, 3, 4, 4, 8, 16})}}}; }},
         {3 * !shared, [&] { return Recipe{{"merge", {axis(), any({2, 3, 4})}}}; }},

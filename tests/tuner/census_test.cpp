@@ -18,6 +18,11 @@ TEST(ChooseLaunches, AWarmUpIsNotWhatIsTuned) {
   EXPECT_THAT(choose_launches({{1, 7, 3}, {2, 7, 100}}), ElementsAre(2, 1));
 }
 
+TEST(ChooseLaunches, ARepeatedKindGivesWayToOneThatTakesMuchTime) {
+  EXPECT_THAT(choose_launches({{1, 1, 50}, {2, 2, 40}, {3, 3, 30}, {4, 4, 200}, {5, 4, 20}}), ElementsAre(4, 1, 3, 2));
+  EXPECT_THAT(choose_launches({{1, 1, 50}, {2, 2, 4}, {3, 3, 30}, {4, 4, 200}, {5, 4, 20}}), ElementsAre(4, 1, 3, 5));
+}
+
 TEST(ChooseLaunches, AShrinkingGridIsTunedWhereTheTimeGoes) {
   std::vector<TimedLaunch> census;
   for (std::size_t number = 1; number <= 100; ++number)

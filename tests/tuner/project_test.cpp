@@ -31,6 +31,15 @@ TEST(ProjectSummary, ShortensALongNameWhereInstancesAgree) {
   EXPECT_THAT(out.str(), HasSubstr("library::for_ea...rows<advect_momentum_lambda12>"));
 }
 
+TEST_F(WholeProject, TunesKernelsSideBySide) {
+  script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", nlohmann::json::array()}}}};
+  const ProcessResult result = all({"--at-once", "2"});
+  ASSERT_EQ(result.status, 0) << result.output << result.errors;
+  EXPECT_LT(result.output.find("Tuning 2 of 2: Light"), result.output.find("x faster"));
+  EXPECT_THAT(result.output, AllOf(HasSubstr("  Heavy: 2.00x faster"), HasSubstr("  Light: 2.00x faster")));
+  EXPECT_THAT(column(summary(), "recipe"), ElementsAre("pad(tile,1)", "pad(tile,1)"));
+}
+
 TEST_F(WholeProject, WritesOneDiffAndProjectsTheGain) {
   script.requests = {{.when = {{"do", "profile"}}, .reply = {{"result", nlohmann::json::array()}}}};
   launches.push_back({"sm90_gemm", 200});
@@ -71,6 +80,14 @@ TEST_F(WholeProject, KeepsAWinnerFromALaunchOfTheProgramOnWhichItLoses) {
   EXPECT_THAT(summary()["kernels"][0]["recipe"], HasSubstr("at-least(y-threads,448)"));
   EXPECT_THAT(tool.read("out/best.diff"),
               AllOf(HasSubstr("Heavy_launch(grid"), HasSubstr("size_t(grid.y) * block.y >= 448")));
+}
+
+TEST_F(WholeProject, AKernelThatFailsBesideAnotherIsTriedAlone) {
+  launches.back().side = 1024;
+  script.largest_allocation = 4 << 20;
+  const ProcessResult result = all({"--at-once", "2"});
+  EXPECT_THAT(result.output, HasSubstr("Tuning again, alone: Heavy"));
+  EXPECT_THAT(column(summary(), "status"), ElementsAre("failed", "faster"));
 }
 
 TEST_F(WholeProject, OneKernelsFailureLosesNoOtherAndIsMendedAlone) {

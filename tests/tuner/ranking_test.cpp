@@ -19,10 +19,11 @@ TEST(Rank, KeepsOnlyViableVariantsThatBeatTheOriginal) {
 }
 
 TEST(Worth, CountsOnlyTheLaunchesThatGainAndPrefersTheSameBits) {
-  EXPECT_DOUBLE_EQ(worth(4, 1, Match::kIdentical), 4);
-  EXPECT_DOUBLE_EQ(worth(4, 0.5, Match::kIdentical), 1.6);
-  EXPECT_LT(worth(2.05, 1, Match::kFusedMultiplyAdd), worth(2, 1, Match::kIdentical));
-  EXPECT_GT(worth(4, 1, Match::kFusedMultiplyAdd), worth(2, 1, Match::kIdentical));
+  EXPECT_DOUBLE_EQ(worth(4, {}, Match::kIdentical), 4);
+  EXPECT_DOUBLE_EQ(worth(4, {.coverage = 0.5}, Match::kIdentical), 1.6);
+  EXPECT_LT(worth(2.05, {}, Match::kFusedMultiplyAdd), worth(2, {}, Match::kIdentical));
+  EXPECT_LT(worth(2.1, {.needs_round_sizes = true}, Match::kIdentical), worth(2, {}, Match::kIdentical));
+  EXPECT_GT(worth(4, {}, Match::kFusedMultiplyAdd), worth(2, {}, Match::kIdentical));
 }
 
 TEST(Rank, AShortRecipeGoesBeforeLongerOnesThatTieWithIt) {

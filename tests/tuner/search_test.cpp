@@ -37,6 +37,7 @@ struct Script {
   std::size_t freed_stack_bytes = 0;
   std::vector<std::string> variations;
   Match match = Match::kIdentical;
+  Seconds screening{};
 };
 
 class FakeLaboratory : public Laboratory {
@@ -80,6 +81,7 @@ class FakeLaboratory : public Laboratory {
       lock.unlock();
       std::this_thread::sleep_for(Seconds(0.3));  // for that build to be handed in
     }
+    std::this_thread::sleep_for(script.screening);
     if (script.run_failure) throw VariantFailure(*script.run_failure, "no run");
     return Screening{.match = script.match, .microseconds = {.median = script.cost}};
   }
@@ -305,6 +307,18 @@ TEST_F(SearchTest, WithoutAGpuTheModelSteers) {
                  {"pad(a,1)", {60, {"pad(a,1) pad(b,1)"}}},
                  {"pad(a,2)", {150, {"pad(a,2) pad(b,1)"}}}};
   EXPECT_THAT(run(), ElementsAre("pad(a,1): compiled", "pad(a,2): compiled", "pad(a,1) pad(b,1): compiled"));
+}
+
+TEST_F(SearchTest, BuildsOnALargeGainBeforeASlowRoundEnds) {
+  limits.budget = Seconds(6);
+  lab.scripts["pad(a,1)"] = {.cost = 50, .extensions = {"pad(a,1) pad(z,1)"}};
+  lab.scripts["original"].extensions = {"pad(a,1)"};
+  for (const char* slow : {"pad(b,1)", "pad(c,1)", "pad(d,1)", "pad(e,1)"}) {
+    lab.scripts["original"].extensions.emplace_back(slow);
+    lab.scripts[slow] = {.cost = 200, .screening = Seconds(0.4)};
+  }
+  run();
+  EXPECT_LT(std::ranges::find(lab.screened, "pad(a,1) pad(z,1)"), std::ranges::find(lab.screened, "pad(e,1)"));
 }
 
 }  // namespace

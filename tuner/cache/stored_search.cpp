@@ -26,7 +26,7 @@ namespace autotune::tuner {
 
 AUTOTUNE_STORE_WHOLE(Resources, registers, shared_bytes, stack_bytes, spill_bytes)
 AUTOTUNE_STORE_WHOLE(TriedVariant, recipe, reason, status, detail, resources, modelled_cost, allows_in_place,
-                     microseconds, match, build_seconds, coverage)
+                     microseconds, match, build_seconds, coverage, needs_round_sizes)
 AUTOTUNE_STORE_WHOLE(SearchResult, variants, refusals, out_of_time)
 
 std::optional<SearchResult> read_search(const Cache& cache) {

@@ -36,6 +36,9 @@ Cache for_search(const Cache& cache, const rewriter::Kernel& kernel, const std::
   json scope = json::array({kernel.device_code({}, launch).source, launch.shape});
   scope.push_back(capture.empty() ? json(launch.arguments) : json(capture_digest(capture)));
   for (const rewriter::ModelLaunch& other : launch.others) scope.push_back(other.shape);
+  // The addresses differ from run to run, but which allocations touch decides what restrict takes.
+  for (const Allocation& each : launch.allocations)
+    scope.push_back(std::ranges::count(launch.allocations, each.begin, &Allocation::end));
   for (const rewriter::FileChange& file : files) scope.push_back({file.path.string(), digest(file.before)});
   return cache.within(scope);
 }

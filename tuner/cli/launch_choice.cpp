@@ -107,7 +107,7 @@ class Chooser : private LaunchSetting {
                     describe(capture)));
     for (const std::string& assumption : annotated.assumptions) say("  assumed " + assumption);
     if (!reads_launch_file()) say(fmt::format("To change it, edit {0} and add --launch {0}", launch_file().string()));
-    if (!gpu_bytes) return {source, {capture.shape, capture.arguments}};
+    if (!gpu_bytes) return {source, capture.model()};
 
     require_room_for(capture);
     const fs::path folder = workspace.fresh_path("spec");
@@ -160,13 +160,13 @@ class Chooser : private LaunchSetting {
 
   LaunchChoice replay(const char* source, const std::vector<fs::path>& folders) const {
     const Capture timed = load(folders.front());
-    LaunchChoice choice{source, {timed.shape, timed.arguments}, {folders.front()}};
+    LaunchChoice choice{source, timed.model(), {folders.front()}};
     choice.file = launch_file();
     // First, while the time limit for the original is still that of this launch.
     choice.checks = derived_checks(kernel, timed, folders.front());
     for (const fs::path& folder : std::span(folders).subspan(1)) {
       const Capture other = load(folder);
-      choice.checks.push_back({{folder}, {other.shape, other.arguments}, folder.filename()});
+      choice.checks.push_back({{folder}, other.model(), folder.filename()});
     }
     return choice;
   }

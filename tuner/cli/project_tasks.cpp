@@ -1,10 +1,13 @@
 #include "tuner/cli/project_tasks.h"
 
+#include <utility>
+
 #include "tuner/cli/device_choice.h"
 #include "tuner/cli/project.h"
 #include "tuner/project/slurm.h"
 #include "tuner/project/summary.h"
 #include "tuner/system/exit_status.h"
+#include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
 
@@ -14,24 +17,48 @@ using State = TaskResult::State;
 
 TaskRunner::TaskRunner(const Options& options, OutputFolder* outputs, std::ostream& out)
     : options_(options), session_(outputs, out, Interruption::kAskFirst, [this] {
-        if (attempt_) attempt_->discard();
+        for (const Running& each : running_) each.attempt.discard();
       }) {
   prepare_for_gpu(session_.workspace);
 }
 
+// The children must end before their workspace does.
+TaskRunner::~TaskRunner() {
+  const auto whole = session_.interruption.hold_off();
+  running_.clear();
+}
+
 void TaskRunner::tune_each(const Plan& plan) {
+  constexpr std::size_t kCoresForTwo = 8;
+  const std::size_t usual = usable_cores() >= kCoresForTwo ? 2 : 1;
+  const std::size_t at_once = options_.project.at_once > 0 ? options_.project.at_once : usual;
   const std::vector<const ProfiledKernel*> kernels = plan.tasks();
-  for (std::size_t done = 0; const ProfiledKernel* kernel : kernels) {
-    session_.say(fmt::format("Tuning {} of {}: {}", ++done, kernels.size(), title_of(plan, *kernel)));
+  std::vector<const ProfiledKernel*> crowded_out;
+  std::size_t done = 0;
+  const auto finish_one = [&] {
+    const Ended ended =
+        finish(fmt::format("Kernels done: {} of {}. The same command resumes from the cache. For the diff so far:\n{}",
+                           ++done, kernels.size(), merge_command(options_.out)));
+    session_.say(fmt::format("  {}{}", ended.had_company ? ended.kernel->name + ": " : "", describe(ended.result)));
+    // The GPU's memory may not have been enough for both.
+    if (ended.had_company && ended.result.state == State::kFailed) crowded_out.push_back(ended.kernel);
+  };
+  for (std::size_t number = 0; const ProfiledKernel* kernel : kernels) {
+    if (running_.size() == at_once) finish_one();
+    session_.say(fmt::format("Tuning {} of {}: {}", ++number, kernels.size(), title_of(plan, *kernel)));
     if (first_edited(plan.profile.sources.at(kernel->unit))) {
       session_.say("  not tuned: its source has been edited");
-      continue;
+      ++done;
+    } else {
+      start(plan, *kernel);
     }
-    session_.say(
-        "  " + describe(attempt(plan, *kernel,
-                                fmt::format("Kernels done: {} of {}. The same command resumes from the cache. For the "
-                                            "diff so far:\n{}",
-                                            done, kernels.size(), merge_command(options_.out)))));
+  }
+  while (!running_.empty()) finish_one();
+  for (const ProfiledKernel* kernel : std::exchange(crowded_out, {})) {
+    session_.say("Tuning again, alone: " + title_of(plan, *kernel));
+    --done;
+    start(plan, *kernel);
+    finish_one();
   }
 }
 
@@ -45,25 +72,36 @@ int TaskRunner::tune_one(const Plan& plan, const ProfiledKernel& kernel) {
   if (const auto edited = first_edited(plan.profile.sources.at(kernel.unit)))
     throw InputError(*edited + " has been edited since the tasks were planned. Undo that, or run --all again.");
   session_.interruption.finish_with([] {}, "The task can be run again.");
-  result = attempt(plan, kernel, "The task had ended.");
+  start(plan, kernel);
+  result = finish("The task had ended.").result;
   session_.say("  " + describe(result));
   return result.state == State::kFailed ? kFailure : result.state == State::kRefused ? kBadInput : 0;
 }
 
-TaskResult TaskRunner::attempt(const Plan& plan, const ProfiledKernel& kernel, const std::string& standing) {
+void TaskRunner::start(const Plan& plan, const ProfiledKernel& kernel) {
   {
     const auto whole = session_.interruption.hold_off();
-    attempt_.emplace(options_.out, plan, kernel);
+    running_.emplace_back(options_.out, plan, kernel);
   }
-  const Exit exit = attempt_->run(session_.workspace);
-  TaskResult result;
+  running_.back().process = running_.back().attempt.start(session_.workspace);
+  for (Running& each : running_) each.had_company |= running_.size() > 1;
+}
+
+TaskRunner::Ended TaskRunner::finish(const std::string& standing) {
+  constexpr Seconds kGlance{0.01};
+  auto each = running_.begin();
+  std::optional<Exit> exit;
+  while (!(exit = each->process->wait(kGlance)))
+    if (++each == running_.end()) each = running_.begin();
+  each->process.reset();
+  Ended ended{&each->kernel, {}, each->had_company};
   session_.interruption.finish_with(
       [&] {
-        result = attempt_->publish(exit);
-        attempt_.reset();
+        ended.result = each->attempt.publish(*exit);
+        running_.erase(each);
       },
       standing);
-  return result;
+  return ended;
 }
 
 std::string title_of(const Plan& plan, const ProfiledKernel& kernel) {

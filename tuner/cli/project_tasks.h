@@ -1,7 +1,7 @@
-// Runs a plan's tasks, one at a time.
+// Runs a plan's tasks, a few at a time: for much of its time a task waits for one compiler, or for the GPU.
 #pragma once
 
-#include <optional>
+#include <list>
 #include <string>
 
 #include "tuner/cli/session.h"
@@ -14,6 +14,8 @@ class TaskRunner {
   // As Session takes them.
   TaskRunner(const Options& options, OutputFolder* outputs, std::ostream& out);
 
+  ~TaskRunner();
+
   Session& session() { return session_; }
 
   void tune_each(const Plan& plan);
@@ -22,11 +24,28 @@ class TaskRunner {
   int tune_one(const Plan& plan, const ProfiledKernel& kernel);
 
  private:
-  TaskResult attempt(const Plan& plan, const ProfiledKernel& kernel, const std::string& standing);
+  struct Running {
+    Running(const std::filesystem::path& out, const Plan& plan, const ProfiledKernel& kernel)
+        : kernel(kernel), attempt(out, plan, kernel) {}
+
+    const ProfiledKernel& kernel;
+    Attempt attempt;
+    std::unique_ptr<Process> process;
+    bool had_company = false;
+  };
+  struct Ended {
+    const ProfiledKernel* kernel;
+    TaskResult result;
+    bool had_company;
+  };
+
+  void start(const Plan& plan, const ProfiledKernel& kernel);
+  // Waits for the first of those that run.
+  Ended finish(const std::string& standing);
 
   const Options& options_;
-  std::optional<Attempt> attempt_;
-  Session session_;  // last, because a signal reads the attempt for as long as it lives
+  std::list<Running> running_;
+  Session session_;  // last, because a signal reads the attempts for as long as it lives
 };
 
 // Such as "Transpose in columns.cu, 25.2% of the GPU time".

@@ -87,6 +87,13 @@ void Region::share_with(const rewriter::Contents& other) {
   if (!other.only_float_atomics) contents.only_float_atomics = false;
 }
 
+rewriter::ModelLaunch Capture::model() const {
+  rewriter::ModelLaunch launch{shape, arguments};
+  for (const Region& region : regions)
+    if (!region.is_symbol) launch.allocations.push_back({region.address, region.address + region.bytes});
+  return launch;
+}
+
 std::size_t Capture::total_bytes() const {
   std::size_t total = 0;
   for (const Region& region : regions) total += region.bytes;

@@ -49,6 +49,7 @@ struct Capture {
   std::vector<Relocation> relocations;
 
   std::size_t total_bytes() const;
+  rewriter::ModelLaunch model() const;
 };
 
 std::filesystem::path region_file(const std::filesystem::path& folder, std::size_t region);

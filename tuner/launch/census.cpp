@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <optional>
+#include <set>
 
 namespace autotune::tuner {
 namespace {
@@ -29,6 +32,21 @@ TimedLaunch where_half_the_time_ends(std::vector<TimedLaunch> census) {
   return census.back();
 }
 
+// A launch of the kind that takes the most time, apart from those that are known, if that is much.
+std::optional<TimedLaunch> of_another_kind(const std::vector<TimedLaunch>& census,
+                                           const std::set<std::uint64_t>& known) {
+  constexpr double kLeastShare = 0.1;
+  std::map<std::uint64_t, double> times;
+  double whole = 0;
+  for (const TimedLaunch& launch : census) {
+    whole += launch.microseconds;
+    if (!known.contains(launch.kind)) times[launch.kind] += launch.microseconds;
+  }
+  const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+  if (most == times.end() || most->second < kLeastShare * whole) return std::nullopt;
+  return *std::ranges::find(census, most->first, &TimedLaunch::kind);
+}
+
 }  // namespace
 
 std::vector<std::size_t> choose_launches(const std::vector<TimedLaunch>& census) {
@@ -40,7 +58,14 @@ std::vector<std::size_t> choose_launches(const std::vector<TimedLaunch>& census)
   if (first_will_do && std::ranges::all_of(census, [&](const TimedLaunch& one) { return one.kind == first.kind; })) {
     return chosen;
   }
-  for (const TimedLaunch& other : {first, census[census.size() / 2], census.back()}) {
+  const std::vector<TimedLaunch> spaced{first, census[census.size() / 2], census.back()};
+  std::set<std::uint64_t> wanted{heavy.kind};
+  for (const TimedLaunch& launch : spaced) wanted.insert(launch.kind);
+  for (std::set<std::uint64_t> kinds{heavy.kind}; TimedLaunch other : spaced) {
+    if (!kinds.insert(other.kind).second && other.number != first.number) {
+      other = of_another_kind(census, wanted).value_or(other);
+      wanted.insert(other.kind);
+    }
     if (std::ranges::find(chosen, other.number) == chosen.end()) chosen.push_back(other.number);
   }
   return chosen;

@@ -16,7 +16,7 @@ struct TimedLaunch {
 
 // The numbers of the launches to capture: first the one to tune on, then the first, a middle one and the last, without
 // repeats. Half of all the time goes to launches at least as long as the one to tune on. Where all are alike, the first
-// stands for them.
+// stands for them. A middle or last one whose kind is there already gives way to another kind that takes much time.
 std::vector<std::size_t> choose_launches(const std::vector<TimedLaunch>& census);
 
 }  // namespace autotune::tuner

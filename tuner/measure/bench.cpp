@@ -93,16 +93,15 @@ std::optional<Screening> Bench::screen(const rewriter::Recipe& recipe, const Bui
   plan.to_beat = fastest_;
   const runtime::Estimate time = runtime::estimate(gpu_->time({binary}, plan).front());
   fastest_ = std::min(fastest_, time.median);
-  const auto taken = std::ranges::count_if(launch_.others, [&](const rewriter::ModelLaunch& other) {
-    return binary.rule.apply(other.shape) && binary.rule.takes(other.arguments);
-  });
+  const auto taken = std::ranges::count_if(
+      launch_.others, [&](const rewriter::ModelLaunch& other) { return other.is_taken_by(binary.rule); });
   return Screening{match, time, static_cast<double>(1 + taken) / static_cast<double>(1 + launch_.others.size())};
 }
 
 Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) const {
   const rewriter::DeviceCode code = kernel_.device_code(recipe, launch_);
 
-  if (!code.rule.apply(launch_.shape) || (!launch_.arguments.empty() && !code.rule.takes(launch_.arguments))) {
+  if (!launch_.is_taken_by(code.rule)) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
   return describe(code, nvrtc_error_ || needs_nvcc(code.rule)

@@ -27,7 +27,7 @@ std::vector<std::size_t> steering_regions(const rewriter::Kernel& kernel, const 
 std::vector<Check> derived_checks(const rewriter::Kernel& kernel, const Capture& capture,
                                   const std::filesystem::path& folder) {
   std::vector<Check> checks;
-  const rewriter::ModelLaunch timed{capture.shape, capture.arguments};
+  const rewriter::ModelLaunch timed = capture.model();
   if (const rewriter::ModelLaunch ragged = kernel.ragged_launch(timed);
       ragged.shape.grid != timed.shape.grid || ragged.arguments != timed.arguments) {
     checks.push_back(

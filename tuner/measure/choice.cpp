@@ -13,7 +13,7 @@ Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVar
     const TriedVariant& variant = *std::ranges::find(variants, finalist.recipe, &TriedVariant::recipe);
     runtime::Estimate speedup = finalist.confirmation->speedup;
     for (double* figure : {&speedup.median, &speedup.low, &speedup.high})
-      *figure = worth(*figure, variant.coverage, finalist.confirmation->match);
+      *figure = worth(*figure, variant, finalist.confirmation->match);
     contenders.push_back({speedup, finalist.diff.changed_lines, variant.modelled_cost});
   }
   const std::optional<std::size_t> winner = choose_winner(contenders);

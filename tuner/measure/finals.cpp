@@ -230,7 +230,7 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
       // tuned kernel is right beyond it too, and a small check still tests its edges.
       const LaunchRule& rule = finalist.binary.rule;
       Path& path = finalist.confirmation->paths[check != nullptr ? check->name : kTimedCheck] = Path::kOriginal;
-      if (check == nullptr || (rule.apply(check->launch.shape) && rule.takes(check->launch.arguments))) {
+      if (check == nullptr || check->launch.is_taken_by(rule)) {
         const Match match =
             setup_.gpu->verify(setup_.original.binary, finalist.binary, [&] { return unfused_pair(finalist); });
         finalist.confirmation->match = std::max(finalist.confirmation->match, match);

@@ -167,8 +167,7 @@ std::optional<Comparison> Finals::compare(const Binary& binary, const ModelLaunc
 void Finals::compare_on_seen(const Check& check, std::vector<Finalist>& finalists) const {
   constexpr int kMostTries = 3;
   for (Finalist& finalist : finalists) {
-    const LaunchRule& rule = finalist.binary.rule;
-    if (!rule.apply(check.launch.shape) || !rule.takes(check.launch.arguments)) continue;
+    if (!check.launch.is_taken_by(finalist.binary.rule)) continue;
     std::optional<Comparison> result = compare(finalist.binary, check.launch, false);
     // A loss here can rule the finalist out, so it must show every time.
     for (int tries = 1; tries < kMostTries && result && result->is_loss(); ++tries)

@@ -9,7 +9,7 @@ namespace {
 constexpr Seconds kLongLimit{120};
 
 // A variant this many times slower than the original is as good as hung.
-constexpr double kMostSlowdown = 20;
+constexpr double kMostSlowdown = 8;
 
 }  // namespace
 

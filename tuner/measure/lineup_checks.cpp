@@ -56,8 +56,7 @@ void LineupChecks::drop_different(Binaries& binaries, const rewriter::ModelLaunc
   };
   std::erase_if(binaries, [&](const auto& entry) {
     // Where a variant's guard fails or it is over a limit, the runtime runs another.
-    const LaunchRule& rule = entry.second.rule;
-    if (!rule.apply(launch.shape) || !rule.takes(launch.arguments)) return false;
+    if (!launch.is_taken_by(entry.second.rule)) return false;
     try {
       return setup_.gpu->verify(setup_.original.binary, entry.second, close_is_not_enough) != Match::kIdentical;
     } catch (const VariantFailure& failure) {

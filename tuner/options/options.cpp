@@ -53,6 +53,7 @@ po::options_description visible_options() {
   add("all", "tune all kernels of the build that -p names, and write one diff");
   add("min-share", po::value<double>()->value_name("PERCENT"),
       "pass over kernels with less of the GPU time (default 1)");
+  add("at-once", text("N"), "tune this many kernels side by side (default 2 with 8 cores, else 1)");
   add("slurm", "only capture, and write a job array with a task for each kernel");
   add("task", text("N"), "run one of the tasks in --out");
   add("merge", "write one diff from the tasks in --out");
@@ -188,7 +189,7 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
     return Options::Action::kMerge;
   }
   if (!values.contains("all")) {
-    for (const char* name : {"min-share", "slurm"})
+    for (const char* name : {"min-share", "at-once", "slurm"})
       if (values.contains(name)) throw InputError(fmt::format("--{} goes only with --all", name));
     return values.contains("list") ? Options::Action::kList : Options::Action::kTune;
   }
@@ -211,6 +212,7 @@ ProjectOptions project_from(const po::variables_map& values) {
   project.least_percent = value_of<double>(values, "min-share").value_or(project.least_percent);
   if (!(project.least_percent >= 0 && project.least_percent <= 100))
     throw InputError("--min-share takes a percentage from 0 to 100");
+  project.at_once = std::stoul(matching(values, "at-once", "[1-9][0-9]?", "a number from 1 to 99").value_or("0"));
   project.task = std::stoul(matching(values, "task", "[1-9][0-9]{0,8}", "a task's number, from 1").value_or("0"));
   return project;
 }

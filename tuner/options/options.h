@@ -20,6 +20,7 @@ using TypedOptions = std::map<std::string, std::vector<std::string>>;
 struct ProjectOptions {
   std::filesystem::path build;  // -p, as an absolute path
   double least_percent = 1;
+  std::size_t at_once = 0;  // 0 leaves it to the number of cores
   bool slurm = false;
   std::size_t task = 0;  // from 1
 };

@@ -11,7 +11,8 @@ namespace fs = std::filesystem;
 
 // Whatever is not the project's own is for each kernel, so a new option needs no word here.
 std::vector<std::string> options_for_tasks(const Options& options, bool needs_gpu) {
-  const std::set<std::string> own{"all", "slurm", "launch", "min-share", "watch", "fail-if-faster", "no-gpu"};
+  const std::set<std::string> own{"all",     "slurm", "launch",         "min-share",
+                                  "at-once", "watch", "fail-if-faster", "no-gpu"};
   std::vector<std::string> words;
   for (const auto& [name, values] : options.typed) {
     if (own.contains(name)) continue;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <limits>
 #include <regex>
 
 #include "tuner/launch/spec/spec.h"
@@ -91,15 +90,13 @@ Attempt::Attempt(const fs::path& out, const Plan& plan, const ProfiledKernel& ke
   fs::create_directory(folder_);
 }
 
-Exit Attempt::run(Workspace& workspace) const {
+std::unique_ptr<Process> Attempt::start(Workspace& workspace) const {
   std::vector<std::string> words = plan_.words_for(kernel_);
   words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
   words.push_back("--out=" + folder_.string());
   if (!plan_.captures.empty())
     words.push_back("--launch=" + fs::weakly_canonical(out_ / plan_.captures / kernel_.folder / kLaunchFile).string());
-  // Each of its stages has a time limit of its own.
-  return *workspace.start({.words = words, .output = folder_ / kLog})
-              ->wait(Seconds(std::numeric_limits<double>::max()));
+  return workspace.start({.words = words, .output = folder_ / kLog});
 }
 
 TaskResult Attempt::publish(const Exit& exit) const {

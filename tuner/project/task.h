@@ -47,7 +47,8 @@ class Attempt {
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
 
-  Exit run(Workspace& workspace) const;
+  // Each of the child's stages has a time limit of its own.
+  std::unique_ptr<Process> start(Workspace& workspace) const;
 
   // Gives the task's result as it then stands, which may be another attempt's.
   TaskResult publish(const Exit& exit) const;

@@ -48,9 +48,8 @@ std::vector<std::size_t> candidates_of(const std::vector<TriedVariant>& variants
 
 }  // namespace
 
-// A header cannot move the application's own table out of constant memory.
 bool can_ship(const TriedVariant& variant) {
-  return variant.viable() && variant.match == Match::kIdentical && !rewriter::moves_tables(variant.recipe);
+  return variant.viable() && variant.match == Match::kIdentical && rewriter::suits_header(variant.recipe);
 }
 
 std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked,

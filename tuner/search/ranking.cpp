@@ -22,14 +22,17 @@ bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpe
 
 }  // namespace
 
-double worth(double speedup, double coverage, Match match) {
+double worth(double speedup, const TriedVariant& variant, Match match) {
   constexpr double kPriceOfOtherBits = 1.25;
-  return speedup / (coverage + (1 - coverage) * speedup) / (match == Match::kFusedMultiplyAdd ? kPriceOfOtherBits : 1);
+  constexpr double kPriceOfRoundSizes = 1.15;
+  const double price = (match == Match::kFusedMultiplyAdd ? kPriceOfOtherBits : 1) *
+                       (variant.needs_round_sizes ? kPriceOfRoundSizes : 1);
+  return speedup / (variant.coverage + (1 - variant.coverage) * speedup) / price;
 }
 
 double standing(const TriedVariant& variant, const TriedVariant& original) {
-  if (variant.coverage == 1 && variant.match != Match::kFusedMultiplyAdd) return variant.cost();
-  return original.cost() / worth(original.cost() / variant.cost(), variant.coverage, variant.match);
+  if (variant.coverage == 1 && worth(1, variant, variant.match) == 1) return variant.cost();
+  return original.cost() / worth(original.cost() / variant.cost(), variant, variant.match);
 }
 
 std::vector<std::size_t> rank(const std::vector<TriedVariant>& variants) {

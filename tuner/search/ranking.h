@@ -11,8 +11,8 @@
 namespace autotune::tuner {
 
 // What a speed-up is worth to the user. Launches that the variant does not take gain nothing, and results that differ
-// in their last bits must buy a clear gain over those that do not.
-double worth(double speedup, double coverage, Match match);
+// in their last bits must buy a clear gain over those that do not. So must a variant that takes only round sizes.
+double worth(double speedup, const TriedVariant& variant, Match match);
 
 // The variant's cost, raised by as much as its gain is worth less. Variants compete by this.
 double standing(const TriedVariant& variant, const TriedVariant& original);

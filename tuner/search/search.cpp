@@ -31,6 +31,9 @@ constexpr double kHopeless = 4;
 
 // A few variants take ten times as long to compile as the rest. A round ends without them after this long.
 constexpr Seconds kPatience{0.7};
+// A round that has taken this share of the budget is broken off once it has gained this much.
+constexpr double kLongRoundShare = 0.12;
+constexpr double kLargeGain = 1.2;
 constexpr Seconds kPoll{0.001};
 
 // A round improves if it lowers the best cost to this share. The search ends after two rounds in a row that do not.
@@ -103,15 +106,18 @@ class Search {
   void extend(std::size_t started) {
     for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
-      collect(started, Ahead::kPrepare);
+      const bool was_broken_off = !collect(started, Ahead::kPrepare);
       // The slowest to compile are often those that change the most, so the search does not end without them.
       if (idle_rounds + 1 == kMostIdleRounds && best_cost() >= kImprovement * before) collect(0, Ahead::kPrepare);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
       if (idle_rounds == kMostIdleRounds || out_of_time() || is_full()) break;
+      const auto left_over = std::ssize(building_);
       do {
         started = start(extend_cheapest());
       } while (building_.empty() && !open_.empty() && !out_of_time());
+      if (was_broken_off)
+        building_.splice(building_.end(), building_, building_.begin(), std::next(building_.begin(), left_over));
     }
   }
 
@@ -143,21 +149,19 @@ class Search {
     std::vector<Candidate> candidates;
     for (const std::optional<std::size_t>& base : {fused, wrong}) {
       if (!base) continue;
-      for (const Recipe& recipe : rewriter::with_other_fusions(result_.variants[*base].recipe)) {
-        const Candidate candidate{
-            {recipe, "the compiler may have fused other products"}, fused == base ? *base : 0, true};
-        if (seen_.insert(recipe).second && allowed(candidate)) candidates.push_back(candidate);
-      }
+      for (const Recipe& recipe : rewriter::with_other_fusions(result_.variants[*base].recipe))
+        add_new({{recipe, "the compiler may have fused other products"}, fused == base ? *base : 0, true}, candidates);
     }
     return candidates;
   }
 
+  void add_new(Candidate candidate, std::vector<Candidate>& candidates) {
+    if (seen_.insert(candidate.proposal.recipe).second && allowed(candidate))
+      candidates.push_back(std::move(candidate));
+  }
+
   void add_new(std::vector<Proposal> proposals, std::size_t base, std::vector<Candidate>& candidates) {
-    for (Proposal& proposal : proposals) {
-      Candidate candidate{std::move(proposal), base};
-      if (seen_.insert(candidate.proposal.recipe).second && allowed(candidate))
-        candidates.push_back(std::move(candidate));
-    }
+    for (Proposal& proposal : proposals) add_new({std::move(proposal), base}, candidates);
   }
 
   Build add_original() {
@@ -306,8 +310,11 @@ class Search {
   }
 
   // The GPU screens each candidate while the compilers are at the next ones. The order stays that of the proposals, but
-  // for those that keep the GPU waiting.
-  void collect(std::size_t started, Ahead ahead) {
+  // for those that keep the GPU waiting. False if the round was broken off: with a slow kernel it could take the whole
+  // budget, and leave none for building on a large gain.
+  bool collect(std::size_t started, Ahead ahead) {
+    const double before = best_cost();
+    const Seconds long_round = elapsed() + kLongRoundShare * limits_.budget;
     const auto is_built = [](const auto& each) {
       return each.second.wait_for(Seconds(0)) == std::future_status::ready;
     };
@@ -320,11 +327,15 @@ class Search {
         if (done == building_.begin()) at_front = {};
         building_.erase(done);
         idle = {};
+        const bool keeps_gpu_busy = result_.variants.front().microseconds && std::ranges::any_of(building_, is_built);
+        if (ahead == Ahead::kPrepare && keeps_gpu_busy && elapsed() > long_round && kLargeGain * best_cost() < before)
+          return false;
       } else if (started > 0 && idle.elapsed() > kPatience &&
                  building_.size() <= std::min(context_.jobs, started) / 3) {
-        return;
+        break;
       }
     }
+    return true;
   }
 
   static Attempt attempt(const Candidate& candidate, const Lookahead::Builder& build) {
@@ -382,6 +393,7 @@ class Search {
     variant.resources = build.resources;
     variant.modelled_cost = build.modelled_cost;
     variant.allows_in_place = build.allows_in_place;
+    variant.needs_round_sizes = !build.binary.rule.multiples.empty();
     variant.build_seconds = build.took.count();
     if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
       variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});

@@ -64,7 +64,8 @@ struct TriedVariant {
   std::optional<runtime::Estimate> microseconds;
   Match match = Match::kIdentical;
   double build_seconds = 0;
-  double coverage = 1;  // the share of the program's known launches that its rule takes
+  double coverage = 1;             // the share of the program's known launches that its rule takes
+  bool needs_round_sizes = false;  // and so leaves others to the original
 
   bool viable() const { return status == Status::kOk || status == Status::kCompiled; }
   double cost() const { return microseconds ? microseconds->median : modelled_cost; }

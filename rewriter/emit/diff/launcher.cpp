@@ -122,6 +122,7 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   const bool has_added_parameter = !dispatcher_.empty() && !kernel_.is_template();
   LaunchAttempt result;
   result.rule = rule_text(variant, grid_, block_, bytes_);
+  if (!variant.rule.apart.empty()) result.rule.conditions.push_back(apart_condition(variant));
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
   if (variant.rule.passes_grid()) result.arguments.push_back(grid_);

@@ -130,6 +130,12 @@ std::vector<Dimension> dimensions_of(const ParsedKernel& kernel, const ModelLaun
     };
     return (!launch.arguments.empty() && size.value <= 1) || std::ranges::any_of(rule.values, is_it);
   });
+  for (const LaunchRule::Value& multiple : rule.multiples) {
+    for (Dimension& dimension : dimensions) {
+      if (dimension.size->least.parameter == multiple.parameter && dimension.size->least.offset == multiple.offset)
+        dimension.granule = std::max(dimension.granule, multiple.value);
+    }
+  }
   unsigned covered = 0;
   for (const Dimension& dimension : dimensions) covered |= dimension.axes;
   for (int axis = 0; axis < 3; ++axis)

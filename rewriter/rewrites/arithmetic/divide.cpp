@@ -5,12 +5,13 @@
 //
 // A division by an integer argument, or by a product of some, becomes a multiplication and a shift. The host function
 // computes those once and passes them, after it has checked that the divisor is from 1 to 0x7fffffff. The result is
-// exact for every dividend.
+// exact for every dividend. A 64-bit difference that is seen to be a remainder is computed in 32 bits.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "rewriter/analysis/launch_values.h"
+#include "rewriter/analysis/small_values.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -68,7 +69,15 @@ bool divides_integers(const Node& node) {
 
 class Divider {
  public:
-  Divider(Variant& variant, const NodePtr& body) : variant_(variant), steady_(*variant.kernel->function, body) {}
+  Divider(Variant& variant, const NodePtr& body)
+      : variant_(variant), steady_(*variant.kernel->function, body), small_(*variant.kernel, steady_) {}
+
+  // `was` is a dividend or an initial value. The compiler then drops the upper halves of all that leads to it.
+  NodePtr narrowed(const NodePtr& was, const NodePtr& now) {
+    if (!without_parens(was)->is(Kind::kBinary, "-") || !has_text(now) || !small_.has(was)) return now;
+    for (const LaunchRule::Product& divisor : small_.divisors()) require_in_range(variant_.rule, divisor);
+    return build::cast(unsigned_type(), without_parens(now));
+  }
 
   NodePtr changed(const Node& was, const NodePtr& now) {
     const bool assigns = was.is(Kind::kAssign);
@@ -77,13 +86,23 @@ class Divider {
     const NodePtr inverse = product ? inverse_of(*product, now) : nullptr;
     if (!inverse) return now;
 
-    const NodePtr dividend = assigns ? build::load(duplicate(now->target())) : (*now)[0];
-    const NodePtr call = build::call_of(
-        function(was), {assigns ? dividend : promoted(dividend, was.type), bare((*now)[1]), inverse}, was.type);
+    NodePtr dividend = assigns ? build::load(duplicate(now->target())) : narrowed(was[0], (*now)[0]);
+    if (!assigns) dividend = dividend == (*now)[0] ? promoted(dividend, was.type) : as_wide(dividend, *was.type);
+    const NodePtr call = build::call_of(function(was), {dividend, bare((*now)[1]), inverse}, was.type);
     return build::at(was.line, assigns ? build::assign(now->target(), "=", call) : call);
   }
 
+  NodePtr declared(const Node& was, const NodePtr& now) {
+    const NodePtr value = narrowed(was.initial_value(), now->initial_value());
+    return value == now->initial_value() ? now : with_child(now, 0, as_wide(value, *was.initial_value()->type));
+  }
+
  private:
+  // `auto` and templates see the type.
+  static NodePtr as_wide(const NodePtr& value, const Type& type) {
+    return build::cast(assignable(std::make_shared<Type>(type)), value);
+  }
+
   static NodePtr bare(const NodePtr& operand) {
     const NodePtr& inner = without_conversions(operand);
     return has_text(inner) && !inner->is(Kind::kBinary, ",") ? inner : operand;
@@ -128,6 +147,7 @@ class Divider {
 
   Variant& variant_;
   SteadyVariables steady_;
+  SmallValues small_;
 };
 
 bool is_in_unevaluated(const NodePtr& body, const Node& division) {
@@ -153,6 +173,7 @@ void apply(const Step& step, Variant& variant) {
     const NodePtr body = trial.body;
     Divider divider(trial, body);
     trial.body = transform(body, [&](const Node& was, const NodePtr& now) {
+      if (was.is(Kind::kDeclarator) && is_own(was.variable.get())) return divider.declared(was, now);
       return was.is_division() && !is_in_unevaluated(body, was) ? divider.changed(was, now) : now;
     });
     return trial;

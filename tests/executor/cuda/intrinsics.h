@@ -16,6 +16,12 @@ auto max(A a, B b) -> decltype(a + b) {
   return y > x || x != x ? y : x;
 }
 
+// A false assumption fails the run.
+void executor_assume(bool holds);
+void* executor_assume_aligned(const void* pointer, size_t alignment);
+#define __builtin_assume(holds) executor_assume(holds)
+#define __builtin_assume_aligned(pointer, alignment) executor_assume_aligned(pointer, alignment)
+
 template <class T>
 T __ldg(const T* address) {
   return *address;

@@ -75,6 +75,12 @@ cudaError_t cudaFree(void* pointer);
 cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemset(void* target, int value, size_t bytes);
 
+#define CUDART_VERSION 13000
+inline constexpr unsigned long long cudaEnableDefault = 0;
+// It has only cuPointerGetAttributes.
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** entry, unsigned version,
+                                             unsigned long long flags);
+
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel);
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value);
 

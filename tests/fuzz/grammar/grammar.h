@@ -115,6 +115,8 @@ class Grammar {
     kTileLoop,
     kPool,
     kSweep,
+    kPause,
+    kArithmetic,
     kProductions
   };
 
@@ -191,6 +193,7 @@ class Grammar {
   // puzzles.cpp
   Text tangle(Scope& scope);
   Text detour(Scope& scope);
+  Text arithmetic(Scope& scope);
   Text hide_a_name(Scope& scope);
   Text with_names_exchanged(const Text& function, const std::vector<Text>& names);
 
@@ -221,6 +224,7 @@ class Grammar {
   Text second_round(const Scope& scope, const Place& place);
   Text tile_loop(Scope& scope);
   Text collective(Scope& scope);
+  Text pause(Scope& scope);
   Text scratch(Scope& scope);
   Text wide_read(Scope& scope);
   Text divided_pool(Scope& scope);

@@ -46,13 +46,14 @@ Dim3 Grammar::any_block() {
 
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
-  const std::vector<Production> themes{kLoop,     kExchange, kLocalArray, kSweep,  kTileLoop, kVector,     kLoop,
-                                       kTangle,   kRun,      kScratch,    kLoop,   kExchange, kLocalArray, kLoop,
-                                       kTileLoop, kStore,    kSweep,      kTangle, kPool,     kLoop,       kScratch};
+  const std::vector<Production> themes{kLoop,     kExchange, kLocalArray, kSweep,      kTileLoop, kVector,     kLoop,
+                                       kTangle,   kRun,      kScratch,    kAtomic,     kExchange, kLocalArray, kLoop,
+                                       kTileLoop, kPause,    kSweep,      kArithmetic, kPool,     kLoop,       kScratch,
+                                       kAtomic,   kStore,    kSweep,      kTangle};
   theme_ = themes[number % themes.size()];
   shuffles_ = random_.percent(4);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
-                (!shuffles_ && random_.percent(5));
+                theme_ == kPause || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);
   for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
   weights_[kValue] += 1;
@@ -60,15 +61,20 @@ void Grammar::choose_style(std::uint64_t number) {
   weights_[kSweep] = 0;
   weights_[kExchange] *= cooperates_;
   weights_[kCollective] = shuffles_ ? 6 : weights_[kCollective] * cooperates_;
+  if (theme_ == kPause && random_.percent(80)) {
+    for (const Production shares : {kExchange, kTileLoop, kPool, kAtomic, kCollective}) weights_[shares] = 0;
+  }
   // The rewrites of loops refuse most that have much else in them.
-  statements_left_ = theme_ == kLoop || theme_ == kRun ? random_.pick({0, 0, 1, 2, 5}) : random_.pick({1, 3, 5, 8});
+  statements_left_ = theme_ == kLoop || theme_ == kRun || theme_ == kAtomic || theme_ == kPause
+                         ? random_.pick({0, 0, 1, 2, 5})
+                         : random_.pick({1, 3, 5, 8});
   kernel_.ends_in_loop = theme_ == kSweep;
   if (kernel_.ends_in_loop) statements_left_ = random_.pick({0, 0, 1, 2});
 
   choose_types();
   variety_ = random_.pick({4, 8, 14});
 
-  kernel_.axes = random_.pick({1, 1, 1, 2, 2, 2, 2, shuffles_ ? 2 : 3});
+  kernel_.axes = theme_ == kPause && random_.percent(80) ? 1 : random_.pick({1, 1, 1, 2, 2, 2, 2, shuffles_ ? 2 : 3});
   kernel_.block_per_row = kernel_.axes == 1 && random_.percent(12);
   kernel_.strides = kernel_.block_per_row || random_.percent(theme_ == kLoop ? 50 : theme_ == kPool ? 5 : 25);
   usual_block_ = any_block();
@@ -98,7 +104,7 @@ Text Grammar::add_pointer(Scope& scope, const Text& name, const Text& pointee, c
 
 void Grammar::add_parameters(Scope& scope) {
   const int share_apart = random_.pick({0, 0, 30, 100});
-  const bool has_spans = random_.percent(20);
+  const bool has_spans = random_.percent(theme_ == kPause ? 5 : 20);
   const auto add = [&](const Text& name, const Type& type, bool is_const, bool is_span) {
     return add_pointer(scope, name, (is_const ? "const " : "") + type.name, type,
                        {.family = random_.percent(share_apart) ? 0 : 2}, is_span);

@@ -100,6 +100,30 @@ Text Grammar::tangle(Scope& scope) {
   return text;
 }
 
+// Sums of products, and the digits of a 64-bit index, with and without a slip that makes them no digits.
+Text Grammar::arithmetic(Scope& scope) {
+  const Text name = fresh("v");
+  const bool is_real = random_.percent(60);
+  const Type type = is_real ? Type{"float", {4, true}} : Type{"unsigned", {4, false}};
+  Text text;
+  if (is_real) {
+    const auto factor = [&] { return "(float)(" + value(scope, true, 1) + ")"; };
+    text = fill(any({"float $0 = $1 * $2 + $3 * $4;\n", "float $0 = ($1 * $2) - $3 * $4 * $1;\n"}),
+                {name, factor(), factor(), factor(), factor()});
+  } else {
+    text = fill(
+        "const long long $0_all = $1, $0_high = $0_all / ($2 * 3LL);\n"
+        "const long long $0_middle = ($0_all - $0_high * $2 * $3) / $2;\n"
+        "const long long $0_low = $0_all - $0_high * 3 * $2 - $0_middle * $2;\n"
+        "unsigned $0 = $0_high + $0_middle * 5 + $0_low * 7 + ($0_low >> 32);\n",
+        {name, fill(usually("(unsigned)($0) * 977u", {"(int)($0) - 9", "($0) * 0x12345678LL"}), {term(scope)}),
+         integers_[kStride], usually("3", {"4", "2"})});
+  }
+  scope.values.push_back({name, type, {}, true});
+  scope.parameters[name] = type.name + "& " + name;
+  return text;
+}
+
 // Other ways to reach the elements of an array.
 Text Grammar::detour(Scope& scope) {
   std::vector<Place> arrays = scope.memory;

@@ -348,4 +348,18 @@ Text Grammar::collective(Scope& scope) {
   return text;
 }
 
+// A barrier, which most often orders nothing. It may also hand a value on through global memory.
+Text Grammar::pause(Scope& scope) {
+  if (random_.percent(75)) return kBarrier;
+  const Text name = fresh("v");
+  const Text row =
+      fill("(per_thread + ((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * $0)", {thread_count_});
+  const Text text = fill("$0$1[$2] = $3;\n$0$4 $5 = $1[$6];\n$0",
+                         {kBarrier, row, thread_number_, value(scope, main_type_.is_real(), 1), main_type_.name, name,
+                          fill(any({"$0", "($0 + 1) % $1", "0", "$1 - 1 - $0"}), {thread_number_, thread_count_})});
+  scope.values.push_back({name, main_type_, {}, true});
+  scope.parameters[name] = main_type_.name + "& " + name;
+  return text;
+}
+
 }  // namespace autotune::fuzz

@@ -73,6 +73,8 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kCollective: text = scope.is_converged ? collective(scope) : ""; break;
     case kTileLoop: text = may_nest && cooperates_ && scope.is_converged ? tile_loop(scope) : ""; break;
     case kPool: text = cooperates_ && scope.is_converged ? divided_pool(scope) : ""; break;
+    case kPause: text = cooperates_ && scope.is_converged ? pause(scope) : ""; break;
+    case kArithmetic: return arithmetic(scope);
     case kTangle: return tangle(scope);
     case kDetour: text = detour(scope); break;
     case kScratch: text = cooperates_ && may_nest ? scratch(scope) : ""; break;

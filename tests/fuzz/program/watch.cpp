@@ -9,6 +9,7 @@
 
 #include "tests/executor/block.h"
 #include "tests/executor/fail.h"
+#include "tests/executor/global_memory.h"
 #include "tests/executor/shared_memory.h"
 
 extern "C" char executor_shared_begin[], executor_shared_end[], executor_dynamic_shared[];
@@ -192,6 +193,7 @@ char* set_buffer(std::size_t index, const Contents& contents) {
   Region& region = regions[index];
   region.contents = contents;
   region.bytes = kNumbersInBuffer * contents.bytes;
+  testing::add_allocation(region.begin, region.bytes);
   return region.begin + region.bytes / 2;
 }
 

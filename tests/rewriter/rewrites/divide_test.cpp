@@ -57,6 +57,21 @@ TEST(Divide, IsExactForEveryTypeOfDividend) {
   EXPECT_EQ(subject.nvcc_errors(kDivide, {"-std=c++14"}), "");
 }
 
+TEST(Divide, NarrowsWhatIsLeftOfASmallIndex) {
+  const std::string digits = R"(const long long high = i / (d * 3LL), middle = (i - high * d * 3) / d;
+  const auto low = i - 3 * high * d - middle * d, other = i - high * d - middle * d * 9;
+  PUT(high); PUT(middle); PUT(low - 1); PUT(other);)";
+  const Subject small = program("const long long i = unsigned(x);" + digits);
+  EXPECT_THAT(small.patched(kDivide),
+              AllOf(HasSubstr("(unsigned(i - high * d * 3))"), HasSubstr("(unsigned(i - 3 * high * d - middle * d))"),
+                    HasSubstr("other = i - high * d - middle * d * 9;")));
+  small.expect_same(kDivide);
+
+  const Subject negative = program("const long long i = int(x);" + digits);
+  EXPECT_THAT(negative.patched(kDivide), ::testing::Not(HasSubstr("unsigned(i -")));
+  negative.expect_same(kDivide);
+}
+
 TEST(Divide, KeepsTheTypeThatABitFieldIsPromotedTo) {
   program(
       "Bits bits{unsigned(x & 7), x & 3}; PUT(bits.low / d - 9); PUT((bits.low) % d - 9); PUT(-9 + bits.high / "

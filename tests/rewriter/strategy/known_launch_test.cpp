@@ -120,5 +120,30 @@ TEST(KnownLaunch, ContendedAtomicsAreGatheredAndTheBestIsVaried) {
   EXPECT_THAT(varied, AllOf(Contains("privatize(bins,128)"), Contains("privatize(bins,512)")));
 }
 
+TEST(KnownLaunch, NeighbouringAccessesGetTheAlignmentThatTheLaunchHas) {
+  const Subject subject = kernel("out[i] = in[blockIdx.x * n + 2 * i] - in[blockIdx.x * n + 2 * i + 1];");
+  EXPECT_THAT(proposals(subject, launch(4096, 256, {6, 0})), Contains("align(in,8) align(n,2)"));
+  EXPECT_THAT(proposals(subject, launch(4096, 256, {7, 0})), Each(Not(HasSubstr("align"))));
+  EXPECT_THAT(proposals(kernel("out[i] = in[2 * i];"), launch(4096, 256, {6, 0})), Each(Not(HasSubstr("align"))));
+}
+
+TEST(KnownLaunch, IdleBarriersGoAndASumIsSharedIfTheBuffersAreApart) {
+  const Subject subject(R"(__global__ void Kernel(float* out, const float* in, int n, int m) {
+  for (int tile = 0; tile < m; ++tile) {
+    for (int j = 0; j < n; ++j) out[blockIdx.x * 32 + threadIdx.x] += in[(threadIdx.x * m + tile) * n + j];
+    __syncthreads();
+  }
+})");
+  rewriter::ModelLaunch known = launch(4, 32, {64, 50});
+  known.arguments[0][0] = std::byte{16};
+  known.arguments[1][0] = std::byte{128};
+  known.allocations = {{16, 100}, {128, 200}};
+  EXPECT_THAT(
+      proposals(subject, known),
+      Contains("specialize(block,32,1,1) restrict(pointers) drop(barriers) accumulate(j@3) spread-lanes(j@3,32)"));
+  known.allocations = {{16, 200}};
+  EXPECT_THAT(proposals(subject, known), Each(Not(HasSubstr("restrict"))));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -65,7 +65,7 @@ void accumulate_named(const Step& step, Variant& variant) {
       refuse_unless_private(*variant.kernel, function, was);
       if (pragma.find('\n') != std::string::npos)
         refuse(was->line, "a directive stands between the loop and its pragma");
-      const Analysis analysis = analyse(function, body);
+      const Analysis analysis = analyse(function, body, variant.apart_pointers);
       if (analysis.loop_number(*was) < 0) return nullptr;
       return accumulated(
           variant, {analysis, &function == variant.kernel->function.get(), was, statements_before(body, *was)}, pragma);

@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr const char* kDrop = "specialize(block,8,2,1) drop(barriers) ";
+
+// `before` is on line 2, and the body on line 5.
+Subject program(const std::string& body, const std::string& before = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+{}
+__global__ void Kernel(float* out, const float* __restrict__ in, const float* other, int n) {{
+  const int t = threadIdx.y * blockDim.x + threadIdx.x, i = blockIdx.x * 16 + t;
+  {}
+}}
+int main() {{
+  Kernel<<<3, dim3(8, 2)>>>(buffer<float>(999), buffer<float>(999), buffer<float>(999), 9);
+  float* both = buffer<float>(999);
+  Kernel<<<1, dim3(8, 2)>>>(both, buffer<float>(999), both, 9);
+}})",
+                             before, body));
+}
+
+TEST(Drop, FreesThreadsThatKeepToTheirOwnElements) {
+  const Subject subject =
+      program("for (int c = 0; c < 2; ++c) { for (int j = 0; j < n; ++j) out[i] += in[i * n + j] * c; pause(); }",
+              "__device__ void pause() { __syncthreads(); }");
+  const std::string patched = subject.patched(kDrop);
+  EXPECT_THAT(patched.substr(patched.find("Kernel_tuned")), Not(HasSubstr("pause()")));
+  subject.expect_same(std::string(kDrop) + "accumulate(j@5) spread-lanes(j@5,4)");
+
+  for (const char* body :
+       {"for (int j = t; j < 99; j += 16) { out[blockIdx.x * 200 + j] += in[j]; if (j < 80) __syncthreads(); }",
+        "out[2 * i] = in[i]; __syncthreads(); out[2 * i + 1] = out[2 * i] * 2;",
+        "__shared__ float s[2][16]; s[n % 2][t] = in[i]; __syncthreads(); out[i] = s[n % 2][t];"})
+    program(body).expect_same(kDrop);
+}
+
+TEST(Drop, RefusesWhereAValueMayPassBetweenThreads) {
+  for (const char* body :
+       {"out[i] = in[i]; __syncthreads(); out[i + 1] += 2;",
+        "out[i] = in[i]; __syncthreads(); out[500 + i] = out[i ^ 1];",
+        "out[threadIdx.x] = in[i]; __syncthreads(); out[threadIdx.x] += 1;",
+        "for (int j = 0; j < n; ++j) { out[t + j] += in[j]; __syncthreads(); }",
+        "out[t] = 1; __syncthreads(); out[t + n] = 2;", "out[t] = 1; __syncthreads(); ((double*)out)[t] = 2;",
+        "out[(unsigned char)(t * 32)] = 1; __syncthreads();",
+        "for (unsigned j = 0; j < 2; ++j) { out[t + j * 0x55555555u * 3] += 1; __syncthreads(); }",
+        "if (t == 0) out[0] = 0; __syncthreads(); atomicAdd(out, 1.0f);",
+        "__shared__ float s; if (t == 0) s = in[0]; __syncthreads(); out[i] = s;"})
+    EXPECT_THAT(program(body).refusal(kDrop), HasSubstr("5: another thread may access")) << body;
+  EXPECT_THAT(program("out[i] = __syncthreads_count(t < n);").refusal(kDrop), HasSubstr("not a plain statement"));
+  EXPECT_THAT(program("if (t == 1) printf(\"a\"); __syncthreads(); if (t == 0) printf(\"b\");").refusal(kDrop),
+              HasSubstr("in which order"));
+}
+
+TEST(Drop, NeedsTheHostToCheckOtherPointers) {
+  const Subject subject = program("const float x = other[i ^ 1]; __syncthreads(); out[i] = x;");
+  EXPECT_THAT(subject.refusal(kDrop), HasSubstr("another thread may access what is stored to 'out'"));
+  EXPECT_THAT(subject.expect_same(std::string(kDrop) + "restrict(pointers)").kernels,
+              ::testing::ElementsAre("Kernel_tuned", "Kernel"));
+}
+
+}  // namespace
+}  // namespace autotune::testing
