@@ -162,10 +162,10 @@ DeviceCode Kernel::probe_code(const Recipe& recipe) const {
   return {.source = print_probe(variant), .kernel = parsed_->slice.kernel, .rule = variant.rule};
 }
 
-Patch Kernel::patch(const Recipe& recipe, DiffKind kind) const {
+Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers) const {
   const Variant variant = apply_recipe(*parsed_, recipe);
   try {
-    return kind == DiffKind::kInPlace ? in_place_patch(variant) : guarded_patch(variant);
+    return kind == DiffKind::kInPlace ? in_place_patch(variant, helpers) : guarded_patch(variant, helpers);
   } catch (const Refused& refused) {
     const Place& place = refused.refusal().place;
     throw Refused({recipe.empty() ? "" : recipe.front().rewrite, place.line > 0 ? place : info_.place, refused.what()});

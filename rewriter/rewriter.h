@@ -52,6 +52,8 @@ struct DeviceCode {
 inline constexpr const char* kProbeVariable = "cuda_autotune_probe";
 
 enum class DiffKind { kInPlace, kGuarded };
+// Whether a diff uses the helpers that an earlier one has added to the file.
+enum class Helpers { kShared, kOwn };
 
 struct FileChange {
   std::filesystem::path path;  // absolute
@@ -133,7 +135,7 @@ class Kernel {
   // The variant with kProbeVariable, which has a byte for each condition in its code and sets it where that holds. The
   // source is empty if there is no condition.
   DeviceCode probe_code(const Recipe& recipe) const;
-  Patch patch(const Recipe& recipe, DiffKind kind) const;
+  Patch patch(const Recipe& recipe, DiffKind kind, Helpers helpers = Helpers::kShared) const;
   VariantsHeader variants_header(const VariantsRequest& request) const;
 
   // For tests and debugging: the tree after each step, as tree/inspect.h shows it. The other throws std::logic_error at

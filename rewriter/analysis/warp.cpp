@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kLarge = 1 << 16;
 // For a loop whose end depends on data.
 constexpr std::int64_t kAssumedTrips = 8;
-constexpr std::int64_t kMostTrips = 1 << 20;
+constexpr std::int64_t kMostTrips = std::int64_t{1} << 31;
 
 Lanes uniform(std::int64_t value, bool known = true) {
   Lanes lanes{.known = known ? ~LaneMask{0} : 0};

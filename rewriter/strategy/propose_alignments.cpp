@@ -12,6 +12,9 @@ namespace {
 // The greatest power of two that divides it, as far as that can matter.
 std::int64_t alignment_of(std::uint64_t number) { return std::int64_t{1} << std::countr_zero(number | kWidestAccess); }
 
+// Whether a proposal may ask for sizes that are as round as the launch's.
+enum class Sizes { kAny, kRound };
+
 class AlignmentFinder {
  public:
   AlignmentFinder(const Survey& survey, Sizes sizes) : survey_(survey), sizes_(sizes) {}
@@ -75,13 +78,10 @@ class AlignmentFinder {
 
 }  // namespace
 
-Recipe alignment_steps(const Survey& survey, Sizes sizes) {
-  return survey.knows_launch() ? AlignmentFinder(survey, sizes).steps() : Recipe{};
-}
-
 void propose_alignments(Survey& survey) {
+  if (!survey.knows_launch()) return;
   for (const Sizes sizes : {Sizes::kAny, Sizes::kRound}) {
-    if (const Recipe steps = alignment_steps(survey, sizes); !steps.empty())
+    if (const Recipe steps = AlignmentFinder(survey, sizes).steps(); !steps.empty())
       survey.refine(steps, "the compiler joins a thread's neighbouring accesses only if it knows them to be aligned");
   }
 }

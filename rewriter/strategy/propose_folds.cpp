@@ -57,12 +57,6 @@ void propose_packs_both_ways(Survey& survey) {
   propose_packs(survey);
 }
 
-// What were a block's neighbouring accesses are now one thread's.
-void propose_wide_packs(Survey& survey) {
-  propose_packs(survey);
-  if (const Recipe wide = alignment_steps(survey, Sizes::kRound); !wide.empty()) survey.beyond(wide, propose_packs);
-}
-
 // Merges that leave at most `most` threads, the slowest axes first. Nothing if they would take too many copies.
 std::optional<Recipe> folding_steps(Dim3 block, std::uint64_t most) {
   const std::uint64_t threads = block.volume();
@@ -100,9 +94,17 @@ void propose_for_fixed_launch(Survey& survey) {
   // Its shared memory must fit a thread's registers, and the blocks must be enough to fill the GPU as threads.
   constexpr std::int64_t kMostPrivateBytes = 640;
   const std::optional<Recipe> into_thread = folding_steps(shape.block, 1);
-  if (into_thread && !into_thread->empty() && shape.grid.volume() >= kResidentThreads / 16 &&
-      kStaticSharedLimit - spare_shared_bytes(survey.variant()) <= kMostPrivateBytes)
-    survey.beyond(*into_thread, [](Survey& folded) { folded.beyond(unrolling_steps(folded), propose_wide_packs); });
+  if (!into_thread || into_thread->empty() || shape.grid.volume() < kResidentThreads / 16 ||
+      kStaticSharedLimit - spare_shared_bytes(survey.variant()) > kMostPrivateBytes)
+    return;
+  const auto propose_unrolled = [](Survey& folded) { folded.beyond(unrolling_steps(folded), propose_packs); };
+  survey.beyond(*into_thread, propose_unrolled);
+  // What were a warp's neighbouring accesses are then one thread's.
+  if (Recipe wide = *into_thread; shape.block.x > 1 && std::has_single_bit(shape.block.x)) {
+    wide.back().arguments.emplace_back("adjacent");
+    wide.push_back({"vectorize", {"threads"}});
+    survey.beyond(wide, propose_unrolled);
+  }
 }
 
 // Those that make the sizes of the block, of its shared memory and of its parts constants.

@@ -68,9 +68,6 @@ Recipe small_argument_steps(const Survey& survey);
 // Those that make an array of each part of a flat shared one. Nothing if there is none such.
 std::optional<Recipe> split_steps(Survey& survey);
 
-// Those that let the compiler join neighbouring accesses, if need be only for sizes that are as round as the launch's.
-enum class Sizes { kAny, kRound };
-Recipe alignment_steps(const Survey& survey, Sizes sizes);
 // The steps that give the surveyed variant this block.
 Recipe block_shape_steps(const Survey& survey, const Dim3& block);
 

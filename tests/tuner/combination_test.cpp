@@ -88,6 +88,17 @@ TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
   EXPECT_THAT(text(), HasSubstr("{ A_launch(4, 32, 0, 0, p, p, 8); B_launch(4, 32, 0, 0, p, p, 8); }"));
 }
 
+TEST_F(Combining, AHelperThatWouldChangeTheMachineCodeIsNotShared) {
+  const auto sum = [](const std::string& head, const std::string& first) {
+    return "__global__ void " + head + "(float* x, int n) {\n  float s = 0;\n  for (int j = " + first +
+           "; j <= min(31, n - (int)threadIdx.x); ++j) s += x[j * n];\n  x[threadIdx.x] = s;\n}\n";
+  };
+  build({{"k.cu", sum("A", "0") + sum("B", "n / 9")}});
+  add("A", "prefetch(j@3,32)");
+  add("B", "prefetch(j@8,32)");
+  EXPECT_THAT(text(), AllOf(HasSubstr("A_trip_count("), HasSubstr("B_trip_count(")));
+}
+
 TEST_F(Combining, TwoKernelsThatAnotherUnitLaunchesThroughOneHeader) {
   const std::string include = "#include \"sums.cuh\"\n";
   build({{"sums.cuh", "__global__ void A(float*, const float*, int);\n__global__ void B(float*, const float*, int);\n"},

@@ -62,7 +62,26 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
   }
 
   const rewriter::Kernel parsed = parse(kernel);
-  const rewriter::Patch patch = patch_for(parsed, variant);
+  const rewriter::Patch shared = patch_for(parsed, variant, rewriter::Helpers::kShared);
+  try {
+    adopt(members, parsed, shared);
+  } catch (const CannotCombine&) {
+    // nvcc fits a function to the arguments of all its calls before it inlines it, so a second user can change the
+    // code.
+    const rewriter::Patch own = patch_for(parsed, variant, rewriter::Helpers::kOwn);
+    if (std::ranges::equal(own.files, shared.files, {}, &FileChange::after, &FileChange::after)) throw;
+    adopt(members, parsed, own);
+  }
+  if (variant.is_guarded) std::ranges::copy(parsed.launch_notes(), std::back_inserter(notes_));
+} catch (const rewriter::Refused& refused) {
+  throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
+} catch (const rewriter::InputError& error) {
+  throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
+} catch (const VariantFailure& failure) {
+  throw CannotCombine("with its edit the project does not compile: " + headline(failure.what()));
+}
+
+void Combination::adopt(std::vector<Member> members, const rewriter::Kernel& parsed, const rewriter::Patch& patch) {
   members.back().tuned_kernel = patch.tuned_kernel;
   Texts texts = edited_;
   for (const FileChange& change : patch.files) texts[change.path] = change.after;
@@ -86,17 +105,10 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
   }
   check(members, parsed.info(), builds);
 
-  if (variant.is_guarded) std::ranges::copy(parsed.launch_notes(), std::back_inserter(notes_));
   edited_ = std::move(texts);
   members_ = std::move(members);
   unchecked_units_.merge(unchecked);
   for (auto& [unit, build] : builds) builds_[unit] = std::move(build);
-} catch (const rewriter::Refused& refused) {
-  throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
-} catch (const rewriter::InputError& error) {
-  throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
-} catch (const VariantFailure& failure) {
-  throw CannotCombine("with its edit the project does not compile: " + headline(failure.what()));
 }
 
 rewriter::Kernel Combination::parse(const ProfiledKernel& kernel) const {
@@ -105,7 +117,8 @@ rewriter::Kernel Combination::parse(const ProfiledKernel& kernel) const {
   return rewriter::Kernel::parse(source, kernel.name);
 }
 
-rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant) const {
+rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant,
+                                       rewriter::Helpers helpers) const {
   const auto text_now = [&](const fs::path& file) {
     if (!originals_.contains(file))
       throw CannotCombine(file.string() + " is not a part of any unit that can be parsed");
@@ -119,7 +132,7 @@ rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const Tun
   }
   rewriter::Patch patch =
       parsed.patch(moved_recipe(rewriter::parse_recipe(variant.recipe), files),
-                   variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace);
+                   variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers);
   // The fallback in another instantiation's host function is a launch too, but not one that this takes.
   if (!variant.is_launched || !patch.launcher_to_call.empty())
     throw CannotCombine("it needs a second kernel, but has no launch to send to one");

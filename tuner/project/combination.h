@@ -62,7 +62,9 @@ class Combination {
   };
 
   rewriter::Kernel parse(const ProfiledKernel& kernel) const;
-  rewriter::Patch patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant) const;
+  rewriter::Patch patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant,
+                            rewriter::Helpers helpers) const;
+  void adopt(std::vector<Member> members, const rewriter::Kernel& parsed, const rewriter::Patch& patch);
   std::vector<std::string> units_touched_by(const rewriter::Patch& patch) const;
   std::optional<FileBuild> build(UnitState& unit, const Texts& texts) const;
   void check(const std::vector<Member>& members, const rewriter::KernelInfo& info, const Builds& builds) const;

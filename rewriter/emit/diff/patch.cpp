@@ -147,13 +147,13 @@ bool is_safer_guarded(const Variant& variant) {
   return may_stop_other_builds(variant) && !definition.copy_obstacle && !definition.sites.empty();
 }
 
-Patch in_place_patch(Variant variant) {
+Patch in_place_patch(Variant variant, Helpers helpers) {
   if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
     refuse({}, "the kernel cannot be changed in place: " + obstacle);
   const BuildGuard guard(variant, Guarded::kEditInPlace);
   std::vector<Edit> edits = edits_in_place(variant, guard);
   const Span& lead = variant.kernel->definition.lead;
-  const SharedHelpers shared(variant, variant.kernel->definition.whole ? lead : Span{});
+  const SharedHelpers shared(variant, variant.kernel->definition.whole && helpers == Helpers::kShared ? lead : Span{});
   const std::string before =
       guard.macros() +
       with_cpp_linkage(*variant.kernel, helpers_text(variant) + functions_text(variant, guard.for_preprocessor()));
@@ -163,7 +163,7 @@ Patch in_place_patch(Variant variant) {
   return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
 }
 
-Patch guarded_patch(Variant variant) {
+Patch guarded_patch(Variant variant, Helpers helpers) {
   const ParsedKernel& kernel = *variant.kernel;
   const Definition& definition = kernel.definition;
   refuse_second_kernel(kernel);
@@ -173,7 +173,7 @@ Patch guarded_patch(Variant variant) {
   const Launcher launcher(variant, guard, tuned, mark);
   const Twin twin(variant, guard, tuned);
 
-  const SharedHelpers shared(variant, end_of_line(definition.whole));
+  const SharedHelpers shared(variant, helpers == Helpers::kShared ? end_of_line(definition.whole) : Span{});
   const std::string tuned_code =
       only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
   const std::string added = fmt::format(

@@ -17,7 +17,7 @@ std::string in_place_obstacle(const Variant& variant);
 bool is_safer_guarded(const Variant& variant);
 
 // These refuse what they cannot write.
-Patch in_place_patch(Variant variant);
-Patch guarded_patch(Variant variant);
+Patch in_place_patch(Variant variant, Helpers helpers);
+Patch guarded_patch(Variant variant, Helpers helpers);
 
 }  // namespace autotune::rewriter

@@ -13,7 +13,7 @@ namespace autotune::rewriter {
 
 class SharedHelpers {
  public:
-  // Takes those that the file has before `place` out of the variant.
+  // Takes those that the file has before `place` out of the variant. With no place, nothing is shared.
   SharedHelpers(Variant& variant, const Span& place);
 
   // The edits with the file's names for those helpers, and without the helpers that move up to `place`.

@@ -145,5 +145,12 @@ TEST(KnownLaunch, IdleBarriersGoAndASumIsSharedIfTheBuffersAreApart) {
   EXPECT_THAT(proposals(subject, known), Each(Not(HasSubstr("restrict"))));
 }
 
+TEST(KnownLaunch, ALoopOfMillionsOfIterationsIsTheHotOne) {
+  const Subject subject = kernel(R"(for (int j = 0; j < n; ++j) out[j + i] = in[j];
+  for (int j = n; j < m; ++j) out[j + i] = in[j];)");
+  EXPECT_THAT(proposals(subject, launch(1, 1, {100, 1 << 24})),
+              AllOf(Contains("prefetch(j@4,8)"), Each(Not(HasSubstr("prefetch(j@3")))));
+}
+
 }  // namespace
 }  // namespace autotune::testing

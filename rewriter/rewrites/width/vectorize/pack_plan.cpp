@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/hardware.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -44,7 +45,7 @@ class Planner {
     const std::int64_t bytes = group.first().type->bytes * loop_.lanes;
     if (bytes > kLargestPack) return reject(group, "would be too wide");
     // `x[i + 1]` is misaligned whenever `x[i]` is aligned, and its check would keep all packs from running.
-    if (group.first().address.constant_term() % bytes != 0)
+    if (group.first().address.constant_term() % std::min<std::int64_t>(bytes, kWidestAccess) != 0)
       return reject(group, "starts at an offset that is not aligned");
     return true;
   }

@@ -16,7 +16,7 @@ TypePtr carrier_type(Variant& variant, const Type& element, int lanes) {
       {"float", "float"}, {"double", "double"}, {"int", "int"}, {"unsigned int", "uint"}};
   Type carrier{.kind = Type::Kind::kRecord,
                .bytes = element.bytes * lanes,
-               .alignment = element.bytes * lanes,
+               .alignment = std::min<std::int64_t>(element.bytes * lanes, kWidestAccess),
                .is_plain = true};
   if (kVectors.contains(element.name) && carrier.bytes <= kWidestAccess) {
     carrier.name = kVectors.at(element.name) + std::to_string(lanes);
@@ -25,7 +25,7 @@ TypePtr carrier_type(Variant& variant, const Type& element, int lanes) {
       return fmt::format(
           "// Neighbouring elements, aligned so that they move in one wide access.\n"
           "template <class T, int Lanes>\n"
-          "struct alignas(Lanes * sizeof(T)) {} {{\n"
+          "struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) {} {{\n"
           "  T elements[Lanes];\n"
           "}};",
           name);

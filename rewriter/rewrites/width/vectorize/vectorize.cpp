@@ -18,11 +18,11 @@
 namespace autotune::rewriter {
 namespace {
 
-constexpr int kMostLanes = 16;
+constexpr int kMostLanes = 64;
 
 void require_lanes(int lanes) {
   if (lanes > kMostLanes || !std::has_single_bit(static_cast<unsigned>(lanes)))
-    throw InputError(fmt::format("vectorize needs 2, 4, 8 or 16 lanes, not {}", lanes));
+    throw InputError(fmt::format("vectorize needs a power of two of lanes, up to {}, and not {}", kMostLanes, lanes));
 }
 
 void apply(const Step& step, Variant& variant) {
