@@ -35,10 +35,15 @@ Recipe boundary_steps(const KernelInfo& info, const Boundary& boundary) {
     add(size_name(info, size), size.least.value);
     if (size.multiple > 1) steps.back().arguments.push_back(std::to_string(size.multiple));
   }
+  if (boundary.most_threads > 0)
+    steps.push_back({std::string(kUpperBoundaryStep), {kAllThreads, std::to_string(boundary.most_threads)}});
   return in_order(steps);
 }
 
-bool has_boundary_steps(const Recipe& recipe) { return std::ranges::count(recipe, kBoundaryStep, &Step::rewrite) > 0; }
+bool has_boundary_steps(const Recipe& recipe) {
+  return std::ranges::any_of(
+      recipe, [](const Step& step) { return step.rewrite == kBoundaryStep || step.rewrite == kUpperBoundaryStep; });
+}
 
 std::string describe_boundary(const KernelInfo& info, const Boundary& boundary) {
   std::vector<std::string> parts;
@@ -51,6 +56,7 @@ std::string describe_boundary(const KernelInfo& info, const Boundary& boundary) 
     parts.push_back(fmt::format("{} >= {}", size_name(info, size), size.least.value));
     if (size.multiple > 1) parts.back() += fmt::format(" and a multiple of {}", size.multiple);
   }
+  if (boundary.most_threads > 0) parts.push_back(fmt::format("at most {} threads", boundary.most_threads));
   if (parts.size() > 1) parts.back().insert(0, "and ");
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -24,6 +24,7 @@ struct Dimension {
 };
 
 inline constexpr std::string_view kBoundaryStep = "at-least";
+inline constexpr std::string_view kUpperBoundaryStep = "at-most";
 // Its targets, beside the arguments. No argument can have one of these names.
 inline constexpr const char* kAllThreads = "all-threads";
 inline constexpr std::array kThreadsAlong{"x-threads", "y-threads", "z-threads"};
@@ -35,6 +36,9 @@ std::optional<Boundary::Size> as_size(std::size_t parameter, const ScalarField& 
 Recipe boundary_steps(const KernelInfo& info, const Boundary& boundary);
 
 bool has_boundary_steps(const Recipe& recipe);
+
+// Whether the recipe spends work or registers that only an idle GPU has to spare.
+bool suits_only_few_threads(const Recipe& recipe, const LaunchShape& tuned_on);
 
 // As in `n` or `A.width`.
 const std::string& size_name(const KernelInfo& info, const Boundary::Size& size);

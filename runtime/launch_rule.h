@@ -124,6 +124,7 @@ struct LaunchRule {
     std::uint64_t threads = 0;
     std::array<std::uint64_t, 3> threads_along{};
     std::vector<Size> sizes;
+    std::uint64_t most_threads = 0;  // or no limit
 
     auto operator<=>(const Boundary&) const = default;
 
@@ -131,7 +132,8 @@ struct LaunchRule {
     bool admits(const LaunchShape& original, const Arguments& arguments) const {
       for (int axis = 0; axis < 3; ++axis)
         if (std::uint64_t{original.grid[axis]} * original.block[axis] < threads_along[axis]) return false;
-      return original.grid.volume() * original.block.volume() >= threads &&
+      const std::uint64_t all = original.grid.volume() * original.block.volume();
+      return all >= threads && (most_threads == 0 || all <= most_threads) &&
              (arguments.empty() || std::all_of(sizes.begin(), sizes.end(), [&](const Size& size) {
                 const std::int64_t value = size.value_in(arguments);
                 return (value >= size.least.value || (value < 0 && !size.is_signed)) && value % size.multiple == 0;

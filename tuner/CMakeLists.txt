@@ -7,6 +7,8 @@ add_library(autotune_support STATIC
   launch/project_request.cpp
   launch/symbols.cpp
   system/channel.cpp
+  system/claim.cpp
+  system/core_turns.cpp
   system/files.cpp
   system/gpu_turns.cpp
   system/private_files.cpp

@@ -18,11 +18,11 @@ int Analysis::loop_number(const Node& loop) const {
   return found == loops.end() ? -1 : found->first;
 }
 
-Analysis analyse(const Function& kernel, const NodePtr& body, const std::set<const Variable*>& apart) {
+Analysis analyse(const Function& kernel, const NodePtr& body, const ApartPointers& apart) {
   Analysis analysis;
   Interpreter(kernel, analysis).run(body);
   for (Access& access : analysis.accesses)
-    access.is_apart = access.space == Space::kGlobal && apart.contains(access.variable);
+    if (access.space == Space::kGlobal && apart.contains(access.variable)) access.apart = apart.at(access.variable);
   return analysis;
 }
 
@@ -35,7 +35,8 @@ bool may_alias(const Access& left, const Access& right) {
   if (&a == &b) return true;
   // All dynamic shared arrays start at one address.
   if (a.op == Op::kAddressOf && b.op == Op::kAddressOf) return a.variable->type->bytes == 0;
-  if (left.is_apart && right.is_apart) return false;
+  if (std::min(left.apart, right.apart) != Apart::kUnchecked && std::max(left.apart, right.apart) == Apart::kFromAll)
+    return false;
   return !left.variable->type->is_restrict && !right.variable->type->is_restrict;
 }
 

@@ -10,6 +10,7 @@
 
 #include "rewriter/analysis/index.h"
 #include "rewriter/kernel_info.h"
+#include "rewriter/tree/apart.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {
@@ -55,7 +56,7 @@ struct Access {
   bool reads = false;
   bool writes = false;
   bool is_atomic = false;
-  bool is_apart = false;   // it is through one of the pointers that the host has found to be
+  Apart apart = Apart::kUnchecked;
   bool is_direct = false;  // a load, assignment or increment in the kernel's own body
   std::vector<Control> context;
 
@@ -87,8 +88,7 @@ struct Analysis {
 };
 
 // `body` is the kernel's, or a variant of it.
-// Nothing that is written through one of the pointers `apart` is reached through another of them.
-Analysis analyse(const Function& kernel, const NodePtr& body, const std::set<const Variable*>& apart = {});
+Analysis analyse(const Function& kernel, const NodePtr& body, const ApartPointers& apart = {});
 
 // False only if the two cannot touch the same byte.
 bool may_alias(const Access& left, const Access& right);

@@ -59,6 +59,10 @@ struct Pattern {
   Index common;
 };
 
+// Two equal operations may still differ: an Index says neither how wide their operands are, nor whether they have a
+// sign.
+bool is_operation(const Atom* atom) { return !atom->operands.empty(); }
+
 Pattern pattern_of(const Index& address, std::int64_t& period) {
   Pattern pattern;
   for (const auto& [product, bytes] : address.terms()) {
@@ -69,7 +73,8 @@ Pattern pattern_of(const Index& address, std::int64_t& period) {
     } else if (is_thread_index(product)) {
       pattern.strides.at(product[0]->second) = bytes;
     } else if (const Dependence dependence = term.dependence();
-               dependence.is_same_in_block() && dependence.loops.empty() && !(dependence.axes & Dependence::kCopy)) {
+               dependence.is_same_in_block() && dependence.loops.empty() && !(dependence.axes & Dependence::kCopy) &&
+               std::ranges::none_of(product, is_operation)) {
       pattern.common = pattern.common + term;
     } else {
       period = std::gcd(period, bytes % period);
@@ -81,8 +86,8 @@ Pattern pattern_of(const Index& address, std::int64_t& period) {
 // Whether an address's remainder by some period tells which thread it belongs to.
 bool stay_with_threads(const std::vector<const Access*>& accesses, Ranges& ranges, const Dim3& block) {
   constexpr std::int64_t kLargestElement = 256;
-  // An index may have wrapped around by a multiple of this.
-  std::int64_t period = std::int64_t{1} << 32;
+  // An index may have wrapped around by a multiple of this, as __mul24 does.
+  std::int64_t period = 1 << 24;
   std::optional<Index> common;
   std::set<std::tuple<std::array<std::int64_t, 3>, std::int64_t, std::int64_t>> pieces;
   for (const Access* access : accesses) {

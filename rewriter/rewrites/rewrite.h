@@ -62,5 +62,6 @@ extern const Rewrite kUnrollLoop;
 extern const Rewrite kAlign;
 extern const Rewrite kLaunchBounds;
 extern const Rewrite kAtLeast;
+extern const Rewrite kAtMost;
 
 }  // namespace autotune::rewriter

@@ -8,9 +8,12 @@
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/emit/print/printer.h"
+#include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/lambdas.h"
 #include "rewriter/normalize/narrow_counters.h"
+#include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -61,6 +64,14 @@ Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const S
     const Rewrite& next = rewrite_of(left.front());
     const auto is_next = [&](const Rewrite& other) { return &other == &next; };
     const Recipe steps = next.apply_together ? steps_where(left, is_next) : Recipe{left.front()};
+    if (&next == &kSpreadLanes) {
+      // Lanes can share a sum only once it is in a variable, and in the kernel's own body.
+      for (const Step& sum : steps_where(left, [](const Rewrite& other) { return &other == &kAccumulate; })) {
+        variant.body = inline_calls(variant, with_thread_functions_inlined(variant),
+                                    [](const Function& function) { return effects_of(function.body).writes_memory; });
+        apply({sum});
+      }
+    }
     if (next.earlier_layouts) {
       for (const Step& layout : next.earlier_layouts(steps, steps_where(left, &Rewrite::changes_layout), variant))
         apply({layout});
@@ -83,17 +94,17 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kRoundProduct,
       &kNative,
       &kDrop,
-      // The two that spread make more threads, which the next steps then place.
+      // These make more threads, which the next steps then place.
       &kSpread,
-      &kSplit,
-      // Its checks are about one thread of the original, and lanes can share a sum only once it is in a variable.
-      &kAccumulate,
       &kSpreadLanes,
+      &kSplit,
       &kRemap,
       &kBlockShape,
       &kRegroup,
       // Regrouping divides too.
       &kDivide,
+      // Its checks are about one thread of the original.
+      &kAccumulate,
       // Staged blocks are merged like any that the user tiled.
       &kStage,
       &kPrefetch,
@@ -124,8 +135,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kUnrollLoop,
       &kAlign,
       &kLaunchBounds,
-      // It changes only the host function.
+      // These change only the host function.
       &kAtLeast,
+      &kAtMost,
   };
   return rewrites;
 }

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "rewriter/analysis/hardware.h"
+#include "rewriter/boundary.h"
 #include "rewriter/recipe.h"
 #include "rewriter/rewrites/rewrite.h"
 
@@ -30,6 +32,12 @@ std::vector<Recipe> with_other_fusions(const Recipe& recipe) {
     recipes.push_back(in_order(other));
   }
   return recipes;
+}
+
+bool suits_only_few_threads(const Recipe& recipe, const LaunchShape& tuned_on) {
+  const auto has = [&](const Rewrite& rewrite) { return std::ranges::count(recipe, rewrite.name, &Step::rewrite) > 0; };
+  return tuned_on.grid.volume() * tuned_on.block.volume() < kResidentThreads / 2 &&
+         (has(kSpreadLanes) || (has(kPrefetch) && has(kLaunchBounds)));
 }
 
 bool suits_header(const Recipe& recipe) {

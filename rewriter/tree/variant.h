@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/tree/apart.h"
 #include "rewriter/tree/node.h"
 #include "rewriter/tree/parsed_kernel.h"
 #include "runtime/launch_rule.h"
@@ -70,10 +71,10 @@ class Variant {
   std::vector<std::string> inverse_parameters;  // and those for LaunchRule::divisors
   std::map<std::pair<std::string, std::int64_t>, NodePtr> constants;
   std::map<std::string, Helper> helpers;
-  std::vector<std::string> functions;        // that go after the helpers, in order, and in the file's own style already
-  bool has_arrays_at_file_scope = false;     // among `functions`
-  std::set<const Variable*> apart_pointers;  // the parameters in LaunchRule::apart
-  std::set<const Variable*> mapped_arrays;   // whose every access goes through an index function
+  std::vector<std::string> functions;       // that go after the helpers, in order, and in the file's own style already
+  bool has_arrays_at_file_scope = false;    // among `functions`
+  ApartPointers apart_pointers;             // the parameters in LaunchRule::apart
+  std::set<const Variable*> mapped_arrays;  // whose every access goes through an index function
   std::map<std::string, FunctionCopy> function_copies;  // by name
   std::set<const Variable*> global_tables;              // __constant__ variables that are declared __device__ instead
   int least_blocks = 0;  // the second argument of the tuned kernel's __launch_bounds__, if it is to have one

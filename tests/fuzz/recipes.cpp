@@ -257,6 +257,7 @@ class Chooser {
          [&] { return followed(with_fixed_bytes({fixed_block()}), {"split", {random_.pick(kernel_.pools)}}); }},
         {2 * loops, [&] { return Recipe{{"unroll", {loop(), random_.percent(40) ? "full" : any({2, 4})}}}; }},
         {1, [&] { return followed(merge_blocks(), {"at-least", {axis() + "-threads", any({4, 16, 32})}}); }},
+        {1, [&] { return followed(merge_blocks(), {"at-most", {"all-threads", any({48, 100, 200})}}); }},
         {1, [&] { return Recipe{fixed_block(), {"launch-bounds", {any({1, 2, 4})}}}; }}};
     std::vector<int> weights;
     weights.reserve(choices.size());

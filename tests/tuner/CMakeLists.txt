@@ -22,6 +22,7 @@ add_executable(tuner_test
   diff_test.cpp
   explain_test.cpp
   lineup_test.cpp
+  core_turns_test.cpp
   gpu_turns_test.cpp
   options_test.cpp
   output_folder_test.cpp

@@ -215,5 +215,20 @@ TEST(BoundaryOfASlowKernel, TakesAboutAsLongAsConfirmingIt) {
   EXPECT_EQ(boundary, Boundary{.threads_along = {16384UL * 256}});
 }
 
+TEST_F(Boundaries, EndsBelowALargerLaunchThatLoses) {
+  Comparison largest = comparison({8192, 8192, 2048});
+  largest.speedup = 0.5;
+  const std::optional<Boundary> boundary = search({comparison({4096, 2048, 2048}), largest}).find_boundary();
+  EXPECT_TRUE(admits(boundary, {4096, 2100, 2048}));
+  EXPECT_FALSE(admits(boundary, {4096, 4096, 2048}));
+}
+
+TEST_F(Boundaries, KeepsAVariantForFewThreadsNearWhatWasTimed) {
+  EXPECT_TRUE(admits(search().find_boundary(), {65536, 65536, 2048}));
+  const std::optional<Boundary> boundary = search().find_boundary(true);
+  EXPECT_TRUE(admits(boundary, {4096, 4096, 2048}));
+  EXPECT_FALSE(admits(boundary, {8192, 4096, 2048}));
+}
+
 }  // namespace
 }  // namespace autotune::tuner

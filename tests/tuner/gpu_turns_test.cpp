@@ -17,7 +17,7 @@ TEST(GpuTurns, OneRunWaitsUntilTheOtherIsDone) {
   second.share(own_gpu("a"), Seconds(600));
   std::future<bool> has_had_turn;
   {
-    const GpuTurns::Turn turn = first.take();
+    const Claim turn = first.take();
     EXPECT_TRUE(turn.is_held());
     has_had_turn = std::async(std::launch::async, [&] { return second.take().is_held(); });
     EXPECT_EQ(has_had_turn.wait_for(Seconds(0.05)), std::future_status::timeout);
@@ -33,7 +33,7 @@ TEST(GpuTurns, ARunThatKeepsItsTurnHoldsUpNeitherOtherGpusNorItsOwnForLong) {
   second.share(own_gpu("a"), Seconds(0.01));
   elsewhere.share(own_gpu("b"));
   {
-    const GpuTurns::Turn turn = first.take();
+    const Claim turn = first.take();
     EXPECT_TRUE(elsewhere.take().is_held());
     EXPECT_FALSE(second.take().is_held());
   }

@@ -43,5 +43,12 @@ TEST(SamplePlan, AContenderStopsOnceItsSamplesAgree) {
   EXPECT_EQ(taken({2000, 2020, 2001, 2001, 2001}, 2010), 5);
 }
 
+TEST(SamplePlans, OnlyALongKernelCanLoseByTheHostsClock) {
+  EXPECT_TRUE(SamplePlan{.to_beat = 40e3}.is_met_by_rough(60e3));
+  EXPECT_FALSE(SamplePlan{.to_beat = 40e3}.is_met_by_rough(52e3));
+  EXPECT_FALSE(SamplePlan{.to_beat = 100}.is_met_by_rough(60e3));
+  EXPECT_FALSE(SamplePlan{}.is_met_by_rough(60e3));
+}
+
 }  // namespace
 }  // namespace autotune::tuner

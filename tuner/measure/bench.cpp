@@ -72,9 +72,12 @@ rewriter::Proposals Bench::vary(const rewriter::Recipe& base, const std::set<std
 
 Build Bench::build(const rewriter::Recipe& recipe) {
   if (recipe.empty()) return original_;
+  const CoreTurns::Turn turn(core_turns_);
+  const Stopwatch stopwatch;
   Build built = compile(recipe, Contraction::kFused);
   // Once one variant has needed it, so will most. Here it does not hold up the GPU.
   if (needs_unfused_) built.unfused = compile(recipe, Contraction::kUnfused).binary;
+  built.took = stopwatch.elapsed();
   return built;
 }
 

@@ -11,6 +11,7 @@
 #include "tuner/measure/gpu.h"
 #include "tuner/measure/nvcc.h"
 #include "tuner/search/laboratory.h"
+#include "tuner/system/core_turns.h"
 
 namespace autotune::tuner {
 
@@ -56,6 +57,7 @@ class Bench : public Laboratory {
   Build original_;
   std::optional<Binary> unfused_original_;
   std::atomic<bool> needs_unfused_ = false;
+  CoreTurns core_turns_;
 };
 
 }  // namespace autotune::tuner

@@ -67,7 +67,8 @@ void Finals::draw_boundary(Finalist& finalist) {
   BoundarySearch search = search_for(finalist, finalist.binary, dimensions, finalist.confirmation->seen);
   const std::optional<Comparison> loss = finalist.guarded() ? std::nullopt : search.find_loss();
   const std::optional<rewriter::Boundary> boundary =
-      finalist.guarded() || loss ? search.find_boundary() : rewriter::Boundary();
+      finalist.guarded() || loss ? search.find_boundary(suits_only_few_threads(finalist.recipe, setup_.launch.shape))
+                                 : rewriter::Boundary();
   for (const Comparison& each : search.comparisons())
     finalist.other_launches.push_back({describe(info, dimensions, each.launch), each.is_repeated, each.speedup});
   if (!boundary) {
@@ -76,7 +77,7 @@ void Finals::draw_boundary(Finalist& finalist) {
     });
     throw rewriter::Refused({std::string(rewriter::kBoundaryStep), info.place,
                              "it " + describe_loss(info, dimensions, worst) +
-                                 ", which the program makes and which is no smaller than the tuned one"});
+                                 ", which the program makes and which no boundary can tell from the tuned one"});
   }
   if (loss) finalist.why_guarded = "the edited one " + describe_loss(info, dimensions, *loss);
   set_boundary(finalist, *boundary);

@@ -24,6 +24,12 @@ struct SamplePlan {
   // run left.
   bool is_repeated = false;
 
+  // Whether the run on which a long kernel was verified shows well enough that it has lost.
+  bool is_met_by_rough(double microseconds) const {
+    constexpr double kLong = 10e3;
+    return to_beat >= kLong && microseconds > 1.25 * to_beat + kLong / 2;
+  }
+
   bool is_met(const Samples& samples, double elapsed_seconds) const {
     const int rounds = static_cast<int>(samples.front().size());
     if (rounds >= most_rounds || (rounds >= least_rounds && elapsed_seconds > seconds)) return true;

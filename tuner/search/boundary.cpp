@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 #include <set>
+#include <span>
 #include <utility>
 
 namespace autotune::tuner {
@@ -189,6 +190,23 @@ void BoundarySearch::find_multiples() {
   }
 }
 
+void BoundarySearch::find_most_threads(bool suits_only_few_threads) {
+  constexpr std::uint64_t kLeeway = 4;
+  const std::span<const Comparison> seen = std::span(comparisons_).first(seen_);
+  std::uint64_t gains = threads_of(tuned_.launch.shape);
+  std::optional<std::uint64_t> loses;
+  for (const Comparison& each : seen) {
+    const std::uint64_t threads = threads_of(each.launch.shape);
+    if (each.is_loss() && threads > gains) loses = std::min(threads, loses.value_or(threads));
+  }
+  for (const Comparison& each : seen) {
+    const std::uint64_t threads = threads_of(each.launch.shape);
+    if (each.speedup > 1 && (!loses || threads < *loses)) gains = std::max(gains, threads);
+  }
+  if (suits_only_few_threads) most_threads_ = kLeeway * gains;
+  if (loses) most_threads_ = std::min(gains + gains / 8, *loses - 1);
+}
+
 // The thinnest grids and the tuned one, each with the least sizes that do not shape the grid, and with the tuned ones.
 std::vector<BoundarySearch::Point> BoundarySearch::corners(const Admits& admits) const {
   const std::size_t count = dimensions_.size();
@@ -251,7 +269,7 @@ Boundary BoundarySearch::hull(Launches launches, const std::vector<Point>& point
   for (const Point& point : points) launches.push_back(launch_with(values_at(point)));
   const auto least = [&](const auto& measure) { return measure(std::ranges::min(launches, {}, measure)); };
 
-  Boundary boundary;
+  Boundary boundary{.most_threads = most_threads_};
   const Dim3& block = tuned_.launch.shape.block;
   std::uint64_t implied = 1;
   for (int axis = 0; axis < 3; ++axis) {
@@ -283,7 +301,8 @@ bool BoundarySearch::tells_apart(const ModelLaunch& launch) const {
   return !hull({tuned_.launch}).admits(launch.shape, launch.arguments);
 }
 
-std::optional<Boundary> BoundarySearch::find_boundary() {
+std::optional<Boundary> BoundarySearch::find_boundary(bool suits_only_few_threads) {
+  find_most_threads(suits_only_few_threads);
   find_multiples();
   // A launch of about the tuned size gains about as much, even where half of it does not or cannot be timed.
   Values near = whole_;
@@ -298,7 +317,9 @@ std::optional<Boundary> BoundarySearch::find_boundary() {
   // What the program itself launches needs no margin, as long as nothing that comes in with it loses.
   for (std::size_t index = 0; index < seen_; ++index) {
     const Comparison seen = comparisons_[index];
-    if (seen.speedup <= 1 || hull(launches, points).admits(seen.launch.shape, seen.launch.arguments)) continue;
+    if (seen.speedup <= 1 || (most_threads_ > 0 && threads_of(seen.launch.shape) > most_threads_) ||
+        hull(launches, points).admits(seen.launch.shape, seen.launch.arguments))
+      continue;
     launches.push_back(seen.launch);
     const Boundary wider = hull(launches, points);
     const auto is_inside = [&](const Point& point) {

@@ -42,7 +42,8 @@ class BoundarySearch {
   std::optional<Comparison> find_loss();
 
   // It admits the tuned launch, and none on which the variant was timed to lose. Nothing if no boundary does both.
-  std::optional<rewriter::Boundary> find_boundary();
+  // Larger launches cannot be timed, so a variant that is likely to lose on them is kept near those that are known.
+  std::optional<rewriter::Boundary> find_boundary(bool suits_only_few_threads = false);
 
   // Whether some boundary admits the tuned launch and not this one.
   bool tells_apart(const rewriter::ModelLaunch& launch) const;
@@ -68,6 +69,7 @@ class BoundarySearch {
   bool holds_at(const Point& point, double least_speedup);
 
   void find_multiples();
+  void find_most_threads(bool suits_only_few_threads);
   std::vector<Point> corners(const Admits& admits) const;
   std::vector<Point> grow(const Launches& start);
   rewriter::Boundary hull(Launches launches, const std::vector<Point>& points = {}) const;
@@ -82,6 +84,7 @@ class BoundarySearch {
 
   std::vector<Comparison> comparisons_;
   std::map<std::pair<Values, bool>, std::optional<Comparison>> known_;
+  std::uint64_t most_threads_ = 0;
   bool can_repeat_ = true;
   int failures_ = 0;
   double spent_microseconds_ = 0;

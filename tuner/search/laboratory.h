@@ -23,7 +23,7 @@ struct Build {
 
   std::optional<Binary> unfused;  // with --fmad=false, if screening is likely to need it
 
-  Seconds took{};  // the search fills this in
+  Seconds took{};  // without the wait for a core
 };
 
 struct Screening {

@@ -47,7 +47,7 @@ Lookahead::Builder Lookahead::builder_of(const Recipe& recipe) const {
     const auto& builds = work.extensions.get().builds;
     if (builds.contains(recipe)) return [started = builds.at(recipe)] { return started.get(); };
   }
-  return [this, recipe] { return build(recipe); };
+  return [this, recipe] { return laboratory_.build(recipe); };
 }
 
 Lookahead::Offer Lookahead::vary(const Recipe& base) const { return ask(base, &Laboratory::vary); }
@@ -62,16 +62,10 @@ Lookahead::Extensions Lookahead::extend(const Recipe& base, const Filter& is_wan
   Extensions extensions{ask(base)};
   for (const rewriter::Proposal& proposal : extensions.offered.proposals) {
     if (is_wanted(proposal.recipe))
-      extensions.builds[proposal.recipe] = std::async(std::launch::deferred, &Lookahead::build, this, proposal.recipe);
+      extensions.builds[proposal.recipe] =
+          std::async(std::launch::deferred, &Laboratory::build, &laboratory_, proposal.recipe);
   }
   return extensions;
-}
-
-Build Lookahead::build(const Recipe& recipe) const {
-  const Stopwatch stopwatch;
-  Build built = laboratory_.build(recipe);
-  built.took = stopwatch.elapsed();
-  return built;
 }
 
 }  // namespace autotune::tuner

@@ -60,7 +60,6 @@ class Lookahead {
 
   Offer ask(const rewriter::Recipe& base, decltype(&Laboratory::propose) question = &Laboratory::propose) const;
   Extensions extend(const rewriter::Recipe& base, const Filter& is_wanted) const;
-  Build build(const rewriter::Recipe& recipe) const;
 
   Laboratory& laboratory_;
   std::set<std::string> silent_;

@@ -1,39 +1,23 @@
 // Lets the tool's runs on one machine take turns at a GPU. Otherwise the driver gives each a slice of a millisecond or
 // two, and the time of a longer kernel holds the others' slices.
-//
-// The lock is a socket's name in Linux's abstract namespace. Nothing listens on it, it leaves no file, and it is free
-// as soon as its holder ends.
 #pragma once
 
 #include <atomic>
 #include <string>
 
+#include "tuner/system/claim.h"
 #include "tuner/system/clock.h"
 
 namespace autotune::tuner {
 
 class GpuTurns {
  public:
-  // Holds the lock, if it could be had, until it is destroyed.
-  class Turn {
-   public:
-    explicit Turn(int socket = -1) : socket_(socket) {}
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-
-    bool is_held() const { return socket_ >= 0; }
-
-   private:
-    int socket_;
-  };
-
   // Until this is called, take() holds nothing.
   void share(const std::string& gpu_id, Seconds patience = Seconds(10));
 
   // A run that is stopped, or that watches a long program, must not hold up the others. So after a wait in vain the
   // work goes on without a turn, and there is no more waiting until the GPU has been seen free.
-  Turn take();
+  Claim take();
   Seconds time_waited() const { return Seconds(waited_); }
 
  private:

@@ -64,6 +64,7 @@ void GpuServer::warm_up(const std::vector<Binary>& binaries) {
 }
 
 Samples GpuServer::time(const SamplePlan& plan) {
+  if (const double rough = 1e6 * kernels_.front().last_run().count(); plan.is_met_by_rough(rough)) return {{rough}};
   Samples samples(kernels_.size());
   const Stopwatch stopwatch;
   for (std::size_t round = 0; !plan.is_met(samples, stopwatch.elapsed().count()); ++round) {

@@ -129,8 +129,11 @@ void BoundKernel::launch() { function_.launch(shape_, arguments_); }
 void BoundKernel::run() {
   restore();
   try {
+    runtime::synchronize();
+    const Stopwatch stopwatch;
     launch();
     runtime::synchronize();
+    last_run_ = stopwatch.elapsed();
   } catch (const runtime::DriverError& error) {
     const bool too_big = error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || error.code() == CUDA_ERROR_OUT_OF_MEMORY;
     throw VariantFailure(too_big ? Status::kOverLimit : Status::kFault, error.what());

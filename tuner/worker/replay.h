@@ -12,6 +12,7 @@
 #include "tuner/launch/capture.h"
 #include "tuner/measure/gpu_results.h"
 #include "tuner/search/tried_variant.h"
+#include "tuner/system/clock.h"
 
 namespace autotune::tuner {
 
@@ -65,6 +66,8 @@ class BoundKernel {
 
   // Restores, launches and waits. Throws VariantFailure after a fault.
   void run();
+  // Of the last run's launch, by the host's clock.
+  Seconds last_run() const { return last_run_; }
   std::string read_after_run(const std::string& variable);
 
  private:
@@ -72,6 +75,7 @@ class BoundKernel {
   runtime::Module module_;
   runtime::Function function_;
   LaunchShape shape_;
+  Seconds last_run_{};
   Dim3 original_grid_;
   Arguments values_;
   std::vector<std::array<std::uint32_t, 2>> inverses_;

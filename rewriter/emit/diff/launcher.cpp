@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rewriter/emit/diff/pointer_checks.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
@@ -122,7 +123,7 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   const bool has_added_parameter = !dispatcher_.empty() && !kernel_.is_template();
   LaunchAttempt result;
   result.rule = rule_text(variant, grid_, block_, bytes_);
-  if (!variant.rule.apart.empty()) result.rule.conditions.push_back(apart_condition(variant));
+  std::ranges::move(pointer_checks(variant), std::back_inserter(result.rule.conditions));
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
   if (variant.rule.passes_grid()) result.arguments.push_back(grid_);

@@ -8,7 +8,6 @@
 
 #include "rewriter/analysis/launch_values.h"
 #include "rewriter/boundary.h"
-#include "rewriter/emit/print/names.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -33,16 +32,6 @@ std::string host_name(const ParsedKernel& kernel, std::size_t parameter, const s
 
 std::string argument_name(const ParsedKernel& kernel, const LaunchRule::Value& value) {
   return host_name(kernel, value.parameter, field_of(kernel, value).name);
-}
-
-std::string pointer_name(const ParsedKernel& kernel, const LaunchRule::Value& pointer) {
-  return kernel.definition.host_parameters[pointer.parameter].name;
-}
-
-void add_to_lines(const std::string& condition, bool starts_line, std::vector<std::string>& lines) {
-  constexpr std::size_t kLongestLine = 80;
-  if (starts_line || lines.back().size() + condition.size() > kLongestLine) return lines.push_back(condition);
-  lines.back() += " && " + condition;
 }
 
 // In double, which cannot overflow.
@@ -81,14 +70,21 @@ std::vector<std::string> boundary_conditions(const Variant& variant, const std::
                                              const std::string& block) {
   const LaunchRule& rule = variant.rule;
   std::vector<std::string> lines;
-  const auto add = [&](const std::string& condition) { add_to_lines(condition, lines.empty(), lines); };
+  constexpr std::size_t kLongestLine = 80;
+  const auto add = [&](const std::string& condition) {
+    if (lines.empty() || lines.back().size() + condition.size() > kLongestLine) return lines.push_back(condition);
+    lines.back() += " && " + condition;
+  };
   const auto blocks_for = [](std::uint64_t threads, std::uint64_t each) { return (threads + each - 1) / each; };
 
-  if (const std::uint64_t threads = rule.boundary.threads; threads > 0) {
+  const auto add_for_all_threads = [&](const char* test, std::uint64_t threads, std::uint64_t rounding) {
     const std::string blocks = fmt::format("size_t({0}.x) * {0}.y * {0}.z", grid);
-    add(rule.block ? fmt::format("{} >= {}", blocks, blocks_for(threads, rule.block->volume()))
-                   : fmt::format("{0} * {1}.x * {1}.y * {1}.z >= {2}", blocks, block, threads));
-  }
+    add(rule.block ? fmt::format("{} {} {}", blocks, test, (threads + rounding) / rule.block->volume())
+                   : fmt::format("{0} * {1}.x * {1}.y * {1}.z {2} {3}", blocks, block, test, threads));
+  };
+  if (rule.boundary.threads > 0)
+    add_for_all_threads(">=", rule.boundary.threads, rule.block.value_or(Dim3{}).volume() - 1);
+  if (rule.boundary.most_threads > 0) add_for_all_threads("<=", rule.boundary.most_threads, 0);
   for (int axis = 0; axis < 3; ++axis) {
     const std::uint64_t threads = rule.boundary.threads_along[axis];
     if (threads == 0) continue;
@@ -117,12 +113,6 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
   if (rule.shared_bytes) conditions.push_back(fmt::format("{} == {}", shared_bytes, *rule.shared_bytes));
   for (const LaunchRule::Value& value : rule.values)
     conditions.push_back(fmt::format("{} == {}", argument_name(*variant.kernel, value), value.value));
-  std::vector<std::string> multiples;
-  for (const LaunchRule::Value& pointer : rule.aligned)
-    multiples.push_back(fmt::format("size_t({}) % {} == 0", pointer_name(*variant.kernel, pointer), pointer.value));
-  for (const LaunchRule::Value& integer : rule.multiples)
-    multiples.push_back(fmt::format("{} % {} == 0", argument_name(*variant.kernel, integer), integer.value));
-  for (const std::string& multiple : multiples) add_to_lines(multiple, &multiple == multiples.data(), conditions);
   std::ranges::move(product_conditions(*variant.kernel, rule.products), std::back_inserter(conditions));
 
   // A block that is reshaped after its axes have changed places may have the original's shape again.
@@ -160,49 +150,6 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
           rule.shared_bytes ? "0" : shared_bytes,
           fixed ? std::to_string(fixed->volume()) : fmt::format("size_t({0}.x) * {0}.y * {0}.z", block),
           divisors};
-}
-
-// The driver is reached through the runtime, so the program needs no other header or library. An array that is mapped
-// piece by piece may span several of the driver's ranges, so such memory does not count as known.
-std::string apart_condition(Variant& variant) {
-  constexpr const char* kText =
-      R"(// Whether the first `written` pointers each lead into an allocation that no other pointer does.
-template <class... Pointer>
-static inline bool {}(size_t written, Pointer... pointers) {{
-  typedef int (*Query)(unsigned, int*, void**, unsigned long long);
-  static const Query query = [] {{
-    void* entry = nullptr;
-#if CUDART_VERSION >= 12050
-    cudaGetDriverEntryPointByVersion("cuPointerGetAttributes", &entry, 7000, cudaEnableDefault);
-#endif
-    return reinterpret_cast<Query>(entry);
-  }}();
-  const size_t addresses[] = {{size_t(pointers)...}};
-  size_t begins[sizeof...(Pointer)] = {{}}, ends[sizeof...(Pointer)] = {{}};
-  for (size_t one = 0; one < sizeof...(Pointer); ++one) {{
-    if (addresses[one] == 0) continue;
-    // Its start and size, and whether it is from cudaMalloc, cudaMallocManaged or cudaMallocAsync.
-    int attributes[] = {{11, 12, 10, 8, 17}};
-    size_t found[5] = {{}};
-    void* answers[] = {{found, found + 1, found + 2, found + 3, found + 4}};
-    if (!query || query(5, attributes, answers, addresses[one]) != 0 || !(found[2] || found[3] || found[4])) return false;
-    // An allocation's start may also be the end of the one before it.
-    begins[one] = found[0] - (found[0] == addresses[one]);
-    ends[one] = found[0] + found[1];
-    for (size_t other = 0; other < one && other < written; ++other)
-      if (begins[one] < ends[other] && begins[other] < ends[one]) return false;
-  }}
-  return true;
-}})";
-  const std::string helper = variant.helper("in_own_allocations", [&](const std::string& name) {
-    return clear_of_macros(*variant.kernel,
-                           {"Pointer", "Query", "written", "pointers", "query", "entry", "addresses", "begins", "ends",
-                            "one", "other", "attributes", "found", "answers"},
-                           fmt::format(kText, name));
-  });
-  std::vector<std::string> words{std::to_string(variant.rule.written)};
-  for (const LaunchRule::Value& pointer : variant.rule.apart) words.push_back(pointer_name(*variant.kernel, pointer));
-  return fmt::format("{}({})", helper, fmt::join(words, ", "));
 }
 
 std::string inverse_helper(const std::string& name) {

@@ -22,9 +22,6 @@ struct RuleText {
 RuleText rule_text(const Variant& variant, const std::string& grid, const std::string& block,
                    const std::string& shared_bytes);
 
-// The call that says what LaunchRule::finds_apart() does. The variant gets its function.
-std::string apart_condition(Variant& variant);
-
 // The host function that computes LaunchRule::Product::inverse_in().
 std::string inverse_helper(const std::string& name);
 

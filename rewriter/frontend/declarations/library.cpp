@@ -41,7 +41,7 @@ constexpr const char* kRecords =
 // Each of these also has a form for float, which ends in f.
 constexpr const char* kMath =
     "a?(sin|cos|tan)h?|atan2|(sin|cos|sincos)pi|sincos|exp(2|10|m1)?|log(2|10|1p|b)?|ilogb|powi?|r?(sqrt|cbrt|hypot)|"
-    "r?norm([34]d)?|erfc?(inv)?|erfcx|normcdf(inv)?|[lt]gamma|[jy][01n]|cyl_bessel_i[01]|ceil|floor|trunc|"
+    "r?norm[34]d|erfc?(inv)?|erfcx|normcdf(inv)?|[lt]gamma|[jy][01n]|cyl_bessel_i[01]|ceil|floor|trunc|"
     "l{0,2}(round|rint|abs)|nearbyint|fabs|fdim|fdivide|fma|fmax|fmin|fmod|remainder|remquo|modf|frexp|ldexp|"
     "scalbl?n|nextafter|nexttoward|copysign|nan|saturate|signbit|finite|fpclassify|"
     "is(finite|inf|nan|normal|unordered|greater|greaterequal|less|lessequal|lessgreater)|u?(ll)?(min|max)";
@@ -124,7 +124,7 @@ std::span<const Row> table() {
       {fmt::format("make_({}|half2|bfloat162|cu(Float|Double)?Complex)|dim3::[^:]+", kRecords)},
       {"cuC(real|imag|add|sub|mul|div|abs|fma|onj)f?|cuComplex(FloatToDouble|DoubleToFloat)"},
       {fmt::format("({}|thrust::)?operator[-+*/=!<>]+", kStd)},
-      {fmt::format("({}|thrust::)(real|imag|arg|conj|proj|polar)|thrust::({})", kStd, kMath)},
+      {fmt::format("({}|thrust::)(real|imag|arg|norm|conj|proj|polar)|thrust::({})", kStd, kMath)},
 
       // The standard library, and libcu++.
       {kStd + R"(array::(operator\[\]|data|size|front|back|begin|end))", 0, kAny},

@@ -1,7 +1,7 @@
 // align(x,16) or align(width,4)
 //
-//   re = x[row * width + 2 * i];       ->   static_cast<void>(__builtin_assume_aligned(x, 16));
-//   im = x[row * width + 2 * i + 1];        __builtin_assume((width & 3) == 0);
+//   re = x[row * width + 2 * i];       ->   assume_aligned<16>(x);
+//   im = x[row * width + 2 * i + 1];        assume_multiple<4>(width);
 //                                           ...the same code, whose loads the compiler can now join...
 //
 // The host function checks that a pointer or an integer is a multiple of a power of two, and the tuned kernel tells the
@@ -12,6 +12,7 @@
 #include <bit>
 
 #include "rewriter/analysis/hardware.h"
+#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/launch/align.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -20,6 +21,19 @@
 
 namespace autotune::rewriter {
 namespace {
+
+// A template, since in another build the parameter may have a type that the hint cannot take.
+std::string hint_function(Variant& variant, bool is_pointer) {
+  return variant.helper(is_pointer ? "assume_aligned" : "assume_multiple", [&](const std::string& name) {
+    return clear_of_macros(*variant.kernel, {"kMultiple", "Checked", "checked"},
+                           fmt::format("// The host function has checked this, which allows wider accesses.\n"
+                                       "template <int kMultiple, class Checked>\n"
+                                       "__device__ __forceinline__ void {}(Checked checked) {{\n  {};\n}}",
+                                       name,
+                                       is_pointer ? "static_cast<void>(__builtin_assume_aligned(checked, kMultiple))"
+                                                  : "__builtin_assume((checked & (kMultiple - 1)) == 0)"));
+  });
+}
 
 NodePtr hint_for(const Step& step, Variant& variant) {
   const int multiple = number_argument(step, 1, 2, kWidestAccess);
@@ -37,15 +51,13 @@ NodePtr hint_for(const Step& step, Variant& variant) {
                   static_cast<std::size_t>(parameter.type->bytes), multiple});
   return build::make(
       {.kind = Kind::kText,
-       .text = is_pointer
-                   ? fmt::format("static_cast<void>(__builtin_assume_aligned({}, {}));", parameter.name, multiple)
-                   : fmt::format("__builtin_assume(({} & {}) == 0);", parameter.name, multiple - 1)});
+       .text = fmt::format("{}<{}>({});", hint_function(variant, is_pointer), multiple, parameter.name)});
 }
 
 void apply(const Recipe& steps, Variant& variant) {
   if (!variant.body->is(Kind::kBlock) || (variant.body->parsed && !has_text(variant.body)))
     refuse({}, "a macro writes the kernel's body");
-  Nodes hints{build::comment("The host function has checked this, which allows wider accesses.")};
+  Nodes hints;
   for (const Step& step : steps) hints.push_back(hint_for(step, variant));
   variant.body = build::with_prelude(variant.body, hints);
 }

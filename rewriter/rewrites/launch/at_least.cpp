@@ -1,4 +1,5 @@
-// at-least(all-threads,262144), at-least(x-threads,512), at-least(depth,16) or at-least(width,512,4)
+// at-least(all-threads,262144), at-least(x-threads,512), at-least(depth,16) or at-least(width,512,4),
+// and at-most(all-threads,65536)
 //
 //   if (...) Kernel_tuned<<<...>>>(...);   ->   if (size_t(grid.x) * block.x >= 512 && depth >= 16 && ...)
 //                                                 Kernel_tuned<<<...>>>(...);
@@ -53,7 +54,14 @@ void apply(const Step& step, Variant& variant) {
   boundary.sizes.insert(std::ranges::upper_bound(boundary.sizes, size), size);
 }
 
+void apply_at_most(const Step& step, Variant& variant) {
+  if (step.arguments[0] != kAllThreads) reject_form(step, kAtMost.usage);
+  variant.rule.boundary.most_threads = wide_argument(step, 1, 1, kLargest);
+}
+
 }  // namespace
+
+const Rewrite kAtMost{kUpperBoundaryStep, "at-most(all-threads,N)", 2, 2, apply_at_most};
 
 const Rewrite kAtLeast{kBoundaryStep,
                        "at-least(all-threads,N), at-least(x-threads,N), at-least(ARGUMENT,N) or "

@@ -19,12 +19,17 @@ namespace {
 
 void apply(const Step& step, Variant& variant) {
   if (step.arguments[0] != "pointers") reject_form(step, kRestrict.usage);
-  const std::vector<VariablePtr>& parameters = variant.kernel->function->parameters;
+  const NodePtr made = find_node_or_in_callees(variant.body, [](const Node& node) {
+    return node.is(Kind::kCast) && node.type->is_pointer() && node[0]->type->is_integral() && !constant_value(node[0]);
+  });
+  if (made) refuse(made->line, "a pointer that is made from an integer may lead into any allocation");
   // One access for each pointer, which writes if any does.
   std::map<std::size_t, const Access*> uses;
   for (const Access& access : facts_of(variant).accesses) {
     const Atom* base = access.address.base();
-    if (access.space != Space::kGlobal || base->op != Op::kParameter || !access.variable->type->is_pointer()) continue;
+    if (access.space != Space::kGlobal || base->op != Op::kParameter || !access.variable->type->is_pointer() ||
+        access.variable->is_reference)
+      continue;
     const Access*& known = uses[base->first];
     if (!known || access.writes) known = &access;
   }
@@ -36,7 +41,7 @@ void apply(const Step& step, Variant& variant) {
       };
       if (use->writes != is_written || std::ranges::none_of(uses, conflicts)) continue;
       variant.rule.apart.push_back({.parameter = position, .bytes = sizeof(std::uint64_t)});
-      variant.apart_pointers.insert(parameters[position].get());
+      variant.apart_pointers[use->variable] = is_written ? Apart::kFromAll : Apart::kFromSome;
     }
   }
   if (variant.rule.apart.empty()) refuse({}, "no pointer that the kernel writes through may overlap another parameter");

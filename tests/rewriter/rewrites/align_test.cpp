@@ -29,12 +29,25 @@ TEST(Align, AssumesOnlyWhatTheHostHasChecked) {
   const Subject subject(kProgram);
   const char* recipe = "align(in,8) align(out,8) align(width,2)";
   EXPECT_THAT(subject.patched(recipe),
-              AllOf(HasSubstr("__builtin_assume_aligned(in, 8)"), HasSubstr("__builtin_assume((width & 1) == 0);"),
-                    HasSubstr("size_t(in) % 8 == 0 && size_t(out) % 8 == 0 && width % 2 == 0")));
+              AllOf(HasSubstr("assume_aligned<8>(in);"), HasSubstr("assume_multiple<2>(width);"),
+                    HasSubstr("is_multiple(in, 8) && is_multiple(out, 8) && is_multiple(width, 2)")));
   EXPECT_THAT(subject.expect_same(recipe).kernels,
               ElementsAre("Kernel_tuned", "Kernel", "Kernel", "Kernel", "Kernel_tuned"));
   subject.expect_same("merge(block.x,2) align(in,8)");
   EXPECT_EQ(subject.nvcc_errors(recipe, {"-std=c++14"}), "");
+}
+
+TEST(Align, CompilesWhereTheParametersHaveOtherTypes) {
+  const Subject subject(R"(#include <type_traits>
+struct Row { float* p; __host__ __device__ Row(float* q) : p(q) {} __device__ float& operator[](int i) const { return p[i]; } };
+#ifndef PLAIN
+#define PLAIN 1
+#endif
+using Number = std::conditional<PLAIN, int, float>::type;
+using Data = std::conditional<PLAIN, float*, Row>::type;
+__global__ void Kernel(Data x, Number n) { x[int(threadIdx.x * n)] += 1; }
+void run(float* x) { Kernel<<<1, 4>>>(x, 4); })");
+  EXPECT_EQ(subject.nvcc_errors("align(n,4) align(x,16)", {"-DPLAIN=0"}), "");
 }
 
 TEST(Align, TakesOnlyPowersOfTwoForPointersAndIntegers) {

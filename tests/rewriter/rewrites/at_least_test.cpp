@@ -32,6 +32,12 @@ int main() {
 const char* const kSteps =
     "at-least(all-threads,128) at-least(height,2) at-least(shape.width,16,4) at-least(y-threads,7)";
 
+TEST(AtMost, LeavesLargeLaunchesToTheOriginal) {
+  const Subject subject(kProgram);
+  for (const char* steps : {"merge(x,2) at-most(all-threads,127)", "specialize(block,8,4,1) at-most(all-threads,127)"})
+    EXPECT_EQ(std::ranges::count(subject.expect_same(steps).kernels, "Kernel"), 4) << steps;
+}
+
 TEST(AtLeast, GuardsTheTunedKernel) {
   const Subject subject(kProgram);
   EXPECT_THAT(subject.patched(std::string("merge(x,2) ") + kSteps),

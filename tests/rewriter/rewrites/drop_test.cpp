@@ -47,12 +47,15 @@ TEST(Drop, RefusesWhereAValueMayPassBetweenThreads) {
         "out[i] = in[i]; __syncthreads(); out[500 + i] = out[i ^ 1];",
         "out[threadIdx.x] = in[i]; __syncthreads(); out[threadIdx.x] += 1;",
         "for (int j = 0; j < n; ++j) { out[t + j] += in[j]; __syncthreads(); }",
-        "out[t] = 1; __syncthreads(); out[t + n] = 2;", "out[t] = 1; __syncthreads(); ((double*)out)[t] = 2;",
+        "out[t] = 1; __syncthreads(); out[t + n] = 2;",
+        "out[8 + t + int(n % 8u)] = 1; __syncthreads(); out[8 + t + n % 8] = 2;",
+        "out[__umul24(t, 1 << 24)] = 1; __syncthreads();", "out[t] = 1; __syncthreads(); ((double*)out)[t] = 2;",
         "out[(unsigned char)(t * 32)] = 1; __syncthreads();",
         "for (unsigned j = 0; j < 2; ++j) { out[t + j * 0x55555555u * 3] += 1; __syncthreads(); }",
         "if (t == 0) out[0] = 0; __syncthreads(); atomicAdd(out, 1.0f);",
         "__shared__ float s; if (t == 0) s = in[0]; __syncthreads(); out[i] = s;"})
     EXPECT_THAT(program(body).refusal(kDrop), HasSubstr("5: another thread may access")) << body;
+  EXPECT_THAT(program("out[t] = t; __syncthreads(); out[t] = normf(2, out + t);").refusal(kDrop), HasSubstr("normf"));
   EXPECT_THAT(program("out[i] = __syncthreads_count(t < n);").refusal(kDrop), HasSubstr("not a plain statement"));
   EXPECT_THAT(program("if (t == 1) printf(\"a\"); __syncthreads(); if (t == 0) printf(\"b\");").refusal(kDrop),
               HasSubstr("in which order"));

@@ -56,6 +56,25 @@ TEST(Restrict, SaysNothingOfVariablesOrOfPointersInMemory) {
   EXPECT_THAT(program("out[threadIdx.x] *= n;", "").refusal("restrict(pointers)"), HasSubstr("no pointer"));
 }
 
+TEST(Restrict, TrustsOnlyThePairsThatItHasCompared) {
+  const Subject subject = program(
+      "const float x = extra[threadIdx.x] + in[threadIdx.x ^ 1]; __syncthreads(); *pick((float*)extra, out, true) = x; "
+      "out[threadIdx.x] = x;",
+      "",
+      "__device__ float* pick(float* p, float* q, bool first) { if (first) return p + threadIdx.x; return q + "
+      "threadIdx.x; }");
+  EXPECT_THAT(subject.refusal("specialize(block,8,1,1) restrict(pointers) drop(barriers)"),
+              HasSubstr("another thread"));
+}
+
+TEST(Restrict, TakesNeitherReferencesNorAddressesInIntegers) {
+  EXPECT_THAT(program("out[0] = *(const float*)((size_t)in + n);", "").refusal("restrict(pointers)"),
+              HasSubstr("made from an integer"));
+  EXPECT_THAT(Subject("__global__ void Kernel(int& sum, const int* in) { (&sum)[in[0]] = in[1]; }")
+                  .refusal("restrict(pointers)"),
+              HasSubstr("no pointer"));
+}
+
 TEST(Restrict, ItsHelperSurvivesTheUsersMacros) {
   program(kGather, "Kernel<<<1, 8>>>(x, y, keys, x, 9);", "#define found 1\n#define written 2")
       .expect_same("restrict(pointers)");

@@ -104,5 +104,12 @@ TEST(SpreadLanes, KeepsATermsTypeWhereTheKernelHidesItsName) {
   subject.expect_same(with_block("spread-lanes(j@6,4)"));
 }
 
+TEST(SpreadLanes, TakesASumInMemoryOnceItIsInAVariable) {
+  program(
+      "add(out + i, in, n);",
+      "__device__ void add(float* y, const float* x, int n) { for (int k = 0; k < n; ++k) *y += x[k] + threadIdx.y; }")
+      .expect_same(with_block("spread-lanes(k@2,4) accumulate(k@2)"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -177,5 +177,19 @@ TEST(VectorizeStatements, RefusesToSkipOrToRepeatWhatItMustNot) {
               HasSubstr("no statements access neighbouring elements"));
 }
 
+TEST(VectorizeLoop, PacksOfSeveralAccessesMayHalfOverlap) {
+  Subject(R"(#include "test_program.h"
+__global__ void Kernel(float* out, const float* in, int n) {
+  for (int j = 0; j < n; ++j) out[j] = in[j] + 1;
+}
+int main() {
+  for (int shift = -8; shift <= 8; shift += 4) {
+    float* x = buffer<float>(99) + 8;
+    Kernel<<<1, 1>>>(x + shift, x, 32);
+  }
+})")
+      .expect_same("vectorize(j@3,8)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

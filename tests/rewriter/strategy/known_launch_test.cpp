@@ -140,7 +140,7 @@ TEST(KnownLaunch, IdleBarriersGoAndASumIsSharedIfTheBuffersAreApart) {
   known.allocations = {{16, 100}, {128, 200}};
   EXPECT_THAT(
       proposals(subject, known),
-      Contains("specialize(block,32,1,1) restrict(pointers) drop(barriers) accumulate(j@3) spread-lanes(j@3,32)"));
+      Contains("specialize(block,32,1,1) restrict(pointers) drop(barriers) spread-lanes(j@3,32) accumulate(j@3)"));
   known.allocations = {{16, 200}};
   EXPECT_THAT(proposals(subject, known), Each(Not(HasSubstr("restrict"))));
 }

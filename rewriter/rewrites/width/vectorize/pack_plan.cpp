@@ -52,8 +52,10 @@ class Planner {
 
   // A pack's load moves before all else in the lanes, and its store after all else but later packs' stores.
   bool order_matters(const AccessGroup& pack, const AccessGroup& other) const {
-    // Aligned packs of one type are the same or apart, so a lane meets only its own elements.
-    const bool lanes_match = other.is_packed && other.first().type->name == pack.first().type->name;
+    // Aligned packs of one type are the same or apart, so a lane meets only its own elements. One that takes
+    // several accesses is aligned to less than its size.
+    const bool lanes_match = other.is_packed && other.first().type->name == pack.first().type->name &&
+                             pack.first().type->bytes * loop_.lanes <= kWidestAccess;
     for (const Access* mine : pack.accesses) {
       for (const Access* theirs : other.accesses) {
         if (!may_conflict(*mine, *theirs)) continue;
