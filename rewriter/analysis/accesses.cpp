@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rewriter/analysis/interpreter.h"
+#include "rewriter/analysis/interpreter/interpreter.h"
 #include "rewriter/deadline.h"
 
 namespace autotune::rewriter {

@@ -38,8 +38,11 @@ bool IntegerUpdates::commute(const Access& update, const Access& other) const {
 }
 
 void IntegerUpdates::refuse_observers(const Access& update) const {
-  refuse_waiting(body_);
-  refuse_traits(body_, kUnknown, "may depend on when an atomic is made");
+  if (!has_plain_body_) {
+    refuse_waiting(body_);
+    refuse_traits(body_, kUnknown, "may depend on when an atomic is made");
+    has_plain_body_ = true;
+  }
   if (analysis_.unfollowed_call) refuse(*analysis_.unfollowed_call, "this call is too large to follow");
   for (const Access& other : analysis_.accesses) {
     if (other.is_atomic && may_alias(update, other) && !commute(update, other))

@@ -30,6 +30,7 @@ class IntegerUpdates {
   const Analysis& analysis_;
   NodePtr body_;
   std::set<const Node*> calls_;
+  mutable bool has_plain_body_ = false;  // it has been searched for waits and unknown code
 };
 
 }  // namespace autotune::rewriter

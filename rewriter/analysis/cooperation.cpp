@@ -73,7 +73,11 @@ NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned me
 
 NodePtr find_skipped_meeting(const Variant& variant) {
   const NodePtr of_block = skipped_meeting(variant, variant.body, kBarrier | kOwnBlock, false);
-  return of_block ? of_block : skipped_meeting(variant, variant.body, kWarpExchange, false);
+  return of_block ? of_block : find_skipped_exchange(variant, variant.body);
+}
+
+NodePtr find_skipped_exchange(const Variant& variant, const NodePtr& statement) {
+  return skipped_meeting(variant, statement, kWarpExchange, false);
 }
 
 NodePtr find_warp_barrier(const NodePtr& tree) {

@@ -24,6 +24,8 @@ void refuse_dependent_threads(const NodePtr& body, const std::string& consequenc
 // The first barrier or warp operation that some of the threads which it concerns may pass by, other than by a return
 // from the kernel. In a called function, any that is under a condition or follows a return counts.
 NodePtr find_skipped_meeting(const Variant& variant);
+// The same for the warp operations in one of its statements, among the lanes that start that.
+NodePtr find_skipped_exchange(const Variant& variant, const NodePtr& statement);
 
 // A dynamic array, or one that is declared outside the kernel, can be reached by code that the tree does not show.
 void refuse_unseen_users(const Variant& variant, const Variable& array);

@@ -127,8 +127,15 @@ void propose_for_barriers(Survey& survey) {
   const LaunchShape shape = survey.tuned_shape();
 
   const Recipe eight_blocks = fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, 8)};
-  if (shape.grid.x >= 8 && reuse_axes(survey).empty())
+  if (shape.grid.x >= 8 && reuse_axes(survey).empty()) {
     survey.propose(eight_blocks + best_layouts(survey, eight_blocks), kLittleBetweenBarriers);
+    // A flat array can be swizzled only before it is copied, and that alone may gain too little to be built on.
+    for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
+      if (std::ranges::count(conflicted.rows, kWarpSize) > 0)
+        survey.refine(eight_blocks + Recipe{{"swizzle", {conflicted.name, std::to_string(kWarpSize)}}},
+                      conflicted.reason);
+    }
+  }
   for (const unsigned factor : {2U, 4U, 8U}) {
     if (shape.grid.x >= factor && reuse_axes(survey).empty())
       survey.propose(fixed_shared_steps(survey) + Recipe{merge_step("block.", 0, factor)}, kLittleBetweenBarriers);

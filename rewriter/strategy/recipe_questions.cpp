@@ -43,7 +43,7 @@ bool suits_only_few_threads(const Recipe& recipe, const LaunchShape& tuned_on) {
 bool suits_header(const Recipe& recipe) {
   return std::ranges::none_of(recipe, [](const Step& step) {
     return (step.rewrite == kConstant.name && step.arguments.back() == "global") || step.rewrite == kAlign.name ||
-           step.rewrite == kRestrict.name;
+           step.rewrite == kRestrict.name || step.rewrite == kDivide.name;
   });
 }
 

@@ -101,6 +101,8 @@ TEST_F(InPlaceHazard, StaticSharedMemoryMayGrowOnlyWhereNoneIsDynamic) {
 TEST(OccupancyCharge, GrowsOnceTooFewWarpsFit) {
   const LaunchShape shape{.block = {256}};
   EXPECT_EQ(occupancy_charge({.registers = 64}, shape, "sm_90"), 1);
+  EXPECT_EQ(occupancy_charge({.registers = 64}, {{128}, {64}}, "sm_90", true), 4);
+  EXPECT_EQ(occupancy_charge({.registers = 64}, {{128}, {64}}, "sm_90"), 1);
   EXPECT_EQ(occupancy_charge({.registers = 200}, shape, "sm_90"), 2);
   EXPECT_EQ(occupancy_charge({.registers = 32, .shared_bytes = 48000}, shape, "sm_90a"), 1);
   EXPECT_EQ(occupancy_charge({.registers = 32, .shared_bytes = 48000}, shape, "sm_75"), 2);

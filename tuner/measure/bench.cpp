@@ -124,7 +124,7 @@ Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation com
           code.allows_in_place,
           code.freed_stack_bytes,
           code.modelled_cost * spill_charge(compiled->resources) *
-              occupancy_charge(compiled->resources, shape, nvcc_.arch())};
+              occupancy_charge(compiled->resources, shape, nvcc_.arch(), !launch_.arguments.empty())};
 }
 
 }  // namespace autotune::tuner

@@ -141,13 +141,15 @@ unsigned largest_block(const CompiledKernel& kernel) {
   return std::min(kernel.launch_bound, warps_by_registers(kernel.resources) * kWarp);
 }
 
-double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch) {
+double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch, bool knows_grid) {
   constexpr double kEnoughWarps = 32;
+  constexpr double kMultiprocessors = 128;
   const std::size_t block_warps = (shape.block.volume() + kWarp - 1) / kWarp;
   const std::size_t block_bytes = resources.shared_bytes + shape.shared_bytes + kReservedPerBlock;
   const std::size_t blocks =
       std::min(warps_by_registers(resources) / block_warps, shared_bytes_per_multiprocessor(arch) / block_bytes);
-  const auto warps = static_cast<double>(std::max<std::size_t>(1, blocks * block_warps));
+  auto warps = static_cast<double>(std::max<std::size_t>(1, blocks * block_warps));
+  if (knows_grid) warps = std::min(warps, static_cast<double>(shape.grid.volume() * block_warps) / kMultiprocessors);
   // The root, because a thread with more registers also keeps more loads in flight.
   return std::sqrt(std::max(1.0, kEnoughWarps / warps));
 }

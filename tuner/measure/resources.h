@@ -34,9 +34,10 @@ std::size_t shared_bytes_per_multiprocessor(std::string_view arch);
 // The most threads that a block of this kernel can have.
 unsigned largest_block(const CompiledKernel& kernel);
 
-// What the static model's cost is multiplied by, because too few warps fit a multiprocessor to hide latency. At
+// What the static model's cost is multiplied by, because a multiprocessor has too few warps to hide latency. At
 // least 1.
-double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch);
+double occupancy_charge(const Resources& resources, const LaunchShape& shape, std::string_view arch,
+                        bool knows_grid = false);
 
 const CompiledKernel* find_kernel(const std::vector<CompiledKernel>& kernels, std::string_view signature);
 

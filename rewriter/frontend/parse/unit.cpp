@@ -103,7 +103,9 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level < clang::DiagnosticsEngine::Error) return;
-    if (diagnostic.getID() == clang::diag::err_pp_file_not_found) missing_headers.push_back(diagnostic.getArgStdStr(0));
+    if (diagnostic.getID() == clang::diag::err_pp_file_not_found &&
+        std::ranges::count(missing_headers, diagnostic.getArgStdStr(0)) == 0)
+      missing_headers.push_back(diagnostic.getArgStdStr(0));
     llvm::SmallString<128> words;
     diagnostic.FormatDiagnostic(words);
     std::string message = "error: " + words.str().str();
@@ -121,11 +123,9 @@ class Unit::ErrorLog : public clang::DiagnosticConsumer {
     int shown = 0;
     for (const Error& error : errors)
       if (counts(error) && shown++ < kMostShown) report += "\n" + error.message;
-    std::vector<std::string> headers = missing_headers;
-    headers.erase(std::ranges::unique(headers).begin(), headers.end());
-    if (shown > 0 && !headers.empty())
-      report +=
-          fmt::format("\nThese headers were not found, and -I may name their folders: {}", fmt::join(headers, ", "));
+    if (shown > 0 && !missing_headers.empty())
+      report += fmt::format("\nThese headers were not found, and -I may name their folders: {}",
+                            fmt::join(missing_headers, ", "));
     if (shown > 0) throw InputError("the source does not compile:" + report);
   }
 

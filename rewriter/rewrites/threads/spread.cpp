@@ -63,17 +63,8 @@ void refuse_effects_outside(const NumberedLoop& loop) {
 // Whether a lane's exchange in the loop may meet one that another lane makes in another iteration, or elsewhere.
 bool may_pair_apart(const Variant& variant, const NumberedLoop& loop) {
   const NodePtr& node = loop.facts().node;
-  const auto parts_lanes = [&](const Node& control, const Index& condition) {
-    return !condition.dependence().is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x) &&
-           find_node(node, [&](const Node& each) { return &each == &control; }) &&
-           find_trait(std::make_shared<Node>(control), kWarpExchange);
-  };
-  return effects_of(node->body()).continues ||
-         find_trait(with_replaced(variant.body, node, build::empty()), kWarpExchange) ||
-         std::ranges::any_of(loop.analysis().branches,
-                             [&](const auto& each) { return parts_lanes(*each.second.node, each.second.value); }) ||
-         std::ranges::any_of(loop.analysis().loops,
-                             [&](const auto& each) { return parts_lanes(*each.second.node, each.second.condition); });
+  return find_skipped_exchange(variant, node) ||
+         find_trait(with_replaced(variant.body, node, build::empty()), kWarpExchange);
 }
 
 // Lanes that exchange values must run the same iterations, and may pass others through memory.

@@ -111,5 +111,12 @@ TEST(SpreadLanes, TakesASumInMemoryOnceItIsInAVariable) {
       .expect_same(with_block("spread-lanes(k@2,4) accumulate(k@2)"));
 }
 
+TEST(SpreadLanes, LeavesNoUnusedVariableWhenItsLoadsAreFetchedAhead) {
+  const Subject subject = program("float sum = 0; for (int j = 0; j < n; ++j) sum += expf(in[i + j]); out[i] = sum;");
+  const std::string recipe = with_block("spread-lanes(j@6,4) prefetch(trips@6,2)");
+  subject.expect_same(recipe);
+  EXPECT_EQ(subject.nvcc_errors(recipe, {}), "");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -16,6 +16,7 @@
 #include <bit>
 
 #include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
@@ -81,8 +82,10 @@ class LaneGroup {
     const SplitIteration parts =
         split_iteration(variant_, loop, [&](const VariablePtr& term) { return passed(term, loop.trip()); });
 
+    const VariablePtr own_trip = build::variable(loop.trip()->name, int_type());
     const NodePtr own =
-        build::block({build::declaration(loop.trip(), build::value_of(lane_)), build::sequence(parts.free)});
+        build::block({build::declaration(own_trip, build::value_of(lane_)),
+                      substitute(build::sequence(parts.free), loop.trip().get(), build::value_of(own_trip))});
     if (!mention_of(build::sequence(parts.free), *loop.trip()))
       refuse(node->line, "all the loop's work depends on earlier iterations");
     shared_work_.insert(own.get());

@@ -1,6 +1,6 @@
 // Runs a tree once with Index values in place of numbers. Both sides of a branch run, and their results join in a
-// select. A loop's body runs once, for iteration number k. interpret_statements.cpp has the control flow,
-// interpret_expressions.cpp the values, and interpret_objects.cpp the variables and memory that are read and written.
+// select. A loop's body runs once, for iteration number k. statements.cpp has the control flow,
+// expressions.cpp the values, and objects.cpp the variables and memory that are read and written.
 //
 // The work grows about as the tree does. Where it would not, the analysis gives up detail, never truth: a value becomes
 // opaque, a call unknown code, or a series of branches one unknown condition.
@@ -46,7 +46,7 @@ class Interpreter {
 
   static bool is_number(const Type& type) { return type.is_integral() || type.is_pointer(); }
 
-  // interpret_statements.cpp
+  // statements.cpp
   void declare(const Node& declarator);
   void branch(const Node& node, const Index& condition, const std::function<void()>& then,
               const std::function<void()>& otherwise);
@@ -67,7 +67,7 @@ class Interpreter {
   const Effects& effects(const NodePtr& statement);
   const std::vector<Control>& recorded_context();
 
-  // interpret_expressions.cpp
+  // expressions.cpp
   Index value(const NodePtr& expression);
   Index builtin(const Node& expression);
   Index binary(const Node& expression);
@@ -85,7 +85,7 @@ class Interpreter {
   Index anything(const Type& type);
   void count(int operations);
 
-  // interpret_objects.cpp
+  // objects.cpp
   Location locate(const NodePtr& object);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "rewriter/analysis/interpreter.h"
+#include "rewriter/analysis/interpreter/interpreter.h"
 
 namespace autotune::rewriter {
 namespace {
