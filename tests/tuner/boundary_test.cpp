@@ -185,10 +185,12 @@ TEST_F(Boundaries, LeavesOutALaunchOfTheProgramThatLoses) {
   }
 }
 
-TEST_F(Boundaries, HasNoneIfALargerLaunchOfTheProgramLoses) {
+TEST_F(Boundaries, LeavesOutTheOnlyLargerLaunchOfTheProgramIfItLoses) {
   Comparison seen = comparison({4096, 2048, 2048});
   seen.speedup = 0.8;
-  EXPECT_EQ(search({seen}).find_boundary(), std::nullopt);
+  const std::optional<Boundary> boundary = search({seen}).find_boundary();
+  EXPECT_FALSE(admits(boundary, {4096, 2048, 2048}));
+  EXPECT_TRUE(admits(boundary, tuned));
 }
 
 TEST(BoundaryOfAGrid, CountsThreadsSoThatItServesOtherBlocks) {
