@@ -11,7 +11,7 @@
 #include "rewriter/diagnosis.h"
 #include "runtime/module.h"
 #include "tuner/explain/totals.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 #include "tuner/worker/profiler.h"

@@ -63,9 +63,9 @@ add_library(autotune_measure STATIC
   measure/flags.cpp
   measure/gpu.cpp
   measure/gpu_link.cpp
-  measure/nvcc.cpp
-  measure/nvcc_dependents.cpp
-  measure/nvcc_words.cpp
+  measure/nvcc/nvcc.cpp
+  measure/nvcc/nvcc_dependents.cpp
+  measure/nvcc/nvcc_words.cpp
   measure/resources.cpp
   measure/sanitizer.cpp
   measure/worker.cpp

@@ -60,6 +60,9 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   TreeBuilder builder(unit, conditionals);
   parsed->function = builder.build(*kernel.function);
   parsed->names_in_kernel = builder.names_in_use();
+  // Another build may compile a #define that this one skips.
+  for (const Conditionals::Placed& placed : conditionals.others())
+    if (placed.directive.keyword == "define") parsed->names_in_kernel.emplace(placed.directive.first_word());
   parsed->info = describe_interface(unit, kernel, reach.symbols);
   for (const clang::VarDecl* symbol : reach.symbols) {
     if (symbol->isStaticLocal()) parsed->static_locals.insert(parsed->info.symbols[parsed->symbols.size()].name);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/normalize/inductions.h"
 #include "rewriter/tree/build.h"

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 
 namespace autotune::rewriter {
 

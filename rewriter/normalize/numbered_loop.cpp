@@ -22,8 +22,8 @@ std::shared_ptr<const Function> trip_count_function(Variant& variant) {
   const std::string helper = variant.helper("trip_count", [](const std::string& name) {
     return fmt::format(
         "// The iterations of a loop from `first` to before `end`, or zero if its arithmetic might overflow an int.\n"
-        "__device__ __forceinline__ int {}(long long first, long long end, long long stride) {{\n"
-        "  const bool fits = -(1 << 29) < first && first < end && end <= 1 << 30 && 0 < stride && stride < 1 << 29;\n"
+        "__device__ __forceinline__ int {}(long long @first, long long @end, long long @stride) {{\n"
+        "  const bool @fits = -(1 << 29) < first && first < end && end <= 1 << 30 && 0 < stride && stride < 1 << 29;\n"
         "  return fits ? int(end - first - 1) / int(stride) + 1 : 0;\n"
         "}}",
         name);

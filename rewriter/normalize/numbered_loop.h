@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/analysis/loop_sites.h"
+#include "rewriter/analysis/loops/loop_sites.h"
 #include "rewriter/normalize/inductions.h"
 #include "rewriter/tree/variant.h"
 

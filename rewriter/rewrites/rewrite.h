@@ -39,6 +39,8 @@ extern const Rewrite kBlockShape;
 extern const Rewrite kRegroup;
 extern const Rewrite kStage;
 extern const Rewrite kPrefetch;
+extern const Rewrite kHoist;
+extern const Rewrite kSink;
 extern const Rewrite kMerge;
 extern const Rewrite kSharedToLocal;
 extern const Rewrite kConstant;

@@ -37,6 +37,8 @@ constexpr Proposer kProposers[]{
     {&kAccumulate, propose_accumulators},
     {&kStage, propose_stages},
     {&kPrefetch, propose_prefetches},
+    {&kHoist, propose_hoisting},
+    {&kSink, propose_sinking},
     {&kMerge, propose_merges},
     {&kPack, propose_folds},
     {&kSharedToLocal, propose_shared_in_locals},

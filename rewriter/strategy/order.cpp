@@ -108,6 +108,8 @@ const std::vector<const Rewrite*>& all_rewrites() {
       // Staged blocks are merged like any that the user tiled.
       &kStage,
       &kPrefetch,
+      &kHoist,
+      &kSink,
       // Merging makes the loops over copies that every later step must see.
       &kMerge,
       // These three need the threads that really run.

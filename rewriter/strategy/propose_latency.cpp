@@ -1,4 +1,4 @@
-// Proposals for kernels that wait: more threads for a loop, and earlier loads.
+// Proposals for kernels that wait: more threads for a loop, and earlier or later loads.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -101,6 +101,17 @@ void propose_other_batches(Survey& survey) {
   }
 }
 
+void propose_with_and_without_restrict(Survey& survey, const Step& step, const std::string& reason) {
+  survey.refine({step}, reason);
+  const std::vector<Access>& accesses = survey.analysis().accesses;
+  const auto is_behind_store = [&](const Access& load) {
+    return load.reads && load.space == Space::kGlobal && std::ranges::any_of(accesses, [&](const Access& store) {
+             return store.writes && store.variable != load.variable && may_alias(store, load);
+           });
+  };
+  if (std::ranges::any_of(accesses, is_behind_store)) survey.refine({{"restrict", {"pointers"}}, step}, reason);
+}
+
 }  // namespace
 
 void propose_spreads(Survey& survey) {
@@ -138,6 +149,23 @@ void propose_lane_groups(Survey& survey) {
       survey.propose_enabled(with_fixed_block(survey, steps),
                              "each thread runs a long loop, much of whose work needs no earlier iteration");
   }
+}
+
+void propose_hoisting(Survey& survey) {
+  if (survey.knows_launch() && std::ranges::count(survey.recipe(), "sink", &Step::rewrite) == 0)
+    propose_with_and_without_restrict(survey, {"hoist", {"loads"}},
+                                      "loads wait for each other behind branches or stores");
+}
+
+void propose_sinking(Survey& survey) {
+  // Fewer take too few registers to matter.
+  constexpr std::ptrdiff_t kManyLoads = 16;
+  const auto is_load = [](const Access& access) {
+    return access.is_direct && !access.writes && access.space == Space::kGlobal;
+  };
+  if (survey.knows_launch() && std::ranges::count(survey.recipe(), "hoist", &Step::rewrite) == 0 &&
+      std::ranges::count_if(survey.analysis().accesses, is_load) >= kManyLoads)
+    propose_with_and_without_restrict(survey, {"sink", {"loads"}}, "many values wait in registers for their first use");
 }
 
 void propose_prefetches(Survey& survey) {

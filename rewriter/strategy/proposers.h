@@ -21,6 +21,8 @@ void propose_divisions(Survey& survey);
 void propose_accumulators(Survey& survey);
 void propose_stages(Survey& survey);
 void propose_prefetches(Survey& survey);
+void propose_hoisting(Survey& survey);
+void propose_sinking(Survey& survey);
 void propose_merges(Survey& survey);
 void propose_folds(Survey& survey);
 void propose_shared_in_locals(Survey& survey);

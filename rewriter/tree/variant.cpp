@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 
@@ -24,7 +25,7 @@ bool Variant::keep_clear_of(const std::set<std::string>& names) {
 std::string Variant::helper(const std::string& wish, const std::function<std::string(const std::string&)>& write) {
   if (!helpers.contains(wish)) {
     const std::string name = file_scope_name(wish);
-    const std::string definition = write(name);
+    const std::string definition = clear_of_macros(*kernel, write(name));
     helpers[wish] = {name, definition, definition.find("threadIdx") != std::string::npos};
   }
   return helpers[wish].name;

@@ -40,7 +40,8 @@ class Variant {
   bool keep_clear_of(const std::set<std::string>& names);
 
   // The name of a device function that goes before the kernel. `write` gets that name and gives the definition, with
-  // two spaces a level. It is called once for each wish.
+  // two spaces a level, and an `@` where it declares a name, so that no macro takes that. It is called once for each
+  // wish.
   std::string helper(const std::string& wish, const std::function<std::string(const std::string& name)>& write);
 
   // A named constant, which is declared at the top of the kernel if the tree uses it. One wish and value give one name.

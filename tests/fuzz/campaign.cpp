@@ -20,7 +20,7 @@ bool took_tuned_path(const Patched& variant, const std::string& form, const Agre
   if (variant.is_guarded && !run.ran_tuned_kernel) return false;
   if (form == "accumulate") return run.has_fewer_stores;
   if (form == "spread") return run.stores_in_more_blocks;
-  if (form == "prefetch") return run.has_other_order;
+  if (form == "prefetch" || form == "hoist" || form == "sink") return run.has_other_order;
   if (form == "stage") return run.reads_more_shared;
   return !form.starts_with("vectorize") || form == "vectorize(shared)" || run.has_more_packs;
 }
@@ -30,6 +30,8 @@ class Pair {
  public:
   explicit Pair(const Patched& variant) : variant_(variant) {
     for (const rewriter::Step& step : variant.recipe) by_form_[form_of(step)] = {};
+    if (by_form_.contains("spread-lanes") && variant.source.find("__shfl_xor_sync(group") != std::string::npos)
+      by_form_["spread-lanes(integers)"] = {};
   }
 
   void add_runs(const Setting& setting, const std::vector<Agreement>& runs) {

@@ -79,11 +79,11 @@ class Chooser {
   Recipe random_base() {
     std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
     for (const Patched& each : result_.applied) {
-      const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
-                           has(each.recipe, "double-buffer") || has(each.recipe, "split") ||
-                           has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
-                           has(each.recipe, "shared-to-local") || has(each.recipe, "drop") ||
-                           has(each.recipe, "spread-lanes") || has(each.recipe, "privatize");
+      const bool is_rare =
+          has(each.recipe, "stage") || has(each.recipe, "accumulate") || has(each.recipe, "double-buffer") ||
+          has(each.recipe, "split") || has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
+          has(each.recipe, "shared-to-local") || has(each.recipe, "drop") || has(each.recipe, "spread-lanes") ||
+          has(each.recipe, "privatize") || has(each.recipe, "sink") || has(each.recipe, "aggregate");
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -212,7 +212,7 @@ class Chooser {
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return maybe_apart({spread()}); }},
-        {16 * loops * !shared,
+        {(16 + 60 * mentions("% 1000u")) * loops * !shared,
          [&] { return maybe_apart({fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}); }},
         {mentions("__syncthreads") * (shared ? 2 : 30),
          [&] { return maybe_apart({fixed_block(), {"drop", {"barriers"}}}); }},
@@ -229,6 +229,8 @@ class Chooser {
         {14 * mentions("atomic"), [&] { return Recipe{{"privatize", {"counts", any({3, 8, 64})}}}; }},
         {8 * mentions("atomic"), [&] { return Recipe{{"aggregate", {"atomics"}}}; }},
         {10 * loops, [&] { return maybe_apart({{"prefetch", {loop(), any({2, 2, 3, 4})}}}); }},
+        {5, [&] { return maybe_apart({{"hoist", {"loads"}}}); }},
+        {5, [&] { return maybe_apart({{"sink", {"loads"}}}); }},
         {kernel_.own_arrays.empty() ? 2 * shared : 30, [&] { return shared_to_local(); }},
         {1 + 4 * shared, [&] { return pack(); }},
         {10 * loops, [&] { return maybe_apart({{"accumulate", {loop()}}}); }},

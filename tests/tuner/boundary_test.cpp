@@ -193,6 +193,12 @@ TEST_F(Boundaries, LeavesOutTheOnlyLargerLaunchOfTheProgramIfItLoses) {
   EXPECT_TRUE(admits(boundary, tuned));
 }
 
+TEST_F(Boundaries, HasNoneIfALaunchThatLosesDiffersOnlyInALargerArgument) {
+  Comparison seen = comparison({2048, 2048, 4096});
+  seen.speedup = 0.8;
+  EXPECT_EQ(search({seen}).find_boundary(), std::nullopt);
+}
+
 TEST(BoundaryOfAGrid, CountsThreadsSoThatItServesOtherBlocks) {
   const auto compare = [](const ModelLaunch& launch, bool is_repeated) {
     return Comparison{launch, is_repeated, 10, launch.shape.grid.x >= 500 ? 2 : 0.5};

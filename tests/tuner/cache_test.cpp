@@ -13,7 +13,7 @@
 #include "tuner/cache/stored_search.h"
 #include "tuner/launch/capture.h"
 
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 

@@ -12,7 +12,7 @@
 #include "tuner/launch/program.h"
 #include "tuner/measure/compile_pool.h"
 #include "tuner/measure/gpu.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {

@@ -89,13 +89,14 @@ TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
 }
 
 TEST_F(Combining, AHelperThatWouldChangeTheMachineCodeIsNotShared) {
-  const auto sum = [](const std::string& head, const std::string& first) {
-    return "__global__ void " + head + "(float* x, int n) {\n  float s = 0;\n  for (int j = " + first +
-           "; j <= min(31, n - (int)threadIdx.x); ++j) s += x[j * n];\n  x[threadIdx.x] = s;\n}\n";
+  const auto sum = [](const std::string& name, const std::string& header) {
+    return "__global__ void " + name + "(float* x, int n) {\n  float s = 0;\n  for (" + header +
+           ") s += x[j * n];\n  x[threadIdx.x] = s;\n}\n";
   };
-  build({{"k.cu", sum("A", "0") + sum("B", "n / 9")}});
-  add("A", "prefetch(j@3,32)");
-  add("B", "prefetch(j@8,32)");
+  // Alone, nvcc fits the helper that counts iterations to each loop's stride.
+  build({{"k.cu", sum("A", "int j = 0; j < n; ++j") + sum("B", "int j = n / 9; j < n; j += 3")}});
+  add("A", "prefetch(j@3,4)");
+  add("B", "prefetch(j@8,4)");
   EXPECT_THAT(text(), AllOf(HasSubstr("A_trip_count("), HasSubstr("B_trip_count(")));
 }
 

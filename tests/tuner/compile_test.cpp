@@ -5,7 +5,7 @@
 #include "tests/support/files.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/measure/compile_pool.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 

@@ -28,6 +28,35 @@ TEST(CoreTurns, ARunAlwaysHasOneAndMoreOnlyWhenTheyAreFree) {
   EXPECT_EQ(more.wait_for(Seconds(600)), std::future_status::ready);
 }
 
+TEST(CoreTurns, AWaitingRunSaysHowManyItHas) {
+  CoreTurns turns(two_cores());
+  const CoreTurns::Turn one(turns);
+  std::optional<CoreTurns::Turn> other(std::in_place, turns);
+  const std::future<void> more = std::async(std::launch::async, [&] { const CoreTurns::Turn turn(turns); });
+  bool is_said = false;
+  for (const Stopwatch stopwatch; !is_said && stopwatch.elapsed() < Seconds(60); more.wait_for(Seconds(0.003)))
+    is_said = !Claim(turns.name_of_need(2), Seconds(0)).is_held();
+  EXPECT_TRUE(is_said);
+  other.reset();
+}
+
+TEST(CoreTurns, AFreeCoreIsLeftToARunThatHasFewerButNotForEver) {
+  std::vector<std::string> cores = two_cores();
+  cores.push_back(cores[0] + "c");
+  for (const bool is_patient : {true, false}) {
+    CoreTurns turns(cores, Seconds(is_patient ? 600 : 0.01));
+    Claim need(turns.name_of_need(1), Seconds(0));
+    const CoreTurns::Turn one(turns);
+    const CoreTurns::Turn other(turns);
+    const std::future<void> more = std::async(std::launch::async, [&] { const CoreTurns::Turn turn(turns); });
+    if (is_patient) {
+      EXPECT_EQ(more.wait_for(Seconds(0.1)), std::future_status::timeout);
+      need = {};
+    }
+    EXPECT_EQ(more.wait_for(Seconds(60)), std::future_status::ready);
+  }
+}
+
 TEST(CoreTurns, ACancelledWaitEnds) {
   CoreTurns turns({});
   const CoreTurns::Turn one(turns);

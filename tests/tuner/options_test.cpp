@@ -94,6 +94,7 @@ TEST(Options, EachMistakeIsNamed) {
   EXPECT_THAT([] { parse_with({"--std", "17"}); }, is_rejected_for("c++17"));
   EXPECT_THAT([] { parse_with({"--apply", "--no-gpu"}); }, is_rejected_for("measured winner"));
   EXPECT_THAT([] { parse_with({"--recipe", "pad(a,1)", "--skip", "pad"}); }, is_rejected_for("--recipe"));
+  EXPECT_THAT([] { parse_with({"--skip", "pad,at-most"}); }, is_rejected_for("cannot leave out at-most"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -37,7 +38,7 @@ struct Script {
   std::size_t freed_stack_bytes = 0;
   std::vector<std::string> variations;
   Match match = Match::kIdentical;
-  Seconds screening{};
+  Seconds screening{};  // on the search's clock only
 };
 
 class FakeLaboratory : public Laboratory {
@@ -81,7 +82,7 @@ class FakeLaboratory : public Laboratory {
       lock.unlock();
       std::this_thread::sleep_for(Seconds(0.3));  // for that build to be handed in
     }
-    std::this_thread::sleep_for(script.screening);
+    screening_seconds += script.screening.count();
     if (script.run_failure) throw VariantFailure(*script.run_failure, "no run");
     return Screening{.match = script.match, .microseconds = {.median = script.cost}};
   }
@@ -91,6 +92,7 @@ class FakeLaboratory : public Laboratory {
   std::vector<std::string> screened;
   std::multiset<std::string> built;
   bool has_gpu = true;
+  std::atomic<double> screening_seconds = 0;
 
  private:
   Script script_of(const Recipe& recipe) const {
@@ -106,7 +108,9 @@ class SearchTest : public ::testing::Test {
  protected:
   // "recipe: status" of each variant after the original.
   std::vector<std::string> run() {
-    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs});
+    // The search takes time that it has waited off its clock, so less than none moves that on.
+    const auto time_waited = [&] { return Seconds(-lab.screening_seconds); };
+    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs, .time_waited = time_waited});
     std::vector<std::string> lines;
     for (const TriedVariant& variant : result.variants) {
       if (variant.recipe.empty()) continue;
@@ -310,12 +314,11 @@ TEST_F(SearchTest, WithoutAGpuTheModelSteers) {
 }
 
 TEST_F(SearchTest, BuildsOnALargeGainBeforeASlowRoundEnds) {
-  limits.budget = Seconds(6);
-  lab.scripts["pad(a,1)"] = {.cost = 50, .extensions = {"pad(a,1) pad(z,1)"}};
+  lab.scripts["pad(a,1)"] = {.cost = 50, .extensions = {"pad(a,1) pad(z,1)"}, .screened_once_building = "pad(e,1)"};
   lab.scripts["original"].extensions = {"pad(a,1)"};
   for (const char* slow : {"pad(b,1)", "pad(c,1)", "pad(d,1)", "pad(e,1)"}) {
     lab.scripts["original"].extensions.emplace_back(slow);
-    lab.scripts[slow] = {.cost = 200, .screening = Seconds(0.4)};
+    lab.scripts[slow] = {.cost = 200, .screening = limits.budget / 10};
   }
   run();
   EXPECT_LT(std::ranges::find(lab.screened, "pad(a,1) pad(z,1)"), std::ranges::find(lab.screened, "pad(e,1)"));

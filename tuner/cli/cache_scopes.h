@@ -6,7 +6,7 @@
 #include "runtime/device.h"
 #include "runtime/toolkit.h"
 #include "tuner/cache/cache.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/options/options.h"
 
 namespace autotune::tuner {

@@ -9,7 +9,7 @@
 #include "rewriter/rewriter.h"
 #include "tuner/measure/compile_pool.h"
 #include "tuner/measure/gpu.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/search/laboratory.h"
 #include "tuner/system/core_turns.h"
 

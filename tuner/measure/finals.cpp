@@ -84,9 +84,12 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
   const rewriter::DeviceCode code = setup_.kernel.device_code(recipe, setup_.launch);
   Finalist finalist{.recipe = recipe, .binary = {.rule = code.rule}};
   if (!setup_.launch.arguments.empty() && !code.rule.boundary.admits(setup_.launch.shape, setup_.launch.arguments)) {
-    throw rewriter::Refused({std::string(rewriter::kBoundaryStep), info.place,
+    const bool is_too_large =
+        !rewriter::Boundary{.most_threads = code.rule.boundary.most_threads}.admits(setup_.launch.shape, {});
+    throw rewriter::Refused({std::string(is_too_large ? rewriter::kUpperBoundaryStep : rewriter::kBoundaryStep),
+                             info.place,
                              fmt::format("the diff would run the original for this launch, and the tuned kernel only "
-                                         "with {}. Leave the at-least steps out to have them found anew",
+                                         "with {}. Leave the at-least and at-most steps out to have them found anew",
                                          describe_boundary(info, code.rule.boundary))});
   }
   if (code.allows_in_place && code.is_safer_guarded && !setup_.keep_launch) {

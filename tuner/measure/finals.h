@@ -16,7 +16,7 @@
 #include "tuner/measure/checks.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/measure/original.h"
 #include "tuner/measure/probes.h"
 #include "tuner/measure/sanitizer.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "rewriter/rewriter.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 
 namespace autotune::tuner {
 

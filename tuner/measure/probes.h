@@ -8,7 +8,7 @@
 
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 
 namespace autotune::tuner {
 

@@ -8,6 +8,7 @@
 #include <regex>
 #include <sstream>
 
+#include "rewriter/boundary.h"
 #include "tuner/source/compile_commands.h"
 
 namespace autotune::tuner {
@@ -133,6 +134,13 @@ std::set<std::string> rewrites_in(const std::string& list) {
 SearchLimits limits_from(const po::variables_map& values) {
   SearchLimits limits{.keep_launch = values.contains("keep-launch")};
   if (const auto skip = value_of<std::string>(values, "skip")) limits.excluded = rewrites_in(*skip);
+  for (const std::string_view step : {rewriter::kBoundaryStep, rewriter::kUpperBoundaryStep}) {
+    if (limits.excluded.contains(std::string(step)))
+      throw InputError(
+          fmt::format("--skip cannot leave out {}, which keeps a variant from launches that it would slow "
+                      "down. A --recipe with at-least(all-threads,0) has no such limit",
+                      step));
+  }
   if (const auto only = value_of<std::string>(values, "only")) {
     const std::set<std::string> kept = rewrites_in(*only);
     for (const std::string& name : rewriter::rewrite_names()) {

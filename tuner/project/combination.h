@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/project/task.h"
 
 namespace autotune::tuner {

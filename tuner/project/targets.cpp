@@ -4,7 +4,7 @@
 #include <map>
 
 #include "tuner/launch/program.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/report/text.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"

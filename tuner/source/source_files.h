@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rewriter/rewriter.h"
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/system/descendants.h"
 #include "tuner/system/stack_guard.h"
 

@@ -1,5 +1,6 @@
 #include "tuner/system/core_turns.h"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #include "tuner/system/cancellation.h"
@@ -21,14 +22,32 @@ Claim CoreTurns::free_core() const {
   return {};
 }
 
+std::string CoreTurns::name_of_need(std::size_t at_work) const {
+  return fmt::format("{}-of-{}-wanted-with-{}", cores_.empty() ? "" : cores_.front(), cores_.size(), at_work);
+}
+
+bool CoreTurns::another_needs_more() const {
+  for (std::size_t theirs = 1; theirs < at_work_; ++theirs)
+    if (!Claim(name_of_need(theirs), Seconds(0)).is_held()) return true;
+  return false;
+}
+
 CoreTurns::Turn::Turn(CoreTurns& turns) : turns_(turns) {
   constexpr Seconds kPollTime{0.02};
   std::unique_lock lock(turns.mutex_);
   const auto place = turns.waiting_.insert(turns.waiting_.end(), this);
-  for (; !CancellableWaits::are_cancelled(); turns.changed_.wait_for(lock, kPollTime)) {
+  Claim need;
+  for (Stopwatch yielding; !CancellableWaits::are_cancelled(); turns.changed_.wait_for(lock, kPollTime)) {
+    need = {};
+    Claim core = place == turns.waiting_.begin() ? turns.free_core() : Claim();
+    if (!core.is_held()) yielding = {};
     if (place != turns.waiting_.begin()) continue;
-    core_ = turns.free_core();
-    if (core_.is_held() || turns.at_work_ == 0) break;
+    if (turns.at_work_ == 0 ||
+        (core.is_held() && (yielding.elapsed() > turns.longest_yield_ || !turns.another_needs_more()))) {
+      core_ = std::move(core);
+      break;
+    }
+    need = Claim(turns.name_of_need(turns.at_work_), Seconds(0));
   }
   turns.waiting_.erase(place);
   ++turns.at_work_;

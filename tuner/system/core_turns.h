@@ -17,10 +17,15 @@ class CoreTurns {
   // Those that this process may use.
   static std::vector<std::string> own_cores();
 
-  explicit CoreTurns(std::vector<std::string> cores = own_cores()) : cores_(std::move(cores)) {}
+  // A free core is left to another run only for so long, since that may have been suspended.
+  explicit CoreTurns(std::vector<std::string> cores = own_cores(), Seconds longest_yield = Seconds(0.1))
+      : cores_(std::move(cores)), longest_yield_(longest_yield) {}
 
-  // Waits for a free core, in the order of coming. The only one at work in its run does not wait, so no other run can
-  // hold this one up. Nor does one whose waits are cancelled.
+  // A run that waits claims this, which tells the others how many cores it has.
+  std::string name_of_need(std::size_t at_work) const;
+
+  // Waits for a free core, in the order of coming, and leaves it to a waiting run that has fewer. The only one at work
+  // in its run does not wait, so no other run can hold this one up. Nor does one whose waits are cancelled.
   class Turn {
    public:
     explicit Turn(CoreTurns& turns);
@@ -35,8 +40,10 @@ class CoreTurns {
 
  private:
   Claim free_core() const;
+  bool another_needs_more() const;
 
   std::vector<std::string> cores_;
+  Seconds longest_yield_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<const Turn*> waiting_;

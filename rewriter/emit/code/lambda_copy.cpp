@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/node_printer.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 #include "rewriter/tree/surroundings.h"
 

@@ -12,11 +12,11 @@ std::string helper_for(Variant& variant, Quantifier quantifier) {
   return variant.helper(is_all ? "all_copies" : "any_copy", [&](const std::string& name) {
     return fmt::format(
         "// Whether a condition holds for {1} of the threads that one thread stands for.\n"
-        "template <int Copies, class Condition>\n"
-        "__device__ __forceinline__ bool {0}(Condition holds) {{\n"
-        "  bool {2} = {3};\n"
+        "template <int @Copies, class @Condition>\n"
+        "__device__ __forceinline__ bool {0}(Condition @holds) {{\n"
+        "  bool @{2} = {3};\n"
         "#pragma unroll\n"
-        "  for (int copy = 0; copy < Copies; ++copy) {2} = {2} {4} holds(copy);\n"
+        "  for (int @copy = 0; copy < Copies; ++copy) {2} = {2} {4} holds(copy);\n"
         "  return {2};\n"
         "}}",
         name, is_all ? "each" : "any", is_all ? "all" : "any", is_all, is_all ? "&&" : "||");

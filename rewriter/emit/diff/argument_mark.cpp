@@ -7,8 +7,8 @@
 
 #include "rewriter/emit/code/lambda_copy.h"
 #include "rewriter/emit/diff/unused.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {

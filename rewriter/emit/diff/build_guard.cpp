@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/frontend/tokens.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -35,11 +35,11 @@ constexpr const char* kLaterWordMacros = R"(// The words after such a first one,
 #define AUTOTUNE_AFTER(prefix, ...) AUTOTUNE_CUT(prefix, __VA_ARGS__, 0)
 )";
 
-constexpr const char* kSameText = R"(__host__ __device__ constexpr bool {0}(const char* one, const char* other) {{
+constexpr const char* kSameText = R"(__host__ __device__ constexpr bool {0}(const char* @one, const char* @other) {{
   return *one == *other && (*one == 0 || {0}(one + 1, other + 1));
 }})";
 // A file that NVRTC compiles has no <type_traits>.
-constexpr const char* kSameType = R"(template <class One, class Other>
+constexpr const char* kSameType = R"(template <class @One, class @Other>
 struct {0} {{ static constexpr bool kHolds = false; }};
 template <class One>
 struct {0}<One, One> {{ static constexpr bool kHolds = true; }};)";

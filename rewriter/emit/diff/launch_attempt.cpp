@@ -32,12 +32,12 @@ std::string filled(std::string opening, const std::vector<std::string>& items, c
 std::string is_recorded_helper(const std::string& name) {
   return fmt::format(
       "// Whether a launch would go into a graph, where the program may look for the kernel that it named.\n"
-      "template <class Stream>\n"
-      "static inline bool {}(Stream in_stream) {{\n"
+      "template <class @Stream>\n"
+      "static inline bool {}(Stream @in_stream) {{\n"
       "#ifndef CUDA_API_PER_THREAD_DEFAULT_STREAM\n"
       "  if (!in_stream) return false;\n"
       "#endif\n"
-      "  cudaStreamCaptureStatus capture;\n"
+      "  cudaStreamCaptureStatus @capture;\n"
       "  return cudaStreamIsCapturing(in_stream, &capture) != cudaSuccess || capture != cudaStreamCaptureStatusNone;\n"
       "}}",
       name);

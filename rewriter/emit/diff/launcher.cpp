@@ -6,8 +6,8 @@
 
 #include "rewriter/emit/diff/pointer_checks.h"
 #include "rewriter/emit/diff/unused.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {

@@ -155,10 +155,10 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
 std::string inverse_helper(const std::string& name) {
   return fmt::format(
       "// The multiplier and the shift that stand for a division by a number from 1 to 0x7fffffff.\n"
-      "template <class Number>\n"
-      "static inline uint2 {}(Number number) {{\n"
-      "  const unsigned long long divisor = static_cast<unsigned long long>(number);\n"
-      "  unsigned shift = 0;\n"
+      "template <class @Number>\n"
+      "static inline uint2 {}(Number @number) {{\n"
+      "  const unsigned long long @divisor = static_cast<unsigned long long>(number);\n"
+      "  unsigned @shift = 0;\n"
       "  while (1ULL << shift < divisor) ++shift;\n"
       "  return make_uint2(unsigned((((1ULL << shift) - divisor) << 32) / divisor + 1), shift);\n"
       "}}",

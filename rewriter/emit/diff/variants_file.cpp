@@ -12,8 +12,8 @@
 #include "rewriter/emit/diff/rule_text.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/diff/variants_facts.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

@@ -17,6 +17,12 @@ std::vector<std::string_view> comments_in(std::string_view text) {
 
 }  // namespace
 
+bool ends_in_line_comment(std::string_view text) {
+  if (text.find("//", text.rfind('\n') + 1) == std::string_view::npos) return false;
+  const std::vector<TextToken> tokens = tokens_in(text);
+  return tokens.back().kind == TextToken::Kind::kComment && tokens.back().text.starts_with("//");
+}
+
 std::string with_comments_for_nvrtc(std::string source) {
   for (const std::string_view comment : comments_in(source)) {
     char* const begin = source.data() + (comment.data() - source.data());

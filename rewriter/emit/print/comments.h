@@ -10,6 +10,9 @@ namespace autotune::rewriter {
 // stood between its parts.
 std::string with_comments_of(std::string_view old, std::string text, bool is_statement);
 
+// Whether it would take in more text on its last line.
+bool ends_in_line_comment(std::string_view text);
+
 // NVRTC takes the byte 0xff, a letter in Latin-1 and in Cyrillic code pages, for the end of the file.
 std::string with_comments_for_nvrtc(std::string source);
 

@@ -6,6 +6,7 @@
 #include "rewriter/emit/print/precedence.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/implicit.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -124,6 +125,7 @@ void NodePrinter::replace(const NodePtr& old, const NodePtr& now, int precedence
   // As in `else++a[k];`.
   if (span.begin > 0 && is_word_letter(span.file->text[span.begin - 1]) && !text.empty() && is_word_letter(text[0]))
     text.insert(0, " ");
+  if (ends_in_line_comment(text) && !ends_line(span)) text += '\n';
   text = with_margin(text, margin);
   if (has_own_line) {
     span.begin -= margin_of(span).size();

@@ -1,6 +1,5 @@
 #include "rewriter/emit/print/style.h"
 
-#include <cctype>
 #include <functional>
 
 namespace autotune::rewriter {
@@ -39,14 +38,18 @@ std::string raw_string_after(std::string_view line, std::string closing) {
 
 }  // namespace
 
-bool is_word_letter(char letter) { return letter == '_' || std::isalnum(static_cast<unsigned char>(letter)) != 0; }
-
 std::string_view margin_of(const Span& span) {
   const std::string_view line = std::string_view(span.file->text).substr(line_start(span));
   return line.substr(0, line.find_first_not_of(" \t"));
 }
 
 bool starts_line(const Span& span) { return line_start(span) + margin_of(span).size() >= span.begin; }
+
+bool ends_line(const Span& span) {
+  std::string_view rest = std::string_view(span.file->text).substr(span.end);
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t\r"), rest.size()));
+  return rest.starts_with('\n') || rest.starts_with("//");
+}
 
 std::string without_margin(std::string_view text, std::string_view margin) {
   std::string raw_string;

@@ -13,7 +13,8 @@ namespace autotune::rewriter {
 std::string_view margin_of(const Span& span);
 bool starts_line(const Span& span);
 
-bool is_word_letter(char letter);
+// Whether only blanks, or a comment to the line's end, follow the span.
+bool ends_line(const Span& span);
 
 // Both leave the first line alone, since something stands before it. A line that lacks the margin, such as a pragma
 // in the first column, or that is part of a string, is pinned: it keeps its bytes through every later move.

@@ -121,6 +121,28 @@ void add_defaults(const Unit& unit, const clang::FunctionDecl& function, std::ve
     arguments.push_back(is_deduced[index] ? "" : default_words(unit, *parameters->getParam(index)));
 }
 
+// For a function that is itself a template's argument, and so has no words at the call. The variant rests on which one
+// it is. Null unless its own arguments are the language's types and numbers.
+std::shared_ptr<const CallText> text_of_given_function(const clang::FunctionDecl& function) {
+  const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
+  if (!arguments) return nullptr;
+  std::vector<std::string> words;
+  for (const clang::TemplateArgument& argument : arguments->asArray()) {
+    const auto kind = argument.getKind();
+    if (kind == clang::TemplateArgument::Type && argument.getAsType()->isArithmeticType() &&
+        argument.getAsType()->isBuiltinType()) {
+      words.push_back(
+          argument.getAsType().getCanonicalType().getAsString(function.getASTContext().getPrintingPolicy()));
+    } else if (kind == clang::TemplateArgument::Integral &&
+               argument.getIntegralType()->isSpecificBuiltinType(clang::BuiltinType::Int)) {
+      words.push_back(std::to_string(argument.getAsIntegral().getExtValue()));
+    } else {
+      return nullptr;
+    }
+  }
+  return std::make_shared<CallText>(CallText{"<" + llvm::join(words, ", ") + ">", words});
+}
+
 }  // namespace
 
 std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals& conditionals,
@@ -164,6 +186,8 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
 }
 
 std::shared_ptr<const CallText> text_of_call(const Unit& unit, const FunctionBody& body, const clang::CallExpr& call) {
+  if (llvm::isa<clang::SubstNonTypeTemplateParmExpr>(call.getCallee()->IgnoreImplicit()) && call.getDirectCallee())
+    return text_of_given_function(*call.getDirectCallee());
   const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
   if (!name || name->hasQualifier()) return nullptr;
   const Span whole = body.span(name->getSourceRange());

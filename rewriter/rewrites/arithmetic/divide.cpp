@@ -29,15 +29,15 @@ std::string quotient_helper(Variant& variant) {
   return variant.helper("quotient_of", [](const std::string& name) {
     return fmt::format(
         "// dividend / divisor, by the multiplier and the shift that the host has computed for that divisor.\n"
-        "template <class Dividend, class Divisor>\n"
-        "__device__ __forceinline__ auto {}(Dividend dividend, Divisor divisor, uint2 inverse)\n"
+        "template <class @Dividend, class @Divisor>\n"
+        "__device__ __forceinline__ auto {}(Dividend @dividend, Divisor @divisor, uint2 @inverse)\n"
         "    -> decltype(dividend / divisor) {{\n"
-        "  typedef decltype(dividend / divisor) Result;\n"
-        "  const Result value = Result(dividend);\n"
+        "  typedef decltype(dividend / divisor) @Result;\n"
+        "  const Result @value = Result(dividend);\n"
         "  if (sizeof(Result) > 4 && static_cast<unsigned long long>(value) >> 32 != 0) return dividend / divisor;\n"
-        "  const bool is_negative = value < Result(1) && value != Result(0);\n"
-        "  const unsigned size = is_negative ? 0u - unsigned(value) : unsigned(value);\n"
-        "  const unsigned result = unsigned((__umulhi(size, inverse.x) + static_cast<unsigned long long>(size)) >> "
+        "  const bool @is_negative = value < Result(1) && value != Result(0);\n"
+        "  const unsigned @size = is_negative ? 0u - unsigned(value) : unsigned(value);\n"
+        "  const unsigned @result = unsigned((__umulhi(size, inverse.x) + static_cast<unsigned long long>(size)) >> "
         "inverse.y);\n"
         "  return Result(is_negative ? 0u - result : result);\n"
         "}}",
@@ -49,8 +49,8 @@ std::string remainder_helper(Variant& variant) {
   const std::string quotient = quotient_helper(variant);
   return variant.helper("remainder_of", [&](const std::string& name) {
     return fmt::format(
-        "template <class Dividend, class Divisor>\n"
-        "__device__ __forceinline__ auto {}(Dividend dividend, Divisor divisor, uint2 inverse)\n"
+        "template <class @Dividend, class @Divisor>\n"
+        "__device__ __forceinline__ auto {}(Dividend @dividend, Divisor @divisor, uint2 @inverse)\n"
         "    -> decltype(dividend % divisor) {{\n"
         "  return dividend - {}(dividend, divisor, inverse) * divisor;\n"
         "}}",

@@ -9,7 +9,6 @@
 #include <algorithm>
 
 #include "rewriter/emit/code/function_changes.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -32,16 +31,15 @@ bool adds_products(const Node& node) {
 std::string helper_for(Variant& variant, const Type& type) {
   const bool is_double = type.bytes == 8;
   return variant.helper(is_double ? "rounded_double_product" : "rounded_product", [&](const std::string& name) {
-    const std::string text = fmt::format(
+    return fmt::format(
         "// A product that the compiler does not fuse with a sum.\n"
-        "__host__ __device__ __forceinline__ constexpr {1} {0}({1} left, {1} right) {{\n"
+        "__host__ __device__ __forceinline__ constexpr {1} {0}({1} @left, {1} @right) {{\n"
         "#ifdef __CUDA_ARCH__\n"
         "  if (!__builtin_is_constant_evaluated()) return {2}(left, right);\n"
         "#endif\n"
         "  return left * right;\n"
         "}}",
         name, is_double ? "double" : "float", is_double ? "__dmul_rn" : "__fmul_rn");
-    return clear_of_macros(*variant.kernel, {"left", "right"}, text);
   });
 }
 

@@ -12,7 +12,6 @@
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/emit/code/function_changes.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -25,25 +24,23 @@ std::string helper_for(Variant& variant, const Node& call) {
   const bool has_sign = reduction == "Min" || reduction == "Max";
   reduction[0] = static_cast<char>(std::tolower(reduction[0]));
   return variant.helper(call.text + "_in_warp", [&](const std::string& name) {
-    const std::string text = fmt::format(
-        "template <class Number, class Operand>\n"
-        "__device__ __forceinline__ void {0}(Number* element, Operand operand) {{\n"
-        "  Number total = Number(operand);\n"
+    return fmt::format(
+        "template <class @Number, class @Operand>\n"
+        "__device__ __forceinline__ void {0}(Number* @element, Operand @operand) {{\n"
+        "  Number @total = Number(operand);\n"
         "#if __CUDA_ARCH__ >= 800\n"
-        "  const unsigned lanes = __activemask();\n"
-        "  int agree;\n"
+        "  const unsigned @lanes = __activemask();\n"
+        "  int @agree;\n"
         "  __match_all_sync(lanes, reinterpret_cast<unsigned long long>(element), &agree);\n"
         "  if (agree) {{\n"
         "    total = Number(__reduce_{2}_sync(lanes, {3}));\n"
-        "    const unsigned lane = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;\n"
+        "    const unsigned @lane = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;\n"
         "    if (lanes >> lane != 1) return;\n"
         "  }}\n"
         "#endif\n"
         "  ::{1}(element, total);\n"
         "}}",
         name, call.text, reduction, has_sign ? "total" : "unsigned(total)");
-    return clear_of_macros(*variant.kernel,
-                           {"Number", "Operand", "element", "operand", "total", "lanes", "agree", "lane"}, text);
   });
 }
 

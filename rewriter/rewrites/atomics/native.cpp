@@ -16,7 +16,6 @@
 
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/emit/code/function_changes.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -65,14 +64,14 @@ const Node* assignment_in(const NodePtr& statement) {
 
 std::string double_sum_helper(Variant& variant) {
   return variant.helper("add_to_bits", [&](const std::string& name) {
-    const std::string text = fmt::format(
+    return fmt::format(
         "// Adds to the double that has these bits, and gives its old ones.\n"
-        "template <class Bits>\n"
-        "__device__ __forceinline__ Bits {}(Bits* bits, double term) {{\n"
+        "template <class @Bits>\n"
+        "__device__ __forceinline__ Bits {}(Bits* @bits, double @term) {{\n"
         "#if __CUDA_ARCH__ >= 600\n"
         "  return __double_as_longlong(::atomicAdd(reinterpret_cast<double*>(bits), term));\n"
         "#else\n"
-        "  for (Bits seen = *bits, guess;;) {{\n"
+        "  for (Bits @seen = *bits, @guess;;) {{\n"
         "    guess = seen;\n"
         "    seen = ::atomicCAS(bits, guess, __double_as_longlong(term + __longlong_as_double(guess)));\n"
         "    if (seen == guess) return seen;\n"
@@ -80,7 +79,6 @@ std::string double_sum_helper(Variant& variant) {
         "#endif\n"
         "}}",
         name);
-    return clear_of_macros(*variant.kernel, {"Bits", "bits", "term", "seen", "guess"}, text);
   });
 }
 

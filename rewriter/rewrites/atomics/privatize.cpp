@@ -17,7 +17,6 @@
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/shared_storage.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -55,11 +54,11 @@ NodePtr neutral_value(const Table& table) {
 // The tree is the path on which the copy has the element, for the static model.
 NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
   const std::string helper = variant.helper(call.text + "_in_copy", [&](const std::string& name) {
-    const std::string text = fmt::format(
-        "template <class Number, size_t kSize, class Operand>\n"
-        "__device__ __forceinline__ void {0}(Number (&copy)[kSize], const Number* table, Number* element,\n"
-        "    Operand operand) {{\n"
-        "  const size_t offset = size_t(element) - size_t(table);\n"
+    return fmt::format(
+        "template <class @Number, size_t @kSize, class @Operand>\n"
+        "__device__ __forceinline__ void {0}(Number (&@copy)[kSize], const Number* @table, Number* @element,\n"
+        "    Operand @operand) {{\n"
+        "  const size_t @offset = size_t(element) - size_t(table);\n"
         "  if (offset < sizeof(copy)) {{\n"
         "    ::{1}(&copy[offset / sizeof(Number)], Number(operand));\n"
         "  }} else {{\n"
@@ -67,8 +66,6 @@ NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
         "  }}\n"
         "}}",
         name, call.text);
-    return clear_of_macros(*variant.kernel,
-                           {"Number", "kSize", "Operand", "copy", "table", "element", "operand", "offset"}, text);
   });
   const TypePtr pointer = pointer_to(table.element());
   const std::vector parameters{build::variable("copy", pointer), build::variable("table", pointer),
@@ -91,22 +88,21 @@ NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
 
 NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address) {
   const std::string helper = variant.helper("after_atomic" + table.operation, [&](const std::string& name) {
-    const std::string text = fmt::format(
+    return fmt::format(
         "// The pointer, once the table has those of the block's updates that it reaches.\n"
-        "template <class Number, size_t kSize, class Object>\n"
-        "__device__ __forceinline__ Object* {0}(Number (&copy)[kSize], Number* table, Number neutral, Object* object) "
+        "template <class @Number, size_t @kSize, class @Object>\n"
+        "__device__ __forceinline__ Object* {0}(Number (&@copy)[kSize], Number* @table, Number @neutral, Object* "
+        "@object) "
         "{{\n"
-        "  const size_t end = size_t(object + 1) - size_t(table);\n"
+        "  const size_t @end = size_t(object + 1) - size_t(table);\n"
         "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
-        "  size_t index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
+        "  size_t @index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
         "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
         "    if (copy[index] != neutral) ::atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
         "  }}\n"
         "  return object;\n"
         "}}",
         name, table.operation);
-    return clear_of_macros(*variant.kernel,
-                           {"Number", "kSize", "Object", "copy", "table", "neutral", "object", "end", "index"}, text);
   });
   const TypePtr pointer = pointer_to(table.element());
   const VariablePtr object = build::variable("object", address->type);

@@ -12,7 +12,6 @@
 #include <bit>
 
 #include "rewriter/analysis/hardware.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/launch/align.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -25,13 +24,13 @@ namespace {
 // A template, since in another build the parameter may have a type that the hint cannot take.
 std::string hint_function(Variant& variant, bool is_pointer) {
   return variant.helper(is_pointer ? "assume_aligned" : "assume_multiple", [&](const std::string& name) {
-    return clear_of_macros(*variant.kernel, {"kMultiple", "Checked", "checked"},
-                           fmt::format("// The host function has checked this, which allows wider accesses.\n"
-                                       "template <int kMultiple, class Checked>\n"
-                                       "__device__ __forceinline__ void {}(Checked checked) {{\n  {};\n}}",
-                                       name,
-                                       is_pointer ? "static_cast<void>(__builtin_assume_aligned(checked, kMultiple))"
-                                                  : "__builtin_assume((checked & (kMultiple - 1)) == 0)"));
+    return fmt::format(
+        "// The host function has checked this, which allows wider accesses.\n"
+        "template <int @kMultiple, class @Checked>\n"
+        "__device__ __forceinline__ void {}(Checked @checked) {{\n  {};\n}}",
+        name,
+        is_pointer ? "static_cast<void>(__builtin_assume_aligned(checked, kMultiple))"
+                   : "__builtin_assume((checked & (kMultiple - 1)) == 0)");
   });
 }
 

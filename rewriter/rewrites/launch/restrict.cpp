@@ -34,13 +34,13 @@ void apply(const Step& step, Variant& variant) {
     if (!known || access.writes) known = &access;
   }
   for (const bool is_written : {true, false}) {
-    variant.rule.written = variant.rule.apart.size();
     for (const auto& [position, use] : uses) {
       const auto conflicts = [&](const auto& other) {
         return other.second != use && may_conflict(*use, *other.second);
       };
       if (use->writes != is_written || std::ranges::none_of(uses, conflicts)) continue;
       variant.rule.apart.push_back({.parameter = position, .bytes = sizeof(std::uint64_t)});
+      variant.rule.written += is_written ? 1 : 0;
       variant.apart_pointers[use->variable] = is_written ? Apart::kFromAll : Apart::kFromSome;
     }
   }

@@ -25,7 +25,7 @@ NodePtr dynamic_shared_bytes(Variant& variant) {
     return fmt::format(
         "// What the launch asked for.\n"
         "__device__ __forceinline__ unsigned {}() {{\n"
-        "  unsigned bytes;\n"
+        "  unsigned @bytes;\n"
         "  asm(\"mov.u32 %0, %%dynamic_smem_size;\" : \"=r\"(bytes));\n"
         "  return bytes;\n"
         "}}",

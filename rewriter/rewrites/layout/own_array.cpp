@@ -8,9 +8,9 @@
 #include "rewriter/analysis/cooperation.h"
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/emit/code/function_copy.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/layout/index_mapping.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

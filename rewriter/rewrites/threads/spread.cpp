@@ -15,8 +15,8 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/carried.h"
 #include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/loops/carried.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/loops.h"

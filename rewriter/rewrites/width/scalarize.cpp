@@ -27,12 +27,12 @@ NodePtr load_scalars(Variant& variant, const NodePtr& object) {
   const std::string helper = variant.helper("load_scalars", [](const std::string& name) {
     return fmt::format(
         "// Loads a vector one member at a time.\n"
-        "template <class Vector>\n"
-        "__device__ __forceinline__ Vector {}(const Vector* from) {{\n"
-        "  using Scalar = decltype(from->x);\n"
-        "  Vector value;\n"
+        "template <class @Vector>\n"
+        "__device__ __forceinline__ Vector {}(const Vector* @from) {{\n"
+        "  using @Scalar = decltype(from->x);\n"
+        "  Vector @value;\n"
         "#pragma unroll\n"
-        "  for (unsigned member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
+        "  for (unsigned @member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
         "    reinterpret_cast<Scalar*>(&value)[member] = reinterpret_cast<const Scalar*>(from)[member];\n"
         "  return value;\n"
         "}}",
@@ -45,11 +45,11 @@ NodePtr store_scalars(Variant& variant, const NodePtr& object, const NodePtr& va
   const std::string helper = variant.helper("store_scalars", [](const std::string& name) {
     return fmt::format(
         "// Stores a vector one member at a time.\n"
-        "template <class Vector>\n"
-        "__device__ __forceinline__ Vector {}(Vector* to, Vector value) {{\n"
-        "  using Scalar = decltype(to->x);\n"
+        "template <class @Vector>\n"
+        "__device__ __forceinline__ Vector {}(Vector* @to, Vector @value) {{\n"
+        "  using @Scalar = decltype(to->x);\n"
         "#pragma unroll\n"
-        "  for (unsigned member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
+        "  for (unsigned @member = 0; member < sizeof(Vector) / sizeof(Scalar); ++member)\n"
         "    reinterpret_cast<Scalar*>(to)[member] = reinterpret_cast<const Scalar*>(&value)[member];\n"
         "  return value;\n"
         "}}",

@@ -117,6 +117,8 @@ class Grammar {
     kSweep,
     kPause,
     kArithmetic,
+    kGather,
+    kOperands,
     kProductions
   };
 
@@ -176,6 +178,7 @@ class Grammar {
   Text declare_deduced(Scope& scope);
   Text declare_index(Scope& scope);
   Text assign(const Scope& scope, const std::vector<Place>& places);
+  Text operands_first(Scope& scope);
   Text branch(const Scope& scope);
   Text jump(const Scope& scope);
   Text call(Scope& scope);
@@ -205,6 +208,8 @@ class Grammar {
   Bump bump(Scope& inner);
   Text loop_body(const Scope& inner);
   Text sweep_body(const Scope& inner);
+  Text gathering_loop(Scope& scope);
+  Text gathering(const Scope& inner, const Place& result, int operation);
 
   // shared.cpp
   struct Tile {

@@ -46,10 +46,10 @@ Dim3 Grammar::any_block() {
 
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
-  const std::vector<Production> themes{kLoop,     kExchange, kLocalArray, kSweep,      kTileLoop, kVector,     kLoop,
-                                       kTangle,   kRun,      kScratch,    kAtomic,     kExchange, kLocalArray, kLoop,
-                                       kTileLoop, kPause,    kSweep,      kArithmetic, kPool,     kLoop,       kScratch,
-                                       kAtomic,   kStore,    kSweep,      kTangle};
+  const std::vector<Production> themes{
+      kLoop,    kExchange, kLocalArray, kSweep, kTileLoop, kVector, kLoop,     kTangle,     kRun,   kScratch,
+      kAtomic,  kExchange, kLocalArray, kLoop,  kTileLoop, kPause,  kSweep,    kArithmetic, kPool,  kLoop,
+      kScratch, kAtomic,   kStore,      kSweep, kTangle,   kGather, kOperands, kPause,      kGather};
   theme_ = themes[number % themes.size()];
   shuffles_ = random_.percent(4);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
@@ -65,7 +65,7 @@ void Grammar::choose_style(std::uint64_t number) {
     for (const Production shares : {kExchange, kTileLoop, kPool, kAtomic, kCollective}) weights_[shares] = 0;
   }
   // The rewrites of loops refuse most that have much else in them.
-  statements_left_ = theme_ == kLoop || theme_ == kRun || theme_ == kAtomic || theme_ == kPause
+  statements_left_ = theme_ == kLoop || theme_ == kRun || theme_ == kAtomic || theme_ == kPause || theme_ == kGather
                          ? random_.pick({0, 0, 1, 2, 5})
                          : random_.pick({1, 3, 5, 8});
   kernel_.ends_in_loop = theme_ == kSweep;

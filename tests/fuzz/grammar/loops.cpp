@@ -59,6 +59,44 @@ Text Grammar::sweep_body(const Scope& inner) {
   return block(inner, 0, kStore);
 }
 
+// One update of an integer. Of the operations, the last one depends on the order of its terms.
+Text Grammar::gathering(const Scope& inner, const Place& result, int operation) {
+  const std::vector<std::vector<Text>> forms{
+      {"$0 += $1;", "$0 -= $1;", "$0++;", "$0 = $1 + $0 - 2;"},
+      {"$0 ^= $1;", "$0 = $1 ^ $0;"},
+      {"$0 |= $1;"},
+      {"$0 = $0 & ~$1;"},
+      {"$0 = min($0, $1);", "if ($1 < $0) $0 = $1;", "$0 = $0 >= $1 ? $1 : $0;"},
+      {"$0 = max($1, $0);", "if ($0 <= $1) { $0 = $1; }", "$0 = $0 > $1 ? $0 : $1;"},
+      {"$0 = $1 - $0;", "if ($1 < $0) $0 = $1 + 1;", "$0 += $1 + $0 % 2;", "$0 = $0 > $1 ? $1 : $0 / 2;"}};
+  const Text term = fill("($0)((unsigned)($1) % 1000u)", {result.type.name, value(inner, false, 1)});
+  const Text test = random_.percent(30) ? "if (" + condition(inner, 0) + ") " : "";
+  return test + fill(random_.pick(forms[operation]), {result.pattern, term}) + "\n";
+}
+
+// A loop that gathers an integer, and may do more.
+Text Grammar::gathering_loop(Scope& scope) {
+  constexpr int kOperations = 7;
+  if (scope.repeats > 4) return "";
+  const Type type = random_.pick<Type>({{"int", {4, false}}, {"unsigned", {4, false}}, {"long long", {8, false}}});
+  const Place result{fresh("total"), type};
+  const Text counter = "j" + number(static_cast<int>(scope.counters.size()));
+  Scope inner = scope;
+  inner.is_converged = inner.may_return = inner.may_break = inner.loop_has_barriers = false;
+  inner.may_continue = true;
+  inner.repeats *= kLongestFixedLoop;
+  inner.counters.push_back({counter, kLongestLoop + 1});
+  inner.parameters[counter] = "int " + counter;
+  const int operation = random_.percent(30) ? 0 : random_.below(kOperations);
+  Text body = gathering(inner, result, operation);
+  if (random_.percent(40)) body += gathering(inner, result, is_odd() ? random_.below(kOperations) : operation);
+  if (random_.percent(30)) body += block(inner, 0, random_.pick({kUpdate, kJump, kValue}));
+  scope.values.push_back(result);
+  scope.parameters[result.pattern] = type.name + " " + result.pattern;
+  return fill("$0 $1 = 500;\n$2for (int $3 = 0; $3 < (int)$4; ++$3) {\n$5}\n",
+              {type.name, result.pattern, loop_mark(counter), counter, integers_[kLength], body});
+}
+
 Text Grammar::loop_body(const Scope& inner) {
   if (inner.is_converged) return block(inner, random_.below(2), kExchange);
   if (theme_ == kSweep) return sweep_body(inner);

@@ -75,6 +75,8 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kPool: text = cooperates_ && scope.is_converged ? divided_pool(scope) : ""; break;
     case kPause: text = cooperates_ && scope.is_converged ? pause(scope) : ""; break;
     case kArithmetic: return arithmetic(scope);
+    case kGather: text = may_nest ? gathering_loop(scope) : ""; break;
+    case kOperands: return operands_first(scope);
     case kTangle: return tangle(scope);
     case kDetour: text = detour(scope); break;
     case kScratch: text = cooperates_ && may_nest ? scratch(scope) : ""; break;
@@ -148,6 +150,24 @@ Text Grammar::assign(const Scope& scope, const std::vector<Place>& places) {
   if (mentions(form, "add_to"))
     define("add_to", "template <class A, class B>\n__device__ void $0(A& a, B b) { a += b; }");
   return fill(form + ";\n", {element(scope, target), value(scope, is_real)});
+}
+
+// Elements are read into variables, and then come stores, some under a condition, which load more.
+Text Grammar::operands_first(Scope& scope) {
+  Text text;
+  for (int count = random_.between(1, 3); count > 0; --count) {
+    const Place place = random_.pick(scope.memory);
+    const Text name = fresh("v");
+    text += fill("const $0 $1 = $2;$3\n", {place.type.name, name, element(scope, place), usually("", {"  // read"})});
+    scope.values.push_back({name, place.type});
+    scope.parameters[name] = place.type.name + " " + name;
+  }
+  for (int count = random_.between(2, 4); count > 0; --count) {
+    if (is_odd()) text += statement(scope, random_.pick({kIndex, kUpdate, kJump, kAlias}));
+    const Text store = assign(scope, scope.memory);
+    text += store.empty() || random_.percent(50) ? store : braced("if (" + condition(scope, 0) + ")", store);
+  }
+  return text;
 }
 
 Text Grammar::branch(const Scope& scope) {

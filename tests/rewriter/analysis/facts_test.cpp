@@ -2,8 +2,8 @@
 #include "rewriter/analysis/facts.h"
 
 #include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/counted_loop.h"
 #include "rewriter/analysis/index.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 #include "rewriter/analysis/ranges.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/tree/effects.h"

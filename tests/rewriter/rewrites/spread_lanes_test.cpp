@@ -7,6 +7,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 // `before` is on line 2, and the body starts on line 6. A ragged grid runs loops of several lengths. Then one thread
 // runs alone, with `out` at each place in `in`.
@@ -116,6 +117,47 @@ TEST(SpreadLanes, LeavesNoUnusedVariableWhenItsLoadsAreFetchedAhead) {
   const std::string recipe = with_block("spread-lanes(j@6,4) prefetch(trips@6,2)");
   subject.expect_same(recipe);
   EXPECT_EQ(subject.nvcc_errors(recipe, {}), "");
+}
+
+// The patched program, which is right.
+std::string with_integer_loop(const std::string& declared, const std::string& body) {
+  const Subject subject = program(fmt::format(
+      "{} for (int j = 0; j < n; ++j) {{ const int k = keys[(i + j * j) % 64] - 2; {} }} out[i] = float(s % 9973);",
+      declared, body));
+  subject.expect_same(with_block("spread-lanes(j@6,4)"));
+  return subject.patched(with_block("spread-lanes(j@6,4)"));
+}
+
+TEST(SpreadLanes, EachLaneGathersAPartOfAnInteger) {
+  for (const auto& [declared, body] : std::vector<std::pair<std::string, std::string>>{
+           {"int s = 7;", "if (k > 0) ++s; else s = k * j + s - 3;"},
+           {"long s = -5;", "for (int c = 0; c < k; ++c) s -= unsigned(c - j);"},
+           {"unsigned s = 9;", "s ^= k * j;"},
+           {"int s = -1;", "s = s & ~(4 << (k + j + 2));"},
+           {"int s = 1;", "s = min(k * j, s);"},
+           {"unsigned s = 1;", "if (k * j > s) s = k * j;"},
+           {"long long s = 0;", "s = s < k - j ? s : k - j;"}}) {
+    EXPECT_THAT(with_integer_loop(declared, body), AllOf(HasSubstr("__shfl_xor_sync"), Not(HasSubstr("__shfl_sync"))))
+        << body;
+  }
+}
+
+TEST(SpreadLanes, APartOfASignedSumCannotOverflow) {
+  EXPECT_THAT(with_integer_loop("int s = 0;", "s += j % 2 ? -2000000000 : 2000000000 + k;"),
+              HasSubstr("unsigned s_part = 0;"));
+}
+
+TEST(SpreadLanes, AnIntegerWhoseOrderShowsStaysInOrder) {
+  for (const char* body : {"s += k; s ^= j;", "s = k - s;", "if (s < 3) s += k;", "s += k * 0.7f;", "s = s * 2 + k;",
+                           "if (k > s) s = k + 1;", "if (unsigned(k) > s) s = k;", "if (k > s) { s = k; at = j; }",
+                           "at = at * 2 + k; s += at;", "s = k > s ? k : j;"}) {
+    EXPECT_THAT(with_integer_loop("int s = 0, at = 0; (void)at;", body), Not(HasSubstr("__shfl_xor_sync"))) << body;
+  }
+}
+
+TEST(SpreadLanes, ACountAndASumOfFloatsShareOneLoop) {
+  EXPECT_THAT(with_integer_loop("int s = 0; float f = 0;", "if (k > 0) { ++s; f += in[j] * k; }"),
+              AllOf(HasSubstr("__shfl_xor_sync"), HasSubstr("__shfl_sync")));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // What is proposed where the grid and the arguments are known.
+#include <fmt/format.h>
+
 #include <cstring>
 
 #include "rewriter/diagnosis.h"
@@ -140,7 +142,7 @@ TEST(KnownLaunch, IdleBarriersGoAndASumIsSharedIfTheBuffersAreApart) {
   known.allocations = {{16, 100}, {128, 200}};
   EXPECT_THAT(
       proposals(subject, known),
-      Contains("specialize(block,32,1,1) restrict(pointers) drop(barriers) spread-lanes(j@3,32) accumulate(j@3)"));
+      Contains("specialize(block,32,1,1) restrict(pointers) drop(barriers) spread-lanes(j@3,32) accumulate(tile@2)"));
   known.allocations = {{16, 200}};
   EXPECT_THAT(proposals(subject, known), Each(Not(HasSubstr("restrict"))));
 }
@@ -150,6 +152,33 @@ TEST(KnownLaunch, ALoopOfMillionsOfIterationsIsTheHotOne) {
   for (int j = n; j < m; ++j) out[j + i] = in[j];)");
   EXPECT_THAT(proposals(subject, launch(1, 1, {100, 1 << 24})),
               AllOf(Contains("prefetch(j@4,8)"), Each(Not(HasSubstr("prefetch(j@3")))));
+}
+
+TEST(KnownLaunch, LoadsGoUpPastBranchesAndManyGoDownPastStores) {
+  const Subject halo = kernel(R"(__shared__ float tile[258];
+  tile[threadIdx.x + 1] = in[i];
+  if (threadIdx.x == 0) tile[0] = in[i - 1];
+  __syncthreads();
+  out[i] = tile[threadIdx.x];)");
+  EXPECT_THAT(proposals(halo, launch(4096, 256, {6, 0})),
+              AllOf(Contains("hoist(loads)"), Each(Not(HasSubstr("sink")))));
+
+  std::string loads;
+  std::string stores;
+  for (int each = 0; each < 16; ++each) {
+    loads += fmt::format("const float v{0} = in[{0} * n + i];\n", each);
+    stores += fmt::format("out[{0} * n + i] = expf(v{0});\n", each);
+  }
+  rewriter::ModelLaunch known = launch(4096, 256, {1 << 20, 0});
+  known.arguments[0][0] = std::byte{16};
+  known.arguments[1][0] = std::byte{128};
+  known.allocations = {{16, 100}, {128, 200}};
+  EXPECT_THAT(proposals(kernel(loads + stores), known),
+              AllOf(Contains("sink(loads)"), Each(Not(HasSubstr("restrict")))));
+  const Subject plain(
+      "__global__ void Kernel(float* out, const float* in, int n, int m) {\nconst int i = threadIdx.x;\n" + loads +
+      stores + "}");
+  EXPECT_THAT(proposals(plain, known), Contains("restrict(pointers) sink(loads)"));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // --all on the fake GPU, with the fake program.
 #pragma once
 
+#include <algorithm>
+
 #include "tests/tuner/fake/fake_gpu.h"
 #include "tests/tuner/fake/program.h"
 #include "tests/tuner/project_files.h"
@@ -25,6 +27,8 @@ class FakeProject : public FakeGpu {
   }
 
   ProcessResult all(Words words) const {
+    // The default depends on the machine's cores.
+    if (std::ranges::count(words, "--at-once") == 0) words.insert(words.begin(), {"--at-once", "1"});
     words.insert(words.begin(), {"-p", "build", "--all", "--only", "pad"});
     words.insert(words.end(), {"--", AUTOTUNE_FAKE_PROGRAM, "launches.json"});
     return command(words);

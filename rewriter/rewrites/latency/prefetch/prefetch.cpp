@@ -19,6 +19,7 @@
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/latency/idle_variables.h"
 #include "rewriter/rewrites/latency/prefetch/windows.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -35,47 +36,6 @@ void refuse_parting_threads(const NumberedLoop& loop) {
   if (!loop.facts().condition.dependence().is_same_in_block())
     refuse_traits(loop.body(), kBarrier | kWarpExchange | kOwnBlock,
                   "is in a loop whose length may differ between threads");
-}
-
-bool is_read(const NodePtr& tree, const Variable& variable) {
-  const int mentions =
-      count_nodes(tree, [&](const Node& node) { return node.is(Kind::kVariable) && node.variable.get() == &variable; });
-  return mentions > count_writes(tree, &variable);
-}
-
-// Compilers warn of a variable that served only an address which is now computed elsewhere. Its declaration goes, or
-// else it is marked as used.
-NodePtr without_idle_variables(const NodePtr& body, const NodePtr& original) {
-  const auto is_idle = [&](const Variable* variable) {
-    return is_own(variable) && declarator_of(body, *variable) && is_read(original, *variable) &&
-           !is_read(body, *variable);
-  };
-  const auto is_idle_store = [&](const Node& node) {
-    return node.is_write() && is_idle(root_variable(node.target())) &&
-           std::ranges::all_of(node.children, [](const NodePtr& part) { return effects_of(part).is_pure(); });
-  };
-  const auto can_go = [&](const NodePtr& declarator) {
-    return is_idle(declarator->variable.get()) && count_writes(body, declarator->variable.get()) == 0 &&
-           effects_of(declarator->initial_value()).is_pure();
-  };
-  const NodePtr result = transform(body, [&](const Node& was, const NodePtr& now) {
-    if (!was.is(Kind::kBlock) && !was.is(Kind::kSequence)) return now;
-    Nodes statements;
-    for (const NodePtr& statement : now->children) {
-      const Nodes declarators = statement->is(Kind::kDeclaration) ? statement->children : Nodes{};
-      if (!declarators.empty() && has_text(statement) && std::ranges::all_of(declarators, can_go)) continue;
-      if (statement->is(Kind::kExpression) && has_text(statement) && is_idle_store(*(*statement)[0])) continue;
-      statements.push_back(statement);
-      for (const NodePtr& each : declarators) {
-        if (is_idle(each->variable.get()) && !each->initial_value()->is(Kind::kEmpty))
-          statements.push_back(
-              build::statement(build::call("static_cast<void>", {build::value_of(each->variable)}, bool_type())));
-      }
-    }
-    if (statements == now->children) return now;
-    return was.is(Kind::kBlock) ? build::block(statements) : build::sequence(statements);
-  });
-  return result == body ? body : without_idle_variables(result, original);
 }
 
 class Batch {
@@ -120,10 +80,7 @@ class Batch {
 
   void fetch(const Access& access, const NodePtr& into) {
     const LoopSite& site = *loop_.site_of(access);
-    const NodePtr object = site.address->is(Kind::kAddress) && !site.address->implicit
-                               ? site.address->target()
-                               : build::dereference(site.address);
-    const NodePtr statement = build::statement(build::assign(into, "=", build::load(object)));
+    const NodePtr statement = build::statement(build::assign(into, "=", build::load(site.object())));
     const NodePtr guard = build::conjunction(*site.guards);
     add_once(fetches_, duplicate(guard ? build::if_else(guard, statement) : statement));
   }

@@ -9,7 +9,6 @@
 
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/emit/code/array_layout.h"
-#include "rewriter/emit/print/names.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
@@ -90,10 +89,10 @@ class Splitter {
 
   NodePtr joined(const NodePtr& element) {
     const std::string helper = variant_.helper("from_members", [&](const std::string& name) {
-      const auto word = [&](const char* wish) { return name_beside_kernel(*variant_.kernel, wish); };
       return fmt::format(
-          "template <class {1}, class... {2}>\n__device__ __forceinline__ {1} {0}({2}... {3}) {{ return {{{3}...}}; }}",
-          name, word("Struct"), word("Members"), word("members"));
+          "template <class @Struct, class... @Members>\n"
+          "__device__ __forceinline__ Struct {}(Members... @members) {{ return {{members...}}; }}",
+          name);
     });
     Nodes values;
     for (const Type::Member& member : element_.members) values.push_back(build::load(part_of(element, member.offset)));

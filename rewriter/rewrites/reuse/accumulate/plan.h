@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/analysis/loop_sites.h"
+#include "rewriter/analysis/loops/loop_sites.h"
 
 namespace autotune::rewriter {
 

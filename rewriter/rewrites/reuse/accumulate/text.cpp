@@ -23,7 +23,7 @@ std::shared_ptr<const Function> latest_function(Variant& variant, const TypePtr&
   std::string chosen;
   for (std::size_t each = 1; each <= count; ++each) {
     const std::string number = count == 1 ? "" : std::to_string(each);
-    declared += fmt::format(", const T* element{0}, T value{0}", number);
+    declared += fmt::format(", const T* @element{0}, T @value{0}", number);
     chosen += fmt::format("from == element{0} ? value{0} : ", number);
     parameters.insert(parameters.end(), {build::variable("element", pointer_to(type)), build::variable("value", type)});
   }
@@ -31,9 +31,9 @@ std::shared_ptr<const Function> latest_function(Variant& variant, const TypePtr&
   const std::string helper = variant.helper(wish, [&](const std::string& name) {
     return fmt::format(
         "// Reads `*from`, unless it is an element whose value is newer in a register.\n"
-        "template <class T>\n"
-        "__device__ __forceinline__ T {}(const T* from{}) {{\n"
-        "  const T stored = *from;\n"
+        "template <class @T>\n"
+        "__device__ __forceinline__ T {}(const T* @from{}) {{\n"
+        "  const T @stored = *from;\n"
         "  return {}stored;\n"
         "}}",
         name, declared, chosen);

@@ -24,8 +24,8 @@ NodePtr with_root(const NodePtr& object, const NodePtr& root) {
 NodePtr read_only(Variant& variant, const VariablePtr& copy) {
   const std::string helper = variant.helper("read_only", [](const std::string& name) {
     return fmt::format(
-        "template <class Table>\n"
-        "__device__ __forceinline__ const Table& {}(const Table& table) {{\n"
+        "template <class @Table>\n"
+        "__device__ __forceinline__ const Table& {}(const Table& @table) {{\n"
         "  return table;\n"
         "}}",
         name);
@@ -65,12 +65,12 @@ std::shared_ptr<const Function> copying_function(Variant& variant, std::int64_t 
   const std::string helper = variant.helper("copy_to_shared", [](const std::string& name) {
     return fmt::format(
         "// The block's threads copy a table together, a word at a time where it is aligned.\n"
-        "template <class Table>\n"
-        "__device__ __forceinline__ void {}(Table& copy, const Table& table) {{\n"
-        "  const unsigned first = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;\n"
-        "  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;\n"
-        "  const unsigned words = alignof(Table) >= 4 || size_t(&table) % 4 == 0 ? sizeof(Table) / 4 : 0;\n"
-        "  for (unsigned i = first; i < words; i += threads) ((unsigned*)&copy)[i] = ((const unsigned*)&table)[i];\n"
+        "template <class @Table>\n"
+        "__device__ __forceinline__ void {}(Table& @copy, const Table& @table) {{\n"
+        "  const unsigned @first = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;\n"
+        "  const unsigned @threads = blockDim.x * blockDim.y * blockDim.z;\n"
+        "  const unsigned @words = alignof(Table) >= 4 || size_t(&table) % 4 == 0 ? sizeof(Table) / 4 : 0;\n"
+        "  for (unsigned @i = first; i < words; i += threads) ((unsigned*)&copy)[i] = ((const unsigned*)&table)[i];\n"
         "  for (unsigned i = 4 * words + first; i < sizeof(Table); i += threads)\n"
         "    ((char*)&copy)[i] = ((const char*)&table)[i];\n"
         "}}",

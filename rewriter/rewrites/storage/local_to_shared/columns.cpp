@@ -185,9 +185,9 @@ class Mover {
     const std::string helper = variant_.helper(wish, [&](const std::string& name) {
       return fmt::format(
           "// Pointers are computed as if a column's words were neighbours. This gives the address to access.\n"
-          "template <class Accessed>\n"
-          "__device__ __forceinline__ Accessed* {0}(const volatile void* start, Accessed* logical) {{\n"
-          "  const unsigned offset = (const volatile char*)logical - (const volatile char*)start;\n"
+          "template <class @Accessed>\n"
+          "__device__ __forceinline__ Accessed* {0}(const volatile void* @start, Accessed* @logical) {{\n"
+          "  const unsigned @offset = (const volatile char*)logical - (const volatile char*)start;\n"
           "  return (Accessed*)((const volatile char*)start + (offset / {1} * {1} * {2} + offset % {1}));\n"
           "}}",
           name, word_bytes, columns_->text);

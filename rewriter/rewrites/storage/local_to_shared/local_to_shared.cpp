@@ -28,6 +28,7 @@
 #include "rewriter/rewrites/storage/local_to_shared/columns.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {

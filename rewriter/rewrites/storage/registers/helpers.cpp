@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "rewriter/emit/print/names.h"
 #include "rewriter/rewrites/storage/registers/registers.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {

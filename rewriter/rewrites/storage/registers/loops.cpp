@@ -7,8 +7,8 @@
 #include <set>
 
 #include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/counted_loop.h"
 #include "rewriter/analysis/extent_scope.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/storage/registers/registers.h"

@@ -8,8 +8,9 @@
 //                                      if (lane == 0) out[i] = sum;
 //
 // Some neighbouring lanes stand for one thread of the original. They share the work of the named loops that needs no
-// earlier iteration, and then each does the rest in the original's order, so a sum keeps its bits. Everywhere else they
-// all compute the same, and only the first stores. The original's threads must be independent.
+// earlier iteration, and then each does the rest in the original's order, so a sum keeps its bits. Of an integer
+// sum, minimum or maximum, each gathers a part. Everywhere else they all compute the same, and only the first stores.
+// The original's threads must be independent.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -26,6 +27,7 @@
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/threads/lanes/partial_results.h"
 #include "rewriter/rewrites/threads/lanes/terms.h"
 #include "rewriter/tree/build.h"
 
@@ -83,11 +85,11 @@ class LaneGroup {
         split_iteration(variant_, loop, [&](const VariablePtr& term) { return passed(term, loop.trip()); });
 
     const VariablePtr own_trip = build::variable(loop.trip()->name, int_type());
-    const NodePtr own =
-        build::block({build::declaration(own_trip, build::value_of(lane_)),
-                      substitute(build::sequence(parts.free), loop.trip().get(), build::value_of(own_trip))});
-    if (!mention_of(build::sequence(parts.free), *loop.trip()))
-      refuse(node->line, "all the loop's work depends on earlier iterations");
+    const PartialResults partial(variant_, parts.reductions);
+    const NodePtr free = partial.with_parts(build::sequence(parts.free));
+    const NodePtr own = build::block({build::declaration(own_trip, build::value_of(lane_)),
+                                      substitute(free, loop.trip().get(), build::value_of(own_trip))});
+    if (!mention_of(free, *loop.trip())) refuse(node->line, "all the loop's work depends on earlier iterations");
     shared_work_.insert(own.get());
     const NodePtr in_order =
         parts.ordered.empty()
@@ -98,6 +100,7 @@ class LaneGroup {
         node->line, build::loop(build::empty(), has_batch, build::assign(build::name(trips), "-=", count()),
                                 build::block({build::sequence(parts.terms), own, in_order, loop.advance(count())})));
     if (effects_of(own).writes_memory) batches = build::sequence({meeting(), batches, meeting()});
+    batches = build::sequence({partial.start(), batches, partial.end(build::value_of(group_), count())});
     if (Nodes conditions = checks.conditions(); !conditions.empty()) {
       conditions.insert(conditions.begin(), duplicate(has_batch));
       batches = build::if_else(build::conjunction(conditions), build::block({batches}));

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/carried.h"
+#include "rewriter/analysis/loops/carried.h"
 #include "rewriter/analysis/names.h"
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/tree/build.h"
@@ -75,7 +75,13 @@ class Splitter {
       free_.insert(variable);
       if (used_outside.contains(variable)) ordered_.insert(variable);
     });
+    result_.reductions = integer_reductions(body_);
+    std::erase_if(result_.reductions, [&](const Reduction& each) {
+      return mention_of(node->condition(), *each.variable) || mention_of(node->step(), *each.variable);
+    });
+    for (const Reduction& reduction : result_.reductions) ordered_.erase(reduction.variable.get());
     for (std::size_t known = 0; std::exchange(known, ordered_.size()) != ordered_.size();) spread_order(body_);
+    std::erase_if(result_.reductions, [&](const Reduction& each) { return ordered_.contains(each.variable.get()); });
     for (const Variable* variable : ordered_) {
       if (variable->escaped || variable->hidden_use)
         refuse(node->line, fmt::format("one iteration may hand '{}' to the next through its address", variable->name));

@@ -8,6 +8,7 @@
 
 #include <functional>
 
+#include "rewriter/analysis/loops/reductions.h"
 #include "rewriter/normalize/numbered_loop.h"
 
 namespace autotune::rewriter {
@@ -16,6 +17,7 @@ struct SplitIteration {
   Nodes terms;  // declarations of the variables that `free` sets for `ordered`
   Nodes free;
   Nodes ordered;
+  std::vector<Reduction> reductions;  // that `free` updates, since their order does not matter
 };
 
 // `passed` gives a term's value as the ordered statements are to read it. Refuses.

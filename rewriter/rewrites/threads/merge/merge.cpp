@@ -21,6 +21,7 @@
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"
+#include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -175,8 +176,17 @@ class Placement {
   Nodes if_used_;
 };
 
+// Written out, such a function can make all the copies' loads before their stores.
+bool only_moves_data(const Function& function) {
+  const Nodes statements = without_comments(statements_of(function.body));
+  if (statements.size() != 1 || !statements[0]->is(Kind::kExpression)) return false;
+  const NodePtr& store = (*statements[0])[0];
+  return store->is(Kind::kAssign) && !root_variable(store->target()) && effects_of(store->assigned()).reads_memory &&
+         effects_of(store).traits == 0;
+}
+
 void apply(const Recipe& steps, Variant& variant) {
-  const NodePtr body = body_with_positions(variant);
+  const NodePtr body = inline_calls(variant, body_with_positions(variant), only_moves_data);
   Copies copies = read_steps(steps, variant);
   for (const CopyAxis& copy : copies) refuse_unfit(variant, body, copy);
   refuse_waiting_beyond_warps(variant, body);

@@ -40,12 +40,12 @@ NodePtr is_run(Variant& variant, const Groups& run) {
   const std::string helper = variant.helper("is_run", [](const std::string& name) {
     return fmt::format(
         "// Whether the elements follow each other, and the first is aligned for a wide access to them all.\n"
-        "template <class T, class... Rest>\n"
-        "__device__ __forceinline__ bool {}(const T* first, const Rest*... rest) {{\n"
-        "  const size_t addresses[] = {{size_t(first), size_t(rest)...}};\n"
-        "  bool holds = size_t(first) % ((1 + sizeof...(Rest)) * sizeof(T)) == 0;\n"
+        "template <class @T, class... @Rest>\n"
+        "__device__ __forceinline__ bool {}(const T* @first, const Rest*... @rest) {{\n"
+        "  const size_t @addresses[] = {{size_t(first), size_t(rest)...}};\n"
+        "  bool @holds = size_t(first) % ((1 + sizeof...(Rest)) * sizeof(T)) == 0;\n"
         "#pragma unroll\n"
-        "  for (size_t at = 1; at <= sizeof...(Rest); ++at) holds = holds && addresses[at] == size_t(first) + at * "
+        "  for (size_t @at = 1; at <= sizeof...(Rest); ++at) holds = holds && addresses[at] == size_t(first) + at * "
         "sizeof(T);\n"
         "  return holds;\n"
         "}}",

@@ -24,9 +24,9 @@ TypePtr carrier_type(Variant& variant, const Type& element, int lanes) {
     const std::string pack = variant.helper("Pack", [](const std::string& name) {
       return fmt::format(
           "// Neighbouring elements, aligned so that they move in one wide access.\n"
-          "template <class T, int Lanes>\n"
+          "template <class @T, int @Lanes>\n"
           "struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) {} {{\n"
-          "  T elements[Lanes];\n"
+          "  T @elements[Lanes];\n"
           "}};",
           name);
     });

@@ -18,8 +18,8 @@ NodePtr can_pack(Variant& variant, const LaneLoop& loop, const NodePtr& address,
   const std::string helper = variant.helper("can_pack", [](const std::string& name) {
     return fmt::format(
         "// Whether `first` is aligned for a wide access, and `last` lies `steps` elements after it.\n"
-        "template <int Lanes, class T>\n"
-        "__device__ __forceinline__ bool {}(const T* first, const T* last, size_t steps = Lanes - 1) {{\n"
+        "template <int @Lanes, class @T>\n"
+        "__device__ __forceinline__ bool {}(const T* @first, const T* @last, size_t @steps = Lanes - 1) {{\n"
         "  return size_t(first) % (Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) == 0 &&\n"
         "         size_t(last) - size_t(first) == steps * sizeof(T);\n"
         "}}",

@@ -85,8 +85,7 @@ class Vectorizer {
         {.kind = Kind::kCopies, .children = {core}, .variable = build::variable("", int_type()), .value = 1});
     const NodePtr probe =
         build::block({build::sequence({statements.begin(), first}), once, build::sequence({last, statements.end()})});
-    const Analysis analysis =
-        analyse(*variant_.kernel->function, with_replaced(variant_.body, list, probe), variant_.apart_pointers);
+    const Analysis& analysis = facts_of(variant_, with_replaced(variant_.body, list, probe));
     if (analysis.loop_number(*once) < 0) return nullptr;
     const Packing packing = pack_runs(variant_, analysis, analysis.loop_number(*once), core);
 

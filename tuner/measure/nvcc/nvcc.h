@@ -12,7 +12,7 @@
 #include "tuner/cache/cache.h"
 #include "tuner/cache/preprocessed.h"
 #include "tuner/measure/flags.h"
-#include "tuner/measure/nvcc_dependents.h"
+#include "tuner/measure/nvcc/nvcc_dependents.h"
 #include "tuner/measure/resources.h"
 #include "tuner/system/workspace.h"
 

@@ -1,7 +1,6 @@
 // Names for the parameters and locals of a function that is added beside the kernel.
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -9,6 +8,7 @@
 
 namespace autotune::rewriter {
 
+bool is_word_letter(char letter);
 bool has_word(std::string_view text, std::string_view word);
 std::string with_word_replaced(std::string text, std::string_view word, std::string_view other);
 
@@ -18,7 +18,7 @@ std::string scope_of(const ParsedKernel& kernel);
 // The wish, with underscores until it is neither a macro nor a word of `taken`. The kernel's own variables are out of
 // sight there, so they do not count.
 std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std::string_view taken = {});
-// A function's text, with that done to the names that it declares.
-std::string clear_of_macros(const ParsedKernel& kernel, std::initializer_list<const char*> declared, std::string text);
+// A function's text, with that done to each name that has an `@` before it somewhere, and without those marks.
+std::string clear_of_macros(const ParsedKernel& kernel, std::string text);
 
 }  // namespace autotune::rewriter

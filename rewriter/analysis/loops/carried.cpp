@@ -1,4 +1,4 @@
-#include "rewriter/analysis/carried.h"
+#include "rewriter/analysis/loops/carried.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "tuner/measure/nvcc_words.h"
+#include "tuner/measure/nvcc/nvcc_words.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 
 #include <algorithm>
 #include <map>

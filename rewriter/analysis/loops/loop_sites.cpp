@@ -1,4 +1,4 @@
-#include "rewriter/analysis/loop_sites.h"
+#include "rewriter/analysis/loops/loop_sites.h"
 
 #include <algorithm>
 #include <limits>
@@ -203,6 +203,16 @@ std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optiona
   }
   finder.search(body, definitions, around);
   return std::move(finder.sites);
+}
+
+std::map<const Node*, LoopSite> sites_in(const Nodes& statements) {
+  SiteFinder finder;
+  finder.search(build::sequence(statements), Definitions(), {});
+  return std::move(finder.sites);
+}
+
+NodePtr LoopSite::object() const {
+  return address->is(Kind::kAddress) && !address->implicit ? address->target() : build::dereference(address);
 }
 
 bool may_wrap_around(const NodePtr& address) { return find_node_or_in_callees(address, may_wrap) != nullptr; }

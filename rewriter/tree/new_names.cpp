@@ -1,8 +1,8 @@
-#include "rewriter/emit/print/names.h"
+#include "rewriter/tree/new_names.h"
 
 #include <algorithm>
-
-#include "rewriter/emit/print/style.h"
+#include <cctype>
+#include <set>
 
 namespace autotune::rewriter {
 namespace {
@@ -26,6 +26,8 @@ bool may_be_macro(const ParsedKernel& kernel, const std::string& name) {
 
 }  // namespace
 
+bool is_word_letter(char letter) { return letter == '_' || std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
 bool has_word(std::string_view text, std::string_view word) {
   return find_word(text, word, 0) != std::string_view::npos;
 }
@@ -48,8 +50,13 @@ std::string name_beside_kernel(const ParsedKernel& kernel, std::string wish, std
   return wish;
 }
 
-std::string clear_of_macros(const ParsedKernel& kernel, std::initializer_list<const char*> declared, std::string text) {
-  for (const char* name : declared) text = with_word_replaced(text, name, name_beside_kernel(kernel, name));
+std::string clear_of_macros(const ParsedKernel& kernel, std::string text) {
+  std::set<std::string> declared;
+  for (std::size_t at = 0; (at = text.find('@', at)) != std::string::npos;) {
+    const auto name = text.erase(text.begin() + static_cast<std::ptrdiff_t>(at));
+    declared.emplace(name, std::find_if_not(name, text.end(), is_word_letter));
+  }
+  for (const std::string& name : declared) text = with_word_replaced(text, name, name_beside_kernel(kernel, name));
   return text;
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rewriter/analysis/accesses.h"
-#include "rewriter/analysis/counted_loop.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 
 namespace autotune::rewriter {
 
@@ -28,10 +28,16 @@ struct LoopSite {
   // It runs in just the iterations in which these hold, asked in their order. Nothing if they are not known as
   // `address` is, or in an inner loop.
   std::optional<Nodes> guards = Nodes{};
+
+  // What `address` points to.
+  NodePtr object() const;
 };
 
 // By object. `outermost` describes the loop itself, if it is a level. Its header's first statement counts as done.
 std::map<const Node*, LoopSite> sites_of(const NodePtr& loop, const std::optional<Level>& outermost);
+
+// The same for a list of statements, in terms of what holds before it.
+std::map<const Node*, LoopSite> sites_in(const Nodes& statements);
 
 // The start of a loop that has one, in the counter's type.
 NodePtr first_value(const CountedLoop& counted);

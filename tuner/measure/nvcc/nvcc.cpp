@@ -1,4 +1,4 @@
-#include "tuner/measure/nvcc.h"
+#include "tuner/measure/nvcc/nvcc.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 
 #include "runtime/toolkit.h"
 #include "tuner/cache/digest.h"
-#include "tuner/measure/nvcc_words.h"
+#include "tuner/measure/nvcc/nvcc_words.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {

@@ -1,4 +1,4 @@
-#include "tuner/measure/nvcc_dependents.h"
+#include "tuner/measure/nvcc/nvcc_dependents.h"
 
 #include <fmt/format.h>
 

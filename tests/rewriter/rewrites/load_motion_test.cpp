@@ -1,0 +1,142 @@
+// hoist(loads) and sink(loads).
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// `before` is on line 2, and the body starts on line 6. Each buffer ends with the last thread's element. Then one
+// thread runs alone, with `a` at each place around `x`.
+Subject program(const std::string& body, const std::string& before = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+{}
+__global__ void Kernel(float* x, const float* a, const int* __restrict__ keys, float* __restrict__ out, int n) {{
+  __shared__ float tile[12];
+  const int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+  {}
+}}
+int main() {{
+  Kernel<<<2, 8>>>(buffer<float>(48), buffer<float>(16), buffer_in<int>(16, 0, 3), buffer<float>(48), 16);
+  for (int shift = -2; shift < 3; ++shift) {{
+    float* all = buffer<float>(40) + 20;
+    Kernel<<<1, 1>>>(all, all + shift, buffer_in<int>(1, 0, 0), buffer<float>(3), 1);
+  }}
+}})",
+                             before, body));
+}
+
+constexpr const char* kHoist = "hoist(loads)";
+constexpr const char* kSink = "sink(loads)";
+
+TEST(Hoist, LoadsAHaloBeforeAnyUseAndOnlyWhereTheOriginalDoes) {
+  const Subject subject = program(R"(tile[t + 1] = a[i];
+  if (t == 0) tile[0] = i > 0 ? a[i - 1] : 0;
+  const int next = i + 1;
+  if (t == blockDim.x - 1) { if (next >= n) tile[t + 2] = 1; else tile[t + 2] = a[next] * keys[next]; }
+  __syncthreads();
+  out[i] = tile[t] + 2 * tile[t + 2];)");
+  EXPECT_THAT(subject.patched(kHoist), AllOf(HasSubstr("if (t == 0 && i > 0) a_early = a[i - 1];"),
+                                             ContainsRegex("keys_early = keys.i . 1.;.*tile.t . 1. = a.i.;")));
+  subject.expect_same(kHoist);
+  subject.expect_same("hoist(loads) merge(block.x,2)");
+  EXPECT_EQ(subject.nvcc_errors(kHoist, {"-std=c++14"}), "");
+}
+
+TEST(Hoist, PassesAStoreThatMayOverlapOnlyIfTheHostChecks) {
+  const Subject subject = program("x[i] = keys[i];\n  out[i] = a[i];");
+  EXPECT_THAT(subject.refusal(kHoist), HasSubstr("no load that waits"));
+  const std::vector<std::string> kernels = subject.expect_same("restrict(pointers) hoist(loads)").kernels;
+  EXPECT_THAT(kernels, ElementsAre("Kernel_tuned", "Kernel", "Kernel", "Kernel", "Kernel", "Kernel"));
+}
+
+TEST(Hoist, TakesUpdatesLoopsBodiesAndIdleIndices) {
+  const Subject subject = program(R"(tile[t] = 0.25f;
+  if (i >= n) return;
+  for (int j = 0; j < 3; ++j) {
+    out[j * n + i] += keys[i];
+    const int at = j * n + i;
+    x[j * n + i] -= x[at] * tile[t];
+  })");
+  EXPECT_THAT(subject.patched(kHoist), HasSubstr("x[j * n + i] = x_early -= x_early2 * tile[t];"));
+  subject.expect_same(kHoist);
+  EXPECT_EQ(subject.nvcc_errors(kHoist, {}), "");
+}
+
+TEST(Hoist, LeavesALoadThatAnythingOnItsWayMayChangeOrPrevent) {
+  for (const char* rest :
+       {"x[i] = 1; out[n + i] = a[i];", "put(x + i); out[n + i] = a[i];", "out[n + i] = (x[i] = 2, a[i]);",
+        "__syncthreads(); out[n + i] = a[i];", "if (i >= n) return; out[n + i] = a[i];",
+        "if (i >= n) __trap(); out[n + i] = a[i];", "if (tile[t] > 0) out[n + i] = a[i];",
+        "out[n + i] = a[int(tile[t])];", "if (i * 0.1f + n > 17) out[n + i] = a[i];",
+        "typedef int key; out[n + i] = a[key(i)];", "out[n + i] = ((const volatile float*)a)[i];",
+        "float part; x[i] = modff(1.5f, &part); out[n + i] = a[i];"}) {
+    const Subject subject =
+        program(std::string("tile[t] = keys[i]; ") + rest, "__device__ void put(float* p) { *p = 3; }");
+    EXPECT_THAT(subject.refusal(kHoist), HasSubstr("no load that waits")) << rest;
+  }
+}
+
+TEST(Sink, TakesEachLoadAndItsCommentToItsFirstUse) {
+  const Subject subject = program(R"(const float first = a[i];  // in volts
+  const int key = keys[i];
+  float other = x[i + key * n % 3 * n];
+  out[i] = t;
+
+  // The second part.
+  out[n + i] = first;
+  if (t > 5) return;
+  out[2 * n + i] = other += key;)");
+  EXPECT_THAT(subject.patched(kSink), HasSubstr(R"(
+  const int key = keys[i];
+  out[i] = t;
+
+  const float first = a[i];  // in volts
+  // The second part.
+  out[n + i] = first;
+  if (t > 5) return;
+  float other = x[i + key * n % 3 * n];
+)"));
+  subject.expect_same(kSink);
+}
+
+TEST(Sink, StopsAtAStoreThatMayOverlapUnlessTheHostChecks) {
+  const Subject subject = program("float v = a[i];\n  out[i] = 1;\n  x[i] = 2;\n  out[n + i] = v;");
+  EXPECT_THAT(subject.patched(kSink), HasSubstr("out[i] = 1;\n  float v = a[i];\n  x[i] = 2;"));
+  subject.expect_same(kSink);
+  EXPECT_THAT(subject.patched("restrict(pointers) sink(loads)"), HasSubstr("x[i] = 2;\n  float v = a[i];"));
+  subject.expect_same("restrict(pointers) sink(loads)");
+}
+
+TEST(Sink, LeavesALoadWhoseValueOrNamesMayChangeOnItsWay) {
+  for (const char* body :
+       {"float v = a[i]; put(x + i); out[i] = v;", "float v = a[i]; __syncthreads(); out[i] = 1; out[n + i] += v;",
+        "int k = i; float v = a[k]; out[k++] = 1; out[i] += v;",
+        "{ float v = a[t]; int t = 0; out[i] = t; out[i] += v; }", "float v = a[int(x[i])]; x[i] = 0; out[i] = v;",
+        "int k = i, *p = &k; float v = a[k]; *p = 0; out[i] = v;", "const float& v = a[i]; out[i] = 1; out[i] += v;",
+        "float v = a[i]; out[i] = sizeof(v); out[i] += v;", "float v = a[i]; out[i] = decltype(v)(1); out[i] += v;"}) {
+    const Subject subject = program(body, "__device__ void put(float* p) { *p = 3; }");
+    EXPECT_THAT(subject.refusal(kSink), HasSubstr("no variable is loaded")) << body;
+  }
+}
+
+TEST(LoadMotion, KeepsTheBranchesOfOtherBuilds) {
+  const Subject subject = program(R"(const float v = a[i];
+  tile[t] = keys[i];
+#ifdef SHIFTED
+  x[i] = 0;
+#endif
+  if (t < 4) out[i] = a[i] + v;)");
+  for (const char* recipe : {kHoist, kSink}) {
+    subject.expect_same(recipe);
+    subject.expect_original_with({"SHIFTED"}, recipe, rewriter::DiffKind::kGuarded);
+  }
+}
+
+}  // namespace
+}  // namespace autotune::testing
