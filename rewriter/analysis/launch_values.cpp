@@ -75,6 +75,29 @@ std::optional<LaunchRule::Product> as_product(const ParsedKernel& kernel, const 
   return reader.product;
 }
 
+std::optional<LaunchRule::Product> distance_between(const ParsedKernel& kernel, const Access& one,
+                                                    const Access& other) {
+  // An operation such as a division may tell apart what has wrapped around and what has not.
+  const auto is_operation = [](const Atom& atom) { return !atom.operands.empty(); };
+  const Index distance = one.address - other.address;
+  if (!one.type || !other.type || distance.terms().size() != 1 || has_atom(one.address, is_operation))
+    return std::nullopt;
+  const auto& [atoms, bytes] = *distance.terms().begin();
+  LaunchRule::Product product{.number = bytes < 0 ? 0 - static_cast<std::uint64_t>(bytes)
+                                                  : static_cast<std::uint64_t>(bytes)};
+  for (const Atom* atom : atoms) {
+    if (atom->op != Op::kParameter) return std::nullopt;
+    const std::vector<ScalarField>& fields = kernel.info.parameters.at(atom->first).scalars;
+    const auto field = std::ranges::find(fields, static_cast<std::size_t>(atom->second), &ScalarField::offset);
+    if (field == fields.end() || !can_be_factor(*field)) return std::nullopt;
+    product.factors.push_back({static_cast<std::size_t>(atom->first), field->offset, field->type.bytes});
+  }
+  std::ranges::sort(product.factors);
+  const bool fits = std::cmp_greater_equal(product.number, std::max(one.type->bytes, other.type->bytes)) &&
+                    product.number <= LaunchRule::Product::kLargest;
+  return fits ? std::optional(product) : std::nullopt;
+}
+
 void require_in_range(LaunchRule& rule, const LaunchRule::Product& product) {
   if (!product.factors.empty() && std::ranges::count(rule.products, product) == 0) rule.products.push_back(product);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/tree/variant.h"
 
@@ -22,6 +23,10 @@ bool can_be_factor(const ScalarField& field);
 // has an argument in it.
 std::optional<LaunchRule::Product> as_product(const ParsedKernel& kernel, const SteadyVariables& steady,
                                               const NodePtr& expression);
+
+// The bytes between two planes of one array, as between `x[i]` and `x[3 * n + i]`. The accesses do not overlap where
+// that product is in range, even if their indices wrap around. Nothing if they are not known to be so far apart.
+std::optional<LaunchRule::Product> distance_between(const ParsedKernel& kernel, const Access& one, const Access& other);
 
 // Makes the rule check that the product is in range.
 void require_in_range(LaunchRule& rule, const LaunchRule::Product& product);

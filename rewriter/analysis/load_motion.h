@@ -4,12 +4,16 @@
 #include <map>
 
 #include "rewriter/analysis/accesses.h"
+#include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
 
 class LoadMotion {
  public:
-  explicit LoadMotion(const Analysis& analysis);
+  // If the variant has a host function anyway, that may check that planes of one array are apart.
+  explicit LoadMotion(const Variant& variant);
+  // Those that the answers so far rest on.
+  void add_checks(LaunchRule& rule) const;
 
   // Null unless the object is in global memory.
   const Access* global_access(const NodePtr& object) const;
@@ -24,8 +28,13 @@ class LoadMotion {
  private:
   bool may_change(const NodePtr& code, const Access& load, const Access* end) const;
 
+  bool may_overlap(const Access& store, const Access& load) const;
+
+  const ParsedKernel& kernel_;
   const Analysis& analysis_;
-  std::multimap<const Node*, const Access*> direct_;  // by object
+  bool may_check_;
+  mutable std::map<std::vector<LaunchRule::Value>, std::uint64_t> distances_;  // the largest multiple of each product
+  std::multimap<const Node*, const Access*> direct_;                           // by object
 };
 
 }  // namespace autotune::rewriter

@@ -12,7 +12,6 @@
 #include <map>
 #include <span>
 
-#include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/load_motion.h"
 #include "rewriter/analysis/loops/loop_sites.h"
 #include "rewriter/analysis/names.h"
@@ -49,11 +48,11 @@ bool computes_floats(const NodePtr& expression) {
 
 class Hoister {
  public:
-  explicit Hoister(Variant& variant)
-      : variant_(variant), motion_(facts_of(variant)), pinned_(pinned_objects(variant.body)) {}
+  explicit Hoister(Variant& variant) : variant_(variant), motion_(variant), pinned_(pinned_objects(variant.body)) {}
 
   NodePtr hoisted() {
     plan(variant_.body);
+    motion_.add_checks(variant_.rule);
     return transform(variant_.body, [&](const Node& was, const NodePtr& now) {
       if (fetches_.contains(&was)) return build::sequence({build::sequence(fetches_.at(&was)), now});
       if (!held_.contains(&was)) return now;

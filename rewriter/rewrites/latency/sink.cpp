@@ -10,7 +10,6 @@
 #include <map>
 #include <span>
 
-#include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/load_motion.h"
 #include "rewriter/analysis/names.h"
 #include "rewriter/rewrites/arguments.h"
@@ -23,10 +22,11 @@ namespace {
 
 class Sinker {
  public:
-  explicit Sinker(const Variant& variant) : variant_(variant), motion_(facts_of(variant)) {}
+  explicit Sinker(Variant& variant) : variant_(variant), motion_(variant) {}
 
   NodePtr sunk() {
     plan(variant_.body);
+    motion_.add_checks(variant_.rule);
     return transform(variant_.body, [&](const Node& was, const NodePtr& now) {
       // Printed anew, it has no gaps where the declarations were.
       if (changed_blocks_.contains(&was)) return build::block(now->children);
@@ -109,7 +109,7 @@ class Sinker {
     }
   }
 
-  const Variant& variant_;
+  Variant& variant_;
   LoadMotion motion_;
   std::set<const Node*> changed_blocks_;
   std::set<const Node*> moved_;

@@ -125,6 +125,28 @@ TEST(Sink, LeavesALoadWhoseValueOrNamesMayChangeOnItsWay) {
   }
 }
 
+TEST(LoadMotion, PassesAnotherPlaneOfItsArrayIfTheHostChecksTheirDistance) {
+  const Subject subject(R"(#include "test_program.h"
+__global__ void Kernel(float* x, unsigned n) {
+  const float third = x[2 * n + threadIdx.x];
+  x[threadIdx.x] += 1;
+  x[n + threadIdx.x] += third;
+}
+int main() {
+  Kernel<<<1, 1>>>(buffer<float>(3), 1);
+  Kernel<<<1, 1>>>(buffer<float>(3), 0);
+})");
+  for (const std::string step : {kHoist, kSink}) {
+    EXPECT_THAT(subject.refusal(step), HasSubstr(": no "));
+    EXPECT_THAT(subject.patched("specialize(block,1,1,1) " + step), ContainsRegex("n > 0 &&.*<= 0x7fffffff"));
+    EXPECT_THAT(subject.expect_same("specialize(block,1,1,1) " + step).kernels, ElementsAre("Kernel_tuned", "Kernel"));
+  }
+  for (const char* body :
+       {"float v = x[i + n]; ((double*)x)[i / 2] = 1; out[i] = v;", "float v = x[i + n]; x[i + 1] = 1; out[i] = v;",
+        "float v = x[i + keys[i]]; x[i] = 1; out[i] = v;", "char v = ((char*)(x + i))[n]; x[i] = 1; out[i] = v;"})
+    EXPECT_THAT(program(body).refusal("specialize(block,8,1,1) sink(loads)"), HasSubstr("no variable")) << body;
+}
+
 TEST(LoadMotion, KeepsTheBranchesOfOtherBuilds) {
   const Subject subject = program(R"(const float v = a[i];
   tile[t] = keys[i];
