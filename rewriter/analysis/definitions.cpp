@@ -14,7 +14,8 @@ const Node* loaded_name(const Node& node) {
 
 bool declares_other_names(const Node& node) {
   return (node.is(Kind::kText) && node.text != ";") || (node.is(Kind::kDeclaration) && !node.text.empty()) ||
-         (node.is(Kind::kDeclarator) && node.variable->storage == Storage::kGlobal);
+         (node.is(Kind::kDeclarator) &&
+          (node.variable->storage == Storage::kGlobal || node.variable->is_named_in_type || node.variable->hidden_use));
 }
 
 }  // namespace

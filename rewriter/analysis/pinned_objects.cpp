@@ -31,6 +31,8 @@ std::set<const Node*> pinned_objects(const NodePtr& tree) {
       const Variable& parameter = *node->callee->parameters[index];
       if (parameter.borrowed && (!parameter.type->element->is_const || effects_of(node).writes_memory))
         visit((*node)[index], pin_loads);
+      const NodePtr& argument = without_conversions((*node)[index]);
+      if (parameter.minds_const && argument->is(Kind::kLoad) && argument->target()->type->is_const) pin_loads(argument);
     }
   });
   return pinned;

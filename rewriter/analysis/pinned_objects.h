@@ -11,7 +11,7 @@ namespace autotune::rewriter {
 bool is_packed(const Node& object);
 
 // The objects in a tree for which no copy can stand: bit-fields, the object of `pointer->method()`, and arguments for
-// a reference that the callee may read after it has written memory.
+// a reference that the callee may read after it has written memory, or that takes only what is const.
 std::set<const Node*> pinned_objects(const NodePtr& tree);
 
 }  // namespace autotune::rewriter

@@ -36,9 +36,13 @@ struct Variable {
   int block_dimensions = 0;  // of a shared array: how many of its first dimensions count merged blocks
   bool is_reference = false;
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
-  bool escaped = false;   // something other than its name may reach it
+  bool minds_const =
+      false;             // a reference parameter, for which an argument that is not const may choose another function
+  bool escaped = false;  // something other than its name may reach it
   bool is_read_by_address = false;  // a kernel's parameter that never changes, and so does not count as escaped
-  std::optional<Line> hidden_use;   // a mention that is not in the tree: a capture, a decltype, a discarded statement
+  bool is_named_in_type =
+      false;  // a constant that a type or a template's argument mentions, where the tree does not show it
+  std::optional<Line> hidden_use;  // a mention that is not in the tree: a capture, a decltype, a discarded statement
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 

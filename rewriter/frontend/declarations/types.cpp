@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <cctype>
+#include <optional>
 #include <utility>
 
 #include "rewriter/frontend/declarations/closures.h"
@@ -77,13 +78,36 @@ bool is_packed_half(const clang::CXXRecordDecl& record) {
   return record.getName() == "__half2" || record.getName() == "__nv_bfloat162";
 }
 
+const clang::NamedDecl* declaration_of(const clang::Type& type) {
+  if (const auto* alias = llvm::dyn_cast<clang::TypedefType>(&type)) return alias->getDecl();
+  return llvm::isa<clang::TagType>(type) ? type.getAsTagDecl() : nullptr;
+}
+
 bool has_standard_name(const Unit& unit, const clang::Type& type) {
-  const clang::NamedDecl* named = nullptr;
-  if (const auto* alias = llvm::dyn_cast<clang::TypedefType>(&type)) named = alias->getDecl();
-  if (const auto* tag = llvm::dyn_cast<clang::TagType>(&type)) named = tag->getDecl();
+  const clang::NamedDecl* named = declaration_of(type);
   return named
              ? !unit.is_users(named->getLocation()) && named->getDeclContext()->getRedeclContext()->isTranslationUnit()
              : llvm::isa<clang::BuiltinType>(type);
+}
+
+bool can_be_named(const clang::NamedDecl& declaration) {
+  const auto* tag = llvm::dyn_cast<clang::TagDecl>(&declaration);
+  const auto* owner = llvm::dyn_cast<clang::TagDecl>(declaration.getDeclContext());
+  return (!tag || tag->hasNameForLinkage()) &&
+         (!owner || (declaration.getAccess() == clang::AS_public && can_be_named(*owner)));
+}
+
+// In words that mean the type wherever a step declares a variable of it. Nothing if there are none.
+std::optional<std::string> name_anywhere(const Unit& unit, clang::QualType type) {
+  const clang::NamedDecl* named = declaration_of(*type);
+  if (llvm::isa<clang::PredefinedSugarType>(type) || (named && !can_be_named(*named))) {
+    if (llvm::isa<clang::TagType>(type)) return std::nullopt;
+    return name_anywhere(unit, type.getSingleStepDesugaredType(unit.context()).getUnqualifiedType());
+  }
+  const std::string name = full_name(unit.context(), type);
+  const bool may_be_hidden =
+      named && !named->getParentFunctionOrMethod() && unit.may_hide(name.substr(0, name.find_first_of(":<")));
+  return may_be_hidden ? "::" + name : name;
 }
 
 TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
@@ -105,7 +129,9 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
     type = *pointer_to(convert(unit, from->getPointeeType(), spelling));
   } else {
     const bool is_spelled = !spelling.leaf.isNull() && context.hasSameUnqualifiedType(spelling.leaf, from);
-    type.name = is_spelled ? spelling.name : full_name(context, from.getUnqualifiedType());
+    const std::optional<std::string> own = name_anywhere(unit, from.getUnqualifiedType());
+    const bool keeps_words = is_spelled && (spelling.is_macro || own != "::" + spelling.name);
+    type.name = keeps_words ? spelling.name : own.value_or(full_name(context, from.getUnqualifiedType()));
     type.is_enum = from->isEnumeralType();
     type.has_standard_name = !(is_spelled && spelling.is_macro) && has_standard_name(unit, *from);
     const clang::CXXRecordDecl* record = from->getAsCXXRecordDecl();
@@ -134,6 +160,7 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
       type.is_signed = !from->isUnsignedIntegerOrEnumerationType();
       type.is_plain = true;
     }
+    type.is_plain &= is_spelled || own;
   }
   type.is_const = from.isConstQualified();
   type.is_volatile = from.isVolatileQualified();

@@ -308,6 +308,32 @@ std::set<std::string> Unit::identifiers() const {
   return names;
 }
 
+bool Unit::may_hide(std::string_view name) const {
+  const auto collect = [&](const auto& self, const clang::DeclContext& scope) -> void {
+    for (const clang::Decl* each : scope.decls()) {
+      if (!is_users(each->getLocation())) continue;
+      const auto* named = llvm::dyn_cast<clang::NamedDecl>(each);
+      const clang::DeclContext* home = scope.getRedeclContext();
+      const bool is_unnamed_space =
+          home->isNamespace() && llvm::cast<clang::NamespaceDecl>(home)->isAnonymousNamespace();
+      if (named && !home->isTranslationUnit() && !home->isRecord() &&
+          !(is_unnamed_space && llvm::isa<clang::TypeDecl, clang::TemplateDecl>(named)))
+        inner_names_->insert(named->getNameAsString());
+      if (const auto* pattern = llvm::dyn_cast<clang::TemplateDecl>(each)) {
+        for (const clang::NamedDecl* parameter : *pattern->getTemplateParameters())
+          inner_names_->insert(parameter->getNameAsString());
+        each = pattern->getTemplatedDecl();
+      }
+      if (const auto* inner = llvm::dyn_cast_or_null<clang::DeclContext>(each)) self(self, *inner);
+    }
+  };
+  if (!inner_names_) {
+    inner_names_.emplace();
+    collect(collect, *context().getTranslationUnitDecl());
+  }
+  return inner_names_->contains(name);
+}
+
 const clang::FunctionDecl* Unit::instance() const {
   const auto* pointer =
       context().getTranslationUnitDecl()->lookup(&context().Idents.get(kInstanceName)).find_first<clang::VarDecl>();

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -59,6 +60,9 @@ class Unit {
   // The user's declarations at namespace scope, in order.
   std::vector<const clang::Decl*> declarations() const;
   std::set<std::string> identifiers() const;
+  // Whether the user's code declares the name in a namespace, a function or a template's head, where it hides a global
+  // one.
+  bool may_hide(std::string_view name) const;
   // Null if none was asked for, or it is not valid.
   const clang::FunctionDecl* instance() const;
   const AttributeLog& attributes() const { return *attributes_; }
@@ -89,6 +93,7 @@ class Unit {
   std::unique_ptr<ErrorLog> errors_;
   std::unique_ptr<clang::ASTUnit> ast_;
   std::map<clang::FileID, const SourceFile*> files_;
+  mutable std::optional<std::set<std::string, std::less<>>> inner_names_;
 };
 
 }  // namespace autotune::rewriter

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "rewriter/frontend/tokens.h"
 #include "rewriter/frontend/trees/tree_builder.h"
 
 namespace autotune::rewriter {
@@ -139,7 +140,12 @@ void TreeBuilder::add_comments(const Span& gap, Nodes& statements) const {
   const auto add = [&](const Span& words, bool ends_line) {
     statements.push_back(with_span(finish({.kind = Kind::kComment, .postfix = ends_line}, {}), words));
   };
-  const std::size_t line_end = std::min(gap.text().find('\n'), gap.text().size());
+  // A comment that starts on the line is not cut at its end.
+  std::size_t line_end = std::min(gap.text().find('\n'), gap.text().size());
+  for (const TextToken& token : tokens_in(gap.text())) {
+    const auto begin = static_cast<std::size_t>(token.text.data() - gap.text().data());
+    if (begin < line_end) line_end = std::min(gap.text().find('\n', begin + token.text.size()), gap.text().size());
+  }
   const Span same_line = trimmed({gap.file, gap.begin, gap.begin + line_end});
   if (!same_line.text().empty()) add(same_line, true);
 

@@ -47,6 +47,25 @@ std::optional<std::int64_t> offset_of(const clang::CXXRecordDecl& record,
   return layout.getFieldOffset(field->getFieldIndex()) / 8;
 }
 
+// Whether a call might go to another function, or another instance, if an argument lost its const. Without a position,
+// the argument is a method's object.
+bool minds_const(const clang::FunctionDecl& function, std::optional<unsigned> position) {
+  const auto takes_mutable = [&](const clang::NamedDecl* declaration) {
+    const clang::FunctionDecl* rival = declaration->getUnderlyingDecl()->getAsFunction();
+    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(rival);
+    if (!position) return method && method->isInstance() && !method->isConst();
+    if (!rival || rival->param_empty()) return false;
+    const clang::QualType type =
+        rival->getParamDecl(std::min(*position, rival->getNumParams() - 1))->getType().getNonPackExpansionType();
+    return type->isReferenceType() && !type.getNonReferenceType().isConstQualified() &&
+           (type->isLValueReferenceType() || type->isDependentType());
+  };
+  const clang::DeclContext* own = function.getDeclContext()->getRedeclContext();
+  const clang::DeclContext* global = function.getTranslationUnitDecl();
+  return llvm::any_of(own->lookup(function.getDeclName()), takes_mutable) ||
+         (own->isFileContext() && llvm::any_of(global->lookup(function.getDeclName()), takes_mutable));
+}
+
 }  // namespace
 
 std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& declaration) {
@@ -79,12 +98,17 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   Scope* const caller = std::exchange(scope_, &scope);
   if (is_lambda) scope.closure = layout_of(*method->getParent());
   if (method && method->isInstance()) {
-    scope.self = std::make_shared<Variable>(
-        Variable{.name = "this", .type = convert_type(unit_, method->getThisType()), .is_reference = true});
+    scope.self = std::make_shared<Variable>(Variable{.name = "this",
+                                                     .type = convert_type(unit_, method->getThisType()),
+                                                     .is_reference = true,
+                                                     .minds_const = minds_const(*method, std::nullopt)});
     if (!llvm::isa<clang::CXXConstructorDecl>(method)) scope.function.parameters.push_back(scope.self);
   }
-  for (const clang::ParmVarDecl* parameter : definition->parameters())
-    scope.function.parameters.push_back(variable(*parameter));
+  for (const clang::ParmVarDecl* parameter : definition->parameters()) {
+    const auto own = variable(*parameter);
+    own->minds_const = own->is_reference && minds_const(*definition, parameter->getFunctionScopeIndex());
+    scope.function.parameters.push_back(own);
+  }
   scope.function.body = function_body(*definition);
 
   mark_hidden_uses(*definition, caller == nullptr);
@@ -160,7 +184,10 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
     if (!named || converted_.contains(reference)) continue;
     // A constant reference or pointer may still lead to a shared array.
     const bool is_address = named->getType()->isReferenceType() || named->getType()->isPointerType();
-    if (!is_address && named->isUsableInConstantExpressions(unit_.context())) continue;
+    if (!is_address && named->isUsableInConstantExpressions(unit_.context())) {
+      if (named->isLocalVarDecl()) variable(*named)->is_named_in_type = true;
+      continue;
+    }
     variable(*named)->hidden_use = unit_.line(reference->getLocation());
     variable(*named)->escaped = true;
   }

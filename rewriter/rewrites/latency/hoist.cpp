@@ -124,19 +124,16 @@ class Hoister {
     const NodePtr& object = site.user->target();
     return site.address && site.guards && has_text(site.user) && !pinned_.contains(object.get()) &&
            (site.user->is(Kind::kLoad) || (access.type->is_arithmetic() && can_take_apart(site.user))) &&
-           access.type->is_plain && !access.type->is_array() && !is_hidden(*access.type, *object) &&
+           access.type->is_plain && !access.type->is_array() && !is_local(*access.type) &&
            effects_of(object).writes.empty() && !computes_floats(site.address) &&
            std::ranges::none_of(*site.guards, computes_floats);
   }
 
-  // Whether the type's name may mean something else in the kernel.
-  bool is_hidden(const Type& type, const Node& object) const {
-    Names hiding = names_declared(variant_.body);
-    for (const VariablePtr& parameter : variant_.kernel->function->parameters) hiding.insert(parameter->name);
-    if (object.is(Kind::kMember)) add_words(variant_.kernel->definition.template_header, hiding);
+  // A type that the kernel declares may have a rival in an inner block.
+  bool is_local(const Type& type) const {
     Names words;
     add_words(type.name, words);
-    return !type.has_standard_name && share_a_name(words, hiding);
+    return !type.has_standard_name && share_a_name(words, names_declared(variant_.body));
   }
 
   // Neighbours with one condition share it.
@@ -170,7 +167,7 @@ void apply(const Step& step, Variant& variant) {
   if (step.arguments[0] != "loads") reject_form(step, kHoist.usage);
   const NodePtr body = Hoister(variant).hoisted();
   if (body == variant.body) refuse({}, "no load that waits for a branch or a store can be made before it");
-  variant.body = without_idle_variables(body, variant.body);
+  variant.body = without_idle_variables(body, variant.body, variant.kernel->function->parameters);
 }
 
 }  // namespace

@@ -28,9 +28,9 @@ class Sinker {
     plan(variant_.body);
     motion_.add_checks(variant_.rule);
     return transform(variant_.body, [&](const Node& was, const NodePtr& now) {
+      NodePtr stays = moved_.contains(&was) ? build::empty() : now;
       // Printed anew, it has no gaps where the declarations were.
-      if (changed_blocks_.contains(&was)) return build::block(now->children);
-      const NodePtr stays = moved_.contains(&was) ? build::empty() : now;
+      if (changed_blocks_.contains(&was)) stays = with_role(build::block(now->children), was.role);
       return arrivals_.contains(&was) ? build::sequence({build::sequence(arrivals_.at(&was)), stays}) : stays;
     });
   }

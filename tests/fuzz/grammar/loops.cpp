@@ -79,7 +79,7 @@ Text Grammar::gathering_loop(Scope& scope) {
   constexpr int kOperations = 7;
   if (scope.repeats > 4) return "";
   const Type type = random_.pick<Type>({{"int", {4, false}}, {"unsigned", {4, false}}, {"long long", {8, false}}});
-  const Place result{fresh("total"), type};
+  const Place result{fresh("gathered"), type};
   const Text counter = "j" + number(static_cast<int>(scope.counters.size()));
   Scope inner = scope;
   inner.is_converged = inner.may_return = inner.may_break = inner.loop_has_barriers = false;

@@ -11,12 +11,12 @@ using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-// `before` is on line 2, and the body starts on line 6. Each buffer ends with the last thread's element. Then one
+// The body starts on line 6. Each buffer ends with the last thread's element. Then one
 // thread runs alone, with `a` at each place around `x`.
 Subject program(const std::string& body, const std::string& before = "") {
   return Subject(fmt::format(R"(#include "test_program.h"
-{}
-__global__ void Kernel(float* x, const float* a, const int* __restrict__ keys, float* __restrict__ out, int n) {{
+#include <type_traits>
+{}__global__ void Kernel(float* x, const float* a, const int* __restrict__ keys, float* __restrict__ out, int n) {{
   __shared__ float tile[12];
   const int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
   {}
@@ -80,6 +80,71 @@ TEST(Hoist, LeavesALoadThatAnythingOnItsWayMayChangeOrPrevent) {
         program(std::string("tile[t] = keys[i]; ") + rest, "__device__ void put(float* p) { *p = 3; }");
     EXPECT_THAT(subject.refusal(kHoist), HasSubstr("no load that waits")) << rest;
   }
+}
+
+// The step applies in any case, to a load before the rest.
+void expect_right_if_hoisted(const std::string& rest, const std::string& before = "") {
+  const Subject subject =
+      program("tile[t] = keys[i];\nif (t < 4) out[2 * n + i] = keys[i] + tile[t];\n" + rest, before);
+  subject.expect_same(kHoist);
+  EXPECT_EQ(subject.nvcc_errors(kHoist, {}), "") << rest;
+}
+
+TEST(Hoist, KeepsWhatIsStillUsedAndLeavesNothingUnused) {
+  expect_right_if_hoisted("int k = 0; k = i; if (t < 7) out[n + i] = a[k]; out[k++] = 1;");
+  expect_right_if_hoisted("int k; k = i; if (t < 7) out[n + i] = a[k]; out[next(k)] = 1;",
+                          "__device__ int next(int& k) { return k++; }");
+  expect_right_if_hoisted("const int N = 4; if (t < 3) out[n + i] = a[i + N]; out[i] = of<N>(0);",
+                          "enum { N = 2 }; template <int kBy> __device__ int of(int k) { return k + kBy; }");
+  const Subject subject(R"(__global__ void Kernel(float* __restrict__ x, const float* a, int n) {
+  x[threadIdx.x] = a[0];
+  n = threadIdx.x + 1;
+  if (threadIdx.x < 3) x[9 + threadIdx.x] = a[n];
+})");
+  EXPECT_EQ(subject.nvcc_errors(kHoist, {}), "");
+}
+
+TEST(Hoist, KeepsTheMeaningOfNamesTypesAndOverloads) {
+  expect_right_if_hoisted("const int N = 4; if (t < 3) out[i] = a[of<N>(i)] * (N + t);",
+                          "enum { N = 2 }; template <int kBy> __device__ int of(int k) { return k + kBy; }");
+  expect_right_if_hoisted("short q = 1; if (t < 3) out[i] = a[decltype(q)(i)] + q;");
+  expect_right_if_hoisted(
+      "if (t < 3) out[i] = f(a[i]) + 3 * ((const P*)a)[i].get() + 5 * g(a[i]);",
+      "__device__ float f(const float& v) { return v; } __device__ float f(float& v) { return -v; } "
+      "template <class T> __device__ float g(T& v) { return std::is_const<T>::value ? v : 0; } "
+      "struct P { float u; __device__ float get() const { return u; } __device__ float get() { return 0; } };");
+  expect_right_if_hoisted(
+      "if (t < 3) { const auto in = table[t].in; out[i] = in.p + table[t].hidden + table[t].code; }",
+      "class S { typedef int Own; enum E { kE }; public: Own hidden; E code; struct { int p; } in; }; __device__ S "
+      "table[3];");
+}
+
+TEST(LoadMotion, AGlobalTypeKeepsItsMeaningWhereTheKernelHidesItsName) {
+  const std::string body =
+      R"( __global__ void Kernel(real* __restrict__ x, const int* __restrict__ keys, double* __restrict__ out, int n) {
+  x[0] = keys[0];
+  if (n > 1) out[0] = table[n];
+  for (int j = 0; j < n; ++j) out[j] += table[j]; })";
+  const std::string head =
+      "#include \"test_program.h\"\ntypedef double real; __device__ real table[4] = {0.1, 0.2, 0.3, 0.4};\n";
+  const std::string main = "\nint main() { Kernel<<<1, 1>>>(buffer<float>(1), buffer<int>(1), buffer<double>(3), 3); }";
+  for (const std::string& source :
+       {head + "template <class real>" + body + main,
+        head + "namespace fast { typedef float real;" + body + "} using fast::Kernel;" + main})
+    Subject(source).expect_same("hoist(loads) prefetch(j@6,2)");
+}
+
+TEST(Sink, KeepsADeclarationBeforeABlockWithItsOwnAndCommentsWhole) {
+  program(R"(float v = 5;
+  out[2 * n + i] = v;
+  {
+    float v = a[i]; /* the first
+                       operand */
+    out[i] = 1; /* the first
+                   part */
+    { float w = keys[i]; out[i] += 2; out[n + i] = v + w; }
+  })")
+      .expect_same(kSink);
 }
 
 TEST(Sink, TakesEachLoadAndItsCommentToItsFirstUse) {

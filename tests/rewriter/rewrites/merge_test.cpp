@@ -189,12 +189,12 @@ TEST(Merge, WritesOutAFunctionThatOnlyMovesDataEvenIfATemplateIsGivenIt) {
 #ifndef NUMBER
 #define NUMBER float
 #endif
-template <class T, int kTimes> __device__ void move_one(const char* from, char* to) { *(T*)to = *(const T*)from * kTimes; }
+template <class T, int kAt> __device__ void move_one(const char* from, char* to) { *(T*)to = ((const T*)from)[kAt]; }
 template <void (*move)(const char*, char*)> __global__ void Kernel(const char* in, char* out) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   move(in + i * 16, out + i * 8);
 }
-int main() { Kernel<move_one<NUMBER, 3>><<<5, 8>>>((char*)buffer<double>(80), (char*)buffer<double>(40)); })");
+int main() { Kernel<move_one<NUMBER, 1>><<<5, 8>>>((char*)buffer<double>(80), (char*)buffer<double>(40)); })");
   EXPECT_THAT(subject.patched("merge(block.x,2)"), HasSubstr("using T = float;"));
   subject.expect_same("merge(block.x,2)");
   subject.expect_original_with({"NUMBER=double"}, "merge(block.x,2)");

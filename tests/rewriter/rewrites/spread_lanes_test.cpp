@@ -148,9 +148,10 @@ TEST(SpreadLanes, APartOfASignedSumCannotOverflow) {
 }
 
 TEST(SpreadLanes, AnIntegerWhoseOrderShowsStaysInOrder) {
-  for (const char* body : {"s += k; s ^= j;", "s = k - s;", "if (s < 3) s += k;", "s += k * 0.7f;", "s = s * 2 + k;",
-                           "if (k > s) s = k + 1;", "if (unsigned(k) > s) s = k;", "if (k > s) { s = k; at = j; }",
-                           "at = at * 2 + k; s += at;", "s = k > s ? k : j;"}) {
+  for (const char* body :
+       {"s += k; s ^= j;", "s = k - s;", "if (s < 3) s += k;", "s += k * 0.7f;", "s = s * 2 + k;",
+        "s = (s * 3 + sizeof(int) * k) % 99;", "if (k > s) s = k + 1;", "if (unsigned(k) > s) s = k;",
+        "if (k > s) { s = k; at = j; }", "at = at * 2 + k; s += at;", "s = k > s ? k : j;"}) {
     EXPECT_THAT(with_integer_loop("int s = 0, at = 0; (void)at;", body), Not(HasSubstr("__shfl_xor_sync"))) << body;
   }
 }

@@ -181,7 +181,8 @@ bool only_moves_data(const Function& function) {
   const Nodes statements = without_comments(statements_of(function.body));
   if (statements.size() != 1 || !statements[0]->is(Kind::kExpression)) return false;
   const NodePtr& store = (*statements[0])[0];
-  return store->is(Kind::kAssign) && !root_variable(store->target()) && effects_of(store->assigned()).reads_memory &&
+  return store->is(Kind::kAssign, "=") && !root_variable(store->target()) &&
+         without_conversions(store->assigned())->is(Kind::kLoad) && effects_of(store->assigned()).reads_memory &&
          effects_of(store).traits == 0;
 }
 
