@@ -82,6 +82,7 @@ struct Analysis {
 
   // The first call that touches memory and was too large to follow. It counts as code that may do anything.
   std::optional<Line> unfollowed_call;
+  bool wraps_at_24_bits = false;  // some index may, which has come through __mul24
 
   // -1 for a loop that the analysis did not reach.
   int loop_number(const Node& loop) const;

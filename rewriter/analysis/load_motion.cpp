@@ -21,7 +21,7 @@ void LoadMotion::add_checks(LaunchRule& rule) const {
 bool LoadMotion::may_overlap(const Access& store, const Access& load) const {
   if (!may_alias(store, load)) return false;
   const std::optional<LaunchRule::Product> distance = distance_between(kernel_, store, load);
-  if (!distance || (!may_check_ && !distance->factors.empty())) return true;
+  if (!distance || analysis_.wraps_at_24_bits || (!may_check_ && !distance->factors.empty())) return true;
   distances_[distance->factors] = std::max(distances_[distance->factors], distance->number);
   return false;
 }

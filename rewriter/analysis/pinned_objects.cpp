@@ -17,6 +17,10 @@ bool is_packed(const Node& object) {
   return (object.is(Kind::kMember) && object[0]->type->alignment < object.type->alignment) || is_packed(*object[0]);
 }
 
+bool has_own_bytes(const Node& object) {
+  return !object.selects_part() || ((!object.is(Kind::kMember) || object.value) && has_own_bytes(*object[0]));
+}
+
 std::set<const Node*> pinned_objects(const NodePtr& tree) {
   std::set<const Node*> pinned;
   const auto pin_loads = [&](const NodePtr& node) {
@@ -31,8 +35,6 @@ std::set<const Node*> pinned_objects(const NodePtr& tree) {
       const Variable& parameter = *node->callee->parameters[index];
       if (parameter.borrowed && (!parameter.type->element->is_const || effects_of(node).writes_memory))
         visit((*node)[index], pin_loads);
-      const NodePtr& argument = without_conversions((*node)[index]);
-      if (parameter.minds_const && argument->is(Kind::kLoad) && argument->target()->type->is_const) pin_loads(argument);
     }
   });
   return pinned;

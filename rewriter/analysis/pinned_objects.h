@@ -10,8 +10,11 @@ namespace autotune::rewriter {
 // A member of a packed struct may lie at any address.
 bool is_packed(const Node& object);
 
+// False for a bit-field, or a part of a union.
+bool has_own_bytes(const Node& object);
+
 // The objects in a tree for which no copy can stand: bit-fields, the object of `pointer->method()`, and arguments for
-// a reference that the callee may read after it has written memory, or that takes only what is const.
+// a reference that the callee may read after it has written memory.
 std::set<const Node*> pinned_objects(const NodePtr& tree);
 
 }  // namespace autotune::rewriter

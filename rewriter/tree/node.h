@@ -36,9 +36,9 @@ struct Variable {
   int block_dimensions = 0;  // of a shared array: how many of its first dimensions count merged blocks
   bool is_reference = false;
   bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
-  bool minds_const =
-      false;             // a reference parameter, for which an argument that is not const may choose another function
-  bool escaped = false;  // something other than its name may reach it
+  // A reference or pointer parameter, for which an argument that is not a const object may choose another function.
+  bool minds_const = false;
+  bool escaped = false;             // something other than its name may reach it
   bool is_read_by_address = false;  // a kernel's parameter that never changes, and so does not count as escaped
   bool is_named_in_type =
       false;  // a constant that a type or a template's argument mentions, where the tree does not show it

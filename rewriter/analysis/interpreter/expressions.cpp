@@ -25,6 +25,19 @@ int operations_in(const Node& node) {
   }
 }
 
+// The type in which two integers meet.
+const Type& common_type(const Type& left, const Type& right) {
+  const Type& wider = left.bytes > right.bytes || (left.bytes == right.bytes && !left.is_signed) ? left : right;
+  return wider.bytes < int_type()->bytes ? *int_type() : wider;
+}
+
+// A constant as its type has it, once it has wrapped around. Nothing for one of 64 bits that an Index cannot hold.
+std::optional<Index> wrapped(const Index& number, const Type& type) {
+  if (!type.is_integral()) return number;
+  if (type.bytes == 4) return truncated(*number.constant(), type.bytes, type.is_signed);
+  return type.is_signed || *number.constant() >= 0 ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
 
 Index Interpreter::value(const NodePtr& expression) {
@@ -127,6 +140,15 @@ Index Interpreter::arithmetic(const std::string& op, const Index& left, const In
                                                      {"&", Op::kAnd},    {"|", Op::kOr},        {"^", Op::kXor},
                                                      {"==", Op::kEqual}};
   if (!is_number(left_type) || !is_number(right_type)) return unmodelled({left, right}, Type{});
+  // Unlike a sum or a product, the other operations can tell a constant from what it has wrapped around to.
+  const bool is_polynomial = op == "+" || op == "-" || op == "*" || op == "<<";
+  if (left.constant() && right.constant() && !is_polynomial) {
+    const Type& type = common_type(left_type, op == ">>" ? left_type : right_type);
+    const std::optional<Index> first = wrapped(left, type);
+    const std::optional<Index> second = wrapped(right, type);
+    if (!first || !second) return unmodelled({}, type);
+    if (*first != left || *second != right) return arithmetic(op, *first, *second, type, type);
+  }
   if (const auto known = kOperations.find(op); known != kOperations.end())
     return atoms_.apply(known->second, {left, right});
   const auto less = [&](const Index& low, const Index& high) {
@@ -151,6 +173,9 @@ Index Interpreter::arithmetic(const std::string& op, const Index& left, const In
 Index Interpreter::convert(const Index& operand, const Type& from, const Type& to) {
   if (!is_number(from) || !is_number(to)) return unmodelled({operand}, to);
   if (from.kind == Type::Kind::kBool) return operand;
+  if (operand.constant() && from.is_integral() && from.bytes == 4 && to.bytes != 4 &&
+      *wrapped(operand, from) != operand)
+    return convert(*wrapped(operand, from), from, to);
   if (to.kind == Type::Kind::kBool) return atoms_.negation(atoms_.negation(operand));
   if (to.bytes >= 4 || (to.bytes == from.bytes && to.is_signed == from.is_signed)) return operand;
   if (const auto number = operand.constant()) return truncated(*number, to.bytes, to.is_signed);
@@ -168,7 +193,7 @@ Index Interpreter::update(const Node& expression) {
     const std::string op = expression.text.substr(0, expression.text.size() - 1);
     const TypePtr operand_type = is_increment ? int_type() : expression[1]->type;
     stored = arithmetic(op, old, stored, type, *operand_type);
-    if (type.is_integral()) stored = convert(stored, *int_type(), type);
+    if (type.is_integral()) stored = convert(stored, type.bytes > 4 ? type : *int_type(), type);
   }
   record(location, reads, true, true);
   write(location, stored);
@@ -265,10 +290,16 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
 
   const auto is_integer = [](const NodePtr& argument) { return argument->type->is_integral(); };
   if (arguments.size() == 2 && std::ranges::all_of(expression.children, is_integer)) {
+    const auto has_wrapped = [&](const Index& each) {
+      return each.constant() && wrapped(each, *expression.type) != each;
+    };
+    if (std::ranges::any_of(arguments, has_wrapped)) return unmodelled(arguments, *expression.type);
     if (expression.text == "min") return atoms_.apply(Op::kMin, arguments);
     if (expression.text == "max") return atoms_.apply(Op::kMax, arguments);
-    if (expression.text == "__mul24" || expression.text == "__umul24")
+    if (expression.text == "__mul24" || expression.text == "__umul24") {
+      result_.wraps_at_24_bits = true;
       return atoms_.bounded(arguments[0] * arguments[1]);
+    }
   }
   Index result = unmodelled(arguments, *expression.type);
   // Positions are often kept in an int2 or a dim3.

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "rewriter/analysis/interpreter/interpreter.h"
+#include "rewriter/analysis/pinned_objects.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -20,11 +21,6 @@ Space space_of(const Atom* base) {
 const Variable* unchanged_parameter(const Index& address) {
   const Atom* base = address.base();
   return base && base->op == Op::kAddressOf && base->variable->is_read_by_address ? base->variable : nullptr;
-}
-
-// False for a bit-field, or a part of a union.
-bool has_own_bytes(const Node& object) {
-  return !object.selects_part() || ((!object.is(Kind::kMember) || object.value) && has_own_bytes(*object[0]));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "rewriter/emit/print/comments.h"
 #include "rewriter/emit/print/declarator.h"
 #include "rewriter/emit/print/node_printer.h"
+#include "rewriter/emit/print/overloads.h"
 #include "rewriter/emit/print/precedence.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/implicit.h"
@@ -104,6 +105,13 @@ void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence
       if (!place) refuse_macro_body(*old);
       changes.edits.push_back({place, " = " + print(child)});
       continue;
+    }
+    if (const std::string type = type_for_overload(*old, index, child); !type.empty()) {
+      const Node& argument = spelled((*old)[index]);
+      if (const std::string text = argument.span ? print(child) : ""; text != argument.span.text()) {
+        changes.edits.push_back({argument.span, "static_cast<" + type + ">(" + text + ")"});
+        continue;
+      }
     }
     const bool stays_under_pragma = old->is(Kind::kPragma) && child->is_loop();
     const bool wraps = !is_list(*old) && !stays_under_pragma && needs_braces((*old)[index], child);

@@ -5,6 +5,7 @@
 #include "rewriter/emit/print/node_printer.h"
 #include "rewriter/emit/print/precedence.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -146,6 +147,9 @@ std::string NodePrinter::loop(const Node& node) const {
 std::string NodePrinter::declaration(const Node& declarator) const {
   const std::string& alignment = declarator.variable->alignment;
   const TypePtr& type = declarator.type;
+  const Type* core = type.get();
+  while (core->is_array() || core->is_pointer()) core = core->element.get();
+  if (core->name.empty()) refuse(declarator.line, fmt::format("the type of '{}' has no name", declarator.text));
   if (declarator.variable->storage == Storage::kShared) {
     std::string name = declarator.text;
     for (std::size_t index = 1; index < declarator.children.size(); ++index)

@@ -90,6 +90,16 @@ bool has_standard_name(const Unit& unit, const clang::Type& type) {
              : llvm::isa<clang::BuiltinType>(type);
 }
 
+// Whether its function declares its name twice, so that an inner block may mean another thing by it.
+bool has_local_rival(const clang::NamedDecl* declaration) {
+  const clang::DeclContext* function = declaration ? declaration->getDeclContext() : nullptr;
+  return function && function->isFunctionOrMethod() && llvm::any_of(function->decls(), [&](const clang::Decl* each) {
+           const auto* named = llvm::dyn_cast<clang::NamedDecl>(each);
+           return named && named->getCanonicalDecl() != declaration->getCanonicalDecl() &&
+                  declaration->getIdentifier() && named->getIdentifier() == declaration->getIdentifier();
+         });
+}
+
 bool can_be_named(const clang::NamedDecl& declaration) {
   const auto* tag = llvm::dyn_cast<clang::TagDecl>(&declaration);
   const auto* owner = llvm::dyn_cast<clang::TagDecl>(declaration.getDeclContext());
@@ -100,7 +110,7 @@ bool can_be_named(const clang::NamedDecl& declaration) {
 // In words that mean the type wherever a step declares a variable of it. Nothing if there are none.
 std::optional<std::string> name_anywhere(const Unit& unit, clang::QualType type) {
   const clang::NamedDecl* named = declaration_of(*type);
-  if (llvm::isa<clang::PredefinedSugarType>(type) || (named && !can_be_named(*named))) {
+  if (llvm::isa<clang::PredefinedSugarType>(type) || (named && !can_be_named(*named)) || has_local_rival(named)) {
     if (llvm::isa<clang::TagType>(type)) return std::nullopt;
     return name_anywhere(unit, type.getSingleStepDesugaredType(unit.context()).getUnqualifiedType());
   }
@@ -128,10 +138,11 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
     if (from->isPointerType()) spelling.extents.clear();
     type = *pointer_to(convert(unit, from->getPointeeType(), spelling));
   } else {
-    const bool is_spelled = !spelling.leaf.isNull() && context.hasSameUnqualifiedType(spelling.leaf, from);
+    const bool is_spelled = !spelling.leaf.isNull() && context.hasSameUnqualifiedType(spelling.leaf, from) &&
+                            !has_local_rival(declaration_of(*spelling.leaf));
     const std::optional<std::string> own = name_anywhere(unit, from.getUnqualifiedType());
     const bool keeps_words = is_spelled && (spelling.is_macro || own != "::" + spelling.name);
-    type.name = keeps_words ? spelling.name : own.value_or(full_name(context, from.getUnqualifiedType()));
+    type.name = keeps_words ? spelling.name : own.value_or("");
     type.is_enum = from->isEnumeralType();
     type.has_standard_name = !(is_spelled && spelling.is_macro) && has_standard_name(unit, *from);
     const clang::CXXRecordDecl* record = from->getAsCXXRecordDecl();
@@ -142,7 +153,6 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
     if (record) {
       type.kind = Type::Kind::kRecord;
       type.is_plain = (is_plain_record(*record) && !record->isLambda()) || is_packed_half(*record);
-      if (record->isLambda() && !is_spelled) type.name.clear();
       if (is_list_of_numbers(*record)) {
         for (const clang::FieldDecl* field : record->fields()) {
           type.members.push_back({field->getNameAsString(), convert(unit, field->getType().getCanonicalType(), {}),
@@ -160,7 +170,6 @@ TypePtr convert(const Unit& unit, clang::QualType from, Spelling spelling) {
       type.is_signed = !from->isUnsignedIntegerOrEnumerationType();
       type.is_plain = true;
     }
-    type.is_plain &= is_spelled || own;
   }
   type.is_const = from.isConstQualified();
   type.is_volatile = from.isVolatileQualified();

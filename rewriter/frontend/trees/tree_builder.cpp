@@ -57,13 +57,21 @@ bool minds_const(const clang::FunctionDecl& function, std::optional<unsigned> po
     if (!rival || rival->param_empty()) return false;
     const clang::QualType type =
         rival->getParamDecl(std::min(*position, rival->getNumParams() - 1))->getType().getNonPackExpansionType();
-    return type->isReferenceType() && !type.getNonReferenceType().isConstQualified() &&
-           (type->isLValueReferenceType() || type->isDependentType());
+    return (type->isReferenceType() || type->isPointerType()) &&
+           (!type->getPointeeType().isConstQualified() || type->isRValueReferenceType());
   };
-  const clang::DeclContext* own = function.getDeclContext()->getRedeclContext();
-  const clang::DeclContext* global = function.getTranslationUnitDecl();
-  return llvm::any_of(own->lookup(function.getDeclName()), takes_mutable) ||
-         (own->isFileContext() && llvm::any_of(global->lookup(function.getDeclName()), takes_mutable));
+  // A call also looks where its arguments' types are declared.
+  std::vector<const clang::DeclContext*> scopes{function.getDeclContext()->getRedeclContext()};
+  if (scopes[0]->isFileContext()) {
+    scopes.push_back(function.getTranslationUnitDecl());
+    for (const clang::ParmVarDecl* parameter : function.parameters()) {
+      const clang::Type* core = parameter->getType().getNonReferenceType()->getPointeeOrArrayElementType();
+      if (const clang::TagDecl* tag = core->getAsTagDecl()) scopes.push_back(tag->getEnclosingNamespaceContext());
+    }
+  }
+  return llvm::any_of(scopes, [&](const clang::DeclContext* scope) {
+    return llvm::any_of(scope->lookup(function.getDeclName()), takes_mutable);
+  });
 }
 
 }  // namespace
@@ -106,7 +114,7 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   }
   for (const clang::ParmVarDecl* parameter : definition->parameters()) {
     const auto own = variable(*parameter);
-    own->minds_const = own->is_reference && minds_const(*definition, parameter->getFunctionScopeIndex());
+    own->minds_const = own->type->is_pointer() && minds_const(*definition, parameter->getFunctionScopeIndex());
     scope.function.parameters.push_back(own);
   }
   scope.function.body = function_body(*definition);

@@ -14,7 +14,6 @@
 
 #include "rewriter/analysis/load_motion.h"
 #include "rewriter/analysis/loops/loop_sites.h"
-#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/latency/idle_variables.h"
@@ -124,16 +123,9 @@ class Hoister {
     const NodePtr& object = site.user->target();
     return site.address && site.guards && has_text(site.user) && !pinned_.contains(object.get()) &&
            (site.user->is(Kind::kLoad) || (access.type->is_arithmetic() && can_take_apart(site.user))) &&
-           access.type->is_plain && !access.type->is_array() && !is_local(*access.type) &&
+           access.type->is_plain && !innermost(*access.type).name.empty() && !access.type->is_array() &&
            effects_of(object).writes.empty() && !computes_floats(site.address) &&
            std::ranges::none_of(*site.guards, computes_floats);
-  }
-
-  // A type that the kernel declares may have a rival in an inner block.
-  bool is_local(const Type& type) const {
-    Names words;
-    add_words(type.name, words);
-    return !type.has_standard_name && share_a_name(words, names_declared(variant_.body));
   }
 
   // Neighbours with one condition share it.

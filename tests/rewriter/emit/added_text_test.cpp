@@ -37,6 +37,44 @@ TEST(AddedText, ACommentDoesNotTakeInTheRestOfItsLine) {
       .expect_same("specialize(block,8,1,1) split(pool)");
 }
 
+TEST(AddedText, ACallKeepsItsOverloadWhenItsArgumentBecomesACopy) {
+  const std::string before =
+      "__device__ float f(const float& v) { return v; } __device__ float f(float& v) { return -v; } "
+      "__device__ float g(float s, const float& v) { return s + v; } __device__ float g(float, float&&) { return 0; } "
+      "__device__ float h(const float* v) { return v[1]; } __device__ float h(float*) { return 0; } "
+      "namespace v { struct P { float u; __device__ float get() const { return u; } __device__ float get() { return 0; "
+      "} }; "
+      "__device__ float of(P&) { return 0; } } __device__ float of(const v::P& p) { return p.u; } "
+      "__constant__ const float table[4] = {1, 2, 3, 4};";
+  const std::string block = "specialize(block,8,1,1) ";
+  for (const auto& [body, recipe] : std::vector<std::pair<std::string, std::string>>{
+           {"const float v = p1[i0], w[2] = {v, v + 1}; p0[i0] = f(v) + h(w);", "merge(x,2)"},
+           {"float s = 0; for (int k = 0; k < n0; ++k) s += f(p1[k]); p0[i0] = s;", block + "stage(k@5,8)"},
+           {"float s = 0; for (int k = 0; k < n0; ++k) s += f(p1[k]); p0[i0] = s;", "prefetch(k@5,4)"},
+           {"p0[i0] = f(table[p2[i0]]);", "constant(table,shared)"},
+           {"const float w[4] = {p1[i0], 1, 2, 3}; p0[i0] = f(w[p2[i0]]);", block + "local-to-shared(w)"},
+           {"const v::P w[4] = {{p1[i0]}, {1}, {2}, {3}}; p0[i0] = w[p2[i0]].get();", "registers(w)"},
+           {"float s = 0; for (int k = 0; k < n0; ++k) { const float v = p1[i0 + k]; s = g(s, v); } p0[i0] = s;",
+            block + "spread-lanes(k@5,4)"},
+           {"float s = 0; if (p2[i0]) s = 1; if (i0 < 9) p0[i0] = s + of(((const v::P*)p1)[i0]);", "hoist(loads)"}})
+    Subject(program(body, before)).expect_same(recipe);
+}
+
+TEST(AddedText, ATypeKeepsItsMeaningWhereAnInnerBlockHidesItsName) {
+  const Subject subject(
+      program("typedef float T; const T* in = p1; T* out = p0; "
+              "{ typedef int T; T one = 1; for (int k = 0; k < n0; ++k) out[i0] += in[k] * one; }"));
+  for (const char* recipe :
+       {"prefetch(k@5,4)", "accumulate(k@5)", "restrict(pointers) accumulate(k@5) vectorize(k@5,4)"})
+    subject.expect_same(recipe);
+}
+
+TEST(AddedText, ATypeWithoutANameIsNotDeclared) {
+  const Subject subject(program("auto p1_own = table[i0].inner; __syncthreads(); p0[i0] = p1_own.value;",
+                                "struct Outer { struct { float value; } inner; }; __device__ Outer table[16];"));
+  EXPECT_THAT(subject.refusal("merge(block.x,2)"), HasSubstr("the type of 'p1_own' has no name"));
+}
+
 std::set<std::string> words_in(const std::string& text) {
   std::set<std::string> words;
   for (const rewriter::TextToken& token : rewriter::tokens_in(text))

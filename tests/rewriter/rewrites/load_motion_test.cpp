@@ -212,6 +212,22 @@ int main() {
     EXPECT_THAT(program(body).refusal("specialize(block,8,1,1) sink(loads)"), HasSubstr("no variable")) << body;
 }
 
+TEST(LoadMotion, TrustsNoDistanceThatWrappingOrABitFieldHides) {
+  for (const char* body :
+       {"unsigned now = 0, last = (now - 1) % 2; float v = x[2 * i + 1]; x[2 * i + last] = 5; out[i] = v;",
+        "unsigned bit = ~0u; bit >>= 31; float v = x[2 * i + 1]; x[2 * i + bit] = 5; out[i] = v;",
+        "unsigned all = 0; --all; float v = x[2 * i + 1]; x[2 * i + min(all, 1u)] = 5; out[i] = v;",
+        "unsigned all = 0; --all; float v = x[2 * i + 1]; x[2 * i + (all > 7)] = 5; out[i] = v;",
+        "unsigned all = 0; --all; float v = x[2 * i + 1]; x[2 * i + (size_t(all) >> 31)] = 5; out[i] = v;",
+        "size_t all = 0; --all; float v = x[2 * i + 1]; x[2 * i + all % 2] = 5; out[i] = v;",
+        "char v = ((char*)x)[8 * i + 4]; ((Flags*)x)[i].flag = 7; out[i] = v;",
+        "float v = x[__mul24(t, n) + 1]; x[__mul24(t + 1, n) + 1] = 5; out[i] = v;"}) {
+    const Subject subject = program(body, "struct Flags { int count; unsigned flag : 4; };");
+    EXPECT_THAT(subject.refusal("specialize(block,8,1,1) sink(loads)"), HasSubstr("no variable")) << body;
+  }
+  program("float v = x[2 * i + 1]; x[2 * i] = 5; out[i] = v;").expect_same(kSink);
+}
+
 TEST(LoadMotion, KeepsTheBranchesOfOtherBuilds) {
   const Subject subject = program(R"(const float v = a[i];
   tile[t] = keys[i];

@@ -51,7 +51,7 @@ NodePtr through_alias(const NodePtr& body, const Variable& table, const Variable
 TypePtr type_of_copy(const ConstantTable& table) {
   const TypePtr& type = table.variable->type;
   if (!innermost(*type).is_const) return std::make_shared<Type>(Type{.name = "decltype(" + table.name + ")"});
-  if (innermost(*type).name.find('(') != std::string::npos)
+  if (innermost(*type).name.empty())
     refuse(table.variable->line, fmt::format("the type of '{}' has no name", table.name));
   std::string extents;
   for (std::string part = table.name; std::cmp_less(std::ranges::count(part, '['), rank(*type)); part += "[0]")
