@@ -110,7 +110,11 @@ bool can_be_named(const clang::NamedDecl& declaration) {
 // In words that mean the type wherever a step declares a variable of it. Nothing if there are none.
 std::optional<std::string> name_anywhere(const Unit& unit, clang::QualType type) {
   const clang::NamedDecl* named = declaration_of(*type);
-  if (llvm::isa<clang::PredefinedSugarType>(type) || (named && !can_be_named(*named)) || has_local_rival(named)) {
+  const bool stands_for_another =
+      llvm::isa<clang::PredefinedSugarType, clang::AutoType, clang::DecltypeType, clang::SubstTemplateTypeParmType>(
+          type) &&
+      type.getSingleStepDesugaredType(unit.context()) != type;
+  if (stands_for_another || (named && !can_be_named(*named)) || has_local_rival(named)) {
     if (llvm::isa<clang::TagType>(type)) return std::nullopt;
     return name_anywhere(unit, type.getSingleStepDesugaredType(unit.context()).getUnqualifiedType());
   }
