@@ -149,7 +149,8 @@ std::string NodePrinter::declaration(const Node& declarator) const {
   const TypePtr& type = declarator.type;
   const Type* core = type.get();
   while (core->is_array() || core->is_pointer()) core = core->element.get();
-  if (core->name.empty()) refuse(declarator.line, fmt::format("the type of '{}' has no name", declarator.text));
+  if (core->name.empty())
+    refuse(declarator.line, fmt::format("the type of '{}' has no name", declarator.variable->name));
   if (declarator.variable->storage == Storage::kShared) {
     std::string name = declarator.text;
     for (std::size_t index = 1; index < declarator.children.size(); ++index)
