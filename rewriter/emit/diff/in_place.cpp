@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "rewriter/analysis/names.h"
 #include "rewriter/emit/diff/kernel_text.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/printer.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/new_names.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -54,6 +57,17 @@ std::vector<Edit> switched_paddings(Variant& variant, const BuildGuard& guard) {
   return body_edit(body, prelude + body.tuned);
 }
 
+// A step may have moved one of the kernel's own constants into a block, out of the sight of the body's end.
+void refuse_lost_constants(const Variant& variant, const std::string& condition) {
+  Names in_sight;
+  for (const NodePtr& statement : build::flat_statements(variant.body))
+    if (statement->is(Kind::kText) || statement->is(Kind::kDeclaration)) in_sight.merge(names_declared(statement));
+  for (const Assumption& each : variant.kernel->assumptions->all) {
+    if (each.is_local && !in_sight.contains(each.subject) && has_word(condition, each.subject))
+      refuse({}, fmt::format("an edit in place could not test that '{}' is what it was tuned for", each.subject));
+  }
+}
+
 }  // namespace
 
 std::vector<Edit> edits_in_place(Variant& variant, const BuildGuard& guard) {
@@ -65,6 +79,7 @@ std::vector<Edit> edits_in_place(Variant& variant, const BuildGuard& guard) {
   std::string inside = body.tuned;
   // At the end it sees the kernel's own constants too.
   if (!guard.for_compiler().empty()) {
+    refuse_lost_constants(variant, conjunction_text(guard.for_compiler(), " "));
     inside += statement_line(
         variant, fmt::format("static_assert({},\n    \"{} was tuned for this; undo that diff, and tune again\");",
                              conjunction_text(guard.for_compiler(), "\n    "), variant.kernel->info.base_name));

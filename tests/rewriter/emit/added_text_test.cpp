@@ -75,6 +75,18 @@ TEST(AddedText, ATypeWithoutANameIsNotDeclared) {
   EXPECT_THAT(subject.refusal("merge(block.x,2)"), HasSubstr("the type of 'p1_own' has no name"));
 }
 
+TEST(AddedText, AnEditInPlaceIsRefusedIfItsLastLineCannotSeeAConstant) {
+  for (const auto& [source, recipe] : std::vector<std::pair<std::string, std::string>>{
+           {program("const int kBins = 3; if (i0 > n0) return; atomicAdd(p2 + i0 % kBins, 1);"), "privatize(p2,4)"},
+           {program("p0[4 * i0] = p1[2 * i0]; const int kNext = 1; p0[4 * i0 + 1] = p1[2 * i0 + kNext];"),
+            "vectorize(statements)"}}) {
+    const Subject subject(source);
+    EXPECT_THAT([&] { subject.patched(recipe, rewriter::DiffKind::kInPlace); },
+                ::testing::ThrowsMessage<rewriter::Refused>(HasSubstr("could not test that")));
+    subject.expect_same(recipe, rewriter::DiffKind::kGuarded);
+  }
+}
+
 std::set<std::string> words_in(const std::string& text) {
   std::set<std::string> words;
   for (const rewriter::TextToken& token : rewriter::tokens_in(text))
