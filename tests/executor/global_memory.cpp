@@ -35,6 +35,7 @@ bool is_global(const void* pointer) {
 }
 
 // The driver gives zeros for memory that it does not know.
+// NOLINTNEXTLINE(readability-non-const-parameter): it has the type of the driver's function
 int pointer_attributes(unsigned count, int* attributes, void** answers, unsigned long long address) {
   enum { kIsFromMalloc = 10, kRangeStart, kRangeSize };
   const auto own = allocations().lower_bound(address);
