@@ -10,6 +10,7 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace autotune {
@@ -141,6 +142,10 @@ struct LaunchRule {
     }
   };
 
+  // Along these axes the kernel knows only a thread's position in the grid, so any block will do. The rest of the rule
+  // sees each thread there as a block of its own.
+  std::array<bool, 3> is_flat{};
+
   // What the original launch must have. Required dynamic shared memory is static in the tuned kernel.
   std::optional<Dim3> block;
   std::optional<std::size_t> shared_bytes;
@@ -179,7 +184,24 @@ struct LaunchRule {
 
   bool keeps_launch() const { return *this == LaunchRule{}; }
 
-  // The tuned kernel then has one more parameter, before the others: the original grid, as a dim3.
+  bool has_flat_axes() const { return is_flat != std::array<bool, 3>{}; }
+
+  // Nothing if the launch has too many threads, or is one that no GPU takes.
+  std::optional<LaunchShape> flattened(LaunchShape shape) const {
+    if (has_flat_axes() && shape.block.volume() > kLargestBlock.x) return std::nullopt;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!is_flat[axis]) continue;
+      if (std::uint64_t{shape.grid[axis]} * shape.block[axis] > kMostThreadsPerAxis ||
+          shape.grid[axis] > kLargestGrid[axis] || shape.block[axis] > kLargestBlock[axis])
+        return std::nullopt;
+      shape.grid[axis] *= std::exchange(shape.block[axis], 1);
+    }
+    return shape;
+  }
+
+  Dim3 passed_grid(const LaunchShape& original) const { return flattened(original).value_or(original).grid; }
+
+  // The tuned kernel then has one more parameter, before the others: passed_grid(), as a dim3.
   bool passes_grid() const {
     return reshaped || merged.volume() * merged_blocks.volume() * packed.value_or(Dim3{}).volume() > 1;
   }
@@ -247,7 +269,10 @@ struct LaunchRule {
   }
 
   // Nothing where the original kernel must run instead. It also must if the rule does not take the arguments.
-  std::optional<LaunchShape> apply(const LaunchShape& original) const {
+  std::optional<LaunchShape> apply(const LaunchShape& launched) const {
+    const std::optional<LaunchShape> flat = flattened(launched);
+    if (!flat) return std::nullopt;
+    const LaunchShape& original = *flat;
     if (block.value_or(original.block) != original.block ||
         shared_bytes.value_or(original.shared_bytes) != original.shared_bytes)
       return std::nullopt;

@@ -18,6 +18,14 @@ bool declares_other_names(const Node& node) {
           (node.variable->storage == Storage::kGlobal || node.variable->is_named_in_type || node.variable->hidden_use));
 }
 
+// The compiler may fuse a product with a sum in one copy of it and not in another, and then the two disagree.
+bool may_add_floats(const Node& node) {
+  const bool adds = (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.text.find_first_of("+-") == 0;
+  const auto is_exact = [](const Node& part) { return part.type->is_integral() || part.type->is_pointer(); };
+  if (adds) return !is_exact(node) || !is_exact(*node[1]);
+  return node.is(Kind::kCall) && !node.callee && !is_exact(node);
+}
+
 }  // namespace
 
 bool is_harmless(const NodePtr& expression) {
@@ -75,7 +83,9 @@ void Definitions::allow(const Variable* counter) {
 NodePtr Definitions::at_start(const NodePtr& expression) const {
   constexpr int kMostNodes = 200;
   const Effects effects = effects_of(expression);
-  if (has_new_names_ || !effects.is_pure() || effects.reads_memory) return nullptr;
+  if (has_new_names_ || !effects.is_pure() || effects.reads_memory ||
+      find_node_or_in_callees(expression, may_add_floats))
+    return nullptr;
 
   int unresolved = 0;
   NodePtr result = transform(expression, [&](const Node& was, const NodePtr& now) -> NodePtr {

@@ -40,4 +40,10 @@ std::set<const Node*> pinned_objects(const NodePtr& tree) {
   return pinned;
 }
 
+bool can_be_copied(const NodePtr& object, const std::set<const Node*>& pinned) {
+  const Type& type = *object->type;
+  return type.is_plain && !type.is_array() && !innermost(type).name.empty() && !pinned.contains(object.get()) &&
+         effects_of(object).writes.empty();
+}
+
 }  // namespace autotune::rewriter

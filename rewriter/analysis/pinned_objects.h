@@ -17,4 +17,7 @@ bool has_own_bytes(const Node& object);
 // a reference that the callee may read after it has written memory.
 std::set<const Node*> pinned_objects(const NodePtr& tree);
 
+// Whether a variable can be declared to stand for the object, and naming the object has no effect.
+bool can_be_copied(const NodePtr& object, const std::set<const Node*>& pinned);
+
 }  // namespace autotune::rewriter

@@ -49,15 +49,16 @@ bool is_scattered(const Atom& atom, const Dim3& block) {
   return (axes & (Dependence::thread(0) | Dependence::kCopy)) != 0 || block.x % kWarpSize != 0;
 }
 
-Warp::Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters,
+Warp::Warp(const ModelLaunch& launch, const LaunchRule& rule, int number, Parameters parameters,
            std::optional<Dim3> block)
     : launch_(launch),
-      shape_(shape),
-      block_(block.value_or(Dim3{shape.grid.x / 2, shape.grid.y / 2, shape.grid.z / 2})),
+      shape_(rule.apply(launch.shape).value_or(launch.shape)),
+      passed_grid_(rule.passed_grid(launch.shape)),
+      block_(block.value_or(Dim3{shape_.grid.x / 2, shape_.grid.y / 2, shape_.grid.z / 2})),
       number_(number),
       parameters_(parameters) {
   for (int lane = 0; lane < kWarpSize; ++lane)
-    if (std::cmp_less(number * kWarpSize + lane, shape.block.volume())) threads_ |= LaneMask{1} << lane;
+    if (std::cmp_less(number * kWarpSize + lane, shape_.block.volume())) threads_ |= LaneMask{1} << lane;
 }
 
 void Warp::set_iteration(const Loop& loop, std::int64_t iteration) {
@@ -104,7 +105,10 @@ Lanes Warp::compute_atom(const Atom& atom) {
     case Op::kOpaque:
     case Op::kWithField: return stand_in(atom, shape_.block);
     case Op::kAtCopy: {
-      Warp other(launch_, shape_, number_, parameters_, block_);
+      Warp other(launch_, {}, number_, parameters_, block_);
+      other.shape_ = shape_;
+      other.passed_grid_ = passed_grid_;
+      other.threads_ = threads_;
       other.iterations_ = iterations_;
       other.copies_ = copies_;
       other.copies_[atom.first] = atom.operands[1].constant_term();
@@ -134,7 +138,7 @@ Lanes Warp::builtin(const Atom& atom) const {
     case Builtin::kBlockIdx: return uniform(block_[axis]);
     case Builtin::kBlockDim: return uniform(shape_.block[axis]);
     case Builtin::kGridDim: return uniform(shape_.grid[axis]);
-    case Builtin::kOriginalGrid: return uniform(launch_.shape.grid[axis]);
+    case Builtin::kOriginalGrid: return uniform(passed_grid_[axis]);
     case Builtin::kThreadIdx: break;
   }
   Lanes lanes;
@@ -180,7 +184,7 @@ std::optional<std::int64_t> constant_trips(const Loop& loop, std::int64_t most) 
   const Dependence dependence = loop.condition.dependence();
   if (dependence.axes != 0 || dependence.loops.size() != 1) return std::nullopt;
   const ModelLaunch any_launch;
-  Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
+  Warp warp(any_launch, {}, 0, Parameters::kUnknown);
   warp.set_iteration(loop, most);
   if (warp.where(loop.condition, 1) != 0) return std::nullopt;
   return warp.trip_count(loop, 1);

@@ -33,8 +33,8 @@ enum class Parameters { kFromLaunch, kUnknown };
 // One warp of a launch.
 class Warp {
  public:
-  // `launch` is the original kernel's, and `shape` the variant's. The block is by default the one in the middle.
-  Warp(const ModelLaunch& launch, const LaunchShape& shape, int number, Parameters parameters,
+  // `launch` is the original kernel's, and `rule` the variant's. The block is by default the one in the middle.
+  Warp(const ModelLaunch& launch, const LaunchRule& rule, int number, Parameters parameters,
        std::optional<Dim3> block = {});
 
   // The lanes that are threads of the block.
@@ -56,6 +56,7 @@ class Warp {
 
   const ModelLaunch& launch_;
   LaunchShape shape_;
+  Dim3 passed_grid_;
   Dim3 block_;
   int number_;
   Parameters parameters_;

@@ -49,11 +49,11 @@ Sampler::Sampler(const Analysis& analysis, const ModelLaunch& launch, const Laun
   const int per_block = warps_in(shape_.block);
   if (scattered == 0) {
     for (const int number : std::set{0, (per_block - 1) / 2, per_block - 1})
-      warps_.emplace_back(launch, shape_, number, parameters);
+      warps_.emplace_back(launch, rule, number, parameters);
   }
   // Each of a block's warps equally often.
   for (int sample = 0; sample < scattered || sample % per_block != 0; ++sample)
-    warps_.emplace_back(launch, shape_, sample % per_block, parameters, scattered_block(shape_.grid, sample));
+    warps_.emplace_back(launch, rule, sample % per_block, parameters, scattered_block(shape_.grid, sample));
   most_steps_ = parameters == Parameters::kUnknown ? std::numeric_limits<std::uint64_t>::max()
                                                    : kMostStepsPerWarp * std::min<std::size_t>(warps_.size(), 8);
 

@@ -68,7 +68,7 @@ bool is_fixed_by_unrolling(const Index& address, const Analysis& analysis) {
     if (loop == analysis.loops.end()) return false;
     dependence |= loop->second.condition.dependence();
     dependence.loops.erase(dependence.loops.find(number), dependence.loops.end());
-    Warp warp(any_launch, any_launch.shape, 0, Parameters::kUnknown);
+    Warp warp(any_launch, {}, 0, Parameters::kUnknown);
     warp.set_iteration(loop->second, kMostUnrolledTrips);
     if (warp.where(loop->second.condition, 1) != 0) return false;
   }

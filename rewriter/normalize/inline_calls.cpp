@@ -141,7 +141,7 @@ class Inliner {
       if (was.is(Kind::kCall) && !was.type->is_pointer()) inlined = counted(as_expression(now));
       if (was.is(Kind::kDereference, "&") && was.type->is_plain) inlined = counted(as_expression((*now)[0]));
       // Not every statement stands where several could: a loop's header does not take them.
-      if (was.is(Kind::kBlock) || was.is(Kind::kSequence) || was.is(Kind::kIf) || was.is(Kind::kFor)) {
+      if (was.has_statement_list() || was.is(Kind::kIf) || was.is(Kind::kFor)) {
         Nodes children = now->children;
         for (std::size_t index = was.is(Kind::kFor) ? 3 : 0; index < children.size(); ++index)
           if (const NodePtr statements = counted(as_statements(children[index]))) children[index] = statements;

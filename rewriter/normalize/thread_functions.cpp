@@ -8,12 +8,6 @@
 namespace autotune::rewriter {
 namespace {
 
-// The function's own name for a type may mean nothing where it is called.
-TypePtr plain_integer(const Type& type) {
-  if (type.bytes == 4) return type.is_signed ? int_type() : unsigned_type();
-  return type.is_signed ? integer_type("long long", 8, true) : size_type();
-}
-
 NodePtr rebuilt(const NodePtr& expression);
 
 NodePtr result_of(const Node& call) {
@@ -41,7 +35,8 @@ NodePtr rebuilt(const NodePtr& expression) {
     const NodePtr& operand = operands.emplace_back(rebuilt(child));
     if (!operand || count_nodes(operand, [](const Node&) { return true; }) > kMostNodes) return nullptr;
   }
-  const TypePtr type = plain_integer(*node.type);
+  // The function's own name for a type may mean nothing where it is called.
+  const TypePtr type = plain_integer(node.type->bytes, node.type->is_signed);
   if (node.is(Kind::kCast)) return build::cast(type, operands[0]);
   return build::make({.kind = Kind::kBinary, .children = operands, .text = node.text, .type = type});
 }

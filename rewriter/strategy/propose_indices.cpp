@@ -47,7 +47,7 @@ std::string ratio_text(const KernelInfo& info, const Index& whole, const Index& 
 // The smallest few periods in the indices, by their value, after 1.
 std::vector<Index> periods_in(const Survey& survey, const std::vector<Index>& indices) {
   constexpr std::size_t kMostPeriods = 4;
-  Warp warp(survey.launch(), survey.tuned_shape(), 0, Parameters::kFromLaunch);
+  Warp warp(survey.launch(), survey.variant().rule, 0, Parameters::kFromLaunch);
   std::map<std::int64_t, Index> periods{{1, 1}};
   for (const Index& index : indices) {
     for_each_atom(index, [&](const Atom& atom) {

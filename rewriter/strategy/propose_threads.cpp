@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/warp.h"
+#include "rewriter/strategy/order.h"
 #include "rewriter/strategy/proposers.h"
 #include "rewriter/tree/effects.h"
 
@@ -23,11 +24,25 @@ std::vector<Recipe> wider_blocks(const Survey& survey, const Dim3& block) {
   return {block_shape_steps(survey, {2 * kWarpSize, kUsualThreads / (2 * kWarpSize), 1})};
 }
 
+// Whether the program launches the kernel with several blocks, and block-shape can serve them all.
+bool serves_all_blocks(const Survey& survey) {
+  const ModelLaunch& launch = survey.launch();
+  const auto differs = [&](const ModelLaunch& other) { return other.shape.block != launch.shape.block; };
+  if (survey.variant().rule.block || std::ranges::none_of(launch.others, differs)) return false;
+  try {
+    Recipe recipe = survey.recipe();
+    recipe.push_back({"block-shape", {std::to_string(kUsualThreads)}});
+    return launch.is_taken_by(apply_recipe(*survey.variant().kernel, recipe).rule);
+  } catch (const Refused&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Recipe block_shape_steps(const Survey& survey, const Dim3& block) {
-  return with_fixed_block(
-      survey, {{"block-shape", {std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}}});
+  const Recipe steps{{"block-shape", {std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}}};
+  return serves_all_blocks(survey) ? steps : with_fixed_block(survey, steps);
 }
 
 void propose_block_shapes(Survey& survey) {
@@ -52,7 +67,7 @@ void propose_block_shapes(Survey& survey) {
     blocks = {{kUsualThreads / 2, 1, 1}, {kUsualThreads, 1, 1}, {2 * kUsualThreads, 1, 1}};
   }
   for (const Dim3& other : blocks) {
-    if (other == block) continue;
+    if (other == block && !serves_all_blocks(survey)) continue;
     const Recipe steps = block_shape_steps(survey, other);
     // Without a measured launch, only the model can tell shapes apart.
     if (survey.knows_launch() || survey.relative_cost(steps).value_or(1) < 1)

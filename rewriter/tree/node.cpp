@@ -200,7 +200,7 @@ const Variable* loaded_variable(const NodePtr& expression) {
 
 Nodes statements_of(const NodePtr& statement) {
   if (statement->is(Kind::kEmpty)) return {};
-  const bool is_list = statement->is(Kind::kBlock) || statement->is(Kind::kSequence);
+  const bool is_list = statement->has_statement_list();
   return is_list && can_take_apart(statement) ? statement->children : Nodes{statement};
 }
 

@@ -155,6 +155,7 @@ struct Node {
   bool is(Kind other) const { return kind == other; }
   bool is(Kind other, std::string_view word) const { return kind == other && text == word; }
   bool is_statement() const { return kind >= Kind::kBlock; }
+  bool has_statement_list() const { return kind == Kind::kBlock || kind == Kind::kSequence; }
   bool is_loop() const { return kind == Kind::kFor || kind == Kind::kDo; }
 
   // Of a kIf, a kConditional, a kSwitch or a loop.

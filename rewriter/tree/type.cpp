@@ -21,6 +21,15 @@ TypePtr int_type() { return integer_type("int", 4, true); }
 TypePtr unsigned_type() { return integer_type("unsigned", 4, false); }
 TypePtr size_type() { return integer_type("size_t", 8, false); }
 
+TypePtr plain_integer(std::int64_t bytes, bool is_signed) {
+  if (bytes == 4) return is_signed ? int_type() : unsigned_type();
+  const std::string sign = !is_signed ? "unsigned " : bytes == 1 ? "signed " : "";
+  return integer_type(sign + (bytes == 1   ? "char"
+                              : bytes == 2 ? "short"
+                                           : "long long"),
+                      static_cast<int>(bytes), is_signed);
+}
+
 TypePtr pointer_to(TypePtr element) {
   return std::make_shared<Type>(
       Type{.kind = Type::Kind::kPointer, .bytes = 8, .alignment = 8, .is_plain = true, .element = std::move(element)});

@@ -51,6 +51,8 @@ TypePtr integer_type(std::string name, int bytes, bool is_signed);
 TypePtr int_type();
 TypePtr unsigned_type();
 TypePtr size_type();
+// In the language's own words, which nothing can hide.
+TypePtr plain_integer(std::int64_t bytes, bool is_signed);
 TypePtr pointer_to(TypePtr element);
 TypePtr array_of(TypePtr element, std::int64_t extent, std::string extent_text = {});
 

@@ -211,6 +211,7 @@ class Chooser {
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
+        {2 * !shared, [&] { return Recipe{{"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return maybe_apart({spread()}); }},
         {(16 + 60 * mentions("% 1000u")) * loops * !shared,
          [&] { return maybe_apart({fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}); }},

@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule::Value, parameter, offset, bytes, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule::Product, number, factors)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule, block, shared_bytes, values, aligned, multiples, apart, written,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRule, is_flat, block, shared_bytes, values, aligned, multiples, apart, written,
                                    products, divisors, spread, axes, reshaped, is_regrouped, merged, merged_blocks,
                                    merged_threads, packed)
 

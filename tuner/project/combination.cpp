@@ -22,6 +22,16 @@ std::string code_in(const FileBuild& build, const std::string& signature, const 
   return kernel != nullptr ? digest(machine_code(build.cubin, kernel->mangled)) : "";
 }
 
+void naming_the_cause(const std::function<void()>& work) try {
+  work();
+} catch (const rewriter::Refused& refused) {
+  throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
+} catch (const rewriter::InputError& error) {
+  throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
+} catch (const VariantFailure& failure) {
+  throw CannotCombine("with its edit the project does not compile: " + headline(failure.what()));
+}
+
 }  // namespace
 
 Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, std::string arch)
@@ -51,78 +61,80 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
   }
 }
 
-void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant) try {
-  std::vector<Member> members = members_;
-  members.push_back({&kernel, "", variant.machine_code});
+void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant) {
   // An edit to a template can have given another of its instantiations just this.
   if (!variant.is_guarded && builds_.contains(kernel.unit) &&
       code_in(builds_[kernel.unit], kernel.signature) == variant.machine_code) {
-    members_ = std::move(members);
+    members_.push_back({&kernel, "", variant.machine_code});
     return;
   }
-
-  const rewriter::Kernel parsed = parse(kernel);
-  const rewriter::Patch shared = patch_for(parsed, variant, rewriter::Helpers::kShared);
-  try {
-    adopt(members, parsed, shared);
-  } catch (const CannotCombine&) {
-    // nvcc fits a function to the arguments of all its calls before it inlines it, so a second user can change the
-    // code.
-    const rewriter::Patch own = patch_for(parsed, variant, rewriter::Helpers::kOwn);
-    if (std::ranges::equal(own.files, shared.files, {}, &FileChange::after, &FileChange::after)) throw;
-    adopt(members, parsed, own);
-  }
-  if (variant.is_guarded) std::ranges::copy(parsed.launch_notes(), std::back_inserter(notes_));
-} catch (const rewriter::Refused& refused) {
-  throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
-} catch (const rewriter::InputError& error) {
-  throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
-} catch (const VariantFailure& failure) {
-  throw CannotCombine("with its edit the project does not compile: " + headline(failure.what()));
+  naming_the_cause([&] {
+    const rewriter::Kernel parsed = parse(kernel, edited_);
+    const Draft shared = with_edit(draft(), {&kernel, &variant}, parsed, rewriter::Helpers::kShared);
+    try {
+      adopt(shared);
+    } catch (const CannotCombine&) {
+      // nvcc fits a function to the arguments of all its calls before it inlines it, so a second user can change the
+      // code.
+      const Draft own = with_edit(draft(), {&kernel, &variant}, parsed, rewriter::Helpers::kOwn);
+      if (own.texts == shared.texts) throw;
+      adopt(own);
+    }
+  });
 }
 
-void Combination::adopt(std::vector<Member> members, const rewriter::Kernel& parsed, const rewriter::Patch& patch) {
-  members.back().tuned_kernel = patch.tuned_kernel;
-  Texts texts = edited_;
-  for (const FileChange& change : patch.files) texts[change.path] = change.after;
+bool Combination::add_together(const std::vector<Winner>& winners) try {
+  naming_the_cause([&] {
+    Draft all = draft();
+    for (const Winner& winner : winners)
+      all = with_edit(all, winner, parse(*winner.kernel, all.texts), rewriter::Helpers::kShared);
+    adopt(all);
+  });
+  return true;
+} catch (const CannotCombine&) {
+  return false;
+}
 
-  const std::vector<std::string> touched = units_touched_by(patch);
+void Combination::adopt(Draft draft) {
+  const std::vector<std::string> touched = units_touched_by(draft.texts);
   std::vector<std::optional<FileBuild>> built(touched.size());
   in_parallel(touched.size(), usable_cores(),
-              [&](std::size_t index) { built[index] = build(units_.at(touched[index]), texts); });
+              [&](std::size_t index) { built[index] = build(units_.at(touched[index]), draft.texts); });
   Builds builds;
   std::set<std::string> unchecked;
   for (std::size_t index = 0; index < touched.size(); ++index) {
     const std::string& unit = touched[index];
     if (built[index]) {
       builds[unit] = *std::move(built[index]);
-    } else if (unchecked_units_.contains(unit)) {
+    } else if (unchecked_units_.contains(unit) || draft.edited.size() > 1) {
       // The first edit to such a unit is the one that was confirmed. Nothing vouches for a second.
       throw CannotCombine("nvcc cannot compile " + unit + " on its own, so two edits to it cannot be checked together");
     } else {
       unchecked.insert(unit);
     }
   }
-  check(members, parsed.info(), builds);
+  check(draft, builds);
 
-  edited_ = std::move(texts);
-  members_ = std::move(members);
+  edited_ = std::move(draft.texts);
+  members_ = std::move(draft.members);
+  notes_ = std::move(draft.notes);
   unchecked_units_.merge(unchecked);
   for (auto& [unit, build] : builds) builds_[unit] = std::move(build);
 }
 
-rewriter::Kernel Combination::parse(const ProfiledKernel& kernel) const {
+rewriter::Kernel Combination::parse(const ProfiledKernel& kernel, const Texts& texts) const {
   rewriter::SourceOptions source = ready_to_parse(parse_options(plan_.words_for(kernel)).source, arch_);
-  source.overlay = edited_;
+  source.overlay = texts;
   return rewriter::Kernel::parse(source, kernel.name);
 }
 
-rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant,
-                                       rewriter::Helpers helpers) const {
+Combination::Draft Combination::with_edit(Draft draft, const Winner& winner, const rewriter::Kernel& parsed,
+                                          rewriter::Helpers helpers) const {
+  const TunedVariant& variant = *winner.variant;
   const auto text_now = [&](const fs::path& file) {
     if (!originals_.contains(file))
       throw CannotCombine(file.string() + " is not a part of any unit that can be parsed");
-    return edited_.contains(file) ? edited_.at(file) : originals_.at(file);
+    return draft.texts.contains(file) ? draft.texts.at(file) : originals_.at(file);
   };
   std::vector<FileChange> files;
   const fs::path own = fs::weakly_canonical(fs::absolute(parsed.info().place.file));
@@ -130,24 +142,30 @@ rewriter::Patch Combination::patch_for(const rewriter::Kernel& parsed, const Tun
     std::string now = text_now(file);
     files.insert(file == own ? files.begin() : files.end(), {file, originals_.at(file), std::move(now)});
   }
-  rewriter::Patch patch =
+  const rewriter::Patch patch =
       parsed.patch(moved_recipe(rewriter::parse_recipe(variant.recipe), files),
                    variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers);
   // The fallback in another instantiation's host function is a launch too, but not one that this takes.
   if (!variant.is_launched || !patch.launcher_to_call.empty())
     throw CannotCombine("it needs a second kernel, but has no launch to send to one");
-  for (const FileChange& change : patch.files)
+  for (const FileChange& change : patch.files) {
     if (change.before != text_now(change.path))
       throw CannotCombine(change.path.string() + " was edited during the merge");
-  return patch;
+    draft.texts[change.path] = change.after;
+  }
+  draft.members.push_back({winner.kernel, patch.tuned_kernel, variant.machine_code});
+  draft.edited.push_back(parsed.info());
+  if (variant.is_guarded) std::ranges::copy(parsed.launch_notes(), std::back_inserter(draft.notes));
+  return draft;
 }
 
-std::vector<std::string> Combination::units_touched_by(const rewriter::Patch& patch) const {
+std::vector<std::string> Combination::units_touched_by(const Texts& texts) const {
+  const auto is_changed = [&](const fs::path& file) {
+    return texts.contains(file) && (!edited_.contains(file) || edited_.at(file) != texts.at(file));
+  };
   std::vector<std::string> touched;
-  for (const auto& [name, unit] : units_) {
-    if (std::ranges::find_first_of(patch.files, unit.files, {}, &FileChange::path) != patch.files.end())
-      touched.push_back(name);
-  }
+  for (const auto& [name, unit] : units_)
+    if (std::ranges::any_of(unit.files, is_changed)) touched.push_back(name);
   return touched;
 }
 
@@ -168,20 +186,21 @@ std::optional<FileBuild> Combination::build(UnitState& unit, const Texts& texts)
   return unit.nvcc->build_patched(unit.files, changes, Contraction::kFused);
 }
 
-void Combination::check(const std::vector<Member>& members, const rewriter::KernelInfo& info,
-                        const Builds& builds) const {
-  for (const Member& member : members) {
+void Combination::check(const Draft& draft, const Builds& builds) const {
+  for (const Member& member : draft.members) {
     const auto build = builds.find(member.kernel->unit);
     if (build == builds.end()) continue;
     if (code_in(build->second, member.kernel->signature, member.tuned_kernel) == member.machine_code) continue;
-    throw CannotCombine(&member == &members.back()
+    throw CannotCombine(&member == &draft.members.back()
                             ? "in the combined source it compiles to other machine code than it did alone"
                             : "its edit would change the machine code of " + member.kernel->name);
   }
   // Its task saw only the instantiations in its own unit.
   for (const auto& [unit, build] : builds) {
-    if (const auto hazard = in_place_hazard(units_.at(unit).original->kernels, build.kernels, info))
-      throw CannotCombine(fmt::format("in {}, {}", unit, *hazard));
+    for (const rewriter::KernelInfo& info : draft.edited) {
+      if (const auto hazard = in_place_hazard(units_.at(unit).original->kernels, build.kernels, info))
+        throw CannotCombine(fmt::format("in {}, {}", unit, *hazard));
+    }
   }
 }
 

@@ -33,6 +33,14 @@ class Combination {
   // Throws CannotCombine, and then changes nothing.
   void add(const ProfiledKernel& kernel, const TunedVariant& variant);
 
+  struct Winner {
+    const ProfiledKernel* kernel;
+    const TunedVariant* variant;
+  };
+  // Adds guarded variants with one build of each unit for them all, which saves most of the time. False if that does
+  // not hold, and then it changes nothing.
+  bool add_together(const std::vector<Winner>& winners);
+
   std::vector<rewriter::FileChange> changes() const;
 
   // The same, and all the files that they rely on, as changes that change nothing.
@@ -61,13 +69,21 @@ class Combination {
     std::string machine_code;
   };
 
-  rewriter::Kernel parse(const ProfiledKernel& kernel) const;
-  rewriter::Patch patch_for(const rewriter::Kernel& parsed, const TunedVariant& variant,
-                            rewriter::Helpers helpers) const;
-  void adopt(std::vector<Member> members, const rewriter::Kernel& parsed, const rewriter::Patch& patch);
-  std::vector<std::string> units_touched_by(const rewriter::Patch& patch) const;
+  // Edits that have not been built yet, on top of those that have.
+  struct Draft {
+    Texts texts;
+    std::vector<Member> members;
+    std::vector<std::string> notes;
+    std::vector<rewriter::KernelInfo> edited;  // the kernels of the new members
+  };
+
+  Draft draft() const { return {edited_, members_, notes_, {}}; }
+  rewriter::Kernel parse(const ProfiledKernel& kernel, const Texts& texts) const;
+  Draft with_edit(Draft draft, const Winner& winner, const rewriter::Kernel& parsed, rewriter::Helpers helpers) const;
+  void adopt(Draft draft);
+  std::vector<std::string> units_touched_by(const Texts& texts) const;
   std::optional<FileBuild> build(UnitState& unit, const Texts& texts) const;
-  void check(const std::vector<Member>& members, const rewriter::KernelInfo& info, const Builds& builds) const;
+  void check(const Draft& draft, const Builds& builds) const;
 
   Workspace& workspace_;
   Cache cache_;

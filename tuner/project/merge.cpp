@@ -31,6 +31,18 @@ void add_best_that_fits(Combination& combination, KernelSummary& row) {
   }
 }
 
+void add_guarded_together(Combination& combination, const std::vector<KernelSummary*>& winners, const std::string& arch) {
+  std::vector<KernelSummary*> rows;
+  std::vector<Combination::Winner> guarded;
+  for (KernelSummary* row : winners) {
+    if (row->result.arch != arch || !row->result.variants.front().is_guarded) continue;
+    rows.push_back(row);
+    guarded.push_back({row->kernel, &row->result.variants.front()});
+  }
+  if (guarded.size() < 2 || !combination.add_together(guarded)) return;
+  for (KernelSummary* row : rows) row->variant = row->result.variants.front();
+}
+
 }  // namespace
 
 Summary collect_results(const std::filesystem::path& out, const Plan& plan) {
@@ -51,7 +63,9 @@ std::vector<rewriter::FileChange> combine_winners(Workspace& workspace, const Ca
   if (winners.empty()) return {};
   const std::string arch = winners.front()->result.arch;
   Combination combination(workspace, cache, *summary.plan, arch);
+  add_guarded_together(combination, winners, arch);
   for (KernelSummary* row : winners) {
+    if (row->variant) continue;
     if (row->result.arch == arch) {
       add_best_that_fits(combination, *row);
     } else {

@@ -101,7 +101,7 @@ BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
       module_(binary.cubin),
       function_(module_.function(binary.kernel)),
       shape_(shape_for(function_, binary.rule, replay.shape())),
-      original_grid_(replay.shape().grid),
+      original_grid_(binary.rule.passed_grid(replay.shape())),
       values_(replay.arguments()) {
   if (binary.rule.passes_grid()) arguments_.push_back(&original_grid_);
   for (const LaunchRule::Product& divisor : binary.rule.divisors) inverses_.push_back(divisor.inverse_in(values_));

@@ -77,6 +77,22 @@ NodePtr replace_positions(const NodePtr& tree, const Positions& positions, const
   });
 }
 
+NodePtr find_use_of_blocks(const NodePtr& tree, int axis) {
+  const auto is_of_axis = [&](const Node& node) { return is_builtin(node) && node.axis == axis; };
+  const auto are = [&](const Node& one, const Node& other) {
+    return is_of_axis(one) && is_of_axis(other) && one.builtin == Builtin::kGridDim &&
+           other.builtin == Builtin::kBlockDim;
+  };
+  if (is_of_axis(*tree)) return tree;
+  if (tree->is(Kind::kBinary, "*") &&
+      (are(bare((*tree)[0]), bare((*tree)[1])) || are(bare((*tree)[1]), bare((*tree)[0]))))
+    return nullptr;
+  if (is_global_position(*tree, axis, {})) return nullptr;
+  for (const NodePtr& child : tree->children)
+    if (NodePtr use = find_use_of_blocks(child, axis)) return use;
+  return tree->callee ? find_node_or_in_callees(tree->callee->body, is_of_axis) : nullptr;
+}
+
 NodePtr global_position(Variant& variant, int axis) {
   return from_parts({.block_size = variant.block_size(axis)}, axis);
 }

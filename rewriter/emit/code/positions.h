@@ -23,6 +23,9 @@ using Positions = std::array<std::optional<Position>, 3>;
 // `block` is the block that the tree was written for, if that is fixed.
 NodePtr replace_positions(const NodePtr& tree, const Positions& positions, const std::optional<Dim3>& block);
 
+// The first built-in variable of the axis that is no part of a position in the grid, or of the grid's size in threads.
+NodePtr find_use_of_blocks(const NodePtr& tree, int axis);
+
 // `blockIdx.x * blockDim.x + threadIdx.x` in the variant as it is so far.
 NodePtr global_position(Variant& variant, int axis);
 

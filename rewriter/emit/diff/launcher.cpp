@@ -126,7 +126,7 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   std::ranges::move(pointer_checks(variant), std::back_inserter(result.rule.conditions));
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
-  if (variant.rule.passes_grid()) result.arguments.push_back(grid_);
+  if (variant.rule.passes_grid()) result.arguments.push_back(result.rule.passed_grid);
   for (const std::string& divisor : result.rule.divisors)
     result.arguments.push_back(fmt::format("{}({})", variant.helper("inverse_of", inverse_helper), divisor));
   std::ranges::move(arguments_for(text_), std::back_inserter(result.arguments));

@@ -69,6 +69,7 @@ std::vector<std::string> product_conditions(const ParsedKernel& kernel,
 std::vector<std::string> boundary_conditions(const Variant& variant, const std::string& grid,
                                              const std::string& block) {
   const LaunchRule& rule = variant.rule;
+  const std::optional<Dim3> fixed = rule.has_flat_axes() ? std::nullopt : rule.block;
   std::vector<std::string> lines;
   constexpr std::size_t kLongestLine = 80;
   const auto add = [&](const std::string& condition) {
@@ -79,23 +80,44 @@ std::vector<std::string> boundary_conditions(const Variant& variant, const std::
 
   const auto add_for_all_threads = [&](const char* test, std::uint64_t threads, std::uint64_t rounding) {
     const std::string blocks = fmt::format("size_t({0}.x) * {0}.y * {0}.z", grid);
-    add(rule.block ? fmt::format("{} {} {}", blocks, test, (threads + rounding) / rule.block->volume())
-                   : fmt::format("{0} * {1}.x * {1}.y * {1}.z {2} {3}", blocks, block, test, threads));
+    add(fixed ? fmt::format("{} {} {}", blocks, test, (threads + rounding) / fixed->volume())
+              : fmt::format("{0} * {1}.x * {1}.y * {1}.z {2} {3}", blocks, block, test, threads));
   };
-  if (rule.boundary.threads > 0)
-    add_for_all_threads(">=", rule.boundary.threads, rule.block.value_or(Dim3{}).volume() - 1);
+  if (rule.boundary.threads > 0) add_for_all_threads(">=", rule.boundary.threads, fixed.value_or(Dim3{}).volume() - 1);
   if (rule.boundary.most_threads > 0) add_for_all_threads("<=", rule.boundary.most_threads, 0);
   for (int axis = 0; axis < 3; ++axis) {
     const std::uint64_t threads = rule.boundary.threads_along[axis];
     if (threads == 0) continue;
-    add(rule.block ? fmt::format("{} >= {}", member(grid, axis), blocks_for(threads, (*rule.block)[axis]))
-                   : fmt::format("size_t({}) * {} >= {}", member(grid, axis), member(block, axis), threads));
+    add(fixed ? fmt::format("{} >= {}", member(grid, axis), blocks_for(threads, (*fixed)[axis]))
+              : fmt::format("size_t({}) * {} >= {}", member(grid, axis), member(block, axis), threads));
   }
   for (const Boundary::Size& size : rule.boundary.sizes) {
     const std::string name = host_name(*variant.kernel, size.least.parameter, size_name(variant.kernel->info, size));
     add(fmt::format("{} >= {}", name, size.least.value));
     if (size.multiple > 1) add(fmt::format("{} % {} == 0", name, size.multiple));
   }
+  return lines;
+}
+
+std::vector<std::string> block_conditions(const LaunchRule& rule, const std::string& grid, const std::string& block) {
+  std::vector<std::string> sizes;
+  std::vector<std::string> free_sizes;
+  std::vector<std::string> lines;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string size = member(block, axis);
+    if (!rule.is_flat[axis]) {
+      sizes.push_back(fmt::format("{} == {}", size, (*rule.block)[axis]));
+      continue;
+    }
+    free_sizes.push_back(free_sizes.empty() ? "size_t(" + size + ")" : size);
+    std::string& line = lines.emplace_back(
+        fmt::format("size_t({}) * {} <= {:#x}", member(grid, axis), size, LaunchRule::kMostThreadsPerAxis));
+    if (axis > 0) line += fmt::format(" && {} <= {}", member(grid, axis), LaunchRule::kLargestGrid[axis]);
+    if (axis > 1) line += fmt::format(" && {} <= {}", size, LaunchRule::kLargestBlock[axis]);
+  }
+  if (!free_sizes.empty())
+    sizes.insert(sizes.begin(), fmt::format("{} <= {}", fmt::join(free_sizes, " * "), LaunchRule::kLargestBlock.x));
+  lines.insert(lines.begin(), fmt::format("{}", fmt::join(sizes, " && ")));
   return lines;
 }
 
@@ -106,22 +128,23 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
   const LaunchRule& rule = variant.rule;
   const std::optional<Dim3> fixed = variant.tuned_block();
   std::vector<std::string> conditions = boundary_conditions(variant, grid, block);
-  if (rule.block) {
-    conditions.push_back(fmt::format("{0}.x == {1} && {0}.y == {2} && {0}.z == {3}", block, rule.block->x,
-                                     rule.block->y, rule.block->z));
-  }
+  if (rule.block) std::ranges::move(block_conditions(rule, grid, block), std::back_inserter(conditions));
   if (rule.shared_bytes) conditions.push_back(fmt::format("{} == {}", shared_bytes, *rule.shared_bytes));
   for (const LaunchRule::Value& value : rule.values)
     conditions.push_back(fmt::format("{} == {}", argument_name(*variant.kernel, value), value.value));
   std::ranges::move(product_conditions(*variant.kernel, rule.products), std::back_inserter(conditions));
 
   // A block that is reshaped after its axes have changed places may have the original's shape again.
-  const bool has_new_block = fixed && (fixed != rule.block || fixed != rule.permuted(*fixed));
+  const bool has_new_block = fixed && (fixed != rule.block || fixed != rule.permuted(*fixed) || rule.has_flat_axes());
+  std::vector<std::string> passed(3);
+  for (int axis = 0; axis < 3; ++axis)
+    passed[axis] = member(grid, axis) + (rule.is_flat[axis] ? " * " + member(block, axis) : "");
   std::vector<std::string> grid_extents;
   std::vector<std::string> block_extents;
   for (int axis = 0; axis < 3; ++axis) {
     const unsigned spread = rule.permuted(rule.spread)[axis];
-    const std::string blocks = scaled(member(grid, rule.axes[axis]), {.times = spread});
+    const std::string blocks = scaled(passed[rule.axes[axis]], {.times = spread});
+    const bool is_flat = rule.is_flat[rule.axes[axis]];
     const std::string threads = member(block, rule.axes[axis]);
     const LaunchRule::Ratio ratio = rule.grid_ratio(axis);
     grid_extents.push_back(scaled(blocks, ratio));
@@ -135,9 +158,9 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
     if (!fixed && rule.merged[axis] > 1) parts.push_back(fmt::format("{} % {} == 0", threads, rule.merged[axis]));
     if (!fixed && has_moved && axis == 2)
       parts.push_back(fmt::format("{} <= {}", threads, LaunchRule::kLargestBlock.z));
-    if (rule.counts_threads(axis))
+    if (rule.counts_threads(axis) && !is_flat)
       parts.push_back(fmt::format("size_t({}) * {} <= {:#x}", blocks, threads, LaunchRule::kMostThreadsPerAxis));
-    if (axis > 0 && (has_moved || ratio.times > ratio.over))
+    if (axis > 0 && (has_moved || is_flat || ratio.times > ratio.over))
       parts.push_back(fmt::format("{} <= {}", grid_extents.back(), LaunchRule::kLargestGrid[axis]));
     if (!parts.empty()) conditions.push_back(fmt::format("{}", fmt::join(parts, " && ")));
   }
@@ -149,6 +172,7 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
           dim3_of(block, block_extents),
           rule.shared_bytes ? "0" : shared_bytes,
           fixed ? std::to_string(fixed->volume()) : fmt::format("size_t({0}.x) * {0}.y * {0}.z", block),
+          dim3_of(grid, passed),
           divisors};
 }
 

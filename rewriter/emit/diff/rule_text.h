@@ -15,6 +15,7 @@ struct RuleText {
   std::string block;
   std::string shared_bytes;
   std::string threads;  // in the tuned block
+  std::string passed_grid;
   std::vector<std::string> divisors;
 };
 

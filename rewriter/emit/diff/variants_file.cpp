@@ -129,7 +129,8 @@ class Writer {
   // Each has a namespace for its helpers, and a name of its own in case it has C linkage. Refuses.
   void add(const Variant& variant, const Recipe& recipe) {
     if (!variant.global_tables.empty()) refuse({}, "it changes the declaration of a __constant__ variable");
-    if (!variant.rule.divisors.empty()) refuse({}, "its kernel takes arguments that the host computes");
+    if (!variant.rule.divisors.empty() || variant.rule.has_flat_axes())
+      refuse({}, "its kernel takes arguments that the host computes");
     if (!variant.rule.aligned.empty() || !variant.rule.multiples.empty() || !variant.rule.apart.empty())
       refuse({}, "it needs checks of the arguments that only a diff's host function makes");
     const std::string space = fmt::format("{}_code{}", stem_of(request_.entry), finalists_.size() + 1);

@@ -15,8 +15,6 @@ namespace {
 
 NodePtr origin_of(const NodePtr& node) { return node->original ? node->original : node; }
 
-bool is_list(const Node& node) { return node.is(Kind::kBlock) || node.is(Kind::kSequence); }
-
 // Whether `now` could not stand where `old` does under an `if` or a loop: it is several statements, starts with a
 // directive, or would capture an `else`.
 bool needs_braces(const NodePtr& old, const NodePtr& now) {
@@ -114,7 +112,7 @@ void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence
       }
     }
     const bool stays_under_pragma = old->is(Kind::kPragma) && child->is_loop();
-    const bool wraps = !is_list(*old) && !stays_under_pragma && needs_braces((*old)[index], child);
+    const bool wraps = !old->has_statement_list() && !stays_under_pragma && needs_braces((*old)[index], child);
     const int required = old->implicit ? precedence : required_precedence(*old, index);
     compare((*old)[index], wraps ? build::block({child}) : child, required, changes);
   }

@@ -37,14 +37,6 @@ bool holds_up(const NodePtr& statement) {
          find_node(statement, [](const Node& node) { return node.is(Kind::kIf) || node.may_skip_operand(); });
 }
 
-// Two copies of it may be fused differently, and so disagree.
-bool computes_floats(const NodePtr& expression) {
-  return nullptr != find_node_or_in_callees(expression, [](const Node& node) {
-           return (node.is(Kind::kBinary) || node.is(Kind::kAssign) || node.is(Kind::kCall)) &&
-                  !node.type->is_integral() && !node.type->is_pointer();
-         });
-}
-
 class Hoister {
  public:
   explicit Hoister(Variant& variant) : variant_(variant), motion_(variant), pinned_(pinned_objects(variant.body)) {}
@@ -120,12 +112,8 @@ class Hoister {
   }
 
   bool can_hold(const LoopSite& site, const Access& access) const {
-    const NodePtr& object = site.user->target();
-    return site.address && site.guards && has_text(site.user) && !pinned_.contains(object.get()) &&
-           (site.user->is(Kind::kLoad) || (access.type->is_arithmetic() && can_take_apart(site.user))) &&
-           access.type->is_plain && !innermost(*access.type).name.empty() && !access.type->is_array() &&
-           effects_of(object).writes.empty() && !computes_floats(site.address) &&
-           std::ranges::none_of(*site.guards, computes_floats);
+    return site.address && site.guards && has_text(site.user) && can_be_copied(site.user->target(), pinned_) &&
+           (site.user->is(Kind::kLoad) || (access.type->is_arithmetic() && can_take_apart(site.user)));
   }
 
   // Neighbours with one condition share it.

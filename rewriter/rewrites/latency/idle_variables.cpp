@@ -8,8 +8,6 @@
 namespace autotune::rewriter {
 namespace {
 
-bool is_list(const Node& node) { return node.is(Kind::kBlock) || node.is(Kind::kSequence); }
-
 // The write that the statement is, if it does nothing else. Null otherwise.
 const Node* lone_write(const NodePtr& statement) {
   const Node* write = statement->is(Kind::kExpression) && has_text(statement) ? (*statement)[0].get() : nullptr;
@@ -25,7 +23,7 @@ bool is_read(const NodePtr& tree, const Variable& variable) {
   visit(tree, [&](const NodePtr& node) {
     reads += node->is(Kind::kVariable) && node->variable.get() == &variable;
     reads -= node->is(Kind::kAssign, "=") && writes(*node, &variable);
-    for (const NodePtr& statement : is_list(*node) ? node->children : Nodes{}) {
+    for (const NodePtr& statement : node->has_statement_list() ? node->children : Nodes{}) {
       const Node* write = lone_write(statement);
       reads -= write && write->text != "=" && writes(*write, &variable);
     }
@@ -47,7 +45,7 @@ NodePtr without_idle_variables(const NodePtr& body, const NodePtr& original,
            effects_of(declarator->initial_value()).is_pure();
   };
   const NodePtr result = transform(body, [&](const Node& was, const NodePtr& now) {
-    if (!is_list(was)) return now;
+    if (!was.has_statement_list()) return now;
     Nodes statements;
     for (const NodePtr& statement : now->children) {
       const Nodes declarators = statement->is(Kind::kDeclaration) ? statement->children : Nodes{};

@@ -5,7 +5,8 @@
 //                                                         int x = position_x;
 //
 // The same threads run in blocks of another shape, and each computes where it stood in the original launch. They must
-// be independent: no barrier, shared memory or warp operation.
+// be independent: no barrier, shared memory or warp operation. With no fixed block, the kernel may know only its
+// position in the grid, and then the step serves a launch with any block.
 
 #include <fmt/format.h>
 
@@ -21,15 +22,31 @@
 namespace autotune::rewriter {
 namespace {
 
+// Each thread counts as a block of its own. Along an axis whose blocks the kernel tells apart, it must be one.
+void take_any_block(Variant& variant, const NodePtr& body) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto reads_thread = [&](const Node& node) {
+      return node.is(Kind::kBuiltin) && node.axis == axis && node.builtin == Builtin::kThreadIdx;
+    };
+    if (!find_node_or_in_callees(body, reads_thread)) continue;
+    if (const NodePtr use = find_use_of_blocks(body, axis))
+      refuse(use->line,
+             fmt::format("{} depends on the block's shape, which specialize(block,X,Y,Z) would fix", use->text));
+    variant.rule.is_flat.at(variant.rule.axes[axis]) = true;
+  }
+  variant.rule.block = Dim3{};
+  if (variant.rule.has_flat_axes()) variant.grid_parameter = variant.local_name("original_threads");
+}
+
 void apply(const Step& step, Variant& variant) {
   using build::binary;
   const Dim3 shape = block_argument(step, 0);
-  const Dim3 old = required_block(step, variant);
-
   const NodePtr body = body_with_positions(variant);
   refuse_dependent_threads(body, "belongs to a block of the original's shape");
   if (shape.volume() > variant.kernel->most_threads) refuse({}, "the kernel's __launch_bounds__ allow fewer threads");
 
+  if (!variant.rule.block) take_any_block(variant, body);
+  const Dim3 old = required_block(step, variant);
   const Nodes old_sizes{variant.block_size(0), variant.block_size(1), variant.block_size(2)};
   variant.rule.reshaped = shape;
   Positions positions;
@@ -43,8 +60,9 @@ void apply(const Step& step, Variant& variant) {
     const NodePtr& size = old_sizes[axis];
     positions.at(axis) = {binary(position, "%", size), binary(position, "/", size), size, grid, position};
     prelude.push_back(build::declaration(variable, global_position(variant, axis)));
+    const NodePtr end = old[axis] == 1 ? grid : binary(grid, "*", size);
     if (old[axis] % shape[axis] != 0)
-      beyond.push_back(build::if_else(binary(position, ">=", binary(grid, "*", size)), build::jump(Kind::kReturn)));
+      beyond.push_back(build::if_else(binary(position, ">=", end), build::jump(Kind::kReturn)));
   }
   prelude.insert(prelude.end(), beyond.begin(), beyond.end());
   variant.body = build::with_prelude(replace_positions(body, positions, old), prelude);

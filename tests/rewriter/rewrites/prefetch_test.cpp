@@ -119,5 +119,16 @@ TEST(Prefetch, RefusesLoadsThatCannotMove) {
   }
 }
 
+// Two copies of a sum may be fused differently, and then the batch would lack an element that the iteration uses.
+TEST(Prefetch, DoesNotRepeatASumOfFloats) {
+  for (const char* body : {"if (i * 0.1f - step > 0.5f) sum += a[i];", "sum += a[int(i * 0.5f + 0.25f)];",
+                           "const int k = int(i * 0.5f + 0.25f); sum += a[k] * k;"}) {
+    EXPECT_THAT(program(fmt::format("for (int i = 0; i < n; ++i) {{ {} }}", body)).refusal("prefetch(i@5,4)"),
+                HasSubstr("no load whose address is known"))
+        << body;
+  }
+  program("for (int i = 0; i < n; ++i) if (i * 0.5f > step) sum += a[int(i * 0.5f)];").expect_same("prefetch(i@5,4)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -54,9 +54,32 @@ TEST(BlockShape, RunsExactlyTheOriginalsThreads) {
     EXPECT_THAT(subject.expect_same(std::string("specialize(block,8,4,1) ") + steps).kernels,
                 AllOf(Contains("Kernel_tuned"), Contains("Kernel")));
   }
-  EXPECT_THROW(subject.patched("block-shape(5,3)"), rewriter::InputError);
+  EXPECT_THAT(subject.refusal("block-shape(5,3)"), HasSubstr("threadIdx.x depends on the block's shape"));
   EXPECT_THAT(grid("__syncthreads();").refusal("specialize(block,8,4,1) block-shape(32)"),
               HasSubstr("ties the threads"));
+}
+
+TEST(BlockShape, ServesAnyBlockIfTheKernelKnowsOnlyItsPosition) {
+  const Subject subject = grid(R"(for (int row = i; row < rows && j < cols; row += gridDim.x * size_t(blockDim.x))
+    out[row * cols + j] += in[row * cols + j] + i + 100 * (blockDim.y * gridDim.y) + blockIdx.z + blockDim.z;)");
+  for (const char* recipe :
+       {"block-shape(5,3)", "block-shape(1,1,2)", "remap(y) block-shape(16,2) merge(x,2)",
+        "block-shape(4,8) merge(block.x,4) merge(thread.y,2) launch-bounds(2) at-least(x-threads,6)"})
+    EXPECT_THAT(subject.expect_same(recipe).kernels, ::testing::ElementsAre("Kernel_tuned", "Kernel_tuned")) << recipe;
+  EXPECT_EQ(subject.nvcc_errors("block-shape(5,3)", {"-std=c++14"}), "");
+  for (const char* part :
+       {"blockIdx.x", "blockDim.y", "gridDim.x", "gridDim.x * blockDim.y", "2 * gridDim.x * 0.5f * blockDim.x"})
+    EXPECT_THAT(grid(fmt::format("out[i + j] = {};", part)).refusal("block-shape(4)"), HasSubstr("block's shape"))
+        << part;
+}
+
+TEST(BlockShape, LeavesALaunchThatFailsToTheOriginal) {
+  const LaunchRule rule{.is_flat = {true, true, false}, .block = Dim3{}, .reshaped = Dim3{64, 4, 1}};
+  EXPECT_EQ(rule.apply({{10, 3, 7}, {32, 5, 1}}).value_or(LaunchShape{}).grid, (Dim3{5, 4, 7}));
+  for (const LaunchShape& shape :
+       {LaunchShape{{1}, {64, 32}}, LaunchShape{{1, 70000}, {32}}, LaunchShape{{1}, {8, 8, 2}},
+        LaunchShape{{1U << 22}, {512}}, LaunchShape{{1, 60000}, {1, 8}}})
+    EXPECT_FALSE(rule.apply(shape));
 }
 
 }  // namespace

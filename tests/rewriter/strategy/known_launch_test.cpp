@@ -181,5 +181,13 @@ TEST(KnownLaunch, LoadsGoUpPastBranchesAndManyGoDownPastStores) {
   EXPECT_THAT(proposals(plain, known), Contains("restrict(pointers) sink(loads)"));
 }
 
+TEST(KnownLaunch, AProgramThatVariesItsBlockGetsOneShapeForAll) {
+  rewriter::ModelLaunch known = launch(65536, 32, {1 << 21, 3});
+  known.others = {launch(2048, 1024, {1 << 21, 3})};
+  EXPECT_THAT(proposals(kernel("if (i < n) out[i] = in[i] * m;"), known), Contains("block-shape(256,1,1)"));
+  EXPECT_THAT(proposals(kernel("if (i < n) out[i] = in[i] * threadIdx.x;"), known),
+              Contains("specialize(block,32,1,1) block-shape(256,1,1)"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

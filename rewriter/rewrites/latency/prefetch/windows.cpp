@@ -60,9 +60,8 @@ class Planner {
     if (access.writes && (!is_plain_store || is_cooperative_)) return false;
     const auto is_unsafe = [](const NodePtr& part) { return fetches_texture(part); };
     const bool is_known = site->guards && std::ranges::none_of(*site->guards, is_unsafe) && !is_unsafe(site->address);
-    return (is_known || !access.reads) && access.type->is_plain && !innermost(*access.type).name.empty() &&
-           !access.type->is_array() && access.type->bytes <= kLargestElement && !pinned_.contains(object.get()) &&
-           effects_of(object).writes.empty() && effects_of(site->address).reads.contains(loop_.trip().get());
+    return (is_known || !access.reads) && can_be_copied(object, pinned_) && access.type->bytes <= kLargestElement &&
+           effects_of(site->address).reads.contains(loop_.trip().get());
   }
 
   // In iterations, if `access` reaches in one what `anchor` does that many later.

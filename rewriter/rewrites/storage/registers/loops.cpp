@@ -54,7 +54,7 @@ bool always_evaluates(const NodePtr& node, const Targets& targets) {
 // Whether a run of `node` that evaluates none of the targets changes nothing but `locals`.
 bool is_idle_without(const NodePtr& node, const Targets& targets, const Variables& locals) {
   if (always_evaluates(node, targets)) return true;
-  const bool is_list = node->is(Kind::kBlock) || node->is(Kind::kSequence);
+  const bool is_list = node->has_statement_list();
   if (is_list || node->is(Kind::kIf) || node->is(Kind::kFor) || node->is(Kind::kPragma) || node->is(Kind::kCopies)) {
     for (const NodePtr& child : node->children) {
       if (is_list && always_evaluates(child, targets)) return true;

@@ -9,12 +9,6 @@ using build::binary;
 using build::value_of;
 using Operation = Reduction::Operation;
 
-// In the language's own words, which nothing can hide.
-TypePtr plain_integer(const Type& like, bool is_signed) {
-  if (like.bytes == 4) return is_signed ? int_type() : unsigned_type();
-  return integer_type(is_signed ? "long long" : "unsigned long long", 8, is_signed);
-}
-
 std::string operator_of(Operation operation) {
   switch (operation) {
     case Operation::kSum: return "+";
@@ -38,7 +32,7 @@ PartialResults::PartialResults(Variant& variant, const std::vector<Reduction>& r
     const Variable& whole = *reduction.variable;
     parts_.push_back({reduction, reduction.is_idempotent() ? reduction.variable
                                                            : build::variable(variant.local_name(whole.name + "_part"),
-                                                                             plain_integer(*whole.type, false))});
+                                                                             plain_integer(whole.type->bytes, false))});
   }
 }
 
@@ -70,7 +64,7 @@ NodePtr PartialResults::end(const NodePtr& group, const NodePtr& count) const {
   Nodes exchanges;
   Nodes totals;
   for (const auto& [reduction, part] : parts_) {
-    const TypePtr type = plain_integer(*part->type, part->type->is_signed);
+    const TypePtr type = plain_integer(part->type->bytes, part->type->is_signed);
     const NodePtr others = build::call(
         "__shfl_xor_sync", {duplicate(group), value_of(part), value_of(offset), duplicate(count)}, type, kWarpExchange);
     const std::string op = operator_of(reduction.operation);

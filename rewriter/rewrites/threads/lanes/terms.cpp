@@ -113,8 +113,7 @@ class Splitter {
   // A block, or a branch that each iteration can take by itself.
   bool can_enter(const NodePtr& statement) const {
     const bool is_free_branch = statement->is(Kind::kIf) && !mention_among(statement->condition(), ordered_);
-    return can_take_apart(statement) &&
-           (statement->is(Kind::kBlock) || statement->is(Kind::kSequence) || is_free_branch);
+    return can_take_apart(statement) && (statement->has_statement_list() || is_free_branch);
   }
 
   void spread_order(const NodePtr& statement) {
@@ -188,14 +187,9 @@ class Splitter {
     add_words(type->name, words);
     if (type->has_standard_name || !share_a_name(words, hiding)) return assignable(type);
     if (type->kind == Type::Kind::kBool) return bool_type();
+    if (type->kind != Type::Kind::kFloat) return plain_integer(type->bytes, type->is_signed);
     Type plain = *assignable(type);
-    const char* integer = type->bytes == 1   ? "char"
-                          : type->bytes == 2 ? "short"
-                          : type->bytes == 4 ? "int"
-                                             : "long long";
-    plain.name = type->kind == Type::Kind::kFloat
-                     ? (type->bytes == 4 ? "float" : "double")
-                     : fmt::format("{} {}", type->is_signed ? "signed" : "unsigned", integer);
+    plain.name = type->bytes == 4 ? "float" : "double";
     return std::make_shared<Type>(plain);
   }
 

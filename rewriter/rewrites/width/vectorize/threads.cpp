@@ -35,7 +35,7 @@ class Vectorizer {
 
   NodePtr vectorize(const NodePtr& statement, Guard* guard) {
     if (!statement->is_statement()) return statement;
-    const bool is_list = statement->is(Kind::kBlock) || statement->is(Kind::kSequence);
+    const bool is_list = statement->has_statement_list();
     NodePtr result;
     if (statement->role == Role::kFallback) {
       result = statement;
