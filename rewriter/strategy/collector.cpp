@@ -95,7 +95,9 @@ class Collector : public Survey {
     // latency or arithmetic, and a slow kernel leaves time for only a few.
     std::map<std::string, int> counts;
     std::multimap<int, Proposal> by_turn;
-    for (auto& [cost, proposal] : by_cost_)
+    std::multimap<double, Proposal> by_promise;
+    for (auto& [cost, proposal] : by_cost_) by_promise.emplace(cost / reach_.at(proposal.recipe), std::move(proposal));
+    for (auto& [cost, proposal] : by_promise)
       by_turn.emplace(knows_launch() ? counts[proposers_.at(proposal.recipe)]++ : 0, std::move(proposal));
     for (auto& [turn, proposal] : by_turn) result_.proposals.push_back(std::move(proposal));
     return std::move(result_);
@@ -136,6 +138,7 @@ class Collector : public Survey {
   std::optional<double> relative_cost(const Recipe& steps) override {
     if (const auto known = costs_.find(steps); known != costs_.end()) return known->second;
     const std::optional<Variant> extended = with(steps);
+    if (extended) note_reach(joined(steps), *extended);
     const std::optional<double> cost =
         extended ? std::optional(modelled_cost(*extended, launch_) / cost_) : std::nullopt;
     return costs_[steps] = cost;
@@ -166,6 +169,7 @@ class Collector : public Survey {
                          [&](const Step& step) { return !has_step_like(steps, step); });
     const Variant refined = apply_recipe(kernel_, recipe);
     print_slice(refined);
+    note_reach(in_order(recipe), refined);
     if (suits_launch(refined)) add(modelled_cost(refined, launch_) / cost_, {in_order(recipe), reason});
   } catch (const Refused&) {
     return;
@@ -182,6 +186,7 @@ class Collector : public Survey {
     Collector further(kernel_, joined(steps), launch_);
     further.rewrite_ = rewrite_;
     part(further);
+    reach_.merge(further.reach_);
     for (auto& [its_cost, proposal] : further.by_cost_) add(*cost * its_cost, std::move(proposal));
     for (const Refusal& refusal : further.result_.refusals) add(refusal);
   }
@@ -195,6 +200,12 @@ class Collector : public Survey {
     if (!shape || !knows_launch()) return shape.has_value();
     const std::uint64_t blocks = launch_.shape.grid.volume();
     return launch_.is_taken_by(variant.rule) && (blocks >= kMultiprocessors || shape->grid.volume() >= blocks);
+  }
+
+  // The model counts work, and not how many multiprocessors share it.
+  void note_reach(const Recipe& recipe, const Variant& variant) {
+    const std::uint64_t blocks = variant.rule.apply(launch_.shape).value_or(launch_.shape).grid.volume();
+    reach_[recipe] = knows_launch() ? static_cast<double>(std::clamp<std::uint64_t>(blocks, 1, kMultiprocessors)) : 1;
   }
 
   [[noreturn]] void fail(const MalformedStep& error) const {
@@ -241,6 +252,7 @@ class Collector : public Survey {
   std::map<Recipe, std::optional<double>> costs_;
   std::multimap<double, Proposal> by_cost_;
   std::map<Recipe, std::string> proposers_;  // of each of those
+  std::map<Recipe, double> reach_;
   Proposals result_;
 };
 

@@ -101,15 +101,16 @@ void propose_other_batches(Survey& survey) {
   }
 }
 
-void propose_with_and_without_restrict(Survey& survey, const Step& step, const std::string& reason) {
-  survey.refine({step}, reason);
+void propose_with_and_without_restrict(Survey& survey, Recipe steps, const std::string& reason) {
+  survey.refine(steps, reason);
   const std::vector<Access>& accesses = survey.analysis().accesses;
   const auto is_behind_store = [&](const Access& load) {
     return load.reads && load.space == Space::kGlobal && std::ranges::any_of(accesses, [&](const Access& store) {
              return store.writes && store.variable != load.variable && may_alias(store, load);
            });
   };
-  if (std::ranges::any_of(accesses, is_behind_store)) survey.refine({{"restrict", {"pointers"}}, step}, reason);
+  steps.push_back({"restrict", {"pointers"}});
+  if (std::ranges::any_of(accesses, is_behind_store)) survey.refine(steps, reason);
 }
 
 }  // namespace
@@ -153,7 +154,7 @@ void propose_lane_groups(Survey& survey) {
 
 void propose_hoisting(Survey& survey) {
   if (survey.knows_launch() && std::ranges::count(survey.recipe(), "sink", &Step::rewrite) == 0)
-    propose_with_and_without_restrict(survey, {"hoist", {"loads"}},
+    propose_with_and_without_restrict(survey, {{"hoist", {"loads"}}},
                                       "loads wait for each other behind branches or stores");
 }
 
@@ -163,9 +164,13 @@ void propose_sinking(Survey& survey) {
   const auto is_load = [](const Access& access) {
     return access.is_direct && !access.writes && access.space == Space::kGlobal;
   };
-  if (survey.knows_launch() && std::ranges::count(survey.recipe(), "hoist", &Step::rewrite) == 0 &&
-      std::ranges::count_if(survey.analysis().accesses, is_load) >= kManyLoads)
-    propose_with_and_without_restrict(survey, {"sink", {"loads"}}, "many values wait in registers for their first use");
+  if (!survey.knows_launch() || std::ranges::count(survey.recipe(), "hoist", &Step::rewrite) > 0 ||
+      std::ranges::count_if(survey.analysis().accesses, is_load) < kManyLoads)
+    return;
+  // The registers that it frees pay once a limit lets the whole grid run at once.
+  const Recipe sink{{"sink", {"loads"}}};
+  for (const Recipe& steps : {with_spare_registers(survey, sink), sink})
+    propose_with_and_without_restrict(survey, steps, "many values wait in registers for their first use");
 }
 
 void propose_prefetches(Survey& survey) {

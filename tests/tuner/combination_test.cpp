@@ -88,6 +88,22 @@ TEST_F(Combining, TwoKernelsOfOneFileWithTheSameHelpersAndMovedLines) {
   EXPECT_THAT(text(), HasSubstr("{ A_launch(4, 32, 0, 0, p, p, 8); B_launch(4, 32, 0, 0, p, p, 8); }"));
 }
 
+TEST_F(Combining, GuardedWinnersGoInTogetherOrNotAtAll) {
+  build({{"a.cu", R"(
+__global__ void First(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
+__global__ void Second(float* x) { x[blockIdx.x * blockDim.x + threadIdx.x] *= 3; }
+void run(float* x) { First<<<8, 32>>>(x); Second<<<8, 32>>>(x); }
+)"}});
+  const TunedVariant first = alone("First", "merge(block.x,2)", rewriter::DiffKind::kGuarded);
+  const TunedVariant second = alone("Second", "merge(block.x,4)", rewriter::DiffKind::kGuarded);
+  TunedVariant other = second;
+  other.machine_code = first.machine_code;
+  EXPECT_FALSE(combination->add_together({{&kernel("First"), &first}, {&kernel("Second"), &other}}));
+  EXPECT_THAT(combination->changes(), ::testing::IsEmpty());
+  EXPECT_TRUE(combination->add_together({{&kernel("First"), &first}, {&kernel("Second"), &second}}));
+  EXPECT_THAT(text(), ::testing::AllOf(HasSubstr("First_tuned<<<"), HasSubstr("Second_tuned<<<")));
+}
+
 TEST_F(Combining, AHelperThatWouldChangeTheMachineCodeIsNotShared) {
   const auto sum = [](const std::string& name, const std::string& header) {
     return "__global__ void " + name + "(float* x, int n) {\n  float s = 0;\n  for (" + header +

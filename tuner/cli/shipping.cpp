@@ -24,7 +24,11 @@ void Shipping::start(const Finals::Setup& setup, const SearchResult& search, std
   };
   for (const std::size_t index : pick_lineup(search.variants, ranked, keeps_launch))
     lineup_.push_back(search.variants[index].recipe);
-  if (setup.gpu != nullptr) lineup_checks_.emplace(setup, lineup_);
+  if (setup.gpu == nullptr) return;
+  std::vector<rewriter::Recipe> in_finals;
+  for (const std::size_t index : Finals::next_wave(ranked, search.variants))
+    in_finals.push_back(search.variants[index].recipe);
+  lineup_checks_.emplace(setup, lineup_, in_finals);
 }
 
 rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const Options& options,

@@ -36,6 +36,8 @@ using rewriter::InputError;
 // It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
 constexpr Seconds kPatienceForShares{2};
 
+constexpr double kLongestProfiled = 200e3;  // microseconds
+
 rewriter::SourceOptions source_for(const Options& options) {
   require_source_file(options.source.file);
   return ready_to_parse(options.source, options.arch.value_or(options.source.arch));
@@ -145,7 +147,9 @@ class Run : private Session {
     program_.emplace(options_, workspace, *nvcc_, outputs->drafts() / kCaptureFolder,
                      [this](const std::string& line) { say(line); });
     std::future<FileBuild> build = std::async(std::launch::async, [&] {
-      FileBuild file = nvcc_->build_original();
+      // A project's build has compiled the file already, and gives the program.
+      const bool needs_host_code = !source_.project || (options_.program.empty() && !options_.launch.file);
+      FileBuild file = nvcc_->build_original(needs_host_code ? Sides::kBoth : Sides::kDevice);
       program_->start_early(for_source(measurements_, options_, *nvcc_), file);
       return file;
     });
@@ -293,6 +297,10 @@ class Run : private Session {
   void read_counters() {
     try {
       report_.original_microseconds = time_original(*gpu_, original_, report_);
+      if (report_.original_microseconds->median > kLongestProfiled && !options_.explain) {
+        note("No counters were read, since the kernel would run for each group of them. --explain reads them.");
+        return;
+      }
       report_.counters_before = gpu_->profile(original_.binary);
       if (report_.chosen) report_.counters_after = gpu_->profile(report_.winner()->binary);
     } catch (const std::runtime_error& error) {

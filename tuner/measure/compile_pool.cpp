@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "tuner/cache/verdict.h"
@@ -13,6 +15,13 @@ namespace autotune::tuner {
 namespace {
 
 constexpr Seconds kWarmingLimit{300};
+
+// These take five times as long to read as a usual kernel takes to compile.
+bool starts_with_heavy_headers(std::string_view source) {
+  const std::string_view start = source.substr(0, source.find("#endif"));
+  return std::ranges::any_of(std::array{"/cccl/", "<cuda/", "cooperative_groups"},
+                             [&](const char* part) { return start.find(part) != std::string_view::npos; });
+}
 
 }  // namespace
 
@@ -41,7 +50,10 @@ runtime::Compilation CompilePool::compile(const std::string& source, const std::
 
 CompilePool::Timed CompilePool::compile_timed(const std::string& source, const std::string& kernel,
                                               Contraction contraction, Seconds limit) {
-  const Message request{{"source", source}, {"kernel", kernel}, {"options", with_contraction(options_, contraction)}};
+  const Message request{{"source", source},
+                        {"kernel", kernel},
+                        {"options", with_contraction(options_, contraction)},
+                        {"precompile", starts_with_heavy_headers(source)}};
 
   auto [compilation, seconds] = cache_.remember(Cache::Work::kBuild, request, [&] {
     const Stopwatch stopwatch;
@@ -76,7 +88,8 @@ runtime::Compilation CompilePool::ask(const Message& request, Seconds limit) {
 std::unique_ptr<Worker> CompilePool::take_worker(bool must_be_new) {
   const std::scoped_lock lock(mutex_);
   if (must_be_new || idle_.empty())
-    return std::make_unique<Worker>(workspace_, std::vector<std::string>{"compiler", source_.cuda_root});
+    return std::make_unique<Worker>(
+        workspace_, std::vector<std::string>{"compiler", source_.cuda_root, workspace_.fresh_path("headers")});
   std::unique_ptr<Worker> worker = std::move(idle_.back());
   idle_.pop_back();
   return worker;

@@ -43,7 +43,7 @@ struct Finalist {
   // Only those that the report offers get past the first.
   enum class Stage {
     kBuilt,
-    kBounded,  // its patch has its boundary, but nvcc has not seen that
+    kBounded,  // its patch has its boundary, but nvcc has seen neither that nor the rest of its host code
     kFinal,
   };
 

@@ -35,14 +35,9 @@ rewriter::Refusal with_offer(rewriter::Refusal refusal, const TriedVariant& vari
 std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchResult& search) {
   std::vector<Finalist> finalists;
   for (const Stopwatch stopwatch; finalists.empty() && !ranked.empty() && stopwatch.elapsed() < kRetryTime;) {
-    const auto best = ranked.first(std::min(ranked.size(), setup_.gpu != nullptr ? kMostFinalists : 1));
-    std::vector<std::size_t> wave(best.begin(), best.end());
-    // The report offers an in-place diff beside a guarded one.
-    const auto in_place =
-        std::ranges::find_if(ranked, [&](std::size_t index) { return search.variants[index].allows_in_place; });
-    if (setup_.gpu != nullptr && in_place != ranked.end() && std::ranges::count(wave, *in_place) == 0)
-      wave.push_back(*in_place);
-    ranked = ranked.subspan(best.size());
+    const std::vector<std::size_t> wave =
+        setup_.gpu != nullptr ? next_wave(ranked, search.variants) : std::vector{ranked.front()};
+    ranked = ranked.subspan(std::min(wave.size(), kMostFinalists));
     std::vector<std::future<Finalist>> builds;
     builds.reserve(wave.size());
     for (const std::size_t index : wave) {
@@ -60,6 +55,16 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     draw_boundaries(finalists, search);
   }
   return finalists;
+}
+
+std::vector<std::size_t> Finals::next_wave(std::span<const std::size_t> ranked,
+                                           const std::vector<TriedVariant>& variants) {
+  const auto best = ranked.first(std::min(ranked.size(), kMostFinalists));
+  std::vector<std::size_t> wave(best.begin(), best.end());
+  const auto in_place =
+      std::ranges::find_if(ranked, [&](std::size_t index) { return variants[index].allows_in_place; });
+  if (in_place != ranked.end() && std::ranges::count(wave, *in_place) == 0) wave.push_back(*in_place);
+  return wave;
 }
 
 TriedVariant& Finals::variant_of(SearchResult& search, const rewriter::Recipe& recipe) {
@@ -155,8 +160,13 @@ Finalist Finals::build_guarded(Finalist finalist) const {
 
 Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) const {
   Builds builds;
-  if (setup_.original.file)
-    builds.file = setup_.nvcc.build_patched(setup_.kernel.files(), finalist.patch.files, contraction);
+  // The host's code is built once it is settled, and only for a diff that is offered.
+  const bool is_final = setup_.gpu == nullptr || finalist.stage == Finalist::Stage::kFinal;
+  if (setup_.original.file) {
+    builds.file =
+        setup_.nvcc.build_patched(setup_.kernel.files(), finalist.patch.files, contraction,
+                                  is_final && contraction == Contraction::kFused ? Sides::kBoth : Sides::kDevice);
+  }
   // A template that the file does not launch is not instantiated in it.
   const bool is_missing = builds.file && !finalist.patch.tuned_kernel.empty() &&
                           std::ranges::none_of(builds.file->kernels, [&](const CompiledKernel& kernel) {

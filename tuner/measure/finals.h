@@ -45,6 +45,10 @@ class Finals {
   // out is recorded in `search`.
   std::vector<Finalist> run(std::span<const std::size_t> ranked, SearchResult& search);
 
+  // Those that a GPU takes first: the best three, and the best in place, which the report offers beside a guarded one.
+  static std::vector<std::size_t> next_wave(std::span<const std::size_t> ranked,
+                                            const std::vector<TriedVariant>& variants);
+
   // By each check's name: empty if it was made and is sound, or else why it proves little or nothing.
   const std::map<std::string, std::string>& doubts() const { return doubts_; }
 

@@ -93,7 +93,10 @@ void Finals::set_boundary(Finalist& finalist, const rewriter::Boundary& boundary
 
 void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   finalist.stage = Finalist::Stage::kFinal;
-  if (finalist.boundary.empty()) return;
+  if (finalist.boundary.empty()) {
+    if (setup_.original.file) build(finalist, Contraction::kFused);
+    return;
+  }
   const Binary timed = finalist.binary;
   try {
     finalist = build_guarded(finalist);

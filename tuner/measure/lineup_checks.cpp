@@ -5,10 +5,12 @@
 
 namespace autotune::tuner {
 
-LineupChecks::LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes)
+LineupChecks::LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes,
+                           const std::vector<rewriter::Recipe>& in_finals)
     : setup_(std::move(setup)) {
   for (const rewriter::Recipe& recipe : recipes) {
-    builds_[recipe] = std::async(std::launch::async, [this, recipe] {
+    const bool waits = std::ranges::count(in_finals, recipe) > 0;
+    builds_[recipe] = std::async(waits ? std::launch::deferred : std::launch::async, [this, recipe] {
       const rewriter::DeviceCode code = setup_.kernel.device_code(recipe, setup_.launch);
       FileBuild build = setup_.nvcc.build_slice(code, Contraction::kFused);
       return Binary{std::move(build.cubin), build.kernels.front().mangled, code.rule};

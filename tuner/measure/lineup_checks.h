@@ -12,8 +12,9 @@ namespace autotune::tuner {
 
 class LineupChecks {
  public:
-  // Starts the builds, which go on beside the finals.
-  LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes);
+  // Starts the builds, which go on beside the finals. Those that the finals will build too wait until they are needed.
+  LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes,
+               const std::vector<rewriter::Recipe>& in_finals);
 
   // Those of `recipes` whose results are the original's, bit for bit, on every input. What `finalists` show is not
   // checked again. Call it once.

@@ -22,9 +22,7 @@ std::string code_in(const FileBuild& build, const std::string& signature, const 
   return kernel != nullptr ? digest(machine_code(build.cubin, kernel->mangled)) : "";
 }
 
-void naming_the_cause(const std::function<void()>& work) try {
-  work();
-} catch (const rewriter::Refused& refused) {
+void naming_the_cause(const std::function<void()>& work) try { work(); } catch (const rewriter::Refused& refused) {
   throw CannotCombine(fmt::format("its recipe does not apply after the other kernels' edits: {}", refused.what()));
 } catch (const rewriter::InputError& error) {
   throw CannotCombine("its recipe does not apply after the other kernels' edits: " + headline(error.what()));
@@ -173,7 +171,7 @@ std::optional<FileBuild> Combination::build(UnitState& unit, const Texts& texts)
   if (!unit.nvcc) {
     unit.nvcc.emplace(workspace_, unit.flags.source, unit.flags.extra, cache_);
     try {
-      unit.original = unit.nvcc->build_original();
+      unit.original = unit.nvcc->build_original(Sides::kDevice);
     } catch (const rewriter::InputError&) {
       return std::nullopt;
     }

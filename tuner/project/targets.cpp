@@ -25,7 +25,7 @@ void build_all(Workspace& workspace, const Cache& cache, Builds& builds) {
   in_parallel(builds.size(), usable_cores(), [&](std::size_t index) {
     auto& [unit, build] = *std::next(builds.begin(), static_cast<std::ptrdiff_t>(index));
     try {
-      build.file = Nvcc(workspace, unit->flags.source, unit->flags.extra, cache).build_original();
+      build.file = Nvcc(workspace, unit->flags.source, unit->flags.extra, cache).build_original(Sides::kDevice);
     } catch (const rewriter::InputError& error) {
       build.error = headline(error.what());
     }

@@ -1,9 +1,10 @@
 // The tool's helper processes, in one small program that has no Clang in it:
 //
 //   cuda-autotune-worker janitor FOLDER
-//   cuda-autotune-worker compiler CUDA_ROOT
+//   cuda-autotune-worker compiler CUDA_ROOT FOLDER_FOR_HEADERS
 //   cuda-autotune-worker gpu CUDA_ROOT
 //   cuda-autotune-worker once REQUEST_FILE
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -49,11 +50,17 @@ bool serve_in_role(const std::vector<std::string>& words) {
   const Channel channel(Channel::kChildDescriptor);
   if (words.size() == 2 && words[0] == "janitor") {
     serve_as_janitor(channel, words[1]);
-  } else if (words.size() == 2 && words[0] == "compiler") {
+  } else if (words.size() == 3 && words[0] == "compiler") {
     std::optional<runtime::Compiler> compiler;
     serve(channel, [&](const Message& request) -> Message {
       if (!compiler) compiler.emplace(runtime::Toolkit{words[1]});
-      return compiler->compile(request.at("source"), request.at("kernel"), request.at("options"));
+      std::vector<std::string> options = request.at("options");
+      // A precompiled header serves only the process that made it.
+      if (request.value("precompile", false)) {
+        std::filesystem::create_directory(words[2]);
+        options.insert(options.end(), {"--pch", "--pch-dir=" + words[2], "--pch-messages=false"});
+      }
+      return compiler->compile(request.at("source"), request.at("kernel"), options);
     });
   } else if (words.size() == 2 && words[0] == "gpu") {
     std::optional<GpuServer> server;

@@ -112,14 +112,15 @@ class Writer {
                               macro->isFunctionLike() ? fmt::format("({})", fmt::join(parameters, ", ")) : "", text));
   }
 
-  std::string text() const {
-    std::string all;
+  NvrtcPrelude text() const {
+    std::string headers;
     for (const clang::FileID file : headers_)
-      all += fmt::format("#include \"{}\"\n", sources_.getFileEntryRefForID(file)->getName().str());
-    all += fmt::format("{}{}", fmt::join(includes_, ""), kAlways);
-    if (all.find("/cuda/std/") != std::string::npos || all.find("<cuda/std/") != std::string::npos)
-      all += "namespace cuda::std { using ::int64_t; using ::uint64_t; }\n";
-    return fmt::format("{}{}", all, fmt::join(lines_, ""));
+      headers += fmt::format("#include \"{}\"\n", sources_.getFileEntryRefForID(file)->getName().str());
+    headers += fmt::format("{}", fmt::join(includes_, ""));
+    std::string rest = kAlways;
+    if (headers.find("/cuda/std/") != std::string::npos || headers.find("<cuda/std/") != std::string::npos)
+      rest += "namespace cuda::std { using ::int64_t; using ::uint64_t; }\n";
+    return {headers, fmt::format("{}{}", rest, fmt::join(lines_, ""))};
   }
 
  private:
@@ -161,7 +162,7 @@ class Writer {
 
 }  // namespace
 
-std::string nvrtc_prelude(const Unit& unit, const Reach& reach) {
+NvrtcPrelude nvrtc_prelude(const Unit& unit, const Reach& reach) {
   Writer writer(unit);
   for (const clang::NamedDecl* each : reach.system_declarations) writer.add_declaration(*each);
   for (std::size_t index = 0; index < reach.spans.size(); ++index) {

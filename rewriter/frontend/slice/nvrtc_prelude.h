@@ -8,6 +8,12 @@
 
 namespace autotune::rewriter {
 
-std::string nvrtc_prelude(const Unit& unit, const Reach& reach);
+struct NvrtcPrelude {
+  std::string
+      headers;  // of the toolkit's libraries. NVRTC can precompile them if they stand first, in an #if of their own
+  std::string rest;
+};
+
+NvrtcPrelude nvrtc_prelude(const Unit& unit, const Reach& reach);
 
 }  // namespace autotune::rewriter

@@ -143,7 +143,10 @@ Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
     return left.location != right.location && unit.sources().isBeforeInTranslationUnit(left.location, right.location);
   });
 
-  Slice slice{fmt::format("#ifdef __CUDACC_RTC__\n{}#else\n{}#endif\n", nvrtc_prelude(unit, reach), kImpliedHeaders)};
+  const auto [headers, rest] = nvrtc_prelude(unit, reach);
+  Slice slice{fmt::format("{}#ifdef __CUDACC_RTC__\n{}#else\n{}#endif\n",
+                          headers.empty() ? "" : "#ifdef __CUDACC_RTC__\n" + headers + "#endif\n", rest,
+                          kImpliedHeaders)};
   std::string* half = &slice.before;
   for (const Piece& piece : pieces) {
     *half += piece.opening;

@@ -27,6 +27,8 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
   throw std::runtime_error(fmt::format("nvcc left no {} file in {}", extension, folder.string()));
 }
 
+const char* phase_for(Sides sides) { return sides == Sides::kBoth ? "-c" : "-cubin"; }
+
 bool is_relocatable(const ExtraFlags& extra) {
   return std::ranges::any_of(extra.nvcc_only,
                              [](const std::string& flag) { return flag == "-rdc=true" || flag == "-Xptxas=-c"; });
@@ -78,7 +80,7 @@ std::string Nvcc::inputs_digest() const {
                             fmt::join(options_.pre_includes, "\n")));
 }
 
-FileBuild Nvcc::build_original() const try {
+FileBuild Nvcc::build_original(Sides sides) const try {
   std::vector<std::string> words = file_command(Contraction::kFused);
   // The program will be run, and may take long to make its inputs. Optimising gives warnings that the build's own
   // -Werror never meets.
@@ -89,23 +91,32 @@ FileBuild Nvcc::build_original() const try {
 
   // Preprocessing takes a tenth of a build's time, so it is done only for a file that has been built before.
   const nlohmann::json seen{"seen", inputs_digest(), digest(read_file(options_.file))};
-  if (cache_.read<bool>(seen)) {
+  const auto preprocess = [&] {
     const fs::path folder = workspace_.fresh_path("preprocess");
     fs::create_directory(folder);
-    std::vector<std::string> preprocess = words;
-    preprocess.insert(preprocess.end(), {"--keep", "--keep-dir", folder, "-M", "-o", folder / "headers"});
-    run(std::move(preprocess));
-    preprocessed_.emplace(folder, workspace_.folder());
-  }
+    std::vector<std::string> listing = words;
+    listing.insert(listing.end(), {"--keep", "--keep-dir", folder, "-M", "-o", folder / "headers"});
+    run(std::move(listing));
+    return Preprocessed(folder, workspace_.folder());
+  };
+  if (cache_.read<bool>(seen)) preprocessed_ = preprocess();
   const auto build = [&] {
+    // The digest is of both sides.
+    std::future<Preprocessed> both;
+    if (cache_ && !preprocessed_ && sides == Sides::kDevice) both = std::async(std::launch::async, preprocess);
     const fs::path folder = workspace_.fresh_path("build");
-    Products products = compile_to_run(words, "-c", folder);
-    products.object = read_file(folder / "output");
-    if (cache_) preprocessed_.emplace(folder, workspace_.folder());
+    Products products = compile_to_run(words, phase_for(sides), folder);
+    if (both.valid()) preprocessed_ = both.get();
+    if (sides == Sides::kBoth) {
+      products.object = read_file(folder / "output");
+      if (cache_) preprocessed_.emplace(folder, workspace_.folder());
+    }
     cache_.write(seen, true);
     return products;
   };
-  return remember("original", build).described();
+  FileBuild built = remember({"original", sides}, build).described();
+  has_built_host_code_ = sides == Sides::kBoth;
+  return built;
 } catch (const VariantFailure& failure) {
   throw rewriter::InputError(fmt::format("nvcc cannot compile {}:\n{}", options_.file.string(), failure.what()));
 }
@@ -138,7 +149,7 @@ void Nvcc::pin(const std::vector<rewriter::FileChange>& files) {
 }
 
 FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes,
-                              Contraction contraction) const {
+                              Contraction contraction, Sides sides) const {
   // Whether they compile does not depend on the contraction.
   std::future<void> others;
   const auto has_dependents = [](const rewriter::FileChange& change) { return !change.dependents.empty(); };
@@ -148,16 +159,35 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
     });
   }
   const FileTexts texts = texts_of(files, changes);
+  FileBuild built;
+  try {
+    built = build_texts(texts, contraction, sides);
+  } catch (const VariantFailure& failure) {
+    if (sides == Sides::kDevice || failure.status() != Status::kCompileError) throw;
+    built = build_texts(texts, contraction, Sides::kDevice);
+    if (!has_broken_host_code(files)) throw;
+  }
+  if (others.valid()) others.get();
+  return built;
+}
+
+FileBuild Nvcc::build_texts(const FileTexts& texts, Contraction contraction, Sides sides) const {
   const auto build = [&] {
     std::vector<std::string> words = file_command(contraction);
     add_copy(words, options_, extra_.system_dirs, texts);
-    return compile_to_run(std::move(words), "-c", workspace_.fresh_path("build"));
+    return compile_to_run(std::move(words), phase_for(sides), workspace_.fresh_path("build"));
   };
-  FileBuild built =
-      remember({"patched", std::map<std::string, std::string>(texts.begin(), texts.end()), contraction}, build)
-          .described();
-  if (others.valid()) others.get();
-  return built;
+  return remember({"patched", std::map<std::string, std::string>(texts.begin(), texts.end()), contraction, sides},
+                  build)
+      .described();
+}
+
+bool Nvcc::has_broken_host_code(const std::vector<fs::path>& files) const try {
+  if (has_built_host_code_) return false;
+  build_texts(texts_of(files, {}), Contraction::kFused, Sides::kBoth);
+  return false;
+} catch (const VariantFailure& failure) {
+  return failure.status() == Status::kCompileError;
 }
 
 FileTexts Nvcc::texts_of(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes) const {

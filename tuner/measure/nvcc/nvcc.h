@@ -18,13 +18,16 @@
 
 namespace autotune::tuner {
 
-// A whole file, compiled for both the host and the GPU; or a slice. Only the user's own file keeps its object.
+// A whole file, or a slice. Only the user's own file keeps its object, if both its sides were built.
 struct FileBuild {
   std::string object;
   std::string cubin;
   std::vector<CompiledKernel> kernels;
   bool needs_other_units = false;  // it is relocatable code that does not link by itself, so its cubin cannot run
 };
+
+// The host's side of a file takes two thirds of a build's time, and has no bearing on the kernels.
+enum class Sides { kDevice, kBoth };
 
 // Builds with nvcc and the user's flags, into the scratch folder. Safe to use from several threads. Unless noted, a
 // build that fails throws VariantFailure with nvcc's message.
@@ -37,7 +40,7 @@ class Nvcc {
   const std::string& arch() const { return options_.arch; }
 
   // The user's file as it is. Call it before the other builds. These two throw rewriter::InputError.
-  FileBuild build_original() const;
+  FileBuild build_original(Sides sides = Sides::kBoth) const;
   std::filesystem::path link(const FileBuild& build) const;
 
   // Of the flags and, once the file has been built, of all that it includes.
@@ -47,9 +50,11 @@ class Nvcc {
   void pin(const std::vector<rewriter::FileChange>& files);
 
   // The user's file with `changes`, which are made to a copy of `files`: the file and its own headers. The other
-  // units that they list are compiled too, and this throws rewriter::Refused for one that the changes break.
+  // units that they list are compiled too, and this throws rewriter::Refused for one that the changes break. Host code
+  // that fails without the changes too is not held against them.
   FileBuild build_patched(const std::vector<std::filesystem::path>& files,
-                          const std::vector<rewriter::FileChange>& changes, Contraction contraction) const;
+                          const std::vector<rewriter::FileChange>& changes, Contraction contraction,
+                          Sides sides = Sides::kBoth) const;
 
   // As CompilePool::compile, for device code that NVRTC cannot take.
   runtime::Compilation compile_slice(const std::string& source, const std::string& kernel, Contraction contraction,
@@ -63,6 +68,8 @@ class Nvcc {
 
   std::vector<std::string> command(Contraction contraction) const;
   std::vector<std::string> file_command(Contraction contraction) const;
+  FileBuild build_texts(const FileTexts& texts, Contraction contraction, Sides sides) const;
+  bool has_broken_host_code(const std::vector<std::filesystem::path>& files) const;
   FileTexts texts_of(const std::vector<std::filesystem::path>& files,
                      const std::vector<rewriter::FileChange>& changes) const;
   // Writes the texts to a new folder, and adds what makes a command compile them.
@@ -89,6 +96,7 @@ class Nvcc {
   std::map<std::filesystem::path, std::string> pinned_;
   std::shared_ptr<DependentBuilds> dependents_ = std::make_shared<DependentBuilds>();
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
+  mutable bool has_built_host_code_ = false;
   mutable std::optional<Preprocessed> preprocessed_;  // the user's file, once build_original() has succeeded
 };
 
