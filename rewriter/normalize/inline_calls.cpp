@@ -6,6 +6,7 @@
 #include <map>
 
 #include "rewriter/analysis/names.h"
+#include "rewriter/normalize/methods.h"
 #include "rewriter/normalize/returns.h"
 #include "rewriter/normalize/template_arguments.h"
 #include "rewriter/tree/build.h"
@@ -216,6 +217,7 @@ class Inliner {
     if (!function.can_be_copied() || !template_definitions(*call) || !function.hidden.empty() ||
         !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
       return false;
+    if (is_method(function) && !(with_explicit_object(function) && bind(*call, 0))) return false;
     // Its own macros would not come along.
     const SourceFile* text = function.body->span.file;
     if (!function.is_local_lambda && text && text->expansion && !text->expansion->undefines.empty()) return false;
@@ -227,6 +229,7 @@ class Inliner {
     for (const VariablePtr& parameter : function.parameters) free.erase(parameter->name);
     free.merge(outer_names(function));
     for (const TemplateArgument& argument : *arguments) free.erase(argument.name);
+    for (const std::string& name : own_member_names(function)) free.erase(name);
     const auto is_hidden = [](const VariablePtr& parameter) { return parameter->hidden_use.has_value(); };
     // All calls share a static variable, and so would not the copies of its declaration.
     const bool has_static =
@@ -313,8 +316,9 @@ class Inliner {
       if (!binding) return nullptr;
       bindings[&parameter] = *binding;
     }
-    if (call->type->is_pointer()) return bound((*(*code[0])[0])[0], bindings);
-    return in_type(bound((*code[0])[0], bindings), call->type);
+    const NodePtr result = (*without_comments(with_explicit_object(*call->callee)->children)[0])[0];
+    if (call->type->is_pointer()) return bound((*result)[0], bindings);
+    return in_type(bound(result, bindings), call->type);
   }
 
   // A wanted call that the statement always makes, and that may as well come before all else in it.
@@ -391,10 +395,11 @@ class Inliner {
                                    ? build::variable(variant_.local_name(function.name + "_result"),
                                                      assignable(written_result_type(*call, arguments)))
                                    : nullptr;
-    const std::optional<Nodes> inside = without_returns(function.body->children, [&](const Node& exit) {
-      if (!has_result) return build::empty();
-      return build::statement(build::assign(destination ? destination : build::name(result), "=", exit[0]));
-    });
+    const std::optional<Nodes> inside =
+        without_returns(with_explicit_object(function)->children, [&](const Node& exit) {
+          if (!has_result) return build::empty();
+          return build::statement(build::assign(destination ? destination : build::name(result), "=", exit[0]));
+        });
     for (const NodePtr& each : *inside) statements.push_back(bound(each, bindings));
     if (!result) return build::block(statements);
 

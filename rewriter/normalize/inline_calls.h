@@ -8,7 +8,7 @@
 //                                                }
 //                                                float total = block_sum_result;
 //
-// A function that only returns an expression becomes that expression.
+// A function that only returns an expression becomes that expression. A method is written out on a variable.
 #pragma once
 
 #include <functional>

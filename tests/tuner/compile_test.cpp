@@ -143,6 +143,19 @@ TEST_F(Compilers, NvccBuildsAPatchInACopyOfTheUsersFolders) {
               fails_with(Status::kCompileError, "undeclared_on_host"));
 }
 
+TEST_F(Compilers, HostCodeThatNeverCompiledIsNotHeldAgainstAPatch) {
+  const std::string text = "__global__ void K() {}\n#ifndef __CUDA_ARCH__\nint broken = undeclared_on_host;\n#endif\n";
+  options.file = folder.write("main.cu", text);
+  const Nvcc nvcc(workspace, options);
+  EXPECT_EQ(nvcc.build_original(Sides::kDevice).kernels.size(), 1);
+  const auto patched = [&](const std::string& more) {
+    return nvcc.build_patched({options.file}, {{options.file, text, text + more}}, Contraction::kFused);
+  };
+  EXPECT_EQ(patched("__global__ void Second() {}").kernels.size(), 2);
+  EXPECT_THAT([&] { patched("__global__ void Second() { mistyped(); }"); },
+              fails_with(Status::kCompileError, "mistyped"));
+}
+
 TEST_F(Compilers, AProgramThatNeedsOtherFilesIsTheUsersToMend) {
   options.file =
       folder.write("main.cu", "int elsewhere();\n__global__ void K() {}\nint main() { return elsewhere(); }");

@@ -27,7 +27,8 @@ std::string NodePrinter::operands(const Node& parent) const {
   if (parent.traits & kBarrier && parent.children.size() == 1) return condition(parent[0]);
   std::vector<std::string> texts;
   texts.reserve(parent.children.size());
-  for (std::size_t index = 0; index < parent.children.size(); ++index) texts.push_back(operand(parent, index));
+  for (std::size_t index = parent.postfix; index < parent.children.size(); ++index)
+    texts.push_back(operand(parent, index));
   return fmt::format("{}", fmt::join(texts, ", "));
 }
 
@@ -57,7 +58,8 @@ std::string NodePrinter::by_kind(const Node& node) const {
       return operand(node, 0) + (is_short ? " " : "\n" + style_.indent() + style_.indent()) + choice;
     }
     case Kind::kCast:
-    case Kind::kCall: return fmt::format("{}({})", node.text, operands(node));
+    case Kind::kCall:
+      return fmt::format("{}{}({})", node.postfix ? operand(node, 0) + "." : "", node.text, operands(node));
     case Kind::kList: return fmt::format("{{{}}}", operands(node));
     case Kind::kAllCopies:
       return fmt::format("{}([&](int {}) {{ return {}; }})", node.text, node.variable->name, print(node[0]));

@@ -149,12 +149,15 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
                                             const clang::FunctionDecl& definition, const clang::FunctionDecl& kernel) {
   const clang::FunctionDecl& written = as_written(definition);
   const clang::FunctionTypeLoc type = written.getFunctionTypeLoc();
-  const bool is_plain =
-      written.getIdentifier() && !written.getQualifier() && type && type.getLParenLoc().isFileID() &&
-      written.getLocation().isFileID() && written.getEndLoc().isFileID() &&
-      definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
-      written.getDeclContext()->getRedeclContext()->Equals(kernel.getDeclContext()->getRedeclContext()) &&
-      unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), kernel.getLocation());
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&written);
+  const bool is_method = method && method->isImplicitObjectMemberFunction();
+  const clang::DeclContext* home = is_method ? method->getParent()->getDeclContext() : written.getDeclContext();
+  const bool is_plain = written.getIdentifier() && (is_method || !written.getQualifier()) && type &&
+                        type.getLParenLoc().isFileID() && written.getLocation().isFileID() &&
+                        written.getEndLoc().isFileID() &&
+                        definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
+                        home->getRedeclContext()->Equals(kernel.getDeclContext()->getRedeclContext()) &&
+                        unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), kernel.getLocation());
   if (!is_plain) return std::nullopt;
   // A copy stands at the kernel, where a later declaration could win a name or an overload.
   const auto is_between = [&](const clang::Decl* rival) {

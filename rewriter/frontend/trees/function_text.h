@@ -11,7 +11,8 @@
 
 namespace autotune::rewriter {
 
-// Nothing unless it is a plain function that is defined before the kernel, in its namespace.
+// Nothing unless it is a plain function or a method that is defined before the kernel, in its namespace. A method must
+// also pass can_leave_class().
 std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals& conditionals,
                                             const clang::FunctionDecl& definition, const clang::FunctionDecl& kernel);
 

@@ -8,6 +8,7 @@
 #include "rewriter/frontend/declarations/types.h"
 #include "rewriter/frontend/parse/dialect.h"
 #include "rewriter/frontend/trees/function_text.h"
+#include "rewriter/frontend/trees/method_scope.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
@@ -86,7 +87,7 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(definition);
   const bool is_lambda = method && method->getParent()->isLambda();
   const std::optional<Function::Text> text = copyable_text(unit_, conditionals_, *definition, *entry_);
-  if (!text) rivals_.erase(definition);
+  if (!text || method) rivals_.erase(definition);
   Scope scope{.definition = *definition,
               .function = {.name = definition->getNameAsString(), .text = text},
               .text = expansions_ && !is_lambda
@@ -119,6 +120,8 @@ std::shared_ptr<const Function> TreeBuilder::build(const clang::FunctionDecl& de
   }
   scope.function.body = function_body(*definition);
 
+  if (scope.function.text && method && !can_leave_class(*method, scope.function.body, *scope.self))
+    scope.function.text.reset();
   mark_hidden_uses(*definition, caller == nullptr);
   mark_escapes(*definition, scope.function.body);
   scope_ = caller;

@@ -435,5 +435,50 @@ TEST(Ties, OfNumbersAreAssigned) {
       HasSubstr("may depend on which thread"));
 }
 
+constexpr const char* kStream = R"(struct Stream {
+  float key[4];
+  int n;
+  __device__ Stream(float seed) : key{seed, 1, 2, 3}, n(4) {}
+  __device__ float at(int k) const { return key[k] + this->n; }
+  __device__ void refill(float by) { for (int k = 0; k < 4; ++k) key[k] = key[k] * 0.5f + by; n = 0; }
+  __device__ void mix(float* to, const float* from, int count);
+};
+__device__ void Stream::mix(float* to, const float* from, int count) {
+  for (int j = 0; j < count; ++j) {
+    if (n >= 4) refill(threadIdx.x);
+    to[j] = from[j] + at(n++);
+  }
+})";
+
+TEST(Methods, AreWrittenOutOnAVariable) {
+  const Subject subject =
+      kernel_with(kStream, "Stream stream(x[i]);\nif (i < 7) stream.mix(y + 9 * i, x + i, n % 12);");
+  EXPECT_THAT(subject.patched("prefetch(j@11,4)"), HasSubstr("if (stream.n >= 4) stream.refill(threadIdx.x);"));
+  for (const char* recipe : {"prefetch(j@11,4)", "merge(x,2)", "specialize(block,8,1,1) merge(thread.x,2)"})
+    subject.expect_same(recipe);
+}
+
+// Each would compile outside the class, and mean the global there, or would not compile.
+TEST(Methods, StayIfTheyNeedTheirClass) {
+  for (const auto& [member, term] : std::vector<std::pair<const char*, const char*>>{
+           {"static constexpr int w = 2;", "w"},
+           {"enum { w = 2 };", "w"},
+           {"typedef char T;", "sizeof(T)"},
+           {"int w;", "sizeof(w)"},
+           {"int w;", "decltype(w)(1.5f)"},
+           {"static __device__ int f() { return 2; }", "f()"},
+           {"private: int hidden = 2; public:", "hidden"},
+           {"int v = 2; __device__ int get(int k = 1) { return v + k; }", "get()"},
+           {"int v = 2;", "(this + 0)->v"}}) {
+    const std::string source = fmt::format(
+        "constexpr double w = 1; typedef double T; __device__ int f() {{ return 1; }} struct S {{ {} __device__ void "
+        "fill(float* to, const float* from) {{ for (int j = 0; j < 8; ++j) to[j] = from[j] + {}; }} }};",
+        member, term);
+    EXPECT_THAT(kernel_with(source, "S s{};\nif (i < 8) s.fill(y + 8 * i, x);").refusal("prefetch(j@2,4)"),
+                HasSubstr("a function that can be written out"))
+        << term;
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing
