@@ -131,9 +131,12 @@ void propose_for_barriers(Survey& survey) {
     survey.propose(eight_blocks + best_layouts(survey, eight_blocks), kLittleBetweenBarriers);
     // A flat array can be swizzled only before it is copied, and that alone may gain too little to be built on.
     for (const ConflictedArray& conflicted : conflicted_arrays(survey)) {
-      if (std::ranges::count(conflicted.rows, kWarpSize) > 0)
-        survey.refine(eight_blocks + Recipe{{"swizzle", {conflicted.name, std::to_string(kWarpSize)}}},
-                      conflicted.reason);
+      if (std::ranges::count(conflicted.rows, kWarpSize) == 0) continue;
+      Recipe steps = eight_blocks + Recipe{{"swizzle", {conflicted.name, std::to_string(kWarpSize)}}};
+      survey.refine(steps, conflicted.reason);
+      // A fixed block unrolls the loops over it, whose copies of every index can cost more than they save.
+      for (const Step& fixed : with_fixed_block(survey, {})) std::erase(steps, fixed);
+      survey.refine(steps, conflicted.reason);
     }
   }
   for (const unsigned factor : {2U, 4U, 8U}) {
