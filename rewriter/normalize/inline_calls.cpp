@@ -31,7 +31,10 @@ bool may_change_overload(const Function& function, const Variable& parameter, co
     return !argument->type->is_arithmetic() && mention_of(argument, parameter);
   };
   return nullptr != find_node(function.body, [&](const Node& node) {
-           return node.callee && std::ranges::any_of(node.children, passes_it);
+           // A variable with `auto` takes the object's constness on to the calls that it is in.
+           const bool hands_on = node.is(Kind::kDeclarator) && node.variable->is_deduced && !node.type->is_arithmetic();
+           return hands_on ? mention_of(node.initial_value(), parameter) != nullptr
+                           : node.callee && std::ranges::any_of(node.children, passes_it);
          });
 }
 
@@ -133,7 +136,8 @@ class Inliner {
   Inliner(Variant& variant, const NodePtr& body, const std::function<bool(const Function&)>& is_wanted)
       : variant_(variant), is_wanted_(is_wanted), kernel_names_(names_declared(body)) {
     for (const VariablePtr& parameter : variant.kernel->function->parameters) kernel_names_.insert(parameter->name);
-    add_words(variant.kernel->definition.template_arguments, kernel_names_);
+    add_words(variant.kernel->definition.template_arguments, template_names_);
+    kernel_names_.insert(template_names_.begin(), template_names_.end());
   }
 
   NodePtr inline_once(const NodePtr& body) {
@@ -174,8 +178,7 @@ class Inliner {
     const auto arguments = template_arguments(call);
     if (!arguments || !written_result_type(call, *arguments)) return std::nullopt;
     // C++ lets nothing hide a template parameter.
-    Names taken;
-    add_words(variant_.kernel->definition.template_arguments, taken);
+    Names taken = template_names_;
     for (const NodePtr& argument : call.children) taken.merge(names_used(argument));
     // All are evaluated before any is named, since one may mention another's name through a macro.
     Nodes values;
@@ -217,7 +220,7 @@ class Inliner {
     if (!function.can_be_copied() || !template_definitions(*call) || !function.hidden.empty() ||
         !function.body->is(Kind::kBlock) || !can_take_apart(function.body))
       return false;
-    if (is_method(function) && !(with_explicit_object(function) && bind(*call, 0))) return false;
+    if (function.is_method() && !(with_explicit_object(function) && bind(*call, 0))) return false;
     // Its own macros would not come along.
     const SourceFile* text = function.body->span.file;
     if (!function.is_local_lambda && text && text->expansion && !text->expansion->undefines.empty()) return false;
@@ -237,6 +240,10 @@ class Inliner {
           return node.declares_static() && (node.variable->storage != Storage::kShared || is_called_twice(function));
         });
     const auto captures = [](const Node& node) { return node.is(Kind::kOpaque, kClosure) && !node.children.empty(); };
+    const auto hides_template_name = [&](const Node& node) {
+      return node.is(Kind::kDeclarator) && template_names_.contains(node.variable->name);
+    };
+    if (find_node(function.body, hides_template_name)) return false;
     // The frontend has seen to a local lambda's names.
     if (function.is_local_lambda) free.clear();
     return !has_static && !find_node(function.body, captures) && !share_a_name(free, kernel_names_) &&
@@ -383,7 +390,7 @@ class Inliner {
       }
       const std::shared_ptr<Variable> own = own_variable(*parameter, (*call)[index]);
       if (!own) return nullptr;
-      if (names_used(destination ? statement : call).contains(own->name))
+      if (names_used(destination ? statement : call).contains(own->name) || template_names_.contains(own->name))
         own->name = variant_.local_name(function.name + "_" + own->name);
       kernel_names_.insert(own->name);
       bindings[parameter.get()] = {.object = build::name(own)};
@@ -411,6 +418,7 @@ class Inliner {
   Variant& variant_;
   const std::function<bool(const Function&)>& is_wanted_;
   Names kernel_names_;
+  Names template_names_;  // of the kernel's template parameters, which nothing may hide
   int nodes_written_ = 0;
 };
 

@@ -31,12 +31,8 @@ NodePtr implicit(Kind kind, const NodePtr& child, const TypePtr& type, const std
 
 }  // namespace
 
-bool is_method(const Function& function) {
-  return !function.parameters.empty() && function.parameters[0]->name == "this";
-}
-
 NodePtr with_explicit_object(const Function& function) {
-  if (!is_method(function)) return function.body;
+  if (!function.is_method()) return function.body;
   const VariablePtr& self = function.parameters[0];
   int spelled = 0;
   const NodePtr body = transform(function.body, [&](const Node& was, const NodePtr& now) {
@@ -63,7 +59,7 @@ NodePtr with_explicit_object(const Function& function) {
 
 Names own_member_names(const Function& function) {
   Names names;
-  if (!is_method(function)) return names;
+  if (!function.is_method()) return names;
   visit(function.body, [&](const NodePtr& node) {
     if (is_of_own_object(*node, function)) names.insert(node->text);
   });

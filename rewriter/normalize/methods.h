@@ -8,9 +8,6 @@
 
 namespace autotune::rewriter {
 
-// Such a function may be written out at a call, but not copied.
-bool is_method(const Function& function);
-
 // The body, in which `this` is used as a reference parameter is. Null if it is used as a pointer, or inside a macro.
 // Any other function's body is as it was.
 NodePtr with_explicit_object(const Function& function);

@@ -35,7 +35,8 @@ struct Variable {
   std::string alignment;     // the argument of alignas, if it is declared with one
   int block_dimensions = 0;  // of a shared array: how many of its first dimensions count merged blocks
   bool is_reference = false;
-  bool borrowed = false;  // a reference parameter that is only read or assigned, and so counts as the object itself
+  bool is_deduced = false;  // its type is written with `auto`
+  bool borrowed = false;    // a reference parameter that is only read or assigned, and so counts as the object itself
   // A reference or pointer parameter, for which an argument that is not a const object may choose another function.
   bool minds_const = false;
   bool escaped = false;             // something other than its name may reach it
@@ -208,6 +209,7 @@ struct Function {
   std::vector<Hidden> hidden;
 
   // Set if a copy of the definition would mean the same just before the kernel: a plain function in its namespace.
+  // A method has one if its body would, with its object spelled out.
   struct Text {
     Span whole;
     Span name;
@@ -236,6 +238,8 @@ struct Function {
   // In the user's file, also if the tree is of the expanded text.
   Span written_body() const;
   bool can_be_copied() const { return text && !text->has_changed_macro; }
+  // It may be written out at a call, but not copied.
+  bool is_method() const { return !parameters.empty() && parameters[0]->name == "this"; }
   bool has_parameter(const Variable* variable) const;
 };
 

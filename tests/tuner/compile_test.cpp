@@ -151,7 +151,9 @@ TEST_F(Compilers, HostCodeThatNeverCompiledIsNotHeldAgainstAPatch) {
   const auto patched = [&](const std::string& more) {
     return nvcc.build_patched({options.file}, {{options.file, text, text + more}}, Contraction::kFused);
   };
-  EXPECT_EQ(patched("__global__ void Second() {}").kernels.size(), 2);
+  const FileBuild built = patched("__global__ void Second() {}");
+  EXPECT_EQ(built.kernels.size(), 2);
+  EXPECT_TRUE(built.has_unchecked_host_code);
   EXPECT_THAT([&] { patched("__global__ void Second() { mistyped(); }"); },
               fails_with(Status::kCompileError, "mistyped"));
 }

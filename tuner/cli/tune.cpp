@@ -280,6 +280,9 @@ class Run : private Session {
     if (gpu_) shares.prepare(variants[ranked.front()].recipe);
     Finals finals(setup);
     report_.finalists = finals.run(ranked, report_.search);
+    if (std::ranges::any_of(report_.finalists, &Finalist::has_unchecked_host_code))
+      note(fmt::format("nvcc cannot compile the host code of {} here, so the diff's was not compiled.",
+                       source_.file.string()));
     report_.checks.insert(finals.doubts().begin(), finals.doubts().end());
     if (!gpu_) {
       if (!report_.finalists.empty()) report_.chosen = 0;

@@ -52,6 +52,7 @@ struct Finalist {
   std::string boundary_text;  // which launches the diff gives the tuned kernel. Empty if it has no boundary
   std::vector<OtherLaunch> other_launches;  // that were timed to find the boundary
   Stage stage = Stage::kBuilt;
+  bool has_unchecked_host_code = false;
   rewriter::Patch patch;
   std::string why_guarded;  // if nvcc's figures, or a slower launch, ruled out an in-place diff
   Diff diff;

@@ -200,6 +200,7 @@ Finalist Finals::finish(Finalist finalist, const Builds& builds) const {
   finalist.binary.cubin = (builds.slice ? builds.slice : builds.file)->cubin;
   finalist.binary.kernel = compiled.mangled;
   finalist.resources = compiled.resources;
+  finalist.has_unchecked_host_code = builds.file && builds.file->has_unchecked_host_code;
   finalist.diff = make_diff(setup_.workspace, finalist.patch.files, std::filesystem::current_path());
   return finalist;
 }

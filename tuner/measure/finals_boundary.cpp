@@ -94,7 +94,8 @@ void Finals::set_boundary(Finalist& finalist, const rewriter::Boundary& boundary
 void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   finalist.stage = Finalist::Stage::kFinal;
   if (finalist.boundary.empty()) {
-    if (setup_.original.file) build(finalist, Contraction::kFused);
+    if (setup_.original.file)
+      finalist.has_unchecked_host_code = build(finalist, Contraction::kFused).file->has_unchecked_host_code;
     return;
   }
   const Binary timed = finalist.binary;

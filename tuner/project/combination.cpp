@@ -102,14 +102,14 @@ void Combination::adopt(Draft draft) {
   std::set<std::string> unchecked;
   for (std::size_t index = 0; index < touched.size(); ++index) {
     const std::string& unit = touched[index];
-    if (built[index]) {
-      builds[unit] = *std::move(built[index]);
-    } else if (unchecked_units_.contains(unit) || draft.edited.size() > 1) {
+    const bool is_checked = built[index] && !built[index]->has_unchecked_host_code;
+    if (built[index]) builds[unit] = *std::move(built[index]);
+    if (is_checked) continue;
+    if (unchecked_units_.contains(unit) || draft.edited.size() > 1) {
       // The first edit to such a unit is the one that was confirmed. Nothing vouches for a second.
       throw CannotCombine("nvcc cannot compile " + unit + " on its own, so two edits to it cannot be checked together");
-    } else {
-      unchecked.insert(unit);
     }
+    unchecked.insert(unit);
   }
   check(draft, builds);
 

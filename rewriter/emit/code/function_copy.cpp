@@ -7,7 +7,6 @@
 
 #include "rewriter/emit/print/node_printer.h"
 #include "rewriter/frontend/tokens.h"
-#include "rewriter/normalize/methods.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/implicit.h"
 #include "rewriter/tree/refuse.h"
@@ -76,7 +75,7 @@ std::shared_ptr<const Function> copy_function(Variant& variant, const Node& call
   const Function& function = *record.original;
   if (!function.text && !call.parsed)
     refuse(call.line, fmt::format("{} is a function that another step wrote, and cannot be copied", function.name));
-  if (!function.text || is_method(function)) {
+  if (!function.text || function.is_method()) {
     refuse(call.line, fmt::format("{} would have to be copied, and only a plain function that is defined before the "
                                   "kernel, in its namespace, can be",
                                   function.name));

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "rewriter/frontend/declarations/definition.h"
-#include "rewriter/frontend/declarations/mentions.h"
 #include "rewriter/frontend/declarations/types.h"
+#include "rewriter/frontend/trees/rival_names.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -158,21 +158,7 @@ std::optional<Function::Text> copyable_text(const Unit& unit, const Conditionals
                         definition.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization &&
                         home->getRedeclContext()->Equals(kernel.getDeclContext()->getRedeclContext()) &&
                         unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), kernel.getLocation());
-  if (!is_plain) return std::nullopt;
-  // A copy stands at the kernel, where a later declaration could win a name or an overload.
-  const auto is_between = [&](const clang::Decl* rival) {
-    const clang::SourceLocation place = rival->getCanonicalDecl()->getLocation();
-    return place.isValid() && unit.sources().isBeforeInTranslationUnit(written.getEndLoc(), place) &&
-           unit.sources().isBeforeInTranslationUnit(place, kernel.getLocation());
-  };
-  Mentions mentions;
-  mentions.TraverseStmt(definition.getBody());
-  for (const clang::DeclRefExpr* reference : mentions.references) {
-    for (const clang::DeclContext* scope = kernel.getDeclContext(); scope; scope = scope->getParent()) {
-      const auto rivals = scope->getRedeclContext()->lookup(reference->getDecl()->getDeclName());
-      if (std::any_of(rivals.begin(), rivals.end(), is_between)) return std::nullopt;
-    }
-  }
+  if (!is_plain || meets_rival_names(unit, definition, kernel)) return std::nullopt;
   const Span parentheses = unit.span(type.getParensRange());
   Function::Text text{unit.expansion_span(full_range(written)),
                       unit.span(written.getLocation()),

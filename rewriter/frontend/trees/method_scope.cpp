@@ -54,7 +54,7 @@ bool can_leave_class(const clang::CXXMethodDecl& method, const NodePtr& body, co
   const clang::CXXRecordDecl& record = *method.getParent();
   // A base class's name and friends could be found without a qualifier.
   if (method.isVirtual() || method.getTemplateInstantiationPattern() || record.getNumBases() > 0 || record.isUnion() ||
-      record.hasFriends())
+      record.hasFriends() || llvm::isa<clang::ClassTemplateSpecializationDecl>(record))
     return false;
   ClassUses uses;
   if (!uses.TraverseTypeLoc(method.getTypeSourceInfo()->getTypeLoc()) || !uses.TraverseStmt(method.getBody()))

@@ -180,6 +180,7 @@ std::shared_ptr<Variable> TreeBuilder::variable(const clang::VarDecl& declaratio
       .storage = storage_of(declaration),
       .alignment = declaration.getMaxAlignment() > 0 ? std::to_string(declaration.getMaxAlignment() / 8) : "",
       .is_reference = declaration.getType()->isReferenceType(),
+      .is_deduced = declaration.getType()->getContainedDeducedType() != nullptr,
   });
   return known;
 }

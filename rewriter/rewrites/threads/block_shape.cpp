@@ -34,6 +34,9 @@ void take_any_block(Variant& variant, const NodePtr& body) {
              fmt::format("{} depends on the block's shape, which specialize(block,X,Y,Z) would fix", use->text));
     variant.rule.is_flat.at(variant.rule.axes[axis]) = true;
   }
+  // The host function would run the tuned kernel for a launch that must fail.
+  if (variant.kernel->most_threads < LaunchRule::kLargestBlock.x)
+    refuse({}, "the kernel has __launch_bounds__, so it needs specialize(block,X,Y,Z)");
   variant.rule.block = Dim3{};
   if (variant.rule.has_flat_axes()) variant.grid_parameter = variant.local_name("original_threads");
 }

@@ -480,5 +480,38 @@ TEST(Methods, StayIfTheyNeedTheirClass) {
   }
 }
 
+// Written out, each would call the second `g`, or make another `S`.
+TEST(Helpers, StayWhereTheirWordsWouldMeanSomethingElse) {
+  const std::string pointers =
+      "__device__ float g(const float* a) { return *a; } __device__ float g(float* a) { return -*a; }";
+  const std::string numbers =
+      "__device__ float g(double a) { return a; } namespace b { __device__ float g(float a) { return -a; } }";
+  const std::string loop = "for (int j = 0; j < 8; ++j) to[j] = from[j] + g(p);";
+  const std::string plain = numbers + "__device__ void fill(float* to, const float* from, float p) {" + loop + "}";
+  for (const auto& [before, body] : std::vector<std::pair<std::string, std::string>>{
+           {pointers + "struct S { float v[2]; __device__ void fill(float* to, const float* from) const { auto p = v;" +
+                loop + "} };",
+            "S s{}; s.fill(y, x);"},
+           {pointers +
+                "struct S { float v[2]; }; __device__ void fill(float* to, const float* from, const S& s) { auto& p = "
+                "s.v;" +
+                loop + "}",
+            "S s{}; fill(y, x, s);"},
+           {plain + "using namespace b;", "fill(y, x, 1);"},
+           {plain + "namespace c { using namespace b; }", "using namespace c; fill(y, x, 1);"},
+           {plain + "__device__ void outer(float* to, const float* from) { using namespace b; fill(to, from, 1); }",
+            "outer(y, x);"},
+           {numbers +
+                "template <int N = 1> struct S { float v = N; }; template <> struct S<2> { float v = 2; "
+                "__device__ void fill(float* to, const float* from) { S t; float p = t.v;" +
+                loop + "} };",
+            "S<2> s; s.fill(y, x);"}}) {
+    EXPECT_THAT(kernel_with(before, body).refusal("prefetch(j@2,4)"), HasSubstr("a function that can be written out"))
+        << before;
+  }
+  kernel_with(plain + "namespace c { struct Other; } using namespace c;", "if (i < 8) fill(y + 8 * i, x, 1);")
+      .expect_same("prefetch(j@2,4)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -166,6 +166,7 @@ FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vec
     if (sides == Sides::kDevice || failure.status() != Status::kCompileError) throw;
     built = build_texts(texts, contraction, Sides::kDevice);
     if (!has_broken_host_code(files)) throw;
+    built.has_unchecked_host_code = true;
   }
   if (others.valid()) others.get();
   return built;

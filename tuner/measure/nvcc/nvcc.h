@@ -23,7 +23,8 @@ struct FileBuild {
   std::string object;
   std::string cubin;
   std::vector<CompiledKernel> kernels;
-  bool needs_other_units = false;  // it is relocatable code that does not link by itself, so its cubin cannot run
+  bool needs_other_units = false;        // it is relocatable code that does not link by itself, so its cubin cannot run
+  bool has_unchecked_host_code = false;  // since it does not compile without the changes either
 };
 
 // The host's side of a file takes two thirds of a build's time, and has no bearing on the kernels.
