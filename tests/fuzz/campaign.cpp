@@ -32,6 +32,7 @@ class Pair {
     for (const rewriter::Step& step : variant.recipe) by_form_[form_of(step)] = {};
     if (by_form_.contains("spread-lanes") && variant.source.find("__shfl_xor_sync(group") != std::string::npos)
       by_form_["spread-lanes(integers)"] = {};
+    if (by_form_.contains("block-shape") && !by_form_.contains("specialize(block)")) by_form_["block-shape(any)"] = {};
   }
 
   void add_runs(const Setting& setting, const std::vector<Agreement>& runs) {

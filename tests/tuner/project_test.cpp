@@ -7,6 +7,7 @@
 
 #include "tests/tuner/fake/fake_project.h"
 #include "tuner/project/summary.h"
+#include "tuner/project/task_slots.h"
 
 namespace autotune::testing {
 namespace {
@@ -29,6 +30,20 @@ TEST(ProjectSummary, ShortensALongNameWhereInstancesAgree) {
   std::ostringstream out;
   tuner::print_summary(out, {.plan = &plan, .kernels = {{.kernel = plan.profile.kernels.data()}}});
   EXPECT_THAT(out.str(), HasSubstr("library::for_ea...rows<advect_momentum_lambda12>"));
+}
+
+TEST(TaskSlots, TheNextTaskStartsOnceASearchIsOver) {
+  using Ages = std::vector<tuner::Seconds>;
+  const tuner::Seconds budget(15);
+  const tuner::Seconds young(10);
+  const tuner::Seconds old(30);
+  const tuner::TaskSlots usual(0, 16, budget);
+  EXPECT_TRUE(usual.has_room(Ages{young}));
+  EXPECT_FALSE(usual.has_room(Ages{young, young}));
+  EXPECT_TRUE(usual.has_room(Ages{old, old, young}));
+  EXPECT_FALSE(usual.has_room(Ages{old, old, old, old}));
+  EXPECT_FALSE(tuner::TaskSlots(2, 16, budget).has_room(Ages{old, old}));
+  EXPECT_FALSE(tuner::TaskSlots(0, 4, budget).has_room(Ages{old}));
 }
 
 TEST_F(WholeProject, TunesKernelsSideBySide) {

@@ -15,6 +15,8 @@ namespace fs = std::filesystem;
 using rewriter::InputError;
 using State = TaskResult::State;
 
+constexpr Seconds kGlance{0.01};
+
 TaskRunner::TaskRunner(const Options& options, OutputFolder* outputs, std::ostream& out)
     : options_(options), session_(outputs, out, Interruption::kAskFirst, [this] {
         for (const Running& each : running_) each.attempt.discard();
@@ -29,9 +31,7 @@ TaskRunner::~TaskRunner() {
 }
 
 void TaskRunner::tune_each(const Plan& plan) {
-  constexpr std::size_t kCoresForTwo = 8;
-  const std::size_t usual = usable_cores() >= kCoresForTwo ? 2 : 1;
-  const std::size_t at_once = options_.project.at_once > 0 ? options_.project.at_once : usual;
+  const TaskSlots slots(options_.project.at_once, usable_cores(), options_.limits.budget);
   const std::vector<const ProfiledKernel*> kernels = plan.tasks();
   std::vector<const ProfiledKernel*> crowded_out;
   std::size_t done = 0;
@@ -44,7 +44,7 @@ void TaskRunner::tune_each(const Plan& plan) {
     if (ended.had_company && ended.result.state == State::kFailed) crowded_out.push_back(ended.kernel);
   };
   for (std::size_t number = 0; const ProfiledKernel* kernel : kernels) {
-    if (running_.size() == at_once) finish_one();
+    while (!wait_for_room(slots)) finish_one();
     session_.say(fmt::format("Tuning {} of {}: {}", ++number, kernels.size(), title_of(plan, *kernel)));
     if (first_edited(plan.profile.sources.at(kernel->unit))) {
       session_.say("  not tuned: its source has been edited");
@@ -87,8 +87,17 @@ void TaskRunner::start(const Plan& plan, const ProfiledKernel& kernel) {
   for (Running& each : running_) each.had_company |= running_.size() > 1;
 }
 
+bool TaskRunner::wait_for_room(const TaskSlots& slots) {
+  while (true) {
+    std::vector<Seconds> ages;
+    for (const Running& each : running_) ages.push_back(each.age.elapsed());
+    if (slots.has_room(ages)) return true;
+    for (Running& each : running_)
+      if (each.process->wait(kGlance)) return false;
+  }
+}
+
 TaskRunner::Ended TaskRunner::finish(const std::string& standing) {
-  constexpr Seconds kGlance{0.01};
   auto each = running_.begin();
   std::optional<Exit> exit;
   while (!(exit = each->process->wait(kGlance)))

@@ -6,6 +6,7 @@
 
 #include "tuner/cli/session.h"
 #include "tuner/project/task.h"
+#include "tuner/project/task_slots.h"
 
 namespace autotune::tuner {
 
@@ -32,6 +33,7 @@ class TaskRunner {
     Attempt attempt;
     std::unique_ptr<Process> process;
     bool had_company = false;
+    Stopwatch age;
   };
   struct Ended {
     const ProfiledKernel* kernel;
@@ -40,6 +42,8 @@ class TaskRunner {
   };
 
   void start(const Plan& plan, const ProfiledKernel& kernel);
+  // Waits until there is room for another, which gives true, or until one of those that run has ended.
+  bool wait_for_room(const TaskSlots& slots);
   // Waits for the first of those that run.
   Ended finish(const std::string& standing);
 

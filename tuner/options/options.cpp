@@ -54,7 +54,7 @@ po::options_description visible_options() {
   add("all", "tune all kernels of the build that -p names, and write one diff");
   add("min-share", po::value<double>()->value_name("PERCENT"),
       "pass over kernels with less of the GPU time (default 1)");
-  add("at-once", text("N"), "tune this many kernels side by side (default 2 with 8 cores, else 1)");
+  add("at-once", text("N"), "tune this many kernels side by side (default 2 to 4 with 8 cores, else 1)");
   add("slurm", "only capture, and write a job array with a task for each kernel");
   add("task", text("N"), "run one of the tasks in --out");
   add("merge", "write one diff from the tasks in --out");

@@ -69,7 +69,18 @@ Text Grammar::tangle(Scope& scope) {
       "$0 $1 = 0;\n$9STRIDED($2, 20) $1 += in0[$2];\n",
       "$0 $1 = 1 + ($0)early($8) * 2;\nif (early($8 + 1) > 2) $1 += $3;\n",
       "const Row<decltype(&in0[0])> $2(in0, $8);\n$0 $1 = $2[1] + $2[$8 % 3];\n",
+      "Walker $2($8);\n$2.take($8);\n$0 $1 = in0[$2.next()];\nif ($5) $2.take($2.at);\n$1 += $2.total();\n",
+      "Walker $2($8);\n$0 $1 = $3;\nfor (int k = 0; k < (int)$7; ++k) $1 += in0[$2.next()];\n$1 += $2.total();\n",
+      "const Walker $2($8);\nconst unsigned $2_sum = $2.total();\n$0 $1 = in0[$2_sum % 7] + $3;\n",
   });
+  if (mentions(form, "Walker")) {
+    define(
+        "Walker",
+        "struct $0 {\nint at;\nunsigned sum;\n__device__ $0(int from) : at(from), sum(1) {}\n"
+        "__device__ int next() { return at++ + threadIdx.x % 3; }\n"
+        "__device__ unsigned total() const { return this->sum % 16 + threadIdx.x % 2; }\n"
+        "__device__ void take(int by) {\nif (by % 3 == 0) return;\nconst int step = next();\nsum += by * step;\n}\n};");
+  }
   if (mentions(form, "$9PAIR"))
     define("PAIR", "#define $0(T, name, at) T name##_low = in0[at]; T name##_high = in0[(at) + 1]");
   if (mentions(form, "$9STRIDED"))

@@ -164,7 +164,7 @@ Text Grammar::exchange_records(Scope& scope) {
   return text;
 }
 
-// A method is never written out. It uses the kernel's array, or its own.
+// A static method is never written out. It uses the kernel's array, or its own.
 Text Grammar::exchange_in_method(Scope& scope) {
   if (kernel_.blocks == RandomKernel::Blocks::kAny) kernel_.blocks = RandomKernel::Blocks::kNoLarger;
   const Text name = fresh("v");
