@@ -39,9 +39,10 @@ CoreTurns::Turn::Turn(CoreTurns& turns) : turns_(turns) {
   Claim need;
   for (Stopwatch yielding; !CancellableWaits::are_cancelled(); turns.changed_.wait_for(lock, kPollTime)) {
     need = {};
-    Claim core = place == turns.waiting_.begin() ? turns.free_core() : Claim();
+    const bool is_next = place == turns.waiting_.begin();
+    Claim core = is_next ? turns.free_core() : Claim();
     if (!core.is_held()) yielding = {};
-    if (place != turns.waiting_.begin()) continue;
+    if (!is_next) continue;
     if (turns.at_work_ == 0 ||
         (core.is_held() && (yielding.elapsed() > turns.longest_yield_ || !turns.another_needs_more()))) {
       core_ = std::move(core);
