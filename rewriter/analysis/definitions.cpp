@@ -45,7 +45,7 @@ void Definitions::define(const Variable* variable, const NodePtr& value, const V
   const Type& type = *variable->type;
   const bool is_simple = (type.is_integral() || type.is_pointer()) && !variable->is_reference &&
                          variable->storage == Storage::kPrivate && !value->is(Kind::kEmpty) && !value->is(Kind::kList);
-  const NodePtr resolved = is_simple && has_text(value) ? at_start(build::converted(value, variable->type)) : nullptr;
+  const NodePtr resolved = is_simple && has_text(value) ? meaning_of(build::converted(value, variable->type)) : nullptr;
   *this = inside(value);
   unavailable_.insert(variable);
   definitions_.erase(variable);
@@ -81,11 +81,14 @@ void Definitions::allow(const Variable* counter) {
 }
 
 NodePtr Definitions::at_start(const NodePtr& expression) const {
+  const NodePtr result = meaning_of(expression);
+  return result && !find_node_or_in_callees(result, may_add_floats) ? result : nullptr;
+}
+
+NodePtr Definitions::meaning_of(const NodePtr& expression) const {
   constexpr int kMostNodes = 200;
   const Effects effects = effects_of(expression);
-  if (has_new_names_ || !effects.is_pure() || effects.reads_memory ||
-      find_node_or_in_callees(expression, may_add_floats))
-    return nullptr;
+  if (has_new_names_ || !effects.is_pure() || effects.reads_memory) return nullptr;
 
   int unresolved = 0;
   NodePtr result = transform(expression, [&](const Node& was, const NodePtr& now) -> NodePtr {

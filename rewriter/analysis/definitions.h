@@ -22,7 +22,9 @@ class Definitions {
   // Lets a loop's counter stand in what is said again, inside that loop.
   void allow(const Variable* counter);
 
-  // Null if the expression reads memory, has an effect, adds floats, or uses a variable that cannot be said again.
+  // Null if the expression reads memory, has an effect, or uses a variable that cannot be said again.
+  NodePtr meaning_of(const NodePtr& expression) const;
+  // The same, for a copy that is evaluated beside the expression and must agree with it. So it may not add floats.
   NodePtr at_start(const NodePtr& expression) const;
 
  private:

@@ -104,12 +104,12 @@ class SwapLoop {
         return nullptr;
       known.pass(statement);
     }
-    guess_ = word_in(known.at_start((*swap_)[1]), bytes_);
+    guess_ = word_in(known.meaning_of((*swap_)[1]), bytes_);
     const Node* update = reloads ? first : has_result ? last : nullptr;
     if (!update || !guess_ || update->target()->variable != guess_ || (reloads && !loads_word(first->assigned())) ||
         !is_fixed((*swap_)[0]) || !ends_on_success(known, has_result ? last : nullptr) || carries_more(definitions))
       return nullptr;
-    const NodePtr desired = known.at_start((*swap_)[2]);
+    const NodePtr desired = known.meaning_of((*swap_)[2]);
     const NodePtr call = desired ? instruction(variant, bits_of(desired, bytes_)) : nullptr;
     if (!call) return nullptr;
 
@@ -167,7 +167,7 @@ class SwapLoop {
       const bool is_result =
           stored ? result && word_in((*test)[side], bytes_) == result && !effects_of(other).reads.contains(result.get())
                  : bits_of((*test)[side], bytes_) == swap_;
-      if (is_result && word_in(known.at_start(other), bytes_) == guess_) return true;
+      if (is_result && word_in(known.meaning_of(other), bytes_) == guess_) return true;
     }
     return false;
   }
