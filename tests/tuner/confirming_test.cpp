@@ -46,6 +46,16 @@ TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyOnTheRaggedLaunch) {
   EXPECT_THAT(variant("pad(tile,1)")["detail"], HasSubstr("on a smaller, ragged launch: out differs"));
 }
 
+TEST_F(Confirming, OffersNoDiffWhoseHostCodeDoesNotCompile) {
+  // Any line that is added before it breaks it.
+  const auto line = std::ranges::count(kernel, '\n') + 3;
+  tool.folder.write("k.cu", kernel + "\n#ifndef __CUDA_ARCH__\nstatic_assert(__LINE__ == " + std::to_string(line) +
+                                ", \"moved\");\n#endif\n");
+  const std::string recipe = "pad(tile,1) at-least(all-threads,1024)";
+  EXPECT_THAT(output_of({"--recipe", recipe}), AllOf(HasSubstr("No change"), Not(HasSubstr("cannot compile"))));
+  EXPECT_THAT(variant(recipe)["detail"], HasSubstr("moved"));
+}
+
 TEST_F(Confirming, TakesNoVerdictFromACheckThatTheOriginalFails) {
   script.requests = {{on_ragged("baseline"), RequestRule::kReply, {{"error", "an illegal address"}, {"status", 5}}}};
   EXPECT_THAT(output_of(),

@@ -93,14 +93,10 @@ void Finals::set_boundary(Finalist& finalist, const rewriter::Boundary& boundary
 
 void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   finalist.stage = Finalist::Stage::kFinal;
-  if (finalist.boundary.empty()) {
-    if (setup_.original.file)
-      finalist.has_unchecked_host_code = build(finalist, Contraction::kFused).file->has_unchecked_host_code;
-    return;
-  }
+  if (finalist.boundary.empty() && !setup_.original.file) return;
   const Binary timed = finalist.binary;
   try {
-    finalist = build_guarded(finalist);
+    finalist = finalist.guarded() ? build_guarded(finalist) : finish(finalist, build(finalist, Contraction::kFused));
   } catch (const VariantFailure& failure) {
     // The host function cannot read a private member. The grid says nearly as much about a size that it covers.
     rewriter::Boundary boundary = timed.rule.boundary;
@@ -110,7 +106,7 @@ void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
                size_name(setup_.kernel.info(), size) == size_name(setup_.kernel.info(), *dimension.size);
       });
     }
-    if (failure.status() != Status::kCompileError || boundary == timed.rule.boundary ||
+    if (failure.status() != Status::kCompileError || finalist.boundary.empty() || boundary == timed.rule.boundary ||
         boundary == rewriter::Boundary())
       throw;
     set_boundary(finalist, boundary);
@@ -118,7 +114,7 @@ void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   }
   if (code_of(finalist.binary) == code_of(timed)) return;
 
-  // As a second kernel it compiled to other code than in place, so nothing that was measured holds for it.
+  // It compiled to other code, as a second kernel may than one in place, so nothing that was measured holds for it.
   unfused_.erase(finalist.recipe);
   std::vector<Finalist> alone{finalist};
   verify_everywhere(alone, search);

@@ -31,7 +31,8 @@ void add_best_that_fits(Combination& combination, KernelSummary& row) {
   }
 }
 
-void add_guarded_together(Combination& combination, const std::vector<KernelSummary*>& winners, const std::string& arch) {
+void add_guarded_together(Combination& combination, const std::vector<KernelSummary*>& winners,
+                          const std::string& arch) {
   std::vector<KernelSummary*> rows;
   std::vector<Combination::Winner> guarded;
   for (KernelSummary* row : winners) {
