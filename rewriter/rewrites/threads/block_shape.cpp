@@ -38,6 +38,7 @@ void take_any_block(Variant& variant, const NodePtr& body) {
   if (variant.kernel->most_threads < LaunchRule::kLargestBlock.x)
     refuse({}, "the kernel has __launch_bounds__, so it needs specialize(block,X,Y,Z)");
   variant.rule.block = Dim3{};
+  // The kernel gets the number of threads along those axes in place of the number of blocks.
   if (variant.rule.has_flat_axes()) variant.grid_parameter = variant.local_name("original_threads");
 }
 

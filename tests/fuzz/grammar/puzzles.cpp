@@ -60,7 +60,7 @@ Text Grammar::tangle(Scope& scope) {
       "const int $2 = keys[$8] + 1;\n$0 $1 = 840 / $2 + $3;\n",
       "auto* $2 = $5 ? in0 + 1 : nullptr;\n$0 $1 = $2 ? $2[$6] : 0;\n",
       "struct { $0 a; int b; $0 c[2]; } $2 = {};\n$2.b = $8;\n$2.c[$2.b % 2] = $3;\n$0 $1 = $2.c[0] + in0[$2.b];\n",
-      "#define $2_AT(k) in0[(k) + 1]\n$0 $1 = $2_AT($8) * $2_AT(2);\n#undef $2_AT\n",
+      "#define $2_AT(k) in0[(k) + 1]\n$0 $1 = ($0)$2_AT($8) * $2_AT(2);\n#undef $2_AT\n",
       "$0 $1 = $3;\n#if 0\n$1 = $1 + nothing;\n#elif 1\n$1 += in0[$8];\n#else\n$1 = 0;\n#endif\n",
       "$0 $1 = $3;\nif constexpr (sizeof($0) > 16) $1 = $4; else $1 += in0[$8];\n",
       "$0 $1 = $3;\nif constexpr (sizeof($0) < 16) {\n$1 += in0[$8];\n} else if ($5) $1 = $4;\n",
