@@ -18,15 +18,17 @@ bool declares_other_names(const Node& node) {
           (node.variable->storage == Storage::kGlobal || node.variable->is_named_in_type || node.variable->hidden_use));
 }
 
-// The compiler may fuse a product with a sum in one copy of it and not in another, and then the two disagree.
-bool may_add_floats(const Node& node) {
-  const bool adds = (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.text.find_first_of("+-") == 0;
-  const auto is_exact = [](const Node& part) { return part.type->is_integral() || part.type->is_pointer(); };
-  if (adds) return !is_exact(node) || !is_exact(*node[1]);
-  return node.is(Kind::kCall) && !node.callee && !is_exact(node);
-}
-
 }  // namespace
+
+bool may_add_floats(const NodePtr& tree) {
+  return nullptr != find_node_or_in_callees(tree, [](const Node& node) {
+           const auto is_exact = [](const Node& part) { return part.type->is_integral() || part.type->is_pointer(); };
+           if (node.is(Kind::kIncrement)) return !is_exact(node);
+           if ((node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.text.find_first_of("+-") == 0)
+             return !is_exact(node) || !is_exact(*node[1]);
+           return node.is(Kind::kCall) && !node.callee && !is_exact(node);
+         });
+}
 
 bool is_harmless(const NodePtr& expression) {
   return !find_node_or_in_callees(expression, [](const Node& node) {
@@ -82,7 +84,7 @@ void Definitions::allow(const Variable* counter) {
 
 NodePtr Definitions::at_start(const NodePtr& expression) const {
   const NodePtr result = meaning_of(expression);
-  return result && !find_node_or_in_callees(result, may_add_floats) ? result : nullptr;
+  return result && !may_add_floats(result) ? result : nullptr;
 }
 
 NodePtr Definitions::meaning_of(const NodePtr& expression) const {

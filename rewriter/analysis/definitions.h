@@ -43,6 +43,9 @@ class Definitions {
 // Whether an expression without effects may be evaluated where the program would have skipped it.
 bool is_harmless(const NodePtr& expression);
 
+// The compiler may fuse a product with a sum in one copy of such code and not in another, and then the two disagree.
+bool may_add_floats(const NodePtr& tree);
+
 // The tree with each read of the variable replaced.
 NodePtr substitute(const NodePtr& tree, const Variable* variable, const NodePtr& value);
 

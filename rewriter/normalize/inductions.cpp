@@ -1,8 +1,10 @@
 #include "rewriter/normalize/inductions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/steady.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -42,61 +44,77 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counte
     : inductions_{{loop.counter, loop.step > 0 ? "+" : "-", loop.stride}} {
   const Nodes statements = statements_of(loop.body);
   const Effects inside = effects_of(loop.body);
-  for (std::size_t index = 0; index < statements.size() && !inside.jumps(); ++index)
-    if (!statements[index]->is(Kind::kComment)) find_update(statements, inside, index, statements[index]);
+  for (const NodePtr& statement : inside.jumps() ? Nodes{} : statements) find_updates(loop, inside, statement, {});
 
-  for (std::size_t index = 0; index < statements.size(); ++index) {
-    const Node& statement = *statements[index];
-    if (statement.is(Kind::kExpression) && std::ranges::count(inductions_, statement[0], &Induction::update) > 0)
-      continue;
-    body_.push_back(transform(statements[index], [&](const Node& was, const NodePtr& changed) {
-      NodePtr result = changed;
-      for (const Induction& each : inductions_) {
-        if (!each.update && counter == Counter::kStays) continue;
-        const bool is_update = each.update.get() == &was;
-        if (!is_update && !(was.is(Kind::kLoad) && without_parens(was[0])->variable == each.variable->variable))
-          continue;
-        const bool is_updated = is_update ? !was.postfix : each.update && each.statement < index;
-        result = build::binary(build::load(duplicate(each.variable)), each.op,
-                               scaled(each, build::plus(build::value_of(ahead), is_updated)));
-        result = with_type(result, each.variable->type);
-      }
-      return now_[&was] = result;
-    }));
+  std::set<const Node*> passed;
+  const auto moved = [&](const Node& was, const NodePtr& changed) {
+    if (was.is(Kind::kExpression) && std::ranges::count(inductions_, was[0], &Induction::update) > 0)
+      return build::empty();
+    NodePtr result = changed;
+    for (const Induction& each : inductions_) {
+      if (!each.update && counter == Counter::kStays) continue;
+      const bool is_update = each.update.get() == &was;
+      if (is_update) passed.insert(&was);
+      if (!is_update && !(was.is(Kind::kLoad) && without_parens(was[0])->variable == each.variable->variable)) continue;
+      const bool is_updated = is_update ? !was.postfix : passed.contains(each.update.get());
+      const NodePtr value = build::load(duplicate(each.variable));
+      result = with_type(build::binary(value, each.op, scaled(each, build::plus(build::value_of(ahead), is_updated))),
+                         each.variable->type);
+      if (each.side && !find_node(each.side, [&](const Node& node) { return &node == &was; }))
+        result = build::conditional(duplicate(build::conjunction(each.guards)), result, duplicate(value));
+    }
+    return now_[&was] = result;
+  };
+  for (const NodePtr& statement : statements)
+    if (const NodePtr now = transform(statement, moved); now == statement || !now->is(Kind::kEmpty))
+      body_.push_back(now);
+}
+
+// Whether it is the same in all iterations, and can be said again anywhere in the loop or just before it.
+bool Inductions::is_fixed(const NodePtr& expression, const Effects& inside) const {
+  const Effects effects = effects_of(expression);
+  return has_text(expression) && effects.is_pure() && !effects.reads_memory && !effects.is_changed_by(inside) &&
+         !effects.reads.contains(inductions_[0].variable->variable.get()) && is_harmless(expression) &&
+         !uses_name_of(expression, inside.declares);
+}
+
+void Inductions::find_updates(const CountedLoop& loop, const Effects& inside, const NodePtr& statement,
+                              const Place& place) {
+  if (!statement->is(Kind::kIf)) return find_update(loop, inside, statement, statement, place);
+  const NodePtr& condition = statement->condition();
+  if (!has_text(statement) || !can_take_apart(statement) || !statement->text.empty() || !is_fixed(condition, inside) ||
+      may_add_floats(condition) || fetches_texture(condition))
+    return;
+  for (const bool holds : {true, false}) {
+    Place inner{place.guards, holds ? statement->then_side() : statement->else_side()};
+    inner.guards.push_back(holds ? condition : build::negation(condition));
+    for (const NodePtr& each : statements_of(inner.side)) find_updates(loop, inside, each, inner);
   }
 }
 
-// Looks only where each iteration gets to, once.
-void Inductions::find_update(const Nodes& statements, const Effects& inside, std::size_t index, const NodePtr& node) {
+// Looks only where each run of the statement gets to, once.
+void Inductions::find_update(const CountedLoop& loop, const Effects& inside, const NodePtr& statement,
+                             const NodePtr& node, const Place& place) {
   const bool is_simple = !node->is_statement() || node->is(Kind::kExpression) || node->is(Kind::kDeclaration) ||
                          node->is(Kind::kDeclarator);
   if (node->may_skip_operand() || !is_simple || node->is(Kind::kUnevaluated)) return;
-  for (const NodePtr& child : node->children) find_update(statements, inside, index, child);
+  for (const NodePtr& child : node->children) find_update(loop, inside, statement, child, place);
 
-  const bool is_statement = statements[index]->is(Kind::kExpression) && (*statements[index])[0] == node;
-  const bool adds = is_statement && (node->is(Kind::kAssign, "+=") || node->is(Kind::kAssign, "-="));
-  if ((!adds && !node->is(Kind::kIncrement)) || !has_text(node) || !can_take_apart(node)) return;
-  const NodePtr& name = without_parens((*node)[0]);
-  if (!name->is(Kind::kVariable)) return;
+  const bool is_statement = statement->is(Kind::kExpression) && (*statement)[0] == node;
+  if (!node->is(Kind::kIncrement) && !(is_statement && node->is(Kind::kAssign))) return;
+  const auto [sign, amount] = step_of(node);
+  const NodePtr& name = without_parens(node->target());
+  if (sign == 0 || !has_text(node) || !can_take_apart(node) || !name->is(Kind::kVariable)) return;
   const Variable* variable = name->variable.get();
   const Type& type = *variable->type;
 
   const auto mentions = [&](const Node& each) { return each.variable.get() == variable; };
   if (!is_own(variable) || inside.declares.contains(variable) ||
-      !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) ||
-      count_writes(build::sequence(statements), variable) != 1 || count_nodes(statements[index], mentions) != 1)
+      !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) || count_writes(loop.body, variable) != 1 ||
+      count_nodes(statement, mentions) != (node->text == "=" ? 2 : 1) ||
+      (amount && (!amount->type->is_integral() || !is_fixed(amount, inside))))
     return;
-
-  const NodePtr amount = adds ? without_conversions((*node)[1]) : nullptr;
-  if (amount) {
-    const Effects effects = effects_of(amount);
-
-    const bool uses_counter = effects.reads.contains(inductions_[0].variable->variable.get());
-    if (!amount->type->is_integral() || !effects.is_pure() || effects.reads_memory || effects.is_changed_by(inside) ||
-        uses_counter || !is_harmless(amount) || uses_name_of(amount, inside.declares))
-      return;
-  }
-  inductions_.push_back({name, node->text.substr(0, 1), amount, node, index});
+  inductions_.push_back({name, sign > 0 ? "+" : "-", amount, node, place.guards, place.side});
 }
 
 // In the variable's own type, so that it neither overflows nor widens where the updates would not have.
@@ -114,8 +132,11 @@ NodePtr Inductions::scaled(const Induction& induction, const NodePtr& iterations
 
 Nodes Inductions::advance(const NodePtr& iterations) const {
   Nodes assignments;
-  for (const Induction& each : inductions_)
-    assignments.push_back(build::assign(duplicate(each.variable), each.op + "=", scaled(each, duplicate(iterations))));
+  for (const Induction& each : inductions_) {
+    NodePtr amount = scaled(each, duplicate(iterations));
+    if (each.side) amount = duplicate(build::or_zero(each.guards, amount));
+    assignments.push_back(build::assign(duplicate(each.variable), each.op + "=", amount));
+  }
   return assignments;
 }
 

@@ -2,6 +2,8 @@
 //
 //   sum += *p * b[k];      becomes   sum += *(p + ahead * n) * b[k + ahead];
 //   p += n;
+//
+// An update may stand in a branch that goes the same way in every iteration.
 #pragma once
 
 #include <map>
@@ -34,13 +36,21 @@ class Inductions {
  private:
   struct Induction {
     NodePtr variable;
-    std::string op;         // + or -
-    NodePtr amount;         // null for one
-    NodePtr update;         // null for the counter
-    std::size_t statement;  // that has the update
+    std::string op;  // + or -
+    NodePtr amount;  // null for one
+    NodePtr update;  // null for the counter
+    Nodes guards;    // of the branches around the update
+    NodePtr side;    // the innermost of those
+  };
+  struct Place {
+    Nodes guards;
+    NodePtr side;
   };
 
-  void find_update(const Nodes& statements, const Effects& inside, std::size_t index, const NodePtr& node);
+  void find_updates(const CountedLoop& loop, const Effects& inside, const NodePtr& statement, const Place& place);
+  void find_update(const CountedLoop& loop, const Effects& inside, const NodePtr& statement, const NodePtr& node,
+                   const Place& place);
+  bool is_fixed(const NodePtr& expression, const Effects& inside) const;
   static NodePtr scaled(const Induction& induction, const NodePtr& iterations);
 
   std::vector<Induction> inductions_;

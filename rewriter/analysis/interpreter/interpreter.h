@@ -56,6 +56,7 @@ class Interpreter {
                         const std::map<int, const Variable*>& marks) const;
   void skip_loop(const NodePtr& repeated);
   Index run_iteration(const Node& loop, int number);
+  Index step_between(const Index& before, const Index& after, int loop, int depth);
   std::optional<Index> value_at_iteration(const Index& start, const Index& before, const Index& after,
                                           const Index& counter);
   Index copy_counter(const Node& loop);

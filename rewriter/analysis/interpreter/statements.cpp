@@ -169,11 +169,22 @@ Index Interpreter::run_iteration(const Node& loop, int number) {
   return is_do ? atoms_.opaque({Dependence::kData}) : condition;
 }
 
+// Of `after = c ? before + n : before`, it is `c ? n : 0`, if the loop does not change `c`.
+Index Interpreter::step_between(const Index& before, const Index& after, int loop, int depth) {
+  constexpr int kMostChoices = 3;
+  const Atom* choice = after.atom();
+  if (!choice || choice->op != Op::kSelect || depth == kMostChoices ||
+      choice->operands[0].dependence().loops.contains(loop))
+    return after - before;
+  const auto side = [&](int index) { return step_between(before, choice->operands[index], loop, depth + 1); };
+  return atoms_.apply(Op::kSelect, {choice->operands[0], side(1), side(2)});
+}
+
 // Solves `after = before + step`, `after = before * factor` and `after = before / divisor`.
 std::optional<Index> Interpreter::value_at_iteration(const Index& start, const Index& before, const Index& after,
                                                      const Index& counter) {
   const int loop = static_cast<int>(counter.atom()->first);
-  const Index step = after - before;
+  const Index step = step_between(before, after, loop, 0);
   if (!step.dependence().loops.contains(loop)) return atoms_.bounded(start + step * counter);
 
   const auto power = [&](std::int64_t factor) { return atoms_.apply(Op::kPower, {factor, counter}); };

@@ -10,17 +10,6 @@
 namespace autotune::rewriter {
 namespace {
 
-// The sign and the amount of `++i`, `i -= 1`, `i = i + n` and the like. The sign is 0 for anything else.
-std::pair<int, NodePtr> step_of(const NodePtr& expression) {
-  const Node& node = *without_parens(expression);
-  if (node.is(Kind::kIncrement)) return {node.text == "++" ? 1 : -1, nullptr};
-  if (!node.is(Kind::kAssign)) return {};
-  const Node& sum = node.text == "=" ? *without_conversions(node[1]) : node;
-  if (&sum != &node && (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]))) return {};
-  const int sign = sum.text == "+" || sum.text == "+=" ? 1 : sum.text == "-" || sum.text == "-=" ? -1 : 0;
-  return {sign, constant_value(sum[1]) == 1 ? nullptr : without_conversions(sum[1])};
-}
-
 NodePtr start_of(const Node& header, const Variable* counter) {
   if (header.children.size() != 1) return nullptr;
   const Node& only = *header[0];
@@ -43,6 +32,16 @@ std::pair<NodePtr, NodePtr> step_and_body(const Node& loop) {
 }
 
 }  // namespace
+
+std::pair<int, NodePtr> step_of(const NodePtr& expression) {
+  const Node& node = *without_parens(expression);
+  if (node.is(Kind::kIncrement)) return {node.text == "++" ? 1 : -1, nullptr};
+  if (!node.is(Kind::kAssign)) return {};
+  const Node& sum = node.text == "=" ? *without_conversions(node[1]) : node;
+  if (&sum != &node && (!sum.is(Kind::kBinary) || loaded_variable(sum[0]) != root_variable(node[0]))) return {};
+  const int sign = sum.text == "+" || sum.text == "+=" ? 1 : sum.text == "-" || sum.text == "-=" ? -1 : 0;
+  return {sign, constant_value(sum[1]) == 1 ? nullptr : without_conversions(sum[1])};
+}
 
 std::optional<CountedLoop> as_counted_loop(const NodePtr& loop, Stepping stepping) {
   static const std::map<std::string, std::string> kMirrored{{"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}};

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "rewriter/tree/node.h"
 
@@ -24,5 +25,9 @@ enum class Stepping { kByOne, kByAnyStride };
 
 // `for (...; i < n; ++i)` and `while (i < n) { ...; ++i; }`, however the comparison and the step are spelled.
 std::optional<CountedLoop> as_counted_loop(const NodePtr& loop, Stepping stepping = Stepping::kByOne);
+
+// The sign and the amount of `++i`, `i -= 1`, `i = i + n` and the like. The sign is 0 for anything else, and the amount
+// null for one.
+std::pair<int, NodePtr> step_of(const NodePtr& expression);
 
 }  // namespace autotune::rewriter

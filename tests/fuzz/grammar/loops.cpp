@@ -16,7 +16,8 @@ Grammar::Bump Grammar::bump(Scope& inner) {
   const Text start = inner.positions.empty() ? thread_[0] : random_.pick(inner.positions).text;
   const bool is_row = kind == Extent::kRow || random_.percent(50);
   const Text first = is_row ? start + " * " + integers_[kPitch] : start;
-  const Text step = fill(is_row ? any({"++$0", "$0++", "$0 += 1"}) : "$0 += $1", {name, integers_[kStride]});
+  const Text step = fill(is_row ? any({"++$0", "$0++", "$0 += 1", "$0 = $0 + 1"}) : any({"$0 += $1", "$0 = $0 + $1"}),
+                         {name, integers_[kStride]});
   if (kind != Extent::kRow && kind != Extent::kAnywhere) {
     const Text type = index_type();
     inner.indices.push_back({name});
@@ -141,7 +142,7 @@ Text Grammar::loop(Scope& scope) {
   inner.may_break = true;
 
   std::vector<Bump> bumps;
-  while (bumps.size() < 2 && random_.percent(10 + oddness_ / 2)) bumps.push_back(bump(inner));
+  while (bumps.size() < 2 && random_.percent(15 + oddness_ / 2)) bumps.push_back(bump(inner));
 
   // $0 is the counter, $1 its type, $2 the bound and $3 further steps. A `while` loop's step ends its body.
   Text header = usually(any({"for ($1 $0 = 0; $0 < $2; ++$0$3)", "for ($1 $0 = 0; $0 < $2; $0++$3)"}),
@@ -174,6 +175,10 @@ Text Grammar::loop(Scope& scope) {
     before += each.declaration;
     if (!each.statement.empty()) {
       body += each.statement;
+    } else if (random_.percent(35)) {
+      const Text form = any({"if ($0) $1;\n", "if ($0) {\n$2$1;\n$3}\n", "if ($0) {\n$2} else if ($4) {\n$1;\n$3}\n"});
+      body += fill(form, {random_.percent(50) ? uniform_condition() : thread_[0] + " % 3 != 1", each.step,
+                          assign(inner, inner.values), assign(inner, inner.values), uniform_condition()});
     } else if (has_step && random_.percent(50)) {
       steps += ", " + each.step;
     } else {

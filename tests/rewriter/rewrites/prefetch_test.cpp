@@ -130,5 +130,25 @@ TEST(Prefetch, DoesNotRepeatASumOfFloats) {
   program("for (int i = 0; i < n; ++i) if (i * 0.5f > step) sum += a[int(i * 0.5f)];").expect_same("prefetch(i@5,4)");
 }
 
+TEST(Prefetch, FollowsAnIndexThatStepsUnderAConditionWhichStays) {
+  for (const char* body :
+       {"int k = 0; for (int i = 0; i < n; ++i) if (step > 0) { sum += keys[k]; k = k + 1; } sum += k;",
+        "int k = -1; const bool on = step != 1; for (int i = 0; i < n; ++i) { if (!on) { sum *= 2; } else if (n > 5) { "
+        "const int old = k; k++; if (i > 0) sum += keys[k] * old; } sum += keys[k + (k < 0)]; } sum += k;",
+        "const int* p = keys + n - 1; for (int i = 1; i < n; ++i) { sum += *p * i; if (step < 0) p -= 1; } sum += "
+        "*p;"}) {
+    const Subject subject = program(body);
+    EXPECT_THAT(subject.patched("prefetch(i@5,4)"), HasSubstr("keys_ahead")) << body;
+    subject.expect_same("prefetch(i@5,4)");
+  }
+  for (const char* condition : {"i % 2", "sum > 1", "x[0] > 0", "step * 0.1f + n > 2"}) {
+    EXPECT_THAT(
+        program(fmt::format("int k = 0; for (int i = 0; i < n; ++i) {{ sum += keys[k]; if ({}) ++k; }}", condition))
+            .refusal("prefetch(i@5,4)"),
+        HasSubstr("no load whose address is known"))
+        << condition;
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing
