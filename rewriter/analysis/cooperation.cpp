@@ -71,6 +71,18 @@ NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned me
 
 }  // namespace
 
+bool is_counting_barrier(const Node& node) {
+  return (node.traits & kBarrier) && !node.children.empty() && node[0]->type->kind != Type::Kind::kRecord;
+}
+
+bool is_barrier(const Node& statement) {
+  return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && !is_counting_barrier(*statement[0]) &&
+         std::ranges::all_of(statement[0]->children,
+                             [](const NodePtr& handle) { return effects_of(handle).is_pure(); });
+}
+
+bool is_block_sum(const Node& node) { return node.is(Kind::kCall) && (node.traits & kOwnBlock) && node.value; }
+
 NodePtr find_skipped_meeting(const Variant& variant) {
   const NodePtr of_block = skipped_meeting(variant, variant.body, kBarrier | kOwnBlock, false);
   return of_block ? of_block : find_skipped_exchange(variant, variant.body);

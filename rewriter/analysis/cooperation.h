@@ -7,6 +7,14 @@
 
 namespace autotune::rewriter {
 
+// Such as __syncthreads_count. The argument of a cooperative group's barrier is only the block's handle.
+bool is_counting_barrier(const Node& node);
+// A barrier that stands alone, and counts nothing.
+bool is_barrier(const Node& statement);
+
+// cub::BlockReduce's sum of one integer from each thread.
+bool is_block_sum(const Node& node);
+
 // The first __syncwarp or collective, here or in a called function. Unlike a shuffle it orders the lanes' accesses to
 // memory.
 NodePtr find_warp_barrier(const NodePtr& tree);

@@ -30,6 +30,7 @@ struct Rewrite {
 extern const Rewrite kSpecialize;
 extern const Rewrite kRestrict;
 extern const Rewrite kDrop;
+extern const Rewrite kWriteOut;
 extern const Rewrite kSpread;
 extern const Rewrite kSpreadLanes;
 extern const Rewrite kSplit;

@@ -27,6 +27,7 @@ constexpr Proposer kProposers[]{
     {&kSpecialize, propose_specializations},
     {&kNative, propose_native_atomics},
     {&kDrop, propose_dropping_barriers},
+    {&kWriteOut, propose_writing_out},
     {&kSpread, propose_spreads},
     {&kSpreadLanes, propose_lane_groups},
     {&kSplit, propose_splits},

@@ -94,6 +94,7 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kRoundProduct,
       &kNative,
       &kDrop,
+      &kWriteOut,
       // These make more threads, which the next steps then place.
       &kSpread,
       &kSpreadLanes,

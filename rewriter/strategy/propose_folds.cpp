@@ -5,6 +5,7 @@
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/ownership.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/emit/code/shared_storage.h"
@@ -138,6 +139,16 @@ void propose_dropping_barriers(Survey& survey) {
   survey.beyond(*steps, [](Survey& independent) {
     propose_lane_groups(independent);
     propose_accumulators(independent);
+  });
+}
+
+void propose_writing_out(Survey& survey) {
+  const Variant& variant = survey.variant();
+  if (!survey.knows_launch() || variant.rule.passes_grid() || !find_node_or_in_callees(variant.body, is_block_sum))
+    return;
+  survey.beyond(with_fixed_block(survey, {{"write-out", {"sums"}}}), [](Survey& plain) {
+    propose_folds(plain);
+    propose_merges(plain);
   });
 }
 

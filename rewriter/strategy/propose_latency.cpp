@@ -72,9 +72,9 @@ Recipe lane_steps(Survey& survey, std::uint64_t count) {
   for (const auto& [number, loop] : analysis.loops) {
     const double trips = trips_of(sampler, number, loop);
     const auto is_taken = [&](const Control& control) { return taken.contains(control.loop); };
-    if (is_from_step(analysis, loop) || !as_numbered_loop(loop.node) || std::ranges::any_of(loop.context, is_taken) ||
-        trips < kLeastFill * static_cast<double>(count) || trips * sampler.runs(loop.context) < kLeastIterations ||
-        ++tries > kMostTries)
+    if (is_from_step(analysis, loop) || !as_numbered_loop(loop.node) || find_trait(loop.node, kBarrier) ||
+        std::ranges::any_of(loop.context, is_taken) || trips < kLeastFill * static_cast<double>(count) ||
+        trips * sampler.runs(loop.context) < kLeastIterations || ++tries > kMostTries)
       continue;
     const Step step{"spread-lanes", {name_of_loop(loop.node), std::to_string(count)}};
     if (has_step_like(steps, step) || !survey.enabled(with_fixed_block(survey, {step}))) continue;
@@ -136,7 +136,7 @@ void propose_spreads(Survey& survey) {
 void propose_lane_groups(Survey& survey) {
   const Variant& variant = survey.variant();
   if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() ||
-      find_trait(variant.body, kBarrier | kWarpExchange | kOwnBlock))
+      find_trait(variant.body, kWarpExchange | kOwnBlock))
     return;
   const LaunchShape shape = survey.tuned_shape();
   const std::uint64_t for_gpu = std::bit_floor(
@@ -144,6 +144,9 @@ void propose_lane_groups(Survey& survey) {
   std::set<std::uint64_t> counts{for_gpu, for_gpu / 4};
   if (std::ranges::any_of(survey.analysis().loops, [&](const auto& entry) { return walks_rows(survey, entry.second); }))
     counts.insert({8, kWarpSize});
+  // A block that must stay whole can only grow.
+  if (find_trait(variant.body, kBarrier))
+    counts.insert(std::min(for_gpu, std::bit_floor(variant.kernel->most_threads / shape.block.volume())));
   for (const std::uint64_t count : counts) {
     const Recipe steps = count > 1 && shape.block.x % count == 0 ? lane_steps(survey, count) : Recipe{};
     if (!steps.empty())

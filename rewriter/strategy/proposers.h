@@ -11,6 +11,7 @@ namespace autotune::rewriter {
 
 void propose_specializations(Survey& survey);
 void propose_dropping_barriers(Survey& survey);
+void propose_writing_out(Survey& survey);
 void propose_spreads(Survey& survey);
 void propose_lane_groups(Survey& survey);
 void propose_splits(Survey& survey);

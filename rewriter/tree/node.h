@@ -83,7 +83,7 @@ enum class Kind {
   kConditional,  // condition, value, value
   kCast,         // operand
   kParen,        // operand. An implicit one is around a field of a kList, and `value` is its offset
-  kCall,         // arguments, the object first
+  kCall,         // arguments, the object first. `value` is the threads of CUB's block-wide sum of one integer each
   kList,         // the elements of a braced list
   kUnevaluated,  // the operand of sizeof
   kOpaque,       // operands; all else that it does is in `traits`

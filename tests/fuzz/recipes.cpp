@@ -79,11 +79,12 @@ class Chooser {
   Recipe random_base() {
     std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
     for (const Patched& each : result_.applied) {
-      const bool is_rare =
-          has(each.recipe, "stage") || has(each.recipe, "accumulate") || has(each.recipe, "double-buffer") ||
-          has(each.recipe, "split") || has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
-          has(each.recipe, "shared-to-local") || has(each.recipe, "drop") || has(each.recipe, "spread-lanes") ||
-          has(each.recipe, "privatize") || has(each.recipe, "sink") || has(each.recipe, "aggregate");
+      const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
+                           has(each.recipe, "double-buffer") || has(each.recipe, "split") ||
+                           has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
+                           has(each.recipe, "shared-to-local") || has(each.recipe, "drop") ||
+                           has(each.recipe, "spread-lanes") || has(each.recipe, "privatize") ||
+                           has(each.recipe, "sink") || has(each.recipe, "aggregate") || has(each.recipe, "write-out");
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -211,12 +212,13 @@ class Chooser {
          [&] { return Recipe{{"remap", {kernel_.axes > 2 && random_.percent(50) ? "z" : "y"}}}; }},
         {!shared,
          [&] { return Recipe{fixed_block(), {"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
-        {2 * !shared, [&] { return Recipe{{"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
+        {4 * !shared, [&] { return Recipe{{"block-shape", {any({4, 8, 16, 5}), any({1, 2, 4}), any({1, 1, 2})}}}; }},
         {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return maybe_apart({spread()}); }},
-        {(16 + 60 * mentions("% 1000u")) * loops * !shared,
+        {(16 + 60 * mentions("% 1000u") + 20 * shared) * loops,
          [&] { return maybe_apart({fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}); }},
         {mentions("__syncthreads") * (shared ? 2 : 30),
          [&] { return maybe_apart({fixed_block(), {"drop", {"barriers"}}}); }},
+        {60 * mentions("BlockReduce"), [&] { return Recipe{fixed_block(), {"write-out", {"sums"}}}; }},
         {2, [&] { return Recipe{{"restrict", {"pointers"}}}; }},
         {2,
          [&] {
@@ -253,7 +255,7 @@ class Chooser {
         {4 * (shared + staged), [&] { return followed(merge_blocks(), {"vectorize", {shared_array().name}}); }},
         {12 * loops, [&] { return Recipe{{"vectorize", {loop(), any({2, 4, 4, 8})}}}; }},
         {6, [&] { return Recipe{{"vectorize", {"statements"}}}; }},
-        {10 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
+        {16 * !kernel_.vectors.empty(), [&] { return Recipe{{"scalarize", {random_.pick(kernel_.vectors)}}}; }},
         {10 * loops * (shared + staged), [&] { return Recipe{{"double-buffer", {loop()}}}; }},
         {8 * loops * (shared + staged), [&] { return followed(merge_blocks(), {"full-tiles", {loop()}}); }},
         {20 * !kernel_.pools.empty(),

@@ -83,6 +83,17 @@ bool has_inner_label(const Node& node) {
 
 }  // namespace
 
+Variables exposed_variables(const NodePtr& code) {
+  ExposedReads reads;
+  ExposedReads::Bytes assigned;
+  reads.walk(code, assigned);
+  if (!find_node(code, has_inner_label)) return reads.exposed;
+  visit(code, [&](const NodePtr& node) {
+    if (node->is(Kind::kVariable)) reads.exposed.insert(node->variable.get());
+  });
+  return reads.exposed;
+}
+
 Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,
                             const std::vector<const Access*>& accesses) {
   const Effects effects = effects_of(iteration);
@@ -97,14 +108,11 @@ Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const No
     });
   }
 
-  ExposedReads reads;
-  ExposedReads::Bytes assigned;
-  reads.walk(iteration, assigned);
-  const bool is_tangled = find_node(iteration, has_inner_label) != nullptr;
+  const Variables exposed = exposed_variables(iteration);
   std::erase_if(changed, [&](const Variable* variable) {
     if (effects.declares.contains(variable)) return true;
     const bool has_alias = variable->hidden_use || addresses_taken(kernel, variable) > addresses_taken(loop, variable);
-    return !is_tangled && !has_alias && !reads.exposed.contains(variable);
+    return !has_alias && !exposed.contains(variable);
   });
   return changed;
 }

@@ -6,6 +6,9 @@
 
 namespace autotune::rewriter {
 
+// Those that the code may read before it has assigned them, or whose address it takes.
+Variables exposed_variables(const NodePtr& code);
+
 // Those from outside `iteration` that it may change, and may read before it has assigned them. `kernel` is the body
 // that holds the loop, and `accesses` are the loop's.
 Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,

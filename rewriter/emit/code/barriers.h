@@ -5,26 +5,13 @@
 // right whenever the threads that take part together pass it.
 #pragma once
 
-#include <algorithm>
-
+#include "rewriter/analysis/cooperation.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 
 inline NodePtr barrier() { return build::statement(build::call("__syncthreads", {}, bool_type(), kBarrier)); }
-
-// Such as __syncthreads_count. The argument of a cooperative group's barrier is only the block's handle.
-inline bool is_counting_barrier(const Node& node) {
-  return (node.traits & kBarrier) && !node.children.empty() && node[0]->type->kind != Type::Kind::kRecord;
-}
-
-// A barrier that stands alone, and counts nothing.
-inline bool is_barrier(const Node& statement) {
-  return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && !is_counting_barrier(*statement[0]) &&
-         std::ranges::all_of(statement[0]->children,
-                             [](const NodePtr& handle) { return effects_of(handle).is_pure(); });
-}
 
 // The built-ins take an int, which would make 0.5f false.
 inline NodePtr in_any_thread(const NodePtr& condition) {

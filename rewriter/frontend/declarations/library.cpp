@@ -3,6 +3,7 @@
 #include <llvm/Support/Regex.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "rewriter/tree/node.h"
@@ -251,6 +252,24 @@ unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function) {
     return type->isPointerType() || (type->isReferenceType() && !type->getPointeeType().isConstQualified());
   };
   return row->traits == 0 && llvm::any_of(function.parameters(), may_be_written) ? kWritesArguments : row->traits;
+}
+
+std::optional<std::int64_t> threads_of_integer_sum(const clang::FunctionDecl& function) {
+  const auto* owner = dyn_cast<clang::ClassTemplateSpecializationDecl>(function.getDeclContext());
+  if (!owner || table_name(function) != "cub::BlockReduce::Sum" || function.getNumParams() != 1) return std::nullopt;
+  const clang::QualType type = function.getParamDecl(0)->getType();
+  if (!type->isBuiltinType() || !type->isIntegerType() ||
+      !std::set{32U, 64U}.contains(function.getASTContext().getIntWidth(type)))
+    return std::nullopt;
+  // The type, the extent along x, the algorithm, and those along y and z.
+  std::int64_t threads = 1;
+  for (const unsigned position : {1, 3, 4}) {
+    const clang::TemplateArgumentList& arguments = owner->getTemplateArgs();
+    if (position >= arguments.size() || arguments[position].getKind() != clang::TemplateArgument::Integral)
+      return std::nullopt;
+    threads *= arguments[position].getAsIntegral().getExtValue();
+  }
+  return threads;
 }
 
 bool assigns_tied_numbers(const Unit& unit, const clang::FunctionDecl& tie, clang::QualType source) {

@@ -1,6 +1,8 @@
 // What the toolkit's and the standard library's device functions do. One that the table lacks may do anything.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "rewriter/frontend/parse/unit.h"
@@ -13,6 +15,9 @@ unsigned traits_by_name(std::string_view name);
 
 // Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
 unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
+
+// The threads of the block, if it is CUB's sum over them of one integer each, with 32 or 64 bits.
+std::optional<std::int64_t> threads_of_integer_sum(const clang::FunctionDecl& function);
 
 // Whether `tie(a, b) = source` only assigns numbers.
 bool assigns_tied_numbers(const Unit& unit, const clang::FunctionDecl& tie, clang::QualType source);

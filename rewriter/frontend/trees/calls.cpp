@@ -83,6 +83,7 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
     result.traits = library_traits(unit_, function);
     if ((result.traits & kOwnBlock) && (result.traits & kWritesArguments) && !runs_only_known_code(function))
       result.traits = kUnknown;
+    if (result.traits & kOwnBlock) result.value = threads_of_integer_sum(function);
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);
     if (!result.callee)

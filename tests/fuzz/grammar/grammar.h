@@ -229,6 +229,7 @@ class Grammar {
   Text second_round(const Scope& scope, const Place& place);
   Text tile_loop(Scope& scope);
   Text collective(Scope& scope);
+  Text block_sum(Scope& scope);
   Text pause(Scope& scope);
   Text scratch(Scope& scope);
   Text wide_read(Scope& scope);

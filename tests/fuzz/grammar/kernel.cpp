@@ -47,11 +47,12 @@ Dim3 Grammar::any_block() {
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
   const std::vector<Production> themes{
-      kLoop,    kExchange, kLocalArray, kSweep, kTileLoop, kVector, kLoop,     kTangle,     kRun,   kScratch,
-      kAtomic,  kExchange, kLocalArray, kLoop,  kTileLoop, kPause,  kSweep,    kArithmetic, kPool,  kLoop,
-      kScratch, kAtomic,   kStore,      kSweep, kTangle,   kGather, kOperands, kPause,      kGather};
+      kLoop,   kExchange,   kLocalArray, kSweep,    kTileLoop,   kVector,     kLoop,     kTangle,
+      kRun,    kScratch,    kAtomic,     kExchange, kLocalArray, kLoop,       kTileLoop, kPause,
+      kSweep,  kArithmetic, kPool,       kLoop,     kScratch,    kAtomic,     kStore,    kSweep,
+      kTangle, kGather,     kOperands,   kPause,    kGather,     kCollective, kTileLoop};
   theme_ = themes[number % themes.size()];
-  shuffles_ = random_.percent(4);
+  shuffles_ = theme_ == kCollective || random_.percent(3);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
                 theme_ == kPause || (!shuffles_ && random_.percent(5));
   weights_.resize(kProductions);

@@ -247,10 +247,11 @@ Text Grammar::tile_loop(Scope& scope) {
   }
   reader.parameters = inner.parameters;
   const Text counter = fresh("e");
-  reader.counters.push_back({counter, 2});
-  const Text use = fill("for (int $0 = 0; $0 < 2; ++$0) $1 += $2 * $3;\n",
+  const int trips = random_.pick({2, 2, 5});
+  reader.counters.push_back({counter, trips});
+  const Text use = fill("$4for (int $0 = 0; $0 < $5; ++$0) $1 += $2 * $3;\n",
                         {counter, sum, read(reader, reader.memory[0], type.is_real()),
-                         read(reader, reader.memory.back(), type.is_real())});
+                         read(reader, reader.memory.back(), type.is_real()), loop_mark(counter), number(trips)});
   reader.counters.pop_back();
   const Text more = is_odd() ? block(reader, 1) : "";
   // What a thread that returns has stored last stays for the others.
@@ -328,7 +329,27 @@ Text Grammar::divided_pool(Scope& scope) {
   return text;
 }
 
+// By CUB, whose result only the first thread may use.
+Text Grammar::block_sum(Scope& scope) {
+  const Text name = fresh("v");
+  define("cub", "#include <$0/block/block_reduce.cuh>");
+  const Text type = any({"int", "unsigned", "long long"});
+  const Text reduce = fill("cub::BlockReduce<$0, $1, cub::BLOCK_REDUCE_WARP_REDUCTIONS, $2>",
+                           {type, block_extent(0).text, block_extent(1).text});
+  const Text sum =
+      any({"const $1 $0_all = $2($0_storage).Sum($3);\n", "$1 $0_all = $3;\n$0_all = $2($0_storage).Sum($0_all);\n",
+           "$2 $0_reduce($0_storage);\nauto $0_all = $0_reduce.Sum($3);\n"});
+  const Text text = fill(
+      "__shared__ typename $2::TempStorage $0_storage;\n" + sum + "unsigned $0 = $4 == 0 ? (unsigned)$0_all : 1u;\n$5",
+      {name, type, reduce, "(unsigned)(" + value(scope, false, 1) + ")", thread_number_,
+       scope.repeats > 1 ? kBarrier : ""});
+  scope.values.push_back({name, {"unsigned", {4, false}}, {}, true});
+  scope.parameters[name] = "unsigned& " + name;
+  return text;
+}
+
 Text Grammar::collective(Scope& scope) {
+  if (theme_ == kCollective && random_.percent(85)) return block_sum(scope);
   if (!shuffles_ && random_.percent(30)) return wide_read(scope);
   const Text name = fresh("v");
   Text form = any({"__shared__ unsigned $1;\nif ($2 == 0) $1 = $3;\n$5unsigned $0 = $1;\n$5",

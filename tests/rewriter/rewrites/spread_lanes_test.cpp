@@ -78,9 +78,15 @@ TEST(SpreadLanes, RefusesWhatOnlyOneLaneMayDoOrMustStayInOrder) {
   EXPECT_THAT(refusal("float s = 0; for (int j = 0; j < n; ++j) s = s * s + 1; out[i] = s;"),
               HasSubstr("all the loop's work depends on earlier iterations"));
   EXPECT_THAT(refusal("float s = 0, *p = &s; for (int j = 0; j < n; ++j) *p += in[j]; out[i] = s;"),
+              HasSubstr("may hand 's' to the next through its address"));
+  EXPECT_THAT(refusal("float s = 0, *p = n > 3 ? &s : out + i; *p = 1; for (int j = 0; j < n; ++j) s += in[j];"),
               HasSubstr("one of the thread's own variables"));
-  EXPECT_THAT(refusal("__syncthreads(); for (int j = 0; j < n; ++j) out[i * n + j] = 1;"),
+  EXPECT_THAT(refusal("__syncwarp(); for (int j = 0; j < n; ++j) out[i * n + j] = 1;"),
               HasSubstr("ties the threads together"));
+  EXPECT_THAT(refusal("for (int j = 0; j < n; ++j) { out[i * n + j] = 1; __syncthreads(); }"),
+              HasSubstr("ties the iterations together"));
+  EXPECT_THAT(refusal("const int all = __syncthreads_count(1); for (int j = 0; j < n; ++j) out[i * n + j] = all;"),
+              HasSubstr("depends on which threads take part"));
 }
 
 TEST(SpreadLanes, RefusesToPartANameInATypeFromItsDeclaration) {
@@ -159,6 +165,106 @@ TEST(SpreadLanes, AnIntegerWhoseOrderShowsStaysInOrder) {
 TEST(SpreadLanes, ACountAndASumOfFloatsShareOneLoop) {
   EXPECT_THAT(with_integer_loop("int s = 0; float f = 0;", "if (k > 0) { ++s; f += in[j] * k; }"),
               AllOf(HasSubstr("__shfl_xor_sync"), HasSubstr("__shfl_sync")));
+}
+
+TEST(SpreadLanes, EveryLaneStoresToItsOwnVariablesThroughAPointer) {
+  program(
+      "float2 total = {}; float* all = reinterpret_cast<float*>(&total); all[n & 1] = 2; const float scale = total.x; "
+      "for (int j = 0; j < n; ++j) { float2 pair = {in[j], 1}; float* parts = (float*)&pair; "
+      "for (int c = 0; c < 2; ++c) parts[c] += c + scale; if (pair.y > 2) out[i * n + j] = pair.x; }")
+      .expect_same(with_block("spread-lanes(j@6,4)"));
+}
+
+constexpr const char* kPairOperators =
+    "__device__ float2 operator*(float2 a, float b) { return {a.x * b, a.y * b}; } "
+    "__device__ float2 operator/(float2 a, float b) { return {a.x / b, a.y / b}; } "
+    "__device__ void operator+=(float2& a, float2 b) { a.x += b.x; a.y += b.y; }";
+
+TEST(SpreadLanes, PassesSmallStructsAndKeepsTheirProductsWithTheSum) {
+  const auto with_term = [](const std::string& term) {
+    const Subject subject = program(
+        fmt::format(
+            "float2 s = {{}}; for (int j = 0; j < n; ++j) {{ const float2 p = {{in[j], in[i + j]}}; s += {}; }} "
+            "out[2 * i] = s.x; out[2 * i + 1] = s.y;",
+            term),
+        kPairOperators);
+    subject.expect_same(with_block("spread-lanes(j@6,4)"));
+    EXPECT_EQ(subject.nvcc_errors(with_block("spread-lanes(j@6,4)"), {"-std=c++14"}), "");
+    return subject.patched(with_block("spread-lanes(j@6,4)"));
+  };
+  EXPECT_THAT(with_term("p * p.x / (p.y + 3)"), HasSubstr("s += shuffle_words(group, term, trip, lanes);"));
+  EXPECT_THAT(with_term("p * p.x"), HasSubstr("s += shuffle_words(group, term, trip, lanes) * __shfl_sync("));
+}
+
+// The body starts on line 6.
+Subject blocks(const std::string& body, const std::string& before = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+__global__ void Kernel(float* __restrict__ out, const float* __restrict__ in, int size, int n) {{
+  __shared__ float tile[2][8];
+  const int t = threadIdx.x, i = (blockIdx.x * 2 + threadIdx.y) * blockDim.x + t;
+  float* row = tile[threadIdx.y]; float sum = 0; {}
+  {}
+}}
+int main() {{
+  for (int n = 0; n < 30; n += 7) Kernel<<<3, dim3(8, 2)>>>(buffer<float>(2000), buffer<float>(2000), 41, n);
+}})",
+                             before, body));
+}
+
+constexpr const char* kFourLanes = "specialize(block,8,2,1) spread-lanes(j@6,4)";
+
+TEST(SpreadLanes, BlocksThatOnlyFillTogetherBecomeSeveral) {
+  for (const char* body :
+       {"for (int first = 0; first < n; first += 8) { const int at = first + t; row[t] = at < n ? in[at] : 0; "
+        "__syncthreads(); for (int j = 0; j < min(8, n - first); ++j) sum += expf(row[j] * in[i]); __syncthreads(); } "
+        "if (i < size) out[i] = sum;",
+        "int k = t; if (k % 2) k += 8; for (int round = 0; round < n; ++round, (void)0) { if (round == 9) break; "
+        "__syncthreads(); row[7 - t] = in[k]; k += 3; __syncthreads(); "
+        "for (int j = 0; j < 7; ++j) sum += row[j] / (k + 1); } out[i] = sum + gridDim.x;"}) {
+    const Subject subject = blocks(body);
+    EXPECT_THAT(subject.patched(kFourLanes), AllOf(HasSubstr("filler"), HasSubstr("tuned_grid(grid.x * 4"))) << body;
+    subject.expect_same(kFourLanes);
+    EXPECT_EQ(subject.nvcc_errors(kFourLanes, {}), "") << body;
+  }
+}
+
+TEST(SpreadLanes, AFillMayShareItsCounterWithTheLoop) {
+  const Subject subject = blocks(
+      "if (i >= size) return; for (j = 0; j < n; ++j) out[i * n + j] += row[j % 8]; if (n % 2) out[i * n] = sum;",
+      "int j; for (j = t; j < 8; j += blockDim.x) row[j] = in[blockIdx.x + j]; __syncthreads();");
+  EXPECT_THAT(subject.patched(kFourLanes), HasSubstr("for (j_filling = t_filling;"));
+  subject.expect_same(kFourLanes);
+}
+
+TEST(SpreadLanes, OtherBlocksGrow) {
+  constexpr const char* kLoop = "for (int j = 0; j < n; ++j) sum += expf(in[i + j]);";
+  for (const char* body :
+       {// The loop's result goes into shared memory.
+        "{} row[t] = sum; __syncthreads(); out[i] = row[7 - t] + blockDim.x * gridDim.x;",
+        // A thread uses what it has filled, with no barrier between. The same round a loop.
+        "row[t] = in[i]; sum = row[t]; __syncthreads(); {} out[i] = sum + row[0];",
+        "for (int k = 0; k < 3; ++k) {{ row[t] = in[i + k]; __syncthreads(); sum += row[t]; }} {} out[i] = sum;",
+        // Threads exchange through global memory.
+        "row[t] = 1; out[i] = in[i]; __syncthreads(); {} out[i + 100] = out[i ^ 7] + sum + row[0];",
+        // Some threads leave, or fill with what the rest of the kernel needs.
+        "if (t > 5) return; row[t] = in[i]; __syncthreads(); {} out[i] = sum + row[5 - t];",
+        "float own = 0; if (n > 0) {{ own = in[i]; row[t] = own; }} else row[t] = 0; __syncthreads(); {} out[i] = sum "
+        "+ own * row[7 - t];",
+        "float own = in[i] * 3 + 1; row[t] = own; __syncthreads(); {} out[i] = sum + (own == row[t]);",
+        "int k = t, *p = &k; row[*p] = in[i]; __syncthreads(); {} out[i] = sum + row[7 - t];",
+        "for (int k = t; k < 16; k += 8) {{ row[t] = in[k]; __syncthreads(); sum += row[0]; __syncthreads(); }} {} "
+        "out[i] = sum;"}) {
+    const Subject subject = blocks(fmt::format(fmt::runtime(body), kLoop));
+    EXPECT_THAT(subject.patched(kFourLanes), AllOf(Not(HasSubstr("filler")), HasSubstr("threadIdx.x / lanes"))) << body;
+    subject.expect_same(kFourLanes);
+  }
+}
+
+TEST(SpreadLanes, RefusesABlockThatCanNeitherPartNorGrow) {
+  EXPECT_THAT(
+      blocks("for (int j = 0; j < n; ++j) sum += expf(in[i + j]); row[t % 8] = sum; __syncthreads(); out[i] = row[0];")
+          .refusal("specialize(block,256,2,1) spread-lanes(j@6,4)"),
+      HasSubstr("the block cannot grow to 2048 threads"));
 }
 
 }  // namespace

@@ -17,9 +17,9 @@
 #include <algorithm>
 
 #include "rewriter/emit/code/positions.h"
+#include "rewriter/normalize/idle_variables.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
-#include "rewriter/rewrites/latency/idle_variables.h"
 #include "rewriter/rewrites/latency/prefetch/windows.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"

@@ -10,7 +10,9 @@
 // Some neighbouring lanes stand for one thread of the original. They share the work of the named loops that needs no
 // earlier iteration, and then each does the rest in the original's order, so a sum keeps its bits. Of an integer
 // sum, minimum or maximum, each gathers a part. Everywhere else they all compute the same, and only the first stores.
-// The original's threads must be independent.
+//
+// The grid grows. So a block with barriers or shared memory becomes several, if each can fill that memory for itself.
+// Otherwise the block grows instead.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,16 +20,18 @@
 
 #include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/facts.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"
+#include "rewriter/normalize/idle_variables.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/threads/lanes/own_filling.h"
 #include "rewriter/rewrites/threads/lanes/partial_results.h"
+#include "rewriter/rewrites/threads/lanes/single_stores.h"
 #include "rewriter/rewrites/threads/lanes/terms.h"
 #include "rewriter/tree/build.h"
 
@@ -36,34 +40,39 @@ namespace {
 
 using build::binary;
 
-bool is_private(const NodePtr& object) {
-  const Variable* root = root_variable(object);
-  return root && root->storage == Storage::kPrivate;
-}
-
-// Whether the node itself has an effect that only one lane may have.
-bool leaves_thread(const Node& node) {
-  return (node.is_write() && !is_private(node.target())) || (node.traits & (kAtomic | kOutput));
-}
-
-// Each store must show in the kernel's text whether it is to the thread's own variables.
-void refuse_hidden_stores(const Variant& variant) {
-  const auto is_own_address = [](const NodePtr& argument) {
-    const Node& bare = *without_conversions(argument);
-    return !argument->type->is_pointer() || (bare.is(Kind::kAddress) && is_private(bare.target()));
-  };
-  const NodePtr call = find_node(variant.body, [&](const Node& node) {
-    if (node.callee)
-      return !node.only_computes &&
-             (effects_of(node.callee->body).writes_memory || find_trait(node.callee->body, kOutput));
-    return (node.traits & kWritesArguments) && !std::ranges::all_of(node.children, is_own_address);
+std::string struct_shuffle(Variant& variant) {
+  return variant.helper("shuffle_words", [](const std::string& name) {
+    return fmt::format(
+        "// __shfl_sync for a struct.\n"
+        "template <class @T>\n"
+        "__device__ __forceinline__ T {}(unsigned @group, T @value, int @lane, int @lanes) {{\n"
+        "  unsigned @words[sizeof(T) / 4];\n"
+        "  memcpy(words, &value, sizeof(T));\n"
+        "  for (unsigned& @word : words) word = __shfl_sync(group, word, lane, lanes);\n"
+        "  memcpy(&value, words, sizeof(T));\n"
+        "  return value;\n"
+        "}}",
+        name);
   });
-  if (call) refuse(call->line, describe_trait(*call) + " may store, which only one lane must");
-  for (const Access& access : facts_of(variant).accesses) {
-    const bool is_through_pointer = access.is_direct && !is_private(access.object);
-    if (access.writes && (access.space == Space::kUnknown ||
-                          (access.space == Space::kLocal && (is_through_pointer || access.is_atomic))))
-      refuse(access.line, "this store may be to one of the thread's own variables");
+}
+
+// Nothing where the block must stay whole, and can grow.
+std::optional<Filling> filling_for(const Variant& variant, const std::set<NodePtr>& loops,
+                                   std::uint64_t grown_threads) {
+  try {
+    Filling filling = find_filling(variant);
+    for (const std::set<const Node*>* statements : {&filling.fills, &filling.sources}) {
+      for (const Node* statement : *statements)
+        for (const NodePtr& loop : loops)
+          if (statement == loop.get() || contains(std::make_shared<Node>(*statement), loop))
+            refuse(loop->line, "the loop's work goes into shared memory");
+    }
+    return filling;
+  } catch (const Refused& refused) {
+    if (grown_threads <= variant.kernel->most_threads) return std::nullopt;
+    Refusal refusal = refused.refusal();
+    refusal.reason += fmt::format(", and the block cannot grow to {} threads", grown_threads);
+    throw Refused(refusal);
   }
 }
 
@@ -78,6 +87,7 @@ class LaneGroup {
   NodePtr shared_loop(const NodePtr& node) {
     const NumberedLoop loop(variant_, node, "trip");
     refuse_traits(loop.body(), kAtomic | kOutput, "must keep its order");
+    refuse_traits(loop.body(), kBarrier, "ties the iterations together");
     const VariablePtr trips = build::variable(variant_.local_name("trips"), int_type());
     IterationChecks checks(variant_, loop, trips);
     checks.require_independent_iterations();
@@ -108,44 +118,57 @@ class LaneGroup {
     return build::block({loop.start(), build::declaration(trips, loop.trip_count(variant_)), batches, loop.rest()});
   }
 
-  // Every lane must have read what a store changes, and must see what it has stored.
-  NodePtr with_single_stores(const NodePtr& node) const {
-    const NodePtr store = shared_work_.contains(node.get()) ? nullptr : find_node(node, leaves_thread);
-    if (!store) return node;
-    const bool writes_own = find_node(node, [](const Node& each) {
-                              return (each.is_write() && is_private(each.target())) || (each.traits & kWritesArguments);
-                            }) != nullptr;
-    if (!node->is_statement() || (node->is(Kind::kExpression) && writes_own))
-      refuse(store->line, "this store is a part of an expression that every lane needs");
-    if (node->is(Kind::kExpression))
-      return build::block(
-          {meeting(), build::if_else(binary(build::value_of(lane_), "==", build::constant(0)), node), meeting()});
-    Nodes children;
-    for (const NodePtr& child : node->children) children.push_back(with_single_stores(child));
-    if (node->is(Kind::kFor) && children.front() != node->start()) refuse(store->line, "a loop's header stores");
-    return with_children(node, children);
+  NodePtr with_filling(const NodePtr& body, const Filling& filling) {
+    filler_ = position_variable(variant_, "filler");
+    OwnFilling own = with_own_filling(variant_, body, filling, filler_);
+    shared_work_.merge(own.fills);
+    return own.body;
   }
 
-  NodePtr as_kernel(const NodePtr& body, const Dim3& block) {
+  NodePtr with_single_stores(const NodePtr& body, const SingleStores& stores) const {
+    return stores.guarded(body, shared_work_, [&](const NodePtr& store) {
+      // Every lane must have read what it changes, and must see what it has stored.
+      return build::block(
+          {meeting(), build::if_else(binary(build::value_of(lane_), "==", build::constant(0)), store), meeting()});
+    });
+  }
+
+  NodePtr as_kernel(const NodePtr& body, bool grows_block) {
     const auto lanes = static_cast<unsigned>(*count_->value);
+    const Dim3 original = variant_.tuned_block().value();
     const NodePtr thread = build::builtin(Builtin::kThreadIdx, 0);
     const NodePtr size = variant_.block_size(0);
     const VariablePtr logical = position_variable(variant_, "logical_x");
     const NodePtr position = build::value_of(logical);
+    variant_.rule.spread.x = lanes;
     Positions positions;
-    positions[0] = {binary(position, "%", size), binary(position, "/", size), size,
-                    binary(build::builtin(Builtin::kGridDim, 0), "/", count()), position};
+    if (grows_block) {
+      variant_.rule.reshaped = Dim3{original.x * lanes, original.y, original.z};
+      positions[0] = {.thread = binary(thread, "/", count()), .block_size = size, .global = position};
+      original_grid(variant_, 0);
+    } else {
+      positions[0] = {binary(position, "%", size), binary(build::builtin(Builtin::kBlockIdx, 0), "/", count()), size,
+                      binary(build::builtin(Builtin::kGridDim, 0), "/", count()), position};
+    }
 
+    const Dim3 block = variant_.tuned_block().value();
     const NodePtr in_block = block.volume() == block.x || block.x % kWarpSize == 0 ? thread : flat_thread_index();
     const NodePtr bits = build::constant((std::int64_t{1} << lanes) - 1,
                                          fmt::format("{:#x}u", (std::uint64_t{1} << lanes) - 1), unsigned_type());
     const NodePtr first = binary(binary(in_block, "%", build::constant(kWarpSize)), "-", build::value_of(lane_));
-    return build::with_prelude(
-        replace_positions(body, positions, block),
-        {build::comment(fmt::format("A group of {} lanes does the work of one of the original's threads.", lanes)),
-         build::declaration(logical, binary(global_position(variant_, 0), "/", count())),
-         build::declaration(lane_, build::cast(int_type(), binary(thread, "%", count()))),
-         build::declaration(group_, lanes == kWarpSize ? bits : binary(bits, "<<", build::parenthesized(first)))});
+    const NodePtr placed = replace_positions(body, positions, original);
+    Nodes prelude{
+        build::comment(fmt::format("A group of {} lanes does the work of one of the original's threads.", lanes))};
+    if (mention_of(placed, *logical))
+      prelude.push_back(build::declaration(logical, binary(global_position(variant_, 0), "/", count())));
+    prelude.push_back(build::declaration(lane_, build::cast(int_type(), binary(thread, "%", count()))));
+    prelude.push_back(
+        build::declaration(group_, lanes == kWarpSize ? bits : binary(bits, "<<", build::parenthesized(first))));
+    if (filler_ && mention_of(placed, *filler_)) {
+      prelude.push_back(build::comment("Each block still fills its shared memory as the original's whole block does."));
+      prelude.push_back(build::declaration(filler_, duplicate(thread)));
+    }
+    return build::with_prelude(placed, prelude);
   }
 
  private:
@@ -156,6 +179,10 @@ class LaneGroup {
   }
 
   NodePtr passed(const VariablePtr& term, const VariablePtr& trip) const {
+    if (!term->type->is_arithmetic())
+      return build::call(struct_shuffle(variant_),
+                         {build::value_of(group_), build::value_of(term), build::value_of(trip), count()}, term->type,
+                         kWarpExchange);
     const bool is_narrow = term->type->bytes < int_type()->bytes;
     const NodePtr value = is_narrow ? build::cast(int_type(), build::value_of(term)) : build::value_of(term);
     const NodePtr call = build::call("__shfl_sync", {build::value_of(group_), value, build::value_of(trip), count()},
@@ -167,6 +194,7 @@ class LaneGroup {
   NodePtr count_;
   VariablePtr lane_;
   VariablePtr group_;  // its mask
+  VariablePtr filler_;
   std::set<const Node*> shared_work_;
 };
 
@@ -182,22 +210,31 @@ void apply(const Recipe& steps, Variant& variant) {
   variant.body = inline_calls(variant, body_with_positions(variant),
                               [](const Function& function) { return effects_of(function.body).writes_memory; });
   for (const Step& step : steps) find_loops(variant, step.arguments[0]);
-  refuse_dependent_threads(variant.body, "belongs to the threads of one block");
+  refuse_traits(variant.body, kWarpExchange | kOwnBlock, "ties the threads together");
+  refuse_waiting(variant.body);
+  if (const NodePtr counting = find_node_or_in_callees(variant.body, is_counting_barrier))
+    refuse(counting->line, describe_trait(*counting) + " depends on which threads take part in it");
   refuse_traits(variant.body, kClock, "would differ between lanes");
-  refuse_hidden_stores(variant);
+  const SingleStores stores(variant);
 
   std::set<NodePtr> loops;
   for (const Step& step : steps)
     std::ranges::copy(find_loops(variant, step.arguments[0]), std::inserter(loops, loops.end()));
+  const bool cooperates =
+      find_trait(variant.body, kBarrier) || find_node_or_in_callees(variant.body, &Node::names_shared);
+  const std::optional<Filling> filling =
+      cooperates ? filling_for(variant, loops, block.volume() * count) : std::nullopt;
   LaneGroup lanes(variant, count);
-  const NodePtr body = transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string&) {
+  NodePtr body = transform_loops(variant.body, [&](const NodePtr& was, const NodePtr& now, const std::string&) {
     if (loops.erase(was) == 0) return NodePtr();
     if (was != now) refuse(was->line, "a loop inside this one is spread too");
     return lanes.shared_loop(was);
   });
   if (!loops.empty()) refuse((*loops.begin())->line, "the code to change is inside the body of a macro");
-  variant.body = lanes.as_kernel(lanes.with_single_stores(body), block);
-  variant.rule.spread.x = count;
+  if (filling) body = lanes.with_filling(body, *filling);
+  body = lanes.with_single_stores(body, stores);
+  if (filling) body = without_idle_variables(body, variant.body);
+  variant.body = lanes.as_kernel(body, cooperates && !filling);
 }
 
 }  // namespace

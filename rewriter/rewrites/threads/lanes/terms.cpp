@@ -17,7 +17,21 @@ NodePtr mention_among(const NodePtr& tree, const Variables& variables) {
   return find_node(tree, [&](const Node& node) { return variables.contains(node.variable.get()); });
 }
 
+// Such as an operator on float4, which does to each member what a built-in one does to a number.
+bool works_on_structs(const Node& node) {
+  const auto is_struct = [](const NodePtr& each) { return each->type->kind == Type::Kind::kRecord; };
+  return node.callee && (node.type->kind == Type::Kind::kRecord || std::ranges::any_of(node.children, is_struct));
+}
+
+bool can_be_passed(const Type& type) {
+  constexpr int kLargestStruct = 32;
+  if (type.is_arithmetic()) return !type.is_enum && type.bytes <= 8;
+  return type.is_plain && (type.is_vector() || !type.members.empty()) && type.bytes % 4 == 0 &&
+         type.bytes <= kLargestStruct;
+}
+
 bool adds_floats(const Node& node) {
+  if (works_on_structs(node)) return find_node(node.callee->body, adds_floats) != nullptr;
   return (node.is(Kind::kBinary) || node.is(Kind::kAssign)) && node.type->kind == Type::Kind::kFloat &&
          node.text.find_first_of("+-") == 0;
 }
@@ -30,6 +44,12 @@ const NodePtr& without_signs(const NodePtr& value) {
 // A division by a power of two, or under --use_fast_math any, becomes one too.
 bool is_product(const NodePtr& value) {
   const Node& node = *without_signs(value);
+  if (node.callee && node.type->kind == Type::Kind::kRecord) {
+    const auto multiplies = [](const Node& each) {
+      return each.is(Kind::kAssign, "*=") || (!each.is_statement() && is_product(std::make_shared<Node>(each)));
+    };
+    return find_node(node.callee->body, multiplies) != nullptr;
+  }
   const bool by_constant = node.is(Kind::kBinary, "/") && without_conversions(node[1])->is(Kind::kConstant);
   return (node.is(Kind::kBinary, "*") || by_constant) && node.type->kind == Type::Kind::kFloat;
 }
@@ -186,6 +206,8 @@ class Splitter {
     Names words;
     add_words(type->name, words);
     if (type->has_standard_name || !share_a_name(words, hiding)) return assignable(type);
+    if (!type->is_arithmetic())
+      refuse(loop_.facts().node->line, fmt::format("the kernel hides the type {}", type->name));
     if (type->kind == Type::Kind::kBool) return bool_type();
     if (type->kind != Type::Kind::kFloat) return plain_integer(type->bytes, type->is_signed);
     Type plain = *assignable(type);
@@ -195,7 +217,7 @@ class Splitter {
 
   VariablePtr new_term(const char* wish, const TypePtr& type, const NodePtr& value, Nodes& free) {
     VariablePtr term = build::variable(variant_.local_name(wish), declarable(type));
-    result_.terms.push_back(build::declaration(term, build::constant(0)));
+    result_.terms.push_back(build::declaration(term, type->is_arithmetic() ? build::constant(0) : build::empty_list()));
     free.push_back(build::statement(build::assign(build::name(term), "=", value)));
     return term;
   }
@@ -213,9 +235,9 @@ class Splitter {
   }
 
   bool is_term(const NodePtr& node, bool is_sure) const {
-    if (!node->type->is_arithmetic() || node->type->is_enum || node->type->bytes > 8 || !has_text(node) ||
-        mention_among(node, ordered_) || node->is(Kind::kVariable) || node->is(Kind::kSubscript) ||
-        node->is(Kind::kMember) || node->is(Kind::kDereference) || node->is(Kind::kParen) || node->is(Kind::kList))
+    if (!can_be_passed(*node->type) || !has_text(node) || node->is(Kind::kModify) || mention_among(node, ordered_) ||
+        node->is(Kind::kVariable) || node->is(Kind::kSubscript) || node->is(Kind::kMember) ||
+        node->is(Kind::kDereference) || node->is(Kind::kParen) || node->is(Kind::kList))
       return false;
     const Effects effects = effects_of(node);
     if (!effects.is_pure() || (node->is(Kind::kLoad) && pinned_.contains(node->target().get()))) return false;

@@ -1,4 +1,4 @@
-#include "rewriter/rewrites/latency/idle_variables.h"
+#include "rewriter/normalize/idle_variables.h"
 
 #include <algorithm>
 
