@@ -86,7 +86,8 @@ bool may_stop_the_build(const Patched& variant, const RandomKernel& kernel, cons
 std::string check_with_nvrtc(const RandomKernel& kernel, const Patched& variant) {
   static const runtime::Compiler compiler({testing::cuda_root()});
   std::vector<std::string> options{"-arch=sm_90", "-default-device", "-Ofc=max",
-                                   "-I" + (testing::cuda_root() / "include").string()};
+                                   "-I" + (testing::cuda_root() / "include").string(),
+                                   "-I" + (testing::cuda_root() / "include/cccl").string()};
   for (const std::string& define : kernel.settings[0].defines) options.push_back("-D" + define);
   const runtime::Compilation result = compiler.compile(variant.device_source, variant.device_kernel, options);
   return result.succeeded() ? "" : result.log;

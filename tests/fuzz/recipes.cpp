@@ -219,6 +219,13 @@ class Chooser {
         {mentions("__syncthreads") * (shared ? 2 : 30),
          [&] { return maybe_apart({fixed_block(), {"drop", {"barriers"}}}); }},
         {60 * mentions("BlockReduce"), [&] { return Recipe{fixed_block(), {"write-out", {"sums"}}}; }},
+        {30 * mentions("BlockReduce"), [&] { return followed(pack(), {"write-out", {"sums"}}); }},
+        {30 * loops * shared,
+         [&] {
+           return Recipe{fixed_block(),
+                         {"restrict", {"pointers"}},
+                         {"spread-lanes", {random_.recent(kernel_.loops), any({2, 2, 4})}}};
+         }},
         {2, [&] { return Recipe{{"restrict", {"pointers"}}}; }},
         {2,
          [&] {
