@@ -10,6 +10,7 @@
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/loops/carried.h"
+#include "rewriter/analysis/steady.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 
@@ -79,6 +80,8 @@ class FillingFinder {
 
   // Blocks are not kept in step, so what they do before their last barrier must not touch what any of them writes.
   void place_accesses(Part& part) const {
+    if (!part.is_after_barriers && fetches_texture(part.node))
+      refuse(part.node->line, "a texture may be written, and is used before a barrier");
     std::set<const Node*> nodes;
     visit_with_callees(part.node, [&](const Node& node) { nodes.insert(&node); });
     const std::vector<Access>& accesses = facts_of(variant_).accesses;

@@ -30,7 +30,8 @@ Names names_declared(const NodePtr& tree) {
   Names names;
   visit(tree, [&](const NodePtr& node) {
     if (node->is(Kind::kDeclarator)) names.insert(node->variable->name);
-    if (node->is(Kind::kText) && node->span && !node->span.text().starts_with("static_assert"))
+    const bool may_name_more = node->is(Kind::kText) || (node->is(Kind::kDeclaration) && !node->text.empty());
+    if (may_name_more && node->span && !node->span.text().starts_with("static_assert"))
       add_words(node->span.text(), names);
   });
   return names;

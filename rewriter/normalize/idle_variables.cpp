@@ -49,7 +49,9 @@ NodePtr without_idle_variables(const NodePtr& body, const NodePtr& original,
     Nodes statements;
     for (const NodePtr& statement : now->children) {
       const Nodes declarators = statement->is(Kind::kDeclaration) ? statement->children : Nodes{};
-      if (!declarators.empty() && has_text(statement) && std::ranges::all_of(declarators, can_go)) continue;
+      if (!declarators.empty() && has_text(statement) && statement->text.empty() &&
+          std::ranges::all_of(declarators, can_go))
+        continue;
       if (const Node* write = lone_write(statement); write && is_idle(root_variable(write->target()))) continue;
       statements.push_back(statement);
       for (const NodePtr& each : declarators) {

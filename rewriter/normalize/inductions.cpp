@@ -4,6 +4,7 @@
 #include <set>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -26,7 +27,9 @@ NodePtr with_one_step(const NodePtr& loop, Stepping stepping) {
   for (const NodePtr& step : steps) {
     const Effects effects = effects_of(step);
 
-    if ((counting && effects.is_changed_by(effects_of(counting))) || uses_name_of(step, inside.declares)) return loop;
+    if ((counting && effects.is_changed_by(effects_of(counting))) ||
+        share_a_name(names_used(step), names_declared(loop->body())))
+      return loop;
     if (!counting && effects_of(loop->condition()).is_changed_by(effects)) {
       counting = step;
     } else {
@@ -60,8 +63,8 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counte
       const NodePtr value = build::load(duplicate(each.variable));
       result = with_type(build::binary(value, each.op, scaled(each, build::plus(build::value_of(ahead), is_updated))),
                          each.variable->type);
-      if (each.side && !find_node(each.side, [&](const Node& node) { return &node == &was; }))
-        result = build::conditional(duplicate(build::conjunction(each.guards)), result, duplicate(value));
+      if (each.place.side && !find_node(each.place.side, [&](const Node& node) { return &node == &was; }))
+        result = build::conditional(duplicate(build::conjunction(each.place.guards)), result, duplicate(value));
     }
     return now_[&was] = result;
   };
@@ -71,19 +74,20 @@ Inductions::Inductions(const CountedLoop& loop, const VariablePtr& ahead, Counte
 }
 
 // Whether it is the same in all iterations, and can be said again anywhere in the loop or just before it.
-bool Inductions::is_fixed(const NodePtr& expression, const Effects& inside) const {
+bool Inductions::is_fixed(const NodePtr& expression, const CountedLoop& loop, const Effects& inside) const {
   const Effects effects = effects_of(expression);
   return has_text(expression) && effects.is_pure() && !effects.reads_memory && !effects.is_changed_by(inside) &&
          !effects.reads.contains(inductions_[0].variable->variable.get()) && is_harmless(expression) &&
-         !uses_name_of(expression, inside.declares);
+         !may_add_floats(expression) && !fetches_texture(expression) &&
+         !share_a_name(names_used(expression), names_declared(loop.body));
 }
 
 void Inductions::find_updates(const CountedLoop& loop, const Effects& inside, const NodePtr& statement,
                               const Place& place) {
   if (!statement->is(Kind::kIf)) return find_update(loop, inside, statement, statement, place);
   const NodePtr& condition = statement->condition();
-  if (!has_text(statement) || !can_take_apart(statement) || !statement->text.empty() || !is_fixed(condition, inside) ||
-      may_add_floats(condition) || fetches_texture(condition))
+  if (!has_text(statement) || !can_take_apart(statement) || !statement->text.empty() ||
+      !is_fixed(condition, loop, inside))
     return;
   for (const bool holds : {true, false}) {
     Place inner{place.guards, holds ? statement->then_side() : statement->else_side()};
@@ -112,9 +116,9 @@ void Inductions::find_update(const CountedLoop& loop, const Effects& inside, con
   if (!is_own(variable) || inside.declares.contains(variable) ||
       !(type.is_pointer() || (type.is_integral() && type.bytes >= 4)) || count_writes(loop.body, variable) != 1 ||
       count_nodes(statement, mentions) != (node->text == "=" ? 2 : 1) ||
-      (amount && (!amount->type->is_integral() || !is_fixed(amount, inside))))
+      (amount && (!amount->type->is_integral() || !is_fixed(amount, loop, inside))))
     return;
-  inductions_.push_back({name, sign > 0 ? "+" : "-", amount, node, place.guards, place.side});
+  inductions_.push_back({name, sign > 0 ? "+" : "-", amount, node, place});
 }
 
 // In the variable's own type, so that it neither overflows nor widens where the updates would not have.
@@ -134,7 +138,7 @@ Nodes Inductions::advance(const NodePtr& iterations) const {
   Nodes assignments;
   for (const Induction& each : inductions_) {
     NodePtr amount = scaled(each, duplicate(iterations));
-    if (each.side) amount = duplicate(build::or_zero(each.guards, amount));
+    if (each.place.side) amount = duplicate(build::or_zero(each.place.guards, amount));
     assignments.push_back(build::assign(duplicate(each.variable), each.op + "=", amount));
   }
   return assignments;

@@ -34,23 +34,22 @@ class Inductions {
   Nodes advance(const NodePtr& iterations) const;
 
  private:
+  struct Place {
+    Nodes guards;  // of the branches around it
+    NodePtr side;  // the innermost of those
+  };
   struct Induction {
     NodePtr variable;
     std::string op;  // + or -
     NodePtr amount;  // null for one
     NodePtr update;  // null for the counter
-    Nodes guards;    // of the branches around the update
-    NodePtr side;    // the innermost of those
-  };
-  struct Place {
-    Nodes guards;
-    NodePtr side;
+    Place place;
   };
 
   void find_updates(const CountedLoop& loop, const Effects& inside, const NodePtr& statement, const Place& place);
   void find_update(const CountedLoop& loop, const Effects& inside, const NodePtr& statement, const NodePtr& node,
                    const Place& place);
-  bool is_fixed(const NodePtr& expression, const Effects& inside) const;
+  bool is_fixed(const NodePtr& expression, const CountedLoop& loop, const Effects& inside) const;
   static NodePtr scaled(const Induction& induction, const NodePtr& iterations);
 
   std::vector<Induction> inductions_;

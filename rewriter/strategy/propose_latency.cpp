@@ -20,12 +20,17 @@ bool is_from_step(const Analysis& analysis, const Loop& loop) {
          });
 }
 
+// Only timing then tells whether a step for long loops pays.
+bool has_unknown_length(const Loop& loop) { return (loop.condition.dependence().axes & Dependence::kData) != 0; }
+
 // Of one run, in a warp that gets there.
 double trips_of(Sampler& sampler, int number, const Loop& loop) {
   std::vector<Control> inside = loop.context;
   inside.push_back({.condition = loop.condition, .loop = number});
   const double runs = sampler.runs(loop.context);
-  return runs > 0 ? sampler.runs(inside) / runs : 0;
+  if (runs <= 0) return 0;
+  const double least = has_unknown_length(loop) ? kWarpSize : 0;
+  return std::max(least, sampler.runs(inside) / runs);
 }
 
 int innermost_loop(const Access& access) {
@@ -203,8 +208,8 @@ void propose_prefetches(Survey& survey) {
   Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
   for (const auto& [number, loads] : loops) {
     const Loop& loop = analysis.loops.at(number);
-    if (loads.requests < kLeastShare * all_requests || is_from_step(analysis, loop) || !as_numbered_loop(loop.node))
-      continue;
+    const bool is_minor = loads.requests < kLeastShare * all_requests && !has_unknown_length(loop);
+    if (is_minor || is_from_step(analysis, loop) || !as_numbered_loop(loop.node)) continue;
     const double trips = trips_of(sampler, number, loop);
     for (const std::size_t batch :
          has_few_threads ? std::vector<std::size_t>{8, 32, 2} : std::vector<std::size_t>{4, 8}) {

@@ -175,6 +175,26 @@ TEST_F(SearchTest, TriesToGiveTheFastestVariantTheOriginalsBits) {
   EXPECT_THAT(result.refusals, IsEmpty());
 }
 
+TEST_F(SearchTest, TriesTheFastestVariantWithOtherBitsWithoutEachOfItsRewrites) {
+  lab.scripts = {{"original", {100, {"transpose(a) pad(a,1) pad(b,1)", "skew(a)", "skew(b)"}}},
+                 {"transpose(a) pad(a,1) pad(b,1)", {.cost = 50, .match = Match::kFusedMultiplyAdd}},
+                 {"skew(a)", {58}},
+                 {"skew(b)", {59}},
+                 {"transpose(a)", {52}}};
+  run();
+  EXPECT_EQ(rewriter::to_string(result.variants.at(rank(result.variants).at(0)).recipe), "transpose(a)");
+}
+
+TEST_F(SearchTest, TimesOtherSettingsOfAnotherIdeaThatIsNearlyAsFast) {
+  lab.scripts = {{"original", {100, {"pad(a,1)", "pad(a,1) pad(b,1)", "merge(x,2)", "merge(y,2)"}}},
+                 {"pad(a,1)", {50}},
+                 {"pad(a,1) pad(b,1)", {.cost = 51, .variations = {"pad(a,1) pad(b,2)"}}},
+                 {"merge(x,2)", {.cost = 55, .variations = {"merge(x,4)"}}},
+                 {"merge(y,2)", {.cost = 70, .variations = {"merge(y,4)"}}}};
+  EXPECT_THAT(run(), ::testing::AllOf(Contains("merge(x,4): ok"), Not(Contains("merge(y,4): ok")),
+                                      Not(Contains("pad(a,1) pad(b,2): ok"))));
+}
+
 TEST_F(SearchTest, ExtendsTheCheapestFirst) {
   for (int pad = 1; pad <= 6; ++pad) {
     const std::string recipe = "pad(a," + std::to_string(pad) + ")";

@@ -28,6 +28,8 @@ constexpr std::size_t kBeamWidth = 4;
 constexpr double kNearTie = 1.03;
 // What is this much slower than the best is not built on at all.
 constexpr double kHopeless = 4;
+// Other settings may still let one win that is this much slower.
+constexpr double kNearRival = 1.15;
 
 // A few variants take ten times as long to compile as the rest. A round ends without them after this long.
 constexpr Seconds kPatience{0.7};
@@ -55,9 +57,13 @@ struct Candidate {
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
 
+// Whatever their numbers.
+bool has_all_steps(const Recipe& recipe, const Recipe& steps) {
+  return std::ranges::all_of(steps, [&](const rewriter::Step& step) { return rewriter::has_step_like(recipe, step); });
+}
+
 bool have_same_steps(const Recipe& one, const Recipe& other) {
-  return one.size() == other.size() &&
-         std::ranges::all_of(one, [&](const rewriter::Step& step) { return rewriter::has_step_like(other, step); });
+  return one.size() == other.size() && has_all_steps(other, one);
 }
 
 class Search {
@@ -121,7 +127,21 @@ class Search {
     }
   }
 
-  // Times other settings of the best. True if one gained, and there is time to build on it.
+  // The best of those that are nearly as fast by another idea: each has a step that the other lacks.
+  std::optional<std::size_t> rival_of(const std::vector<std::size_t>& ranked) const {
+    const auto steps_of = [&](std::size_t index) {
+      return rewriter::without_register_bounds(result_.variants[index].recipe);
+    };
+    for (const std::size_t index : ranked) {
+      if (standing_of(result_.variants[index]) > kNearRival * best_cost()) continue;
+      if (!has_all_steps(steps_of(index), steps_of(ranked.front())) &&
+          !has_all_steps(steps_of(ranked.front()), steps_of(index)))
+        return index;
+    }
+    return std::nullopt;
+  }
+
+  // Times other settings of the best, and of its rival. True if one gained, and there is time to build on it.
   bool widen() {
     if (!result_.variants.front().microseconds || out_of_time() || is_full()) return false;
     const std::vector<std::size_t> ranked = rank(result_.variants);
@@ -129,6 +149,8 @@ class Search {
     const double before = best_cost();
     std::vector<Candidate> candidates = with_same_bits();
     add_new(lookahead_.vary(result_.variants[base].recipe).proposals, base, candidates);
+    if (const std::optional<std::size_t> rival = rival_of(ranked))
+      add_new(lookahead_.vary(result_.variants[*rival].recipe).proposals, *rival, candidates);
     if (start(std::move(candidates)) == 0) return false;
     collect(0, Ahead::kNothing);
     context_.after_round(result_);
@@ -151,6 +173,13 @@ class Search {
       if (!base) continue;
       for (const Recipe& recipe : rewriter::with_other_fusions(result_.variants[*base].recipe))
         add_new({{recipe, "the compiler may have fused other products"}, fused == base ? *base : 0, true}, candidates);
+    }
+    // Or one of its rewrites is to blame, and the others gain most.
+    for (const rewriter::Step& blamed : fused ? result_.variants[*fused].recipe : Recipe{}) {
+      Recipe recipe = result_.variants[*fused].recipe;
+      std::erase_if(recipe, [&](const rewriter::Step& step) { return step.rewrite == blamed.rewrite; });
+      add_new({{recipe, fmt::format("{} may have changed which products are fused", blamed.rewrite)}, *fused, true},
+              candidates);
     }
     return candidates;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
@@ -72,7 +73,7 @@ std::optional<CountedLoop> as_counted_loop(const NodePtr& loop, Stepping steppin
   const Effects inside = effects_of(body);
   // Steps say the stride again before the loop, and in its body.
   if (stride && (stride->type->kind != Type::Kind::kInteger || !has_text(stride) || !is_harmless(stride) ||
-                 effects_of(stride).reads_memory || uses_name_of(stride, inside.declares)))
+                 effects_of(stride).reads_memory || share_a_name(names_used(stride), names_declared(body))))
     return std::nullopt;
   const bool is_steady = variable->storage == Storage::kPrivate && !variable->escaped &&
                          !inside.writes.contains(variable) && bound.is_pure() && !bound.reads.contains(variable) &&

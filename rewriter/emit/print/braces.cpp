@@ -26,7 +26,7 @@ NodePtr tidied(const NodePtr& node, Names taken) {
   if (node->is(Kind::kCopies)) inside.insert(node->variable->name);
   Nodes parts;
   for (const NodePtr& part : node->children) parts.push_back(part->is_statement() ? tidied(part, inside) : part);
-  if (!node->parsed && (node->has_statement_list())) parts = Nodes(build::sequence(parts)->children);
+  if (!node->parsed && node->has_statement_list()) parts = Nodes(build::sequence(parts)->children);
   const auto last =
       std::find_if(parts.rbegin(), parts.rend(), [](const NodePtr& part) { return !part->is(Kind::kComment); });
   if (!node->is(Kind::kBlock) || node->parsed || last == parts.rend() || !(*last)->is(Kind::kBlock) || (*last)->parsed)

@@ -19,7 +19,9 @@ NodePtr origin_of(const NodePtr& node) { return node->original ? node->original 
 // directive, or would capture an `else`.
 bool needs_braces(const NodePtr& old, const NodePtr& now) {
   const bool is_simple = now->is(Kind::kExpression) || now->is(Kind::kContinue) || now->is(Kind::kBlock);
-  return now->is_statement() && origin_of(now) != old && !is_simple;
+  const auto has_else = [](const NodePtr& branch) { return !branch->else_side()->is(Kind::kEmpty); };
+  if (origin_of(now) == old) return now->is(Kind::kIf) && has_else(old) && !has_else(now);
+  return now->is_statement() && !is_simple;
 }
 
 // Such a node is better printed anew than patched, because its braces belong on its own line.

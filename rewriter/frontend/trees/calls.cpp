@@ -157,7 +157,8 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
   // std::min and its like return a reference to an argument, which does not escape if it is read at once.
   const bool gives_value = !from.isGLValue() || (only_value_is_used && is_in_table(unit_, *function));
   Node result = call_node(*function, arguments, !gives_value);
-  const TypePtr type = convert_type(unit_, from.getType());
+  // A sum that is written out needs a name for its type outside CUB.
+  const TypePtr type = convert_type(unit_, result.value ? from.getType().getCanonicalType() : from.getType());
   result.type = gives_value ? type : pointer_to(type);
   result.postfix = method_call != nullptr;
   if (result.callee) result.call_text = text_of_call(unit_, scope_->text, from);

@@ -1,7 +1,7 @@
 // specialize(block,256,1,1) write-out(sums)
 //
 //   int total = BlockReduce(storage).Sum(count);   ->   __shared__ unsigned warp_sums[8];
-//                                                       unsigned block_sum = sum_over_warp(unsigned(count));
+//                                                       unsigned block_sum = reduce_over_warp(unsigned(count));
 //                                                       if (threadIdx.x % 32 == 0) warp_sums[threadIdx.x / 32] =
 //                                                       block_sum;
 //                                                       __syncthreads();
@@ -28,19 +28,21 @@ namespace {
 using build::binary;
 using build::value_of;
 
-std::string warp_sum_function(Variant& variant) {
-  return variant.helper("sum_over_warp", [](const std::string& name) {
-    return fmt::format(
-        "// The sum of an unsigned integer over the 32 lanes of a warp, in each of them.\n"
-        "template <class @T>\n"
-        "__device__ __forceinline__ T {}(T @value) {{\n"
-        "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800\n"
-        "  if (sizeof(T) == 4) return __reduce_add_sync(0xffffffffu, unsigned(value));\n"
-        "#endif\n"
+std::string warp_sum_function(Variant& variant, const Type& type) {
+  return variant.helper(type.bytes == 4 ? "reduce_over_warp" : "add_over_warp", [&](const std::string& name) {
+    std::string body =
         "  for (int @offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(0xffffffffu, value, offset);\n"
-        "  return value;\n"
-        "}}",
-        name);
+        "  return value;\n";
+    if (type.bytes == 4) {
+      body =
+          "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800\n  return __reduce_add_sync(0xffffffffu, "
+          "value);\n#else\n" +
+          body + "#endif\n";
+    }
+    return fmt::format(
+        "// The sum over the 32 lanes of a warp, in each of them.\n__device__ __forceinline__ {0} {1}({0} @value) "
+        "{{\n{2}}}",
+        type.name, name, body);
   });
 }
 
@@ -66,21 +68,25 @@ NodePtr leading_sum(const NodePtr& statement) {
                                                                                    : nullptr;
 }
 
-// The collective's object is a variable, or is made on the spot from one. Neither has an effect.
-void refuse_busy_object(const NodePtr& object) {
-  const auto has_effect = [](const Node& node) {
-    return node.is_write() || node.callee || (node.traits != 0 && !(node.traits & kOwnBlock)) || is_block_sum(node);
+// The collective's object is a variable, or is made on the spot from one. Storage that changes between calls would
+// spare the barrier between them, which one array of sums needs.
+void refuse_computed_object(const NodePtr& object) {
+  const auto computes = [](const Node& node) {
+    return node.is_write() || node.callee || (node.traits != 0 && !(node.traits & kOwnBlock)) || is_block_sum(node) ||
+           node.is(Kind::kSubscript) || node.is(Kind::kDereference) || node.is(Kind::kConditional);
   };
-  if (find_node(object, has_effect)) refuse(object->line, "naming the collective's storage has an effect");
+  if (find_node(object, computes)) refuse(object->line, "the collective's storage is not one plain variable");
 }
 
 NodePtr written_out(Variant& variant, const NodePtr& statement, const NodePtr& call, const Dim3& block) {
   if (std::cmp_not_equal(*call->value, block.volume()) || block.volume() % kWarpSize != 0)
     refuse(call->line, "the sum is not over a block of this size, or that is not of whole warps");
   const NodePtr& term = call->children.back();
-  refuse_busy_object(call->children.front());
+  refuse_computed_object(call->children.front());
   if (!has_text(term) || !effects_of(term).is_pure()) refuse(call->line, "the sum's argument cannot be moved");
 
+  const TypePtr type = assignable(call->type);
+  if (!type->has_standard_name) refuse(call->line, "the sum's type has no name here");
   const TypePtr bits = plain_integer(call->type->bytes, false);
   const auto warps = static_cast<std::int64_t>(block.volume() / kWarpSize);
   auto parts = std::make_shared<Variable>(*build::variable(variant.local_name("warp_sums"), array_of(bits, warps)));
@@ -91,12 +97,11 @@ NodePtr written_out(Variant& variant, const NodePtr& statement, const NodePtr& c
   const auto thread = [&](const char* op, std::int64_t number) {
     return binary(thread_in_block(block), op, build::constant(number));
   };
-  const NodePtr own = build::cast(bits, build::cast(plain_integer(bits->bytes, call->type->is_signed), term));
+  const NodePtr own = build::cast(bits, build::converted(term, type));
   const NodePtr keep = build::assign(build::subscript(build::name(parts), thread("/", kWarpSize)), "=", value_of(sum));
   const NodePtr add = build::assign(
       build::name(sum), "+=", build::load(build::subscript(build::name(parts), build::plus(value_of(warp), 1))));
-  Nodes statements{build::declaration(
-      sum, build::call(warp_sum_function(variant), {call->type->is_signed ? own : (*own)[0]}, bits, kWarpExchange))};
+  Nodes statements{build::declaration(sum, build::call(warp_sum_function(variant, *bits), {own}, bits, kWarpExchange))};
   if (warps > 1) {
     statements.insert(statements.begin(), build::shared_declaration(parts));
     statements.push_back(
@@ -108,8 +113,7 @@ NodePtr written_out(Variant& variant, const NodePtr& statement, const NodePtr& c
         thread("==", 0),
         build::at(call->line, build::counting_loop(warp, build::constant(warps - 1), build::statement(add)))));
   }
-  statements.push_back(
-      with_replaced(statement, call, build::cast(plain_integer(bits->bytes, call->type->is_signed), value_of(sum))));
+  statements.push_back(with_replaced(statement, call, build::cast(type, value_of(sum))));
   return build::sequence(statements);
 }
 
@@ -121,7 +125,7 @@ NodePtr without_unused(const NodePtr& body, const NodePtr& original) {
     const bool is_collective = (without_conversions(value)->traits & kOwnBlock) && !variable.type->is_arithmetic();
     const auto uses_it = [&](const Node& node) { return node.is(Kind::kVariable) && node.variable.get() == &variable; };
     if (find_node_or_in_callees(body, uses_it) || !find_node(original, uses_it) || variable.hidden_use) return false;
-    if (is_collective) refuse_busy_object(value);
+    if (is_collective) refuse_computed_object(value);
     return is_collective || variable.storage == Storage::kShared;
   };
   const NodePtr result = transform(body, [&](const Node& was, const NodePtr& now) {
@@ -138,7 +142,9 @@ void apply(const Step& step, Variant& variant) {
   if (!find_node_or_in_callees(original, is_block_sum))
     refuse({}, "the kernel has no sum of integers by cub::BlockReduce");
   const NodePtr body = transform(original, [&](const Node& was, const NodePtr& now) {
-    if (!was.has_statement_list()) return now;
+    // A jump to a label may not pass a declaration.
+    const auto is_label = [](const NodePtr& each) { return each->is(Kind::kCase); };
+    if (!was.has_statement_list() || std::ranges::any_of(was.children, is_label)) return now;
     Nodes statements = now->children;
     for (NodePtr& statement : statements)
       if (const NodePtr call = leading_sum(statement)) statement = written_out(variant, statement, call, block);

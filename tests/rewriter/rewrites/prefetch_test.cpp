@@ -150,5 +150,22 @@ TEST(Prefetch, FollowsAnIndexThatStepsUnderAConditionWhichStays) {
   }
 }
 
+TEST(Prefetch, AnElseStaysWithItsIfWhenAnUpdateGoes) {
+  program(
+      "int k = 0; for (int i = 0; i < n; ++i) { sum += keys[k]; if (step > -2) if (step > 0) sum *= 2; else k++; else "
+      "sum -= 1; }")
+      .expect_same("prefetch(i@5,4)");
+}
+
+TEST(Prefetch, AnUpdateStaysWhereTheLoopHidesOneOfItsNames) {
+  for (const char* body : {"if (above<kSide>(n)) k++; { constexpr int kSide = 3; sum += k * kSide; }",
+                           "if (n > kSide) k++; { enum { kSide = 3 }; sum += k * kSide; }",
+                           "k += kSide; { enum { kSide = 3 } side = kSide; sum += k * side; }"}) {
+    program(fmt::format("int k = 0; for (int i = 0; i < n; ++i) {{ sum += keys[i]; {} }}", body),
+            "constexpr int kSide = 7; template <int N> __device__ bool above(int n) { return n > N; }")
+        .expect_same("prefetch(i@5,4)");
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -267,5 +267,29 @@ TEST(SpreadLanes, RefusesABlockThatCanNeitherPartNorGrow) {
       HasSubstr("the block cannot grow to 2048 threads"));
 }
 
+TEST(SpreadLanes, SplitCountsTheOriginalsThreadsInAGrownBlock) {
+  const Subject subject(R"(#include "test_program.h"
+__global__ void Kernel(float* out, const float* in, int n) {
+  __shared__ float pool[32];
+  float *a = pool, *b = pool + 16; float sum = 0;
+  const int t = threadIdx.y * 8 + threadIdx.x;
+  for (int j = 0; j < n; ++j) sum += expf(in[t + j]);
+  b[15 - t] = 1; a[t] = sum;
+  __syncthreads();
+  out[t] = a[15 - t] + b[t];
+}
+int main() { Kernel<<<1, dim3(8, 2)>>>(buffer<float>(16), buffer<float>(40), 9); })");
+  const std::string recipe = std::string(kFourLanes) + " split(pool)";
+  EXPECT_THAT(subject.patched(recipe), HasSubstr("a[16]"));
+  subject.expect_same(recipe);
+}
+
+TEST(SpreadLanes, ABlockThatFillsFromATextureStaysWhole) {
+  EXPECT_THAT(blocks("row[t] = tex1Dfetch<float>(n, i); __syncthreads(); for (int j = 0; j < 8; ++j) sum += "
+                     "expf(row[j]); out[i] = sum;")
+                  .patched(kFourLanes),
+              Not(HasSubstr("filler")));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -30,7 +30,7 @@ constexpr const char* kSteps = "specialize(block,64,1,1) write-out(sums)";
 TEST(WriteOut, LetsABlockWithASumFoldIntoAWarp) {
   const Subject subject = program(kSum);
   const std::string folded = std::string(kSteps) + " merge(thread.x,2) pack(x,2)";
-  EXPECT_THAT(subject.patched(folded), AllOf(HasSubstr("sum_over_warp("), HasSubstr("__syncwarp()")));
+  EXPECT_THAT(subject.patched(folded), AllOf(HasSubstr("reduce_over_warp("), HasSubstr("__syncwarp()")));
   subject.expect_same(kSteps);
   subject.expect_same(folded);
   EXPECT_EQ(subject.nvcc_errors(folded, {"-arch=sm_75"}), "");
@@ -59,6 +59,38 @@ TEST(WriteOut, RefusesOtherCollectivesAndOtherBlocks) {
   EXPECT_THAT(refusal("int", "out[i] = Reduce(storage).Sum(own, 40);"), HasSubstr("no sum of integers"));
   EXPECT_THAT(refusal("int", "int a = 1; out[i] = a++ + Reduce(storage).Sum(own);"),
               HasSubstr("cannot be written out"));
+}
+
+TEST(WriteOut, RefusesStorageThatTakesTurns) {
+  EXPECT_THAT(
+      program(
+          "using Reduce = cub::BlockReduce<int, 64>; __shared__ Reduce::TempStorage storage[2]; "
+          "for (int k = 0; k < 4; ++k) { const int all = Reduce(storage[k & 1]).Sum(own); if (t == 0) out[k] = all; }")
+          .refusal(kSteps),
+      HasSubstr("not one plain variable"));
+}
+
+TEST(WriteOut, KeepsTheSumsTypeAndWarnsOfNothing) {
+  const Subject subject = program(
+      "using Reduce = cub::BlockReduce<long, 64>; __shared__ Reduce::TempStorage storage; "
+      "auto all = Reduce(storage).Sum(own); if (t == 0) out[blockIdx.x] = kind(all);",
+      "__device__ int kind(long) { return 1; } __device__ int kind(long long) { return 2; }");
+  subject.expect_same(kSteps);
+  EXPECT_EQ(program(kSum).nvcc_errors(kSteps, {"-arch=sm_90"}), "");
+}
+
+// ptxas 13.0 gives several such instructions the wrong predicates.
+TEST(WriteOut, NoMergedBlocksReductionIsUnderACondition) {
+  const std::string merged = std::string(kSteps) + " merge(block.x,4)";
+  EXPECT_THAT(program(kSum).patched(merged),
+              ::testing::ContainsRegex(R"(block_sum\[c\] = [A-Za-z_]*reduce_over_warp)"));
+  program(kSum).expect_same(merged);
+  const Subject own =
+      program("const int all = __reduce_add_sync(0xffffffff, own % 9); if (t % 32 == 0) out[i / 32] = all;");
+  EXPECT_THAT(own.patched("merge(block.x,4)"), HasSubstr("all[c] = __reduce_add_sync("));
+  own.expect_same("merge(block.x,4)");
+  EXPECT_THAT(program("out[i] = __reduce_add_sync(0xffffffff, in[i]);").refusal("merge(block.x,4)"),
+              HasSubstr("ptxas gets wrong"));
 }
 
 }  // namespace

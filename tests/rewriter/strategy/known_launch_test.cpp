@@ -189,5 +189,28 @@ TEST(KnownLaunch, AProgramThatVariesItsBlockGetsOneShapeForAll) {
               Contains("specialize(block,32,1,1) block-shape(256,1,1)"));
 }
 
+TEST(KnownLaunch, ALoopWhoseLengthIsInTheDataMayBeLong) {
+  const Subject subject = kernel(R"(const int* starts = reinterpret_cast<const int*>(in); float sum = 0;
+  for (int j = starts[i]; j < starts[i + 1]; ++j) sum += in[j];
+  out[i] = sum;)");
+  EXPECT_THAT(proposals(subject, launch(4096, 256, {0, 0})),
+              AllOf(Contains("prefetch(j@4,8)"), Contains(HasSubstr("spread-lanes(j@4,32)"))));
+}
+
+TEST(KnownLaunch, ASmallGridWithBarriersGetsLanesAndASumByCubIsFolded) {
+  const Subject tiled = kernel(R"(__shared__ float tile[256]; tile[threadIdx.x] = in[threadIdx.x]; __syncthreads();
+  float sum = 0; for (int j = 0; j < m; ++j) sum += expf(tile[j] * i);
+  out[i] = sum;)");
+  EXPECT_THAT(proposals(tiled, launch(16, 256, {0, 256})), Contains(HasSubstr("spread-lanes(j@4,32)")));
+  const Subject counting(R"(#include <cub/block/block_reduce.cuh>
+__global__ void Kernel(int* out, const int* in) {
+  __shared__ cub::BlockReduce<int, 256>::TempStorage storage;
+  const int all = cub::BlockReduce<int, 256>(storage).Sum(in[blockIdx.x * 256 + threadIdx.x]);
+  if (threadIdx.x == 0) out[blockIdx.x] = all;
+})");
+  EXPECT_THAT(proposals(counting, launch(4096, 256, {})),
+              Contains(HasSubstr("write-out(sums) merge(thread.x,8) pack(x,")));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -97,7 +97,7 @@ bool cannot_wrap(const Index& index, Ranges& ranges, std::set<const Atom*>& seen
 std::map<const Variable*, Range> reach(const Variant& variant, const NodePtr& body,
                                        const std::function<const Variable*(const Access&)>& variable_of) {
   const Analysis& analysis = facts_of(variant, body);
-  Ranges ranges(analysis, {.block = *variant.rule.block}, nullptr);
+  Ranges ranges(analysis, {.block = variant.tuned_block().value()}, nullptr);
   std::map<const Variable*, Range> spans;
   std::set<const Atom*> seen;
   for (const Access& access : analysis.accesses) {

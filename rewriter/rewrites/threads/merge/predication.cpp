@@ -27,7 +27,31 @@ bool is_private(const NodePtr& object) {
   return root && root->storage == Storage::kPrivate;
 }
 
+// What may become the one instruction that reduces a warp's integers. ptxas 13.0 gives several of those the wrong
+// predicates, so no copy's may be under a condition of its own.
+bool may_be_reduce_instruction(const Node& node) {
+  const bool has_its_name =
+      node.text.find("reduce") != std::string::npos || node.text == "Sum" || node.text == "Reduce";
+  return (node.traits & kWarpExchange) && has_its_name && node.type->is_integral() && node.type->bytes <= 4;
+}
+
 }  // namespace
+
+// Whether it only assigns such a reduction, which a copy past the grid's end may as well take part in.
+bool Predication::is_invisible_reduction(const NodePtr& statement) const {
+  if (!statement->is(Kind::kExpression) || !(*statement)[0]->is(Kind::kAssign, "=")) return false;
+  const NodePtr& call = without_conversions((*statement)[0]->assigned());
+  if (!may_be_reduce_instruction(*call)) return false;
+  const bool has_mask = call->text.starts_with("__");
+  const auto without_traits = [](const Node& was, const NodePtr& now) {
+    return (was.traits & kWarpExchange)
+               ? build::make({.kind = Kind::kList, .children = now->children, .type = was.type})
+               : now;
+  };
+  const auto exchanges = [](const Node& node) { return (node.traits & kWarpExchange) && node.type->is_arithmetic(); };
+  return count_nodes(statement, exchanges) == 1 && !(has_mask && per_copy_.axes_of_value((*call)[0]) != 0) &&
+         is_invisible(transform(statement, without_traits));
+}
 
 VariablePtr Predication::variable_for(const Node& node, const std::string& wish, const TypePtr& type) {
   VariablePtr& known = variables_[&node];
@@ -88,9 +112,12 @@ NodePtr Predication::run(const Nodes& statements, const Presence& presence) {
   // What has none of the flag's axes is written only for the copies that are here, or is not theirs to see.
   const bool needs_flag = (axes & of_flag) != 0 || effects.writes_memory || effects.jumps();
   if (effects.returns) axes = per_copy_.all_axes();
-  const Nodes checks =
-      conditions(axes, {presence.is_in_grid || is_invisible(body), needs_flag ? presence.flag : nullptr});
+  const Nodes checks = conditions(axes, {presence.is_in_grid || is_invisible(body) || is_invisible_reduction(body),
+                                         needs_flag ? presence.flag : nullptr});
   if (checks.empty()) return per_copy_.in_turn(body, axes);
+  if (const NodePtr reduction = find_node_or_in_callees(body, may_be_reduce_instruction))
+    refuse(reduction->line,
+           describe_trait(*reduction) + " would be under a condition for each copy, which ptxas gets wrong");
 
   // A zero in place of a skipped load leaves the store unconditional, and no value undefined.
   const NodePtr assignment = body->is(Kind::kExpression) ? (*body)[0] : body;

@@ -42,6 +42,7 @@ class Predication {
  private:
   // What must hold for a copy along `axes` to be here. The flag's axes are added to them.
   Nodes conditions(CopyAxes& axes, const Presence& presence) const;
+  bool is_invisible_reduction(const NodePtr& statement) const;
   bool is_call_by_whole_blocks(const NodePtr& statement, const Presence& presence) const;
   bool is_invisible(const NodePtr& statement) const;
   bool reads_what_it_writes(const Node& assignment) const;
