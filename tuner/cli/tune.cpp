@@ -262,6 +262,7 @@ class Run : private Session {
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
     const Finals::Setup setup{workspace,
                               *nvcc_,
+                              *bench_,
                               *kernel_,
                               launch_,
                               original_,

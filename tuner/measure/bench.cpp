@@ -11,6 +11,9 @@ namespace {
 constexpr SamplePlan kScreening{.least_rounds = 3, .most_rounds = 15, .seconds = 0.03};
 
 constexpr Seconds kLongestCompilation{300};
+// The variants that gain most can be the slowest to compile, and a busy machine is several times slower still. A
+// search that ends calls its compilers off sooner.
+constexpr Seconds kLeastCompileLimit{40};
 
 // The model does not see spills, so without this it would gladly trade them for occupancy.
 double spill_charge(const Resources& resources) {
@@ -49,7 +52,7 @@ Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<
   try {
     FirstCompilation first = original.get();
     original_ = describe(kernel_.device_code({}, launch_), std::move(first.result));
-    compile_limit_ = std::max(Seconds(10), 20 * first.took);
+    compile_limit_ = std::max(kLeastCompileLimit, 20 * first.took);
     return;
   } catch (const VariantFailure& failure) {
     nvrtc_error_ = failure.what();
@@ -111,6 +114,11 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) co
                             ? nvcc_.compile_slice(code.source, code.kernel, contraction,
                                                   nvrtc_error_ ? Nvcc::kLimit : compile_limit_)
                             : pool_.compile(code.source, code.kernel, contraction, compile_limit_));
+}
+
+runtime::Compilation Bench::compile_aside(const rewriter::DeviceCode& code) const {
+  return nvrtc_error_ ? nvcc_.compile_slice(code.source, code.kernel, Contraction::kFused)
+                      : pool_.compile(code.source, code.kernel, Contraction::kFused, kLongestCompilation);
 }
 
 Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const {

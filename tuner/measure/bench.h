@@ -42,6 +42,9 @@ class Bench : public Laboratory {
   Build build(const rewriter::Recipe& recipe) override;
   std::optional<Screening> screen(const rewriter::Recipe& recipe, const Build& build) override;
 
+  // With the quickest compiler that takes the kernel, for code that is run but not timed.
+  runtime::Compilation compile_aside(const rewriter::DeviceCode& code) const;
+
  private:
   Build compile(const rewriter::Recipe& recipe, Contraction contraction) const;
   Build describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const;

@@ -41,7 +41,7 @@ std::vector<Finalist> Finals::run(std::span<const std::size_t> ranked, SearchRes
     std::vector<std::future<Finalist>> builds;
     builds.reserve(wave.size());
     for (const std::size_t index : wave) {
-      if (setup_.gpu != nullptr) probes_.start(setup_.nvcc, setup_.kernel, search.variants[index].recipe);
+      if (setup_.gpu != nullptr) probes_.start(setup_.bench, setup_.kernel, search.variants[index].recipe);
       builds.push_back(
           std::async(std::launch::async, [this, recipe = search.variants[index].recipe] { return build(recipe); }));
     }

@@ -29,6 +29,7 @@ class Finals {
   struct Setup {
     Workspace& workspace;
     const Nvcc& nvcc;
+    const Bench& bench;
     const rewriter::Kernel& kernel;
     const rewriter::ModelLaunch& launch;
     const Original& original;

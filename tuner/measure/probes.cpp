@@ -4,11 +4,11 @@
 
 namespace autotune::tuner {
 
-void Probes::start(const Nvcc& nvcc, const rewriter::Kernel& kernel, const rewriter::Recipe& recipe) {
-  builds_[recipe] = std::async(std::launch::async, [&nvcc, kernel, recipe]() -> std::optional<runtime::Compilation> {
+void Probes::start(const Bench& bench, const rewriter::Kernel& kernel, const rewriter::Recipe& recipe) {
+  builds_[recipe] = std::async(std::launch::async, [&bench, kernel, recipe]() -> std::optional<runtime::Compilation> {
     const rewriter::DeviceCode code = kernel.probe_code(recipe);
     if (code.source.empty()) return std::nullopt;
-    return nvcc.compile_slice(code.source, code.kernel, Contraction::kFused);
+    return bench.compile_aside(code);
   });
 }
 

@@ -6,16 +6,16 @@
 #include <map>
 #include <optional>
 
+#include "tuner/measure/bench.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu.h"
-#include "tuner/measure/nvcc/nvcc.h"
 
 namespace autotune::tuner {
 
 class Probes {
  public:
   // Starts a build, which goes on beside the caller.
-  void start(const Nvcc& nvcc, const rewriter::Kernel& kernel, const rewriter::Recipe& recipe);
+  void start(const Bench& bench, const rewriter::Kernel& kernel, const rewriter::Recipe& recipe);
 
   // On the GPU's present inputs, which the finalist's launch rule must take.
   Path path_of(const Finalist& finalist, Gpu& gpu) const;

@@ -24,7 +24,7 @@ Text Grammar::tangle(Scope& scope) {
       "$2_at];\n};\n$2($2_at);\n$2(1);\n",
       "const int $2_at = $8;\nconst auto $2 = [=](int k) { return $2_at * 40 + k; };\n$0 $1 = 0;\nfor (int k = 0; k < "
       "(int)$7; ++k) $1 += in0[$2(k)];\n",
-      "int $2_at = $8;\nauto $2 = [=] { return in0[$2_at]; };\nif ($5) ++$2_at;\n$0 $1 = $2() + in0[$2_at];\n",
+      "int $2_at = $8;\nauto $2 = [=] { return in0[$2_at]; };\nif ($5) ++$2_at;\n$0 $1 = $2() / 2 + in0[$2_at] / 2;\n",
       "$0 $2_pair[2] = {};\nauto $2 = [&](int k) -> $0& { return $2_pair[k % 2]; };\n$2($8) += $3;\n$0 $1 = $2(0) - "
       "$2(1);\n",
       "$0 $1 = folded(in0 + ($6), [](auto a, auto b) { return a < b ? a : b; });\n",

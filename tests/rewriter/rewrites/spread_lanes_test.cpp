@@ -291,5 +291,18 @@ TEST(SpreadLanes, ABlockThatFillsFromATextureStaysWhole) {
               Not(HasSubstr("filler")));
 }
 
+TEST(SpreadLanes, SeesIntoAFunctionThatAddsToTheSum) {
+  for (const char* call : {"s = pulled(s, in[i], in[j]);", "pull(s, in[i], in[j]);"}) {
+    const Subject subject = program(
+        fmt::format("float2 s = {{}}; for (int j = 0; j < n; ++j) {} out[2 * i] = s.x; out[2 * i + 1] = s.y;", call),
+        "__device__ void pull(float2& all, float own, float other) { const float d = other - own, w = expf(-d * d); "
+        "all.x += d * w; all.y += w; } "
+        "__device__ float2 pulled(float2 all, float own, float other) { const float d = other - own, w = expf(-d * d); "
+        "all.x += d * w; all.y += w; return all; }");
+    EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr(".y += __shfl_sync(group,")) << call;
+    subject.expect_same(with_block("spread-lanes(j@6,4)"));
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

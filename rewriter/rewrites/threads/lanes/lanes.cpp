@@ -76,6 +76,25 @@ std::optional<Filling> filling_for(const Variant& variant, const std::set<NodePt
   }
 }
 
+// Those like `sum = add_pull(sum, own, other)`, which would hide all their work behind the sum. An operator does too
+// little for that to matter.
+std::set<const Function*> gathering_functions(const NodePtr& loop) {
+  std::set<const Function*> functions;
+  const auto add_if_given = [&](const NodePtr& call, const Variable* result) {
+    const auto hands_on = [&](const NodePtr& argument) {
+      return argument->is(Kind::kModify) || (result && mention_of(argument, *result));
+    };
+    if (call->callee && !call->text.starts_with("operator") && std::ranges::any_of(call->children, hands_on) &&
+        without_comments(call->callee->body->children).size() > 1)
+      functions.insert(call->callee.get());
+  };
+  visit(loop, [&](const NodePtr& node) {
+    node->is(Kind::kAssign) ? add_if_given(without_conversions(node->assigned()), root_variable(node->target()))
+                            : add_if_given(node, nullptr);
+  });
+  return functions;
+}
+
 class LaneGroup {
  public:
   LaneGroup(Variant& variant, int count)
@@ -209,7 +228,10 @@ void apply(const Recipe& steps, Variant& variant) {
 
   variant.body = inline_calls(variant, body_with_positions(variant),
                               [](const Function& function) { return effects_of(function.body).writes_memory; });
-  for (const Step& step : steps) find_loops(variant, step.arguments[0]);
+  std::set<const Function*> gathering;
+  for (const Step& step : steps)
+    for (const NodePtr& loop : find_loops(variant, step.arguments[0])) gathering.merge(gathering_functions(loop));
+  variant.body = inline_calls(variant, variant.body, [&](const Function& each) { return gathering.contains(&each); });
   refuse_traits(variant.body, kWarpExchange | kOwnBlock, "ties the threads together");
   refuse_waiting(variant.body);
   if (const NodePtr counting = find_node_or_in_callees(variant.body, is_counting_barrier))
