@@ -181,7 +181,7 @@ class FillingFinder {
         refuse(fill.node->line, "this does more than fill shared memory");
     }
     take(fill.node);
-    result_.fills.insert(fill.node.get());
+    result_.fills.insert(fill.node);
   }
 
   void add_if_source(const Part& part) {
@@ -193,7 +193,7 @@ class FillingFinder {
     if (!part.node->is(Kind::kDeclaration)) {
       if (!overlap(part.effects.writes, result_.passed_on)) return;
       repeat(part.node);
-      result_.sources.insert(part.node.get());
+      result_.sources.insert(part.node);
       return;
     }
     if (!overlap(part.effects.writes, result_.variables)) return;
@@ -206,13 +206,13 @@ class FillingFinder {
       later.erase(declarator->variable.get());
       if (result_.passed_on.contains(declarator->variable.get())) repeat(value);
     }
-    result_.sources.insert(part.node.get());
+    result_.sources.insert(part.node);
   }
 
   void refuse_without_twin(const Variable& variable) const {
     const Type& type = *variable.type;
     const bool is_declared = std::ranges::any_of(parts_, [&](const Part& part) {
-      return result_.sources.contains(part.node.get()) && part.node->is(Kind::kDeclaration) &&
+      return result_.sources.contains(part.node) && part.node->is(Kind::kDeclaration) &&
              part.effects.declares.contains(&variable);
     });
     if (!is_declared || !is_own(&variable) || variable.is_reference || variable.is_named_in_type || !type.is_plain ||

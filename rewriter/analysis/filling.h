@@ -16,9 +16,9 @@ namespace autotune::rewriter {
 
 struct Filling {
   // The statements that write shared memory. They have no other effect that the rest of the kernel sees.
-  std::set<const Node*> fills;
+  std::set<NodePtr> fills;
   // Those that declare or compute what the fills take from threadIdx.x. They can run twice.
-  std::set<const Node*> sources;
+  std::set<NodePtr> sources;
   // The variables of both that differ along x, apart from their own locals.
   Variables variables;
   // Those of them whose value passes from one statement to another.

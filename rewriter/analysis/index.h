@@ -141,6 +141,7 @@ struct Atom {
   std::size_t age = 0;
   int height = 0;  // of the longest chain of operations that leads to it
 
+  bool is_operation() const { return !operands.empty(); }
   bool is(Builtin which) const { return op == Op::kBuiltin && static_cast<Builtin>(first) == which; }
 };
 

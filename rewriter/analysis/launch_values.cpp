@@ -80,10 +80,10 @@ std::optional<LaunchRule::Product> as_product(const ParsedKernel& kernel, const 
 std::optional<LaunchRule::Product> distance_between(const ParsedKernel& kernel, const Access& one,
                                                     const Access& other) {
   // An operation such as a division may tell apart what has wrapped around and what has not.
-  const auto is_operation = [](const Atom& atom) { return !atom.operands.empty(); };
   const Index distance = one.address - other.address;
   const auto is_placed = [](const Access& access) { return access.object && has_own_bytes(*access.object); };
-  if (!is_placed(one) || !is_placed(other) || distance.terms().size() != 1 || has_atom(one.address, is_operation))
+  if (!is_placed(one) || !is_placed(other) || distance.terms().size() != 1 ||
+      has_atom(one.address, &Atom::is_operation))
     return std::nullopt;
   const auto& [atoms, bytes] = *distance.terms().begin();
   LaunchRule::Product product{.number = bytes < 0 ? 0 - static_cast<std::uint64_t>(bytes)

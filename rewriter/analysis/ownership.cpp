@@ -61,8 +61,6 @@ struct Pattern {
 
 // Two equal operations may still differ: an Index says neither how wide their operands are, nor whether they have a
 // sign.
-bool is_operation(const Atom* atom) { return !atom->operands.empty(); }
-
 Pattern pattern_of(const Index& address, std::int64_t& period) {
   Pattern pattern;
   for (const auto& [product, bytes] : address.terms()) {
@@ -74,7 +72,7 @@ Pattern pattern_of(const Index& address, std::int64_t& period) {
       pattern.strides.at(product[0]->second) = bytes;
     } else if (const Dependence dependence = term.dependence();
                dependence.is_same_in_block() && dependence.loops.empty() && !(dependence.axes & Dependence::kCopy) &&
-               std::ranges::none_of(product, is_operation)) {
+               std::ranges::none_of(product, &Atom::is_operation)) {
       pattern.common = pattern.common + term;
     } else {
       period = std::gcd(period, bytes % period);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rewriter/frontend/assumptions/named_constants.h"
 #include "rewriter/frontend/assumptions/preprocessor_assumptions.h"
 #include "rewriter/frontend/assumptions/repeated_lambda.h"
 #include "rewriter/frontend/declarations/closures.h"
@@ -33,52 +34,6 @@ void collect_tags(const clang::TemplateArgument& argument, std::vector<const cla
   }
   if (tag) tags.push_back(tag->getFirstDecl());
 }
-
-// Null unless it is a named constant with a value of its own.
-const clang::Expr* value_of_constant(const clang::ValueDecl& declaration) {
-  if (const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(&declaration)) return enumerator->getInitExpr();
-  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
-  const bool is_constant =
-      variable && !llvm::isa<clang::ParmVarDecl>(variable) && variable->getType().isConstQualified();
-  return is_constant ? variable->getAnyInitializer() : nullptr;
-}
-
-class Constants : public clang::ConstDynamicRecursiveASTVisitor {
- public:
-  bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override {
-    if (value_of_constant(*it->getDecl()) && !llvm::is_contained(named, it->getDecl())) named.push_back(it->getDecl());
-    return call(it->getDecl()->getAsFunction());
-  }
-  bool VisitMemberExpr(const clang::MemberExpr* it) override {
-    if (const auto* field = dyn_cast<clang::FieldDecl>(it->getMemberDecl()); field && field->getInClassInitializer())
-      evaluated.push_back(field->getInClassInitializer());
-    return call(it->getMemberDecl()->getAsFunction());
-  }
-  bool VisitCXXConstructExpr(const clang::CXXConstructExpr* it) override {
-    for (const clang::CXXCtorInitializer* each : it->getConstructor()->inits()) evaluated.push_back(each->getInit());
-    return call(it->getConstructor());
-  }
-  bool VisitArrayTypeLoc(clang::ArrayTypeLoc it) override { return require(it.getSizeExpr()); }
-  bool VisitIfStmt(const clang::IfStmt* it) override { return require(it->isConstexpr() ? it->getCond() : nullptr); }
-  bool TraverseTemplateArgumentLoc(const clang::TemplateArgumentLoc& it) override {
-    if (it.getArgument().getKind() == clang::TemplateArgument::Expression) require(it.getSourceExpression());
-    return clang::ConstDynamicRecursiveASTVisitor::TraverseTemplateArgumentLoc(it);
-  }
-
-  std::vector<const clang::ValueDecl*> named;
-  std::vector<const clang::Stmt*> required;   // to be constant by the language
-  std::vector<const clang::Stmt*> evaluated;  // elsewhere: the bodies of functions, and the values of members
-
- private:
-  bool call(const clang::FunctionDecl* function) {
-    if (function && function->getBody()) evaluated.push_back(function->getBody());
-    return true;
-  }
-  bool require(const clang::Expr* expression) {
-    if (expression) required.push_back(expression);
-    return true;
-  }
-};
 
 // The declaration at namespace scope that holds this one, as it is written.
 const clang::Decl& outermost_of(const clang::Decl& declaration) {
@@ -132,7 +87,7 @@ class Finder {
 
   // Without the template parameter `left_out`.
   Assumptions find(const clang::NamedDecl* left_out = nullptr) {
-    Constants constants;
+    NamedConstants constants;
     for (const clang::Decl* each : reach_.declarators) {
       constants.TraverseDecl(each);
       if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(each)) add_alias(*alias);
@@ -242,7 +197,7 @@ class Finder {
       pending.pop_back();
       const Span words = unit_.expansion_span(next->getSourceRange());
       if (!seen.insert(next).second || !words) continue;
-      Constants inner;
+      NamedConstants inner;
       inner.TraverseStmt(next);
       for (const clang::ValueDecl* each : inner.named) pending.push_back(value_of_constant(*each));
       pending.insert(pending.end(), inner.evaluated.begin(), inner.evaluated.end());

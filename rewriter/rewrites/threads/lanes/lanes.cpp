@@ -61,11 +61,10 @@ std::optional<Filling> filling_for(const Variant& variant, const std::set<NodePt
                                    std::uint64_t grown_threads) {
   try {
     Filling filling = find_filling(variant);
-    for (const std::set<const Node*>* statements : {&filling.fills, &filling.sources}) {
-      for (const Node* statement : *statements)
+    for (const std::set<NodePtr>* statements : {&filling.fills, &filling.sources}) {
+      for (const NodePtr& statement : *statements)
         for (const NodePtr& loop : loops)
-          if (statement == loop.get() || contains(std::make_shared<Node>(*statement), loop))
-            refuse(loop->line, "the loop's work goes into shared memory");
+          if (contains(statement, loop)) refuse(loop->line, "the loop's work goes into shared memory");
     }
     return filling;
   } catch (const Refused& refused) {

@@ -25,12 +25,12 @@ OwnFilling with_own_filling(Variant& variant, const NodePtr& body, const Filling
 
   OwnFilling result;
   result.body = transform(body, [&](const Node& was, const NodePtr& now) {
-    if (filling.fills.contains(&was)) {
+    if (filling.fills.contains(now)) {
       NodePtr fill = for_filler(now);
       result.fills.insert(fill.get());
       return fill;
     }
-    if (!filling.sources.contains(&was)) return now;
+    if (!filling.sources.contains(now)) return now;
     if (!was.is(Kind::kDeclaration)) return build::sequence({now, for_filler(now)});
     Nodes statements{now};
     for (const NodePtr& declarator : now->children) {

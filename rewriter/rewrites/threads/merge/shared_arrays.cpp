@@ -14,7 +14,7 @@ namespace {
 // Whether the node is in a statement that runs once, under no condition.
 bool is_in_plain_statement(const NodePtr& tree, const NodePtr& node) {
   if (tree->is(Kind::kExpression) || tree->is(Kind::kDeclaration)) return contains(tree, node);
-  return (tree->has_statement_list()) &&
+  return tree->has_statement_list() &&
          std::ranges::any_of(tree->children, [&](const NodePtr& each) { return is_in_plain_statement(each, node); });
 }
 
