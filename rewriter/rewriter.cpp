@@ -109,6 +109,10 @@ Diagnosis Kernel::diagnose(const ModelLaunch& launch, const Recipe& recipe) cons
   return rewriter::diagnose(apply_recipe(*parsed_, recipe), launch);
 }
 
+ModelLaunch Kernel::with_odd_counts(const ModelLaunch& launch) const {
+  return rewriter::with_odd_counts(*parsed_, launch);
+}
+
 ModelLaunch Kernel::ragged_launch(const ModelLaunch& launch) const { return rewriter::ragged_launch(*parsed_, launch); }
 
 std::vector<Dimension> Kernel::dimensions(const ModelLaunch& launch, const LaunchRule& rule) const {

@@ -108,6 +108,8 @@ class Kernel {
 
   // The same buffers with smaller, odd sizes and a smaller, odd grid, as far as the kernel has them.
   ModelLaunch ragged_launch(const ModelLaunch& launch) const;
+  // The same launch, but for small, even bounds of loops, which are one less.
+  ModelLaunch with_odd_counts(const ModelLaunch& launch) const;
 
   // The ways in which the launch can be smaller while `rule` still takes it.
   std::vector<Dimension> dimensions(const ModelLaunch& launch, const LaunchRule& rule) const;

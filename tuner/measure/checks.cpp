@@ -28,11 +28,12 @@ std::vector<Check> derived_checks(const rewriter::Kernel& kernel, const Capture&
                                   const std::filesystem::path& folder) {
   std::vector<Check> checks;
   const rewriter::ModelLaunch timed = capture.model();
-  if (const rewriter::ModelLaunch ragged = kernel.ragged_launch(timed);
-      ragged.shape.grid != timed.shape.grid || ragged.arguments != timed.arguments) {
-    checks.push_back(
-        {{.capture = folder, .resized = Resizing{ragged.shape.grid, ragged.arguments}}, ragged, kRaggedCheck});
-  }
+  const auto add_if_other = [&](const rewriter::ModelLaunch& launch, const char* name) {
+    if (launch.shape.grid != timed.shape.grid || launch.arguments != timed.arguments)
+      checks.push_back({{.capture = folder, .resized = Resizing{launch.shape.grid, launch.arguments}}, launch, name});
+  };
+  add_if_other(kernel.ragged_launch(timed), kRaggedCheck);
+  add_if_other(kernel.with_odd_counts(timed), kOddCountsCheck);
   const std::vector<std::size_t> kept = steering_regions(kernel, capture);
   for (std::size_t index = 0; index < capture.regions.size(); ++index) {
     if (!capture.regions[index].contents.has_floats() || std::ranges::count(kept, index) > 0) continue;

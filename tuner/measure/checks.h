@@ -13,6 +13,7 @@ namespace autotune::tuner {
 
 inline constexpr const char* kTimedCheck = "the tuned launch";
 inline constexpr const char* kRaggedCheck = "a smaller, ragged launch";
+inline constexpr const char* kOddCountsCheck = "a launch with odd counts";
 inline constexpr const char* kPerturbedCheck = "perturbed floats";
 
 struct Check {

@@ -15,12 +15,19 @@ namespace {
 
 NodePtr origin_of(const NodePtr& node) { return node->original ? node->original : node; }
 
+bool takes_next_else(const Node& statement) {
+  if (statement.is(Kind::kIf))
+    return statement.else_side()->is(Kind::kEmpty) || takes_next_else(*statement.else_side());
+  const bool ends_in_body = statement.is(Kind::kFor) || statement.is(Kind::kPragma) || statement.is(Kind::kSwitch) ||
+                            statement.is(Kind::kCase);
+  return ends_in_body && takes_next_else(*statement.body());
+}
+
 // Whether `now` could not stand where `old` does under an `if` or a loop: it is several statements, starts with a
 // directive, or would capture an `else`.
 bool needs_braces(const NodePtr& old, const NodePtr& now) {
   const bool is_simple = now->is(Kind::kExpression) || now->is(Kind::kContinue) || now->is(Kind::kBlock);
-  const auto has_else = [](const NodePtr& branch) { return !branch->else_side()->is(Kind::kEmpty); };
-  if (origin_of(now) == old) return now->is(Kind::kIf) && has_else(old) && !has_else(now);
+  if (origin_of(now) == old) return takes_next_else(*now) && !takes_next_else(*old);
   return now->is_statement() && !is_simple;
 }
 

@@ -54,10 +54,12 @@ bool TreeBuilder::is_pure_functor(const clang::CXXRecordDecl& record) {
     const std::shared_ptr<const Function> function = each ? build(*each) : nullptr;
     if (!function) return false;
     const Effects effects = effects_of(function->body);
-    const auto is_outside = [](const Node& node) {
+    // It must end, and not fault, for any values: a merged block past the grid's end gives it zeros.
+    const auto is_unfit = [](const Node& node) {
+      if (node.is_loop() || (node.is_division() && node.type->is_integral()) || node.is(Kind::kSubscript)) return true;
       return node.is(Kind::kBuiltin) || (node.variable && node.variable->storage != Storage::kPrivate);
     };
-    return !effects.writes_memory && effects.traits == 0 && !find_node_or_in_callees(function->body, is_outside);
+    return !effects.writes_memory && effects.traits == 0 && !find_node_or_in_callees(function->body, is_unfit);
   });
 }
 

@@ -14,10 +14,11 @@ namespace {
 using Field = std::pair<std::int64_t, std::int64_t>;
 using Fields = std::set<Field>;
 
+constexpr std::int64_t kSmall = 65;
+
 // Five eighths of each size, made odd. Sizes keep their order and their small differences, so a width still fits its
 // pitch and a halo stays. Small numbers are taken for radii, counts of channels and the like.
 std::map<std::int64_t, std::int64_t> smaller_sizes(const std::set<std::int64_t>& sizes, bool keeps_alignment) {
-  constexpr std::int64_t kSmall = 65;
   constexpr std::int64_t kNear = 16;
   std::map<std::int64_t, std::int64_t> smaller;
   std::int64_t previous = 0;
@@ -86,6 +87,31 @@ Fields sizes_in(const Analysis& analysis) {
   return bounds.all;
 }
 
+using Places = std::multimap<std::int64_t, std::span<std::byte>>;
+
+// The bytes of those that are positive integers, by their value.
+Places places_of(const Fields& fields, const ParsedKernel& kernel, ModelLaunch& launch) {
+  Places places;
+  for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
+    for (const ScalarField& field : kernel.info.parameters[position].scalars) {
+      const bool is_signed = field.type.kind == Scalar::Kind::kSigned;
+      if (!fields.contains({position, field.offset}) || (!is_signed && field.type.kind != Scalar::Kind::kUnsigned))
+        continue;
+      const auto bytes = std::span(launch.arguments[position]).subspan(field.offset, field.type.bytes);
+      std::int64_t size = 0;
+      std::memcpy(&size, bytes.data(), bytes.size());
+      size = truncated(size, std::ssize(bytes), is_signed);
+      if (size > 0) places.emplace(size, bytes);
+    }
+  }
+  return places;
+}
+
+bool has_vectors(const Analysis& analysis) {
+  return std::ranges::any_of(analysis.accesses,
+                             [](const Access& access) { return access.type && access.type->is_vector(); });
+}
+
 }  // namespace
 
 ModelLaunch ragged_launch(const ParsedKernel& kernel, ModelLaunch launch) {
@@ -98,26 +124,31 @@ ModelLaunch ragged_launch(const ParsedKernel& kernel, ModelLaunch launch) {
   const Analysis analysis = analyse(*kernel.function, kernel.function->body);
   if (analysis.unfollowed_call) return launch;
   const Fields fields = sizes_in(analysis);
-  std::multimap<std::int64_t, std::span<std::byte>> places;
+  const Places places = places_of(fields, kernel, launch);
   std::set<std::int64_t> sizes;
-  for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
-    for (const ScalarField& field : kernel.info.parameters[position].scalars) {
-      const bool is_signed = field.type.kind == Scalar::Kind::kSigned;
-      if (!fields.contains({position, field.offset}) || (!is_signed && field.type.kind != Scalar::Kind::kUnsigned))
-        continue;
-      const auto bytes = std::span(launch.arguments[position]).subspan(field.offset, field.type.bytes);
-      std::int64_t size = 0;
-      std::memcpy(&size, bytes.data(), bytes.size());
-      size = truncated(size, std::ssize(bytes), is_signed);
-      if (size <= 0) continue;
-      places.emplace(size, bytes);
-      sizes.insert(size);
-    }
-  }
-  const bool has_vectors = std::ranges::any_of(
-      analysis.accesses, [](const Access& access) { return access.type && access.type->is_vector(); });
-  const auto smaller = smaller_sizes(sizes, has_vectors);
+  for (const auto& [size, bytes] : places) sizes.insert(size);
+  const auto smaller = smaller_sizes(sizes, has_vectors(analysis));
   for (const auto& [size, bytes] : places) std::memcpy(bytes.data(), &smaller.at(size), bytes.size());
+  return launch;
+}
+
+ModelLaunch with_odd_counts(const ParsedKernel& kernel, ModelLaunch launch) {
+  constexpr std::int64_t kLeastCount = 4;
+  // There a small number is often tied to the block, a tile or a vector.
+  const NodePtr& body = kernel.function->body;
+  if (find_trait(body, kBarrier | kWarpExchange | kOwnBlock) || find_node_or_in_callees(body, &Node::names_shared))
+    return launch;
+  const Analysis analysis = analyse(*kernel.function, body);
+  if (analysis.unfollowed_call || has_vectors(analysis)) return launch;
+
+  Mentions counts;
+  for (const auto& [number, loop] : analysis.loops) counts.add(loop.condition);
+  Fields fields = sizes_in(analysis);
+  std::erase_if(fields, [&](const Field& field) { return !counts.all.contains(field); });
+  for (const auto& [size, bytes] : places_of(fields, kernel, launch)) {
+    const std::int64_t odd = size - 1;
+    if (size >= kLeastCount && size <= kSmall && size % 2 == 0) std::memcpy(bytes.data(), &odd, bytes.size());
+  }
   return launch;
 }
 

@@ -46,15 +46,28 @@ TEST(SteeringFloats, AreFollowedToAddressesAndLoopBounds) {
 }
 
 // The grid's x, then w, h and step.
-std::vector<int> ragged(const std::string& body, int w, int h, int step) {
+std::vector<int> ragged(const std::string& body, int w, int h, int step,
+                        decltype(&rewriter::Kernel::ragged_launch) change = &rewriter::Kernel::ragged_launch) {
   rewriter::ModelLaunch launch{.shape = {.grid = {static_cast<unsigned>(w + 31) / 32, 2}, .block = {32}}};
   for (const int value : {w, h, step})
     std::memcpy(launch.arguments.emplace_back(sizeof value).data(), &value, sizeof value);
-  launch = kernel_with(body).kernel().ragged_launch(launch);
+  launch = (kernel_with(body).kernel().*change)(launch);
   std::vector<int> numbers{static_cast<int>(launch.shape.grid.x)};
   for (const std::vector<std::byte>& argument : launch.arguments)
     std::memcpy(&numbers.emplace_back(), argument.data(), sizeof(int));
   return numbers;
+}
+
+TEST(OddCounts, AreThoseOfShortLoopsInIndependentThreads) {
+  const auto odd = [](const std::string& body, int h) {
+    return ragged(body, 64, h, 8, &rewriter::Kernel::with_odd_counts);
+  };
+  const std::string row =
+      "if (x < w && y == 0) { float s = 0; for (int k = 0; k < h; k += step) s += a[k]; out[x] = s; }";
+  EXPECT_THAT(odd(row, 64), ElementsAre(2, 64, 63, 8));
+  EXPECT_THAT(odd(row, 2), ElementsAre(2, 64, 2, 8));
+  EXPECT_THAT(odd(row, 4096), ElementsAre(2, 64, 4096, 8)) << "the ragged launch has that";
+  EXPECT_THAT(odd("__syncthreads(); " + row, 64), ElementsAre(2, 64, 64, 8));
 }
 
 constexpr const char* kGuarded = "if (x < w && y < h) out[y * w + x] = step;";

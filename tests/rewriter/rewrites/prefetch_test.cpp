@@ -167,5 +167,13 @@ TEST(Prefetch, AnUpdateStaysWhereTheLoopHidesOneOfItsNames) {
   }
 }
 
+TEST(Prefetch, AnElseStaysWithItsIfWhenAnUpdateGoesFromTheEndOfAChain) {
+  program(
+      "int k = 0; for (int i = 0; i < n; ++i) { sum += keys[k]; if (step > -2) if (step > 1) sum += 1; else if (step < "
+      "0) sum *= 2; "
+      "else k++; else sum -= 3; }")
+      .expect_same("prefetch(i@5,4)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

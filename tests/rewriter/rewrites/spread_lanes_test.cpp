@@ -304,5 +304,19 @@ TEST(SpreadLanes, SeesIntoAFunctionThatAddsToTheSum) {
   }
 }
 
+TEST(SpreadLanes, AProductInAVariableOrAStructStaysWithItsSum) {
+  for (const char* update :
+       {"const float p = in[j] * in[i + j]; s.x += p;", "float p; p = in[j] * in[i + j]; const float q = p; s.x -= q;",
+        "s += make_float2(in[j] * in[i + j], 1);", "const float2 p = make_float2(in[j], 1) * in[i + j]; s.x += p.x;",
+        "const float2 p = {in[j] * in[i + j], 1}; s += p;"}) {
+    const Subject subject = program(
+        fmt::format("float2 s = {{}}; for (int j = 0; j < n; ++j) {{ {} }} out[2 * i] = s.x; out[2 * i + 1] = s.y;",
+                    update),
+        kPairOperators);
+    EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr("lanes) * __shfl_sync(")) << update;
+    subject.expect_same(with_block("spread-lanes(j@6,4)"));
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -93,5 +93,21 @@ TEST(WriteOut, NoMergedBlocksReductionIsUnderACondition) {
               HasSubstr("ptxas gets wrong"));
 }
 
+TEST(WriteOut, NorIsOneUnderTheUsersConditionForEachCopy) {
+  EXPECT_THAT(program("int v = own % 9; if (t < 32) v = __reduce_add_sync(0xffffffff, v); out[i] = v;")
+                  .refusal("specialize(block,64,1,1) merge(thread.x,2)"),
+              HasSubstr("ptxas gets wrong"));
+}
+
+TEST(WriteOut, NoFunctorWithALoopRunsOnTheValuesOfABlockPastTheGridsEnd) {
+  EXPECT_THAT(
+      program(
+          "using Reduce = cub::BlockReduce<int, 64>; __shared__ Reduce::TempStorage storage; "
+          "const int all = Reduce(storage).Reduce(own, Odd()); if (t == 0) out[blockIdx.x] = all;",
+          "struct Odd { __device__ int operator()(int a, int b) const { while (!(a & 1)) a >>= 1; return a | b; } };")
+          .refusal("merge(block.x,4)"),
+      HasSubstr("may depend on which thread runs it"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

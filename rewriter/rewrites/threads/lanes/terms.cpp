@@ -41,9 +41,16 @@ const NodePtr& without_signs(const NodePtr& value) {
   return bare->is(Kind::kUnary) ? without_signs((*bare)[0]) : bare;
 }
 
+// As `make_float2(a, b)` or `{a, b}` do, so that a sum of the whole is a sum of each part.
+bool gathers_members(const Node& node) {
+  const bool is_made = node.is(Kind::kList) || node.is(Kind::kCast) || (node.is(Kind::kCall) && !node.callee);
+  return is_made && node.type->kind == Type::Kind::kRecord;
+}
+
 // A division by a power of two, or under --use_fast_math any, becomes one too.
 bool is_product(const NodePtr& value) {
   const Node& node = *without_signs(value);
+  if (gathers_members(node)) return std::ranges::any_of(node.children, is_product);
   if (node.callee && node.type->kind == Type::Kind::kRecord) {
     const auto multiplies = [](const Node& each) {
       return each.is(Kind::kAssign, "*=") || (!each.is_statement() && is_product(std::make_shared<Node>(each)));
@@ -144,19 +151,35 @@ class Splitter {
     }
     ordered_.merge(effects_of(statement).writes);
     visit(statement, [&](const NodePtr& node) {
+      // A copy on the way to a sum.
+      if (node->is(Kind::kDeclarator) && !node->initial_value()->is(Kind::kEmpty))
+        keep_products_in_order(node->initial_value());
+      if (node->is(Kind::kAssign, "=")) keep_products_in_order(node->assigned());
       if (!adds_floats(*node)) return;
-      for (const NodePtr& operand : node->children)
-        if (const Variable* variable = loaded_variable(without_signs(operand)); holds_product(variable))
-          ordered_.insert(variable);
+      for (const NodePtr& operand : node->children) keep_products_in_order(operand);
     });
   }
 
-  bool holds_product(const Variable* variable) const {
-    return variable && find_node(body_, [&](const Node& node) {
+  // Of the variables whose value, or a member of it, is added.
+  void keep_products_in_order(const NodePtr& added) {
+    const Node& value = *without_conversions(without_signs(added));
+    if (value.is(Kind::kLoad) && holds_product(root_variable(value.target())))
+      ordered_.insert(root_variable(value.target()));
+    for (const NodePtr& part : gathers_members(value) ? value.children : Nodes{}) keep_products_in_order(part);
+  }
+
+  // Also as a copy of one that does.
+  bool holds_product(const Variable* variable, Variables seen = {}) const {
+    if (!variable || !seen.insert(variable).second) return false;
+    const auto gives_product = [&](const NodePtr& value) {
+      const Node& bare = *without_signs(value);
+      return is_product(value) || (bare.is(Kind::kLoad) && holds_product(root_variable(bare.target()), seen));
+    };
+    return nullptr != find_node(body_, [&](const Node& node) {
              if (node.declares(*variable))
-               return !node.initial_value()->is(Kind::kEmpty) && is_product(node.initial_value());
+               return !node.initial_value()->is(Kind::kEmpty) && gives_product(node.initial_value());
              return writes(node, variable) && node.is(Kind::kAssign) &&
-                    (node.text == "*=" || (node.text == "=" && is_product(node.assigned())));
+                    (node.text == "*=" || (node.text == "=" && gives_product(node.assigned())));
            });
   }
 
@@ -261,7 +284,11 @@ class Splitter {
     const bool is_straight = node->is_statement() ? node->is(Kind::kExpression) || node->is(Kind::kDeclaration) ||
                                                         node->is(Kind::kDeclarator)
                                                   : !node->may_skip_operand();
-    const bool adds = adds_floats(*node) || (is_added && (node->is(Kind::kParen) || node->is(Kind::kUnary)));
+    // What is kept in order because it holds a product must compute that itself.
+    const bool keeps_product = (node->is(Kind::kDeclarator) && holds_product(node->variable.get())) ||
+                               (node->is(Kind::kAssign, "=") && holds_product(root_variable(node->target())));
+    const bool adds = keeps_product || adds_floats(*node) ||
+                      (is_added && (node->is(Kind::kParen) || node->is(Kind::kUnary) || gathers_members(*node)));
     Nodes children;
     for (const NodePtr& child : node->children) {
       const bool is_test = children.empty() && (node->is(Kind::kIf) || node->may_skip_operand());

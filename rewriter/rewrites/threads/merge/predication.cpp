@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 #include "rewriter/analysis/definitions.h"
@@ -33,6 +34,21 @@ bool may_be_reduce_instruction(const Node& node) {
   const bool has_its_name =
       node.text.find("reduce") != std::string::npos || node.text == "Sum" || node.text == "Reduce";
   return (node.traits & kWarpExchange) && has_its_name && node.type->is_integral() && node.type->bytes <= 4;
+}
+
+// Whether one of those in the statement may be passed by.
+bool may_skip_reduce_instruction(const NodePtr& statement) {
+  const auto has_one = [](const NodePtr& part) {
+    return find_node_or_in_callees(part, may_be_reduce_instruction) != nullptr;
+  };
+  return nullptr != find_node_or_in_callees(statement, [&](const Node& node) {
+           const bool chooses =
+               node.is(Kind::kIf) || node.is(Kind::kSwitch) || node.is_loop() || node.may_skip_operand();
+           const bool is_after_jump = node.has_statement_list() && node.children.size() > 1 &&
+                                      std::any_of(node.children.begin(), node.children.end() - 1,
+                                                  [](const NodePtr& each) { return effects_of(each).jumps(); });
+           return (chooses || is_after_jump) && std::ranges::any_of(node.children | std::views::drop(1), has_one);
+         });
 }
 
 }  // namespace
@@ -114,10 +130,11 @@ NodePtr Predication::run(const Nodes& statements, const Presence& presence) {
   if (effects.returns) axes = per_copy_.all_axes();
   const Nodes checks = conditions(axes, {presence.is_in_grid || is_invisible(body) || is_invisible_reduction(body),
                                          needs_flag ? presence.flag : nullptr});
-  if (checks.empty()) return per_copy_.in_turn(body, axes);
-  if (const NodePtr reduction = find_node_or_in_callees(body, may_be_reduce_instruction))
+  if (const NodePtr reduction = find_node_or_in_callees(body, may_be_reduce_instruction);
+      reduction && (!checks.empty() || (axes != 0 && may_skip_reduce_instruction(body))))
     refuse(reduction->line,
            describe_trait(*reduction) + " would be under a condition for each copy, which ptxas gets wrong");
+  if (checks.empty()) return per_copy_.in_turn(body, axes);
 
   // A zero in place of a skipped load leaves the store unconditional, and no value undefined.
   const NodePtr assignment = body->is(Kind::kExpression) ? (*body)[0] : body;
