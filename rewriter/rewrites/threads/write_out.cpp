@@ -1,12 +1,11 @@
 // specialize(block,256,1,1) write-out(sums)
 //
-//   int total = BlockReduce(storage).Sum(count);   ->   __shared__ unsigned warp_sums[8];
-//                                                       unsigned block_sum = reduce_over_warp(unsigned(count));
-//                                                       if (threadIdx.x % 32 == 0) warp_sums[threadIdx.x / 32] =
-//                                                       block_sum;
-//                                                       __syncthreads();
-//                                                       if (threadIdx.x == 0) for (warp...) block_sum +=
-//                                                       warp_sums[warp]; int total = int(block_sum);
+//   int all = Reduce(storage).Sum(n);   ->   __shared__ unsigned warp_sums[8];
+//                                            unsigned block_sum = reduce_over_warp(unsigned(n));
+//                                            if (tx % 32 == 0) warp_sums[tx / 32] = block_sum;
+//                                            __syncthreads();
+//                                            if (tx == 0) for (warp...) block_sum += warp_sums[warp + 1];
+//                                            int all = int(block_sum);
 //
 // CUB needs the block's real threads. Written out, a sum lets them be merged, and the block be folded. Integers add up
 // to the same in any order, and CUB defines the result only in the block's first thread.
