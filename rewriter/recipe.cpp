@@ -37,6 +37,13 @@ std::vector<std::string> rewrite_names() {
   return names;
 }
 
+std::set<std::string> reordering_rewrites() {
+  std::set<std::string> names;
+  for (const Rewrite* rewrite : all_rewrites())
+    if (rewrite->may_reorder) names.emplace(rewrite->name);
+  return names;
+}
+
 Recipe in_order(Recipe recipe) {
   const auto position = [](const Step& step) {
     return std::ranges::find(all_rewrites(), step.rewrite, &Rewrite::name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ using Recipe = std::vector<Step>;
 // The rewrites' names, in the order in which their steps apply.
 std::vector<std::string> rewrite_names();
 
+// Of those, the ones that may add or multiply floats in another order.
+std::set<std::string> reordering_rewrites();
+
 // Puts the steps in their order, so that one variant has one name.
 Recipe in_order(Recipe recipe);
 
@@ -37,6 +41,9 @@ Recipe parse_recipe(std::string_view text);
 
 // Fixing a launch's figures is only a condition of other steps.
 std::ptrdiff_t steps_beyond_conditions(const Recipe& recipe);
+
+// Whether it has a step of reordering_rewrites().
+bool may_reorder(const Recipe& recipe);
 
 bool bounds_registers(const Recipe& recipe);
 // Also without the steps that such bounds need.

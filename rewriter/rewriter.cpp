@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "rewriter/analysis/atomics.h"
-#include "rewriter/analysis/steering.h"
+#include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/variation.h"
 #include "rewriter/emit/diff/patch.h"
 #include "rewriter/emit/diff/probe.h"
+#include "rewriter/emit/diff/reordering_note.h"
 #include "rewriter/emit/diff/variants_file.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/model/findings/diagnose.h"
@@ -39,6 +40,16 @@ bool has_only_float_atomics(const Analysis& analysis, const std::function<bool(c
     has_atomic = true;
   }
   return has_atomic;
+}
+
+DependentMemory memory_of(const ParsedKernel& kernel, const Variables& variables) {
+  DependentMemory memory;
+  for (std::size_t position = 0; position < kernel.info.parameters.size(); ++position)
+    if (variables.contains(kernel.function->parameters[position].get())) memory.parameters.push_back(position);
+  for (std::size_t position = 0; position < kernel.info.symbols.size(); ++position)
+    if (variables.contains(kernel.symbols[position].get()))
+      memory.symbols.push_back(kernel.info.symbols[position].name);
+  return memory;
 }
 
 }  // namespace
@@ -130,20 +141,21 @@ bool Kernel::is_launched_in_file() const {
 }
 
 std::vector<std::string> Kernel::steering_floats() const {
-  const Variables steering = rewriter::steering_floats(*parsed_->function);
+  const DependentMemory steering = memory_of(*parsed_, rewriter::steering_floats(*parsed_->function));
   std::vector<std::string> names;
-  for (std::size_t position = 0; position < info_.parameters.size(); ++position)
-    if (steering.contains(parsed_->function->parameters[position].get()))
-      names.push_back(info_.parameters[position].name);
-  for (std::size_t position = 0; position < info_.symbols.size(); ++position)
-    if (steering.contains(parsed_->symbols[position].get())) names.push_back(info_.symbols[position].name);
+  names.reserve(steering.parameters.size() + steering.symbols.size());
+  for (const std::size_t position : steering.parameters) names.push_back(info_.parameters[position].name);
+  names.insert(names.end(), steering.symbols.begin(), steering.symbols.end());
   return names;
 }
 
 std::string Kernel::why_results_vary() const { return explain_variation(*parsed_->function); }
 
-Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent) const {
-  return collect_proposals(*parsed_, base, launch, silent);
+Proposals Kernel::propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent,
+                          Order order) const {
+  std::set<std::string> unasked = order == Order::kKept ? reordering_rewrites() : std::set<std::string>();
+  unasked.insert(silent.begin(), silent.end());
+  return collect_proposals(*parsed_, base, launch, unasked);
 }
 
 Proposals Kernel::vary(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent) const {
@@ -157,6 +169,7 @@ DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) 
           .rule = variant.rule,
           .allows_in_place = in_place_obstacle(variant).empty(),
           .is_safer_guarded = is_safer_guarded(variant),
+          .reorders = variant.reorders,
           .freed_stack_bytes = variant.freed_stack_bytes,
           .modelled_cost = modelled_cost(variant, launch)};
 }
@@ -166,9 +179,22 @@ DeviceCode Kernel::probe_code(const Recipe& recipe) const {
   return {.source = print_probe(variant), .kernel = parsed_->slice.kernel, .rule = variant.rule};
 }
 
-Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers) const {
-  const Variant variant = apply_recipe(*parsed_, recipe);
+PreciseTwin Kernel::precise_twin(const Recipe& recipe) const {
+  const auto [variant, dependent, corrects_atomics] = rewriter::precise_twin(*parsed_, recipe);
+  const std::string corrections =
+      std::string("extern \"C\" { __device__ unsigned long long ") + kCorrectionsVariable + "[3]; }\n";
+  return {{.source = (corrects_atomics ? corrections : "") + print_slice(variant),
+           .kernel = parsed_->slice.kernel,
+           .rule = variant.rule},
+          memory_of(*variant.kernel, dependent),
+          corrects_atomics};
+}
+
+Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers,
+                    const std::optional<SumErrors>& errors) const {
+  Variant variant = apply_recipe(*parsed_, recipe);
   try {
+    note_reordering(variant, errors);
     return kind == DiffKind::kInPlace ? in_place_patch(variant, helpers) : guarded_patch(variant, helpers);
   } catch (const Refused& refused) {
     const Place& place = refused.refusal().place;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "rewriter/launch_facts.h"
 #include "rewriter/project.h"
 #include "rewriter/recipe.h"
+#include "rewriter/reordering.h"
 #include "rewriter/source_options.h"
 #include "runtime/launch_rule.h"
 
@@ -41,6 +43,8 @@ struct DeviceCode {
   bool allows_in_place = true;
   bool is_safer_guarded = false;  // in place it would stop other builds, and a guarded diff is possible
 
+  bool reorders = false;  // floats are added or multiplied in another order, so it is verified against a twin
+
   // A step moved an array to registers, so ptxas must report a smaller stack frame than the original's by at least
   // this many bytes, or none at all.
   std::size_t freed_stack_bytes = 0;
@@ -48,6 +52,16 @@ struct DeviceCode {
   // The static model's cost of the launch's memory traffic. Only ratios between one kernel's variants mean anything.
   double modelled_cost = 0;
 };
+
+// The original, with the sums that a variant reorders carried in higher precision.
+struct PreciseTwin {
+  DeviceCode code;
+  DependentMemory dependent;
+  bool corrects_atomics = false;  // it has kCorrectionsVariable
+};
+
+// Whether steps may be proposed that add or multiply floats in another order.
+enum class Order { kKept, kFree };
 
 inline constexpr const char* kProbeVariable = "cuda_autotune_probe";
 
@@ -127,7 +141,8 @@ class Kernel {
 
   // Recipes that extend `base` by one idea each, most promising first. Each is known to apply. The rewrites in
   // `silent` are not asked, though another's idea may have a step of theirs.
-  Proposals propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {}) const;
+  Proposals propose(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {},
+                    Order order = Order::kKept) const;
 
   // Recipes with other settings than `base`, for a search that has time left and can measure them.
   Proposals vary(const Recipe& base, const ModelLaunch& launch, const std::set<std::string>& silent = {}) const;
@@ -137,7 +152,11 @@ class Kernel {
   // The variant with kProbeVariable, which has a byte for each condition in its code and sets it where that holds. The
   // source is empty if there is no condition.
   DeviceCode probe_code(const Recipe& recipe) const;
-  Patch patch(const Recipe& recipe, DiffKind kind, Helpers helpers = Helpers::kShared) const;
+  // For a recipe whose device code reorders.
+  PreciseTwin precise_twin(const Recipe& recipe) const;
+  // The diff of such a recipe says so in a comment, with the errors if they were measured.
+  Patch patch(const Recipe& recipe, DiffKind kind, Helpers helpers = Helpers::kShared,
+              const std::optional<SumErrors>& errors = {}) const;
   VariantsHeader variants_header(const VariantsRequest& request) const;
 
   // For tests and debugging: the tree after each step, as tree/inspect.h shows it. The other throws std::logic_error at

@@ -28,6 +28,7 @@ struct VariantsRequest {
 struct VariantsHeader {
   std::string text;
   std::vector<Recipe> finalists;  // those of the request that can stand beside the original
+  std::size_t reordering = 0;     // how many of those add floats in another order
   std::string refusal;            // why the others cannot
 };
 

@@ -30,6 +30,7 @@ target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injected/injection.map)
 
 add_library(autotune_worker STATIC
+  worker/accuracy.cpp
   worker/gpu_server.cpp
   worker/metrics.cpp
   worker/perturb.cpp
@@ -37,6 +38,7 @@ add_library(autotune_worker STATIC
   worker/replay.cpp
   worker/verifier.cpp
   worker/watch.cpp)
+embed_kernel(autotune_worker worker/accuracy.cu accuracy_image.h kAccuracyImage)
 embed_kernel(autotune_worker worker/watch.cu watch_image.h kWatchImage)
 target_link_libraries(autotune_worker PUBLIC autotune_support)
 
@@ -113,6 +115,7 @@ add_library(autotune_tuner STATIC
   measure/lineup_checks.cpp
   measure/original.cpp
   measure/probes.cpp
+  measure/reordering_trial.cpp
   search/boundary.cpp
   search/lineup.cpp
   search/lookahead.cpp

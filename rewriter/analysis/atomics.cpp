@@ -17,27 +17,29 @@ bool is_float_atomic(const Access& access) {
   return element && innermost(*element).kind == Type::Kind::kFloat && access.call->text.starts_with("atomicCAS");
 }
 
-std::string integer_operation(const Node& call) {
+std::string atomic_operation(const Node& call, Numbers numbers) {
   constexpr std::array kNames{"atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"};
-  if (!call.is(Kind::kCall) || !(call.traits & kAtomic) || call.type->kind != Type::Kind::kInteger) return {};
+  const Type::Kind kind = numbers == Numbers::kFloats ? Type::Kind::kFloat : Type::Kind::kInteger;
+  if (!call.is(Kind::kCall) || !(call.traits & kAtomic) || call.type->kind != kind) return {};
   // A step writes `::atomicAdd`, since an overload in the kernel's namespace would hide the library's.
   const std::string name = call.text.substr(call.text.starts_with("::") ? 2 : 0);
   if (std::ranges::count(kNames, name) == 0) return {};
   return name == "atomicSub" ? "Add" : name.substr(std::string_view("atomic").size());
 }
 
-IntegerUpdates::IntegerUpdates(const Analysis& analysis, const NodePtr& body) : analysis_(analysis), body_(body) {
+AtomicUpdates::AtomicUpdates(const Analysis& analysis, const NodePtr& body, Numbers numbers)
+    : analysis_(analysis), body_(body), numbers_(numbers) {
   visit_with_callees(body, [&](const Node& node) {
-    if (node.is(Kind::kExpression) && !integer_operation(*node[0]).empty()) calls_.insert(node[0].get());
+    if (node.is(Kind::kExpression) && !atomic_operation(*node[0], numbers).empty()) calls_.insert(node[0].get());
   });
 }
 
-bool IntegerUpdates::commute(const Access& update, const Access& other) const {
-  return has(other) && integer_operation(*update.call) == integer_operation(*other.call) &&
+bool AtomicUpdates::commute(const Access& update, const Access& other) const {
+  return has(other) && atomic_operation(*update.call, numbers_) == atomic_operation(*other.call, numbers_) &&
          update.type->bytes == other.type->bytes && update.type->is_signed == other.type->is_signed;
 }
 
-void IntegerUpdates::refuse_observers(const Access& update) const {
+void AtomicUpdates::refuse_observers(const Access& update) const {
   if (!has_plain_body_) {
     refuse_waiting(body_);
     refuse_traits(body_, kUnknown, "may depend on when an atomic is made");

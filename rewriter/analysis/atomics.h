@@ -11,14 +11,17 @@ namespace autotune::rewriter {
 // It changes a float, be it with an instruction of its own or by swapping the bits.
 bool is_float_atomic(const Access& access);
 
-// For a call that updates an integer in a way that commutes: "Add", also for atomicSub, or "Min", "Max", "And", "Or" or
-// "Xor". Else empty.
-std::string integer_operation(const Node& call);
+// Sums of floats commute only up to rounding.
+enum class Numbers { kIntegers, kFloats };
 
-// The integer atomics whose result is not used. Those of one operation and type may be combined, in any order.
-class IntegerUpdates {
+// For a call that updates such a number in a way that commutes: "Add", also for atomicSub, or "Min", "Max", "And", "Or"
+// or "Xor". Else empty.
+std::string atomic_operation(const Node& call, Numbers numbers = Numbers::kIntegers);
+
+// Those atomics, where their result is not used. Those of one operation and type may be combined, in any order.
+class AtomicUpdates {
  public:
-  IntegerUpdates(const Analysis& analysis, const NodePtr& body);
+  AtomicUpdates(const Analysis& analysis, const NodePtr& body, Numbers numbers = Numbers::kIntegers);
 
   bool has(const Access& access) const { return calls_.contains(access.call); }
   bool commute(const Access& update, const Access& other) const;
@@ -29,6 +32,7 @@ class IntegerUpdates {
  private:
   const Analysis& analysis_;
   NodePtr body_;
+  Numbers numbers_;
   std::set<const Node*> calls_;
   mutable bool has_plain_body_ = false;  // it has been searched for waits and unknown code
 };

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/convergence.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
@@ -35,18 +36,6 @@ void refuse_locks(const NodePtr& body) {
   if (loop) refuse(loop->line, "this loop uses the result of an atomic, so it may wait for another thread");
 }
 
-// Of a branch, a loop, or an operator that may skip an operand.
-bool goes_one_way(const Variant& variant, const Node& node, unsigned meetings) {
-  const bool is_logical = node.is(Kind::kBinary);
-  const auto& conditions = facts_of(variant).conditions;
-  const auto known = conditions.find(is_logical ? node[0].get() : &node);
-  if (known == conditions.end() || node.is(Kind::kDo)) return false;
-  if (node.is_loop() && (effects_of(node.body()).breaks || effects_of(node.body()).continues)) return false;
-  const Dependence dependence = known->second.dependence();
-  return meetings == kWarpExchange ? dependence.is_same_in_warp(variant.tuned_block().value_or(Dim3{}).x)
-                                   : dependence.is_same_in_block();
-}
-
 NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned meetings, bool is_in_callee) {
   NodePtr meeting = find_trait(node, meetings);
   if (!meeting) return nullptr;
@@ -54,7 +43,8 @@ NodePtr skipped_meeting(const Variant& variant, const NodePtr& node, unsigned me
   const auto has_meeting = [&](const NodePtr& part) { return find_trait(part, meetings) != nullptr; };
   const bool chooses =
       node->is_loop() || (branches && std::ranges::any_of(node->children | std::views::drop(1), has_meeting));
-  if (chooses && (is_in_callee || !goes_one_way(variant, *node, meetings))) return meeting;
+  const Among among = meetings == kWarpExchange ? Among::kWarp : Among::kBlock;
+  if (chooses && (is_in_callee || !goes_one_way(variant, *node, among))) return meeting;
   if (node->is(Kind::kLambda) && effects_of(node->body()).returns) return meeting;
   if (node->callee && has_meeting(node->callee->body)) {
     const NodePtr& body = node->callee->body;
@@ -79,6 +69,12 @@ bool is_barrier(const Node& statement) {
   return statement.is(Kind::kExpression) && (statement[0]->traits & kBarrier) && !is_counting_barrier(*statement[0]) &&
          std::ranges::all_of(statement[0]->children,
                              [](const NodePtr& handle) { return effects_of(handle).is_pure(); });
+}
+
+void refuse_counting_barriers(const NodePtr& body) {
+  const NodePtr barrier =
+      find_node_or_in_callees(body, [](const Node& node) { return node.parsed && is_counting_barrier(node); });
+  if (barrier) refuse(barrier->line, describe_trait(*barrier) + " depends on which threads take part in it");
 }
 
 bool is_block_sum(const Node& node) { return node.is(Kind::kCall) && (node.traits & kOwnBlock) && node.value; }

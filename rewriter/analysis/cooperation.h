@@ -12,6 +12,9 @@ bool is_counting_barrier(const Node& node);
 // A barrier that stands alone, and counts nothing.
 bool is_barrier(const Node& statement);
 
+// For steps after which other threads would take part in one. A vote that a step has added may count any.
+void refuse_counting_barriers(const NodePtr& body);
+
 // cub::BlockReduce's sum of one integer from each thread.
 bool is_block_sum(const Node& node);
 

@@ -10,6 +10,7 @@
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/loops/carried.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -198,12 +199,13 @@ class FillingFinder {
     }
     if (!overlap(part.effects.writes, result_.variables)) return;
     // The second declarations follow the whole statement.
-    Variables later = part.effects.declares;
+    Names later = names_declared(part.node);
     for (const NodePtr& declarator : part.node->children) {
       const NodePtr& value = declarator->initial_value();
-      if (!effects_of(value).is_pure() || uses_name_of(value, later) || (!value->is(Kind::kEmpty) && !has_text(value)))
+      if (!effects_of(value).is_pure() || share_a_name(names_used(value), later) ||
+          (!value->is(Kind::kEmpty) && !has_text(value)))
         refuse(declarator->line, "this declaration cannot be repeated");
-      later.erase(declarator->variable.get());
+      later.erase(declarator->variable->name);
       if (result_.passed_on.contains(declarator->variable.get())) repeat(value);
     }
     result_.sources.insert(part.node);

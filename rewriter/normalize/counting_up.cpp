@@ -4,6 +4,7 @@
 #include <span>
 
 #include "rewriter/analysis/loops/counted_loop.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/normalize/inductions.h"
 #include "rewriter/tree/build.h"
@@ -133,7 +134,7 @@ NodePtr without_stride(Variant& variant, const NodePtr& body, const NodePtr& loo
       !counter->type->is_signed || !counter->type->is_integral() || !is_own(counter.get()) ||
       loaded_variable((*test)[0]) != counter.get() || !writes(*step, counter.get()) ||
       count_writes(loop, counter.get()) != 1 || !is_steady_int(end) || !is_steady_int(stride) ||
-      uses_name_of(build::sequence({first, stride}), effects_of(loop).declares) ||
+      share_a_name(names_used(build::sequence({first, stride})), names_declared(loop)) ||
       std::ranges::count(effects_of(loop->body()).declares, counter->name, &Variable::name) > 0)
     return nullptr;
 
@@ -161,7 +162,8 @@ NodePtr counting_up(Variant& variant, const NodePtr& body, const NodePtr& loop) 
   const std::optional<Parts> parts = parts_of(variant, body, loop);
   if (!parts) return nullptr;
   // The header's step moves into the body's scope.
-  if (uses_name_of(build::sequence({loop->step(), parts->first}), effects_of(loop->body()).declares)) return nullptr;
+  if (share_a_name(names_used(build::sequence({loop->step(), parts->first})), names_declared(loop->body())))
+    return nullptr;
 
   const TypePtr type = parts->trips->type->bytes < 4 ? int_type() : assignable(parts->trips->type);
   const VariablePtr trip = build::variable(variant.local_name("trip"), type);

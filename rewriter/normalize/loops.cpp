@@ -4,6 +4,7 @@
 
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 
@@ -18,6 +19,17 @@ NodePtr transform_loops(const NodePtr& tree,
     if (NodePtr changed = change(was, now, has_pragma ? tree->text : "")) return changed;
   }
   return has_pragma ? with_child(tree, 0, now) : now;
+}
+
+NodePtr with_loops_replaced(const NodePtr& tree, std::set<NodePtr> loops,
+                            const std::function<NodePtr(const NodePtr&)>& change) {
+  NodePtr result = transform_loops(tree, [&](const NodePtr& was, const NodePtr& now, const std::string&) {
+    if (loops.erase(was) == 0) return NodePtr();
+    if (was != now) refuse(was->line, "a loop inside this one is spread too");
+    return change(was);
+  });
+  if (!loops.empty()) refuse((*loops.begin())->line, "the code to change is inside the body of a macro");
+  return result;
 }
 
 std::string name_of_loop(const NodePtr& loop) {

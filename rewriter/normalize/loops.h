@@ -15,6 +15,10 @@ NodePtr transform_loops(
     const NodePtr& tree,
     const std::function<NodePtr(const NodePtr& was, const NodePtr& now, const std::string& pragma)>& change);
 
+// The same for these loops, which lose their pragmas. Refuses if one lies inside another, or inside a macro.
+NodePtr with_loops_replaced(const NodePtr& tree, std::set<NodePtr> loops,
+                            const std::function<NodePtr(const NodePtr& loop)>& change);
+
 // As steps name a loop: `j@12`, by the variable that it advances and its line.
 std::string name_of_loop(const NodePtr& loop);
 // For steps that take only counted loops. The other gives the first such variable in the condition, this the counter.

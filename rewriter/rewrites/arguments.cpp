@@ -26,6 +26,12 @@ int number_argument(const Step& step, std::size_t position, int least, int most)
   return static_cast<int>(wide_argument(step, position, least, most));
 }
 
+std::set<std::string> targets_of(const Recipe& steps) {
+  std::set<std::string> targets;
+  for (const Step& step : steps) targets.insert(step.arguments[0]);
+  return targets;
+}
+
 Dim3 block_argument(const Step& step, std::size_t position) {
   Dim3 block;
   for (int axis = 0; axis < 3 && position + axis < step.arguments.size(); ++axis)

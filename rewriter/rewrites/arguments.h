@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ class MalformedStep : public InputError {
 
 int number_argument(const Step& step, std::size_t position, int least, int most);
 std::int64_t wide_argument(const Step& step, std::size_t position, std::int64_t least, std::int64_t most);
+
+// Their first arguments.
+std::set<std::string> targets_of(const Recipe& steps);
 
 // Three sizes from `position` on, of which the last ones may be left out.
 Dim3 block_argument(const Step& step, std::size_t position);

@@ -21,18 +21,25 @@ struct Rewrite {
   // In the place of `apply`, for a rewrite whose steps act as one.
   void (*apply_together)(const Recipe& steps, Variant& variant) = nullptr;
 
+  // Its steps may add or multiply floats in another order, so the user must allow them.
+  bool may_reorder = false;
   // Its steps give the shared array that they name another layout.
   bool changes_layout = false;
   // Of the layout steps that would follow this rewrite's, those that must come first. It readies the variant for them.
   Recipe (*earlier_layouts)(const Recipe& steps, const Recipe& layouts, Variant& variant) = nullptr;
 };
 
+// The wish for the counter of the loops over neighbouring iterations that spread-sums writes, and vectorize can take.
+inline constexpr const char* kPlaceInRun = "in_run";
+
 extern const Rewrite kSpecialize;
 extern const Rewrite kRestrict;
 extern const Rewrite kDrop;
 extern const Rewrite kWriteOut;
+extern const Rewrite kPartialSums;
 extern const Rewrite kSpread;
 extern const Rewrite kSpreadLanes;
+extern const Rewrite kSpreadSums;
 extern const Rewrite kSplit;
 extern const Rewrite kAccumulate;
 extern const Rewrite kRemap;
@@ -60,7 +67,9 @@ extern const Rewrite kPack;
 extern const Rewrite kRoundProduct;
 extern const Rewrite kNative;
 extern const Rewrite kPrivatize;
+extern const Rewrite kPrivatizeSums;
 extern const Rewrite kAggregate;
+extern const Rewrite kAggregateSums;
 extern const Rewrite kUnrollLoop;
 extern const Rewrite kAlign;
 extern const Rewrite kLaunchBounds;

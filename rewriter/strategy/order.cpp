@@ -13,6 +13,7 @@
 #include "rewriter/normalize/narrow_counters.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/arithmetic/precise.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
@@ -49,6 +50,14 @@ Recipe steps_where(const Recipe& steps, const std::function<bool(const Rewrite&)
   return found;
 }
 
+bool is_accumulate(const Rewrite& rewrite) { return &rewrite == &kAccumulate; }
+
+// A step can share a sum out only once it is in a variable, and in the kernel's own body.
+void expose_sums_in_memory(Variant& variant) {
+  variant.body = inline_calls(variant, with_thread_functions_inlined(variant),
+                              [](const Function& function) { return effects_of(function.body).writes_memory; });
+}
+
 Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const StepObserver& observer) {
   Variant variant(kernel);
   if (kernel.is_expanded) {
@@ -64,11 +73,9 @@ Variant apply_in_order(const ParsedKernel& kernel, const Recipe& recipe, const S
     const Rewrite& next = rewrite_of(left.front());
     const auto is_next = [&](const Rewrite& other) { return &other == &next; };
     const Recipe steps = next.apply_together ? steps_where(left, is_next) : Recipe{left.front()};
-    if (&next == &kSpreadLanes) {
-      // Lanes can share a sum only once it is in a variable, and in the kernel's own body.
-      for (const Step& sum : steps_where(left, [](const Rewrite& other) { return &other == &kAccumulate; })) {
-        variant.body = inline_calls(variant, with_thread_functions_inlined(variant),
-                                    [](const Function& function) { return effects_of(function.body).writes_memory; });
+    if (&next == &kSpreadLanes || &next == &kSpreadSums || &next == &kPartialSums) {
+      for (const Step& sum : steps_where(left, is_accumulate)) {
+        expose_sums_in_memory(variant);
         apply({sum});
       }
     }
@@ -95,9 +102,12 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kNative,
       &kDrop,
       &kWriteOut,
+      // A twin must find its loop in the original.
+      &kPartialSums,
       // These make more threads, which the next steps then place.
       &kSpread,
       &kSpreadLanes,
+      &kSpreadSums,
       &kSplit,
       &kRemap,
       &kBlockShape,
@@ -133,7 +143,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kPack,
       // These are about the blocks and warps that really run, and their trees do not show all that they do.
       &kPrivatize,
+      &kPrivatizeSums,
       &kAggregate,
+      &kAggregateSums,
       // Hints to the compiler, about the code as it ends up.
       &kUnrollLoop,
       &kAlign,
@@ -167,6 +179,24 @@ Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const Ste
   } catch (const Refused&) {
     return std::move(*written);
   }
+}
+
+TwinVariant precise_twin(const ParsedKernel& kernel, const Recipe& recipe) {
+  const auto is_in_loop = [](const Rewrite& rewrite) { return &rewrite == &kSpreadSums || &rewrite == &kPartialSums; };
+  const auto is_atomic = [&](const Rewrite& rewrite) { return rewrite.may_reorder && !is_in_loop(rewrite); };
+  const ReorderedSums sums{targets_of(steps_where(recipe, is_in_loop)), !steps_where(recipe, is_atomic).empty()};
+  // Variants that reorder the same sums share their twin, so it has no more steps than it needs to see those.
+  const Recipe in_memory = sums.loops.empty() ? Recipe{} : steps_where(recipe, is_accumulate);
+  const auto is_needed = [&](const Rewrite& rewrite) {
+    return !in_memory.empty() && (&rewrite == &kRestrict || &rewrite == &kSpecialize);
+  };
+  Variant variant = apply_in_order(*apply_recipe(kernel, recipe).kernel, steps_where(recipe, is_needed), {});
+  for (const Step& step : in_memory) {
+    expose_sums_in_memory(variant);
+    apply_steps({step}, variant, {});
+  }
+  Variables dependent = carry_precisely(variant, sums);
+  return {std::move(variant), std::move(dependent), sums.has_atomics};
 }
 
 Variant fullest_view(const ParsedKernel& kernel, const Recipe& recipe) try {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 
@@ -22,5 +23,14 @@ Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const Ste
 
 // The same on the expanded form wherever possible, for those who look for the next step.
 Variant fullest_view(const ParsedKernel& kernel, const Recipe& recipe);
+
+struct TwinVariant {
+  Variant variant;
+  Variables dependent;  // parameters and symbols
+  bool corrects_atomics = false;
+};
+
+// For a recipe that reorders. See rewrites/arithmetic/precise.h.
+TwinVariant precise_twin(const ParsedKernel& kernel, const Recipe& recipe);
 
 }  // namespace autotune::rewriter

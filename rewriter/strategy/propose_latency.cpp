@@ -7,43 +7,15 @@
 #include "rewriter/model/sampling.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/normalize/numbered_loop.h"
+#include "rewriter/strategy/loop_survey.h"
 #include "rewriter/strategy/proposers.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
-// Whether a step has written the loop or one around it, for one side of a check.
-bool is_from_step(const Analysis& analysis, const Loop& loop) {
-  return loop.node->role != Role::kNone || std::ranges::any_of(loop.context, [&](const Control& control) {
-           return control.loop >= 0 && analysis.loops.at(control.loop).node->role != Role::kNone;
-         });
-}
-
-// Only timing then tells whether a step for long loops pays.
-bool has_unknown_length(const Loop& loop) { return (loop.condition.dependence().axes & Dependence::kData) != 0; }
-
-// Of one run, in a warp that gets there.
-double trips_of(Sampler& sampler, int number, const Loop& loop) {
-  std::vector<Control> inside = loop.context;
-  inside.push_back({.condition = loop.condition, .loop = number});
-  const double runs = sampler.runs(loop.context);
-  if (runs <= 0) return 0;
-  const double least = has_unknown_length(loop) ? kWarpSize : 0;
-  return std::max(least, sampler.runs(inside) / runs);
-}
-
 int innermost_loop(const Access& access) {
   return access.context.empty() ? -1 : std::ranges::max(access.context, {}, &Control::loop).loop;
-}
-
-// Whether each thread walks along a row of its own, which the lanes of a warp could do together.
-bool walks_rows(const Survey& survey, const Loop& loop) {
-  return std::ranges::any_of(survey.traffic(), [&](const Traffic& traffic) {
-    const Access& access = *traffic.access;
-    return access.space == Space::kGlobal && traffic.excess() > 2 &&
-           access.address.stride(loop.counter) == access.type->bytes;
-  });
 }
 
 void propose_spread(Survey& survey, const Loop& loop, double trips) {
@@ -64,31 +36,6 @@ void propose_spread(Survey& survey, const Loop& loop, double trips) {
                            "the grid is too small for the GPU, and each thread runs a loop");
 }
 
-// For each nest, its outermost loop that is long enough and allows it. Short nests are left out.
-Recipe lane_steps(Survey& survey, std::uint64_t count) {
-  constexpr double kLeastIterations = 16;
-  constexpr double kLeastFill = 0.75;  // an average, over runs of which some are short
-  constexpr std::size_t kMostTries = 8;
-  const Analysis& analysis = survey.analysis();
-  Sampler sampler(analysis, survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
-  Recipe steps;
-  std::set<int> taken;
-  std::size_t tries = 0;
-  for (const auto& [number, loop] : analysis.loops) {
-    const double trips = trips_of(sampler, number, loop);
-    const auto is_taken = [&](const Control& control) { return taken.contains(control.loop); };
-    if (is_from_step(analysis, loop) || !as_numbered_loop(loop.node) || find_trait(loop.node, kBarrier) ||
-        std::ranges::any_of(loop.context, is_taken) || trips < kLeastFill * static_cast<double>(count) ||
-        trips * sampler.runs(loop.context) < kLeastIterations || ++tries > kMostTries)
-      continue;
-    const Step step{"spread-lanes", {name_of_loop(loop.node), std::to_string(count)}};
-    if (has_step_like(steps, step) || !survey.enabled(with_fixed_block(survey, {step}))) continue;
-    steps.push_back(step);
-    taken.insert(number);
-  }
-  return steps;
-}
-
 constexpr const char* kWaits = "each iteration waits for its own loads";
 
 void propose_other_batches(Survey& survey) {
@@ -104,18 +51,6 @@ void propose_other_batches(Survey& survey) {
     }
     if (!steps.empty()) survey.refine(steps, "another batch may suit the GPU better");
   }
-}
-
-void propose_with_and_without_restrict(Survey& survey, Recipe steps, const std::string& reason) {
-  survey.refine(steps, reason);
-  const std::vector<Access>& accesses = survey.analysis().accesses;
-  const auto is_behind_store = [&](const Access& load) {
-    return load.reads && load.space == Space::kGlobal && std::ranges::any_of(accesses, [&](const Access& store) {
-             return store.writes && store.variable != load.variable && may_alias(store, load);
-           });
-  };
-  steps.push_back({"restrict", {"pointers"}});
-  if (std::ranges::any_of(accesses, is_behind_store)) survey.refine(steps, reason);
 }
 
 }  // namespace
@@ -153,7 +88,10 @@ void propose_lane_groups(Survey& survey) {
   if (find_trait(variant.body, kBarrier))
     counts.insert(std::min(for_gpu, std::bit_floor(variant.kernel->most_threads / shape.block.volume())));
   for (const std::uint64_t count : counts) {
-    const Recipe steps = count > 1 && shape.block.x % count == 0 ? lane_steps(survey, count) : Recipe{};
+    if (count < 2 || shape.block.x % count != 0) continue;
+    const Recipe steps = steps_for_nests(survey, static_cast<double>(count), [&](const std::string& loop) {
+      return std::vector<Recipe>{{{"spread-lanes", {loop, std::to_string(count)}}}};
+    });
     if (!steps.empty())
       survey.propose_enabled(with_fixed_block(survey, steps),
                              "each thread runs a long loop, much of whose work needs no earlier iteration");

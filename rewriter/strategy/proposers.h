@@ -14,6 +14,8 @@ void propose_dropping_barriers(Survey& survey);
 void propose_writing_out(Survey& survey);
 void propose_spreads(Survey& survey);
 void propose_lane_groups(Survey& survey);
+void propose_spreading_sums(Survey& survey);
+void propose_partial_sums(Survey& survey);
 void propose_splits(Survey& survey);
 void propose_remaps(Survey& survey);
 void propose_block_shapes(Survey& survey);
@@ -41,7 +43,9 @@ void propose_double_buffers(Survey& survey);
 void propose_full_tiles(Survey& survey);
 void propose_native_atomics(Survey& survey);
 void propose_private_tables(Survey& survey);
+void propose_private_sums(Survey& survey);
 void propose_aggregates(Survey& survey);
+void propose_aggregate_sums(Survey& survey);
 void propose_unrolling(Survey& survey);
 void propose_launch_bounds(Survey& survey);
 

@@ -4,12 +4,17 @@
 #include "rewriter/boundary.h"
 #include "rewriter/recipe.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/strategy/order.h"
 
 namespace autotune::rewriter {
 
 std::ptrdiff_t steps_beyond_conditions(const Recipe& recipe) {
   return std::ranges::count_if(
       recipe, [](const Step& step) { return step.rewrite != kSpecialize.name && step.rewrite != kRestrict.name; });
+}
+
+bool may_reorder(const Recipe& recipe) {
+  return std::ranges::any_of(recipe, [](const Step& step) { return rewrite_of(step).may_reorder; });
 }
 
 bool bounds_registers(const Recipe& recipe) {
@@ -37,7 +42,7 @@ std::vector<Recipe> with_other_fusions(const Recipe& recipe) {
 bool suits_only_few_threads(const Recipe& recipe, const LaunchShape& tuned_on) {
   const auto has = [&](const Rewrite& rewrite) { return std::ranges::count(recipe, rewrite.name, &Step::rewrite) > 0; };
   return tuned_on.grid.volume() * tuned_on.block.volume() < kResidentThreads / 2 &&
-         (has(kSpreadLanes) || (has(kPrefetch) && has(kLaunchBounds)));
+         (has(kSpreadLanes) || has(kPartialSums) || (has(kPrefetch) && has(kLaunchBounds)));
 }
 
 bool suits_header(const Recipe& recipe) {

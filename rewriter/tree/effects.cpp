@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "rewriter/deadline.h"
 
@@ -90,10 +91,14 @@ bool overlap(const Variables& one, const Variables& other) {
   return std::ranges::any_of(one, [&](const Variable* each) { return other.contains(each); });
 }
 
-bool uses_name_of(const NodePtr& tree, const Variables& variables) {
-  return nullptr != find_node(tree, [&](const Node& node) {
-           return std::ranges::count(variables, node.text, &Variable::name) > 0;
-         });
+const Variable* first_other(const Variables& variables, const Variables& known) {
+  const Variable* first = nullptr;
+  for (const Variable* each : variables) {
+    if (!known.contains(each) &&
+        (!first || std::tie(each->line.number, each->name) < std::tie(first->line.number, first->name)))
+      first = each;
+  }
+  return first;
 }
 
 bool is_own(const Variable* variable) {

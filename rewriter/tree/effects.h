@@ -11,8 +11,8 @@ namespace autotune::rewriter {
 using Variables = std::set<const Variable*>;
 
 bool overlap(const Variables& one, const Variables& other);
-// Whether declarations of the variables would capture a name in the tree.
-bool uses_name_of(const NodePtr& tree, const Variables& variables);
+// Of those that are not among `known`, the first to be declared, so that a message is the same in every run. Or null.
+const Variable* first_other(const Variables& variables, const Variables& known);
 
 // Whether it is the thread's, and the tree shows all that happens to it. False for null.
 bool is_own(const Variable* variable);

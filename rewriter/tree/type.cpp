@@ -30,6 +30,18 @@ TypePtr plain_integer(std::int64_t bytes, bool is_signed) {
                       static_cast<int>(bytes), is_signed);
 }
 
+TypePtr plain_number(const Type& type) {
+  if (type.kind == Type::Kind::kBool) return bool_type();
+  if (type.kind != Type::Kind::kFloat) return plain_integer(type.bytes, type.is_signed);
+  return std::make_shared<Type>(Type{.kind = Type::Kind::kFloat,
+                                     .name = type.bytes == 4 ? "float" : "double",
+                                     .bytes = type.bytes,
+                                     .alignment = type.bytes,
+                                     .is_signed = true,
+                                     .has_standard_name = true,
+                                     .is_plain = true});
+}
+
 TypePtr pointer_to(TypePtr element) {
   return std::make_shared<Type>(
       Type{.kind = Type::Kind::kPointer, .bytes = 8, .alignment = 8, .is_plain = true, .element = std::move(element)});

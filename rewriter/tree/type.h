@@ -53,6 +53,8 @@ TypePtr unsigned_type();
 TypePtr size_type();
 // In the language's own words, which nothing can hide.
 TypePtr plain_integer(std::int64_t bytes, bool is_signed);
+// The same for a bool, an integer or a float.
+TypePtr plain_number(const Type& type);
 TypePtr pointer_to(TypePtr element);
 TypePtr array_of(TypePtr element, std::int64_t extent, std::string extent_text = {});
 

@@ -80,6 +80,7 @@ class Variant {
   std::set<const Variable*> global_tables;              // __constant__ variables that are declared __device__ instead
   int least_blocks = 0;  // the second argument of the tuned kernel's __launch_bounds__, if it is to have one
   std::size_t freed_stack_bytes = 0;
+  bool reorders = false;     // a step has changed the order of a sum or a product of floats
   bool is_hampered = false;  // a step did less than it would have, had it seen inside a macro
 
   // The most that any step has. Each starts at kAll, and may lower that.

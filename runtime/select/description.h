@@ -20,6 +20,12 @@ using cuda_autotune::detail::Description;
 using cuda_autotune::detail::Plans;
 using cuda_autotune::detail::Shape;
 
+// Which variants the application lets run.
+struct Permission {
+  Selection selection = Selection::kVerified;
+  bool allows_reordering = false;
+};
+
 // One bit for each of Description::variants.
 using VariantSet = std::bitset<std::tuple_size_v<Plans>>;
 
@@ -31,6 +37,13 @@ inline std::vector<std::size_t> in_order(const VariantSet& set, const Descriptio
     if (set[index]) variants.push_back(index);
   if (description.finalists_won && set[0]) variants.push_back(0);
   return variants;
+}
+
+inline VariantSet reordering_variants(const Description& description) {
+  VariantSet set;
+  for (std::size_t index = 0; index < description.variants.size(); ++index)
+    set[index] = description.variants[index].reorders;
+  return set;
 }
 
 // Of an integer or a pointer, without sign extension.

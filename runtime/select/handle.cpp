@@ -12,6 +12,7 @@ struct Handle::State {
   explicit State(Description described) : description(std::move(described)) {}
 
   Selection selection() const { return settings.forced ? Selection::kVerified : settings.selection.value_or(wish); }
+  runtime::Permission permission() const { return {selection(), allows_reordering}; }
 
   Call with_real_stream(const Call& call) const {
     const bool is_own = call.stream == nullptr && description.has_per_thread_streams;
@@ -57,6 +58,7 @@ struct Handle::State {
   const Description description;
   const runtime::Settings settings = runtime::Settings::from_environment(description);
   std::atomic<Selection> wish = Selection::kVerified;
+  std::atomic<bool> allows_reordering = false;
   runtime::Sessions sessions{description, settings};
 };
 
@@ -69,11 +71,13 @@ Handle::State& Handle::state() {
 
 void Handle::select(Selection selection) { state().wish = selection; }
 
+void Handle::allow_reordering(bool allows) { state().allows_reordering = allows; }
+
 Status Handle::launch(const Call& call) {
   State& own = state();
   return own.status_of("launch ", [&] {
     if (runtime::Session* session = own.session_for_launch()) {
-      session->launch(own.with_real_stream(call), own.selection());
+      session->launch(own.with_real_stream(call), own.permission());
     } else {
       runtime::launch_compiled_original(own.description, call);
     }
@@ -84,7 +88,7 @@ Status Handle::tune(const Call& call, const std::vector<Buffer>& buffers, const 
   State& own = state();
   return own.status_of("tune ", [&] {
     if (!(budget.seconds > 0)) throw runtime::Error("the time budget must be positive");
-    own.sessions.current().tune(own.with_real_stream(call), own.selection(), buffers, budget);
+    own.sessions.current().tune(own.with_real_stream(call), own.permission(), buffers, budget);
   });
 }
 
@@ -96,7 +100,7 @@ Choice Handle::choice(const Call& call) {
     return original;
   }
   try {
-    return own.sessions.current().choice(call, own.selection());
+    return own.sessions.current().choice(call, own.permission());
   } catch (const runtime::Error& error) {
     original.reason = error.what();
     return original;

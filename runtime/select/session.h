@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,18 +25,19 @@ class Session {
 
   const Loaded& loaded() const { return loaded_; }
 
-  void launch(const Call& call, Selection selection);
-  void tune(const Call& call, Selection selection, const std::vector<Buffer>& buffers, const Budget& budget);
-  Choice choice(const Call& call, Selection selection);
+  void launch(const Call& call, Permission permission);
+  void tune(const Call& call, Permission permission, const std::vector<Buffer>& buffers, const Budget& budget);
+  Choice choice(const Call& call, Permission permission);
 
   // Reads the finished times of every size class, without waiting.
   void collect();
 
  private:
   // These need `mutex_` held.
-  VariantSet entrants(const Call& call, Selection selection) const;
+  VariantSet entrants(const Call& call, Permission permission) const;
   Contest* contest_for(const Call& call, const VariantSet& variants);
-  std::string why_left_out(std::size_t variant, const Call& call) const;
+  std::optional<std::size_t> pinned(const Call& call, const VariantSet& variants) const;
+  std::string why_left_out(std::size_t variant, const Call& call, Permission permission) const;
   void read_verdicts();
   void add_verdicts(const Verdicts& verdicts);
 
@@ -47,6 +49,7 @@ class Session {
   const Loaded loaded_;
   const Cache cache_;
   const std::string identity_;
+  const VariantSet reordering_ = reordering_variants(description_);
   VariantSet verified_by_tuner_ = 1;
 
   std::mutex trial_mutex_;
@@ -55,6 +58,8 @@ class Session {
   VariantSet failed_to_launch_;
   // Guards may depend on more than the size class does, so those who can take part are in the key too.
   std::map<std::pair<SizeClass, unsigned long>, Contest> contests_;
+  // Where variants differ in their results, the one that the first launch ran. The key has those that reorder.
+  std::map<std::pair<SizeClass, unsigned long>, std::size_t> pinned_;
 };
 
 }  // namespace autotune::runtime

@@ -57,7 +57,9 @@ bool verify(const Loaded& loaded, const VariantSet& variants, Scratch& scratch, 
   for (std::size_t variant = 1; variant < variants.size(); ++variant) {
     const auto judge = [&] {
       try {
-        (matches(variant) ? trial.verdicts.identical : trial.verdicts.different).set(variant);
+        const bool is_same = matches(variant);
+        if (!loaded.description().variants[variant].reorders)
+          (is_same ? trial.verdicts.identical : trial.verdicts.different).set(variant);
       } catch (const DriverError&) {
         synchronize();  // which fails too if the kernel ran and faulted
         trial.failed_to_launch.set(variant);
@@ -84,7 +86,9 @@ Trial run_trial(const Loaded& loaded, const Call& call, const VariantSet& varian
   Trial trial;
   if (!verify(loaded, variants, scratch, deadline, trial)) return trial;
 
-  Race race(in_order(trial.verdicts.identical | VariantSet(1), description));
+  trial.raced = trial.verdicts.identical | (variants & reordering_variants(description) & ~trial.failed_to_launch) |
+                VariantSet(1);
+  Race race(in_order(trial.raced, description));
   if (!race.is_settled()) {
     Timer timer = Timer::without_gate(loaded.device(), std::max<std::size_t>(budget.bytes - scratch.bytes(), 1));
     const auto take_turn = [&] {

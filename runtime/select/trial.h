@@ -18,7 +18,8 @@ struct Verdicts {
 struct Trial {
   Verdicts verdicts;
   VariantSet failed_to_launch;
-  std::optional<Race> race;  // of the original and those that matched it; nothing if time ran out before all had run
+  VariantSet raced;          // the original, those that matched it, and those that reorder
+  std::optional<Race> race;  // nothing if time ran out before all had run
   int timed_launches = 0;
 };
 

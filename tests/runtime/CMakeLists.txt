@@ -26,7 +26,7 @@ extern "C" CUresult not_supported() { return CUDA_ERROR_NOT_SUPPORTED; }
 #define AUTOTUNE_IMPORT(library, name) STUB(name)
 @imports@
 ]] @ONLY)
-add_library(fake_driver SHARED fake_driver.cpp ${CMAKE_CURRENT_BINARY_DIR}/driver_stubs.cpp)
+add_library(fake_driver SHARED fake_accuracy.cpp fake_driver.cpp ${CMAKE_CURRENT_BINARY_DIR}/driver_stubs.cpp)
 target_link_libraries(fake_driver PUBLIC cuda_headers)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY
                                                                           ${CMAKE_CURRENT_BINARY_DIR}/fake)

@@ -186,6 +186,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   FakeDriver& driver = fake_driver();
   FakeKernel* kernel = name == std::string_view("compare") ? &compare_kernel
                        : name == std::string_view("watch") ? &watch_kernel
+                       : accuracy_kernel(name)             ? accuracy_kernel(name)
                        : driver.find_kernel ? driver.find_kernel(reinterpret_cast<const char*>(module), name)
                                             : find_within(driver.kernels, name);
   return kernel != nullptr ? give(function, reinterpret_cast<CUfunction>(kernel)) : CUDA_ERROR_NOT_FOUND;

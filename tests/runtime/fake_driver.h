@@ -58,6 +58,9 @@ void reset_fake_driver();
 // Makes a context current on this thread. Odd ones are on the first GPU, even ones on the second, and 0 is none.
 void enter_fake_context(unsigned id);
 
+// Null for any other name than those in tuner/worker/accuracy.cu.
+FakeKernel* accuracy_kernel(const std::string& name);
+
 CUresult launch_fake_kernel(FakeKernel& kernel, const LaunchShape& shape, CUstream stream, void** arguments);
 
 }  // namespace autotune::testing

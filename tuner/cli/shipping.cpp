@@ -41,12 +41,12 @@ rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const 
 
   // The finals have the last word on which is best.
   const Finalist* winner = report.winner();
-  if (winner != nullptr && winner->confirmation->match == Match::kIdentical && can_ship(*variant_of(winner->recipe))) {
+  if (winner != nullptr && can_ship(winner->confirmation->match) && can_ship(*variant_of(winner->recipe))) {
     const bool beat_the_first =
         !lineup_.empty() && std::ranges::count(report.finalists, lineup_[0], &Finalist::recipe) > 0;
     add_winner(lineup_, winner->recipe, beat_the_first);
   }
-  if (lineup_checks_) lineup_ = lineup_checks_->identical(lineup_, report.finalists);
+  if (lineup_checks_) lineup_ = lineup_checks_->verified(lineup_, report.finalists);
 
   return kernel.variants_header(
       {.entry = options.entry,

@@ -34,7 +34,7 @@ namespace fs = std::filesystem;
 using rewriter::InputError;
 
 // It lets ordinary compilations end, but not the ten seconds that a fully unrolled kernel can take.
-constexpr Seconds kPatienceForShares{2};
+constexpr Seconds kPatienceForExtras{2};
 
 constexpr double kLongestProfiled = 200e3;  // microseconds
 
@@ -62,7 +62,11 @@ class Run : private Session {
     if (can_verify && !options_.explain) {
       search_variants();
       end_stage("search");
+      std::optional<ReorderingTrial> trial;
+      if (!options_.limits.may_reorder && !options_.limits.recipe)
+        trial.emplace(*bench_, *kernel_, launch_, options_.limits);
       hold_finals();
+      if (trial) report_.reordering_gain = trial->finish(report_.search.variants, kPatienceForExtras);
       end_stage("confirm");
     }
     if (gpu_) read_counters();
@@ -107,6 +111,9 @@ class Run : private Session {
   }
 
   const rewriter::KernelInfo& info() const { return kernel_->info(); }
+  rewriter::Order order() const {
+    return options_.limits.may_reorder ? rewriter::Order::kFree : rewriter::Order::kKept;
+  }
   Gpu* gpu() { return gpu_ ? &*gpu_ : nullptr; }
 
   void take_gpu() {
@@ -220,13 +227,14 @@ class Run : private Session {
   }
 
   Bench& open_bench() try {
-    return bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu());
+    return bench_.emplace(*kernel_, launch_, std::move(original_slice_), *pool_, *nvcc_, gpu(), order());
   } catch (const BrokenSlice&) {
     say("What the kernel runs does not compile alone, so its variants are built with the whole file.");
     rewriter::SourceOptions whole = source_;
     whole.slices_whole_file = true;
     kernel_ = rewriter::Kernel::parse(whole, options_.entry);
-    return bench_.emplace(*kernel_, launch_, Bench::start_original(*kernel_, *pool_, 1), *pool_, *nvcc_, gpu());
+    return bench_.emplace(*kernel_, launch_, Bench::start_original(*kernel_, *pool_, 1), *pool_, *nvcc_, gpu(),
+                          order());
   }
 
   void search_variants() {
@@ -295,7 +303,7 @@ class Run : private Session {
     }
     decide(report_);
     interruption.after_finals(report_.winner());
-    if (report_.chosen) report_.shares = shares.measure(report_.winner()->recipe, kPatienceForShares);
+    if (report_.chosen) report_.shares = shares.measure(report_.winner()->recipe, kPatienceForExtras);
   }
 
   void read_counters() {

@@ -42,12 +42,13 @@ std::future<Bench::FirstCompilation> Bench::start_original(const rewriter::Kerne
 }
 
 Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
-             CompilePool& pool, const Nvcc& nvcc, Gpu* gpu)
+             CompilePool& pool, const Nvcc& nvcc, Gpu* gpu, rewriter::Order order)
     : kernel_(std::move(kernel)),
       launch_(std::move(launch)),
       pool_(pool),
       nvcc_(nvcc),
       gpu_(gpu),
+      order_(order),
       compile_limit_(kLongestCompilation) {
   try {
     FirstCompilation first = original.get();
@@ -66,7 +67,7 @@ Bench::Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<
 }
 
 rewriter::Proposals Bench::propose(const rewriter::Recipe& base, const std::set<std::string>& silent) {
-  return kernel_.propose(base, launch_, silent);
+  return kernel_.propose(base, launch_, silent, order_);
 }
 
 rewriter::Proposals Bench::vary(const rewriter::Recipe& base, const std::set<std::string>& silent) {
@@ -79,7 +80,7 @@ Build Bench::build(const rewriter::Recipe& recipe) {
   const Stopwatch stopwatch;
   Build built = compile(recipe, Contraction::kFused);
   // Once one variant has needed it, so will most. Here it does not hold up the GPU.
-  if (needs_unfused_) built.unfused = compile(recipe, Contraction::kUnfused).binary;
+  if (needs_unfused_ && !built.binary.twin) built.unfused = compile(recipe, Contraction::kUnfused).binary;
   built.took = stopwatch.elapsed();
   return built;
 }
@@ -110,10 +111,27 @@ Build Bench::compile(const rewriter::Recipe& recipe, Contraction contraction) co
   if (!launch_.is_taken_by(code.rule)) {
     throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block, grid or arguments");
   }
-  return describe(code, nvrtc_error_ || needs_nvcc(code.rule)
-                            ? nvcc_.compile_slice(code.source, code.kernel, contraction,
-                                                  nvrtc_error_ ? Nvcc::kLimit : compile_limit_)
-                            : pool_.compile(code.source, code.kernel, contraction, compile_limit_));
+  Build built = describe(code, nvrtc_error_ || needs_nvcc(code.rule)
+                                   ? nvcc_.compile_slice(code.source, code.kernel, contraction,
+                                                         nvrtc_error_ ? Nvcc::kLimit : compile_limit_)
+                                   : pool_.compile(code.source, code.kernel, contraction, compile_limit_));
+  built.binary.twin = twin_for(recipe, code);
+  return built;
+}
+
+// Two threads may compile the same twin. If one waited for the other, it would fail when that one is called off.
+std::optional<TwinBinary> Bench::twin_for(const rewriter::Recipe& recipe, const rewriter::DeviceCode& code) const {
+  if (gpu_ == nullptr || !code.reorders) return std::nullopt;
+  const rewriter::PreciseTwin twin = kernel_.precise_twin(recipe);
+  std::unique_lock lock(twins_mutex_);
+  if (!twins_.contains(twin.code.source)) {
+    lock.unlock();
+    runtime::Compilation compiled = compile_aside(twin.code);
+    lock.lock();
+    twins_.try_emplace(twin.code.source, std::move(compiled));
+  }
+  const runtime::Compilation& known = twins_.at(twin.code.source);
+  return TwinBinary{known.cubin, known.kernel, twin.code.rule, twin.dependent, twin.corrects_atomics};
 }
 
 runtime::Compilation Bench::compile_aside(const rewriter::DeviceCode& code) const {
@@ -132,7 +150,8 @@ Build Bench::describe(const rewriter::DeviceCode& code, runtime::Compilation com
           code.allows_in_place,
           code.freed_stack_bytes,
           code.modelled_cost * spill_charge(compiled->resources) *
-              occupancy_charge(compiled->resources, shape, nvcc_.arch(), !launch_.arguments.empty())};
+              occupancy_charge(compiled->resources, shape, nvcc_.arch(), !launch_.arguments.empty()),
+          code.reorders};
 }
 
 }  // namespace autotune::tuner

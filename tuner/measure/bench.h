@@ -3,6 +3,8 @@
 #include <atomic>
 #include <future>
 #include <limits>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -32,7 +34,7 @@ class Bench : public Laboratory {
 
   // `gpu` may be null. Throws BrokenSlice if no compiler takes the original's slice.
   Bench(rewriter::Kernel kernel, rewriter::ModelLaunch launch, std::future<FirstCompilation> original,
-        CompilePool& pool, const Nvcc& nvcc, Gpu* gpu);
+        CompilePool& pool, const Nvcc& nvcc, Gpu* gpu, rewriter::Order order = rewriter::Order::kKept);
 
   // NVRTC's message, if it rejected the original's slice and nvcc compiles the variants instead.
   const std::optional<std::string>& nvrtc_error() const { return nvrtc_error_; }
@@ -45,6 +47,9 @@ class Bench : public Laboratory {
   // With the quickest compiler that takes the kernel, for code that is run but not timed.
   runtime::Compilation compile_aside(const rewriter::DeviceCode& code) const;
 
+  // Nothing without a GPU, or for a variant that keeps the order of its sums. Throws as build() does.
+  std::optional<TwinBinary> twin_for(const rewriter::Recipe& recipe, const rewriter::DeviceCode& code) const;
+
  private:
   Build compile(const rewriter::Recipe& recipe, Contraction contraction) const;
   Build describe(const rewriter::DeviceCode& code, runtime::Compilation compilation) const;
@@ -54,6 +59,7 @@ class Bench : public Laboratory {
   CompilePool& pool_;
   const Nvcc& nvcc_;
   Gpu* gpu_;
+  rewriter::Order order_;
   std::optional<std::string> nvrtc_error_;
   Seconds compile_limit_;
   double fastest_ = std::numeric_limits<float>::max();  // in microseconds, of all that were screened
@@ -61,6 +67,8 @@ class Bench : public Laboratory {
   std::optional<Binary> unfused_original_;
   std::atomic<bool> needs_unfused_ = false;
   CoreTurns core_turns_;
+  mutable std::mutex twins_mutex_;
+  mutable std::map<std::string, runtime::Compilation> twins_;  // by their source
 };
 
 }  // namespace autotune::tuner

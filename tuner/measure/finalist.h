@@ -26,6 +26,7 @@ enum class Path {
 struct Finalist {
   struct Confirmation {
     Match match = Match::kIdentical;
+    std::optional<rewriter::SumErrors> errors;  // over all checks, if it reorders
     runtime::Estimate original_microseconds;
     runtime::Estimate microseconds;
     runtime::Estimate speedup;
@@ -62,6 +63,8 @@ struct Finalist {
   std::optional<Confirmation> confirmation;  // nothing without a GPU
 
   bool guarded() const { return !patch.tuned_kernel.empty(); }
+
+  std::optional<rewriter::SumErrors> errors() const { return confirmation ? confirmation->errors : std::nullopt; }
 
   // What gives this diff again.
   rewriter::Recipe whole_recipe() const {

@@ -87,7 +87,7 @@ bool Finals::attempt(const rewriter::Recipe& recipe, SearchResult& search, const
 Finalist Finals::build(const rewriter::Recipe& recipe) const {
   const rewriter::KernelInfo& info = setup_.kernel.info();
   const rewriter::DeviceCode code = setup_.kernel.device_code(recipe, setup_.launch);
-  Finalist finalist{.recipe = recipe, .binary = {.rule = code.rule}};
+  Finalist finalist{.recipe = recipe, .binary = {.rule = code.rule, .twin = setup_.bench.twin_for(recipe, code)}};
   if (!setup_.launch.arguments.empty() && !code.rule.boundary.admits(setup_.launch.shape, setup_.launch.arguments)) {
     const bool is_too_large =
         !rewriter::Boundary{.most_threads = code.rule.boundary.most_threads}.admits(setup_.launch.shape, {});
@@ -130,7 +130,8 @@ void Finals::patch_guarded(Finalist& finalist) const {
   };
   if (setup_.keep_launch) refuse("needs a guarded diff, which --keep-launch rules out");
   try {
-    finalist.patch = setup_.kernel.patch(finalist.whole_recipe(), DiffKind::kGuarded);
+    finalist.patch =
+        setup_.kernel.patch(finalist.whole_recipe(), DiffKind::kGuarded, rewriter::Helpers::kShared, finalist.errors());
   } catch (const rewriter::Refused& refused) {
     if (finalist.why_guarded.empty() || finalist.boundary.empty()) throw;
     refuse(fmt::format("{}. It cannot be made in place", refused.what()));
@@ -219,6 +220,16 @@ void Finals::verify_everywhere(std::vector<Finalist>& finalists, SearchResult& s
   for (const Check& check : setup_.checks) run_check(check, finalists, search);
   verify(finalists, nullptr, search);
   for (const char* tool : {"memcheck", "racecheck"}) sanitize(tool, finalists, search);
+  for (Finalist& finalist : finalists)
+    if (finalist.errors()) note_errors(finalist);
+}
+
+// Only a comment changes.
+void Finals::note_errors(Finalist& finalist) const {
+  finalist.patch =
+      setup_.kernel.patch(finalist.whole_recipe(), finalist.guarded() ? DiffKind::kGuarded : DiffKind::kInPlace,
+                          rewriter::Helpers::kShared, finalist.errors());
+  finalist.diff = make_diff(setup_.workspace, finalist.patch.files, std::filesystem::current_path());
 }
 
 void Finals::run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search) {
@@ -248,6 +259,10 @@ void Finals::verify(std::vector<Finalist>& finalists, const Check* check, Search
         const Match match =
             setup_.gpu->verify(setup_.original.binary, finalist.binary, [&] { return unfused_pair(finalist); });
         finalist.confirmation->match = std::max(finalist.confirmation->match, match);
+        if (std::optional<rewriter::SumErrors>& errors = finalist.confirmation->errors; match == Match::kReordered) {
+          errors = errors.value_or(rewriter::SumErrors{});
+          errors->include(setup_.gpu->errors_of(finalist.binary));
+        }
         path = probes_.path_of(finalist, *setup_.gpu);
       }
       finalists.push_back(std::move(finalist));

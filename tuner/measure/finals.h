@@ -77,6 +77,7 @@ class Finals {
   void verify_everywhere(std::vector<Finalist>& finalists, SearchResult& search);
   void run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search);
   void verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search);
+  void note_errors(Finalist& finalist) const;
   void build_unfused(const std::vector<Finalist>& finalists, SearchResult& search);
   Binary unfused(const Finalist& finalist) const;
   std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);

@@ -11,6 +11,9 @@ constexpr Seconds kLongLimit{120};
 // A variant this many times slower than the original is as good as hung.
 constexpr double kMostSlowdown = 8;
 
+// In runs of the original. A twin takes eight operations on doubles for each term, which some GPUs are slow at.
+double runs_to_check(const Binary& binary) { return binary.twin ? 20 : 1; }
+
 }  // namespace
 
 Gpu::Gpu(Workspace& workspace, const runtime::Toolkit& toolkit, Inputs inputs, Cache cache, Seconds patience)
@@ -36,6 +39,10 @@ Match Gpu::verify(const Binary& original, const Binary& variant, const BuildUnfu
     throw VariantFailure(Status::kWrong, "floats differ slightly, even with --fmad=false");
   }
   return match;
+}
+
+rewriter::SumErrors Gpu::errors_of(const Binary& variant) {
+  return worker().call({{"do", "errors"}, {"binary", variant}}, limit_for(runs_to_check(variant)));
 }
 
 Samples Gpu::time(const std::vector<Binary>& binaries, SamplePlan plan) { return in_rounds("time", binaries, plan); }
@@ -66,12 +73,13 @@ Match Gpu::compare(const Binary& original, const Binary& variant) {
   if (const std::string instability = baseline(original).instability; !instability.empty()) {
     throw Unverifiable(instability);
   }
-  return worker().call({{"do", "compare"}, {"binary", variant}}, limit_for(1));
+  return worker().call({{"do", "compare"}, {"binary", variant}}, limit_for(runs_to_check(variant)));
 }
 
 Message Gpu::in_rounds(const char* task, const std::vector<Binary>& binaries, SamplePlan plan) {
   plan.warm_l2 = warm_l2_;
-  const double runs = static_cast<double>(binaries.size()) * (plan.least_rounds + 2);
+  double runs = 0;
+  for (const Binary& binary : binaries) runs += plan.least_rounds + 1 + runs_to_check(binary);
   return worker().call({{"do", task}, {"binaries", binaries}, {"plan", plan}}, limit_for(runs) + Seconds(plan.seconds));
 }
 

@@ -38,6 +38,9 @@ class Gpu {
 
   Match verify(const Binary& original, const Binary& variant, const BuildUnfused& build_unfused);
 
+  // Of a variant that has a twin, and has just been verified.
+  rewriter::SumErrors errors_of(const Binary& variant);
+
   bool has_warm_l2() const { return warm_l2_; }
   void keep_l2_warm() { warm_l2_ = true; }
 

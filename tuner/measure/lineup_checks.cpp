@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tuner/search/lineup.h"
+
 namespace autotune::tuner {
 
 LineupChecks::LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes,
@@ -13,13 +15,14 @@ LineupChecks::LineupChecks(Finals::Setup setup, const std::vector<rewriter::Reci
     builds_[recipe] = std::async(waits ? std::launch::deferred : std::launch::async, [this, recipe] {
       const rewriter::DeviceCode code = setup_.kernel.device_code(recipe, setup_.launch);
       FileBuild build = setup_.nvcc.build_slice(code, Contraction::kFused);
-      return Binary{std::move(build.cubin), build.kernels.front().mangled, code.rule};
+      return Binary{std::move(build.cubin), build.kernels.front().mangled, code.rule,
+                    setup_.bench.twin_for(recipe, code)};
     });
   }
 }
 
-std::vector<rewriter::Recipe> LineupChecks::identical(std::vector<rewriter::Recipe> recipes,
-                                                      const std::vector<Finalist>& finalists) {
+std::vector<rewriter::Recipe> LineupChecks::verified(std::vector<rewriter::Recipe> recipes,
+                                                     const std::vector<Finalist>& finalists) {
   const auto finalist_of = [&](const rewriter::Recipe& recipe) {
     return std::ranges::find(finalists, recipe, &Finalist::recipe);
   };
@@ -46,8 +49,7 @@ std::vector<rewriter::Recipe> LineupChecks::identical(std::vector<rewriter::Reci
 
   std::erase_if(recipes, [&](const rewriter::Recipe& recipe) {
     const auto finalist = finalist_of(recipe);
-    return finalist == finalists.end() ? !binaries.contains(recipe)
-                                       : finalist->confirmation->match != Match::kIdentical;
+    return finalist == finalists.end() ? !binaries.contains(recipe) : !can_ship(finalist->confirmation->match);
   });
   return recipes;
 }
@@ -60,7 +62,7 @@ void LineupChecks::drop_different(Binaries& binaries, const rewriter::ModelLaunc
     // Where a variant's guard fails or it is over a limit, the runtime runs another.
     if (!launch.is_taken_by(entry.second.rule)) return false;
     try {
-      return setup_.gpu->verify(setup_.original.binary, entry.second, close_is_not_enough) != Match::kIdentical;
+      return !can_ship(setup_.gpu->verify(setup_.original.binary, entry.second, close_is_not_enough));
     } catch (const VariantFailure& failure) {
       return &launch == &setup_.launch || failure.status() != Status::kOverLimit;
     }

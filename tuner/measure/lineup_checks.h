@@ -16,10 +16,9 @@ class LineupChecks {
   LineupChecks(Finals::Setup setup, const std::vector<rewriter::Recipe>& recipes,
                const std::vector<rewriter::Recipe>& in_finals);
 
-  // Those of `recipes` whose results are the original's, bit for bit, on every input. What `finalists` show is not
-  // checked again. Call it once.
-  std::vector<rewriter::Recipe> identical(std::vector<rewriter::Recipe> recipes,
-                                          const std::vector<Finalist>& finalists);
+  // Those of `recipes` whose results may be shipped on every input. What `finalists` show is not checked again. Call it
+  // once.
+  std::vector<rewriter::Recipe> verified(std::vector<rewriter::Recipe> recipes, const std::vector<Finalist>& finalists);
 
  private:
   using Binaries = std::map<rewriter::Recipe, Binary>;

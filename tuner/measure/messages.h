@@ -19,11 +19,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compilation, cubin, kernel, log)
 
 }  // namespace autotune::runtime
 
+namespace autotune::rewriter {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DependentMemory, parameters, symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumErrors, original, tuned)
+
+}  // namespace autotune::rewriter
+
 namespace autotune::tuner {
 
 using Message = nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, cubin, kernel, rule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TwinBinary, cubin, kernel, rule, dependent, corrects_atomics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, cubin, kernel, rule, twin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resizing, grid, arguments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inputs, capture, perturbed, unperturbed, resized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, instability, weakness, seconds_per_run)

@@ -39,6 +39,7 @@ po::options_description visible_options() {
   add(",p", text("BUILD_DIR"), "take the file's flags from compile_commands.json there");
   add("only", text("LIST"), "use only these rewrites, separated by commas");
   add("skip", text("LIST"), "leave out these rewrites");
+  add("reorder", "allow sums and products of floats in another order, if they are no less accurate");
   add("keep-launch", "write only in-place diffs, which leave launch sites alone");
   add("recipe", text("TEXT"), "try exactly this variant, such as 'pad(tile,1)'");
   add("budget", po::value<double>()->value_name("SECONDS"), "the longest search time (default 15)");
@@ -132,7 +133,11 @@ std::set<std::string> rewrites_in(const std::string& list) {
 }
 
 SearchLimits limits_from(const po::variables_map& values) {
-  SearchLimits limits{.keep_launch = values.contains("keep-launch")};
+  SearchLimits limits{.keep_launch = values.contains("keep-launch"), .may_reorder = values.contains("reorder")};
+  const auto require_allowed = [&](const std::string& name) {
+    if (!limits.may_reorder && rewriter::reordering_rewrites().contains(name))
+      throw InputError(name + " changes the order of sums of floats, so it needs --reorder");
+  };
   if (const auto skip = value_of<std::string>(values, "skip")) limits.excluded = rewrites_in(*skip);
   for (const std::string_view step : {rewriter::kBoundaryStep, rewriter::kUpperBoundaryStep}) {
     if (limits.excluded.contains(std::string(step)))
@@ -143,6 +148,7 @@ SearchLimits limits_from(const po::variables_map& values) {
   }
   if (const auto only = value_of<std::string>(values, "only")) {
     const std::set<std::string> kept = rewrites_in(*only);
+    std::ranges::for_each(kept, require_allowed);
     for (const std::string& name : rewriter::rewrite_names()) {
       if (!kept.contains(name)) limits.excluded.insert(name);
     }
@@ -152,6 +158,7 @@ SearchLimits limits_from(const po::variables_map& values) {
       throw InputError("--recipe names the whole variant, so it does not go with --only or --skip");
     }
     limits.recipe = rewriter::parse_recipe(*recipe);
+    for (const rewriter::Step& step : *limits.recipe) require_allowed(step.rewrite);
   }
   limits.budget = seconds_in(values, "budget").value_or(limits.budget);
   return limits;
@@ -276,7 +283,7 @@ Options parse_options(const Words& words) {
     options.device = std::stoul(*device);
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
-  for (const char* name : {"apply", "recipe", "only", "skip", "keep-launch", "budget", "sanitize"}) {
+  for (const char* name : {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize"}) {
     if (options.explain && values.contains(name))
       throw InputError(fmt::format("--explain tries no variant, so it does not go with --{}", name));
   }

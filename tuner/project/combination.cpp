@@ -140,9 +140,9 @@ Combination::Draft Combination::with_edit(Draft draft, const Winner& winner, con
     std::string now = text_now(file);
     files.insert(file == own ? files.begin() : files.end(), {file, originals_.at(file), std::move(now)});
   }
-  const rewriter::Patch patch =
-      parsed.patch(moved_recipe(rewriter::parse_recipe(variant.recipe), files),
-                   variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers);
+  const rewriter::Patch patch = parsed.patch(
+      moved_recipe(rewriter::parse_recipe(variant.recipe), files),
+      variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers, variant.errors);
   // The fallback in another instantiation's host function is a launch too, but not one that this takes.
   if (!variant.is_launched || !patch.launcher_to_call.empty())
     throw CannotCombine("it needs a second kernel, but has no launch to send to one");

@@ -69,6 +69,9 @@ void print_summary(std::ostream& out, const Summary& summary) {
     std::string text = label_of(*row.kernel, summary.plan->profile) + ": ";
     if (row.variant)
       text += fmt::format("{}, {}. ", row.variant->recipe, row.variant->is_guarded ? "guarded" : "in place");
+    if (const auto errors = row.variant ? row.variant->errors : std::nullopt)
+      text +=
+          fmt::format("Sums are reordered: errors of up to {:.1f} ulp, from {:.1f}. ", errors->tuned, errors->original);
     text += row.reason();
     if (!row.variant && !row.result.folder.empty()) text += fmt::format(" (see {})", row.result.folder.string());
     terminal.text("  " + text.substr(0, text.find_last_not_of(". ") + 1) + '\n');

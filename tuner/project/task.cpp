@@ -49,6 +49,8 @@ void read_report(const json& report, TaskResult& result) {
     if (best.is_null()) continue;
     result.variants.push_back({best.at("recipe"), best.at("diff") == "guarded", best.at("machine_code")});
     result.variants.back().is_launched = !best.contains("launcher_to_call");
+    if (best.contains("error_ulps"))
+      result.variants.back().errors = {best["error_ulps"].at("original"), best["error_ulps"].at("tuned")};
     if (best.contains("speedup")) result.variants.back().speedup = best["speedup"].at("median").get<double>();
   }
   if (!result.variants.empty()) return;

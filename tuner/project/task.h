@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/reordering.h"
 #include "tuner/project/plan.h"
 #include "tuner/system/workspace.h"
 
@@ -20,6 +21,7 @@ struct TunedVariant {
   std::string machine_code;  // a digest
   std::optional<double> speedup;
   bool is_launched = true;  // and its host function is not left for the user to call
+  std::optional<rewriter::SumErrors> errors;
 };
 
 struct TaskResult {

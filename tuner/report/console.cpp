@@ -93,14 +93,39 @@ void print_shares(std::ostream& out, const Report& report) {
   }
 }
 
-std::string_view describe(Match match) {
-  switch (match) {
+std::string describe(const Finalist::Confirmation& confirmed) {
+  switch (confirmed.match) {
     case Match::kIdentical: return "The results are identical, bit for bit.";
     case Match::kAtomicOrder: return "Sums of float atomics differ about as much as between runs of the original.";
     case Match::kFusedMultiplyAdd:
       return "Floats differ in their last bits, because nvcc fuses other multiply-adds; with --fmad=false they agree.";
+    case Match::kReordered:
+      return fmt::format(
+          "Sums of floats are reordered. Against a twin in higher precision the largest error is {:.1f} units in the "
+          "last "
+          "place, and the original's is {:.1f}. Other buffers are identical.",
+          confirmed.errors->tuned, confirmed.errors->original);
   }
   return {};
+}
+
+// What the other setting of --reorder would give.
+void print_other_order(std::ostream& out, const Report& report) {
+  const std::vector<TriedVariant>& variants = report.search.variants;
+  if (const std::optional<ReorderingGain>& other = report.reordering_gain) {
+    out << "--reorder lets sums of floats change their order. "
+        << (other->speedup ? fmt::format("A first try with it, {}, was screened at {:.2f}x.\n",
+                                         rewriter::to_string(other->recipe), *other->speedup)
+                           : fmt::format("The static model expects more of {}, which was not timed.\n",
+                                         rewriter::to_string(other->recipe)));
+  } else if (report.winner() != nullptr && report.winner()->errors() && variants.size() > 2) {
+    const TriedVariant& exact = std::ranges::min(variants, {}, [](const TriedVariant& each) {
+      return std::tuple(!each.viable() || each.match == Match::kReordered, each.cost());
+    });
+    if (!exact.recipe.empty())
+      out << fmt::format("In the original's order, {} was screened at {:.2f}x.\n", rewriter::to_string(exact.recipe),
+                         gain(variants.front(), exact));
+  }
 }
 
 void print_checks(std::ostream& out, const Report& report) {
@@ -120,8 +145,13 @@ void print_shipped(std::ostream& out, const Report& report) {
   if (!header.refusal.empty()) out << "variants.cuh leaves finalists out: " << header.refusal << ".\n";
   if (header.finalists.empty()) return;
   out << fmt::format("variants.cuh holds {} {} finalist{}, for the embedded runtime to choose from.\n",
-                     header.finalists.size(), report.gpu ? "bit-identical" : "unverified",
+                     header.finalists.size(),
+                     !report.gpu             ? "unverified"
+                     : header.reordering > 0 ? "verified"
+                                             : "bit-identical",
                      header.finalists.size() == 1 ? "" : "s");
+  if (header.reordering > 0)
+    out << fmt::format("It uses the {} with reordered sums only after allow_reordering().\n", header.reordering);
 }
 
 void print_boundary(std::ostream& out, const Report& report) {
@@ -137,7 +167,9 @@ void print_boundary(std::ostream& out, const Report& report) {
   out << fmt::format("The tuned kernel runs for launches with {}, and the original for others. That boundary is {}.\n",
                      choice.boundary_text, source);
   if (!choice.boundary.empty())
-    out << fmt::format("To get this diff again: --recipe '{}'\n", rewriter::to_string(choice.whole_recipe()));
+    out << fmt::format("To get this diff again: {}--recipe '{}'\n",
+                       rewriter::may_reorder(choice.recipe) ? "--reorder " : "",
+                       rewriter::to_string(choice.whole_recipe()));
 }
 
 void print_verdict(std::ostream& out, const Report& report) {
@@ -145,7 +177,7 @@ void print_verdict(std::ostream& out, const Report& report) {
   if (choice == nullptr) {
     out << (report.gpu ? "No change: no variant was confirmed as clearly faster.\n"
                        : "Unmeasured: the static model found no variant to suggest.\n");
-    return;
+    return print_other_order(out, report);
   }
   const std::string recipe = rewriter::to_string(choice->recipe);
   if (const auto& confirmed = choice->confirmation) {
@@ -154,7 +186,7 @@ void print_verdict(std::ostream& out, const Report& report) {
     out << fmt::format("{:.1f} us before and {:.1f} us after: built by nvcc, medians of {} runs each with a {} L2.\n",
                        confirmed->original_microseconds.median, confirmed->microseconds.median,
                        confirmed->speedup.samples, confirmed->warm_l2 ? "warm" : "cold");
-    out << describe(confirmed->match) << '\n';
+    out << describe(*confirmed) << '\n';
     print_checks(out, report);
     if (const Finalist* other = report.in_place ? &report.finalists[*report.in_place] : nullptr;
         other && other->confirmation) {
@@ -167,6 +199,7 @@ void print_verdict(std::ostream& out, const Report& report) {
   }
   if (!choice->why_guarded.empty()) out << "The diff keeps the original kernel: " << choice->why_guarded << ".\n";
   print_boundary(out, report);
+  print_other_order(out, report);
 }
 
 }  // namespace

@@ -69,6 +69,8 @@ Json json_of(const Finalist& finalist) {
     json["other_launches"].push_back({{"launch", launch}, {"repeated", is_repeated}, {"speedup", speedup}});
   if (const auto& confirmation = finalist.confirmation) {
     json["match"] = to_string(confirmation->match);
+    if (const auto& errors = confirmation->errors)
+      json["error_ulps"] = {{"original", errors->original}, {"tuned", errors->tuned}};
     json["l2"] = confirmation->warm_l2 ? "warm" : "cold";
     for (const auto& [check, path] : confirmation->paths) json["paths"][check] = to_string(path);
     json["original_microseconds"] = json_of(confirmation->original_microseconds);
@@ -82,6 +84,10 @@ Json json_of(const StepShare& step) {
   return {{"step", rewriter::to_string({step.step})},
           {"gain", step.gain ? Json(*step.gain) : Json()},
           {"share", step.share ? Json(*step.share) : Json()}};
+}
+
+Json json_of(const ReorderingGain& gain) {
+  return {{"recipe", rewriter::to_string(gain.recipe)}, {"speedup", gain.speedup ? Json(*gain.speedup) : Json()}};
 }
 
 Json json_of(const std::vector<Counter>& counters) {
@@ -132,6 +138,7 @@ Json json_of(const Report& report) {
           {"best", report.chosen ? json_of(*report.choice()) : Json()},
           {"best_in_place", report.in_place ? json_of(report.finalists[*report.in_place]) : Json()},
           {"steps", array_of(report.shares)},
+          {"with_reorder", report.reordering_gain ? json_of(*report.reordering_gain) : Json()},
           {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
           {"confirmed_on", report.confirms_on_slice ? "slice" : "file"},
           {"checks", checks_of(report)},

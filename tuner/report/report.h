@@ -13,6 +13,7 @@
 #include "tuner/explain/explanation.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu_results.h"
+#include "tuner/measure/reordering_trial.h"
 #include "tuner/search/search.h"
 #include "tuner/search/shares.h"
 
@@ -41,8 +42,9 @@ struct Report {
   std::vector<Finalist> finalists;
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
   rewriter::VariantsHeader header;
-  std::optional<std::size_t> in_place;  // the best such finalist, if the winner is guarded
-  std::vector<StepShare> shares;        // of the winner's steps
+  std::optional<std::size_t> in_place;            // the best such finalist, if the winner is guarded
+  std::vector<StepShare> shares;                  // of the winner's steps
+  std::optional<ReorderingGain> reordering_gain;  // in a run without --reorder
   std::vector<Counter> counters_before;
   std::vector<Counter> counters_after;
   std::vector<std::string> notes;

@@ -20,6 +20,7 @@ struct Build {
   bool allows_in_place = true;
   std::size_t freed_stack_bytes = 0;
   double modelled_cost = 0;
+  bool reorders = false;
 
   std::optional<Binary> unfused;  // with --fmad=false, if screening is likely to need it
 

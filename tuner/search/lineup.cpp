@@ -48,8 +48,10 @@ std::vector<std::size_t> candidates_of(const std::vector<TriedVariant>& variants
 
 }  // namespace
 
+bool can_ship(Match match) { return match == Match::kIdentical || match == Match::kReordered; }
+
 bool can_ship(const TriedVariant& variant) {
-  return variant.viable() && variant.match == Match::kIdentical && rewriter::suits_header(variant.recipe);
+  return variant.viable() && can_ship(variant.match) && rewriter::suits_header(variant.recipe);
 }
 
 std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked,
@@ -63,6 +65,11 @@ std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, 
   const std::optional<std::size_t> twin = bounded_twin(variants, candidates.front());
   if (twin && std::erase(candidates, *twin) > 0) candidates.front() = *twin;
   std::set<std::size_t> picked{candidates.front()};
+
+  // For applications that do not allow reordering.
+  const auto exact =
+      std::ranges::find(candidates, Match::kIdentical, [&](std::size_t index) { return variants[index].match; });
+  if (exact != candidates.end()) picked.insert(*exact);
 
   // Asking takes time, and the answer depends on the rewrites alone.
   std::set<std::set<std::string>> asked;

@@ -11,12 +11,14 @@
 
 namespace autotune::tuner {
 
+// An application gets the original's bits, unless it allows reordered sums.
+bool can_ship(Match match);
 bool can_ship(const TriedVariant& variant);
 
 // Up to four indices into `variants`, best first. They come from `ranked`, and from those that were timed about level
-// with the original, variants[0]. Among them are the best, the best that needs no other launch and so has no guard to
-// fail, and then the best with other resources or other rewrites than all before. None takes far longer to build than
-// the best.
+// with the original, variants[0]. Among them are the best, the best with the same bits, the best that needs no other
+// launch and so has no guard to fail, and then the best with other resources or other rewrites than all before. None
+// takes far longer to build than the best.
 std::vector<std::size_t> pick_lineup(const std::vector<TriedVariant>& variants, std::span<const std::size_t> ranked,
                                      const std::function<bool(const rewriter::Recipe&)>& keeps_launch);
 

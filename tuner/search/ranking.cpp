@@ -25,7 +25,10 @@ bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpe
 double worth(double speedup, const TriedVariant& variant, Match match) {
   constexpr double kPriceOfOtherBits = 1.25;
   constexpr double kPriceOfRoundSizes = 1.15;
-  const double price = (match == Match::kFusedMultiplyAdd ? kPriceOfOtherBits : 1) *
+  constexpr double kPriceOfOtherOrder = 1.05;  // the user has allowed it
+  const double price = (match == Match::kFusedMultiplyAdd ? kPriceOfOtherBits
+                        : match == Match::kReordered      ? kPriceOfOtherOrder
+                                                          : 1) *
                        (variant.needs_round_sizes ? kPriceOfRoundSizes : 1);
   return speedup / (variant.coverage + (1 - variant.coverage) * speedup) / price;
 }

@@ -423,6 +423,7 @@ class Search {
     variant.modelled_cost = build.modelled_cost;
     variant.allows_in_place = build.allows_in_place;
     variant.needs_round_sizes = !build.binary.rule.multiples.empty();
+    if (build.reorders) variant.match = Match::kReordered;
     variant.build_seconds = build.took.count();
     if (const std::size_t first = first_with(build.binary); first < result_.variants.size()) {
       variant.fail({Status::kDuplicate, "the same code as " + rewriter::to_string(result_.variants[first].recipe)});

@@ -21,6 +21,7 @@ namespace autotune::tuner {
 struct SearchLimits {
   std::set<std::string> excluded;  // names of rewrites
   bool keep_launch = false;
+  bool may_reorder = false;
   std::optional<rewriter::Recipe> recipe;  // try only this
   Seconds budget{15};
   // For each analysis outside the search, such as inferring a launch. An ordinary kernel's takes far less.

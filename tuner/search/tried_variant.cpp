@@ -21,6 +21,7 @@ std::string_view to_string(Match match) {
     case Match::kIdentical: return "identical";
     case Match::kAtomicOrder: return "atomic-order";
     case Match::kFusedMultiplyAdd: return "fused-multiply-add";
+    case Match::kReordered: return "reordered";
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "rewriter/recipe.h"
+#include "rewriter/reordering.h"
 #include "runtime/launch_rule.h"
 #include "runtime/statistics.h"
 
@@ -20,6 +21,7 @@ enum class Match {
   kIdentical,
   kAtomicOrder,       // floats that only atomics write differ about as much as in two runs of the original
   kFusedMultiplyAdd,  // floats are very close, and agree once both kernels are built with --fmad=false
+  kReordered,         // what comes from reordered sums is about as near a twin's as the original's is, or nearer
 };
 
 // As report.json spells them.
@@ -44,11 +46,23 @@ struct Resources {
   std::size_t spill_bytes = 0;  // stored
 };
 
+// A compiled rewriter::PreciseTwin.
+struct TwinBinary {
+  std::string cubin;
+  std::string kernel;
+  LaunchRule rule;
+  rewriter::DependentMemory dependent;
+  bool corrects_atomics = false;
+
+  bool operator==(const TwinBinary&) const = default;
+};
+
 // A compiled kernel, and how to launch it in place of the original.
 struct Binary {
   std::string cubin;
   std::string kernel;  // mangled
   LaunchRule rule;
+  std::optional<TwinBinary> twin;  // of a variant that reorders
 
   bool operator==(const Binary&) const = default;
 };

@@ -23,10 +23,11 @@ Message GpuServer::answer(const Message& request) try {
   BoundKernel& kernel = bind(request.at("binary"));
   if (task == "baseline") return verifier_->learn(kernel);
   if (task == "compare") {
-    const Match match = verifier_->compare(kernel);
+    const Match match = verifier_->compare(kernel).match;
     compared_ = request.at("binary");
     return match;
   }
+  if (task == "errors") return verifier_->compare(kernel).errors;
   if (task == "read") return kernel.read_after_run(request.at("variable"));
   if (task == "profile") return profile(kernel);
   throw std::invalid_argument("unknown request " + task);
@@ -40,7 +41,7 @@ void GpuServer::load(Inputs inputs) {
   const std::optional<Resizing> resized = std::exchange(inputs.resized, std::nullopt);
   if (!verifier_ || inputs != loaded_) {
     verifier_.reset();
-    verifier_.emplace(replay_.emplace(inputs), comparer_);
+    verifier_.emplace(device_, replay_.emplace(inputs), comparer_);
     loaded_ = std::move(inputs);
   }
   replay_->resize(resized);
@@ -89,7 +90,7 @@ CheckedSamples GpuServer::confirm(const SamplePlan& plan) {
 
   for (BoundKernel& kernel : kernels_) {
     try {
-      result.checks.push_back({verifier_->compare(kernel)});
+      result.checks.push_back({verifier_->compare(kernel).match});
     } catch (const VariantFailure& failure) {
       if (failure.status() != Status::kWrong) throw;
       result.checks.push_back({.difference = failure.what()});

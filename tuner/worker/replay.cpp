@@ -98,6 +98,7 @@ DeviceSpan Replay::region_in(DeviceSpan arena, std::size_t region) const {
 
 BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
     : replay_(replay),
+      twin_(binary.twin),
       module_(binary.cubin),
       function_(module_.function(binary.kernel)),
       shape_(shape_for(function_, binary.rule, replay.shape())),
@@ -141,9 +142,9 @@ void BoundKernel::run() {
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_arena, in_module);
 }
 
-std::string BoundKernel::read_after_run(const std::string& variable) {
+std::string BoundKernel::read_after_run(const std::string& name) {
   run();
-  const DeviceSpan span = module_.global(variable);
+  const DeviceSpan span = variable(name);
   std::string bytes(span.bytes, '\0');
   runtime::download(bytes.data(), span);
   return bytes;

@@ -68,10 +68,14 @@ class BoundKernel {
   void run();
   // Of the last run's launch, by the host's clock.
   Seconds last_run() const { return last_run_; }
-  std::string read_after_run(const std::string& variable);
+  std::string read_after_run(const std::string& name);
+
+  runtime::DeviceSpan variable(const std::string& name) const { return module_.global(name); }
+  const std::optional<TwinBinary>& twin() const { return twin_; }
 
  private:
   const Replay& replay_;
+  std::optional<TwinBinary> twin_;
   runtime::Module module_;
   runtime::Function function_;
   LaunchShape shape_;

@@ -46,11 +46,12 @@ std::string describe(const Region& region, const runtime::Difference& difference
 
 }  // namespace
 
-Verifier::Verifier(const Replay& replay, const runtime::Comparer& comparer)
-    : replay_(replay), comparer_(comparer), expected_(replay.layout().bytes) {}
+Verifier::Verifier(const runtime::Device& device, const Replay& replay, const runtime::Comparer& comparer)
+    : device_(device), replay_(replay), comparer_(comparer), expected_(replay.layout().bytes) {}
 
 Baseline Verifier::learn(BoundKernel& original) {
   const std::vector<Region>& regions = replay_.capture().regions;
+  accuracy_.reset();
   const Stopwatch stopwatch;
   original.run();
   runtime::copy(expected_.span(), replay_.working());
@@ -73,29 +74,34 @@ Baseline Verifier::learn(BoundKernel& original) {
   return baseline;
 }
 
-Match Verifier::compare(BoundKernel& variant) const {
+Verifier::Agreement Verifier::compare(BoundKernel& variant) {
+  const std::optional<TwinBinary>& twin = variant.twin();
+  if (twin && (!accuracy_ || accuracy_->twin() != *twin)) accuracy_.emplace(device_, replay_, expected_.span(), *twin);
   variant.run();
   const std::uint64_t all_bytes = comparer_.compare(replay_.working(), expected_.span(), 0).count;
-  if (all_bytes == 0) return Match::kIdentical;
+  // Exact sums are the same in any order, but those of other inputs will not be.
+  if (all_bytes == 0 && !twin) return {};
 
-  Match match = Match::kAtomicOrder;
+  Agreement agreement{twin ? Match::kReordered : Match::kAtomicOrder};
   std::uint64_t explained_bytes = 0;
   const std::vector<Region>& regions = replay_.capture().regions;
   for (std::size_t region = 0; region < regions.size(); ++region) {
-    const runtime::Difference difference = difference_in(region);
-    if (difference.count == 0) continue;
-    if (spread_[region] == 0 || difference.largest_error > kSpreadMargin * spread_[region]) {
-      if (!runtime::very_close(difference, regions[region].contents.float_bytes)) {
+    if (twin && accuracy_->covers(region)) {
+      agreement.errors.include(accuracy_->check(region));
+    } else if (const runtime::Difference difference = difference_in(region); difference.count == 0) {
+      continue;
+    } else if (spread_[region] == 0 || difference.largest_error > kSpreadMargin * spread_[region]) {
+      if (twin || !runtime::very_close(difference, regions[region].contents.float_bytes)) {
         throw VariantFailure(Status::kWrong, describe(regions[region], difference));
       }
-      match = Match::kFusedMultiplyAdd;
+      agreement.match = Match::kFusedMultiplyAdd;
     }
     explained_bytes +=
         comparer_.compare(replay_.region_in(replay_.working(), region), replay_.region_in(expected_.span(), region), 0)
             .count;
   }
   if (explained_bytes != all_bytes) throw VariantFailure(Status::kWrong, "it writes outside the launch's buffers");
-  return match;
+  return agreement;
 }
 
 std::string Verifier::weakness() const {

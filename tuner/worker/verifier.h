@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "runtime/comparer.h"
 #include "tuner/measure/gpu_results.h"
+#include "tuner/worker/accuracy.h"
 #include "tuner/worker/replay.h"
 
 namespace autotune::tuner {
@@ -12,21 +14,28 @@ namespace autotune::tuner {
 // and the gaps between them.
 class Verifier {
  public:
-  Verifier(const Replay& replay, const runtime::Comparer& comparer);
+  Verifier(const runtime::Device& device, const Replay& replay, const runtime::Comparer& comparer);
 
   Baseline learn(BoundKernel& original);
 
-  // Floats that are very close give kFusedMultiplyAdd, which the caller has yet to prove. Throws VariantFailure.
-  Match compare(BoundKernel& variant) const;
+  struct Agreement {
+    Match match = Match::kIdentical;  // kFusedMultiplyAdd means very close, and the caller has yet to prove the rest
+    rewriter::SumErrors errors;       // of a variant that has a twin
+  };
+
+  // Throws VariantFailure.
+  Agreement compare(BoundKernel& variant);
 
  private:
   std::string weakness() const;
   bool writes_only_nans(std::size_t region) const;
   runtime::Difference difference_in(std::size_t region) const;
 
+  const runtime::Device& device_;
   const Replay& replay_;
   const runtime::Comparer& comparer_;
   runtime::DeviceMemory expected_;
+  std::optional<Accuracy> accuracy_;  // for the latest twin
 
   // For each region that only float atomics write, the largest error between runs of the original.
   std::vector<double> spread_;

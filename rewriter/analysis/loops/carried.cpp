@@ -81,6 +81,44 @@ bool has_inner_label(const Node& node) {
   return labels != count_nodes(node.body(), [](const Node& each) { return each.is(Kind::kCase); });
 }
 
+bool has_alias(const NodePtr& kernel, const NodePtr& loop, const Variable* variable) {
+  return variable->hidden_use || addresses_taken(kernel, variable) > addresses_taken(loop, variable);
+}
+
+// Apart from those that the code declares.
+Variables changed_variables(const NodePtr& kernel, const NodePtr& code, const std::vector<const Access*>& accesses) {
+  const Effects effects = effects_of(code);
+  Variables changed = effects.writes;
+  for (const Access* access : accesses) {
+    if (!access->writes) continue;
+    if (access->space == Space::kLocal && mention_of(kernel, *access->variable)) changed.insert(access->variable);
+    if (access->space != Space::kUnknown) continue;
+    visit(kernel, [&](const NodePtr& node) {
+      if (node->variable && node->variable->storage == Storage::kPrivate && node->variable->escaped)
+        changed.insert(node->variable.get());
+    });
+  }
+  std::erase_if(changed, [&](const Variable* variable) { return effects.declares.contains(variable); });
+  return changed;
+}
+
+// What the rest of `statement` may read once `part` has run, before assigning it.
+Variables read_after(const NodePtr& statement, const NodePtr& part) {
+  if (statement == part) return {};
+  const Nodes& children = statement->children;
+  const auto holder = std::ranges::find_if(children, [&](const NodePtr& child) { return contains(child, part); });
+  Variables read = read_after(*holder, part);
+  if (statement->has_statement_list()) {
+    Node rest{.kind = Kind::kSequence, .children = {holder + 1, children.end()}};
+    read.merge(exposed_variables(std::make_shared<Node>(std::move(rest))));
+  } else if (statement->is_loop()) {
+    for (const NodePtr& child : children) read.merge(exposed_variables(child));
+  } else if (statement->is(Kind::kSwitch)) {
+    read.merge(effects_of(statement).reads);
+  }
+  return read;
+}
+
 }  // namespace
 
 Variables exposed_variables(const NodePtr& code) {
@@ -96,23 +134,19 @@ Variables exposed_variables(const NodePtr& code) {
 
 Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,
                             const std::vector<const Access*>& accesses) {
-  const Effects effects = effects_of(iteration);
-  Variables changed = effects.writes;
-  for (const Access* access : accesses) {
-    if (!access->writes) continue;
-    if (access->space == Space::kLocal && mention_of(kernel, *access->variable)) changed.insert(access->variable);
-    if (access->space != Space::kUnknown) continue;
-    visit(kernel, [&](const NodePtr& node) {
-      if (node->variable && node->variable->storage == Storage::kPrivate && node->variable->escaped)
-        changed.insert(node->variable.get());
-    });
-  }
-
+  Variables changed = changed_variables(kernel, iteration, accesses);
   const Variables exposed = exposed_variables(iteration);
   std::erase_if(changed, [&](const Variable* variable) {
-    if (effects.declares.contains(variable)) return true;
-    const bool has_alias = variable->hidden_use || addresses_taken(kernel, variable) > addresses_taken(loop, variable);
-    return !has_alias && !exposed.contains(variable);
+    return !has_alias(kernel, loop, variable) && !exposed.contains(variable);
+  });
+  return changed;
+}
+
+Variables results_of(const NodePtr& kernel, const NodePtr& loop, const std::vector<const Access*>& accesses) {
+  Variables changed = changed_variables(kernel, loop, accesses);
+  const Variables read = read_after(kernel, loop);
+  std::erase_if(changed, [&](const Variable* variable) {
+    return !has_alias(kernel, loop, variable) && !read.contains(variable);
   });
   return changed;
 }

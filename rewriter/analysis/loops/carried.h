@@ -14,4 +14,7 @@ Variables exposed_variables(const NodePtr& code);
 Variables carried_variables(const NodePtr& kernel, const NodePtr& loop, const NodePtr& iteration,
                             const std::vector<const Access*>& accesses);
 
+// Those from outside the loop that it may change, and whose value something may read after it.
+Variables results_of(const NodePtr& kernel, const NodePtr& loop, const std::vector<const Access*>& accesses);
+
 }  // namespace autotune::rewriter

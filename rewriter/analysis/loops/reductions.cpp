@@ -1,9 +1,12 @@
 #include "rewriter/analysis/loops/reductions.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
-#include "rewriter/tree/effects.h"
+#include "rewriter/tree/build.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -15,14 +18,21 @@ struct Update {
   std::vector<Reduction::Term> terms;
 };
 
-class UpdateReader {
+// The assignment or increment that the statement is, if it is of the variable or a part of it.
+const Node* change_in(const Node& statement, const Variable& variable) {
+  const Node* change = statement.is(Kind::kExpression) ? without_parens(statement[0]).get() : nullptr;
+  const bool is_change = change && (change->is(Kind::kAssign) || change->is(Kind::kIncrement));
+  return is_change && root_variable(change->target()) == &variable ? change : nullptr;
+}
+
+class IntegerUpdate {
  public:
-  explicit UpdateReader(const Variable& variable) : variable_(variable) {}
+  explicit IntegerUpdate(const Variable& variable) : variable_(variable) {}
 
   std::optional<Update> read(const NodePtr& statement) const {
     if (!has_text(statement)) return std::nullopt;
     if (statement->is(Kind::kIf)) return read_branch(*statement);
-    const Node* change = change_in(*statement);
+    const Node* change = change_in(*statement, variable_);
     if (!change) return std::nullopt;
     if (change->is(Kind::kIncrement)) return Update{Operation::kSum, {{nullptr, change->text == "--"}}};
     const NodePtr& value = change->assigned();
@@ -46,13 +56,6 @@ class UpdateReader {
     if (op == "^") return Operation::kXor;
     if (op == "&") return Operation::kAnd;
     return op == "|" ? std::optional(Operation::kOr) : std::nullopt;
-  }
-
-  // The assignment or increment that the statement is, if it is of the variable.
-  const Node* change_in(const Node& statement) const {
-    const Node* change = statement.is(Kind::kExpression) ? without_parens(statement[0]).get() : nullptr;
-    const bool is_change = change && (change->is(Kind::kAssign) || change->is(Kind::kIncrement));
-    return is_change && without_parens(change->target())->variable.get() == &variable_ ? change : nullptr;
   }
 
   bool is_itself(const NodePtr& value) const { return loaded_variable(value) == &variable_; }
@@ -114,7 +117,7 @@ class UpdateReader {
 
   std::optional<Update> read_branch(const Node& branch) const {
     const Nodes then = without_comments(statements_of(branch.then_side()));
-    const Node* change = then.size() == 1 ? change_in(*then[0]) : nullptr;
+    const Node* change = then.size() == 1 ? change_in(*then[0], variable_) : nullptr;
     if (!change || !change->is(Kind::kAssign, "=") || !branch.else_side()->is(Kind::kEmpty) || !branch.text.empty())
       return std::nullopt;
     return read_choice(branch.condition(), change->assigned(), nullptr);
@@ -123,35 +126,180 @@ class UpdateReader {
   const Variable& variable_;
 };
 
-// False if the tree mentions the variable in another way.
-bool add_updates(const NodePtr& tree, Reduction& reduction) {
-  if (!mention_of(tree, *reduction.variable)) return true;
-  if (!tree->is_statement()) return false;
-  if (const std::optional<Update> update = UpdateReader(*reduction.variable).read(tree)) {
+class FloatUpdate {
+ public:
+  FloatUpdate(const Variable& variable, const Node& change) : variable_(variable), change_(change) {}
+
+  std::optional<Update> read() const {
+    const NodePtr& target = change_.target();
+    const auto is_variable = [&](const Node& node) { return node.variable.get() == &variable_; };
+    if (target->type->kind != Type::Kind::kFloat || count_nodes(target, is_variable) != 1 ||
+        !effects_of(target).is_pure())
+      return std::nullopt;
+    if (change_.is(Kind::kIncrement)) return Update{Operation::kSum, {{nullptr, change_.text == "--"}}};
+    const NodePtr& value = change_.assigned();
+    if (change_.text != "=") {
+      const std::optional<Operation> operation = operation_of(change_.text.substr(0, 1));
+      if (!operation || !is_term(value)) return std::nullopt;
+      return Update{*operation, {{value, change_.text == "-="}}};
+    }
+    const Node& result = *without_conversions(value);
+    if (result.is(Kind::kCall)) return read_call(result);
+    const std::optional<Operation> operation = result.is(Kind::kBinary) ? operation_of(result.text) : std::nullopt;
+    std::vector<Reduction::Term> terms;
+    if (!operation || !add_terms(value, *operation, terms)) return std::nullopt;
+    return Update{*operation, terms};
+  }
+
+ private:
+  static std::optional<Operation> operation_of(const std::string& op) {
+    if (op == "+" || op == "-") return Operation::kSum;
+    return op == "*" ? std::optional(Operation::kProduct) : std::nullopt;
+  }
+
+  bool is_itself(const NodePtr& value) const {
+    const Node& read = *without_conversions(value);
+    return read.is(Kind::kLoad) && value->type->kind == Type::Kind::kFloat && value->type->bytes >= read.type->bytes &&
+           same_expression(read.target(), change_.target());
+  }
+
+  bool is_term(const NodePtr& value) const { return has_text(value) && !mention_of(value, variable_); }
+
+  bool add_terms(const NodePtr& value, Operation operation, std::vector<Reduction::Term>& terms) const {
+    if (is_itself(value)) return true;
+    const Node& node = *without_conversions(value);
+    if (!node.is(Kind::kBinary) || operation_of(node.text) != operation) return false;
+    const bool is_on_left = mention_of(node[0], variable_) != nullptr;
+    const NodePtr& term = node[is_on_left ? 1 : 0];
+    if (!is_term(term) || (!is_on_left && node.text == "-") || !add_terms(node[is_on_left ? 0 : 1], operation, terms))
+      return false;
+    terms.push_back({term, node.text == "-"});
+    return true;
+  }
+
+  // A maximum passes over a NaN, and takes +0 for greater than -0, so it is the same in any order.
+  std::optional<Update> read_call(const Node& call) const {
+    if (call.callee || call.traits != 0) return std::nullopt;
+    const auto is_named = [&](const std::string& name) { return call.text == name || call.text == name + "f"; };
+    if (is_named("fma") && is_term(call[0]) && is_term(call[1]) && is_itself(call[2]))
+      return Update{Operation::kSum, {{call[0], false, call[1]}}};
+    const bool is_least = is_named("fmin") || call.text == "min";
+    if (!is_least && !is_named("fmax") && call.text != "max") return std::nullopt;
+    if (call.children.size() != 2 ||
+        !((is_itself(call[0]) && is_term(call[1])) || (is_itself(call[1]) && is_term(call[0]))))
+      return std::nullopt;
+    return Update{is_least ? Operation::kLeast : Operation::kMost, {}};
+  }
+
+  const Variable& variable_;
+  const Node& change_;
+};
+
+std::optional<Update> read_update(const NodePtr& statement, const Variable& variable) {
+  if (variable.type->is_integral()) return IntegerUpdate(variable).read(statement);
+  const Node* change = has_text(statement) ? change_in(*statement, variable) : nullptr;
+  return change ? FloatUpdate(variable, *change).read() : std::nullopt;
+}
+
+// Gives the first part of the tree that mentions the variable in another way.
+NodePtr add_updates(const NodePtr& tree, Reduction& reduction) {
+  if (!mention_of(tree, *reduction.variable)) return nullptr;
+  if (!tree->is_statement()) return tree;
+  if (const std::optional<Update> update = read_update(tree, *reduction.variable)) {
     if (reduction.updates.empty()) reduction.operation = update->operation;
     reduction.updates[tree.get()] = update->terms;
-    return reduction.operation == update->operation;
+    return reduction.operation == update->operation ? nullptr : tree;
   }
   // A loop's header takes no statements in the place of one.
-  if (tree->is(Kind::kFor) && mention_of(tree->start(), *reduction.variable)) return false;
-  return std::ranges::all_of(tree->children, [&](const NodePtr& child) { return add_updates(child, reduction); });
+  if (tree->is(Kind::kFor) && mention_of(tree->start(), *reduction.variable)) return tree;
+  for (const NodePtr& child : tree->children)
+    if (NodePtr other = add_updates(child, reduction)) return other;
+  return nullptr;
+}
+
+bool add_floats(const NodePtr& object, Nodes& floats) {
+  constexpr std::size_t kMostFloats = 32;
+  const Type& type = *object->type;
+  if (type.is_volatile) return false;
+  if (type.kind == Type::Kind::kFloat) {
+    floats.push_back(object);
+    return floats.size() <= kMostFloats && type.bytes == floats[0]->type->bytes && (type.bytes == 4 || type.bytes == 8);
+  }
+  std::vector<Type::Member> members = type.members;
+  for (std::int64_t index = std::ssize(members); type.is_vector() && index < type.extent; ++index)
+    members.push_back({std::string(1, "xyzw"[index]), type.element, index * type.element->bytes});
+  for (const Type::Member& member : members) {
+    Node part{.kind = Kind::kMember, .children = {duplicate(object)}, .text = member.name, .type = member.type};
+    part.value = member.offset;
+    if (!add_floats(build::make(std::move(part)), floats)) return false;
+  }
+  for (std::int64_t index = 0; type.is_array() && index < type.extent; ++index)
+    if (!add_floats(build::subscript(duplicate(object), build::constant(index)), floats)) return false;
+  return !members.empty() || (type.is_array() && type.extent > 0);
 }
 
 }  // namespace
 
-std::vector<Reduction> integer_reductions(const NodePtr& iteration) {
+Variables Reductions::variables() const {
+  Variables all;
+  for (const std::vector<Reduction>* list : {&integers, &floats})
+    for (const Reduction& reduction : *list) all.insert(reduction.variable.get());
+  for (const Selection& selection : selections) {
+    all.insert(selection.key.get());
+    for (const VariablePtr& companion : selection.companions) all.insert(companion.get());
+  }
+  return all;
+}
+
+bool Reductions::depends_on_order() const { return !std::ranges::all_of(floats, &Reduction::is_idempotent); }
+
+Reductions reductions_in(const NodePtr& iteration, const Node& loop) {
   Variables unseen = effects_of(iteration).writes;
-  std::vector<Reduction> found;
+  std::vector<VariablePtr> candidates;
   visit(iteration, [&](const NodePtr& node) {
-    if (!node->variable || unseen.erase(node->variable.get()) == 0 || node->is(Kind::kDeclarator)) return;
-    const Type& type = *node->variable->type;
-    const bool is_integer = type.kind == Type::Kind::kInteger && !type.is_enum && (type.bytes == 4 || type.bytes == 8);
-    Reduction reduction{node->variable, Operation::kSum, {}};
-    if (is_integer && is_own(node->variable.get()) && !node->variable->is_reference && !type.is_volatile &&
-        add_updates(iteration, reduction))
-      found.push_back(std::move(reduction));
+    const Variable* variable = node->variable.get();
+    if (!variable || unseen.erase(variable) == 0 || node->is(Kind::kDeclarator)) return;
+    if (is_own(variable) && !variable->is_reference && !variable->type->is_volatile && !variable->type->is_enum &&
+        !mention_of(loop.condition(), *variable) && !mention_of(loop.step(), *variable))
+      candidates.push_back(node->variable);
   });
+  Reductions found;
+  std::vector<VariablePtr> others;
+  for (const VariablePtr& variable : candidates) {
+    const Type& type = *variable->type;
+    const bool is_integer = type.kind == Type::Kind::kInteger && (type.bytes == 4 || type.bytes == 8);
+    Reduction reduction{variable, Operation::kSum, {}};
+    if ((is_integer || !floats_in(build::name(variable)).empty()) && !add_updates(iteration, reduction)) {
+      (is_integer ? found.integers : found.floats).push_back(std::move(reduction));
+    } else {
+      others.push_back(variable);
+    }
+  }
+  found.selections = selections_in(iteration, others);
   return found;
+}
+
+Nodes floats_in(const NodePtr& object) {
+  Nodes floats;
+  const bool is_dense =
+      add_floats(object, floats) && std::ssize(floats) * floats[0]->type->bytes == object->type->bytes;
+  return is_dense ? floats : Nodes{};
+}
+
+void refuse_carried(const NodePtr& iteration, const Node& loop, const Variable& variable) {
+  const NodePtr mention = mention_of(iteration, variable);
+  const bool has_floats = mention && is_own(&variable) && !floats_in(mention).empty();
+  Reduction reduction{has_floats ? mention->variable : nullptr, Operation::kSum, {}};
+  const NodePtr use = has_floats ? add_updates(iteration, reduction) : nullptr;
+  if (!use)
+    refuse(loop.line, fmt::format("one iteration hands '{}' to the next, and not as a reduction", variable.name));
+  if (keeps_nans(iteration, variable))
+    refuse(use->line, fmt::format("a NaN would take the place of '{}' here, so the order of the terms shows. fmaxf and "
+                                  "fminf have no such order",
+                                  variable.name));
+  refuse(use->line, fmt::format("'{}' is used here before it is complete, as in a compensated sum or a running total, "
+                                "so the order of its terms shows",
+                                variable.name));
 }
 
 }  // namespace autotune::rewriter

@@ -154,8 +154,9 @@ class Writer {
   std::string text() const {
     std::string contents = "//   0  original";
     for (std::size_t index = 0; index < finalists_.size(); ++index) {
-      contents += fmt::format("\n//   {}  {} ({})", index + 1, finalists_[index].recipe,
-                              request_.verified ? "verified" : "unverified");
+      contents += fmt::format("\n//   {}  {} ({}{})", index + 1, finalists_[index].recipe,
+                              request_.verified ? "verified" : "unverified",
+                              finalists_[index].variant->reorders ? ", reorders sums" : "");
     }
     return fmt::format(kFile, fmt::arg("object", object()), fmt::arg("contents", contents),
                        fmt::arg("definitions", kernel_.info.takes_lambda ? kNoName
@@ -280,8 +281,9 @@ class Writer {
 
     set("digest", literal(digest));
     set("variants", list_of(variants, [&](const Finalist& each) {
-          return fmt::format("{{{}, {}, {}, {}}}", literal(each.recipe), literal(each.name),
-                             !each.variant || request_.verified, takes_grid(each));
+          return fmt::format("{{{}, {}, {}, {}, {}}}", literal(each.recipe), literal(each.name),
+                             !each.variant || request_.verified, takes_grid(each),
+                             each.variant && each.variant->reorders);
         }));
     set("finalists_won", fmt::to_string(request_.finalists_won));
     set("symbols", list_of(facts.symbols, entry_of));
@@ -359,6 +361,7 @@ VariantsHeader print_variants_header(const ParsedKernel& kernel, const std::vect
     try {
       writer.add(finalists[index], request.finalists[index]);
       header.finalists.push_back(request.finalists[index]);
+      header.reordering += finalists[index].reorders;
     } catch (const Refused& refused) {
       header.refusal = refused.what();
     }

@@ -85,6 +85,11 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
     result.traits = library_traits(unit_, function);
     if ((result.traits & kOwnBlock) && (result.traits & kWritesArguments) && !runs_only_known_code(function))
       result.traits = kUnknown;
+    // Unlike CUDA's own, the standard library's may give a NaN where the other operand is a number.
+    const clang::QualType given = function.getReturnType();
+    if ((result.text == "min" || result.text == "max") && given->isReferenceType() &&
+        given.getNonReferenceType()->isRealFloatingType())
+      result.text.insert(0, "std::");
     if (result.traits & kOwnBlock) result.value = threads_of_integer_sum(function);
   } else {
     if (!method || !method->isVirtual()) result.callee = build(function);

@@ -20,7 +20,7 @@ namespace autotune::rewriter {
 namespace {
 
 std::string helper_for(Variant& variant, const Node& call) {
-  std::string reduction = integer_operation(call);
+  std::string reduction = atomic_operation(call);
   const bool has_sign = reduction == "Min" || reduction == "Max";
   reduction[0] = static_cast<char>(std::tolower(reduction[0]));
   return variant.helper(call.text + "_in_warp", [&](const std::string& name) {
@@ -47,7 +47,7 @@ std::string helper_for(Variant& variant, const Node& call) {
 void apply(const Step& step, Variant& variant) {
   if (step.arguments[0] != "atomics") reject_form(step, kAggregate.usage);
   const Analysis& analysis = facts_of(variant);
-  const IntegerUpdates updates(analysis, variant.body);
+  const AtomicUpdates updates(analysis, variant.body);
   std::set<const Node*> calls;
   for (const Access& access : analysis.accesses) {
     const auto is_plain = [](const NodePtr& argument) {

@@ -1,10 +1,10 @@
-// privatize(counts,256)
+// privatize(counts,256), or privatize-sums(totals,256) for floats
 //
 //   atomicAdd(&counts[key], 1);   ->   __shared__ unsigned counts_copy[256];        ...cleared, and a barrier...
 //                                      atomicAdd_in_copy(counts_copy, counts_start, &counts[key], 1);
 //                                      ...a barrier, and each element that has changed is added to `counts`...
 //
-// The block gathers its integer atomics on a table's first elements in shared memory. Those on others go to the table,
+// The block gathers its atomics on a table's first elements in shared memory. Those on others go to the table,
 // so any size is right. A later access of the thread that might be to the table first hands the element's updates over.
 #include <fmt/format.h>
 
@@ -19,6 +19,7 @@
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/rewrites/arguments.h"
+#include "rewriter/rewrites/atomics/warp_sum.h"
 #include "rewriter/rewrites/rewrite.h"
 
 namespace autotune::rewriter {
@@ -53,20 +54,24 @@ NodePtr neutral_value(const Table& table) {
 
 // The tree is the path on which the copy has the element, for the static model.
 NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
-  const std::string helper = variant.helper(call.text + "_in_copy", [&](const std::string& name) {
-    return fmt::format(
-        "template <class @Number, size_t @kSize, class @Operand>\n"
-        "__device__ __forceinline__ void {0}(Number (&@copy)[kSize], const Number* @table, Number* @element,\n"
-        "    Operand @operand) {{\n"
-        "  const size_t @offset = size_t(element) - size_t(table);\n"
-        "  if (offset < sizeof(copy)) {{\n"
-        "    ::{1}(&copy[offset / sizeof(Number)], Number(operand));\n"
-        "  }} else {{\n"
-        "    ::{1}(element, Number(operand));\n"
-        "  }}\n"
-        "}}",
-        name, call.text);
-  });
+  // The hardware has no instruction that adds floats in shared memory, and a loop of swaps is slow where lanes collide.
+  const bool is_float = table.element()->kind == Type::Kind::kFloat;
+  const std::string update = is_float ? warp_sum_helper(variant) + "(__activemask(), " : "::" + call.text + "(";
+  const std::string helper =
+      variant.helper(call.text + (is_float ? "_in_float_copy" : "_in_copy"), [&](const std::string& name) {
+        return fmt::format(
+            "template <class @Number, size_t @kSize, class @Operand>\n"
+            "__device__ __forceinline__ void {0}(Number (&@copy)[kSize], const Number* @table, Number* @element,\n"
+            "    Operand @operand) {{\n"
+            "  const size_t @offset = size_t(element) - size_t(table);\n"
+            "  if (offset < sizeof(copy)) {{\n"
+            "    {2}&copy[offset / sizeof(Number)], Number(operand));\n"
+            "  }} else {{\n"
+            "    ::{1}(element, Number(operand));\n"
+            "  }}\n"
+            "}}",
+            name, call.text, update);
+      });
   const TypePtr pointer = pointer_to(table.element());
   const std::vector parameters{build::variable("copy", pointer), build::variable("table", pointer),
                                build::variable("element", pointer), build::variable("operand", table.element())};
@@ -125,14 +130,17 @@ bool has_own_address(const NodePtr& object, const std::set<const Node*>& pinned)
   return !object->is(Kind::kVariable) && !object->is(Kind::kDereference, "&");
 }
 
-VariablePtr table_parameter(const Step& step, const Variant& variant) {
+VariablePtr table_parameter(const Step& step, const Variant& variant, Numbers numbers) {
   const std::vector<VariablePtr>& parameters = variant.kernel->function->parameters;
   const auto found = std::ranges::find(parameters, step.arguments[0], &Variable::name);
   if (found == parameters.end() || !(*found)->type->is_pointer())
     throw InputError(fmt::format("in '{}', the kernel has no such pointer among its parameters", to_string({step})));
   const Type& element = *(*found)->type->element;
-  if (element.kind != Type::Kind::kInteger || element.is_enum || element.is_const || element.is_volatile)
-    refuse((*found)->line, fmt::format("'{}' is no table of integers that the kernel may change", (*found)->name));
+  const bool wants_floats = numbers == Numbers::kFloats;
+  if (element.kind != (wants_floats ? Type::Kind::kFloat : Type::Kind::kInteger) || element.is_enum ||
+      element.is_const || element.is_volatile)
+    refuse((*found)->line, fmt::format("'{}' is no table of {} that the kernel may change", (*found)->name,
+                                       wants_floats ? "floats" : "integers"));
   return *found;
 }
 
@@ -155,8 +163,9 @@ void add_reader(const Variant& variant, const std::set<const Node*>& in_kernel, 
 // That of the table's updates. No atomic takes a `size_t` or an `int64_t`, so those are updated through a cast.
 TypePtr element_type(const Variant& variant, const Variable& parameter) {
   const TypePtr& declared = parameter.type->element;
+  if (!declared->is_integral()) return declared;
   for (const Access& access : facts_of(variant).accesses) {
-    if (access.variable != &parameter || !access.call || integer_operation(*access.call).empty()) continue;
+    if (access.variable != &parameter || !access.call || atomic_operation(*access.call).empty()) continue;
     const Type& type = *access.call->type;
     if (type.bytes != declared->bytes || (type.bytes == 4 && type.is_signed == declared->is_signed)) break;
     const std::string name = type.bytes == 4 ? "int" : "long long";
@@ -170,8 +179,8 @@ NodePtr start_of(const Table& table) {
   return table.element() == table.parameter->type->element ? start : build::cast(table.start->type, start);
 }
 
-Table plan_table(const Step& step, Variant& variant) {
-  Table table{.parameter = table_parameter(step, variant)};
+Table plan_table(const Step& step, Variant& variant, Numbers numbers) {
+  Table table{.parameter = table_parameter(step, variant, numbers)};
   const TypePtr element = element_type(variant, *table.parameter);
   table.start = build::variable(variant.local_name(table.parameter->name + "_start"), pointer_to(element));
   table.copy =
@@ -186,14 +195,14 @@ Table plan_table(const Step& step, Variant& variant) {
     if (node->is(Kind::kLoad) && !node->implicit) cached.insert(node->target().get());
   });
   const Analysis& analysis = facts_of(variant);
-  const IntegerUpdates updates(analysis, variant.body);
+  const AtomicUpdates updates(analysis, variant.body, numbers);
   const std::set<const Node*> pinned = pinned_objects(variant.body);
   for (const Access& update : analysis.accesses) {
     if (update.variable != table.parameter.get() || !updates.has(update) || !in_kernel.contains(update.call) ||
         update.type->bytes != element->bytes || update.type->is_signed != element->is_signed)
       continue;
     updates.refuse_observers(update);
-    table.operation = integer_operation(*update.call);
+    table.operation = atomic_operation(*update.call, numbers);
     table.updates.insert(update.call);
     for (const Access& other : analysis.accesses) {
       if (may_observe(analysis, update, other) && !cached.contains(other.object.get()))
@@ -260,14 +269,16 @@ void refuse_absent_threads(const Variant& variant) {
     refuse(meeting->line, describe_trait(*meeting) + " would wait for threads that pass it by");
 }
 
+template <Numbers numbers>
 void apply(const Recipe& steps, Variant& variant) {
+  variant.reorders |= numbers == Numbers::kFloats;
   variant.body = inline_calls(variant, variant.body, [](const Function& function) {
     return function.body->parsed && find_trait(function.body, kAtomic);
   });
   refuse_absent_threads(variant);
   const bool returns = effects_of(variant.body).returns;
   std::vector<Table> tables;
-  for (const Step& step : steps) tables.push_back(plan_table(step, variant));
+  for (const Step& step : steps) tables.push_back(plan_table(step, variant, numbers));
 
   const NodePtr changed = transform(variant.body, [&](const Node& was, NodePtr now) {
     for (const Table& table : tables) now = with_copy(variant, table, was, now);
@@ -296,6 +307,13 @@ const Rewrite kPrivatize{.name = "privatize",
                          .usage = "privatize(POINTER,ELEMENTS)",
                          .fewest_arguments = 2,
                          .most_arguments = 2,
-                         .apply_together = apply};
+                         .apply_together = apply<Numbers::kIntegers>};
+
+const Rewrite kPrivatizeSums{.name = "privatize-sums",
+                             .usage = "privatize-sums(POINTER,ELEMENTS)",
+                             .fewest_arguments = 2,
+                             .most_arguments = 2,
+                             .apply_together = apply<Numbers::kFloats>,
+                             .may_reorder = true};
 
 }  // namespace autotune::rewriter

@@ -24,6 +24,7 @@ void apply(const Step& step, Variant& variant) {
   const NodePtr body = body_with_positions(variant);
   refuse_traits(body, kWarpExchange | kOwnBlock, "relies on which threads share a warp");
   refuse_waiting(body);
+  if (variant.rule.reshaped) refuse({}, "an earlier step has given the block its shape");
 
   const std::optional<Dim3> block = variant.tuned_block();
   std::swap(variant.rule.axes.x, variant.rule.axes[other]);

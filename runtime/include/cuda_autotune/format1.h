@@ -38,8 +38,9 @@ struct Description {
   struct Variant {
     std::string recipe;
     std::string kernel;       // its name in `source`
-    bool verified = false;    // by the tuner, as bit-identical
+    bool verified = false;    // by the tuner, as bit-identical or, if it reorders, as no less accurate
     bool takes_grid = false;  // the original grid, as a dim3 before the other parameters
+    bool reorders = false;    // sums of floats
   };
   struct Symbol {
     std::string name;

@@ -91,6 +91,11 @@ class Handle {
 
   void select(Selection selection);
 
+  // Lets finalists from a run with --reorder take part, whose floats have other last bits. Where one can take a launch,
+  // the first launch of a size class settles the variant for good, so that results repeat. Call tune() before that to
+  // have it chosen by time.
+  void allow_reordering(bool allows = true);
+
   // Copy the first `bytes` of a __constant__ or __device__ variable that the kernel uses, as cudaMemcpyToSymbol and
   // cudaMemcpyFromSymbol do. `name` has its namespaces.
   Status set_symbol(const std::string& name, const void* from, std::size_t bytes);

@@ -44,21 +44,34 @@ bool SingleStores::is_private_address(const NodePtr& pointer) const {
   return value && !find_node(value, is_read_pointer) && is_private_address(value);
 }
 
-NodePtr SingleStores::guarded(const NodePtr& node, const std::set<const Node*>& spared,
-                              const std::function<NodePtr(const NodePtr&)>& guard) const {
+// The other members skip a guarded statement, so it must leave them nothing.
+void SingleStores::refuse_results(const NodePtr& statement, const Node& store) const {
+  const Effects effects = effects_of(statement);
+  const auto writes_own = [&](const Node& each) {
+    return (each.is_write() && is_private(each.target()) && !effects.declares.contains(root_variable(each.target()))) ||
+           (each.traits & kWritesArguments);
+  };
+  if (!statement->is_statement() || find_node(statement, writes_own) || effects.jumps() || (effects.traits & kBarrier))
+    refuse(store.line,
+           statement->is(Kind::kExpression) || !statement->is_statement()
+               ? "this store is a part of an expression that every lane needs"
+               : "this store is in a statement that threads go through apart, and that does more than store");
+}
+
+NodePtr SingleStores::guarded(const NodePtr& node, const Plan& plan) const {
   const auto leaves_thread = [&](const Node& each) {
     return (each.is_write() && !is_private(each.target())) || (each.traits & (kAtomic | kOutput));
   };
-  const auto writes_own = [&](const Node& each) {
-    return (each.is_write() && is_private(each.target())) || (each.traits & kWritesArguments);
-  };
-  const NodePtr store = spared.contains(node.get()) ? nullptr : find_node(node, leaves_thread);
+  const NodePtr store = plan.spared.contains(node.get()) ? nullptr : find_node(node, leaves_thread);
   if (!store) return node;
-  if (!node->is_statement() || (node->is(Kind::kExpression) && find_node(node, writes_own)))
-    refuse(store->line, "this store is a part of an expression that every lane needs");
-  if (node->is(Kind::kExpression)) return guard(node);
+  const Node& inner = node->is(Kind::kPragma) ? *node->body() : *node;
+  if (!node->is_statement() || node->is(Kind::kExpression) ||
+      (!plan.spared.contains(&inner) && !plan.may_enter(inner))) {
+    refuse_results(node, *store);
+    return plan.guard(node);
+  }
   Nodes children;
-  for (const NodePtr& child : node->children) children.push_back(guarded(child, spared, guard));
+  for (const NodePtr& child : node->children) children.push_back(guarded(child, plan));
   if (node->is(Kind::kFor) && children.front() != node->start()) refuse(store->line, "a loop's header stores");
   return with_children(node, children);
 }

@@ -102,10 +102,7 @@ class Splitter {
       free_.insert(variable);
       if (used_outside.contains(variable)) ordered_.insert(variable);
     });
-    result_.reductions = integer_reductions(body_);
-    std::erase_if(result_.reductions, [&](const Reduction& each) {
-      return mention_of(node->condition(), *each.variable) || mention_of(node->step(), *each.variable);
-    });
+    result_.reductions = reductions_in(body_, *node).integers;
     for (const Reduction& reduction : result_.reductions) ordered_.erase(reduction.variable.get());
     for (std::size_t known = 0; std::exchange(known, ordered_.size()) != ordered_.size();) spread_order(body_);
     std::erase_if(result_.reductions, [&](const Reduction& each) { return ordered_.contains(each.variable.get()); });
@@ -231,11 +228,7 @@ class Splitter {
     if (type->has_standard_name || !share_a_name(words, hiding)) return assignable(type);
     if (!type->is_arithmetic())
       refuse(loop_.facts().node->line, fmt::format("the kernel hides the type {}", type->name));
-    if (type->kind == Type::Kind::kBool) return bool_type();
-    if (type->kind != Type::Kind::kFloat) return plain_integer(type->bytes, type->is_signed);
-    Type plain = *assignable(type);
-    plain.name = type->bytes == 4 ? "float" : "double";
-    return std::make_shared<Type>(plain);
+    return plain_number(*type);
   }
 
   VariablePtr new_term(const char* wish, const TypePtr& type, const NodePtr& value, Nodes& free) {

@@ -89,13 +89,6 @@ void refuse_unfit(const Variant& variant, const NodePtr& body, const CopyAxis& c
   if (!keeps_warps) refuse_traits(body, kNeedsWholeWarp, "relies on which threads share a warp");
 }
 
-// Even with the same argument in all copies, other threads would take part in it.
-void refuse_counting_barriers(const NodePtr& body) {
-  const NodePtr barrier =
-      find_node_or_in_callees(body, [](const Node& node) { return is_counting_barrier(node) && !is_vote(node); });
-  if (barrier) refuse(barrier->line, describe_trait(*barrier) + " depends on which threads take part in it");
-}
-
 std::string describe(const Copies& copies) {
   std::vector<std::string> parts;
   for (const CopyAxis& each : copies) {

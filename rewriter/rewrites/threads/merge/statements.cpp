@@ -4,6 +4,7 @@
 #include <span>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/threads/merge/conditions.h"
@@ -307,7 +308,7 @@ class Merger {
 
   // The step goes inside the body's braces, unless the body declares a name that would capture it.
   static NodePtr followed_by(const NodePtr& body, const NodePtr& step) {
-    const bool captures = uses_name_of(step, effects_of(body).declares);
+    const bool captures = share_a_name(names_used(step), names_declared(body));
     return build::block({captures ? body : build::sequence(statements_of(body)), step});
   }
 

@@ -1,4 +1,4 @@
-#include "rewriter/analysis/steering.h"
+#include "rewriter/analysis/float_flow.h"
 
 #include <algorithm>
 #include <map>
@@ -30,20 +30,35 @@ struct Origins {
 
 class Tracer {
  public:
-  explicit Tracer(const Function& kernel) : kernel_(kernel) {}
+  Tracer(const Function& kernel, NodePtr body) : kernel_(kernel), body_(std::move(body)) {}
 
-  Variables trace() {
-    // A value may need a pass for each assignment on its way.
-    constexpr int kMostPasses = 64;
-    for (int pass = 0; std::exchange(has_grown_, false); ++pass) {
-      if (pass == kMostPasses) return all_that_may_hold_floats();
-      results_.clear();
-      evaluate(kernel_.body);
+  Variables steering() { return trace() ? steering_ : all_that_may_hold_floats(); }
+
+  Variables computed_from(const Variables& variables, const std::set<const Node*>& atomics) {
+    for (const Variable* variable : variables) held_[{variable}].floats.insert(&mark_);
+    marked_atomics_ = atomics;
+    if (!trace()) return all_that_may_hold_floats();
+    Variables reached;
+    for (const auto& [cell, origins] : held_) {
+      const bool is_memory = cell.is_pointee || cell.variable->storage != Storage::kPrivate;
+      if (is_memory && is_outside(cell.variable) && origins.floats.contains(&mark_)) reached.insert(cell.variable);
     }
-    return steering_;
+    return reached;
   }
 
  private:
+  // False if it gives up.
+  bool trace() {
+    // A value may need a pass for each assignment on its way.
+    constexpr int kMostPasses = 64;
+    for (int pass = 0; std::exchange(has_grown_, false); ++pass) {
+      if (pass == kMostPasses) return false;
+      results_.clear();
+      evaluate(body_);
+    }
+    return true;
+  }
+
   bool is_outside(const Variable* variable) const {
     return variable->storage == Storage::kGlobal || variable->storage == Storage::kConstant ||
            kernel_.has_parameter(variable);
@@ -51,7 +66,7 @@ class Tracer {
 
   Variables all_that_may_hold_floats() const {
     Variables all;
-    visit_with_callees(kernel_.body, [&](const Node& node) {
+    visit_with_callees(body_, [&](const Node& node) {
       const Variable* variable = node.variable.get();
       if (!variable || !is_outside(variable) || variable->type->is_integral()) return;
       if (!variable->type->is_arithmetic() || variable->storage != Storage::kPrivate) all.insert(variable);
@@ -127,11 +142,15 @@ class Tracer {
     if (node.is(Kind::kAssign)) store(cells_of(node[0]), value);
     if (node.is(Kind::kDeclarator)) store({{node.variable.get()}}, value);
     if (node.is(Kind::kReturn)) results_[function_].add(value);
+    if (marked_atomics_.contains(&node)) value.floats.insert(&mark_);
     if (node.traits & (kAtomic | kWritesArguments)) store(value.pointees, {.floats = value.floats});
     return value;
   }
 
   const Function& kernel_;
+  NodePtr body_;
+  Variable mark_;  // the origin of the values that computed_from() follows
+  std::set<const Node*> marked_atomics_;
   const Function* function_ = &kernel_;  // that is being evaluated
   std::map<Cell, Origins> held_;
   std::map<const Function*, Origins> results_;  // of the functions that this pass has entered
@@ -141,6 +160,11 @@ class Tracer {
 
 }  // namespace
 
-Variables steering_floats(const Function& kernel) { return Tracer(kernel).trace(); }
+Variables steering_floats(const Function& kernel) { return Tracer(kernel, kernel.body).steering(); }
+
+Variables memory_computed_from(const Function& kernel, const NodePtr& body, const Variables& variables,
+                               const std::set<const Node*>& atomics) {
+  return Tracer(kernel, body).computed_from(variables, atomics);
+}
 
 }  // namespace autotune::rewriter
