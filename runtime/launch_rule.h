@@ -236,6 +236,11 @@ struct LaunchRule {
     return {times / std::gcd(times, over), over / std::gcd(times, over)};
   }
 
+  // Along one of the original's axes, once it is flattened and spread.
+  std::uint64_t most_spread_blocks(int axis) const {
+    return is_flat[axis] ? kMostThreadsPerAxis : kLargestSpreadGrid[axis];
+  }
+
   // Whether the tuned kernel computes positions along the axis.
   bool counts_threads(int axis) const {
     return merged[axis] * merged_blocks[axis] > 1 || (is_regrouped && axis == 0) ||
@@ -284,7 +289,7 @@ struct LaunchRule {
       const auto [times, over] = grid_ratio(axis);
       const std::uint64_t extent = (blocks * times + over - 1) / over;
       if (unpacked[axis] % merged[axis] != 0 || tuned.block[axis] > kLargestBlock[axis] ||
-          extent > kLargestGrid[axis] || (parts > 1 && blocks > kLargestSpreadGrid[static_cast<int>(axes[axis])]) ||
+          extent > kLargestGrid[axis] || (parts > 1 && blocks > most_spread_blocks(static_cast<int>(axes[axis]))) ||
           (counts_threads(axis) && blocks * permuted(original.block)[axis] > kMostThreadsPerAxis))
         return std::nullopt;
       tuned.grid[axis] = static_cast<unsigned>(extent);

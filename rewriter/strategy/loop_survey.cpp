@@ -33,8 +33,7 @@ bool walks_rows(const Survey& survey, const Loop& loop) {
   });
 }
 
-Recipe steps_for_nests(Survey& survey, double trips,
-                       const std::function<std::vector<Recipe>(const std::string&)>& choices) {
+Recipe steps_for_nests(Survey& survey, double trips, const std::function<Recipe(const Loop&)>& steps_for) {
   constexpr double kLeastIterations = 16;
   constexpr double kLeastFill = 0.75;  // an average, over runs of which some are short
   constexpr std::size_t kMostTries = 8;
@@ -50,12 +49,10 @@ Recipe steps_for_nests(Survey& survey, double trips,
         std::ranges::any_of(loop.context, is_taken) || own < kLeastFill * trips ||
         own * sampler.runs(loop.context) < kLeastIterations || ++tries > kMostTries)
       continue;
-    for (const Recipe& choice : choices(name_of_loop(loop.node))) {
-      if (has_step_like(steps, choice.back()) || !survey.enabled(with_fixed_block(survey, choice))) continue;
-      steps.insert(steps.end(), choice.begin(), choice.end());
-      taken.insert(number);
-      break;
-    }
+    const Recipe more = steps_for(loop);
+    if (has_step_like(steps, more.back()) || !survey.enabled(with_fixed_block(survey, more))) continue;
+    steps.insert(steps.end(), more.begin(), more.end());
+    taken.insert(number);
   }
   return steps;
 }

@@ -23,9 +23,8 @@ double trips_of(Sampler& sampler, int number, const Loop& loop);
 bool walks_rows(const Survey& survey, const Loop& loop);
 
 // The steps for each nest's outermost loop that has about `trips` iterations or more, and allows them. Short nests are
-// left out. `choices` gets a loop's name, and of what it gives the first that applies with a fixed block counts.
-Recipe steps_for_nests(Survey& survey, double trips,
-                       const std::function<std::vector<Recipe>(const std::string&)>& choices);
+// left out. The steps are tried with a fixed block, and the last of them names the loop.
+Recipe steps_for_nests(Survey& survey, double trips, const std::function<Recipe(const Loop&)>& steps_for);
 
 // The second only where a store may keep the compiler from loading ahead.
 void propose_with_and_without_restrict(Survey& survey, Recipe steps, const std::string& reason);

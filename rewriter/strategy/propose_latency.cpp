@@ -89,8 +89,8 @@ void propose_lane_groups(Survey& survey) {
     counts.insert(std::min(for_gpu, std::bit_floor(variant.kernel->most_threads / shape.block.volume())));
   for (const std::uint64_t count : counts) {
     if (count < 2 || shape.block.x % count != 0) continue;
-    const Recipe steps = steps_for_nests(survey, static_cast<double>(count), [&](const std::string& loop) {
-      return std::vector<Recipe>{{{"spread-lanes", {loop, std::to_string(count)}}}};
+    const Recipe steps = steps_for_nests(survey, static_cast<double>(count), [&](const Loop& loop) {
+      return Recipe{{"spread-lanes", {name_of_loop(loop.node), std::to_string(count)}}};
     });
     if (!steps.empty())
       survey.propose_enabled(with_fixed_block(survey, steps),

@@ -61,7 +61,9 @@ std::set<TeamSize> team_sizes(const Survey& survey, const Rows& rows) {
 
   std::set<TeamSize> sizes;
   if (!find_trait(body, kWarpExchange)) {
-    const std::uint64_t most_lanes = std::min<std::uint64_t>(shape.block.x & -shape.block.x, kWarpSize);
+    const bool keeps_block = has_barrier || shape.block.volume() > shape.block.x;
+    const std::uint64_t most_lanes =
+        std::min<std::uint64_t>(keeps_block ? shape.block.x & -shape.block.x : kWarpSize, kWarpSize);
     const std::uint64_t lanes = std::min(most_lanes, rows.run > 0 ? for_row : for_gpu);
     sizes.insert({{lanes}, {lanes / 4}});
     if (rows.run > 1) sizes.insert({std::min(most_lanes, std::bit_floor(rows.length / rows.run)), rows.run});
@@ -95,13 +97,24 @@ Recipe vectorizing_steps(Survey& survey, const Recipe& steps, std::uint64_t run)
   return wide;
 }
 
+bool gathers_in_memory(const Survey& survey, const Loop& loop) {
+  const int number = survey.analysis().loop_number(*loop.node);
+  return std::ranges::any_of(survey.analysis().accesses, [&](const Access& access) {
+    return access.writes && !access.is_atomic && access.space != Space::kLocal && access.is_in_loop(number) &&
+           !access.address.dependence().loops.contains(number);
+  });
+}
+
 void propose_team(Survey& survey, const TeamSize& size) {
   const char* reason = "each thread gathers a long row by itself";
-  const Recipe loops =
-      steps_for_nests(survey, static_cast<double>(size.threads * size.run), [&](const std::string& loop) {
-        return std::vector<Recipe>{{size.step(loop)}, {{std::string(kAccumulate.name), {loop}}, size.step(loop)}};
-      });
-  std::optional<Recipe> steps = loops.empty() ? std::nullopt : survey.enabled(with_fixed_block(survey, loops));
+  const Recipe loops = steps_for_nests(survey, static_cast<double>(size.threads * size.run), [&](const Loop& loop) {
+    const Step sum{std::string(kAccumulate.name), {name_of_loop(loop.node)}};
+    const Step step = size.step(name_of_loop(loop.node));
+    return gathers_in_memory(survey, loop) && !has_step_like(survey.recipe(), sum) ? Recipe{sum, step} : Recipe{step};
+  });
+  if (loops.empty()) return;
+  std::optional<Recipe> steps =
+      survey.enabled(!size.is_across_warps && serves_all_blocks(survey) ? loops : with_fixed_block(survey, loops));
   if (!steps) return;
   if (size.run > 1) {
     const Recipe wide = vectorizing_steps(survey, *steps, size.run);
@@ -116,7 +129,7 @@ void propose_team(Survey& survey, const TeamSize& size) {
 
 void propose_spreading_sums(Survey& survey) {
   const Variant& variant = survey.variant();
-  if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() ||
+  if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() || variant.reorders ||
       find_trait(variant.body, kOwnBlock))
     return;
   for (const TeamSize& size : team_sizes(survey, rows_of(survey))) propose_team(survey, size);

@@ -24,7 +24,8 @@ std::vector<Recipe> wider_blocks(const Survey& survey, const Dim3& block) {
   return {block_shape_steps(survey, {2 * kWarpSize, kUsualThreads / (2 * kWarpSize), 1})};
 }
 
-// Whether the program launches the kernel with several blocks, and block-shape can serve them all.
+}  // namespace
+
 bool serves_all_blocks(const Survey& survey) {
   const ModelLaunch& launch = survey.launch();
   const auto differs = [&](const ModelLaunch& other) { return other.shape.block != launch.shape.block; };
@@ -37,8 +38,6 @@ bool serves_all_blocks(const Survey& survey) {
     return false;
   }
 }
-
-}  // namespace
 
 Recipe block_shape_steps(const Survey& survey, const Dim3& block) {
   const Recipe steps{{"block-shape", {std::to_string(block.x), std::to_string(block.y), std::to_string(block.z)}}};

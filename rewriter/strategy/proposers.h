@@ -75,6 +75,8 @@ Recipe small_argument_steps(const Survey& survey);
 // Those that make an array of each part of a flat shared one. Nothing if there is none such.
 std::optional<Recipe> split_steps(Survey& survey);
 
+// Whether the program launches the kernel with several blocks, and the kernel does the same with any.
+bool serves_all_blocks(const Survey& survey);
 // The steps that give the surveyed variant this block.
 Recipe block_shape_steps(const Survey& survey, const Dim3& block);
 

@@ -48,7 +48,7 @@ bool suits_only_few_threads(const Recipe& recipe, const LaunchShape& tuned_on) {
 bool suits_header(const Recipe& recipe) {
   const bool has_fixed_block = has_step_like(recipe, {std::string(kSpecialize.name), {"block"}});
   return std::ranges::none_of(recipe, [&](const Step& step) {
-    return (step.rewrite == kBlockShape.name && !has_fixed_block) ||
+    return ((step.rewrite == kBlockShape.name || step.rewrite == kSpreadSums.name) && !has_fixed_block) ||
            (step.rewrite == kConstant.name && step.arguments.back() == "global") || step.rewrite == kAlign.name ||
            step.rewrite == kRestrict.name || step.rewrite == kDivide.name;
   });

@@ -83,13 +83,17 @@ bool may_stop_the_build(const Patched& variant, const RandomKernel& kernel, cons
 }
 
 // The executor's compiler takes some code that CUDA's do not. Gives the errors.
-std::string check_with_nvrtc(const RandomKernel& kernel, const Patched& variant) {
+std::string check_with_nvrtc(const RandomKernel& kernel, const std::string& source, const std::string& name,
+                             Tally& tally) {
+  // NVRTC has no statement expressions, so the tool gives such a kernel to nvcc.
+  if (source.empty() || source.find("({ __typeof__") != std::string::npos) return "";
+  ++tally.all[kNvrtcBuilds];
   static const runtime::Compiler compiler({testing::cuda_root()});
   std::vector<std::string> options{"-arch=sm_90", "-default-device", "-Ofc=max",
                                    "-I" + (testing::cuda_root() / "include").string(),
                                    "-I" + (testing::cuda_root() / "include/cccl").string()};
   for (const std::string& define : kernel.settings[0].defines) options.push_back("-D" + define);
-  const runtime::Compilation result = compiler.compile(variant.device_source, variant.device_kernel, options);
+  const runtime::Compilation result = compiler.compile(source, name, options);
   return result.succeeded() ? "" : result.log;
 }
 
@@ -165,11 +169,13 @@ void add_case(const Case& made, std::uint64_t seed, Tally& tally) {
       }
     }
     pair.count(made.kernel, tally);
-    // NVRTC has no statement expressions, so the tool gives such a kernel to nvcc.
-    if (variant.device_source.empty() || variant.device_source.find("({ __typeof__") != std::string::npos) continue;
-    ++tally.all[kNvrtcBuilds];
-    if (const std::string errors = check_with_nvrtc(made.kernel, variant); !errors.empty()) fault(name + ": " + errors);
+    if (const std::string errors = check_with_nvrtc(made.kernel, variant.device_source, variant.device_kernel, tally);
+        !errors.empty())
+      fault(name + ": " + errors);
   }
+  const rewriter::DeviceCode& twin = made.recipes.twin;
+  if (const std::string errors = check_with_nvrtc(made.kernel, twin.source, twin.kernel, tally); !errors.empty())
+    fault("the last twin: " + errors);
 }
 
 void add_seed(std::uint64_t seed, Tally& tally) {

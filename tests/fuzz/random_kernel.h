@@ -26,6 +26,9 @@ inline constexpr int kLongestLoop = 36;
 inline constexpr int kLongestFixedLoop = 16;
 inline constexpr int kLargestRadius = 3;
 
+// How the counters start of the loops whose sums of floats are exact.
+inline constexpr const char* kExactCounter = "summed";
+
 struct Buffer {
   Contents contents;
   int alignment = 1;  // in numbers

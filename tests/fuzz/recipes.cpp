@@ -66,25 +66,40 @@ class Chooser {
       return attempt(to_string(recipe), [&] {
         const rewriter::Patch patch = parsed_.patch(recipe, kind);
         parsed_.verify(recipe);
+        if (rewriter::may_reorder(recipe) && !is_exact(recipe)) return;
         if (patch.files.empty() || std::ranges::count(result_.applied, patch.files[0].after, &Patched::source) > 0)
           return;
         result_.applied.push_back({recipe, patch.files[0].after, kind == DiffKind::kGuarded, is_proposed});
       });
     };
-    const bool moves_threads = has(recipe, "specialize") || has(recipe, "remap") || has(recipe, "merge");
+    const bool moves_threads =
+        has(recipe, "spread-sums") || has(recipe, "specialize") || has(recipe, "remap") || has(recipe, "merge");
     return (!moves_threads && random_.percent(85) && patch_as(DiffKind::kInPlace)) || patch_as(DiffKind::kGuarded);
+  }
+
+  // Whether the bits must be the original's. The twin of a variant that reorders must be there too.
+  bool is_exact(const Recipe& recipe) {
+    if (!parsed_.device_code(recipe, model()).reorders) return true;
+    const bool has_exact_sums = std::ranges::all_of(recipe, [](const Step& step) {
+      return (step.rewrite != "spread-sums" && step.rewrite != "partial-sums") ||
+             step.arguments[0].starts_with(kExactCounter);
+    });
+    if (!has_exact_sums) return false;
+    if (!attempt("the twin of " + to_string(recipe), [&] { result_.twin = parsed_.precise_twin(recipe).code; }))
+      result_.errors.push_back(to_string(recipe) + " has no twin");
+    return true;
   }
 
   // Most often one with a step that few kernels allow.
   Recipe random_base() {
     std::vector<int> weights{2 * static_cast<int>(result_.applied.size()) + 1};
     for (const Patched& each : result_.applied) {
-      const bool is_rare = has(each.recipe, "stage") || has(each.recipe, "accumulate") ||
-                           has(each.recipe, "double-buffer") || has(each.recipe, "split") ||
-                           has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
-                           has(each.recipe, "shared-to-local") || has(each.recipe, "drop") ||
-                           has(each.recipe, "spread-lanes") || has(each.recipe, "privatize") ||
-                           has(each.recipe, "sink") || has(each.recipe, "aggregate") || has(each.recipe, "write-out");
+      const bool is_rare =
+          has(each.recipe, "stage") || has(each.recipe, "accumulate") || has(each.recipe, "double-buffer") ||
+          has(each.recipe, "split") || has(each.recipe, "spread") || has(each.recipe, "prefetch") ||
+          has(each.recipe, "shared-to-local") || has(each.recipe, "drop") || has(each.recipe, "spread-lanes") ||
+          has(each.recipe, "privatize") || has(each.recipe, "sink") || has(each.recipe, "aggregate") ||
+          has(each.recipe, "write-out") || rewriter::may_reorder(each.recipe);
       weights.push_back(each.recipe.size() > kLongestBase ? 0 : is_rare ? 10 : 2);
     }
     const int chosen = random_.weighted(weights);
@@ -164,6 +179,26 @@ class Chooser {
     return step;
   }
 
+  // Most often a loop with exact sums, if there is one.
+  std::string summing_loop() {
+    std::vector<std::string> exact = kernel_.loops;
+    std::erase_if(exact, [](const std::string& loop) { return !loop.starts_with(kExactCounter); });
+    return random_.pick(exact.empty() || random_.percent(10) ? kernel_.loops : exact);
+  }
+
+  Recipe spread_sums() {
+    const int team = random_.weighted({5, 1, kernel_.settings[0].usual_block.volume() % 32 == 0 ? 5 : 0});
+    Step step{"spread-sums", {summing_loop(), team == 1 ? "64" : any({2, 2, 4, 8}), any({1, 1, 2, 4})}};
+    if (team == 2) step.arguments.emplace_back("warps");
+    Recipe steps{step};
+    if (team == 2 || random_.percent(75)) steps.insert(steps.begin(), fixed_block());
+    if (step.arguments[2] != "1" && random_.percent(30))
+      steps.insert(
+          steps.begin(),
+          {"vectorize", {"in_run" + step.arguments[0].substr(step.arguments[0].find('@')), step.arguments[2]}});
+    return maybe_apart(steps);
+  }
+
   Step regroup() {
     const auto size = [&] { return random_.percent(30) ? random_.pick(kernel_.small_integers) : any({2, 3, 4, 5}); };
     Step step{"regroup", {size(), any({2, 3, 4})}};
@@ -216,6 +251,11 @@ class Chooser {
         {loops * (kernel_.ends_in_loop ? 30 : 2), [&] { return maybe_apart({spread()}); }},
         {(16 + 60 * mentions("% 1000u") + 20 * shared) * loops,
          [&] { return maybe_apart({fixed_block(), {"spread-lanes", {loop(), any({2, 2, 4, 8})}}}); }},
+        {(8 + 100 * mentions(kExactCounter)) * loops, [&] { return spread_sums(); }},
+        {20 * mentions(kExactCounter) * loops,
+         [&] { return Recipe{{"partial-sums", {summing_loop(), any({2, 3, 4})}}}; }},
+        {20 * mentions("&totals"), [&] { return Recipe{{"aggregate-sums", {"atomics"}}}; }},
+        {20 * mentions("&totals"), [&] { return Recipe{{"privatize-sums", {"totals", any({3, 8, 64})}}}; }},
         {mentions("__syncthreads") * (shared ? 2 : 30),
          [&] { return maybe_apart({fixed_block(), {"drop", {"barriers"}}}); }},
         {60 * mentions("BlockReduce"), [&] { return Recipe{fixed_block(), {"write-out", {"sums"}}}; }},
@@ -293,6 +333,8 @@ std::string form_of(const Step& step) {
   const std::string& target = step.arguments.at(0);
   std::string form;
   if (step.rewrite == "specialize") form = target == "block" || target == "shared" ? target : "argument";
+  if (step.rewrite == "spread-sums")
+    form = step.arguments.size() > 3 ? "warps" : std::stoi(step.arguments[1]) > 32 ? "block" : "lanes";
   if (step.rewrite == "constant") form = step.arguments[1];
   if (step.rewrite == "merge")
     form = step.arguments.size() > 2 ? "adjacent"

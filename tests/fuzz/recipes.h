@@ -24,6 +24,7 @@ struct Recipes {
   std::vector<Patched> applied;          // no two with the same text
   std::map<std::string, long> refusals;  // by the form of the step that was added
   std::vector<std::string> errors;       // exceptions that the rewriter should not throw
+  rewriter::DeviceCode twin;             // of the last that reorders, if there is one
 };
 
 Recipes random_recipes(const RandomKernel& kernel, const rewriter::Kernel& parsed, Random& random);

@@ -237,5 +237,59 @@ TEST_F(Selecting, ThreadsOnTwoGpusLaunchAskAndTuneAtOnce) {
   }
 }
 
+// `merged` is the tuner's choice, and `padded` the fastest here.
+class ReorderedSums : public FakeApplication {
+ protected:
+  ReorderedSums() { description.variants[1].reorders = true; }
+
+  cuda_autotune::Status tune(AddKernel& kernel) {
+    return kernel(kLength, 32)
+        .tune({{sums.data(), sums.size() * sizeof(int)}, {input.data(), input.size() * sizeof(int)}}, {60}, job(),
+              input.data());
+  }
+};
+
+TEST_F(ReorderedSums, RunOnlyIfTheApplicationAllowsThem) {
+  AddKernel& kernel = start();
+  kernel.select(Selection::kUnverified);
+  EXPECT_EQ(tune(kernel).error, "");
+  launch(kernel, 60);
+  EXPECT_THAT(choice(kernel).reason, ::testing::HasSubstr("opt in with allow_reordering()"));
+  setenv("CUDA_AUTOTUNE_VARIANT", "1", 1);
+  launch(start());
+  EXPECT_EQ(merged.launches, 0);
+}
+
+TEST_F(ReorderedSums, KeepToOneVariantForASizeClass) {
+  AddKernel& kernel = start();
+  kernel.allow_reordering();
+  launch(kernel, 30);
+  EXPECT_EQ(tune(kernel).error, "");
+  launch(kernel, 30);
+  EXPECT_EQ(merged.launches, 60);
+  EXPECT_EQ(original.launches + padded.launches, 0);
+  EXPECT_EQ(choice(kernel).variant, "merge(x,2)");
+  EXPECT_EQ(choice(kernel).basis, Basis::kUntimed);
+}
+
+TEST_F(ReorderedSums, AreTimedByTuneThoughTheirBitsDiffer) {
+  merged.run = [](const LaunchShape&, void** arguments) { static_cast<Job*>(arguments[1])->sums[0] = -1; };
+  description.variants[2].verified = false;
+  description.finalists_won = false;
+  merged.microseconds_a_block = {2, 2};
+  AddKernel& kernel = start();
+  kernel.allow_reordering();
+  EXPECT_EQ(tune(kernel).error, "");
+  EXPECT_EQ(choice(kernel).basis, Basis::kMeasured);
+  const int earlier = merged.launches;
+  launch(kernel, 10);
+  EXPECT_EQ(merged.launches, earlier + 10);
+
+  AddKernel& later = start();
+  later.allow_reordering();
+  EXPECT_EQ(choice(later).variant, "merge(x,2)");
+  EXPECT_EQ(choice(later).basis, Basis::kCached);
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -151,7 +151,7 @@ void print_shipped(std::ostream& out, const Report& report) {
                                              : "bit-identical",
                      header.finalists.size() == 1 ? "" : "s");
   if (header.reordering > 0)
-    out << fmt::format("It uses the {} with reordered sums only after allow_reordering().\n", header.reordering);
+    out << fmt::format("Those that reorder sums, {} in all, run only after allow_reordering().\n", header.reordering);
 }
 
 void print_boundary(std::ostream& out, const Report& report) {

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <set>
 
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -126,23 +128,23 @@ class IntegerUpdate {
   const Variable& variable_;
 };
 
+// Reads how one float among the variable's gets its new value.
 class FloatUpdate {
  public:
-  FloatUpdate(const Variable& variable, const Node& change) : variable_(variable), change_(change) {}
+  // `is_number` tells that float from others.
+  FloatUpdate(const Variable& variable, std::function<bool(const NodePtr& object)> is_number)
+      : variable_(variable), is_number_(std::move(is_number)) {}
 
-  std::optional<Update> read() const {
-    const NodePtr& target = change_.target();
-    const auto is_variable = [&](const Node& node) { return node.variable.get() == &variable_; };
-    if (target->type->kind != Type::Kind::kFloat || count_nodes(target, is_variable) != 1 ||
-        !effects_of(target).is_pure())
-      return std::nullopt;
-    if (change_.is(Kind::kIncrement)) return Update{Operation::kSum, {{nullptr, change_.text == "--"}}};
-    const NodePtr& value = change_.assigned();
-    if (change_.text != "=") {
-      const std::optional<Operation> operation = operation_of(change_.text.substr(0, 1));
-      if (!operation || !is_term(value)) return std::nullopt;
-      return Update{*operation, {{value, change_.text == "-="}}};
-    }
+  std::optional<Update> read_change(const Node& change) const {
+    if (change.is(Kind::kIncrement)) return Update{Operation::kSum, {{nullptr, change.text == "--"}}};
+    const NodePtr& value = change.assigned();
+    if (change.text == "=") return read_value(value);
+    const std::optional<Operation> operation = operation_of(change.text.substr(0, 1));
+    if (!operation || !is_term(value)) return std::nullopt;
+    return Update{*operation, {{value, change.text == "-="}}};
+  }
+
+  std::optional<Update> read_value(const NodePtr& value) const {
     const Node& result = *without_conversions(value);
     if (result.is(Kind::kCall)) return read_call(result);
     const std::optional<Operation> operation = result.is(Kind::kBinary) ? operation_of(result.text) : std::nullopt;
@@ -160,7 +162,7 @@ class FloatUpdate {
   bool is_itself(const NodePtr& value) const {
     const Node& read = *without_conversions(value);
     return read.is(Kind::kLoad) && value->type->kind == Type::Kind::kFloat && value->type->bytes >= read.type->bytes &&
-           same_expression(read.target(), change_.target());
+           is_number_(read.target());
   }
 
   bool is_term(const NodePtr& value) const { return has_text(value) && !mention_of(value, variable_); }
@@ -192,13 +194,73 @@ class FloatUpdate {
   }
 
   const Variable& variable_;
-  const Node& change_;
+  std::function<bool(const NodePtr&)> is_number_;
 };
+
+NodePtr add_updates(const NodePtr& tree, Reduction& reduction);
+
+// With subscripts that have no effect, and do not depend on the variable.
+bool is_part_of(const NodePtr& object, const Variable& variable) {
+  const auto is_variable = [&](const Node& node) { return node.variable.get() == &variable; };
+  return root_variable(object) == &variable && count_nodes(object, is_variable) == 1 && effects_of(object).is_pure();
+}
+
+// The parameter that a call gives the variable or a part of it, if nothing else among the arguments mentions that.
+VariablePtr parameter_for(const Node& call, const Variable& variable, Kind passing) {
+  if (!call.callee || call.children.size() != call.callee->parameters.size()) return nullptr;
+  VariablePtr found;
+  for (std::size_t index = 0; index < call.children.size(); ++index) {
+    const Node& argument = *without_parens(call[index]);
+    if (!mention_of(call[index], variable)) continue;
+    if (found || !argument.is(passing) || !is_part_of(argument.target(), variable)) return nullptr;
+    found = call.callee->parameters[index];
+    // One for a base class would have other members.
+    const Type& wanted = found->is_reference || passing == Kind::kModify ? *found->type->element : *found->type;
+    if (found->escaped || found->hidden_use || wanted.bytes != argument.target()->type->bytes) return nullptr;
+  }
+  return found;
+}
+
+// `sum += pull` with the user's operator, or any function that only updates what it is lent.
+std::optional<Update> read_lending(const Node& call, const Variable& variable) {
+  Reduction inner{parameter_for(call, variable, Kind::kModify), Operation::kSum, {}};
+  if (!inner.variable || add_updates(call.callee->body, inner) || inner.updates.empty()) return std::nullopt;
+  return Update{inner.operation, {}};
+}
+
+// `sum = sum + pull` with the user's operator, which returns `make_float2(a.x + b.x, a.y + b.y)`.
+std::optional<Update> read_vector(const Node& call, const Variable& variable) {
+  const VariablePtr parameter = parameter_for(call, variable, Kind::kLoad);
+  const Nodes body = parameter ? without_comments(statements_of(call.callee->body)) : Nodes{};
+  if (!variable.type->is_vector() || body.size() != 1 || !body[0]->is(Kind::kReturn)) return std::nullopt;
+  const Node& made = *without_parens((*body[0])[0]);
+  const bool lists_members = made.is(Kind::kList) || (made.is(Kind::kCall) && !made.callee && made.traits == 0 &&
+                                                      made.text.starts_with("make_"));
+  if (!lists_members || std::ssize(made.children) != variable.type->extent) return std::nullopt;
+  std::set<Operation> operations;
+  for (std::size_t index = 0; index < made.children.size(); ++index) {
+    const auto is_member = [&](const NodePtr& object) {
+      return root_variable(object) == parameter.get() &&
+             without_parens(object)->is(Kind::kMember, std::string(1, "xyzw"[index]));
+    };
+    const std::optional<Update> update = FloatUpdate(*parameter, is_member).read_value(made[index]);
+    if (!update) return std::nullopt;
+    operations.insert(update->operation);
+  }
+  return operations.size() == 1 ? std::optional(Update{*operations.begin(), {}}) : std::nullopt;
+}
 
 std::optional<Update> read_update(const NodePtr& statement, const Variable& variable) {
   if (variable.type->is_integral()) return IntegerUpdate(variable).read(statement);
-  const Node* change = has_text(statement) ? change_in(*statement, variable) : nullptr;
-  return change ? FloatUpdate(variable, *change).read() : std::nullopt;
+  if (!statement->is(Kind::kExpression) || !has_text(statement)) return std::nullopt;
+  const Node* change = change_in(*statement, variable);
+  if (!change) return read_lending(*without_parens((*statement)[0]), variable);
+  const NodePtr& target = change->target();
+  if (change->is(Kind::kAssign, "=") && without_parens(target)->is(Kind::kVariable) && target->type->is_vector())
+    return read_vector(*without_parens(change->assigned()), variable);
+  if (target->type->kind != Type::Kind::kFloat || !is_part_of(target, variable)) return std::nullopt;
+  return FloatUpdate(variable, [&](const NodePtr& object) { return same_expression(object, target); })
+      .read_change(*change);
 }
 
 // Gives the first part of the tree that mentions the variable in another way.

@@ -21,7 +21,7 @@ struct Reduction {
 
   VariablePtr variable;
   Operation operation;
-  // By the statement. A minimum's and a maximum's have none.
+  // By the statement. A minimum's and a maximum's have none, nor does one that leaves them to a function.
   std::map<const Node*, std::vector<Term>> updates;
 
   // Whether taking a term twice changes nothing.

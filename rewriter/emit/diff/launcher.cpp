@@ -34,6 +34,7 @@ Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string&
       specialization_(kernel_.surroundings->specialization),
       guard_(guard),
       mark_(mark),
+      reorders_(variant.reorders),
       name_(variant.global_name(kernel_.info.base_name + "_launch")),
       dispatcher_(guard.for_compiler().empty() ? "" : variant.global_name(kernel_.info.base_name + "_try_tuned")),
       grid_(local_name("grid")),
@@ -180,8 +181,9 @@ std::string Launcher::definition() const {
   if (const std::string condition = guard_.for_preprocessor(); !condition.empty())
     body = directive_line("#if " + condition) + body + directive_line("#endif");
   body += original_launch(mark_.plain_arguments() + specialized_arguments(), text_);
-  return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result.\n{} {{{}\n}}",
-                     kernel_.info.base_name, signature(!needs_prototype()), with_margin(body, "  "));
+  return fmt::format("// Takes a launch of {}. Runs the tuned kernel wherever it gives the same result{}.\n{} {{{}\n}}",
+                     kernel_.info.base_name, reorders_ ? ", up to rounding" : "", signature(!needs_prototype()),
+                     with_margin(body, "  "));
 }
 
 std::string Launcher::primary_template() const {

@@ -47,6 +47,7 @@ class Launcher {
   const std::optional<Specialization>& specialization_;
   const BuildGuard& guard_;
   const ArgumentMark& mark_;
+  bool reorders_;
   std::string name_;
   std::string dispatcher_;  // empty without constant conditions
   std::string grid_;

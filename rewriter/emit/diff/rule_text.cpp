@@ -152,9 +152,11 @@ RuleText rule_text(const Variant& variant, const std::string& grid, const std::s
 
     const bool has_moved = rule.axes[axis] != LaunchRule::kSameAxes[axis];
     std::vector<std::string> parts;
-    if (spread > 1)
-      parts.push_back(fmt::format("{} <= {}", member(grid, rule.axes[axis]),
-                                  LaunchRule::kLargestSpreadGrid[static_cast<int>(rule.axes[axis])] / spread));
+    if (spread > 1) {
+      const std::string extent = member(grid, rule.axes[axis]);
+      parts.push_back(fmt::format("{} <= {}", is_flat ? fmt::format("size_t({}) * {}", extent, threads) : extent,
+                                  rule.most_spread_blocks(static_cast<int>(rule.axes[axis])) / spread));
+    }
     if (!fixed && rule.merged[axis] > 1) parts.push_back(fmt::format("{} % {} == 0", threads, rule.merged[axis]));
     if (!fixed && has_moved && axis == 2)
       parts.push_back(fmt::format("{} <= {}", threads, LaunchRule::kLargestBlock.z));

@@ -8,6 +8,7 @@
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/loops/reductions.h"
+#include "rewriter/emit/code/float_parts.h"
 #include "rewriter/emit/code/function_changes.h"
 #include "rewriter/normalize/gathering_functions.h"
 #include "rewriter/reordering.h"
@@ -88,8 +89,23 @@ class Carrier {
     VariablePtr precise;
   };
 
+  // The function updates a neutral value, which gives its terms. The variable is free for that until the loop ends.
+  NodePtr update_through_function(const Node& statement, const Sum& sum, Reduction::Operation operation) const {
+    Nodes before;
+    Nodes after;
+    for (const NodePtr& number : floats_in(build::name(sum.plain))) {
+      const NodePtr pair = build::subscript(build::name(sum.precise), build::constant(std::ssize(after)));
+      before.push_back(build::statement(build::assign(number, "=", neutral_float(operation, *number->type))));
+      after.push_back(build::statement(operation == Reduction::Operation::kSum
+                                           ? call("precise_add", kAdd, {pair, build::load(number), build::constant(1)})
+                                           : call("precise_multiply", kMultiply, {pair, build::load(number)})));
+    }
+    return build::block({build::sequence(before), build::statement(statement[0]), build::sequence(after)});
+  }
+
   NodePtr update(const Node& statement, const Sum& sum, Reduction::Operation operation,
                  const std::vector<Reduction::Term>& terms) const {
+    if (terms.empty()) return update_through_function(statement, sum, operation);
     const NodePtr& target = without_parens(statement[0])->target();
     const NodePtr first = floats_in(build::name(sum.plain)).front();
     const NodePtr number =

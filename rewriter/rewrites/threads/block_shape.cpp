@@ -16,31 +16,12 @@
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/threads/any_block.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
-
-// Each thread counts as a block of its own. Along an axis whose blocks the kernel tells apart, it must be one.
-void take_any_block(Variant& variant, const NodePtr& body) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto reads_thread = [&](const Node& node) {
-      return node.is(Kind::kBuiltin) && node.axis == axis && node.builtin == Builtin::kThreadIdx;
-    };
-    if (!find_node_or_in_callees(body, reads_thread)) continue;
-    if (const NodePtr use = find_use_of_blocks(body, axis))
-      refuse(use->line,
-             fmt::format("{} depends on the block's shape, which specialize(block,X,Y,Z) would fix", use->text));
-    variant.rule.is_flat.at(variant.rule.axes[axis]) = true;
-  }
-  // The host function would run the tuned kernel for a launch that must fail.
-  if (variant.kernel->most_threads < LaunchRule::kLargestBlock.x)
-    refuse({}, "the kernel has __launch_bounds__, so it needs specialize(block,X,Y,Z)");
-  variant.rule.block = Dim3{};
-  // The kernel gets the number of threads along those axes in place of the number of blocks.
-  if (variant.rule.has_flat_axes()) variant.grid_parameter = variant.local_name("original_threads");
-}
 
 void apply(const Step& step, Variant& variant) {
   using build::binary;
@@ -50,7 +31,7 @@ void apply(const Step& step, Variant& variant) {
   if (shape.volume() > variant.kernel->most_threads) refuse({}, "the kernel's __launch_bounds__ allow fewer threads");
 
   if (!variant.rule.block) take_any_block(variant, body);
-  const Dim3 old = required_block(step, variant);
+  const Dim3 old = variant.tuned_block().value();
   const Nodes old_sizes{variant.block_size(0), variant.block_size(1), variant.block_size(2)};
   variant.rule.reshaped = shape;
   Positions positions;

@@ -113,6 +113,7 @@ Text Grammar::table(Scope& scope) {
 
 // One operation that commutes, and no use of its result, so the order of threads does not show.
 Text Grammar::atomic(const Scope& scope) {
+  if (has_float_atomics_ && !is_odd()) return float_atomics(scope);
   if (random_.percent(35)) {
     const Text desired = atomic_ == "atomicAdd" ? "$1 + $2" : atomic_ == "atomicMax" ? "max($2, $1)" : "$1 ^ $2";
     return fill(

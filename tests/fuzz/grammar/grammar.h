@@ -118,6 +118,7 @@ class Grammar {
     kPause,
     kArithmetic,
     kGather,
+    kSums,
     kOperands,
     kProductions
   };
@@ -211,6 +212,17 @@ class Grammar {
   Text gathering_loop(Scope& scope);
   Text gathering(const Scope& inner, const Place& result, int operation);
 
+  // sums.cpp
+  struct Gathered {
+    Text declaration, update;
+    std::vector<Place> results;
+  };
+  Text whole_number(const Scope& scope);
+  Gathered float_sum(const Scope& inner);
+  Gathered selection(const Scope& inner);
+  Text summing_loop(Scope& scope);
+  Text float_atomics(const Scope& scope);
+
   // shared.cpp
   struct Tile {
     Text declaration, fill;
@@ -263,6 +275,7 @@ class Grammar {
   Text instance_types_[2];
   bool cooperates_ = false;
   bool shuffles_ = false;
+  bool has_float_atomics_ = false;
   int statements_left_ = 0;
 
   std::vector<Knob> knobs_;

@@ -47,14 +47,14 @@ Dim3 Grammar::any_block() {
 void Grammar::choose_style(std::uint64_t number) {
   oddness_ = random_.pick({2, 6, 12, 20, 35});
   const std::vector<Production> themes{
-      kLoop,   kExchange,   kLocalArray, kSweep,    kTileLoop,   kVector,     kLoop,     kTangle,
-      kRun,    kScratch,    kAtomic,     kExchange, kLocalArray, kLoop,       kTileLoop, kPause,
-      kSweep,  kArithmetic, kPool,       kLoop,     kScratch,    kAtomic,     kStore,    kSweep,
-      kTangle, kGather,     kOperands,   kPause,    kGather,     kCollective, kTileLoop};
+      kLoop,    kExchange, kLocalArray, kSweep,      kTileLoop, kVector,   kLoop,   kTangle, kRun,
+      kScratch, kAtomic,   kExchange,   kLocalArray, kLoop,     kTileLoop, kPause,  kSweep,  kArithmetic,
+      kPool,    kLoop,     kScratch,    kAtomic,     kStore,    kSweep,    kTangle, kGather, kOperands,
+      kPause,   kGather,   kCollective, kTileLoop,   kSums,     kAtomic,   kSums,   kSums};
   theme_ = themes[number % themes.size()];
-  shuffles_ = theme_ == kCollective || random_.percent(3);
+  shuffles_ = theme_ == kCollective || random_.percent(theme_ == kSums ? 25 : 3);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
-                theme_ == kPause || (!shuffles_ && random_.percent(5));
+                theme_ == kPause || (!shuffles_ && random_.percent(theme_ == kSums ? 25 : 5));
   weights_.resize(kProductions);
   for (int& weight : weights_) weight = random_.pick({0, 0, 1, 3});
   weights_[kValue] += 1;
@@ -66,9 +66,10 @@ void Grammar::choose_style(std::uint64_t number) {
     for (const Production shares : {kExchange, kTileLoop, kPool, kAtomic, kCollective}) weights_[shares] = 0;
   }
   // The rewrites of loops refuse most that have much else in them.
-  statements_left_ = theme_ == kLoop || theme_ == kRun || theme_ == kAtomic || theme_ == kPause || theme_ == kGather
-                         ? random_.pick({0, 0, 1, 2, 5})
-                         : random_.pick({1, 3, 5, 8});
+  statements_left_ =
+      theme_ == kLoop || theme_ == kRun || theme_ == kAtomic || theme_ == kPause || theme_ == kGather || theme_ == kSums
+          ? random_.pick({0, 0, 1, 2, 5})
+          : random_.pick({1, 3, 5, 8});
   kernel_.ends_in_loop = theme_ == kSweep;
   if (kernel_.ends_in_loop) statements_left_ = random_.pick({0, 0, 1, 2});
 
@@ -124,6 +125,8 @@ void Grammar::add_parameters(Scope& scope) {
   add_pointer(scope, "keys", "const int", {"int", {4, false, 7}}, {});
   add_pointer(scope, "counts", "unsigned", {"unsigned", {4, false}}, {});
   atomic_ = any({"atomicAdd", "atomicAdd", "atomicMax", "atomicXor"});
+  has_float_atomics_ = theme_ == kAtomic && random_.percent(40);
+  if (has_float_atomics_) add_pointer(scope, "totals", "float", {"float", {4, true, 7}}, {});
 
   if (theme_ == kVector || (weights_[kVector] > 0 && random_.percent(30))) {
     vector_member_ = random_.pick<Type>({{"float", {4, true}}, {"float", {4, true}}, {"unsigned", {4, false}}});
@@ -318,7 +321,7 @@ Text Grammar::body(Scope scope) {
   for (const Place& output : outputs_) {
     Place place{"", output.type, {}, true};
     Text form = "$0[$1]";
-    if (random_.percent(theme_ == kRun || theme_ == kSweep ? 90 : theme_ == kLoop ? 45 : 20)) {
+    if (random_.percent(theme_ == kRun || theme_ == kSweep ? 90 : theme_ == kLoop || theme_ == kSums ? 45 : 20)) {
       const bool is_short = random_.percent(theme_ == kRun ? 60 : 15);
       place.is_contiguous = is_short || random_.percent(80);
       place.extents = {is_short ? fixed(4) : Extent{Extent::kRow}};

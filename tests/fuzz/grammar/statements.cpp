@@ -76,6 +76,7 @@ Text Grammar::statement(Scope& scope, Production production) {
     case kPause: text = cooperates_ && scope.is_converged ? pause(scope) : ""; break;
     case kArithmetic: return arithmetic(scope);
     case kGather: text = may_nest ? gathering_loop(scope) : ""; break;
+    case kSums: text = may_nest ? summing_loop(scope) : ""; break;
     case kOperands: return operands_first(scope);
     case kTangle: return tangle(scope);
     case kDetour: text = detour(scope); break;

@@ -22,7 +22,7 @@ inline constexpr int kMostIntegers = 8;
 struct Contents {
   int bytes = 4;  // of one number
   bool is_real = true;
-  unsigned long long mask = ~0ULL;  // the bits that an integer may have
+  unsigned long long mask = ~0ULL;  // the bits that an integer may have. With fewer, a float is such an integer
 };
 
 struct Pointer {

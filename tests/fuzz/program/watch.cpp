@@ -106,7 +106,8 @@ std::uint64_t first_value(const Region& region, std::size_t index) {
   std::uint64_t bits = (index * kMostBuffers + (&region - regions.data())) * 0x9e3779b97f4a7c15;
   bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
   bits ^= bits >> 29;
-  const double real = static_cast<double>(bits >> 11) * 0x1p-52 - 1;
+  const double real = region.contents.mask != ~0ULL ? static_cast<double>(bits & region.contents.mask)
+                                                    : static_cast<double>(bits >> 11) * 0x1p-52 - 1;
   if (!region.contents.is_real) return bits & region.contents.mask & ~0ULL >> (64 - 8 * region.contents.bytes);
   return region.contents.bytes == sizeof(double) ? __builtin_bit_cast(std::uint64_t, real)
                                                  : __builtin_bit_cast(std::uint32_t, static_cast<float>(real));

@@ -14,6 +14,8 @@ namespace {
 
 using build::binary;
 
+constexpr unsigned kRoomyThreads = 128;
+
 // Nothing where the block must stay whole, and can grow.
 std::optional<Filling> filling_for(const Variant& variant, const std::set<NodePtr>& loops,
                                    std::uint64_t grown_threads) {
@@ -35,12 +37,17 @@ std::optional<Filling> filling_for(const Variant& variant, const std::set<NodePt
 
 }  // namespace
 
-LaneGroup::LaneGroup(Variant& variant, int count, const std::set<NodePtr>& loops)
+LaneGroup::LaneGroup(Variant& variant, int count, const std::set<NodePtr>& loops, Block wish)
     : Team(variant, count, "lanes", "lane"), stores_(variant), group_(position_variable(variant, "group")) {
   const Dim3 block = variant.tuned_block().value();
-  if (block.x % count != 0) refuse({}, fmt::format("the block's size along x is no multiple of {}", count));
+  const bool cooperates =
+      find_trait(variant.body, kBarrier) || find_node_or_in_callees(variant.body, &Node::names_shared);
+  has_roomy_block_ = wish == Block::kRoomy && !cooperates && block.volume() == block.x &&
+                     (block.x < kRoomyThreads || block.x % count != 0) && variant.kernel->most_threads >= kRoomyThreads;
+  if (!has_roomy_block_ && block.x % count != 0)
+    refuse({}, fmt::format("the block's size along x is no multiple of {}", count));
   refuse_traits(variant.body, kWarpExchange, "ties the threads together");
-  if (!find_trait(variant.body, kBarrier) && !find_node_or_in_callees(variant.body, &Node::names_shared)) return;
+  if (!cooperates) return;
   filling_ = filling_for(variant, loops, block.volume() * count);
   grows_block_ = !filling_;
 }
@@ -70,12 +77,15 @@ NodePtr LaneGroup::as_kernel(const NodePtr& body) {
   const NodePtr size = variant_.block_size(0);
   const VariablePtr logical = position_variable(variant_, "logical_x");
   const NodePtr position = build::value_of(logical);
+  const NodePtr grid = has_roomy_block_ || grows_block_ ? original_grid(variant_, 0) : nullptr;
   variant_.rule.spread.x = lanes;
   Positions positions;
-  if (grows_block_) {
+  if (has_roomy_block_) {
+    variant_.rule.reshaped = Dim3{kRoomyThreads};
+    positions[0] = {binary(position, "%", size), binary(position, "/", size), size, grid, position};
+  } else if (grows_block_) {
     variant_.rule.reshaped = Dim3{original.x * lanes, original.y, original.z};
     positions[0] = {.thread = binary(thread, "/", count()), .block_size = size, .global = position};
-    original_grid(variant_, 0);
   } else {
     positions[0] = {binary(position, "%", size), binary(build::builtin(Builtin::kBlockIdx, 0), "/", count()), size,
                     binary(build::builtin(Builtin::kGridDim, 0), "/", count()), position};
@@ -90,8 +100,13 @@ NodePtr LaneGroup::as_kernel(const NodePtr& body) {
       replace_positions(filling_ ? without_idle_variables(body, variant_.body) : body, positions, original);
   Nodes prelude{
       build::comment(fmt::format("A group of {} lanes does the work of one of the original's threads.", lanes))};
-  if (mention_of(placed, *logical))
+  const bool has_idle_groups = has_roomy_block_ && original.x * lanes % kRoomyThreads != 0;
+  if (has_idle_groups || mention_of(placed, *logical))
     prelude.push_back(build::declaration(logical, binary(global_position(variant_, 0), "/", count())));
+  if (has_idle_groups) {
+    const NodePtr end = original.x == 1 ? grid : binary(grid, "*", size);
+    prelude.push_back(build::if_else(duplicate(binary(position, ">=", end)), build::jump(Kind::kReturn)));
+  }
   prelude.push_back(build::declaration(member_, build::cast(int_type(), binary(thread, "%", count()))));
   prelude.push_back(
       build::declaration(group_, lanes == kWarpSize ? bits : binary(bits, "<<", build::parenthesized(first))));

@@ -14,8 +14,11 @@ namespace autotune::rewriter {
 
 class LaneGroup : public Team {
  public:
+  // kRoomy gives independent threads in a small block of one row a larger one, of which a multiprocessor holds enough.
+  enum class Block { kKept, kRoomy };
+
   // The variant's block is fixed, and `loops` are those to be shared. Refuses.
-  LaneGroup(Variant& variant, int count, const std::set<NodePtr>& loops);
+  LaneGroup(Variant& variant, int count, const std::set<NodePtr>& loops, Block wish);
 
   NodePtr mask() const;
 
@@ -30,6 +33,7 @@ class LaneGroup : public Team {
   std::optional<Filling> filling_;
   VariablePtr filler_;
   bool grows_block_ = false;
+  bool has_roomy_block_ = false;
 };
 
 }  // namespace autotune::rewriter

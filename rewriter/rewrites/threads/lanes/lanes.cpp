@@ -99,7 +99,7 @@ void apply(const Recipe& steps, Variant& variant) {
 
   prepare_for_teams(variant);
   const std::set<NodePtr> loops = loops_without_gatherers(variant, targets_of(steps), Gatherers::kLong);
-  LaneGroup lanes(variant, count, loops);
+  LaneGroup lanes(variant, count, loops, LaneGroup::Block::kKept);
   std::set<const Node*> shared_work;
   const NodePtr body = with_loops_replaced(
       variant.body, loops, [&](const NodePtr& loop) { return shared_loop(variant, lanes, loop, shared_work); });

@@ -9,6 +9,8 @@
 // warps. Its members share the named loops, each taking some neighbouring iterations at a time, and then combine what
 // they have gathered. That changes the order of sums and products of floats. All other results keep their bits.
 //
+// Without a fixed block, the threads must be independent, and know only their position in the grid.
+//
 // An iteration may hand nothing to the next but the parts of reductions, and the loop may leave nothing else behind.
 // Where the iterations' accesses turn out to overlap, the leader runs the loop as it was.
 #include <fmt/format.h>
@@ -18,6 +20,7 @@
 #include <memory>
 #include <ranges>
 
+#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/loops/carried.h"
 #include "rewriter/emit/code/iteration_checks.h"
@@ -26,6 +29,7 @@
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/rewrites/threads/any_block.h"
 #include "rewriter/rewrites/threads/lanes/block_team.h"
 #include "rewriter/rewrites/threads/lanes/lane_group.h"
 #include "rewriter/rewrites/threads/lanes/partial_results.h"
@@ -125,7 +129,7 @@ class SharedLoop {
 std::unique_ptr<Team> team_for(const Step& step, Variant& variant, int count, const std::set<NodePtr>& loops) {
   if (step.arguments.size() > 3) return std::make_unique<BlockTeam>(variant, count, BlockTeam::Unit::kWarps, loops);
   if (count > kWarpSize) return std::make_unique<BlockTeam>(variant, count, BlockTeam::Unit::kThread, loops);
-  return std::make_unique<LaneGroup>(variant, count, loops);
+  return std::make_unique<LaneGroup>(variant, count, loops, LaneGroup::Block::kRoomy);
 }
 
 void apply(const Recipe& steps, Variant& variant) {
@@ -138,9 +142,13 @@ void apply(const Recipe& steps, Variant& variant) {
   };
   if (!std::has_single_bit(static_cast<unsigned>(count)) || !std::ranges::all_of(steps, is_like_first))
     throw InputError("the steps of spread-sums may differ only in their loop, and the threads are a power of two");
-  required_block(first, variant);
+  if (first.arguments.size() > 3) required_block(first, variant);
 
   prepare_for_teams(variant);
+  if (!variant.rule.block) {
+    refuse_dependent_threads(variant.body, "belongs to a block of the original's shape");
+    take_any_block(variant, variant.body);
+  }
   const std::set<NodePtr> loops = loops_without_gatherers(variant, targets_of(steps), Gatherers::kAll);
   const std::unique_ptr<Team> team = team_for(first, variant, count, loops);
   std::set<const Node*> shared;

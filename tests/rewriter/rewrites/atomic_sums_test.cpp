@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include "tests/rewriter/subject.h"
+
+namespace autotune::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// The body starts on line 6. Its sums are of whole numbers, and so exact. A block's last warp is not whole.
+Subject program(const std::string& body, const std::string& before = "") {
+  return Subject(fmt::format(R"(#include "test_program.h"
+{}
+__global__ void Kernel(float* sums, double* wide, const int* __restrict__ keys, int n) {{
+  const int i = (blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  {}
+}}
+int main() {{
+  for (int most = 1; most < 40; most *= 3)
+    Kernel<<<3, dim3(12, 6)>>>(buffer_in<float>(200, 2, 2), buffer_in<double>(200, 3, 3), buffer_in<int>(300, 0, most), 200);
+}})",
+                             before, body));
+}
+
+TEST(AggregateSums, AddsUpTheActiveLanesThatHaveOneElement) {
+  const Subject subject = program(R"(for (int k = 0; k < 6; ++k) {
+    if ((i * 7 + k) % 5 < k - 1) continue;
+    atomicAdd(&sums[k], i);
+    atomicAdd(&sums[10 + keys[i]], 0.5f * k);
+  }
+  if (keys[i] % 2) put(sums + 60 + blockIdx.x, -keys[i + 1]);)",
+                                  "__device__ void put(float* to, float value) { atomicAdd(to, value); }");
+  EXPECT_THAT(subject.patched("aggregate-sums(atomics)"),
+              AllOf(HasSubstr("const unsigned lanes = __activemask();"), HasSubstr("add_in_warp(lanes, &sums[k], i);"),
+                    HasSubstr("add_in_warp(__activemask(), to, value);"), HasSubstr("in another order")));
+  subject.expect_same("aggregate-sums(atomics)");
+  subject.expect_same("merge(block.x,2) aggregate-sums(atomics)");
+  EXPECT_EQ(subject.nvcc_errors("aggregate-sums(atomics)", {"-std=c++14", "-arch=sm_75"}), "");
+}
+
+TEST(AggregateSums, DeclaresNothingThatAJumpWouldPass) {
+  program(
+      "switch (keys[i] % 2) { case 0: ; atomicAdd(wide, 1); atomicAdd(wide + 1, i); default: atomicAdd(wide + 2, 2); }")
+      .expect_same("aggregate-sums(atomics)");
+}
+
+TEST(AggregateSums, RefusesAtomicsWhoseOrderShows) {
+  EXPECT_THAT(program("wide[i] = atomicAdd(sums, 1);").refusal("aggregate-sums(atomics)"),
+              HasSubstr("leaves its result unused"));
+  EXPECT_THAT(program("atomicAdd(sums, 1); atomicExch(sums + keys[i], 2);").refusal("aggregate-sums(atomics)"),
+              HasSubstr("may see in which order"));
+  EXPECT_THAT(program("atomicAdd(sums, 1); __threadfence();").refusal("aggregate-sums(atomics)"),
+              HasSubstr("ties the threads together"));
+}
+
+TEST(PrivatizeSums, GathersFloatsInSharedMemory) {
+  const Subject subject = program("atomicAdd(&sums[keys[i]], i % 9 - 4);");
+  EXPECT_THAT(subject.patched("privatize-sums(sums,8)"), HasSubstr("__shared__ float sums_copy[8];"));
+  subject.expect_same("privatize-sums(sums,8)");
+  program("atomicAdd(wide, i);").expect_same("privatize-sums(wide,1)");
+}
+
+TEST(AtomicSums, AreLeftAloneByTheStepsThatKeepTheBits) {
+  const Subject subject = program("atomicAdd(&sums[keys[i]], 1.0f);");
+  EXPECT_THAT(subject.refusal("aggregate(atomics)"), Not("not refused"));
+  EXPECT_THAT(subject.refusal("privatize(sums,8)"), HasSubstr("no table of integers"));
+}
+
+}  // namespace
+}  // namespace autotune::testing
