@@ -30,7 +30,10 @@ std::string atomic_operation(const Node& call, Numbers numbers) {
 AtomicUpdates::AtomicUpdates(const Analysis& analysis, const NodePtr& body, Numbers numbers)
     : analysis_(analysis), body_(body), numbers_(numbers) {
   visit_with_callees(body, [&](const Node& node) {
-    if (node.is(Kind::kExpression) && !atomic_operation(*node[0], numbers).empty()) calls_.insert(node[0].get());
+    // A helper cannot take a braced list for an operand.
+    if (node.is(Kind::kExpression) && !atomic_operation(*node[0], numbers).empty() &&
+        !without_conversions(node[0]->children.back())->is(Kind::kList))
+      calls_.insert(node[0].get());
   });
 }
 

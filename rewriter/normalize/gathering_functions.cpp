@@ -4,6 +4,7 @@
 
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/numbered_loop.h"
+#include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -24,6 +25,20 @@ void add_gatherers(const NodePtr& loop, Gatherers which, std::set<const Function
   });
 }
 
+// `a += x, b += y;` as two statements.
+NodePtr without_commas(const NodePtr& node) {
+  if (node->is(Kind::kExpression) && has_text(node)) {
+    Nodes statements = comma_operands((*node)[0]);
+    std::ranges::transform(statements, statements.begin(), build::statement);
+    return statements.size() > 1 ? build::block(statements) : node;
+  }
+  Nodes children = node->children;
+  // A loop's header takes no statements in the place of one.
+  for (std::size_t index = node->is(Kind::kFor) ? 1 : 0; node->is_statement() && index < children.size(); ++index)
+    children[index] = without_commas(children[index]);
+  return with_children(node, children);
+}
+
 }  // namespace
 
 std::set<NodePtr> loops_without_gatherers(Variant& variant, const std::set<std::string>& names, Gatherers which) {
@@ -31,6 +46,9 @@ std::set<NodePtr> loops_without_gatherers(Variant& variant, const std::set<std::
   for (const std::string& name : names)
     for (const NodePtr& loop : find_loops(variant, name)) add_gatherers(loop, which, functions);
   variant.body = inline_calls(variant, variant.body, [&](const Function& each) { return functions.contains(&each); });
+  for (const std::string& name : which == Gatherers::kAll ? names : std::set<std::string>())
+    for (const NodePtr& loop : find_loops(variant, name))
+      variant.body = with_replaced(variant.body, loop, without_commas(loop));
   std::set<NodePtr> loops;
   for (const std::string& name : names) std::ranges::copy(find_loops(variant, name), std::inserter(loops, loops.end()));
   return loops;

@@ -8,7 +8,8 @@
 
 namespace autotune::rewriter {
 
-// kLong leaves operators and functions of one statement, which hide too little work to matter.
+// kLong leaves operators and functions of one statement, which hide too little work to matter. kAll also gives
+// each operand of a comma a statement of its own.
 enum class Gatherers { kLong, kAll };
 
 // Gives the loops of those names, which are then in the variant's own body. Refuses.

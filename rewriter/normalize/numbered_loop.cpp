@@ -138,7 +138,7 @@ NodePtr NumberedLoop::rest() const {
 }
 
 const LoopSite* NumberedLoop::site_of(const Access& access) const {
-  const NodePtr object = access.object ? inductions_.now(*access.object) : nullptr;
+  const NodePtr object = object_of(access);
   const auto found = sites_.find(object.get());
   if (found == sites_.end() || !found->second.address) return nullptr;
   // A bit-field has no address.

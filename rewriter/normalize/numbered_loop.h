@@ -46,6 +46,8 @@ class NumberedLoop {
   // In the order of evaluation.
   const std::vector<const Access*>& accesses() const { return accesses_; }
 
+  // In body(). Null for an access that has none there.
+  NodePtr object_of(const Access& access) const { return access.object ? inductions_.now(*access.object) : nullptr; }
   // Of body(), with an address in terms of trip(). Null for an access that has none, such as one in a function.
   const LoopSite* site_of(const Access& access) const;
   // In bytes, from one iteration to the next. Nothing unless that is the same all the time.

@@ -31,12 +31,15 @@ struct Rewrite {
 
 // The wish for the counter of the loops over neighbouring iterations that spread-sums writes, and vectorize can take.
 inline constexpr const char* kPlaceInRun = "in_run";
+// How its argument starts that says how many elements of a row a thread keeps.
+inline constexpr std::string_view kKeepWord = "keep=";
 
 extern const Rewrite kSpecialize;
 extern const Rewrite kRestrict;
 extern const Rewrite kDrop;
 extern const Rewrite kWriteOut;
 extern const Rewrite kPartialSums;
+extern const Rewrite kShuffleTree;
 extern const Rewrite kSpread;
 extern const Rewrite kSpreadLanes;
 extern const Rewrite kSpreadSums;

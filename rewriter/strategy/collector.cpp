@@ -32,6 +32,7 @@ constexpr Proposer kProposers[]{
     {&kSpreadLanes, propose_lane_groups},
     {&kSpreadSums, propose_spreading_sums},
     {&kPartialSums, propose_partial_sums},
+    {&kShuffleTree, propose_shuffle_trees},
     {&kSplit, propose_splits},
     {&kRemap, propose_remaps},
     {&kBlockShape, propose_block_shapes},

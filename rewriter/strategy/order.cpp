@@ -102,8 +102,9 @@ const std::vector<const Rewrite*>& all_rewrites() {
       &kNative,
       &kDrop,
       &kWriteOut,
-      // A twin must find its loop in the original.
+      // A twin must find their loops in the original.
       &kPartialSums,
+      &kShuffleTree,
       // These make more threads, which the next steps then place.
       &kSpread,
       &kSpreadLanes,
@@ -183,20 +184,24 @@ Variant apply_recipe(const ParsedKernel& kernel, const Recipe& recipe, const Ste
 
 TwinVariant precise_twin(const ParsedKernel& kernel, const Recipe& recipe) {
   const auto is_in_loop = [](const Rewrite& rewrite) { return &rewrite == &kSpreadSums || &rewrite == &kPartialSums; };
-  const auto is_atomic = [&](const Rewrite& rewrite) { return rewrite.may_reorder && !is_in_loop(rewrite); };
-  const ReorderedSums sums{targets_of(steps_where(recipe, is_in_loop)), !steps_where(recipe, is_atomic).empty()};
+  const auto is_tree = [](const Rewrite& rewrite) { return &rewrite == &kShuffleTree; };
+  const auto is_atomic = [](const Rewrite& rewrite) {
+    return &rewrite == &kAggregateSums || &rewrite == &kPrivatizeSums;
+  };
+  const ReorderedSums sums{targets_of(steps_where(recipe, is_in_loop)), targets_of(steps_where(recipe, is_tree)),
+                           !steps_where(recipe, is_atomic).empty()};
   // Variants that reorder the same sums share their twin, so it has no more steps than it needs to see those.
   const Recipe in_memory = sums.loops.empty() ? Recipe{} : steps_where(recipe, is_accumulate);
   const auto is_needed = [&](const Rewrite& rewrite) {
-    return !in_memory.empty() && (&rewrite == &kRestrict || &rewrite == &kSpecialize);
+    return (!in_memory.empty() || !sums.trees.empty()) && (&rewrite == &kRestrict || &rewrite == &kSpecialize);
   };
   Variant variant = apply_in_order(*apply_recipe(kernel, recipe).kernel, steps_where(recipe, is_needed), {});
   for (const Step& step : in_memory) {
     expose_sums_in_memory(variant);
     apply_steps({step}, variant, {});
   }
-  Variables dependent = carry_precisely(variant, sums);
-  return {std::move(variant), std::move(dependent), sums.has_atomics};
+  PreciseSums precise = carry_precisely(variant, sums);
+  return {std::move(variant), std::move(precise.dependent), precise.corrects_atomics};
 }
 
 Variant fullest_view(const ParsedKernel& kernel, const Recipe& recipe) try {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "rewriter/analysis/loops/reductions.h"
+#include "rewriter/analysis/loops/shared_tree.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/normalize/numbered_loop.h"
 #include "rewriter/rewrites/rewrite.h"
@@ -18,13 +19,15 @@ struct TeamSize {
   std::uint64_t threads = 0;
   std::uint64_t run = 1;
   bool is_across_warps = false;
+  std::uint64_t kept = 0;
 
   auto operator<=>(const TeamSize&) const = default;
 
   Step step(const std::string& loop) const {
     Step result{std::string(kSpreadSums.name), {loop, std::to_string(threads)}};
-    if (run > 1 || is_across_warps) result.arguments.push_back(std::to_string(run));
+    if (run > 1 || is_across_warps || kept > 0) result.arguments.push_back(std::to_string(run));
     if (is_across_warps) result.arguments.emplace_back("warps");
+    if (kept > 0) result.arguments.push_back(std::string(kKeepWord) + std::to_string(kept));
     return result;
   }
 };
@@ -105,7 +108,18 @@ bool gathers_in_memory(const Survey& survey, const Loop& loop) {
   });
 }
 
-void propose_team(Survey& survey, const TeamSize& size) {
+// The same steps with a member's share of a row in registers, if they have several loops and that share is small.
+void propose_keeping(Survey& survey, Recipe steps, TeamSize size, const Rows& rows) {
+  constexpr std::uint64_t kMostKept = 32;
+  size.kept = (rows.length + size.threads - 1) / size.threads;
+  if (size.run > 1 || size.kept > kMostKept || std::ranges::count(steps, kSpreadSums.name, &Step::rewrite) < 2) return;
+  for (Step& step : steps)
+    if (step.rewrite == kSpreadSums.name) step = size.step(step.arguments[0]);
+  if (const Step apart{std::string(kRestrict.name), {"pointers"}}; !has_step_like(steps, apart)) steps.push_back(apart);
+  survey.refine(steps, "several loops load the same row");
+}
+
+void propose_team(Survey& survey, const TeamSize& size, const Rows& rows) {
   const char* reason = "each thread gathers a long row by itself";
   const Recipe loops = steps_for_nests(survey, static_cast<double>(size.threads * size.run), [&](const Loop& loop) {
     const Step sum{std::string(kAccumulate.name), {name_of_loop(loop.node)}};
@@ -116,6 +130,7 @@ void propose_team(Survey& survey, const TeamSize& size) {
   std::optional<Recipe> steps =
       survey.enabled(!size.is_across_warps && serves_all_blocks(survey) ? loops : with_fixed_block(survey, loops));
   if (!steps) return;
+  propose_keeping(survey, *steps, size, rows);
   if (size.run > 1) {
     const Recipe wide = vectorizing_steps(survey, *steps, size.run);
     if (wide.empty()) return;
@@ -125,14 +140,45 @@ void propose_team(Survey& survey, const TeamSize& size) {
   propose_with_and_without_restrict(survey, *steps, reason);
 }
 
+// As in a tiled product whose grid is too small.
+void propose_split_tiles(Survey& survey) {
+  const LaunchShape shape = survey.tuned_shape();
+  const std::uint64_t most = std::bit_floor(std::min(survey.variant().kernel->most_threads / shape.block.volume(),
+                                                     kResidentThreads / (shape.grid.volume() * shape.block.volume())));
+  Sampler sampler(survey.analysis(), survey.launch(), survey.variant().rule, Parameters::kFromLaunch);
+  for (const auto& [number, loop] : survey.analysis().loops) {
+    if (!loop.node->parsed || !find_trait(loop.node, kBarrier) || !as_numbered_loop(loop.node) ||
+        !reductions_in(loop.node->body(), *loop.node).depends_on_order())
+      continue;
+    for (const std::uint64_t members : {most, most / 2}) {
+      if (members > 1 && trips_of(sampler, number, loop) >= 4 * static_cast<double>(members))
+        survey.propose(with_fixed_block(survey, {TeamSize{members, 1, true}.step(name_of_loop(loop.node))}),
+                       "few blocks each go through many tiles");
+    }
+  }
+}
+
 }  // namespace
 
 void propose_spreading_sums(Survey& survey) {
   const Variant& variant = survey.variant();
-  if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() || variant.reorders ||
-      find_trait(variant.body, kOwnBlock))
+  if (!survey.knows_launch() || variant.rule.spread.volume() > 1 || variant.rule.passes_grid() ||
+      std::ranges::count(survey.recipe(), kPartialSums.name, &Step::rewrite) > 0 || find_trait(variant.body, kOwnBlock))
     return;
-  for (const TeamSize& size : team_sizes(survey, rows_of(survey))) propose_team(survey, size);
+  const Rows rows = rows_of(survey);
+  for (const TeamSize& size : team_sizes(survey, rows)) propose_team(survey, size, rows);
+  propose_split_tiles(survey);
+}
+
+void propose_shuffle_trees(Survey& survey) {
+  Recipe steps;
+  for (const auto& [number, loop] : survey.analysis().loops) {
+    if (!survey.knows_launch() || !loop.node->parsed || !may_be_shared_tree(loop.node)) continue;
+    const Step step{std::string(kShuffleTree.name), {name_of_loop(loop.node)}};
+    if (!has_step_like(steps, step) && survey.relative_cost(with_fixed_block(survey, {step}))) steps.push_back(step);
+  }
+  if (!steps.empty())
+    survey.propose(with_fixed_block(survey, steps), "the block waits at a barrier in each round of a tree");
 }
 
 void propose_partial_sums(Survey& survey) {

@@ -16,6 +16,7 @@ void propose_spreads(Survey& survey);
 void propose_lane_groups(Survey& survey);
 void propose_spreading_sums(Survey& survey);
 void propose_partial_sums(Survey& survey);
+void propose_shuffle_trees(Survey& survey);
 void propose_splits(Survey& survey);
 void propose_remaps(Survey& survey);
 void propose_block_shapes(Survey& survey);

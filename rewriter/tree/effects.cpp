@@ -125,7 +125,7 @@ NodePtr find_trait(const NodePtr& node, unsigned traits) {
 
 std::string describe_trait(const Node& node) {
   if (node.traits & kBarrier) return "the barrier " + node.text;
-  if (node.traits & kOwnBlock) return "the collective " + node.text;
+  if (node.traits & kOwnBlock) return (node.traits & kAtomic ? "the block's own " : "the collective ") + node.text;
   if (node.traits & kWarpExchange) return "the warp-level operation " + node.text;
   if (node.traits & kFence) return "the fence " + node.text;
   if (node.traits & kVolatile) return "a volatile access";

@@ -34,9 +34,14 @@ VariantSet Session::entrants(const Call& call, Permission permission) const {
   return variants & ~verdicts_.different;
 }
 
+// Unlike the entrants, it does not change when tune() verifies a variant.
+Session::Key Session::pin_key(const Call& call) const {
+  return {SizeClass::of(description_, call), loaded_.able_to_take(call).to_ulong()};
+}
+
 std::optional<std::size_t> Session::pinned(const Call& call, const VariantSet& variants) const {
   if ((variants & reordering_).none()) return std::nullopt;
-  const auto known = pinned_.find({SizeClass::of(description_, call), (variants & reordering_).to_ulong()});
+  const auto known = pinned_.find(pin_key(call));
   return known != pinned_.end() && variants[known->second] ? std::optional(known->second) : std::nullopt;
 }
 
@@ -59,7 +64,7 @@ void Session::launch(const Call& call, Permission permission) {
     turn.variant = in_order(variants, description_).front();
   } else if ((variants & reordering_).any()) {
     turn.variant = pinned(call, variants).value_or(contest->best_known());
-    pinned_[{SizeClass::of(description_, call), (variants & reordering_).to_ulong()}] = turn.variant;
+    pinned_[pin_key(call)] = turn.variant;
   } else if (contest->is_settled() || is_capturing(call.stream)) {
     contest->collect();
     turn.variant = contest->best_known();

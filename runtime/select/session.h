@@ -33,6 +33,10 @@ class Session {
   void collect();
 
  private:
+  using Key = std::pair<SizeClass, unsigned long>;  // and a set of variants
+
+  Key pin_key(const Call& call) const;
+
   // These need `mutex_` held.
   VariantSet entrants(const Call& call, Permission permission) const;
   Contest* contest_for(const Call& call, const VariantSet& variants);
@@ -57,9 +61,9 @@ class Session {
   Verdicts verdicts_;
   VariantSet failed_to_launch_;
   // Guards may depend on more than the size class does, so those who can take part are in the key too.
-  std::map<std::pair<SizeClass, unsigned long>, Contest> contests_;
-  // Where variants differ in their results, the one that the first launch ran. The key has those that reorder.
-  std::map<std::pair<SizeClass, unsigned long>, std::size_t> pinned_;
+  std::map<Key, Contest> contests_;
+  // Where variants differ in their results, the one that the first launch ran.
+  std::map<Key, std::size_t> pinned_;
 };
 
 }  // namespace autotune::runtime

@@ -37,7 +37,7 @@ class Deadline {
 };
 
 // False if time ran out.
-bool verify(const Loaded& loaded, const VariantSet& variants, Scratch& scratch, Deadline& deadline, Trial& trial) {
+bool verify(const Loaded& loaded, VariantSet variants, Scratch& scratch, Deadline& deadline, Trial& trial) {
   const Comparer comparer(loaded.device());
   const auto learn = [&] {
     scratch.reset();
@@ -51,7 +51,10 @@ bool verify(const Loaded& loaded, const VariantSet& variants, Scratch& scratch, 
     return scratch.has_expected_results(comparer);
   };
   const auto repeat = [&] {
-    if (!matches(0)) throw Error("two runs of the original differ, so no finalist can be verified");
+    if (matches(0)) return;
+    // As with float atomics. Those that reorder need no verdict, and can still be timed.
+    variants &= reordering_variants(loaded.description());
+    if (variants.none()) throw Error("two runs of the original differ, so no finalist can be verified");
   };
   if (!deadline.run(learn) || !deadline.run(repeat)) return false;
   for (std::size_t variant = 1; variant < variants.size(); ++variant) {

@@ -28,6 +28,7 @@ inline constexpr int kLargestRadius = 3;
 
 // How the counters start of the loops whose sums of floats are exact.
 inline constexpr const char* kExactCounter = "summed";
+inline constexpr const char* kTreeCounter = "rounds";  // the same for trees in shared memory
 
 struct Buffer {
   Contents contents;

@@ -81,6 +81,7 @@ class Chooser {
   bool is_exact(const Recipe& recipe) {
     if (!parsed_.device_code(recipe, model()).reorders) return true;
     const bool has_exact_sums = std::ranges::all_of(recipe, [](const Step& step) {
+      if (step.rewrite == "shuffle-tree") return step.arguments[0].starts_with(kTreeCounter);
       return (step.rewrite != "spread-sums" && step.rewrite != "partial-sums") ||
              step.arguments[0].starts_with(kExactCounter);
     });
@@ -180,9 +181,9 @@ class Chooser {
   }
 
   // Most often a loop with exact sums, if there is one.
-  std::string summing_loop() {
+  std::string summing_loop(const char* counter = kExactCounter) {
     std::vector<std::string> exact = kernel_.loops;
-    std::erase_if(exact, [](const std::string& loop) { return !loop.starts_with(kExactCounter); });
+    std::erase_if(exact, [&](const std::string& loop) { return !loop.starts_with(counter); });
     return random_.pick(exact.empty() || random_.percent(10) ? kernel_.loops : exact);
   }
 
@@ -190,13 +191,23 @@ class Chooser {
     const int team = random_.weighted({5, 1, kernel_.settings[0].usual_block.volume() % 32 == 0 ? 5 : 0});
     Step step{"spread-sums", {summing_loop(), team == 1 ? "64" : any({2, 2, 4, 8}), any({1, 1, 2, 4})}};
     if (team == 2) step.arguments.emplace_back("warps");
+    const bool keeps =
+        step.arguments[2] == "1" && kernel_.source.find("again") != std::string::npos && random_.percent(60);
+    if (keeps) step.arguments.push_back("keep=" + any({1, 3, 8}));
     Recipe steps{step};
+    for (const std::string& loop : kernel_.loops) {
+      Step other = step;
+      other.arguments[0] = loop;
+      if (loop.starts_with(kExactCounter) && !has_step_like(steps, other) && (keeps || random_.percent(30)))
+        steps.push_back(other);
+    }
+    if (keeps) steps.insert(steps.begin(), {"restrict", {"pointers"}});
     if (team == 2 || random_.percent(75)) steps.insert(steps.begin(), fixed_block());
     if (step.arguments[2] != "1" && random_.percent(30))
       steps.insert(
           steps.begin(),
           {"vectorize", {"in_run" + step.arguments[0].substr(step.arguments[0].find('@')), step.arguments[2]}});
-    return maybe_apart(steps);
+    return keeps ? steps : maybe_apart(steps);
   }
 
   Step regroup() {
@@ -254,6 +265,8 @@ class Chooser {
         {(8 + 100 * mentions(kExactCounter)) * loops, [&] { return spread_sums(); }},
         {20 * mentions(kExactCounter) * loops,
          [&] { return Recipe{{"partial-sums", {summing_loop(), any({2, 3, 4})}}}; }},
+        {60 * mentions(kTreeCounter) * loops,
+         [&] { return Recipe{fixed_block(), {"shuffle-tree", {summing_loop(kTreeCounter)}}}; }},
         {20 * mentions("&totals"), [&] { return Recipe{{"aggregate-sums", {"atomics"}}}; }},
         {20 * mentions("&totals"), [&] { return Recipe{{"privatize-sums", {"totals", any({3, 8, 64})}}}; }},
         {mentions("__syncthreads") * (shared ? 2 : 30),
@@ -334,7 +347,10 @@ std::string form_of(const Step& step) {
   std::string form;
   if (step.rewrite == "specialize") form = target == "block" || target == "shared" ? target : "argument";
   if (step.rewrite == "spread-sums")
-    form = step.arguments.size() > 3 ? "warps" : std::stoi(step.arguments[1]) > 32 ? "block" : "lanes";
+    form = step.arguments.back().starts_with("keep") ? "keep"
+           : step.arguments.size() > 3               ? "warps"
+           : std::stoi(step.arguments[1]) > 32       ? "block"
+                                                     : "lanes";
   if (step.rewrite == "constant") form = step.arguments[1];
   if (step.rewrite == "merge")
     form = step.arguments.size() > 2 ? "adjacent"

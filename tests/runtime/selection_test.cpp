@@ -291,5 +291,17 @@ TEST_F(ReorderedSums, AreTimedByTuneThoughTheirBitsDiffer) {
   EXPECT_EQ(choice(later).basis, Basis::kCached);
 }
 
+TEST_F(ReorderedSums, AreTimedThoughTheOriginalDiffersFromItself) {
+  original.run = [runs = 0](const LaunchShape&, void** arguments) mutable {
+    static_cast<Job*>(arguments[0])->sums[0] = ++runs;
+  };
+  description.variants[2].verified = false;
+  AddKernel& kernel = start();
+  EXPECT_THAT(tune(kernel).error, ::testing::HasSubstr("two runs of the original differ"));
+  kernel.allow_reordering();
+  EXPECT_EQ(tune(kernel).error, "");
+  EXPECT_EQ(choice(kernel).basis, Basis::kMeasured);
+}
+
 }  // namespace
 }  // namespace autotune::testing

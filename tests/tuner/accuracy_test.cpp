@@ -104,6 +104,18 @@ TEST_F(AgainstTwin, FindsEachFaultOfASum) {
   }
 }
 
+TEST_F(AgainstTwin, IsNotBlindedByOneResultThatFlips) {
+  auto& original = testing::fake_driver().kernels["original"].run;
+  original = [in_order = original](const LaunchShape& shape, void** arguments) {
+    in_order(shape, arguments);
+    **static_cast<float**>(arguments[0]) = 0;
+  };
+  define("variant", [](Row row) { return in_parts(row, SumFault::kNone); });
+  EXPECT_EQ(failure(), "passed");
+  define("variant", [](Row row) { return in_parts(row, SumFault::kDropsLastTerm); });
+  EXPECT_THAT(failure(), HasSubstr("far more than the original's"));
+}
+
 TEST_F(AgainstTwin, AllowsNoOtherBitOutsideTheSums) {
   define(
       "variant", [](Row row) { return in_parts(row, SumFault::kNone); },

@@ -26,13 +26,13 @@ enum class Path {
 struct Finalist {
   struct Confirmation {
     Match match = Match::kIdentical;
-    std::optional<rewriter::SumErrors> errors;  // over all checks, if it reorders
     runtime::Estimate original_microseconds;
     runtime::Estimate microseconds;
     runtime::Estimate speedup;
     bool warm_l2 = false;
-    std::map<std::string, Path> paths;  // by the name of the check
-    std::vector<Comparison> seen;       // on the program's other launches
+    std::map<std::string, Path> paths;          // by the name of the check
+    std::vector<Comparison> seen;               // on the program's other launches
+    std::optional<rewriter::SumErrors> errors;  // over all checks, if it reorders
   };
 
   struct OtherLaunch {

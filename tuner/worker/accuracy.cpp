@@ -4,18 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "accuracy_image.h"
 
 namespace autotune::tuner {
-
-// This and Format have the same layout as in accuracy.cu.
-struct Accuracy::Deviation {
-  std::uint64_t differing, unlike;
-  double magnitude, largest;
-};
 
 namespace {
 
@@ -23,6 +16,11 @@ namespace {
 constexpr double kErrorMargin = 2;
 constexpr double kSpareUnits = 4;
 
+// One result that flips, as `sum > limit` may, gives the original a huge error. So where a variant is four times
+// further off than some of the original's floats, that may be in at most this many times as many.
+constexpr std::uint64_t kCountMargin = 4;
+
+// With the same layout as in accuracy.cu.
 struct Format {
   int bytes, fraction_bits;
   double least_normal;
@@ -64,7 +62,7 @@ Accuracy::Accuracy(const runtime::Device& device, const Replay& replay, runtime:
     const Deviation first = measure(originals_, region, 0);
     if (first.differing == 0) continue;
     known.typical = first.magnitude / static_cast<double>(first.differing);
-    known.original_error = measure(originals_, region, known.typical).largest;
+    known.original = measure(originals_, region, known.typical);
   }
 }
 
@@ -99,15 +97,21 @@ rewriter::SumErrors Accuracy::check(std::size_t region) const {
     throw VariantFailure(Status::kWrong, fmt::format("{} has other NaNs or infinities than the original's in {} places",
                                                      name, deviation.unlike));
   }
-  if (deviation.largest > kErrorMargin * known.original_error + kSpareUnits) {
+  if (deviation.largest > kErrorMargin * known.original.largest + kSpareUnits) {
     throw VariantFailure(Status::kWrong,
                          fmt::format("{} is off by up to {:.3g} units in the last place, and the original's by {:.3g}",
-                                     name, deviation.largest, known.original_error));
+                                     name, deviation.largest, known.original.largest));
   }
-  return {known.original_error, deviation.largest};
+  for (std::size_t level = 1; level < deviation.above.size(); ++level) {
+    if (deviation.above[level] <= kCountMargin * known.original.above[level - 1]) continue;
+    throw VariantFailure(
+        Status::kWrong,
+        fmt::format("{} is off by over {} units in the last place in {} floats, far more than the original's are", name,
+                    std::uint64_t{4} << (2 * level), deviation.above[level]));
+  }
+  return {known.original.largest, deviation.largest};
 }
 
-// With the largest error in units of the last place.
 Accuracy::Deviation Accuracy::measure(runtime::DeviceSpan arena, std::size_t region, double typical) const {
   runtime::DeviceSpan values = replay_.region_in(arena, region);
   runtime::DeviceSpan originals = replay_.region_in(originals_, region);
@@ -121,7 +125,6 @@ Accuracy::Deviation Accuracy::measure(runtime::DeviceSpan arena, std::size_t reg
   module_.function("measure").launch(shape_, arguments);
   Deviation deviation{};
   runtime::download(&deviation, output);
-  deviation.largest = std::ldexp(deviation.largest, format.fraction_bits);
   return deviation;
 }
 

@@ -6,9 +6,12 @@ struct Format {
   double least_normal;
 };
 
+constexpr int kLevels = 12;
+
 struct Deviation {
   Bits differing, unlike;
   double magnitude, largest;
+  Bits above[kLevels];
 };
 
 __device__ double value_at(const void* numbers, Bits index, Format format) {
@@ -35,11 +38,16 @@ extern "C" __global__ void measure(const void* values, const void* originals, co
     if (value == exact) continue;
     ++own.differing;
     own.magnitude += fabs(exact);
-    own.largest = fmax(own.largest, fabs(value - exact) / fmax(fabs(exact) + typical, format.least_normal));
+    const double units =
+        ldexp(fabs(value - exact) / fmax(fabs(exact) + typical, format.least_normal), format.fraction_bits);
+    own.largest = fmax(own.largest, units);
+    for (int level = 0; level < kLevels; ++level) own.above[level] += units > double(Bits(4) << (2 * level));
   }
   if (own.unlike > 0) atomicAdd(&total->unlike, own.unlike);
   if (own.differing == 0) return;
   atomicAdd(&total->differing, own.differing);
+  for (int level = 0; level < kLevels; ++level)
+    if (own.above[level] > 0) atomicAdd(&total->above[level], own.above[level]);
   atomicAdd(&total->magnitude, own.magnitude);
   // Doubles that are not negative sort as their bits do.
   atomicMax(reinterpret_cast<Bits*>(&total->largest), Bits(__double_as_longlong(own.largest)));

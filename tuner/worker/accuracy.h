@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 
 #include "runtime/device.h"
@@ -25,10 +27,17 @@ class Accuracy {
   rewriter::SumErrors check(std::size_t region) const;
 
  private:
-  struct Deviation;
+  // With the same layout as in accuracy.cu. Errors are in units of the last place.
+  struct Deviation {
+    std::uint64_t differing = 0;
+    std::uint64_t unlike = 0;  // in being a NaN or an infinity
+    double magnitude = 0;
+    double largest = 0;
+    std::array<std::uint64_t, 12> above{};  // how many errors are over 4, 16, 64 and so on
+  };
   struct Known {
     double typical = 0;
-    double original_error = 0;
+    Deviation original;
   };
 
   void run_twin();

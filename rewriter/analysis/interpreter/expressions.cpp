@@ -277,7 +277,8 @@ Index Interpreter::call_library(const Node& expression, const std::vector<Index>
     if (!type.is_pointer() || !traits) continue;
     const bool is_atomic = (traits & kAtomic) != 0;
     // memcpy and printf take a pointer to many elements; sincosf and __ldcs to one.
-    const bool is_of_one_element = !(traits & (kUnknown | kOutput | kOwnBlock)) && type.element->bytes > 0;
+    const bool is_of_one_element =
+        (is_atomic || !(traits & (kUnknown | kOutput | kOwnBlock))) && type.element->bytes > 0;
     record({.line = expression.line,
             .address = arguments[index],
             .type = is_of_one_element ? type.element : nullptr,

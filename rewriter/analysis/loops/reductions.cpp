@@ -18,7 +18,21 @@ using Operation = Reduction::Operation;
 struct Update {
   Operation operation;
   std::vector<Reduction::Term> terms;
+  std::set<std::int64_t> reached;  // as in Reduction
 };
+
+// Where in its variable the object may start.
+std::set<std::int64_t> offsets_of(const NodePtr& object) {
+  if (!object->selects_part()) return {0};
+  const Node& node = *object;
+  const std::optional<std::int64_t> index = node.is(Kind::kSubscript) ? constant_value(node[1]) : 0;
+  std::set<std::int64_t> offsets;
+  for (const std::int64_t outer : offsets_of(node[0])) {
+    for (std::int64_t each = index.value_or(0); each < (index ? *index + 1 : node[0]->type->extent); ++each)
+      offsets.insert(outer + (node.is(Kind::kMember) ? node.value.value_or(0) : each * node.type->bytes));
+  }
+  return offsets;
+}
 
 // The assignment or increment that the statement is, if it is of the variable or a part of it.
 const Node* change_in(const Node& statement, const Variable& variable) {
@@ -128,6 +142,18 @@ class IntegerUpdate {
   const Variable& variable_;
 };
 
+// A maximum passes over a NaN, and takes +0 for greater than -0, so it is the same in any order.
+std::optional<Operation> operation_of_call(const Node& call) {
+  static const std::map<std::string, Operation> kFunctions{
+      {"fma", Operation::kSum},      {"fmaf", Operation::kSum},      {"__fmaf_rn", Operation::kSum},
+      {"__fma_rn", Operation::kSum}, {"__fadd_rn", Operation::kSum}, {"__dadd_rn", Operation::kSum},
+      {"fmin", Operation::kLeast},   {"fminf", Operation::kLeast},   {"min", Operation::kLeast},
+      {"fmax", Operation::kMost},    {"fmaxf", Operation::kMost},    {"max", Operation::kMost}};
+  const auto found = kFunctions.find(call.text);
+  const bool is_known = call.is(Kind::kCall) && !call.callee && call.traits == 0 && found != kFunctions.end();
+  return is_known ? std::optional(found->second) : std::nullopt;
+}
+
 // Reads how one float among the variable's gets its new value.
 class FloatUpdate {
  public:
@@ -145,12 +171,13 @@ class FloatUpdate {
   }
 
   std::optional<Update> read_value(const NodePtr& value) const {
-    const Node& result = *without_conversions(value);
-    if (result.is(Kind::kCall)) return read_call(result);
-    const std::optional<Operation> operation = result.is(Kind::kBinary) ? operation_of(result.text) : std::nullopt;
-    std::vector<Reduction::Term> terms;
-    if (!operation || !add_terms(value, *operation, terms)) return std::nullopt;
-    return Update{*operation, terms};
+    for (const Operation operation : {Operation::kSum, Operation::kProduct, Operation::kLeast, Operation::kMost}) {
+      if (is_itself(value) || !gathers(value, operation)) continue;
+      Update update{operation};
+      if (!add_terms(value, operation, update.terms)) update.terms.clear();
+      return update;
+    }
+    return std::nullopt;
   }
 
  private:
@@ -179,18 +206,21 @@ class FloatUpdate {
     return true;
   }
 
-  // A maximum passes over a NaN, and takes +0 for greater than -0, so it is the same in any order.
-  std::optional<Update> read_call(const Node& call) const {
-    if (call.callee || call.traits != 0) return std::nullopt;
-    const auto is_named = [&](const std::string& name) { return call.text == name || call.text == name + "f"; };
-    if (is_named("fma") && is_term(call[0]) && is_term(call[1]) && is_itself(call[2]))
-      return Update{Operation::kSum, {{call[0], false, call[1]}}};
-    const bool is_least = is_named("fmin") || call.text == "min";
-    if (!is_least && !is_named("fmax") && call.text != "max") return std::nullopt;
-    if (call.children.size() != 2 ||
-        !((is_itself(call[0]) && is_term(call[1])) || (is_itself(call[1]) && is_term(call[0]))))
-      return std::nullopt;
-    return Update{is_least ? Operation::kLeast : Operation::kMost, {}};
+  // Whether the value is the float itself, with nothing or with terms of that operation.
+  bool gathers(const NodePtr& value, Operation operation) const {
+    if (is_itself(value)) return true;
+    const Node& node = *without_conversions(value);
+    if (node.type->kind != Type::Kind::kFloat || node.callee || node.traits != 0) return false;
+    if (node.is(Kind::kConditional))
+      return is_term(node.condition()) && gathers(node.then_side(), operation) && gathers(node.else_side(), operation);
+    if ((node.is(Kind::kBinary) ? operation_of(node.text) : operation_of_call(node)) != operation) return false;
+    // Only the left side of a difference, and the last of fma's three arguments, count as they are.
+    for (std::size_t own = node.children.size() == 3 ? 2 : 0; own < (node.text == "-" ? 1 : node.children.size());
+         ++own) {
+      const auto is_other = [&](const NodePtr& each) { return &each == &node[own] || is_term(each); };
+      if (std::ranges::all_of(node.children, is_other)) return gathers(node[own], operation);
+    }
+    return false;
   }
 
   const Variable& variable_;
@@ -225,7 +255,12 @@ VariablePtr parameter_for(const Node& call, const Variable& variable, Kind passi
 std::optional<Update> read_lending(const Node& call, const Variable& variable) {
   Reduction inner{parameter_for(call, variable, Kind::kModify), Operation::kSum, {}};
   if (!inner.variable || add_updates(call.callee->body, inner) || inner.updates.empty()) return std::nullopt;
-  return Update{inner.operation, {}};
+  Update update{inner.operation};
+  const NodePtr lent =
+      *std::ranges::find_if(call.children, [&](const NodePtr& each) { return mention_of(each, variable) != nullptr; });
+  for (const std::int64_t outer : offsets_of(without_parens(lent)->target()))
+    for (const std::int64_t offset : inner.reached) update.reached.insert(outer + offset);
+  return update;
 }
 
 // `sum = sum + pull` with the user's operator, which returns `make_float2(a.x + b.x, a.y + b.y)`.
@@ -238,6 +273,7 @@ std::optional<Update> read_vector(const Node& call, const Variable& variable) {
                                                       made.text.starts_with("make_"));
   if (!lists_members || std::ssize(made.children) != variable.type->extent) return std::nullopt;
   std::set<Operation> operations;
+  std::set<std::int64_t> reached;
   for (std::size_t index = 0; index < made.children.size(); ++index) {
     const auto is_member = [&](const NodePtr& object) {
       return root_variable(object) == parameter.get() &&
@@ -246,8 +282,9 @@ std::optional<Update> read_vector(const Node& call, const Variable& variable) {
     const std::optional<Update> update = FloatUpdate(*parameter, is_member).read_value(made[index]);
     if (!update) return std::nullopt;
     operations.insert(update->operation);
+    reached.insert(static_cast<std::int64_t>(index) * variable.type->element->bytes);
   }
-  return operations.size() == 1 ? std::optional(Update{*operations.begin(), {}}) : std::nullopt;
+  return operations.size() == 1 ? std::optional(Update{*operations.begin(), {}, reached}) : std::nullopt;
 }
 
 std::optional<Update> read_update(const NodePtr& statement, const Variable& variable) {
@@ -258,9 +295,15 @@ std::optional<Update> read_update(const NodePtr& statement, const Variable& vari
   const NodePtr& target = change->target();
   if (change->is(Kind::kAssign, "=") && without_parens(target)->is(Kind::kVariable) && target->type->is_vector())
     return read_vector(*without_parens(change->assigned()), variable);
-  if (target->type->kind != Type::Kind::kFloat || !is_part_of(target, variable)) return std::nullopt;
-  return FloatUpdate(variable, [&](const NodePtr& object) { return same_expression(object, target); })
-      .read_change(*change);
+  // A term may not move the part that the statement is about.
+  if (target->type->kind != Type::Kind::kFloat || !is_part_of(target, variable) ||
+      (change->is(Kind::kAssign) && effects_of(target).is_changed_by(effects_of(change->assigned()))))
+    return std::nullopt;
+  std::optional<Update> update = FloatUpdate(variable, [&](const NodePtr& object) {
+                                   return same_expression(object, target);
+                                 }).read_change(*change);
+  if (update) update->reached = offsets_of(target);
+  return update;
 }
 
 // Gives the first part of the tree that mentions the variable in another way.
@@ -270,6 +313,7 @@ NodePtr add_updates(const NodePtr& tree, Reduction& reduction) {
   if (const std::optional<Update> update = read_update(tree, *reduction.variable)) {
     if (reduction.updates.empty()) reduction.operation = update->operation;
     reduction.updates[tree.get()] = update->terms;
+    reduction.reached.insert(update->reached.begin(), update->reached.end());
     return reduction.operation == update->operation ? nullptr : tree;
   }
   // A loop's header takes no statements in the place of one.
@@ -301,6 +345,12 @@ bool add_floats(const NodePtr& object, Nodes& floats) {
 }
 
 }  // namespace
+
+Nodes Reduction::numbers() const {
+  Nodes floats = floats_in(build::name(variable));
+  std::erase_if(floats, [&](const NodePtr& each) { return !reached.contains(*offsets_of(each).begin()); });
+  return floats;
+}
 
 Variables Reductions::variables() const {
   Variables all;
@@ -339,6 +389,30 @@ Reductions reductions_in(const NodePtr& iteration, const Node& loop) {
   }
   found.selections = selections_in(iteration, others);
   return found;
+}
+
+std::optional<Merger> as_merger(const Node& statement) {
+  const Node* change = statement.is(Kind::kExpression) ? without_parens(statement[0]).get() : nullptr;
+  if (!change || !change->is(Kind::kAssign) || change->type->kind != Type::Kind::kFloat) return std::nullopt;
+  const NodePtr& target = change->target();
+  const NodePtr& value = without_parens(change->assigned());
+  const bool is_compound = change->text != "=";
+  const std::string op = is_compound ? change->text.substr(0, 1) : value->is(Kind::kBinary) ? value->text : "";
+  const std::optional<Operation> operation = op == "+"    ? Operation::kSum
+                                             : op == "*"  ? Operation::kProduct
+                                             : op.empty() ? operation_of_call(*value)
+                                                          : std::nullopt;
+  if (!operation || (!is_compound && value->children.size() != 2)) return std::nullopt;
+  Nodes objects;
+  for (const NodePtr& operand : is_compound ? Nodes{value} : value->children) {
+    const Node& read = *without_parens(operand);
+    if (!read.is(Kind::kLoad) || read.type->kind != Type::Kind::kFloat || read.type->bytes != target->type->bytes)
+      return std::nullopt;
+    objects.push_back(read.target());
+  }
+  if (!is_compound && same_expression(objects[1], target)) std::swap(objects[0], objects[1]);
+  if (!is_compound && !same_expression(objects[0], target)) return std::nullopt;
+  return Merger{*operation, target, objects.back()};
 }
 
 Nodes floats_in(const NodePtr& object) {

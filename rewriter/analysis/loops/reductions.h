@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,13 +18,19 @@ struct Reduction {
   struct Term {
     NodePtr value;  // null for 1
     bool is_subtracted = false;
-    NodePtr factor;  // of a call of fma
   };
 
   VariablePtr variable;
   Operation operation;
-  // By the statement. A minimum's and a maximum's have none, nor does one that leaves them to a function.
+  // By the statement. A minimum's and a maximum's have none, nor does one of floats that is more than a chain of
+  // operators.
   std::map<const Node*, std::vector<Term>> updates;
+
+  // Of floats: those that an update may change, by their offset in bytes.
+  std::set<std::int64_t> reached;
+
+  // The variable's floats that an update may change. Others may hold an integer's bits, which no arithmetic must touch.
+  Nodes numbers() const;
 
   // Whether taking a term twice changes nothing.
   bool is_idempotent() const {
@@ -45,6 +53,14 @@ struct Reductions {
 
 // `iteration` is the loop's body, or stands for it.
 Reductions reductions_in(const NodePtr& iteration, const Node& loop);
+
+// `a[i] += a[j];` and its like, for any float in memory.
+struct Merger {
+  Reduction::Operation operation;
+  NodePtr target;  // objects
+  NodePtr source;
+};
+std::optional<Merger> as_merger(const Node& statement);
 
 // The object itself, or each of its elements and members, if all are floats of one size and they are few. Else none.
 Nodes floats_in(const NodePtr& object);

@@ -13,4 +13,14 @@ inline NodePtr neutral_float(Reduction::Operation operation, const Type& type) {
       {.kind = Kind::kConstant, .text = digits + (type.bytes == 4 ? "f" : ""), .type = plain_number(type)});
 }
 
+// The intrinsics are never fused with a product, which two threads that exchange parts would then round differently.
+inline NodePtr combined_floats(Reduction::Operation operation, const NodePtr& one, const NodePtr& other) {
+  using Operation = Reduction::Operation;
+  const bool is_double = one->type->bytes == 8;
+  std::string function = std::string(operation == Operation::kLeast ? "::fmin" : "::fmax") + (is_double ? "" : "f");
+  if (operation == Operation::kSum) function = is_double ? "__dadd_rn" : "__fadd_rn";
+  if (operation == Operation::kProduct) function = is_double ? "__dmul_rn" : "__fmul_rn";
+  return build::call(function, {one, other}, plain_number(*one->type));
+}
+
 }  // namespace autotune::rewriter

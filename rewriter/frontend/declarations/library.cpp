@@ -91,7 +91,9 @@ std::span<const Row> table() {
       {"__syncwarp|__activemask|__(shfl(_up|_down|_xor)?|ballot|any|all|uni)(_sync)?|__(match|reduce)_[a-z]+_sync",
        kWarpExchange},
       {"__threadfence(_block|_cluster|_system)?|__nanosleep", kFence},
-      {"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|And|Or|Xor|CAS)(_block|_system)?", kAtomic, kAny},
+      {"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|And|Or|Xor|CAS)(_system)?", kAtomic, kAny},
+      // These are atomic only among the threads of one block.
+      {"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|And|Or|Xor|CAS)_block", kAtomic | kOwnBlock, kAny},
       {"v?printf|__assert_fail|__assertfail|__trap|__brkpt|__builtin_(trap|printf)", kOutput},
       {"clock(64)?", kClock},
       {"__ldcv", kVolatile, kAny},

@@ -16,6 +16,7 @@
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/emit/code/barriers.h"
+#include "rewriter/emit/code/float_parts.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/rewrites/arguments.h"
@@ -43,6 +44,8 @@ struct Table {
 // What leaves any number as it is.
 NodePtr neutral_value(const Table& table) {
   const Type& type = *table.element();
+  if (type.kind == Type::Kind::kFloat)
+    return build::cast(table.element(), neutral_float(Reduction::Operation::kSum, type));
   const std::string largest = type.bytes == 4 ? "0x7fffffff" : "0x7fffffffffffffff";
   std::string text = "0";
   if (table.operation == "And" || table.operation == "Min") text = "-1";
@@ -50,6 +53,21 @@ NodePtr neutral_value(const Table& table) {
   if (type.is_signed && table.operation == "Max") text = "-" + largest + " - 1";
   if (text == "0") return build::constant(0);
   return build::cast(table.element(), build::make({.kind = Kind::kConstant, .text = text, .type = table.element()}));
+}
+
+// For floats, the function that tells whether an element of the copy has changed. Their neutral value is -0, which
+// equals +0.
+std::string change_test(Variant& variant, const Table& table) {
+  if (table.element()->kind != Type::Kind::kFloat) return {};
+  // Helpers are declared in the order of their wishes, and this one comes before its callers.
+  return variant.helper("adds_something", [](const std::string& name) {
+    return fmt::format(
+        "template <class @Number>\n"
+        "__device__ __forceinline__ bool {}(Number @sum) {{\n"
+        "  return sum != 0 || ::copysign(1.0, double(sum)) > 0;\n"
+        "}}",
+        name);
+  });
 }
 
 // The tree is the path on which the copy has the element, for the static model.
@@ -92,23 +110,25 @@ NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
 }
 
 NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address) {
-  const std::string helper = variant.helper("after_atomic" + table.operation, [&](const std::string& name) {
-    return fmt::format(
-        "// The pointer, once the table has those of the block's updates that it reaches.\n"
-        "template <class @Number, size_t @kSize, class @Object>\n"
-        "__device__ __forceinline__ Object* {0}(Number (&@copy)[kSize], Number* @table, Number @neutral, Object* "
-        "@object) "
-        "{{\n"
-        "  const size_t @end = size_t(object + 1) - size_t(table);\n"
-        "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
-        "  size_t @index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
-        "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
-        "    if (copy[index] != neutral) ::atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
-        "  }}\n"
-        "  return object;\n"
-        "}}",
-        name, table.operation);
-  });
+  const std::string test = change_test(variant, table);
+  const std::string helper = variant.helper(
+      (test.empty() ? "after_atomic" : "after_float_atomic") + table.operation, [&](const std::string& name) {
+        return fmt::format(
+            "// The pointer, once the table has those of the block's updates that it reaches.\n"
+            "template <class @Number, size_t @kSize, class @Object>\n"
+            "__device__ __forceinline__ Object* {0}(Number (&@copy)[kSize], Number* @table, Number @neutral, Object* "
+            "@object) "
+            "{{\n"
+            "  const size_t @end = size_t(object + 1) - size_t(table);\n"
+            "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
+            "  size_t @index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
+            "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
+            "    if ({2}) ::atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
+            "  }}\n"
+            "  return object;\n"
+            "}}",
+            name, table.operation, test.empty() ? "copy[index] != neutral" : test + "(copy[index])");
+      });
   const TypePtr pointer = pointer_to(table.element());
   const VariablePtr object = build::variable("object", address->type);
   const auto function = build::returning(helper,
@@ -249,8 +269,9 @@ NodePtr handing_over(Variant& variant, const Table& table) {
   return for_each_element(variant, table, [&](const NodePtr& index) {
     const auto gathered = [&] { return build::load(build::subscript(build::name(table.copy), duplicate(index))); };
     const NodePtr element = build::address(build::subscript(build::value_of(table.start), index));
+    const std::string test = change_test(variant, table);
     return build::if_else(
-        binary(gathered(), "!=", neutral_value(table)),
+        test.empty() ? binary(gathered(), "!=", neutral_value(table)) : build::call(test, {gathered()}, bool_type()),
         build::statement(build::call("::atomic" + table.operation, {element, gathered()}, table.element(), kAtomic)));
   });
 }

@@ -11,6 +11,9 @@ std::string warp_sum_helper(Variant& variant) {
         "// atomicAdd, with a single atomic where all of `lanes` have the same element.\n"
         "template <class @Number, class @Operand>\n"
         "__device__ __forceinline__ void {}(unsigned @lanes, Number* @element, Operand @operand) {{\n"
+        "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700\n"
+        "  ::atomicAdd(element, Number(operand));\n"
+        "#else\n"
         "  const unsigned @lane = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;\n"
         "  Number @total = Number(operand);\n"
         "  // Each active lane has the total of its `width` neighbours, and takes that of the next from any of them.\n"
@@ -23,6 +26,7 @@ std::string warp_sum_helper(Variant& variant) {
         "  int @agree;\n"
         "  __match_all_sync(lanes, reinterpret_cast<unsigned long long>(element), &agree);\n"
         "  if (!agree || lanes >> lane == 1) ::atomicAdd(element, agree ? total : Number(operand));\n"
+        "#endif\n"
         "}}",
         name);
   });

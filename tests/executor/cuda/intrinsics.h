@@ -27,6 +27,16 @@ T __ldg(const T* address) {
   return *address;
 }
 
+template <class T>
+T __ldcs(const T* address) {
+  return *address;
+}
+
+template <class T>
+void __stcs(T* address, T value) {
+  *address = value;
+}
+
 inline float rsqrtf(float x) { return 1.0f / sqrtf(x); }
 inline double rsqrt(double x) { return 1.0 / sqrt(x); }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0.0f), 1.0f); }

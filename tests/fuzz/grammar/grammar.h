@@ -221,6 +221,9 @@ class Grammar {
   Gathered float_sum(const Scope& inner);
   Gathered selection(const Scope& inner);
   Text summing_loop(Scope& scope);
+  Text second_pass(const Scope& scope, const Text& header, const Text& counter);
+  Text block_tree(Scope& scope);
+  Text tiled_sum(Scope& scope);
   Text float_atomics(const Scope& scope);
 
   // shared.cpp

@@ -7,7 +7,7 @@ Text Grammar::whole_number(const Scope& scope) { return "(float)((unsigned)(" + 
 
 Grammar::Gathered Grammar::float_sum(const Scope& inner) {
   const Type type = random_.pick<Type>({{"float", {4, true}}, {"float", {4, true}}, {"double", {8, true}}});
-  const Text name = fresh("total");
+  const Text name = fresh("sum_of");
   const std::vector<Text> parts{name, type.name, whole_number(inner), whole_number(inner), inner.counters.back().text};
   switch (random_.below(8)) {
     case 0:
@@ -59,6 +59,9 @@ Grammar::Gathered Grammar::selection(const Scope& inner) {
 // It updates nothing else, since a sum of other floats would not be exact.
 Text Grammar::summing_loop(Scope& scope) {
   if (scope.repeats > 4) return "";
+  if (scope.is_converged && kernel_.blocks == RandomKernel::Blocks::kUsual && usual_block_.volume() % 32 == 0 &&
+      random_.percent(60))
+    return random_.percent(50) ? block_tree(scope) : tiled_sum(scope);
   const Text counter = kExactCounter + number(static_cast<int>(scope.counters.size()));
   Scope inner = scope;
   inner.repeats *= kLongestFixedLoop;
@@ -87,7 +90,66 @@ Text Grammar::summing_loop(Scope& scope) {
   const Text header =
       any({"for (int $0 = 0; $0 < (int)$1; ++$0)", "for (int $0 = 0; $0 < (int)$1; ++$0)",
            "for (int $0 = (int)$1 - 1; $0 >= 0; --$0)", "for (int $0 = (int)($2) % 3; $0 < (int)$1; $0 += 3)"});
-  return before + loop_mark(counter) + fill(header, {counter, integers_[kLength], thread_[0]}) + " {\n" + body + "}\n";
+  const Text filled = fill(header, {counter, integers_[kLength], thread_[0]});
+  const bool has_two_passes = random_.percent(50);
+  if (has_two_passes) body = fill("if (in0[$0] > 0) {\n$1}\n", {counter, body});
+  return before + loop_mark(counter) + filled + " {\n" + body + "}\n" +
+         (has_two_passes ? second_pass(scope, filled, counter) : "");
+}
+
+// It mostly loads what the first did.
+Text Grammar::second_pass(const Scope& scope, const Text& header, const Text& counter) {
+  const Text place = fill(usually("in0[$0]", {"in0[$0 + 1]", "in0[2 * $0]"}), {counter});
+  const Text name = fresh("again");
+  const Text result = fill("float $0 = 0;\n$1$2 $0 += $3 > 0 ? 2 : 1;\n", {name, loop_mark(counter), header, place});
+  for (const Place& output : scope.memory)
+    if (output.is_writable) return result + fill("$0 = $1;\n", {element(scope, output), name});
+  return "";
+}
+
+Text Grammar::block_tree(Scope& scope) {
+  const Text counter = kTreeCounter + number(static_cast<int>(scope.counters.size()));
+  const std::vector<Text> parts{fresh("leaves"),
+                                counter,
+                                "(int)(" + thread_number_ + ")",
+                                "(int)(" + thread_count_ + ")",
+                                whole_number(scope),
+                                fresh("root"),
+                                loop_mark(counter)};
+  const Text round = usually(any({"for (int $1 = $3 / 2; $1 > 0; $1 /= 2) {\nif ($2 < $1) $0[$2] += $0[$2 + $1];\n",
+                                  "for (int $1 = 1; $1 < $3; $1 *= 2) {\nif ($2 % (2 * $1) == 0 && $2 + $1 < $3) "
+                                  "$0[$2] = fmaxf($0[$2 + $1], $0[$2]);\n"}),
+                             {"for (int $1 = $3 / 2; $1 > 1; $1 /= 2) {\nif ($2 < $1) $0[$2] += $0[$2 + $1];\n",
+                              "for (int $1 = $3 / 4; $1 > 0; $1 /= 2) {\nif ($2 < $1) $0[$2] += $0[$2 + $1];\n"});
+  scope.values.push_back({parts[5], {"float", {4, true}}});
+  scope.parameters[parts[5]] = "float " + parts[5];
+  return fill("__shared__ float $0[256];\n$0[$2] = $4;\n__syncthreads();\n$6" + round +
+                  "__syncthreads();\n}\nconst float $5 = $0[" + usually("0", {"1"}) + "];\n__syncthreads();\n",
+              parts);
+}
+
+Text Grammar::tiled_sum(Scope& scope) {
+  const Text counter = kExactCounter + number(static_cast<int>(scope.counters.size()));
+  Scope inner = scope;
+  inner.counters.push_back({counter, kLongestLoop + 1});
+  inner.parameters[counter] = "int " + counter;
+  std::erase_if(inner.memory, [](const Place& place) { return place.is_writable; });
+  const std::vector<Text> parts{fresh("terms"),
+                                counter,
+                                "(int)(" + thread_number_ + ")",
+                                "(int)(" + thread_count_ + ")",
+                                whole_number(inner),
+                                fresh("tiled"),
+                                loop_mark(counter),
+                                integers_[kLength],
+                                condition(inner, 0)};
+  const Text filling =
+      usually(any({"$0[$2] = $4;", "if ($8) $0[$2] = $4; else $0[$2] = 1;"}), {"if ($1 == 0 || $8) $0[$2] = $4;"});
+  scope.values.push_back({parts[5], {"float", {4, true}}});
+  scope.parameters[parts[5]] = "float " + parts[5];
+  return fill("__shared__ float $0[256];\nfloat $5 = 1;\n$6for (int $1 = 0; $1 < (int)$7; ++$1) {\n" + filling +
+                  "\n__syncthreads();\n$5 += $0[($2 + $1) % $3] * 2;\n__syncthreads();\n}\n",
+              parts);
 }
 
 Text Grammar::float_atomics(const Scope& scope) {

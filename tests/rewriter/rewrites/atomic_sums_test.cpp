@@ -69,5 +69,22 @@ TEST(AtomicSums, AreLeftAloneByTheStepsThatKeepTheBits) {
   EXPECT_THAT(subject.refusal("privatize(sums,8)"), HasSubstr("no table of integers"));
 }
 
+TEST(PrivatizeSums, KeepsTheSignOfAZero) {
+  const Subject subject(R"(#include "test_program.h"
+__global__ void Kernel(float* sums) { atomicAdd(&sums[threadIdx.x % 2], threadIdx.x % 2 ? 0.0f : -0.0f); }
+int main() {
+  const float zeros[] = {-0.0f, -0.0f, -0.0f};
+  float* sums = buffer<float>(3);
+  cudaMemcpy(sums, zeros, sizeof zeros, cudaMemcpyHostToDevice);
+  Kernel<<<1, 4>>>(sums);
+})");
+  subject.expect_same("privatize-sums(sums,3)");
+  EXPECT_EQ(subject.nvcc_errors("privatize-sums(sums,3)", {}), "");
+}
+
+TEST(AtomicSums, LeaveABracedOperandAlone) {
+  EXPECT_THAT(program("atomicAdd(sums, {2.0f});").refusal("aggregate-sums(atomics)"), HasSubstr("no atomicAdd"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

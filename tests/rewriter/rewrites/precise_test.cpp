@@ -57,7 +57,7 @@ int main() {{
 
 TEST(PreciseTwin, LosesNoTermOfAFloatOrOfADouble) {
   EXPECT_EQ(results_of(twin_of(R"(float2 s = {0, 5}; double d = 0;
-  for (int j = 0; j < n; ++j) { s.x += in[j]; s.y = s.y - 2 * in[j]; s -= in[j]; d += in[j] == 1 ? 1 : in[j] * 0x1p40; }
+  for (int j = 0; j < n; ++j) { s.x = fmaf(in[j], 1, s.x); s.y = s.y - 2 * in[j]; s -= in[j]; d += in[j] == 1 ? 1 : in[j] * 0x1p40; }
   out[0] = s.x, out[1] = s.y, *wide = d;)",
                                "spread-sums(j@5,4)")),
             "1000 -2995 1000");
@@ -70,6 +70,16 @@ TEST(PreciseTwin, CarriesProductsAndSumsInMemory) {
   *wide = (1 - p) * 0x1p53;)",
                                "partial-sums(j@5,4) accumulate(j@6) partial-sums(j@6,2)")),
             "1000 0 4");
+}
+
+TEST(PreciseTwin, AddsUpATreeInSharedMemory) {
+  const rewriter::PreciseTwin twin =
+      twin_of(R"(__shared__ float s[64]; const int t = threadIdx.x; s[t] = i == 1 ? -in[0] : in[i]; __syncthreads();
+  for (int h = 32; h > 0; h /= 2) { if (t < h) s[t] += s[t + h]; __syncthreads(); }
+  if (i == 0) *out = s[0];)",
+              "specialize(block,64,1,1) shuffle-tree(h@5)");
+  EXPECT_EQ(results_of(twin, 64), "62 0 0");
+  EXPECT_THAT(twin.dependent.parameters, ElementsAre(0));
 }
 
 TEST(PreciseTwin, KeepsWhatAnAtomicLoses) {

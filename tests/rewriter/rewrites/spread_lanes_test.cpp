@@ -318,5 +318,13 @@ TEST(SpreadLanes, AProductInAVariableOrAStructStaysWithItsSum) {
   }
 }
 
+TEST(BlockAtomics, KeepTheirThreadsInOneBlock) {
+  const Subject subject =
+      program("float s = 0; for (int j = 0; j < n; ++j) s += in[j]; atomicAdd_block(out + blockIdx.x, s);");
+  for (const char* step :
+       {"spread-lanes(j@6,4)", "spread-sums(j@6,64)", "block-shape(32,1,1)", "regroup(4,2)", "merge(x,2)"})
+    EXPECT_THAT(subject.refusal(with_block(step)), HasSubstr("the block's own atomicAdd_block")) << step;
+}
+
 }  // namespace
 }  // namespace autotune::testing

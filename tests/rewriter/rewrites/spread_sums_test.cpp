@@ -276,5 +276,144 @@ TEST(SpreadSums, SeesIntoTheUsersOperatorsOnVectors) {
     EXPECT_THAT(with(other).refusal(with_block("spread-sums(j@6,4)")), HasSubstr("'s' is used here")) << other;
 }
 
+TEST(SpreadSums, KeepsARowThatIsReadTwiceInRegisters) {
+  const auto with = [](const std::string& second) {
+    return teams(
+        "4",
+        R"(const int i = blockIdx.x * 4 + threadIdx.x; if (i >= size) return; const float* x = in + i * n; float sum = 0;
+  for (int j = 0; j < n; ++j) sum += x[j];
+  )" + second);
+  };
+  const std::string recipe = with_block("restrict(pointers) spread-sums(j@6,8,1,keep=6) spread-sums(k@7,8,1,keep=6)");
+  const Subject subject =
+      with("for (int k = 0; k < n; ++k) if (in[i * n + k] > 0) out[i * n + k] = x[k] * sum + x[0];");
+  EXPECT_THAT(subject.patched(recipe),
+              AllOf(HasSubstr("in_kept[kept] = x[j + trip];"), HasSubstr("= in_kept[kept2] * sum + x[0];")));
+  subject.expect_same(recipe);
+  EXPECT_THAT(subject.refusal(with_block("spread-sums(j@6,8,1,keep=6) spread-sums(k@7,8,1,keep=6)")),
+              HasSubstr("surely leaves as it is"));
+  for (const char* other : {"for (int k = 1; k < n; ++k) out[i * n + k] = x[k];",
+                            "for (int k = 0; k <= n; ++k) out[i * (n + 1) + k] = x[k];",
+                            "for (int k = 0; k < n; ++k) out[i * n + k] = x[k + 1];",
+                            "++x; for (int k = 0; k < n; ++k) out[i * n + k] = x[k];",
+                            "n += 2; for (int k = 0; k < n; ++k) out[i * n + k] = x[k];"})
+    EXPECT_THAT(with(other).refusal(recipe), HasSubstr("no two of the loops load a row")) << other;
+}
+
+std::string tiled_product(const std::string& fill, const std::string& after = "") {
+  return R"(__shared__ float a[8][8], b[8][8]; const int x = threadIdx.x, y = threadIdx.y; float sum = 1;
+  for (int t = 0; t < n; t += 8) { )" +
+         fill + R"( b[y][x] = t + y < n ? in[(t + y) * 8 + x] : 0;
+    __syncthreads(); for (int k = 0; k < 8; ++k) sum += a[y][k] * b[k][x]; __syncthreads(); }
+  out[blockIdx.x * 64 + y * 8 + x] = sum;)" +
+         after;
+}
+
+TEST(SpreadSums, SplitsTheSumOfATiledProduct) {
+  const char* recipe = "specialize(block,8,8,1) spread-sums(t@6,4,1,warps)";
+  const std::string fill = "if (t + x < n) a[y][x] = in[(blockIdx.x + y) * 500 + t + x];";
+  const Subject subject = teams("8, 8", tiled_product(fill + " else a[y][x] = 0;"));
+  EXPECT_THAT(subject.patched(recipe), HasSubstr("sum += a[member][y][k] * b[member][k][x];"));
+  subject.expect_same(recipe);
+
+  const auto refusal = [&](const std::string& body) { return teams("8, 8", body).refusal(recipe); };
+  EXPECT_THAT(refusal(tiled_product(fill)), HasSubstr("as an earlier one stored them"));
+  EXPECT_THAT(refusal(tiled_product("a[y][(x + t) % 8] = 1;")), HasSubstr("as an earlier one stored them"));
+  EXPECT_THAT(refusal(tiled_product("a[y][x] += 1;")), HasSubstr("more to 'a' than fill a tile"));
+  EXPECT_THAT(refusal(tiled_product("a[y][x] = b[y][x];")), HasSubstr("'b' is used here"));
+  EXPECT_THAT(refusal(tiled_product("a[y][x] = t;", "out[999 + x] = a[0][x];")), HasSubstr("'a' is used here"));
+  EXPECT_THAT(refusal(tiled_product("a[y][x] = t; if (t % 16) __syncthreads();")),
+              HasSubstr("not a statement of the loop's own body"));
+}
+
+std::string block_sum(const std::string& tree, const std::string& after = "") {
+  return R"(__shared__ float s[96], m[96]; const unsigned t = threadIdx.y * blockDim.x + threadIdx.x, all = blockDim.x * blockDim.y;
+  s[t] = in[blockIdx.x * 96 + t]; m[t] = s[t] + 0.5f; __syncthreads();
+  )" + tree +
+         "\nout[blockIdx.x * 96 + t] = s[0] + 100 * m[0];" + after;
+}
+
+constexpr const char* kHalving =
+    "for (unsigned h = all / 2; h > 0; h >>= 1) { if (t < h) s[t] += s[t + h]; __syncthreads(); }";
+
+TEST(ShuffleTree, TakesATreeOfAnySpelling) {
+  const Subject halving = teams("64", block_sum(kHalving));
+  EXPECT_THAT(halving.patched("specialize(block,64,1,1) shuffle-tree(h@7)"),
+              AllOf(HasSubstr("float s_part = s[thread];"), HasSubstr("in another order")));
+  halving.expect_same("specialize(block,64,1,1) shuffle-tree(h@7)");
+  teams("16, 2", block_sum(kHalving)).expect_same("specialize(block,16,2,1) shuffle-tree(h@7)");
+  const Subject interleaved =
+      teams("48, 2", block_sum(R"(for (int h = 1; h < all; h *= 2) { __syncthreads(); const int i = 2 * h * t;
+    if (i + h < all) { s[i] = s[i + h] + s[i]; m[i] = fmaxf(m[i], m[i + h]); } } __syncthreads();)"));
+  interleaved.expect_same("specialize(block,48,2,1) shuffle-tree(h@7)");
+  EXPECT_EQ(interleaved.nvcc_errors("specialize(block,48,2,1) shuffle-tree(h@7)", {}), "");
+}
+
+TEST(ShuffleTree, TakesAnArrayThatIsFilledAgain) {
+  const Subject subject = teams("64", R"(__shared__ float s[64]; const int t = threadIdx.x;
+  for (int row = 0; row < 3; ++row) { float sum = 0; for (int j = t; j < n; j += 64) sum += in[row * n + j]; s[t] = sum; __syncthreads();
+    for (int h = 32; h > 0; h /= 2) { if (t < h) s[t] += s[t + h]; __syncthreads(); }
+    const float total = s[0]; __syncthreads(); s[63 - t] = total + t; __syncthreads(); out[(blockIdx.x * 3 + row) * 64 + t] = s[t]; __syncthreads(); })");
+  subject.expect_same("specialize(block,64,1,1) shuffle-tree(h@7)");
+  subject.expect_same("specialize(block,64,1,1) shuffle-tree(h@7) spread-sums(j@6,2,1,warps)");
+}
+
+TEST(ShuffleTree, RefusesWhatIsNoWholeTreeOrShowsItsRounds) {
+  const auto refusal = [](const std::string& tree, const std::string& after = "") {
+    return teams("64", block_sum(tree, after)).refusal("specialize(block,64,1,1) shuffle-tree(h@7)");
+  };
+  const auto rounds = [](const std::string& header, const std::string& work) {
+    return "for (" + header + ") { " + work + " __syncthreads(); }";
+  };
+  const std::string halves = "int h = 32; h > 0; h /= 2";
+  EXPECT_THAT(refusal(rounds("int h = 32; h > 1; h /= 2", "if (t < h) s[t] += s[t + h];")),
+              HasSubstr("each of the others once"));
+  EXPECT_THAT(refusal(rounds("int h = 16; h > 0; h /= 2", "if (t < h) s[t] += s[t + h];")),
+              HasSubstr("each of the others once"));
+  EXPECT_THAT(refusal(rounds(halves, "if (t < h && t + h < n) s[t] += s[t + h];")),
+              HasSubstr("more than the block's shape"));
+  EXPECT_THAT(refusal(rounds(halves, "if (t < h) s[t] += m[t + h];")), HasSubstr("one flat array"));
+  EXPECT_THAT(refusal(rounds(halves, "if (t < h) s[t] -= s[t + h];")), HasSubstr("does more than combine"));
+  EXPECT_THAT(refusal(rounds(halves, "if (t < h) { s[t] += s[t + h]; m[t] = h; }")),
+              HasSubstr("does more than combine"));
+  EXPECT_THAT(refusal(kHalving, "out[999] = s[1];"), HasSubstr("8: this may read what the tree leaves"));
+  EXPECT_THAT(refusal(kHalving, "__syncthreads(); if (t < 32) s[t] = 1; __syncthreads(); out[999 + t] = s[t];"),
+              HasSubstr("may read what the tree leaves"));
+  EXPECT_THAT(refusal(std::string("for (int again = 0; again < 2; ++again) ") + kHalving),
+              HasSubstr("may read what the tree leaves"));
+}
+
+TEST(SpreadSums, TakesNestedCallsChoicesCommasAndTheLibrarysLoadsAndStores) {
+  rows(R"(float a = 1, b = 2, top = -9;
+  for (int j = 0; j < n; ++j) { const float x = __ldcs(in + j); a = fmaf(x, 2, __fmaf_rn(x, x, a)), b = x > 0 ? b + x : b;
+    top = fmaxf(fmaxf(top, x + 0.5f), in[i + j] + 0.25f); }
+  __stcs(out + i, out[i] + a + 3 * b + top);)")
+      .expect_same(with_block("spread-sums(j@7,4)"));
+  const auto refusal = [](const std::string& update) {
+    return rows("float s[2] = {}; int k = 0; for (int j = 0; j < n; ++j) { int l = 0; " + update + " } out[i] = s[k];",
+                "__device__ float step(int& k) { return k ^= 1; }")
+        .refusal(with_block("spread-sums(j@6,4)"));
+  };
+  for (const char* update :
+       {"s[0] = fmaf(s[0], 2, in[j]);", "s[0] = in[j] > 0 ? s[0] + 1 : 0;", "s[0] = fmaxf(s[0] + 1, in[j]);",
+        "s[0] = s[0] > 3 ? s[0] : s[0] + 1;", "s[l] = s[l] + step(l);"})
+    EXPECT_THAT(refusal(update), HasSubstr("'s'")) << update;
+}
+
+TEST(SpreadSums, DoesNoArithmeticOnAMemberThatTheLoopLeavesAlone) {
+  const Subject subject = rows(R"(float4 s = {0, 1, 2, __int_as_float(0x7f800001 + i)};
+  for (int j = 0; j < n; ++j) { s.x += in[j]; s.z -= 1; }
+  out[2 * i] = s.x + s.y + s.z, out[2 * i + 1] = s.w;)");
+  EXPECT_THAT(subject.patched(with_block("spread-sums(j@7,4)")),
+              AllOf(HasSubstr("s.z = -0.0f"), Not(HasSubstr("s.w = ")), Not(HasSubstr("s.y = "))));
+  subject.expect_same(with_block("spread-sums(j@7,4)"));
+}
+
+TEST(SpreadSums, RefusesABlockWhoseWarpsPeekAtAnAtomic) {
+  EXPECT_THAT(rows("float s = 0; for (int j = 0; j < n; ++j) s += in[j]; if (s > out[0]) atomicExch(out, s);")
+                  .refusal(with_block("spread-sums(j@6,64)")),
+              HasSubstr("atomics may change 'out'"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/facts.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"
@@ -29,6 +30,20 @@ NodePtr fetch(const NodePtr& object, const VariablePtr& array, const NodePtr& in
   return build::statement(build::assign(duplicate(object), "=", build::load(element(array, index))));
 }
 
+// `if (x > *most) atomicMax(most, x);` is a race that people take for harmless. Warps that read different values would
+// part.
+void refuse_peeks(const Variant& variant) {
+  const std::vector<Access>& accesses = facts_of(variant).accesses;
+  for (const Access& read : accesses) {
+    const auto changes_it = [&](const Access& other) {
+      return other.is_atomic && other.address.base() == read.address.base();
+    };
+    if (!read.is_atomic && read.reads && read.space == Space::kGlobal && std::ranges::any_of(accesses, changes_it))
+      refuse(read.line,
+             fmt::format("other threads' atomics may change '{}' while a team's warps read it", name_of(read)));
+  }
+}
+
 }  // namespace
 
 BlockTeam::BlockTeam(Variant& variant, int count, Unit unit, const std::set<NodePtr>& loops)
@@ -38,6 +53,7 @@ BlockTeam::BlockTeam(Variant& variant, int count, Unit unit, const std::set<Node
   } else {
     refuse_dependent_threads(variant.body, "each thread of the original is to get a block of its own");
   }
+  refuse_peeks(variant);
   if (const std::uint64_t threads = unit_.volume() * count;
       threads > variant.kernel->most_threads || (!is_one_thread() && unit_.z * count > LaunchRule::kLargestBlock.z))
     refuse({}, fmt::format("the block cannot grow to {} threads", threads));

@@ -27,14 +27,9 @@ NodePtr update(const VariablePtr& variable, const std::string& op, const NodePtr
   return build::statement(build::assign(build::name(variable), op + "=", value));
 }
 
-// The intrinsics are never fused with a product, which two members would then round differently.
 Combination float_combination(const NodePtr& number, Operation operation) {
-  const bool is_double = number->type->bytes == 8;
-  std::string function = std::string(operation == Operation::kLeast ? "::fmin" : "::fmax") + (is_double ? "" : "f");
-  if (operation == Operation::kSum) function = is_double ? "__dadd_rn" : "__fadd_rn";
-  if (operation == Operation::kProduct) function = is_double ? "__dmul_rn" : "__fmul_rn";
   return {{number}, [=](const Nodes& others) {
-            const NodePtr both = build::call(function, {build::load(duplicate(number)), others[0]}, number->type);
+            const NodePtr both = combined_floats(operation, build::load(duplicate(number)), others[0]);
             return build::statement(build::assign(duplicate(number), "=", both));
           }};
 }
@@ -62,7 +57,7 @@ NodePtr PartialResults::start() const {
     statements.push_back(build::declaration(added_.at(selection.key), build::constant(-1)));
   Nodes clearings;
   for (const Reduction& reduction : reductions_.floats) {
-    for (const NodePtr& number : reduction.is_idempotent() ? Nodes{} : floats_in(build::name(reduction.variable)))
+    for (const NodePtr& number : reduction.is_idempotent() ? Nodes{} : reduction.numbers())
       clearings.push_back(
           build::statement(build::assign(number, "=", neutral_float(reduction.operation, *number->type))));
   }
@@ -145,7 +140,7 @@ NodePtr PartialResults::end() const {
         update(reduction.variable, operator_of(reduction.operation), value_of(added_.at(reduction.variable))));
   }
   for (const Reduction& reduction : reductions_.floats) {
-    for (const NodePtr& number : floats_in(build::name(reduction.variable)))
+    for (const NodePtr& number : reduction.numbers())
       combinations.push_back(float_combination(number, reduction.operation));
   }
   for (const Selection& selection : reductions_.selections) combinations.push_back(selection_combination(selection));

@@ -8,22 +8,27 @@
 namespace autotune::rewriter {
 
 SingleStores::SingleStores(const Variant& variant) : steady_(*variant.kernel->function, variant.body) {
-  const auto is_own_address = [&](const NodePtr& argument) {
-    return !argument->type->is_pointer() || is_private_address(argument);
-  };
   const NodePtr call = find_node(variant.body, [&](const Node& node) {
-    if (node.callee)
-      return !node.only_computes &&
-             (effects_of(node.callee->body).writes_memory || find_trait(node.callee->body, kOutput));
-    return (node.traits & kWritesArguments) && !std::ranges::all_of(node.children, is_own_address);
+    return node.callee && !node.only_computes &&
+           (effects_of(node.callee->body).writes_memory || find_trait(node.callee->body, kOutput));
   });
   if (call) refuse(call->line, describe_trait(*call) + " may store, which only one lane must");
   for (const Access& access : facts_of(variant).accesses) {
-    const bool is_hidden = access.is_direct && !is_private(access.object);
+    const bool is_hidden =
+        access.call ? writes_through(*access.call, false) : access.is_direct && !is_private(access.object);
     if (access.writes &&
         (access.space == Space::kUnknown || (access.space == Space::kLocal && (is_hidden || access.is_atomic))))
       refuse(access.line, "this store may be to one of the thread's own variables");
   }
+}
+
+// Of a library function: whether it may write to the thread's own variables, or else to other memory.
+bool SingleStores::writes_through(const Node& call, bool is_own) const {
+  return (call.traits & kWritesArguments) && std::ranges::any_of(call.children, [&](const NodePtr& argument) {
+           return argument->is(Kind::kModify) ? is_private(argument->target()) == is_own
+                                              : argument->type->is_pointer() && !argument->type->element->is_const &&
+                                                    is_private_address(argument) == is_own;
+         });
 }
 
 bool SingleStores::is_private(const NodePtr& object) const {
@@ -49,7 +54,7 @@ void SingleStores::refuse_results(const NodePtr& statement, const Node& store) c
   const Effects effects = effects_of(statement);
   const auto writes_own = [&](const Node& each) {
     return (each.is_write() && is_private(each.target()) && !effects.declares.contains(root_variable(each.target()))) ||
-           (each.traits & kWritesArguments);
+           writes_through(each, true);
   };
   if (!statement->is_statement() || find_node(statement, writes_own) || effects.jumps() || (effects.traits & kBarrier))
     refuse(store.line,
@@ -60,7 +65,8 @@ void SingleStores::refuse_results(const NodePtr& statement, const Node& store) c
 
 NodePtr SingleStores::guarded(const NodePtr& node, const Plan& plan) const {
   const auto leaves_thread = [&](const Node& each) {
-    return (each.is_write() && !is_private(each.target())) || (each.traits & (kAtomic | kOutput));
+    return (each.is_write() && !is_private(each.target())) || (each.traits & (kAtomic | kOutput)) ||
+           writes_through(each, false);
   };
   const NodePtr store = plan.spared.contains(node.get()) ? nullptr : find_node(node, leaves_thread);
   if (!store) return node;

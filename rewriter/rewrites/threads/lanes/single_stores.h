@@ -26,6 +26,7 @@ class SingleStores {
 
  private:
   void refuse_results(const NodePtr& statement, const Node& store) const;
+  bool writes_through(const Node& call, bool is_own) const;
   bool is_private(const NodePtr& object) const;
   bool is_private_address(const NodePtr& pointer) const;
 

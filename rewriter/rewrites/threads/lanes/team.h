@@ -25,6 +25,7 @@ class Team {
 
   NodePtr count() const { return duplicate(count_); }
   NodePtr member() const;
+  const VariablePtr& member_variable() const { return member_; }
   NodePtr is_leader() const;
 
   // A statement that all members reach, and which orders their accesses to memory.
