@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace autotune::rewriter {
 
@@ -12,6 +13,18 @@ namespace autotune::rewriter {
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// The entry is a template, of which the file has these instantiations.
+class SeveralInstances : public InputError {
+ public:
+  SeveralInstances(const std::string& message, std::vector<std::string> names)
+      : InputError(message), names_(std::move(names)) {}
+
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
 };
 
 struct Place {

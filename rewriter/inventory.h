@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "rewriter/kernel_info.h"
 #include "rewriter/source_options.h"
 
@@ -23,5 +24,15 @@ struct Inventory {
 
 // Throws InputError if the file cannot be parsed at all. An error in one kernel becomes its replay_obstacle.
 Inventory take_inventory(const SourceOptions& options);
+
+// The user's files that a build may read, whichever way its #if go. Only the file itself is parsed, and may have
+// errors.
+struct BuildTexts {
+  std::map<std::filesystem::path, std::string> texts;
+  std::map<std::filesystem::path, std::set<std::filesystem::path>>
+      units;  // the file and its project's, with their files
+};
+
+BuildTexts read_build_texts(const SourceOptions& options);
 
 }  // namespace autotune::rewriter

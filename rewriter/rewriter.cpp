@@ -8,6 +8,7 @@
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/variation.h"
+#include "rewriter/emit/diff/lasting_recipe.h"
 #include "rewriter/emit/diff/patch.h"
 #include "rewriter/emit/diff/probe.h"
 #include "rewriter/emit/diff/reordering_note.h"
@@ -20,6 +21,7 @@
 #include "rewriter/model/inference/ragged.h"
 #include "rewriter/normalize/narrow_counters.h"
 #include "rewriter/normalize/unchanged_parameters.h"
+#include "rewriter/record/header_source.h"
 #include "rewriter/strategy/collector.h"
 #include "rewriter/strategy/modelled_boundary.h"
 #include "rewriter/strategy/order.h"
@@ -190,12 +192,12 @@ PreciseTwin Kernel::precise_twin(const Recipe& recipe) const {
           corrects_atomics};
 }
 
-Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers,
-                    const std::optional<SumErrors>& errors) const {
+Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers, const Measured& measured) const {
   Variant variant = apply_recipe(*parsed_, recipe);
   try {
-    note_reordering(variant, errors);
-    return kind == DiffKind::kInPlace ? in_place_patch(variant, helpers) : guarded_patch(variant, helpers);
+    note_reordering(variant, measured.errors);
+    return (kind == DiffKind::kInPlace ? in_place_patch : guarded_patch)(variant, helpers,
+                                                                         {*parsed_, recipe, measured});
   } catch (const Refused& refused) {
     const Place& place = refused.refusal().place;
     throw Refused({recipe.empty() ? "" : recipe.front().rewrite, place.line > 0 ? place : info_.place, refused.what()});
@@ -207,6 +209,19 @@ VariantsHeader Kernel::variants_header(const VariantsRequest& request) const {
   finalists.reserve(request.finalists.size());
   for (const Recipe& recipe : request.finalists) finalists.push_back(apply_recipe(*parsed_, recipe));
   return print_variants_header(*parsed_, finalists, request);
+}
+
+bool Kernel::is_tuned_by(const Tuning& tuning) const {
+  const Span& place = parsed_->definition.lead;
+  return place && place.file->path == tuning.file && tuning.entry == (tuning.has_record ? info_.name : info_.base_name);
+}
+
+bool Kernel::is_source_of(const Tuning& tuning) const { return tuning.source_digest == parsed_->provenance.digest; }
+
+Recipe Kernel::recipe_of(const Tuning& tuning) const { return present_recipe(*parsed_, tuning.recipe); }
+
+bool Kernel::is_source_of_header(std::string_view text) const {
+  return header_has_code(text, parsed_->provenance.code);
 }
 
 std::string Kernel::dump(const Recipe& recipe) const {

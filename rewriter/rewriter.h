@@ -17,6 +17,7 @@
 #include "rewriter/recipe.h"
 #include "rewriter/reordering.h"
 #include "rewriter/source_options.h"
+#include "rewriter/tunings.h"
 #include "runtime/launch_rule.h"
 
 namespace autotune::rewriter {
@@ -154,10 +155,18 @@ class Kernel {
   DeviceCode probe_code(const Recipe& recipe) const;
   // For a recipe whose device code reorders.
   PreciseTwin precise_twin(const Recipe& recipe) const;
-  // The diff of such a recipe says so in a comment, with the errors if they were measured.
+  // It records the recipe and what was measured. See tunings.h.
   Patch patch(const Recipe& recipe, DiffKind kind, Helpers helpers = Helpers::kShared,
-              const std::optional<SumErrors>& errors = {}) const;
+              const Measured& measured = {}) const;
   VariantsHeader variants_header(const VariantsRequest& request) const;
+
+  // Whether the tuning is of this kernel, whether it was made from this very code, and its recipe with today's lines.
+  // The last throws InputError.
+  bool is_tuned_by(const Tuning& tuning) const;
+  bool is_source_of(const Tuning& tuning) const;
+  Recipe recipe_of(const Tuning& tuning) const;
+  // Whether a variants.cuh was made from this very code.
+  bool is_source_of_header(std::string_view text) const;
 
   // For tests and debugging: the tree after each step, as tree/inspect.h shows it. The other throws std::logic_error at
   // the first tree that is malformed. Both throw as the functions above do.

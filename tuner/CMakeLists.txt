@@ -86,12 +86,14 @@ add_library(autotune_tuner STATIC
   cli/apply.cpp
   cli/cache_scopes.cpp
   source/compile_commands.cpp
+  source/earlier_tuning.cpp
   source/host_flags.cpp
   source/nvcc_options.cpp
   cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp
   cli/inherited_files.cpp
+  cli/instances.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp
   options/options.cpp
@@ -103,7 +105,9 @@ add_library(autotune_tuner STATIC
   cli/session.cpp
   cli/shipping.cpp
   source/source_files.cpp
+  source/tuned_source.cpp
   cli/tune.cpp
+  cli/upkeep.cpp
   cli/versions.cpp
   measure/bench.cpp
   measure/caveats.cpp

@@ -84,6 +84,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->slice =
       write_slice(unit, options.slices_whole_file ? find_reach(unit, *kernel.function, Follow::kWholeFile) : reach,
                   parsed->definition.whole);
+  parsed->provenance = describe_provenance(unit, options, reach, parsed->definition.whole);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {
     parsed->has_launch_bounds = true;

@@ -1,5 +1,6 @@
 #include "rewriter/frontend/declarations/interface.h"
 #include "rewriter/frontend/frontend.h"
+#include "rewriter/frontend/parse/scan.h"
 #include "rewriter/frontend/slice/reach.h"
 #include "rewriter/frontend/trees/tree_builder.h"
 
@@ -33,6 +34,22 @@ Inventory read_inventory(const SourceOptions& options, const CloserLook& closer_
   }
   for (const SourceFile& file : files) inventory.texts[file.path] = file.text;
   return inventory;
+}
+
+BuildTexts read_build_texts(const SourceOptions& options) {
+  std::deque<SourceFile> files;
+  const Unit unit(options, files);
+  BuildTexts build;
+  const auto add = [&](const SourceOptions& reader, const SourceFile& file) {
+    build.texts[file.path] = file.text;
+    build.units[std::filesystem::weakly_canonical(std::filesystem::absolute(reader.file))].insert(file.path);
+  };
+  for (const SourceFile& file : files) add(options, file);
+  std::vector<ProjectUnit> units = options.project ? options.project->units : std::vector<ProjectUnit>{{options}};
+  Scanner scanner(unit, options, {});
+  for (const ProjectUnit& each : units)
+    for (const ScannedFile* file : scanner.scan(each).files) add(each.source, file->source);
+  return build;
 }
 
 }  // namespace autotune::rewriter

@@ -68,6 +68,14 @@ struct Slice {
   std::string kernel;  // its name, with namespaces and template arguments
 };
 
+// What a diff records of the source that it came from.
+struct Provenance {
+  std::vector<std::string> code;     // the user's declarations and macros that the kernel reaches, without their layout
+  std::string digest;                // of those
+  std::vector<std::string> defines;  // of the command line, that those name
+  std::string arch;
+};
+
 // A __constant__ variable that the kernel reaches.
 struct ConstantTable {
   VariablePtr variable;
@@ -105,6 +113,7 @@ struct ParsedKernel {
   std::shared_ptr<const Assumptions> assumptions;
   Architecture architecture;
   Slice slice;
+  Provenance provenance;
   bool has_main = false;
   bool has_launch_bounds = false;
   unsigned most_threads = 1024;  // in a block, by __launch_bounds__

@@ -43,7 +43,7 @@ struct IfBranch {
 struct Neighbour {
   std::string name;  // empty if it may be any
   Span place;
-  bool shares_scope = false;  // with the kernel
+  std::string space;  // its namespace, if that is named and lies right in the kernel's
 };
 
 // Of a kernel that is an explicit specialisation. Its tuned copy is a plain kernel. The host function is a template

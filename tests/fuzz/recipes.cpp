@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include "tests/support/reverting.h"
 
 namespace autotune::fuzz {
 namespace {
@@ -66,6 +67,9 @@ class Chooser {
       return attempt(to_string(recipe), [&] {
         const rewriter::Patch patch = parsed_.patch(recipe, kind);
         parsed_.verify(recipe);
+        if (const std::string fault = testing::fault_in_reverting(parsed_, rewriter::in_order(recipe), patch);
+            !fault.empty())
+          result_.errors.push_back(to_string(recipe) + ": " + fault);
         if (rewriter::may_reorder(recipe) && !is_exact(recipe)) return;
         if (patch.files.empty() || std::ranges::count(result_.applied, patch.files[0].after, &Patched::source) > 0)
           return;

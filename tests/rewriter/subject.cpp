@@ -7,6 +7,7 @@
 #include "rewriter/diagnosis.h"
 #include "runtime/compiler.h"
 #include "tests/support/paths.h"
+#include "tests/support/reverting.h"
 
 namespace autotune::testing {
 namespace {
@@ -47,7 +48,10 @@ rewriter::Patch Subject::patch(const std::string& recipe, std::optional<DiffKind
   const rewriter::DeviceCode code = kernel_->device_code(parse_recipe(recipe), kernel_->assumed_launch());
   kernel_->verify(parse_recipe(recipe));
   const bool in_place = code.allows_in_place && !code.is_safer_guarded;
-  return kernel_->patch(parse_recipe(recipe), kind.value_or(in_place ? DiffKind::kInPlace : DiffKind::kGuarded));
+  rewriter::Patch patch =
+      kernel_->patch(parse_recipe(recipe), kind.value_or(in_place ? DiffKind::kInPlace : DiffKind::kGuarded));
+  EXPECT_EQ(fault_in_reverting(*kernel_, parse_recipe(recipe), patch), "") << recipe;
+  return patch;
 }
 
 std::string Subject::text_after(const rewriter::Patch& patch, const std::string& path) const {

@@ -64,7 +64,7 @@ target_link_libraries(explain_command_test PRIVATE fake_gpu)
 gtest_discover_tests(explain_command_test)
 
 add_executable(project_test combination_test.cpp project_capture_test.cpp project_test.cpp slurm_cluster.cpp slurm_test.cpp
-                            users_program_test.cpp)
+                            upkeep_test.cpp users_program_test.cpp)
 target_link_libraries(project_test PRIVATE fake_gpu autotune_tuner)
 target_compile_definitions(project_test PRIVATE AUTOTUNE_FAKE_PROGRAM="$<TARGET_FILE:fake_program>"
                                                 AUTOTUNE_NAMED_LOCALHOST="$<TARGET_FILE:named_localhost>")

@@ -82,5 +82,19 @@ TEST(ChooseWinner, AmongTiesTheShortestDiffWins) {
   EXPECT_EQ(choose_winner({{{1.5, 1.4, 1.6}, 90}, {{1.42, 1.35, 1.5}, 6}}), 1);
 }
 
+TEST(ChooseWinner, ASecondKernelAndALongDiffNeedMore) {
+  const auto diff = [](double speedup, std::size_t lines, bool is_guarded) {
+    return Contender{{speedup, speedup - 0.001, speedup + 0.001, 21}, lines, 0, is_guarded};
+  };
+  EXPECT_EQ(choose_winner({diff(1.03, 4, false)}), 0);
+  EXPECT_EQ(choose_winner({diff(1.03, 144, false)}), std::nullopt);
+  EXPECT_EQ(choose_winner({diff(1.09, 50, true)}), std::nullopt);
+  EXPECT_EQ(choose_winner({diff(1.11, 50, true)}), 0);
+  EXPECT_EQ(choose_winner({diff(1.2, 2751, true)}), std::nullopt);
+  EXPECT_EQ(choose_winner({diff(1.03, 144, true)}, 1.01), 0);
+  EXPECT_EQ(choose_winner({diff(2.57, 116, true), diff(2.53, 6, false)}), 1);
+  EXPECT_EQ(choose_winner({diff(2.9, 116, true), diff(2.53, 6, false)}), 0);
+}
+
 }  // namespace
 }  // namespace autotune::tuner

@@ -2,8 +2,10 @@
 #include <iostream>
 
 #include "tuner/cli/device_choice.h"
+#include "tuner/cli/instances.h"
 #include "tuner/cli/project.h"
 #include "tuner/cli/tune.h"
+#include "tuner/cli/upkeep.h"
 #include "tuner/cli/versions.h"
 #include "tuner/options/options.h"
 #include "tuner/system/exit_status.h"
@@ -15,10 +17,13 @@ int main(int argc, char** argv) try {
   const Options options = autotune::tuner::parse_options({argv + 1, argv + argc});
   if (options.device) autotune::tuner::use_only_device(*options.device);
   switch (options.action) {
-    case Options::Action::kTune: return autotune::tuner::tune(options, std::cout);
+    case Options::Action::kTune: return autotune::tuner::tune_entry(options, std::cout);
     case Options::Action::kTuneProject: return autotune::tuner::tune_project(options, std::cout);
     case Options::Action::kTask: return autotune::tuner::run_task(options, std::cout);
     case Options::Action::kMerge: return autotune::tuner::merge_project(options, std::cout);
+    case Options::Action::kCheck: return autotune::tuner::check(options, std::cout);
+    case Options::Action::kRefresh: return autotune::tuner::refresh(options, std::cout);
+    case Options::Action::kRevert: return autotune::tuner::revert(options, std::cout);
     case Options::Action::kList: autotune::tuner::list(options, std::cout); break;
     case Options::Action::kHelp: std::cout << autotune::tuner::usage(); break;
     case Options::Action::kVersion:

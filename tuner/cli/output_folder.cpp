@@ -22,6 +22,12 @@ namespace {
 // It comes last, as the sign that the rest is there.
 bool is_report(const fs::path& file) { return file.filename() == kReport || file.filename() == kProjectReport; }
 
+std::vector<std::string> measured_diffs() {
+  std::vector<std::string> names{kBestDiff, kInPlaceDiff};
+  names.insert(names.end(), kPassedOverDiffs.begin(), kPassedOverDiffs.end());
+  return names;
+}
+
 bool has_report(const fs::path& folder) {
   std::error_code error;
   return fs::exists(folder / kReport, error) || fs::exists(folder / kProjectReport, error);
@@ -44,7 +50,7 @@ bool holds_own(const Ledger& ledger, const std::string& place) {
 // A project that is not complete, or was never merged, has measured diffs too.
 Ledger::Standing worth_of(const Ledger& ledger, const std::string& place, const std::string& name) {
   const auto is_measured_diff = [](const fs::path& file, const fs::path& plain_name) {
-    return (plain_name == kBestDiff || plain_name == kInPlaceDiff) && !fs::is_empty(file);
+    return std::ranges::count(measured_diffs(), plain_name.string()) > 0 && !fs::is_empty(file);
   };
   const fs::path path = ledger.folder() / place;
   const bool has_one =
@@ -83,7 +89,7 @@ OutputFolder::~OutputFolder() {
 void OutputFolder::begin(Diffs diffs, std::vector<std::string> others) {
   diffs_ = diffs;
   adopt_inherited_files(ledger_);
-  if (diffs == kMeasuredDiffs) others.insert(others.end(), {kBestDiff, kInPlaceDiff});
+  if (diffs == kMeasuredDiffs) std::ranges::copy(measured_diffs(), std::back_inserter(others));
   if (diffs == kUnmeasuredDiffs) others.emplace_back(kUnmeasuredDiff);
   for (const std::string& name : others) {
     if (const std::optional<fs::path> foreign = ledger_.first_foreign(name)) {
@@ -97,7 +103,7 @@ void OutputFolder::begin(Diffs diffs, std::vector<std::string> others) {
   for (const char* name : {kReport, kProjectReport, kPage}) set_aside(name);
   if (diffs != kNoDiffs) set_aside(kUnmeasuredDiff);
   if (diffs != kMeasuredDiffs) return;
-  for (const char* name : {kBestDiff, kInPlaceDiff}) set_aside(name);
+  for (const std::string& name : measured_diffs()) set_aside(name);
 }
 
 fs::path OutputFolder::place_of(const std::string& name) const {

@@ -7,6 +7,7 @@
 #include "tuner/cli/project.h"
 #include "tuner/project/merge.h"
 #include "tuner/project/slurm.h"
+#include "tuner/report/output_files.h"
 #include "tuner/report/text.h"
 #include "tuner/system/exit_status.h"
 
@@ -89,6 +90,8 @@ int merge_results(Session& session, const Options& options, Summary summary) {
                     summary.is_complete(), published_before);
   }
   print_summary(session.out, summary);
+  if (session.outputs != nullptr && has_news(summary))
+    session.say("The report is " + session.outputs->place_of(kPage).string());
   if (session.outputs != nullptr)
     for (const std::string& line : session.outputs->notes()) session.say(line);
   say_what_is_left(session, options, summary);

@@ -3,9 +3,12 @@
 #include <utility>
 
 #include "tuner/cli/apply.h"
+#include "tuner/report/terminal.h"
 #include "tuner/report/text.h"
 
 namespace autotune::tuner {
+
+constexpr const char* kClearLine = "\033[K";
 
 Session::Session(OutputFolder* folder, std::ostream& terminal, Interruption::Children children,
                  std::function<void()> clear_up)
@@ -21,7 +24,20 @@ Session::Session(OutputFolder* folder, std::ostream& terminal, Interruption::Chi
 
 void Session::say(const std::string& line) {
   interruption.hold_off().unlock();
+  clear_progress();
   out << printable(line) + '\n' << std::flush;  // in one piece, since a program that started early has its own thread
+}
+
+void Session::show_progress(const std::string& line, bool is_stage) {
+  if (!can_redraw()) return is_stage ? say(line) : void();
+  constexpr std::size_t kWidth = 79;
+  interruption.hold_off().unlock();
+  shows_progress_ = true;
+  out << kClearLine + printable(line.substr(0, std::min(kWidth, line.find('\n')))) + '\r' << std::flush;
+}
+
+void Session::clear_progress() {
+  if (shows_progress_.exchange(false)) out << kClearLine << std::flush;
 }
 
 void Session::deliver(const std::function<void()>& write, const std::string& diff, bool is_complete,
@@ -36,9 +52,9 @@ void Session::deliver(const std::function<void()>& write, const std::string& dif
                            "The run had finished, and its results are in " + outputs->path().string());
 }
 
-void Session::apply(const std::vector<rewriter::FileChange>& changes) {
+void Session::apply(const std::vector<rewriter::FileChange>& changes, const std::string& done) {
   interruption.finish_with([&] { apply_changes(changes); }, "The diff had been applied.");
-  say("Applied the diff.");
+  say(done);
 }
 
 int guarding(OutputFolder& outputs, std::ostream& out, const std::function<int()>& steps) try {

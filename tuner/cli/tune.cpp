@@ -5,6 +5,7 @@
 #include <future>
 #include <utility>
 
+#include "rewriter/inventory.h"
 #include "tuner/cache/stored_search.h"
 #include "tuner/cli/apply.h"
 #include "tuner/cli/cache_scopes.h"
@@ -23,8 +24,10 @@
 #include "tuner/report/terminal.h"
 #include "tuner/report/text.h"
 #include "tuner/search/ranking.h"
+#include "tuner/source/earlier_tuning.h"
 #include "tuner/source/source_files.h"
 #include "tuner/system/exit_status.h"
+#include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -46,8 +49,8 @@ rewriter::SourceOptions source_for(const Options& options) {
 // One run of the tool. Each step fills in members that the later ones read.
 class Run : private Session {
  public:
-  Run(const Options& options, OutputFolder& folder, std::ostream& terminal)
-      : Session(&folder, terminal), options_(options) {}
+  Run(const Options& options, std::vector<rewriter::FileChange> earlier, OutputFolder& folder, std::ostream& terminal)
+      : Session(&folder, terminal), options_(options), earlier_(std::move(earlier)) {}
 
   void from_source_to_diff() {
     source_ = source_for(options_);
@@ -83,12 +86,25 @@ class Run : private Session {
 
     deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "",
             can_verify);
-    print_report(out, report_, outputs->place_of(kPage), wants_colour());
+    clear_progress();
+    if (options_.verbose || options_.explain) {
+      print_report(out, report_, outputs->place_of(kPage), wants_colour());
+    } else {
+      print_brief(out, report_, outputs->place_of(kPage), diff_place(), wants_colour());
+    }
     for (const std::string& line : on_cache) say(line);
     for (const std::string& line : outputs->notes()) say(line);
     hand_over();
   }
 
+  Tuned result() {
+    const Finalist* choice = report_.choice();
+    if (choice == nullptr) return {exit_status()};
+    return {exit_status(), choice->patch.files, apply_command(choice->diff, diff_place(), fs::current_path()),
+            report_.gpu.has_value()};
+  }
+
+ private:
   int exit_status() {
     const Finalist* winner = report_.winner();
     if (!options_.fail_if_faster || winner == nullptr) return 0;
@@ -99,7 +115,12 @@ class Run : private Session {
     return kCouldBeFaster;
   }
 
- private:
+  fs::path diff_place() const { return outputs->place_of(diff_file(report_, {})); }
+
+  void progress(const std::string& line, bool is_stage = true) {
+    options_.verbose ? say(line) : show_progress(line, is_stage);
+  }
+
   void note(const std::string& line) {
     say(line);
     report_.notes.push_back(line);
@@ -145,11 +166,8 @@ class Run : private Session {
     }
   }
 
-  void parse_and_build() {
-    say(fmt::format("Building {} for {}", source_.file.string(), report_.gpu.value_or(source_.arch)));
-    if (!options_.ignored_flags.empty()) {
-      note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
-    }
+  std::future<FileBuild> parse_and_start_build() {
+    program_.reset();
     nvcc_.emplace(workspace, source_, options_.extra_flags, cache_);
     program_.emplace(options_, workspace, *nvcc_, outputs->drafts() / kCaptureFolder,
                      [this](const std::string& line) { say(line); });
@@ -161,6 +179,48 @@ class Run : private Session {
       return file;
     });
     kernel_ = parse_while_building(source_, options_.entry, build, descendants);
+    return build;
+  }
+
+  // The texts before any diff of this run. `earlier_` leads there from the disk.
+  void start_from(const rewriter::BuildTexts& build, const rewriter::Texts& texts) {
+    earlier_ = chained(earlier_, changes_between(build.texts, texts));
+    for (const fs::path& file : build.units.at(fs::weakly_canonical(fs::absolute(source_.file))))
+      source_.overlay[file] = texts.at(file);
+    for (const rewriter::FileChange& change : earlier_) source_.overlay[change.path] = change.after;
+  }
+
+  bool was_tuned_before() const {
+    rewriter::Texts texts;
+    for (const fs::path& file : kernel_->files())
+      texts[file] = source_.overlay.contains(file) ? source_.overlay.at(file) : read_file(file);
+    return !tunings_of(*kernel_, texts).empty();
+  }
+
+  std::future<FileBuild> parse_original() {
+    if (!earlier_.empty()) {
+      for (const rewriter::FileChange& change : earlier_) source_.overlay[change.path] = change.after;
+      const rewriter::BuildTexts texts = rewriter::read_build_texts(source_);
+      start_from(texts, texts.texts);
+    }
+    std::future<FileBuild> build = parse_and_start_build();
+    if (options_.explain || !was_tuned_before()) return build;
+    const rewriter::BuildTexts texts = rewriter::read_build_texts(source_);
+    const rewriter::Texts original = without_tunings_of(*kernel_, texts.texts, options_.hand_edits);
+    build.wait();
+    start_from(texts, original);
+    replaces_tuning_ = true;
+    if (!options_.is_refresh)
+      say(info().name + " has been tuned before. This run starts from its original, and replaces that diff.");
+    return parse_and_start_build();
+  }
+
+  void parse_and_build() {
+    progress(fmt::format("Building {} for {}", source_.file.string(), report_.gpu.value_or(source_.arch)));
+    if (!options_.ignored_flags.empty()) {
+      note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
+    }
+    std::future<FileBuild> build = parse_original();
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
     nvcc_->pin(files_);
     if (!options_.explain)
@@ -248,12 +308,12 @@ class Run : private Session {
     if (std::optional<SearchResult> finished = read_search(stored)) {
       report_.search = *std::move(finished);
     } else {
-      say("Searching");
-      report_.search =
-          search(bench, options_.limits,
-                 {info().place, usable_cores(), [&](const SearchResult& so_far) { say(describe_progress(so_far)); },
-                  [&](const SearchResult& so_far) { interruption.after_screening(so_far); },
-                  [&] { return workspace.gpu_turns().time_waited(); }});
+      progress("Searching");
+      report_.search = search(bench, options_.limits,
+                              {info().place, usable_cores(),
+                               [&](const SearchResult& so_far) { progress(describe_progress(so_far), false); },
+                               [&](const SearchResult& so_far) { interruption.after_screening(so_far); },
+                               [&] { return workspace.gpu_turns().time_waited(); }});
       write_search(stored, report_.search);
     }
     interruption.after_screening(report_.search);
@@ -268,6 +328,8 @@ class Run : private Session {
     const std::vector<TriedVariant>& variants = report_.search.variants;
     std::vector<std::size_t> ranked = rank(variants);
     if (options_.limits.recipe && variants.size() > 1 && variants[1].viable()) ranked = {1};
+    // A recipe has been asked for, whatever its size.
+    report_.least_gain = options_.limits.recipe ? options_.least_gain.value_or(kLeastSpeedup) : options_.least_gain;
     const Finals::Setup setup{workspace,
                               *nvcc_,
                               *bench_,
@@ -278,13 +340,16 @@ class Run : private Session {
                               gpu(),
                               checks_,
                               report_.launch_source == "captured",
-                              sanitizer_ ? &*sanitizer_ : nullptr};
+                              sanitizer_ ? &*sanitizer_ : nullptr,
+                              report_.least_gain,
+                              report_.gpu.value_or(""),
+                              earlier_};
     shipping_.start(setup, report_.search, ranked);
     // As its own rival, it shows the noise.
     if (gpu_ && options_.limits.recipe == rewriter::Recipe()) ranked = {0};
     if (ranked.empty()) return;
 
-    say(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
+    progress(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
     Shares shares(*bench_, variants);
     if (gpu_) shares.prepare(variants[ranked.front()].recipe);
     Finals finals(setup);
@@ -301,6 +366,7 @@ class Run : private Session {
       for (const std::string& caveat : timing_caveats(*state, variants.front().cost())) note(caveat);
       if (is_disturbed(*state)) measurements_.revoke();
     }
+    report_.withheld = finals.withheld();
     decide(report_);
     interruption.after_finals(report_.winner());
     if (report_.chosen) report_.shares = shares.measure(report_.winner()->recipe, kPatienceForExtras);
@@ -328,20 +394,28 @@ class Run : private Session {
           info().base_name, choice->patch.launcher_to_call,
           source_.project ? "" : " With -p BUILD_DIR, the diff does that in the build's other files."));
     }
-    if (options_.apply && report_.winner() != nullptr) {
-      std::vector<rewriter::FileChange> changes = report_.winner()->patch.files;
+    if (options_.apply && (options_.is_refresh ? report_.choice() : report_.winner()) != nullptr) {
+      std::vector<rewriter::FileChange> changes = report_.choice()->patch.files;
       changes.insert(changes.end(), files_.begin(), files_.end());
       apply(changes);
       return;
     }
+    if (options_.is_refresh) return;
     if (options_.apply) say("Nothing was applied: --apply takes only a measured winner.");
     if (report_.chosen) {
-      say("To apply: " +
-          apply_command(report_.choice()->diff, outputs->place_of(diff_file(report_, {})), fs::current_path()));
+      say("To apply: " + apply_command(report_.choice()->diff, diff_place(), fs::current_path()));
+    } else if (!report_.passed_over.empty()) {
+      say("To apply it all the same: " + apply_command(report_.finalists[report_.passed_over.front()].diff,
+                                                       outputs->place_of(kPassedOverDiffs.front()),
+                                                       fs::current_path()));
+    } else if (replaces_tuning_) {
+      say("The earlier tuning stays in the source. --check tells whether it is up to date, and --revert takes it out.");
     }
   }
 
   const Options& options_;
+  std::vector<rewriter::FileChange> earlier_;
+  bool replaces_tuning_ = false;
   Stopwatch stopwatch_;
   Cache cache_;
   Cache measurements_;  // the same, for this GPU
@@ -366,13 +440,16 @@ class Run : private Session {
 
 }  // namespace
 
-int tune(const Options& options, std::ostream& out) {
+Tuned tune(const Options& options, std::ostream& out, const std::vector<rewriter::FileChange>& earlier) {
   OutputFolder outputs(options.out);
-  return guarding(outputs, out, [&] {
-    Run run(options, outputs, out);
+  Tuned tuned;
+  guarding(outputs, out, [&] {
+    Run run(options, earlier, outputs, out);
     run.from_source_to_diff();
-    return run.exit_status();
+    tuned = run.result();
+    return tuned.status;
   });
+  return tuned;
 }
 
 void list(const Options& options, std::ostream& out) {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "rewriter/tunings.h"
 #include "tuner/launch/capture_request.h"
 #include "tuner/system/ctrl_c.h"
 #include "tuner/system/descendants.h"
@@ -25,7 +26,9 @@ std::unique_ptr<Process> start(Workspace& workspace, const Program& program, con
   const fs::path library = private_folder() / "libcuda-autotune-capture.so";
   if (!fs::exists(library)) throw std::runtime_error("the installation lacks " + library.string());
   return workspace.start({.words = program.command,
-                          .environment = {{"CUDA_INJECTION64_PATH", library}, {kCaptureFolderVariable, folder}},
+                          .environment = {{"CUDA_INJECTION64_PATH", library},
+                                          {kCaptureFolderVariable, folder},
+                                          {rewriter::kOffVariable, "1"}},
                           .output = folder / "output",
                           .is_users = true});
 }

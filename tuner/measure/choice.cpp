@@ -6,7 +6,8 @@
 
 namespace autotune::tuner {
 
-Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVariant>& variants) {
+Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVariant>& variants,
+              std::optional<double> least_gain) {
   std::vector<Contender> contenders;
   contenders.reserve(finalists.size());
   for (const Finalist& finalist : finalists) {
@@ -14,13 +15,21 @@ Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVar
     runtime::Estimate speedup = finalist.confirmation->speedup;
     for (double* figure : {&speedup.median, &speedup.low, &speedup.high})
       *figure = worth(*figure, variant, finalist.confirmation->match);
-    contenders.push_back({speedup, finalist.diff.changed_lines, variant.modelled_cost});
+    contenders.push_back({speedup, finalist.diff.changed_lines, variant.modelled_cost, finalist.guarded()});
   }
-  const std::optional<std::size_t> winner = choose_winner(contenders);
-  if (!winner || !finalists[*winner].guarded()) return {winner};
+  Choice choice{choose_winner(contenders, least_gain)};
+  const auto gain = [&](std::size_t index) { return contenders[index].speedup.median; };
+  const double to_beat = choice.winner ? kTie * gain(*choice.winner) : kLeastSpeedup;
   for (std::size_t index = 0; index < contenders.size(); ++index)
-    if (finalists[index].guarded()) contenders[index].speedup = {};
-  return {winner, choose_winner(contenders)};
+    if (gain(index) >= to_beat && contenders[index].speedup.low > 1) choice.passed_over.push_back(index);
+  std::ranges::sort(choice.passed_over, std::greater<>(), gain);
+  choice.passed_over.resize(std::min(choice.passed_over.size(), Choice::kMostPassedOver));
+
+  if (!choice.winner || !finalists[*choice.winner].guarded()) return choice;
+  for (Contender& contender : contenders)
+    if (contender.is_guarded) contender.speedup = {};
+  choice.in_place = choose_winner(contenders, least_gain);
+  return choice;
 }
 
 }  // namespace autotune::tuner

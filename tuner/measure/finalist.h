@@ -22,6 +22,13 @@ enum class Path {
   kUnknown,
 };
 
+// A gain that was measured, and cannot be had as a diff.
+struct Withheld {
+  rewriter::Recipe recipe;
+  double speedup = 1;  // in the search
+  std::string reason;
+};
+
 // A variant as the user would get it: their own file, patched, and built by nvcc.
 struct Finalist {
   struct Confirmation {

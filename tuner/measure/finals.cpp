@@ -7,6 +7,9 @@
 #include <utility>
 
 #include "tuner/launch/symbols.h"
+#include "tuner/report/text.h"
+#include "tuner/search/ranking.h"
+#include "tuner/source/earlier_tuning.h"
 
 namespace autotune::tuner {
 namespace {
@@ -73,12 +76,19 @@ TriedVariant& Finals::variant_of(SearchResult& search, const rewriter::Recipe& r
 
 bool Finals::attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work) {
   TriedVariant& variant = variant_of(search, recipe);
+  const auto withhold = [&](const std::string& reason) {
+    const double speedup = variant.microseconds ? search.variants.front().cost() / variant.cost() : 0;
+    if (speedup >= (withheld_ ? withheld_->speedup : kLeastSpeedup)) withheld_ = {recipe, speedup, reason};
+  };
   try {
     work();
     return true;
   } catch (const rewriter::Refused& refused) {
+    withhold(refused.what());
     search.refusals.insert(with_offer(refused.refusal(), variant, search.variants.front()));
   } catch (const VariantFailure& failure) {
+    if (variant.viable() && failure.status() == Status::kCompileError)
+      withhold("the patched file does not compile: " + headline(failure.what()));
     if (variant.viable()) variant.fail({failure.status(), std::string("in the patched file: ") + failure.what()});
   }
   return false;
@@ -101,7 +111,7 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
     finalist.why_guarded = "an edit in place would stop builds with other macro values";
   } else if (code.allows_in_place) {
     try {
-      finalist.patch = setup_.kernel.patch(recipe, DiffKind::kInPlace);
+      finalist.patch = patch_of(finalist, DiffKind::kInPlace);
       const Builds built = build(finalist, Contraction::kFused);
       const std::optional<std::string> hazard = in_place_hazard(built);
       if (!hazard) return finish(std::move(finalist), built);
@@ -122,6 +132,15 @@ Finalist Finals::build(const rewriter::Recipe& recipe) const {
   return build_guarded(std::move(finalist));
 }
 
+rewriter::Patch Finals::patch_of(const Finalist& finalist, DiffKind kind) const {
+  rewriter::Measured measured{.gpu = setup_.gpu_name, .errors = finalist.errors()};
+  if (finalist.confirmation && finalist.confirmation->speedup.samples > 0)
+    measured.gain = finalist.confirmation->speedup.median;
+  rewriter::Patch patch = setup_.kernel.patch(finalist.whole_recipe(), kind, rewriter::Helpers::kShared, measured);
+  patch.files = chained(setup_.earlier, std::move(patch.files));
+  return patch;
+}
+
 void Finals::patch_guarded(Finalist& finalist) const {
   const rewriter::KernelInfo& info = setup_.kernel.info();
   const auto refuse = [&](const std::string& reason) {
@@ -130,8 +149,7 @@ void Finals::patch_guarded(Finalist& finalist) const {
   };
   if (setup_.keep_launch) refuse("needs a guarded diff, which --keep-launch rules out");
   try {
-    finalist.patch =
-        setup_.kernel.patch(finalist.whole_recipe(), DiffKind::kGuarded, rewriter::Helpers::kShared, finalist.errors());
+    finalist.patch = patch_of(finalist, DiffKind::kGuarded);
   } catch (const rewriter::Refused& refused) {
     if (finalist.why_guarded.empty() || finalist.boundary.empty()) throw;
     refuse(fmt::format("{}. It cannot be made in place", refused.what()));
@@ -220,15 +238,11 @@ void Finals::verify_everywhere(std::vector<Finalist>& finalists, SearchResult& s
   for (const Check& check : setup_.checks) run_check(check, finalists, search);
   verify(finalists, nullptr, search);
   for (const char* tool : {"memcheck", "racecheck"}) sanitize(tool, finalists, search);
-  for (Finalist& finalist : finalists)
-    if (finalist.errors()) note_errors(finalist);
 }
 
-// Only a comment changes.
-void Finals::note_errors(Finalist& finalist) const {
-  finalist.patch =
-      setup_.kernel.patch(finalist.whole_recipe(), finalist.guarded() ? DiffKind::kGuarded : DiffKind::kInPlace,
-                          rewriter::Helpers::kShared, finalist.errors());
+// Only comments change.
+void Finals::record_measurements(Finalist& finalist) const {
+  finalist.patch = patch_of(finalist, finalist.guarded() ? DiffKind::kGuarded : DiffKind::kInPlace);
   finalist.diff = make_diff(setup_.workspace, finalist.patch.files, std::filesystem::current_path());
 }
 
@@ -356,6 +370,7 @@ void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) try {
     confirmation.microseconds = runtime::estimate(samples[index]);
     confirmation.speedup = runtime::speedup(samples.front(), samples[index]);
     confirmation.warm_l2 = setup_.gpu->has_warm_l2();
+    record_measurements(finalist);
     finalists.push_back(std::move(finalist));
   }
 } catch (const VariantFailure& failure) {

@@ -38,6 +38,9 @@ class Finals {
     std::vector<Check> checks;  // beside the launch that is timed
     bool is_captured = false;   // from a program, which the diff alone must make faster
     const Sanitizer* sanitizer = nullptr;
+    std::optional<double> least_gain;
+    std::string gpu_name;
+    std::vector<rewriter::FileChange> earlier;  // from the disk to the source that is tuned; each diff includes them
   };
 
   explicit Finals(Setup setup) : setup_(std::move(setup)) {}
@@ -53,6 +56,9 @@ class Finals {
   // By each check's name: empty if it was made and is sound, or else why it proves little or nothing.
   const std::map<std::string, std::string>& doubts() const { return doubts_; }
 
+  // The fastest variant that was right in the search, but of which no diff could be made.
+  const std::optional<Withheld>& withheld() const { return withheld_; }
+
   // While the finalists were timed, if they were.
   const std::optional<GpuState>& gpu_state() const { return gpu_state_; }
 
@@ -65,9 +71,10 @@ class Finals {
 
   static TriedVariant& variant_of(SearchResult& search, const rewriter::Recipe& recipe);
   // False, with the cause recorded in `search`, if `work` refuses the recipe or fails.
-  static bool attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work);
+  bool attempt(const rewriter::Recipe& recipe, SearchResult& search, const std::function<void()>& work);
 
   Finalist build(const rewriter::Recipe& recipe) const;
+  rewriter::Patch patch_of(const Finalist& finalist, rewriter::DiffKind kind) const;
   void patch_guarded(Finalist& finalist) const;
   Finalist build_guarded(Finalist finalist) const;
   Builds build(const Finalist& finalist, Contraction contraction) const;
@@ -77,7 +84,7 @@ class Finals {
   void verify_everywhere(std::vector<Finalist>& finalists, SearchResult& search);
   void run_check(const Check& check, std::vector<Finalist>& finalists, SearchResult& search);
   void verify(std::vector<Finalist>& finalists, const Check* check, SearchResult& search);
-  void note_errors(Finalist& finalist) const;
+  void record_measurements(Finalist& finalist) const;
   void build_unfused(const std::vector<Finalist>& finalists, SearchResult& search);
   Binary unfused(const Finalist& finalist) const;
   std::pair<Binary, Binary> unfused_pair(const Finalist& finalist);
@@ -100,6 +107,7 @@ class Finals {
   std::map<rewriter::Recipe, Binary> unfused_;  // the original's too
   std::map<std::string, std::string> doubts_;
   Probes probes_;
+  std::optional<Withheld> withheld_;
   std::optional<GpuState> gpu_state_;
 };
 

@@ -43,10 +43,14 @@ std::string_view code_of(const Binary& binary) { return machine_code(binary.cubi
 // Only the one that stays chosen is built again.
 void Finals::draw_boundaries(std::vector<Finalist>& finalists, SearchResult& search) {
   using Stage = Finalist::Stage;
-  for (Choice choice; (choice = choose(finalists, search.variants)).winner;) {
-    std::optional<std::size_t> index = choice.winner;
-    if (finalists[*index].stage == Stage::kFinal) index = choice.in_place;
-    if (!index || finalists[*index].stage == Stage::kFinal) return;
+  while (true) {
+    const Choice choice = choose(finalists, search.variants, setup_.least_gain);
+    std::vector<std::size_t> offered = choice.passed_over;
+    for (const std::optional<std::size_t>& each : {choice.in_place, choice.winner})
+      if (each) offered.insert(offered.begin(), *each);
+    const auto index =
+        std::ranges::find_if(offered, [&](std::size_t each) { return finalists[each].stage != Stage::kFinal; });
+    if (index == offered.end()) return;
     Finalist& finalist = finalists[*index];
     const bool holds_up = attempt(finalist.recipe, search, [&] {
       if (finalist.stage == Stage::kBuilt) return draw_boundary(finalist);

@@ -8,6 +8,7 @@
 #include <regex>
 #include <sstream>
 
+#include <array>
 #include "rewriter/boundary.h"
 #include "tuner/source/compile_commands.h"
 
@@ -50,6 +51,12 @@ po::options_description visible_options() {
   add("device", text("N"), "use this one of the visible GPUs, counted from 0");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
+  add("min-gain", text("FACTOR"), "the least speed-up worth a diff (default 1.02 to 1.10 and more, by its size)");
+  add("check", "exit with 3 if a tuned copy or a variants.cuh is out of date");
+  add("refresh", "apply the recorded recipes to the source as it is now");
+  add("revert", "take the tuning out of the source");
+  add("discard-edits", "replace or remove a tuned copy even if it has been edited");
+  add("verbose", "print all findings, variants and refusals, and the whole diff");
   add("no-cache", "build and measure afresh, and store nothing");
   add("fail-if-faster", po::value<double>()->value_name("PERCENT"), "exit with 3 if the winner is this much faster");
   add("all", "tune all kernels of the build that -p names, and write one diff");
@@ -93,7 +100,7 @@ po::variables_map read_words(const Words& words, TypedOptions& typed) {
   } catch (const po::error& error) {
     throw InputError(std::string(error.what()) + "; --help lists the options");
   }
-  for (const char* harmless : {"out", "apply", "device"}) typed.erase(harmless);
+  for (const char* harmless : {"out", "apply", "device", "verbose"}) typed.erase(harmless);
   return values;
 }
 
@@ -185,6 +192,15 @@ std::string spelling_of(const std::string& name) {
   return name == "file" ? "a FILE" : name.starts_with('-') ? name : "--" + name;
 }
 
+constexpr std::array<std::pair<const char*, Options::Action>, 3> kUpkeep{
+    {{"check", Options::Action::kCheck}, {"refresh", Options::Action::kRefresh}, {"revert", Options::Action::kRevert}}};
+
+std::optional<double> least_gain_in(const po::variables_map& values) {
+  const auto text =
+      matching(values, "min-gain", R"([1-9][0-9]{0,3}(\.[0-9]+)?x?)", "a factor of 1 or more, such as 1.05");
+  return text ? std::optional(std::stod(*text)) : std::nullopt;
+}
+
 // Throws for an option that does not go with it.
 Options::Action action_from(const po::variables_map& values, bool has_program) {
   const auto allow_only = [&](const char* action, const std::set<std::string>& others) {
@@ -196,12 +212,25 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
     if (has_program) throw InputError(fmt::format("--{} runs no program: --all has captured the launches", action));
   };
   if (values.contains("task")) {
-    allow_only("task", {"out", "device"});
+    allow_only("task", {"out", "device", "verbose"});
     return Options::Action::kTask;
   }
   if (values.contains("merge")) {
-    allow_only("merge", {"out", "apply", "fail-if-faster"});
+    allow_only("merge", {"out", "apply", "fail-if-faster", "verbose"});
     return Options::Action::kMerge;
+  }
+  for (const auto& [flag, action] : kUpkeep) {
+    if (!values.contains(flag)) continue;
+    std::set<std::string> allowed{flag, "file", "entry", "-p", "-I", "-D", "std", "use_fast_math", "verbose"};
+    if (action != Options::Action::kCheck) allowed.insert("discard-edits");
+    if (action != Options::Action::kRevert) allowed.insert({"out", "no-gpu"});
+    if (action == Options::Action::kRefresh)
+      allowed.insert(
+          {"launch", "watch", "grid", "block", "shared-bytes", "arg", "l2", "sanitize", "device", "arch", "no-cache"});
+    for (const auto& [name, value] : values)
+      if (!allowed.contains(name)) throw InputError(fmt::format("--{} does not go with {}", flag, spelling_of(name)));
+    if (has_program && action != Options::Action::kRefresh) throw InputError(fmt::format("--{} runs no program", flag));
+    return action;
   }
   if (!values.contains("all")) {
     for (const char* name : {"min-share", "at-once", "slurm"})
@@ -242,26 +271,33 @@ Options parse_options(const Words& words) {
   if (values.contains("version")) return {.action = Options::Action::kVersion};
 
   const Options::Action action = action_from(values, dashes != words.end());
-  const bool is_for_file = action == Options::Action::kTune || action == Options::Action::kList;
+  const bool is_upkeep = std::ranges::count(kUpkeep, action, [](const auto& each) { return each.second; }) > 0;
+  const bool is_for_file = action == Options::Action::kTune || action == Options::Action::kList ||
+                           (is_upkeep && (values.contains("file") || !values.contains("-p")));
   matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20");
   const BuildFlags flags = is_for_file ? flags_from(values, typed) : BuildFlags();
-  Options options{.action = action,
-                  .source = flags.source,
-                  .extra_flags = flags.extra,
-                  .ignored_flags = flags.ignored,
-                  .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
-                  .entry = value_of<std::string>(values, "entry").value_or(""),
-                  .launch = launch_from(values),
-                  .watch = seconds_in(values, "watch"),
-                  .limits = limits_from(values),
-                  .explain = values.contains("explain"),
-                  .no_gpu = values.contains("no-gpu"),
-                  .apply = values.contains("apply"),
-                  .sanitize = values.contains("sanitize"),
-                  .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm",
-                  .no_cache = values.contains("no-cache"),
-                  .project = project_from(values),
-                  .typed = typed};
+  Options options{
+      .action = action,
+      .source = flags.source,
+      .extra_flags = flags.extra,
+      .ignored_flags = flags.ignored,
+      .arch = matching(values, "arch", "sm_[0-9]{2,3}[af]?", "an architecture such as sm_90"),
+      .entry = value_of<std::string>(values, "entry").value_or(""),
+      .has_own_out = values.contains("out"),
+      .launch = launch_from(values),
+      .watch = seconds_in(values, "watch"),
+      .limits = limits_from(values),
+      .explain = values.contains("explain"),
+      .no_gpu = values.contains("no-gpu"),
+      .apply = values.contains("apply"),
+      .verbose = values.contains("verbose"),
+      .hand_edits = values.contains("discard-edits") ? rewriter::HandEdits::kDiscard : rewriter::HandEdits::kRefuse,
+      .sanitize = values.contains("sanitize"),
+      .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm",
+      .least_gain = least_gain_in(values),
+      .no_cache = values.contains("no-cache"),
+      .project = project_from(values),
+      .typed = typed};
   options.out =
       value_of<std::string>(values, "out").value_or("autotune/" + (is_for_file ? folder_name(options.entry) : "all"));
   if (action == Options::Action::kTune && options.entry.empty()) {
@@ -283,7 +319,8 @@ Options parse_options(const Words& words) {
     options.device = std::stoul(*device);
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
-  for (const char* name : {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize"}) {
+  for (const char* name :
+       {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize", "min-gain"}) {
     if (options.explain && values.contains(name))
       throw InputError(fmt::format("--explain tries no variant, so it does not go with --{}", name));
   }
@@ -298,6 +335,7 @@ std::string usage() {
   text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
           "       cuda-autotune FILE --list\n"
           "       cuda-autotune -p BUILD_DIR --all [--slurm] [options] -- PROGRAM ARGS...\n"
+          "       cuda-autotune FILE|-p BUILD_DIR --check|--refresh|--revert [--entry NAME]\n"
           "       cuda-autotune --task N [--out DIR]\n"
           "       cuda-autotune --merge [--out DIR]\n\n"
           "Verifies and times rewrites of the kernel, and writes the fastest as a diff. The launch comes from PROGRAM\n"
@@ -315,6 +353,21 @@ void add_typed_flags(BuildFlags& flags, const TypedOptions& typed) {
   for (const std::string& standard : values("std")) source.standard = standard;
   if (typed.contains("use_fast_math")) source.use_fast_math = true;
   if (typed.contains("arch")) source.targets.clear();
+}
+
+Words words_of(const TypedOptions& typed, const std::set<std::string>& left_out) {
+  Words words;
+  for (const auto& [name, values] : typed) {
+    if (left_out.contains(name)) continue;
+    if (values.empty()) words.push_back("--" + name);
+    for (const std::string& value : values) {
+      const bool is_path = name == "-I" || name == "-p";
+      words.push_back(is_path                 ? name + std::filesystem::absolute(value).string()
+                      : name.starts_with('-') ? name + value
+                                              : fmt::format("--{}={}", name, value));
+    }
+  }
+  return words;
 }
 
 std::string folder_name(const std::string& entry) {

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "rewriter/source_options.h"
+#include "rewriter/tunings.h"
 #include "tuner/launch/spec/spec.h"
 #include "tuner/measure/flags.h"
 #include "tuner/search/search.h"
@@ -26,7 +28,7 @@ struct ProjectOptions {
 };
 
 struct Options {
-  enum class Action { kTune, kTuneProject, kTask, kMerge, kList, kHelp, kVersion };
+  enum class Action { kTune, kTuneProject, kTask, kMerge, kCheck, kRefresh, kRevert, kList, kHelp, kVersion };
 
   Action action = Action::kTune;
   rewriter::SourceOptions source;  // without the toolkit's and Clang's folders
@@ -35,6 +37,7 @@ struct Options {
   std::optional<std::string> arch;
   std::string entry;
   std::filesystem::path out;
+  bool has_own_out = false;  // it was given
   LaunchFlags launch;
   std::vector<std::string> program;  // to capture from, with its arguments
   std::optional<Seconds> watch;
@@ -42,9 +45,13 @@ struct Options {
   bool explain = false;
   bool no_gpu = false;
   bool apply = false;
+  bool is_refresh = false;  // so that `apply` takes an unmeasured diff too
+  bool verbose = false;
+  rewriter::HandEdits hand_edits = rewriter::HandEdits::kRefuse;
   bool sanitize = false;
   bool warm_l2 = false;
   std::optional<double> fail_if_faster;  // in percent
+  std::optional<double> least_gain;
   bool no_cache = false;
   std::optional<unsigned> device;
   ProjectOptions project;
@@ -59,6 +66,9 @@ std::string usage();
 
 // The command line's own flags go on top of the build's.
 void add_typed_flags(BuildFlags& flags, const TypedOptions& typed);
+
+// The options again as words, with absolute folders, and without those named in `left_out`.
+std::vector<std::string> words_of(const TypedOptions& typed, const std::set<std::string>& left_out);
 
 // `ns::Scan<int, 512>` becomes `ns_Scan_int_512`.
 std::string folder_name(const std::string& entry);

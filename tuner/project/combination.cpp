@@ -7,6 +7,7 @@
 #include "tuner/launch/symbols.h"
 #include "tuner/project/moved_recipe.h"
 #include "tuner/report/text.h"
+#include "tuner/source/earlier_tuning.h"
 #include "tuner/source/source_files.h"
 #include "tuner/system/parallel.h"
 
@@ -67,14 +68,15 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
     return;
   }
   naming_the_cause([&] {
-    const rewriter::Kernel parsed = parse(kernel, edited_);
-    const Draft shared = with_edit(draft(), {&kernel, &variant}, parsed, rewriter::Helpers::kShared);
+    Draft start = draft();
+    const rewriter::Kernel parsed = parse(kernel, start);
+    const Draft shared = with_edit(start, {&kernel, &variant}, parsed, rewriter::Helpers::kShared);
     try {
       adopt(shared);
     } catch (const CannotCombine&) {
       // nvcc fits a function to the arguments of all its calls before it inlines it, so a second user can change the
       // code.
-      const Draft own = with_edit(draft(), {&kernel, &variant}, parsed, rewriter::Helpers::kOwn);
+      const Draft own = with_edit(start, {&kernel, &variant}, parsed, rewriter::Helpers::kOwn);
       if (own.texts == shared.texts) throw;
       adopt(own);
     }
@@ -84,8 +86,10 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
 bool Combination::add_together(const std::vector<Winner>& winners) try {
   naming_the_cause([&] {
     Draft all = draft();
-    for (const Winner& winner : winners)
-      all = with_edit(all, winner, parse(*winner.kernel, all.texts), rewriter::Helpers::kShared);
+    for (const Winner& winner : winners) {
+      const rewriter::Kernel parsed = parse(*winner.kernel, all);
+      all = with_edit(all, winner, parsed, rewriter::Helpers::kShared);
+    }
     adopt(all);
   });
   return true;
@@ -120,9 +124,23 @@ void Combination::adopt(Draft draft) {
   for (auto& [unit, build] : builds) builds_[unit] = std::move(build);
 }
 
-rewriter::Kernel Combination::parse(const ProfiledKernel& kernel, const Texts& texts) const {
-  rewriter::SourceOptions source = ready_to_parse(parse_options(plan_.words_for(kernel)).source, arch_);
-  source.overlay = texts;
+Combination::Texts Combination::all_texts(Texts edited) const {
+  edited.insert(originals_.begin(), originals_.end());
+  return edited;
+}
+
+rewriter::Kernel Combination::parse(const ProfiledKernel& kernel, Draft& draft) const {
+  const Options options = parse_options(plan_.words_for(kernel));
+  rewriter::SourceOptions source = ready_to_parse(options.source, arch_);
+  source.overlay = draft.texts;
+  rewriter::Kernel parsed = rewriter::Kernel::parse(source, kernel.name);
+  const Texts now = all_texts(draft.texts);
+  draft.tuned_from = originals_;
+  if (tunings_of(parsed, now).empty()) return parsed;
+  draft.tuned_from = without_tunings_of(parsed, originals_, options.hand_edits);
+  for (FileChange& change : changes_between(now, without_tunings_of(parsed, now, options.hand_edits)))
+    draft.texts[change.path] = std::move(change.after);
+  source.overlay = draft.texts;
   return rewriter::Kernel::parse(source, kernel.name);
 }
 
@@ -138,11 +156,11 @@ Combination::Draft Combination::with_edit(Draft draft, const Winner& winner, con
   const fs::path own = fs::weakly_canonical(fs::absolute(parsed.info().place.file));
   for (const fs::path& file : parsed.files()) {
     std::string now = text_now(file);
-    files.insert(file == own ? files.begin() : files.end(), {file, originals_.at(file), std::move(now)});
+    files.insert(file == own ? files.begin() : files.end(), {file, draft.tuned_from.at(file), std::move(now)});
   }
   const rewriter::Patch patch = parsed.patch(
       moved_recipe(rewriter::parse_recipe(variant.recipe), files),
-      variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers, variant.errors);
+      variant.is_guarded ? rewriter::DiffKind::kGuarded : rewriter::DiffKind::kInPlace, helpers, variant.measured);
   // The fallback in another instantiation's host function is a launch too, but not one that this takes.
   if (!variant.is_launched || !patch.launcher_to_call.empty())
     throw CannotCombine("it needs a second kernel, but has no launch to send to one");

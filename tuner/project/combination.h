@@ -53,7 +53,7 @@ class Combination {
   bool alters(const ProfiledKernel& kernel) const;
 
  private:
-  using Texts = std::map<std::filesystem::path, std::string>;
+  using Texts = rewriter::Texts;
   using Builds = std::map<std::string, FileBuild>;  // by unit
 
   struct UnitState {
@@ -75,10 +75,13 @@ class Combination {
     std::vector<Member> members;
     std::vector<std::string> notes;
     std::vector<rewriter::KernelInfo> edited;  // the kernels of the new members
+    Texts tuned_from;                          // what the task of the kernel that was parsed last has read
   };
 
-  Draft draft() const { return {edited_, members_, notes_, {}}; }
-  rewriter::Kernel parse(const ProfiledKernel& kernel, const Texts& texts) const;
+  Draft draft() const { return {edited_, members_, notes_}; }
+  Texts all_texts(Texts edited) const;
+  // Takes an earlier tuning of the kernel out of the draft.
+  rewriter::Kernel parse(const ProfiledKernel& kernel, Draft& draft) const;
   Draft with_edit(Draft draft, const Winner& winner, const rewriter::Kernel& parsed, rewriter::Helpers helpers) const;
   void adopt(Draft draft);
   std::vector<std::string> units_touched_by(const Texts& texts) const;

@@ -12,11 +12,36 @@ std::vector<KernelSummary*> winners_in_order(Summary& summary) {
   std::vector<KernelSummary*> winners;
   for (const bool is_guarded : {true, false}) {
     for (KernelSummary& row : summary.kernels) {
-      if (!row.edited && !row.result.variants.empty() && row.result.variants.front().is_guarded == is_guarded)
+      if (!row.edited && row.left_out.empty() && !row.result.variants.empty() &&
+          row.result.variants.front().is_guarded == is_guarded)
         winners.push_back(&row);
     }
   }
   return winners;
+}
+
+// A hundred lines must save half a percent of the program's GPU time. A kernel's own diff stays in its folder.
+void pass_over_small_gains(Summary& summary) {
+  constexpr double kShareForLine = 0.00005;
+  const Plan& plan = *summary.plan;
+  if (std::ranges::any_of(plan.options, [](const std::string& word) { return word.starts_with("--min-gain"); })) return;
+  for (KernelSummary& row : summary.kernels) {
+    const auto saving = [&](const TunedVariant& variant) {
+      return plan.profile.percent_of(*row.kernel) / 100 * (1 - 1 / *variant.measured.gain);
+    };
+    const auto is_worth_it = [&](const TunedVariant& variant) {
+      return !variant.measured.gain || !variant.is_guarded ||
+             saving(variant) >= kShareForLine * static_cast<double>(variant.diff_lines);
+    };
+    std::vector<TunedVariant>& variants = row.result.variants;
+    if (variants.empty() || !plan.profile.gpu || is_worth_it(variants.front())) continue;
+    if (variants.size() > 1) {
+      variants.erase(variants.begin());
+    } else {
+      row.left_out = fmt::format("its {} lines would save only {:.2f}% of the GPU time, and no --min-gain was given",
+                                 variants.front().diff_lines, 100 * saving(variants.front()));
+    }
+  }
 }
 
 void add_best_that_fits(Combination& combination, KernelSummary& row) {
@@ -60,6 +85,7 @@ Summary collect_results(const std::filesystem::path& out, const Plan& plan) {
 }
 
 std::vector<rewriter::FileChange> combine_winners(Workspace& workspace, const Cache& cache, Summary& summary) {
+  pass_over_small_gains(summary);
   const std::vector<KernelSummary*> winners = winners_in_order(summary);
   if (winners.empty()) return {};
   const std::string arch = winners.front()->result.arch;

@@ -13,17 +13,7 @@ namespace fs = std::filesystem;
 std::vector<std::string> options_for_tasks(const Options& options, bool needs_gpu) {
   const std::set<std::string> own{"all",     "slurm", "launch",         "min-share",
                                   "at-once", "watch", "fail-if-faster", "no-gpu"};
-  std::vector<std::string> words;
-  for (const auto& [name, values] : options.typed) {
-    if (own.contains(name)) continue;
-    if (values.empty()) words.push_back("--" + name);
-    for (const std::string& value : values) {
-      const bool is_path = name == "-I" || name == "-p";
-      words.push_back(is_path                 ? name + fs::absolute(value).string()
-                      : name.starts_with('-') ? name + value
-                                              : fmt::format("--{}={}", name, value));
-    }
-  }
+  std::vector<std::string> words = words_of(options.typed, own);
   if (!needs_gpu) {
     words.emplace_back("--no-gpu");
     std::erase(words, "--sanitize");

@@ -34,7 +34,7 @@ Json json_of(const KernelSummary& row, const Profile& profile, const fs::path& o
           {"reason", unless_empty(row.reason())},
           {"recipe", row.variant ? Json(row.variant->recipe) : Json()},
           {"diff", row.variant ? Json(row.variant->is_guarded ? "guarded" : "in-place") : Json()},
-          {"speedup", row.variant ? or_null(row.variant->speedup) : Json()},
+          {"speedup", row.variant ? or_null(row.variant->measured.gain) : Json()},
           {"task", row.task > 0 ? Json(row.task) : Json()},
           {"folder", row.result.folder.empty() ? Json() : Json(row.result.folder.lexically_relative(out).string())}};
 }
@@ -50,7 +50,7 @@ std::string KernelSummary::status() const {
     case State::kRefused: return "refused";
     case State::kFinished: break;
   }
-  if (variant) return variant->speedup ? "faster" : "unmeasured";
+  if (variant) return variant->measured.gain ? "faster" : "unmeasured";
   return result.variants.empty() ? "unchanged" : "left-out";
 }
 
@@ -79,13 +79,32 @@ std::optional<double> Summary::projected_microseconds() const {
   if (!plan->needs_gpu || plan->profile.microseconds() <= 0) return std::nullopt;
   double total = 0;
   for (const KernelSummary& row : kernels)
-    total += row.kernel->microseconds / (row.variant ? row.variant->speedup.value_or(1) : 1);
+    total += row.kernel->microseconds / (row.variant ? row.variant->measured.gain.value_or(1) : 1);
   return total;
 }
 
 std::optional<double> Summary::projected_speedup() const {
   const std::optional<double> after = projected_microseconds();
   return after ? std::optional(plan->profile.microseconds() / *after) : std::nullopt;
+}
+
+std::string Summary::verdict() const {
+  const std::size_t count = kernels_in_diff();
+  if (count == 0) {
+    for (const KernelSummary& row : kernels)
+      if (!row.edited && (row.result.has_other_gain || !row.left_out.empty()))
+        return fmt::format("There is no diff, but there is a gain in {}: {}. See {}.", row.kernel->name, row.reason(),
+                           (row.result.folder / kPage).string());
+    return "No change.";
+  }
+  const std::string counted = fmt::format("{} kernel{}", count, count == 1 ? "" : "s");
+  const std::optional<double> after = projected_microseconds();
+  if (!after)
+    return fmt::format("The diff rewrites {} as the static model suggests. Nothing was run or timed.", counted);
+  return fmt::format(
+      "The diff speeds up {}. Projected GPU time: {:.3f} ms in place of {:.3f} ms, or {:.2f}x faster. That is a "
+      "projection from each kernel's speed-up on one launch: the patched program was not run.",
+      counted, *after / 1000, plan->profile.microseconds() / 1000, *projected_speedup());
 }
 
 const char* Summary::diff_file() const { return plan->needs_gpu ? kBestDiff : kUnmeasuredDiff; }
@@ -109,6 +128,7 @@ void write_summary(const Summary& summary, const fs::path& out, const fs::path& 
                     {"notes", summary.notes}};
   write_file(drafts / kBestDiff, "");
   write_file(drafts / summary.diff_file(), summary.diff.text);
+  write_file(drafts / kPage, page_of(summary, out));
   write_json(drafts / kProjectReport, record);
 }
 

@@ -42,11 +42,16 @@ struct Summary {
   std::optional<double> projected_microseconds() const;
   std::optional<double> projected_speedup() const;
 
+  std::string verdict() const;
+
   // Its name in the output folder.
   const char* diff_file() const;
 };
 
-// The diffs and project.json. Paths in that start at `out`.
+// report.html, which links to the kernels' pages from `out`.
+std::string page_of(const Summary& summary, const std::filesystem::path& out);
+
+// The diffs, the page and project.json. Paths in that start at `out`.
 void write_summary(const Summary& summary, const std::filesystem::path& out, const std::filesystem::path& drafts);
 
 void print_summary(std::ostream& out, const Summary& summary);

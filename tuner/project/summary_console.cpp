@@ -6,15 +6,24 @@
 namespace autotune::tuner {
 namespace {
 
-// A library's templates have names of a thousand letters, and one template's instances differ at their ends. Namesakes
-// get their files' names.
-std::string label_of(const ProfiledKernel& kernel, const Profile& profile) {
+// A library's templates have names of a thousand letters, and one template's instances mostly differ at their ends.
+std::string shortened(std::string name) {
   constexpr std::size_t kStart = 15;
   constexpr std::size_t kEnd = 30;
-  std::string name = kernel.name;
   if (name.size() > kStart + 3 + kEnd) name.replace(kStart, name.size() - kStart - kEnd, "...");
-  if (kernel.unit.empty() || std::ranges::count(profile.kernels, kernel.name, &ProfiledKernel::name) == 1) return name;
-  return fmt::format("{} ({})", name, std::filesystem::path(kernel.unit).filename().string());
+  return name;
+}
+
+// Namesakes get their files' names. Those that still read alike get their ranks.
+std::string label_of(const ProfiledKernel& kernel, const Profile& profile) {
+  const auto plain_label = [&](const ProfiledKernel& each) {
+    if (each.unit.empty() || std::ranges::count(profile.kernels, each.name, &ProfiledKernel::name) == 1)
+      return shortened(each.name);
+    return fmt::format("{} ({})", shortened(each.name), std::filesystem::path(each.unit).filename().string());
+  };
+  std::string label = plain_label(kernel);
+  if (std::ranges::count(profile.kernels, label, plain_label) == 1) return label;
+  return fmt::format("{} #{}", label, &kernel - profile.kernels.data() + 1);
 }
 
 // Small kernels can be hundreds.
@@ -37,25 +46,12 @@ Table kernels_table(const Summary& summary) {
                                  fmt::format("{:.3f}", kernel.microseconds / 1000)});
     }
     if (summary.plan->needs_gpu)
-      cells.push_back(row.variant ? fmt::format("{:.2f}x", row.variant->speedup.value_or(1)) : "");
+      cells.push_back(row.variant ? fmt::format("{:.2f}x", row.variant->measured.gain.value_or(1)) : "");
     table.rows.push_back(std::move(cells));
   }
   if (const std::size_t hidden = summary.kernels.size() - table.rows.size(); hidden > 0)
     table.legend = fmt::format("{} smaller kernels are only in project.json.", hidden);
   return table;
-}
-
-std::string verdict_of(const Summary& summary) {
-  const std::size_t count = summary.kernels_in_diff();
-  const std::string kernels = fmt::format("{} kernel{}", count, count == 1 ? "" : "s");
-  if (count == 0) return "No change.";
-  const std::optional<double> after = summary.projected_microseconds();
-  if (!after)
-    return fmt::format("The diff rewrites {} as the static model suggests. Nothing was run or timed.", kernels);
-  return fmt::format(
-      "The diff speeds up {}. Projected GPU time: {:.3f} ms in place of {:.3f} ms, or {:.2f}x faster. That is a "
-      "projection from each kernel's speed-up on one launch: the patched program was not run.",
-      kernels, *after / 1000, summary.plan->profile.microseconds() / 1000, *summary.projected_speedup());
 }
 
 }  // namespace
@@ -69,7 +65,7 @@ void print_summary(std::ostream& out, const Summary& summary) {
     std::string text = label_of(*row.kernel, summary.plan->profile) + ": ";
     if (row.variant)
       text += fmt::format("{}, {}. ", row.variant->recipe, row.variant->is_guarded ? "guarded" : "in place");
-    if (const auto errors = row.variant ? row.variant->errors : std::nullopt)
+    if (const auto errors = row.variant ? row.variant->measured.errors : std::nullopt)
       text +=
           fmt::format("Sums are reordered: errors of up to {:.1f} ulp, from {:.1f}. ", errors->tuned, errors->original);
     text += row.reason();
@@ -78,14 +74,14 @@ void print_summary(std::ostream& out, const Summary& summary) {
   }
   terminal.text("\n");
   for (const std::string& note : summary.notes) terminal.text(note + '\n');
-  terminal.paragraph(verdict_of(summary));
+  terminal.paragraph(summary.verdict());
 }
 
 std::string describe(const TaskResult& result) {
   if (result.state != TaskResult::State::kFinished) return "not tuned: " + result.reason;
-  if (result.variants.empty()) return "no change: " + result.reason;
+  if (result.variants.empty()) return (result.has_other_gain ? "" : "no change: ") + result.reason;
   const TunedVariant& best = result.variants.front();
-  return (best.speedup ? fmt::format("{:.2f}x faster: ", *best.speedup) : "unmeasured: ") + best.recipe;
+  return (best.measured.gain ? fmt::format("{:.2f}x faster: ", *best.measured.gain) : "unmeasured: ") + best.recipe;
 }
 
 }  // namespace autotune::tuner

@@ -50,10 +50,23 @@ void read_report(const json& report, TaskResult& result) {
     result.variants.push_back({best.at("recipe"), best.at("diff") == "guarded", best.at("machine_code")});
     result.variants.back().is_launched = !best.contains("launcher_to_call");
     if (best.contains("error_ulps"))
-      result.variants.back().errors = {best["error_ulps"].at("original"), best["error_ulps"].at("tuned")};
-    if (best.contains("speedup")) result.variants.back().speedup = best["speedup"].at("median").get<double>();
+      result.variants.back().measured.errors = {best["error_ulps"].at("original"), best["error_ulps"].at("tuned")};
+    result.variants.back().diff_lines = best.at("diff_lines");
+    if (!best.contains("speedup")) continue;
+    result.variants.back().measured.gain = best["speedup"].at("median").get<double>();
+    result.variants.back().measured.gpu = report.at("gpu");
   }
   if (!result.variants.empty()) return;
+  if (const json withheld = report.value("withheld", json()); !withheld.is_null()) {
+    result.reason = fmt::format("{:.2f}x is within reach, but not as a diff: {}", withheld.at("speedup").get<double>(),
+                                withheld.at("reason").get<std::string>());
+  } else if (const json others = report.value("passed_over", json()); !others.empty()) {
+    result.reason =
+        fmt::format("{:.2f}x is not worth a diff of {} lines", others.at(0).at("speedup").at("median").get<double>(),
+                    others.at(0).at("diff_lines").get<std::size_t>());
+  }
+  result.has_other_gain = !result.reason.empty();
+  if (result.has_other_gain) return;
   result.reason = report.at("gpu").is_null()      ? "the static model has no variant to suggest"
                   : report.at("variants").empty() ? "its results differ from run to run, so no variant can be verified"
                                                   : "no variant was clearly faster";
@@ -95,7 +108,7 @@ Attempt::Attempt(const fs::path& out, const Plan& plan, const ProfiledKernel& ke
 std::unique_ptr<Process> Attempt::start(Workspace& workspace) const {
   std::vector<std::string> words = plan_.words_for(kernel_);
   words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
-  words.push_back("--out=" + folder_.string());
+  words.insert(words.end(), {"--verbose", "--out=" + folder_.string()});
   if (!plan_.captures.empty())
     words.push_back("--launch=" + fs::weakly_canonical(out_ / plan_.captures / kernel_.folder / kLaunchFile).string());
   return workspace.start({.words = words, .output = folder_ / kLog});

@@ -19,9 +19,9 @@ struct TunedVariant {
   std::string recipe;
   bool is_guarded = false;
   std::string machine_code;  // a digest
-  std::optional<double> speedup;
-  bool is_launched = true;  // and its host function is not left for the user to call
-  std::optional<rewriter::SumErrors> errors;
+  bool is_launched = true;   // and its host function is not left for the user to call
+  rewriter::Measured measured;
+  std::size_t diff_lines = 0;
 };
 
 struct TaskResult {
@@ -37,6 +37,7 @@ struct TaskResult {
   std::filesystem::path folder;  // with log.txt; empty if it is missing
 
   std::string arch;
+  bool has_other_gain = false;         // one that was passed over or cannot be had as a diff, as `reason` says
   std::vector<TunedVariant> variants;  // the winner, and then any that leaves the launch alone
 };
 

@@ -44,6 +44,9 @@ std::vector<std::string> parse_units(std::vector<CudaUnit>& units) {
     try {
       if (!unit.error.empty()) throw rewriter::InputError(unit.error);
       unit.inventory = rewriter::take_inventory(unit.flags.source);
+      for (const rewriter::Tuning& tuning : rewriter::find_tunings(unit.inventory->texts))
+        std::erase_if(unit.inventory->kernels,
+                      [&](const auto& kernel) { return tuning.is_copy(kernel.info.base_name); });
     } catch (const rewriter::InputError& error) {
       notes[index] = fmt::format("{} cannot be parsed, so its kernels count as having no source: {}", unit.file(),
                                  headline(error.what()));

@@ -10,6 +10,7 @@
 #include "tuner/report/console_diagnosis.h"
 #include "tuner/report/output_files.h"
 #include "tuner/report/text.h"
+#include "tuner/search/ranking.h"
 
 namespace autotune::tuner {
 namespace {
@@ -23,6 +24,11 @@ constexpr std::size_t kMostRefusals = 12;
 std::string describe(const Dim3& dim) {
   if (dim.z != 1) return fmt::format("{}x{}x{}", dim.x, dim.y, dim.z);
   return dim.y != 1 ? fmt::format("{}x{}", dim.x, dim.y) : std::to_string(dim.x);
+}
+
+std::string describe(const rewriter::Refusal& refusal) {
+  return fmt::format("{}: {}{}", tuner::describe(refusal.place), refusal.rewrite.empty() ? "" : refusal.rewrite + ": ",
+                     refusal.reason);
 }
 
 double gain(const TriedVariant& original, const TriedVariant& variant) {
@@ -76,8 +82,7 @@ void print_refusals(std::ostream& out, const Report& report) {
   std::ranges::sort(refusals, {}, [](const rewriter::Refusal& refusal) { return std::tie(refusal.place, refusal); });
   if (!refusals.empty()) out << "\nRefusals\n";
   for (const rewriter::Refusal& refusal : std::span(refusals).first(std::min(refusals.size(), kMostRefusals))) {
-    out << fmt::format("  {}: {}{}\n", tuner::describe(refusal.place),
-                       refusal.rewrite.empty() ? "" : refusal.rewrite + ": ", refusal.reason);
+    out << "  " << describe(refusal) << '\n';
   }
   if (refusals.size() > kMostRefusals) {
     out << fmt::format("  and {} more in report.json\n", refusals.size() - kMostRefusals);
@@ -172,11 +177,44 @@ void print_boundary(std::ostream& out, const Report& report) {
                        rewriter::to_string(choice.whole_recipe()));
 }
 
+void print_withheld(std::ostream& out, const Report& report) {
+  if (!report.withheld) return;
+  const auto& [recipe, speedup, reason] = *report.withheld;
+  out << fmt::format("{:.2f}x is within reach, but not as a diff: {}.\n", speedup,
+                     reason.substr(0, reason.find_last_not_of(". ") + 1));
+  out << (std::ranges::count(report.header.finalists, recipe) > 0
+              ? fmt::format(
+                    "To get it, launch through variants.cuh, which holds {}. Or remove that cause, and tune again.\n",
+                    rewriter::to_string(recipe))
+              : fmt::format("To get it, remove that cause, and tune again. {}--recipe '{}' tries just that variant.\n",
+                            rewriter::may_reorder(recipe) ? "--reorder " : "", rewriter::to_string(recipe)));
+}
+
+void print_passed_over(std::ostream& out, const Report& report) {
+  for (std::size_t rank = 0; const std::size_t index : report.passed_over) {
+    const Finalist& other = report.finalists[index];
+    out << fmt::format("Passed over: {:.2f}x for {} lines{}, with {}. It is in {}.\n",
+                       other.confirmation->speedup.median, other.diff.changed_lines,
+                       other.guarded() ? " and a second kernel" : "", rewriter::to_string(other.recipe),
+                       kPassedOverDiffs.at(rank++));
+  }
+}
+
 void print_verdict(std::ostream& out, const Report& report) {
   const Finalist* choice = report.choice();
   if (choice == nullptr) {
-    out << (report.gpu ? "No change: no variant was confirmed as clearly faster.\n"
-                       : "Unmeasured: the static model found no variant to suggest.\n");
+    print_withheld(out, report);
+    if (!report.passed_over.empty()) {
+      const Finalist& best = report.finalists[report.passed_over.front()];
+      out << fmt::format(
+          "{:.2f}x was confirmed, and such a diff needs {:.2f}x to be worth it. --min-gain sets that floor.\n",
+          best.confirmation->speedup.median,
+          report.least_gain.value_or(floor_for(best.diff.changed_lines, best.guarded())));
+    } else if (!report.withheld) {
+      out << (report.gpu ? "No change: no variant was confirmed as clearly faster.\n"
+                         : "Unmeasured: the static model found no variant to suggest.\n");
+    }
+    print_passed_over(out, report);
     return print_other_order(out, report);
   }
   const std::string recipe = rewriter::to_string(choice->recipe);
@@ -199,7 +237,24 @@ void print_verdict(std::ostream& out, const Report& report) {
   }
   if (!choice->why_guarded.empty()) out << "The diff keeps the original kernel: " << choice->why_guarded << ".\n";
   print_boundary(out, report);
+  print_passed_over(out, report);
+  print_withheld(out, report);
   print_other_order(out, report);
+}
+
+// For a run that offers nothing.
+void print_obstacles(std::ostream& out, const Report& report) {
+  constexpr std::size_t kMostLines = 3;
+  std::vector<std::string> lines;
+  for (const TriedVariant& variant : report.search.variants) {
+    if (variant.viable() || variant.status == Status::kDuplicate) continue;
+    lines.push_back(fmt::format("{}: {}: {}", rewriter::to_string(variant.recipe), to_string(variant.status),
+                                headline(variant.detail)));
+  }
+  lines.resize(std::min(lines.size(), kMostLines - 1));
+  for (const rewriter::Refusal& refusal : report.search.refusals) lines.push_back(describe(refusal));
+  for (const std::string& line : std::span(lines).first(std::min(lines.size(), kMostLines)))
+    out << "  " << line << '\n';
 }
 
 }  // namespace
@@ -222,6 +277,24 @@ std::string describe_verdict(const Report& report) {
   std::ostringstream text;
   print_verdict(text, report);
   return text.str();
+}
+
+void print_brief(std::ostream& out, const Report& report, const fs::path& page, const fs::path& diff, bool has_colour) {
+  constexpr std::ptrdiff_t kLongestShownDiff = 20;
+  Terminal terminal(out, has_colour);
+  std::ostringstream verdict;
+  print_verdict(verdict, report);
+  if (!report.chosen && report.passed_over.empty() && !report.withheld) print_obstacles(verdict, report);
+  print_shipped(verdict, report);
+  terminal.text('\n' + verdict.str());
+  if (!report.chosen && report.explanation.bound) terminal.paragraph(report.explanation.bound->text);
+  print_top_findings(terminal, report);
+  if (const Finalist* choice = report.choice()) {
+    terminal.text(std::ranges::count(choice->diff.text, '\n') <= kLongestShownDiff
+                      ? '\n' + choice->diff.text
+                      : fmt::format("\nThe diff changes {} lines: {}\n", choice->diff.changed_lines, diff.string()));
+  }
+  terminal.text(fmt::format("\nTook {:.1f} s. The report is {}\n", report.seconds, page.string()));
 }
 
 void print_report(std::ostream& out, const Report& report, const fs::path& page, bool has_colour) {

@@ -17,7 +17,11 @@ std::string describe_progress(const SearchResult& search);
 // What the search came to, in a few lines.
 std::string describe_verdict(const Report& report);
 
-// The diagnosis, and then variants, refusals, the diff and the verdict. `folder` holds the output files.
+// One screen: the verdict, the first findings, and the diff or else where it is.
+void print_brief(std::ostream& out, const Report& report, const std::filesystem::path& page,
+                 const std::filesystem::path& diff, bool has_colour = false);
+
+// The diagnosis, and then variants, refusals, the diff and the verdict.
 void print_report(std::ostream& out, const Report& report, const std::filesystem::path& page, bool has_colour = false);
 
 }  // namespace autotune::tuner

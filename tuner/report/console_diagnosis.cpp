@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 #include <span>
+#include "tuner/report/text.h"
 
 namespace autotune::tuner {
 namespace {
@@ -71,6 +72,17 @@ Table limits_table(const Report& report) {
 }
 
 }  // namespace
+
+void print_top_findings(Terminal& terminal, const Report& report) {
+  constexpr std::size_t kTopFindings = 3;
+  const std::vector<JudgedFinding>& findings = report.explanation.findings;
+  if (!findings.empty()) terminal.text("\n");
+  for (const JudgedFinding& finding : first_of(findings, kTopFindings)) {
+    const rewriter::Finding::Site& site = finding.sites.front();
+    terminal.text(fmt::format("{}: {} [{}]\n", describe(site.where.place), site.message, finding.kind_name()));
+  }
+  print_rest(terminal, findings.size(), kTopFindings, "findings");
+}
 
 void print_diagnosis(Terminal& terminal, const Report& report) {
   print_findings(terminal, report.explanation);

@@ -111,6 +111,20 @@ Json checks_of(const Report& report) {
   return array;
 }
 
+Json passed_over_in(const Report& report) {
+  Json array = Json::array();
+  for (const std::size_t index : report.passed_over) {
+    Json json = json_of(report.finalists[index]);
+    json["file"] = kPassedOverDiffs.at(array.size());
+    array.push_back(std::move(json));
+  }
+  return array;
+}
+
+Json json_of(const Withheld& withheld) {
+  return {{"recipe", rewriter::to_string(withheld.recipe)}, {"speedup", withheld.speedup}, {"reason", withheld.reason}};
+}
+
 Json stages_of(const Report& report) {
   Json object = Json::object();
   for (const auto& [stage, seconds] : report.stages) object[stage] = seconds;
@@ -137,6 +151,8 @@ Json json_of(const Report& report) {
             {"shared_bytes", report.launch.shared_bytes}}},
           {"best", report.chosen ? json_of(*report.choice()) : Json()},
           {"best_in_place", report.in_place ? json_of(report.finalists[*report.in_place]) : Json()},
+          {"passed_over", passed_over_in(report)},
+          {"withheld", report.withheld ? json_of(*report.withheld) : Json()},
           {"steps", array_of(report.shares)},
           {"with_reorder", report.reordering_gain ? json_of(*report.reordering_gain) : Json()},
           {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
@@ -176,6 +192,8 @@ void write_outputs(const Report& report, const fs::path& folder) {
   if (!report.gpu) write_file(folder / kBestDiff, "");
   write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
   if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
+  for (std::size_t rank = 0; rank < report.passed_over.size(); ++rank)
+    write_file(folder / kPassedOverDiffs.at(rank), report.finalists[report.passed_over[rank]].diff.text);
   write_file(folder / kVariants, with_checksum(report.header.text));
 }
 

@@ -2,12 +2,16 @@
 
 #include <filesystem>
 
+#include <array>
+#include "tuner/measure/choice.h"
 #include "tuner/report/report.h"
 
 namespace autotune::tuner {
 
 inline constexpr const char* kBestDiff = "best.diff";
 inline constexpr const char* kInPlaceDiff = "in-place.diff";
+inline constexpr std::array<const char*, Choice::kMostPassedOver> kPassedOverDiffs{"passed-over-1.diff",
+                                                                                   "passed-over-2.diff"};
 inline constexpr const char* kUnmeasuredDiff = "unmeasured.diff";
 inline constexpr const char* kReport = "report.json";
 inline constexpr const char* kProjectReport = "project.json";  // in its place, for a whole project

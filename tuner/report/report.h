@@ -42,7 +42,10 @@ struct Report {
   std::vector<Finalist> finalists;
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
   rewriter::VariantsHeader header;
-  std::optional<std::size_t> in_place;            // the best such finalist, if the winner is guarded
+  std::optional<std::size_t> in_place;   // the best such finalist, if the winner is guarded
+  std::vector<std::size_t> passed_over;  // faster, but not worth their lines
+  std::optional<double> least_gain;      // in place of the floors that go by a diff's size
+  std::optional<Withheld> withheld;
   std::vector<StepShare> shares;                  // of the winner's steps
   std::optional<ReorderingGain> reordering_gain;  // in a run without --reorder
   std::vector<Counter> counters_before;

@@ -32,12 +32,14 @@ std::string padded(const std::string& cell, std::size_t width, bool is_text) {
 
 }  // namespace
 
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDOUT_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
 bool wants_colour() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value != nullptr ? value : "");
-  };
-  return isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  const char* ban = std::getenv("NO_COLOR");
+  return can_redraw() && (ban == nullptr || *ban == 0);
 }
 
 std::string Terminal::painted(std::string_view code, std::string_view text) const {

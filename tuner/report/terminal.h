@@ -10,7 +10,8 @@
 
 namespace autotune::tuner {
 
-// Standard output is a terminal that can show colour, and NO_COLOR is not set.
+// Standard output is a terminal that obeys escape codes. For colour, NO_COLOR must not be set either.
+bool can_redraw();
 bool wants_colour();
 
 class Terminal {

@@ -8,9 +8,12 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr double kTie = 1.01;
 constexpr double kModelledTie = 1.1;
-constexpr double kLeastSpeedup = 1.02;
+
+// A second kernel must be kept in step with the first, and each line must be reviewed.
+constexpr double kLeastForSecondKernel = 1.10;
+constexpr double kMarginForSecondKernel = 1.02;
+constexpr double kPriceOfLine = 0.0004;
 
 // A screened time is confirmed later, so a small gain is worth following. Nothing checks the static model's word.
 constexpr double kLeastScreenedGain = 1.01;
@@ -18,7 +21,7 @@ constexpr double kLeastModelledGain = 1.1;
 
 constexpr double kSpareBuildSeconds = 3;
 
-bool wins(const runtime::Estimate& speedup) { return speedup.median >= kLeastSpeedup && speedup.low > 1; }
+double price_of(std::size_t lines) { return 1 + kPriceOfLine * static_cast<double>(lines); }
 
 }  // namespace
 
@@ -92,10 +95,18 @@ std::optional<std::size_t> bounded_twin(const std::vector<TriedVariant>& variant
   return twin;
 }
 
-std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders) {
+double floor_for(std::size_t diff_lines, bool is_guarded) {
+  return std::max(is_guarded ? kLeastForSecondKernel : kLeastSpeedup, price_of(diff_lines));
+}
+
+std::optional<std::size_t> choose_winner(std::vector<Contender> contenders, std::optional<double> least_gain) {
   std::vector<std::size_t> winning;
   for (std::size_t index = 0; index < contenders.size(); ++index) {
-    if (wins(contenders[index].speedup)) winning.push_back(index);
+    auto& [speedup, lines, cost, is_guarded] = contenders[index];
+    if (speedup.low > 1 && speedup.median >= least_gain.value_or(floor_for(lines, is_guarded)))
+      winning.push_back(index);
+    for (double* figure : {&speedup.median, &speedup.low, &speedup.high})
+      *figure /= price_of(lines) * (is_guarded ? kMarginForSecondKernel : 1);
   }
   if (winning.empty()) return std::nullopt;
 

@@ -33,9 +33,18 @@ struct Contender {
   runtime::Estimate speedup;
   std::size_t diff_lines = 0;
   double modelled_cost = 0;
+  bool is_guarded = false;
 };
 
-// A win clears both the noise and a floor of 2%. Among ties the shortest diff wins, and then the lowest modelled cost.
-std::optional<std::size_t> choose_winner(const std::vector<Contender>& contenders);
+// Times that differ by less are a tie, and a smaller speed-up is not worth any diff.
+inline constexpr double kTie = 1.01;
+inline constexpr double kLeastSpeedup = 1.02;
+
+// The least speed-up that is worth such a diff by default.
+double floor_for(std::size_t diff_lines, bool is_guarded);
+
+// A win clears both the noise and its floor, or `least_gain` if that is given. A longer or guarded diff must beat the
+// others by a margin that grows with its lines. Among ties the shortest diff wins, and then the lowest modelled cost.
+std::optional<std::size_t> choose_winner(std::vector<Contender> contenders, std::optional<double> least_gain = {});
 
 }  // namespace autotune::tuner

@@ -58,6 +58,8 @@ rewriter::Kernel parse_while_building(const rewriter::SourceOptions& source, con
 } catch (const rewriter::OverLimit&) {
   descendants.end(Seconds(1));  // nvcc may take minutes over such a file
   throw;
+} catch (const rewriter::SeveralInstances&) {
+  throw;
 } catch (const InputError& error) {
   // nvcc's message is the one that the user knows, but it may be about host code that does not matter here.
   try {

@@ -61,11 +61,8 @@ std::string changed_lambda_body(const Variant& variant) {
   const Style style(kernel);
   std::string text = apply_edits(body->span, NodePrinter(style).body_edits({.body = body->original}, body));
   if (kernel.definition.namespaces.empty()) return text;
-  for (const auto& [wish, helper] : variant.helpers) {
-    if (has_word(text, helper.name))
-      text.insert(
-          1, fmt::format("\n{}{}using {}{};", margin_of(body->span), style.indent(), scope_of(kernel), helper.name));
-  }
+  for (const auto& [wish, helper] : variant.helpers)
+    text = with_word_replaced(text, helper.name, scope_of(kernel) + helper.name);
   return text;
 }
 

@@ -81,7 +81,7 @@ std::string struct_for_lambda(const Variant& variant, const std::string& name) {
   for (const std::string& member : lambda.members) inside += "\n" + member;
   inside += fmt::format("\n{}{} {}", kMaybeUnused, lambda.signature, body);
   return fmt::format(
-      "// A tuned copy of the lambda that is marked below. If you edit that, undo this diff and tune again.\nstruct {} "
+      "// A tuned copy of the lambda that is marked below. If you edit that, run cuda-autotune --refresh.\nstruct {} "
       "{{{}\n}};\n\n",
       name, with_margin(inside, style.indent()));
 }

@@ -184,12 +184,12 @@ std::string BuildGuard::for_device() const { return condition_line(device_); }
 
 std::string BuildGuard::macros() const { return macros_.empty() ? "" : fmt::format("{}\n", fmt::join(macros_, "")); }
 
-std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break) {
-  constexpr std::size_t kLongestLine = 72;
+std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break,
+                             std::size_t longest) {
   std::string text;
   std::size_t width = 0;
   for (const std::string& condition : conditions) {
-    const bool fits = width + condition.size() <= kLongestLine;
+    const bool fits = width + condition.size() <= longest;
     if (!text.empty()) text += fits ? " && " : " &&" + line_break;
     width = (fits ? width + 4 : 0) + condition.size();
     text += condition;

@@ -59,7 +59,8 @@ class BuildGuard {
 };
 
 // The conditions with `&&`, on as few lines as fit. `line_break` goes between two lines.
-std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break);
+std::string conjunction_text(const std::vector<std::string>& conditions, const std::string& line_break,
+                             std::size_t longest = 72);
 
 // A directive on a line of its own, which no margin moves. It starts with the line break before it.
 std::string directive_line(const std::string& directive);

@@ -81,13 +81,18 @@ std::vector<Edit> edits_in_place(Variant& variant, const BuildGuard& guard) {
   if (!guard.for_compiler().empty()) {
     refuse_lost_constants(variant, conjunction_text(guard.for_compiler(), " "));
     inside += statement_line(
-        variant, fmt::format("static_assert({},\n    \"{} was tuned for this; undo that diff, and tune again\");",
-                             conjunction_text(guard.for_compiler(), "\n    "), variant.kernel->info.base_name));
+        variant,
+        fmt::format("static_assert({},\n    \"{} was tuned for this; run cuda-autotune --revert, and tune again\");",
+                    conjunction_text(guard.for_compiler(), "\n    "), variant.kernel->info.base_name));
   }
   if (!directive.empty())
     inside = directive_line("#if " + directive) + inside + directive_line("#else") + body.original +
              directive_line("#endif");
   return body_edit(body, inside);
+}
+
+bool keeps_original_body(const Variant& variant, const BuildGuard& guard) {
+  return variant.reliance != Reliance::kExtents && !guard.for_preprocessor().empty();
 }
 
 bool may_stop_other_builds(const Variant& variant) {

@@ -17,4 +17,7 @@ std::vector<Edit> edits_in_place(Variant& variant, const BuildGuard& guard);
 // Whether a flag or an instantiation could run into that static_assert, and not only an edit of the source.
 bool may_stop_other_builds(const Variant& variant);
 
+// Whether those leave the body as it was under an #else.
+bool keeps_original_body(const Variant& variant, const BuildGuard& guard);
+
 }  // namespace autotune::rewriter

@@ -6,13 +6,16 @@
 
 #include "rewriter/emit/diff/build_guard.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/tunings.h"
 
 namespace autotune::rewriter {
 namespace {
 
 std::string if_all(const std::vector<std::string>& conditions, const std::string& statements) {
   if (conditions.empty()) return statements;
-  return fmt::format("if ({}) {{{}\n}}", fmt::join(conditions, " &&\n    "), with_margin("\n" + statements, "  "));
+  constexpr std::size_t kLongestLine = 88;
+  return fmt::format("if ({}) {{{}\n}}", conjunction_text(conditions, "\n    ", kLongestLine),
+                     with_margin("\n" + statements, "  "));
 }
 
 }  // namespace
@@ -49,7 +52,8 @@ std::string LaunchAttempt::limits_query() const {
     return fmt::format(fmt::runtime(pattern), fmt::arg("limits", names.limits), fmt::arg("gpu", names.gpu),
                        fmt::arg("gpus", names.gpus), fmt::arg("known", names.known_gpu), fmt::arg("tuned", tuned),
                        fmt::arg("bytes", names.shared_bytes), fmt::arg("wanted", names.wanted),
-                       fmt::arg("original", names.original), fmt::arg("pointer", original_pointer));
+                       fmt::arg("original", names.original), fmt::arg("pointer", original_pointer),
+                       fmt::arg("off", kOffVariable));
   };
   std::string text = with_names(
       "static thread_local cudaFuncAttributes {limits};  // asked for once, and after a change of GPU\n"
@@ -74,9 +78,9 @@ std::string LaunchAttempt::limits_query() const {
         "  {known} = -1;\n"
         "}}\n");
   }
-  return text +
-         with_names(
-             "if ({gpu} != {known} && cudaFuncGetAttributes(&{limits}, {tuned}) == cudaSuccess)\n  {known} = {gpu};\n");
+  return text + with_names(
+                    "if ({gpu} != {known} && !::getenv(\"{off}\") &&\n"
+                    "    cudaFuncGetAttributes(&{limits}, {tuned}) == cudaSuccess) {known} = {gpu};\n");
 }
 
 std::string LaunchAttempt::text() const {
@@ -95,7 +99,7 @@ std::string LaunchAttempt::text() const {
   run += filled(fmt::format("{}<<<{}, {}, {}, {}>>>(", tuned, has_new_grid ? names.tuned_grid : rule.grid, rule.block,
                             rule.shared_bytes, names.stream),
                 arguments, ");");
-  return if_all(first, limits_query() + if_all({conjunction_text(fits, "\n    ")}, run + "\n" + on_success));
+  return if_all(first, limits_query() + if_all(fits, run + "\n" + on_success));
 }
 
 }  // namespace autotune::rewriter

@@ -77,10 +77,8 @@ std::vector<std::string> Launcher::parameters(bool with_defaults) const {
 std::string Launcher::declarator(const std::string& start, const std::vector<std::string>& own,
                                  bool names_settings) const {
   std::vector<std::string> all{"dim3 " + grid_, "dim3 " + block_, "size_t " + bytes_, "cudaStream_t " + stream_};
-  if (names_settings)
-    return filled(filled(start + "(", all, "", kLongestHeader) + (own.empty() ? "" : ",\n    "), own, ")",
-                  kLongestHeader);
-  for (std::string& setting : all) setting.resize(setting.find(' '));
+  if (!names_settings)
+    for (std::string& setting : all) setting.resize(setting.find(' '));
   all.insert(all.end(), own.begin(), own.end());
   return filled(start + "(", all, ")", kLongestHeader);
 }
@@ -91,7 +89,7 @@ std::string Launcher::signature(bool with_defaults) const {
                       parameters(false));
   }
   std::string start = kernel_.is_template() ? without_margin(text_.template_header, margin_of(text_.whole)) + "\n" : "";
-  if (!linkage_) start += kernel_.is_template() ? "static inline " : fmt::format("{}static inline\n", kMaybeUnused);
+  if (!linkage_) start += kernel_.is_template() ? "static inline " : fmt::format("{}static inline ", kMaybeUnused);
   if (linkage_ && linkage_->is_c && !text_.has_c_linkage_block) start += "extern \"C\" ";
   if (linkage_ && !linkage_->visibility.empty())
     start += fmt::format("__attribute__((visibility(\"{}\")))\n", linkage_->visibility);

@@ -12,7 +12,10 @@
 #include "rewriter/emit/diff/sharing.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/comments.h"
+#include "rewriter/emit/print/formatting.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/record/comments.h"
+#include "rewriter/record/shared_parts.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -65,17 +68,43 @@ std::string slice_after_kernel(const Variant& variant) {
   return text;
 }
 
-Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits) {
+template <class Visit>
+void for_each_file(const ParsedKernel& kernel, const Visit& visit) {
+  for (const std::deque<SourceFile>* files : {&std::as_const(kernel.files), &kernel.surroundings->files})
+    std::ranges::for_each(*files, visit);
+}
+
+Texts texts_with(const ParsedKernel& kernel, const std::vector<Edit>& edits) {
+  Texts texts;
+  for_each_file(kernel, [&](const SourceFile& file) {
+    std::string text = formatted_text(kernel, file, edits);
+    if (text != file.text || !texts.contains(file.path)) texts[file.path] = std::move(text);
+  });
+  return texts;
+}
+
+// The text of `helpers` goes first at its place.
+Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits, const SharedHelpers& shared,
+                 const Edit& helpers, Recording& recording) {
   const ParsedKernel& kernel = *variant.kernel;
+  for (Edit& edit : edits) edit.text = shared.qualified(edit.text);
   for (const ConstantTable& table : kernel.constant_tables)
     if (variant.global_tables.contains(table.variable.get())) edits.push_back(as_device_variable(table));
-  Patch patch;
-  for (const std::deque<SourceFile>* files : {&std::as_const(kernel.files), &kernel.surroundings->files}) {
-    for (const SourceFile& file : *files) {
-      std::string after = apply_edits({&file, 0, file.text.size()}, edits);
-      if (after != file.text) patch.files.push_back({file.path, file.text, std::move(after)});
-    }
+  std::vector<Edit> of_helpers = shared.removals();
+  edits.insert(edits.end(), of_helpers.begin(), of_helpers.end());
+  if (!shared.declarations().empty()) {
+    std::ranges::find(edits, helpers.span, &Edit::span)->text.insert(0, helpers.text);
+    of_helpers.push_back(helpers);
   }
+  Texts after = texts_with(kernel, edits);
+  if (!shared.removals().empty()) drop_unused_helpers(after);
+  recording.complete(after, texts_with(kernel, of_helpers), texts_with(kernel, {}));
+
+  Patch patch;
+  for_each_file(kernel, [&](const SourceFile& file) {
+    if (auto text = after.extract(file.path); text && text.mapped() != file.text)
+      patch.files.push_back({file.path, file.text, std::move(text.mapped())});
+  });
   add_dependents(kernel, kind == DiffKind::kInPlace || !variant.global_tables.empty(), patch.files);
   return patch;
 }
@@ -103,6 +132,11 @@ Span end_of_line(const Span& span) {
   return is_all_remark ? Span{span.file, end, end} : span.finish();
 }
 
+bool is_line_end(const Span& place) {
+  const std::string& text = place.file->text;
+  return place.end == text.size() || text[place.end] == '\r' || text[place.end] == '\n';
+}
+
 // The host function's, after the kernel's.
 Edit redeclaration_edit(const Redeclaration& kernels, const std::string& own) {
   const SourceFile& file = *kernels.end.file;
@@ -115,8 +149,8 @@ Edit redeclaration_edit(const Redeclaration& kernels, const std::string& own) {
   }
   const Span place = end_of_line(kernels.end);
   if (!kernels.is_read_by_host_compiler) return {place, Style::finished(text + ";", file)};
-  const bool ends_line = place.end == file.text.size() || file.text[place.end] == '\r' || file.text[place.end] == '\n';
-  return {place, Style::finished(fmt::format("\n#ifdef __CUDACC__{};\n#endif{}", text, ends_line ? "" : "\n"), file)};
+  return {place,
+          Style::finished(fmt::format("\n#ifdef __CUDACC__{};\n#endif{}", text, is_line_end(place) ? "" : "\n"), file)};
 }
 
 }  // namespace
@@ -147,23 +181,29 @@ bool is_safer_guarded(const Variant& variant) {
   return may_stop_other_builds(variant) && !definition.copy_obstacle && !definition.sites.empty();
 }
 
-Patch in_place_patch(Variant variant, Helpers helpers) {
+Patch in_place_patch(Variant variant, Helpers helpers, Recording recording) {
   if (const std::string obstacle = in_place_obstacle(variant); !obstacle.empty())
     refuse({}, "the kernel cannot be changed in place: " + obstacle);
   const BuildGuard guard(variant, Guarded::kEditInPlace);
   std::vector<Edit> edits = edits_in_place(variant, guard);
+  const auto is_idle = [](const Edit& edit) { return edit.text == edit.span.text(); };
+  if (variant.global_tables.empty() && std::ranges::all_of(edits, is_idle)) return {};
   const Span& lead = variant.kernel->definition.lead;
   const SharedHelpers shared(variant, variant.kernel->definition.whole && helpers == Helpers::kShared ? lead : Span{});
-  const std::string before =
-      guard.macros() +
-      with_cpp_linkage(*variant.kernel, helpers_text(variant) + functions_text(variant, guard.for_preprocessor()));
-  if (!before.empty()) edits.push_back({lead, placed(before, lead) + std::string(margin_of(lead))});
+  const auto before_kernel = [&](const std::string& text) {
+    return Edit{lead, placed(text, lead) + std::string(margin_of(lead))};
+  };
+  edits.push_back(before_kernel(guard.macros() +
+                                with_cpp_linkage(*variant.kernel, functions_text(variant, guard.for_preprocessor())) +
+                                Recording::placeholder()));
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
   std::ranges::copy(marks_of_abandoned_functions(variant), std::back_inserter(edits));
-  return with_edits(variant, DiffKind::kInPlace, shared.applied_to(edits));
+  recording.in_place(keeps_original_body(variant, guard), variant, edits);
+  return with_edits(variant, DiffKind::kInPlace, edits, shared, before_kernel(shared.declarations() + "\n\n"),
+                    recording);
 }
 
-Patch guarded_patch(Variant variant, Helpers helpers) {
+Patch guarded_patch(Variant variant, Helpers helpers, Recording recording) {
   const ParsedKernel& kernel = *variant.kernel;
   const Definition& definition = kernel.definition;
   refuse_second_kernel(kernel);
@@ -176,14 +216,15 @@ Patch guarded_patch(Variant variant, Helpers helpers) {
   const SharedHelpers shared(variant, helpers == Helpers::kShared ? end_of_line(definition.whole) : Span{});
   const std::string tuned_code =
       only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
+  const Span place = end_of_line(definition.whole);
   const std::string added = fmt::format(
-      "\n\n{}{}{}", guard.macros(),
-      with_cpp_linkage(kernel, helpers_text(variant) + Style(kernel).reindented(mark.declarations()) + tuned_code),
-      Style(kernel).reindented(launcher.definition()));
-  std::vector<Edit> edits = redirections(variant, launcher.name());
+      "\n\n{}{}{}{}  {}{}", Recording::placeholder(), guard.macros(),
+      with_cpp_linkage(kernel, Style(kernel).reindented(mark.declarations()) + tuned_code),
+      Style(kernel).reindented(launcher.definition()), end_mark(launcher.name()), is_line_end(place) ? "" : "\n");
+  std::vector<Edit> edits{{place, placed(added, definition.whole)}};
+  std::ranges::move(redirections(variant, launcher.name()), std::back_inserter(edits));
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
   std::ranges::copy(mark.edits(), std::back_inserter(edits));
-  edits.push_back({end_of_line(definition.whole), placed(added, definition.whole)});
   if (const std::optional<Specialization>& specialization = kernel.surroundings->specialization) {
     const Span& primary = specialization->primary.whole;
     edits.push_back(
@@ -198,8 +239,10 @@ Patch guarded_patch(Variant variant, Helpers helpers) {
   }
   if (!guard.for_compiler().empty())
     std::ranges::copy(include_edits(kernel, "<type_traits>"), std::back_inserter(edits));
+  recording.guarded_by(launcher.name(), variant, edits);
 
-  Patch patch = with_edits(variant, DiffKind::kGuarded, shared.applied_to(edits));
+  Patch patch = with_edits(variant, DiffKind::kGuarded, edits, shared,
+                           {place, placed("\n\n" + shared.declarations(), definition.whole)}, recording);
   patch.tuned_kernel = tuned;
   if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
   return patch;

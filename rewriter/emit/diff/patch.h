@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "rewriter/emit/diff/recording.h"
 #include "rewriter/rewriter.h"
 #include "rewriter/tree/variant.h"
 
@@ -17,7 +18,7 @@ std::string in_place_obstacle(const Variant& variant);
 bool is_safer_guarded(const Variant& variant);
 
 // These refuse what they cannot write.
-Patch in_place_patch(Variant variant, Helpers helpers);
-Patch guarded_patch(Variant variant, Helpers helpers);
+Patch in_place_patch(Variant variant, Helpers helpers, Recording recording);
+Patch guarded_patch(Variant variant, Helpers helpers, Recording recording);
 
 }  // namespace autotune::rewriter

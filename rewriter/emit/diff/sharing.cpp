@@ -1,9 +1,17 @@
 #include "rewriter/emit/diff/sharing.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include <ranges>
+#include "rewriter/emit/diff/kernel_text.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/frontend/code_text.h"
+#include "rewriter/frontend/tokens.h"
+#include "rewriter/record/comments.h"
+#include "rewriter/record/shared_parts.h"
 #include "rewriter/tree/new_names.h"
 #include "rewriter/tree/surroundings.h"
 
@@ -23,6 +31,22 @@ Edit removal_of(Span span) {
   return {span, ""};
 }
 
+// Where the file has these tokens around the place, in any layout, with the comments above them. No span if it has not.
+Span find_around(const std::string& text, const Span& place) {
+  const CodeText wanted(text);
+  const CodeText code(place.file->text);
+  const std::size_t name = code.index_at(place.begin);
+  for (std::size_t first = name - std::min(name, wanted.size() - 1); first <= name; ++first) {
+    const auto matches = [&](std::size_t index) { return code[first + index] == wanted[index]; };
+    if (first > 0 && std::ranges::all_of(std::views::iota(std::size_t{0}, wanted.size()), matches)) {
+      const std::string& all = place.file->text;
+      const std::size_t next_line = std::min(all.find('\n', code.end_of(first - 1)), code.begin_of(first));
+      return {place.file, all.find_first_not_of(" \t\r\n", next_line), code.end_of(first + wanted.size() - 1)};
+    }
+  }
+  return {};
+}
+
 // The wish, perhaps after a kernel's name and before a number.
 bool is_named_after(std::string_view name, const std::string& wish) {
   const auto ends_with_it = [&] { return name == wish || name.ends_with("_" + wish); };
@@ -30,32 +54,55 @@ bool is_named_after(std::string_view name, const std::string& wish) {
   return ends_with_it();
 }
 
+// It is named after its scope, since a using-directive could make two of one name ambiguous.
+std::string helper_namespace(const ParsedKernel& kernel) {
+  std::string name;
+  for (const Definition::Namespace& space : kernel.definition.namespaces) {
+    const std::size_t first = space.name.find_first_not_of('_');
+    name += (first == std::string::npos ? "local" : space.name.substr(first)) + '_';
+  }
+  name += "autotuned";
+  const auto is_users = [&] {
+    return kernel.names_in_file.contains(name) && std::ranges::none_of(kernel.files, [&](const SourceFile& file) {
+             return has_helper_namespace(file.text, name);
+           });
+  };
+  while (is_users()) name += "_code";
+  return name;
+}
+
 }  // namespace
 
-SharedHelpers::SharedHelpers(Variant& variant, const Span& place) : kernel_(*variant.kernel), place_(place) {
+SharedHelpers::SharedHelpers(Variant& variant, const Span& place)
+    : kernel_(*variant.kernel), place_(place), space_(helper_namespace(kernel_)) {
+  for (const auto& [wish, helper] : variant.helpers) own_names_.insert(helper.name);
   // One helper may name another, and reads as the file's only once that has the file's name.
   for (bool has_shared = static_cast<bool>(place); has_shared;) {
     has_shared = false;
     for (const auto& [wish, helper] : std::map(variant.helpers))
       has_shared |= !names_.contains(helper.name) && share(wish, variant);
   }
+  // By the full names a later revert sees that an earlier namespace is still in use.
+  std::set<std::string> earlier = own_names_;
+  for (const auto& [wish, helper] : variant.helpers) earlier.erase(helper.name);
+  const std::string helpers = renamed(qualified(helpers_text(variant), earlier));
+  if (helpers.empty()) return;
+  declarations_ = fmt::format("{0}namespace {1} {{  {2}\n{3}}}  // namespace {1}",
+                              kernel_.definition.has_c_linkage_block ? "extern \"C++\" " : "", space_, kSharedMark,
+                              helpers.substr(0, helpers.size() - 1));
 }
 
 bool SharedHelpers::share(const std::string& wish, Variant& variant) {
   const Variant::Helper helper = variant.helpers.at(wish);
-  const SourceFile& file = *place_.file;
   for (const Neighbour& neighbour : kernel_.surroundings->neighbours) {
-    if (!neighbour.shares_scope || !is_named_after(neighbour.name, wish)) continue;
+    if (neighbour.space != space_ || !is_named_after(neighbour.name, wish)) continue;
     // The kernel, or a function that is copied for it, may have a variable of that name.
     const auto has_name = [&](const std::string& text) { return has_word(text, neighbour.name); };
     if (has_name(std::string(kernel_.definition.whole.text())) || std::ranges::any_of(variant.functions, has_name))
       continue;
     const std::string own = with_word_replaced(renamed(helper.definition), helper.name, neighbour.name);
-    const std::string lines = Style(kernel_).reindented(allowed_unused(own, is_in_unnamed_namespace(kernel_)));
-    const std::string text = Style::finished(with_margin(lines, margin_of(place_)), file);
-    const std::size_t begin = file.text.rfind(text, neighbour.place.begin);
-    if (begin == std::string::npos || begin + text.size() < neighbour.place.end) continue;
-    const Span found{&file, begin, begin + text.size()};
+    const Span found = find_around(allowed_unused(own, is_in_unnamed_namespace(kernel_)), neighbour.place);
+    if (!found) continue;
     const bool comes_first = found.end <= place_.begin;
     if (!(comes_first ? means_the_same(own, found, place_) : means_the_same(own, place_, found))) continue;
 
@@ -82,17 +129,23 @@ std::string SharedHelpers::renamed(std::string text) const {
   return text;
 }
 
-std::vector<Edit> SharedHelpers::applied_to(std::vector<Edit> edits) const {
-  for (Edit& edit : edits) edit.text = renamed(edit.text);
-  edits.insert(edits.end(), removals_.begin(), removals_.end());
-  return edits;
+std::string SharedHelpers::qualified(const std::string& text, const std::set<std::string>& names) const {
+  std::string result;
+  std::size_t done = 0;
+  for (const TextToken& token : tokens_in(text)) {
+    if (!names.contains(std::string(token.text))) continue;
+    const std::size_t at = token.text.data() - text.data();
+    result += fmt::format("{}{}::{}", text.substr(done, at - done), space_, renamed(std::string(token.text)));
+    done = at + token.text.size();
+  }
+  return result + text.substr(done);
 }
 
 std::vector<Edit> include_edits(const ParsedKernel& kernel, const std::string& header) {
   const Span& place = kernel.definition.file_scope;
   const std::string& text = place.file->text;
   const std::string line = "#include " + header;
-  const std::string paragraph = Style::finished(line + "\n\n", *place.file);
+  const std::string paragraph = Style::finished(fmt::format("{}  {}\n\n", line, kSharedMark), *place.file);
   std::vector<Edit> edits{{place, paragraph}};
   for (std::size_t at = text.find(line); at != std::string::npos; at = text.find(line, at + 1)) {
     const Span found{place.file, at, at + paragraph.size()};

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "rewriter/emit/print/edits.h"
 #include "rewriter/tree/variant.h"
 
@@ -16,16 +17,25 @@ class SharedHelpers {
   // Takes those that the file has before `place` out of the variant. With no place, nothing is shared.
   SharedHelpers(Variant& variant, const Span& place);
 
-  // The edits with the file's names for those helpers, and without the helpers that move up to `place`.
-  std::vector<Edit> applied_to(std::vector<Edit> edits) const;
+  // The rest in their namespace, at the left margin. Empty if there are none.
+  const std::string& declarations() const { return declarations_; }
+  // Of the helpers that move up to `place`.
+  const std::vector<Edit>& removals() const { return removals_; }
+
+  // Text outside the namespace, with the file's full names for the helpers.
+  std::string qualified(const std::string& text) const { return qualified(text, own_names_); }
 
  private:
+  std::string qualified(const std::string& text, const std::set<std::string>& names) const;
   std::string renamed(std::string text) const;
   bool share(const std::string& wish, Variant& variant);
   bool means_the_same(const std::string& text, const Span& here, const Span& there) const;
 
   const ParsedKernel& kernel_;
   Span place_;
+  std::string space_;
+  std::string declarations_;
+  std::set<std::string> own_names_;
   std::map<std::string, std::string> names_;  // from the variant's to the file's
   std::vector<Edit> removals_;
 };

@@ -39,10 +39,10 @@ NodePtr tidied(const NodePtr& node, Names taken) {
 
 }  // namespace
 
-NodePtr without_idle_braces(const Variant& variant) {
+NodePtr without_idle_braces(const Variant& variant, const NodePtr& body) {
   Names parameters;
   for (const VariablePtr& parameter : variant.kernel->function->parameters) parameters.insert(parameter->name);
-  return tidied(variant.body, parameters);
+  return tidied(body, parameters);
 }
 
 }  // namespace autotune::rewriter

@@ -4,7 +4,7 @@
 
 namespace autotune::rewriter {
 
-// The variant's body without the braces that rewrites put around the end of a block, where they keep no names apart.
-NodePtr without_idle_braces(const Variant& variant);
+// A body of the variant without the braces that rewrites put around the end of a block, where they keep no names apart.
+NodePtr without_idle_braces(const Variant& variant, const NodePtr& body);
 
 }  // namespace autotune::rewriter

@@ -38,7 +38,7 @@ class NodePrinter {
   std::string statement_by_kind(const Node& node) const;
   std::string lines(const Nodes& statements) const;
   std::string braced(const Nodes& statements) const;
-  std::string headed(const std::string& head, const NodePtr& body) const;
+  std::string headed(const std::string& head, const NodePtr& body, bool is_over_copies = false) const;
   std::string condition(const NodePtr& expression) const;
   std::string branch(const Node& node) const;
   std::string loop(const Node& node) const;

@@ -78,7 +78,7 @@ std::string NodePrinter::statement_by_kind(const Node& node) const {
     case Kind::kPragma: return node.text + "\n" + print(node[0]);
     case Kind::kCopies:
       return "#pragma unroll\n" +
-             headed(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", node.variable->name, node.text), node[0]);
+             headed(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", node.variable->name, node.text), node[0], true);
     case Kind::kLambda: return "[&] " + print(node[0]) + "();";
     case Kind::kReturn: return "return;";
     case Kind::kContinue: return "continue;";
@@ -102,13 +102,18 @@ std::string NodePrinter::braced(const Nodes& statements) const {
   return with_margin("{\n" + lines(statements), style_.indent()) + "\n}";
 }
 
-std::string NodePrinter::headed(const std::string& head, const NodePtr& body) const {
+std::string NodePrinter::headed(const std::string& head, const NodePtr& body, bool is_over_copies) const {
   const std::string text = print(body);
   if (body->is(Kind::kBlock) && text.starts_with('{')) return head + " " + text;
   const bool is_simple =
       body->is(Kind::kExpression) || body->is(Kind::kReturn) || body->is(Kind::kContinue) || body->is(Kind::kBreak);
   if (is_simple && fits_on_a_line(head + " " + text)) return head + " " + text;
-  if (body->is(Kind::kCopies) && head.starts_with("for")) return head + with_margin("\n" + text, style_.indent());
+  // No `else` can follow a loop over copies, since its pragma puts it in braces.
+  const bool needs_no_braces =
+      text.find('\n') == std::string::npos &&
+      (is_simple || (is_over_copies && body->is(Kind::kIf) && body->else_side()->is(Kind::kEmpty)));
+  if (needs_no_braces || (body->is(Kind::kCopies) && head.starts_with("for")))
+    return head + with_margin("\n" + text, style_.indent());
   return head + " " + braced({body});
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rewriter/emit/print/braces.h"
+#include "rewriter/emit/print/fused_copies.h"
 #include "rewriter/emit/print/node_printer.h"
 #include "rewriter/tree/build.h"
 
@@ -29,7 +30,7 @@ NodePtr with_constants(const Variant& variant) {
   Nodes declarations;
   for (const auto& [type, items] : lists)
     declarations.push_back(build::make({.kind = Kind::kText, .text = fmt::format("constexpr {} {};", type, items)}));
-  const NodePtr body = without_idle_braces(variant);
+  const NodePtr body = without_idle_braces(variant, with_fused_copies(variant.body));
   return declarations.empty() ? body : build::with_prelude(body, declarations);
 }
 

@@ -113,8 +113,19 @@ Entry find_entry(const Unit& unit, const std::string& wanted) {
   if (found.empty())
     std::ranges::copy_if(kernels, std::back_inserter(found), [&](const Entry& each) { return matches(each, wanted); });
 
-  if (found.size() > 1)
-    throw InputError(fmt::format("'{}' names several kernels of {}. Give one of:{}", wanted, file, listing(found)));
+  if (found.size() > 1) {
+    const std::string message =
+        fmt::format("'{}' names several kernels of {}. Give one of:{}", wanted, file, listing(found));
+    const auto template_of = [](const Entry& each) {
+      const clang::FunctionTemplateDecl* pattern = each.function->getPrimaryTemplate();
+      return pattern ? pattern->getCanonicalDecl() : nullptr;
+    };
+    if (!template_of(found[0]) || std::ranges::count(found, template_of(found[0]), template_of) < std::ssize(found))
+      throw InputError(message);
+    std::vector<std::string> names;
+    std::ranges::transform(found, std::back_inserter(names), &Entry::name);
+    throw SeveralInstances(message, std::move(names));
+  }
   if (found.size() == 1 && !found[0].function->isDependentContext()) return found[0];
 
   // An error may be why the kernel is missing, unless it is plain that the user mistyped a name.

@@ -31,8 +31,9 @@ std::vector<Neighbour> find_neighbours(const Unit& unit, const clang::FunctionDe
     if (place.file != &file || !named) continue;
     // An enum and a using-directive bring other names than their own.
     const bool is_open = llvm::isa<clang::EnumDecl, clang::UsingDirectiveDecl>(each);
-    neighbours.push_back(
-        {is_open ? "" : named->getNameAsString(), place, each->getDeclContext()->getRedeclContext()->Equals(scope)});
+    const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(each->getDeclContext()->getRedeclContext());
+    const bool is_beside = space && space->getDeclContext()->getRedeclContext()->Equals(scope);
+    neighbours.push_back({is_open ? "" : named->getNameAsString(), place, is_beside ? space->getNameAsString() : ""});
   }
   for (const Directive& directive : read_directives(unit, {&file, 0, file.text.size()})) {
     const std::string name(directive.first_word());

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "rewriter/frontend/code_text.h"
 #include "rewriter/frontend/declarations/closures.h"
 #include "rewriter/frontend/slice/closure_text.h"
 #include "rewriter/frontend/slice/nvrtc_prelude.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -158,6 +160,38 @@ Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
     *half += piece.closing + "\n";
   }
   return slice;
+}
+
+Provenance describe_provenance(const Unit& unit, const SourceOptions& options, const Reach& reach, const Span& kernel) {
+  std::set<std::string> code;
+  std::set<std::string, std::less<>> words;
+  const auto add = [&](const std::string& text) {
+    for (const TextToken& token : tokens_in(text))
+      if (token.kind == TextToken::Kind::kWord) words.emplace(token.text);
+    return code.insert(plain_code(text)).second;
+  };
+  for (std::size_t index = 0; index < reach.spans.size(); ++index) {
+    const Span& span = reach.spans[index];
+    add(span.contains(kernel) ? std::string(kernel.text()) : without_omissions(span, reach));
+  }
+  std::vector<Piece> macros;
+  add_macros(unit, macros);
+  std::erase_if(macros, [](const Piece& macro) { return macro.opening != "#define "; });
+  // One macro may name another.
+  for (bool has_grown = true; has_grown;) {
+    has_grown = false;
+    for (const Piece& macro : macros) {
+      const std::string_view text = macro.span.text();
+      if (words.contains(std::string(text.begin(), std::ranges::find_if_not(text, is_word_letter))))
+        has_grown |= add(macro.opening + std::string(text));
+    }
+  }
+  Provenance provenance{
+      {code.begin(), code.end()}, short_digest(fmt::to_string(fmt::join(code, "\n"))), {}, options.arch};
+  std::ranges::copy_if(options.defines, std::back_inserter(provenance.defines), [&](const std::string& define) {
+    return words.contains(define.substr(0, define.find_first_of("=(")));
+  });
+  return provenance;
 }
 
 }  // namespace autotune::rewriter

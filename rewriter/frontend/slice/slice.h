@@ -9,4 +9,6 @@ namespace autotune::rewriter {
 // Leaves a gap for `kernel`. With no such span, all is in the first half.
 Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel);
 
+Provenance describe_provenance(const Unit& unit, const SourceOptions& options, const Reach& reach, const Span& kernel);
+
 }  // namespace autotune::rewriter

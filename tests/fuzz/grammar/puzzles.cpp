@@ -126,7 +126,7 @@ Text Grammar::arithmetic(Scope& scope) {
         "const long long $0_all = $1, $0_high = $0_all / ($2 * 3LL);\n"
         "const long long $0_middle = ($0_all - $0_high * $2 * $3) / $2;\n"
         "const long long $0_low = $0_all - $0_high * 3 * $2 - $0_middle * $2;\n"
-        "unsigned $0 = $0_high + $0_middle * 5 + $0_low * 7 + ($0_low >> 32);\n",
+        "unsigned $0 = $0_high + $0_middle * 5ULL + $0_low * 7ULL + ($0_low >> 32);\n",
         {name, fill(usually("(unsigned)($0) * 977u", {"(int)($0) - 9", "($0) * 0x12345678LL"}), {term(scope)}),
          integers_[kStride], usually("3", {"4", "2"})});
   }

@@ -36,7 +36,7 @@ Parts forbidden_includes(const std::string& top, const std::function<bool(const 
 }
 
 TEST(Rooms, OfTheRewriterUseOnlyThoseBelow) {
-  const Parts rooms{"tree", "frontend", "analysis", "normalize", "emit", "model", "rewrites", "strategy"};
+  const Parts rooms{"tree", "frontend", "record", "analysis", "normalize", "emit", "model", "rewrites", "strategy"};
   const auto is_allowed = [&](const Parts& from, const Parts& to) {
     if (from.empty() || to.empty()) return true;
     const bool joins_groups =

@@ -64,7 +64,11 @@ struct Nvcc::Products {
 };
 
 Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra, const Cache& cache)
-    : workspace_(workspace), options_(std::move(options)), extra_(std::move(extra)), cache_(cache) {
+    : workspace_(workspace),
+      options_(std::move(options)),
+      extra_(std::move(extra)),
+      cache_(cache),
+      pinned_(options_.overlay) {
   for (std::vector<std::string>* flags : {&extra_.code_generation, &extra_.nvcc_only, &extra_.whole_files})
     *flags = confined(workspace_.folder(), *flags);
   for (std::string& define : options_.defines) define = plain_define(define);
@@ -75,6 +79,7 @@ std::string Nvcc::inputs_digest() const {
   std::vector<std::string> parts = file_command(Contraction::kFused);
   parts.insert(parts.end(), {fs::current_path() / options_.file, preprocessed_ ? preprocessed_->digest() : ""});
   if (const char* host_compiler = std::getenv("NVCC_CCBIN")) parts.emplace_back(host_compiler);
+  for (const auto& [path, text] : options_.overlay) parts.push_back(path.string() + digest(text));
   parts.insert(parts.end(), extra_.system_dirs.begin(), extra_.system_dirs.end());
   return digest(fmt::format("{}\n\n{}\n\n{}", fmt::join(parts, "\n"), fmt::join(options_.include_dirs, "\n"),
                             fmt::join(options_.pre_includes, "\n")));
@@ -86,8 +91,12 @@ FileBuild Nvcc::build_original(Sides sides) const try {
   // -Werror never meets.
   if (std::ranges::none_of(words, [](const std::string& word) { return word.starts_with("--optimize="); }))
     words.insert(words.end(), {"-O2", "-Xcompiler=-w"});
-  add_headers(words, options_.include_dirs, extra_.system_dirs, options_.pre_includes);
-  words.push_back(plain_file(workspace_.folder(), fs::absolute(options_.file)));
+  if (options_.overlay.empty()) {
+    add_headers(words, options_.include_dirs, extra_.system_dirs, options_.pre_includes);
+    words.push_back(plain_file(workspace_.folder(), fs::absolute(options_.file)));
+  } else {
+    add_copy(words, options_, extra_.system_dirs, options_.overlay);
+  }
 
   // Preprocessing takes a tenth of a build's time, so it is done only for a file that has been built before.
   const nlohmann::json seen{"seen", inputs_digest(), digest(read_file(options_.file))};
@@ -145,7 +154,7 @@ fs::path Nvcc::link(const FileBuild& build) const try {
 }
 
 void Nvcc::pin(const std::vector<rewriter::FileChange>& files) {
-  for (const rewriter::FileChange& file : files) pinned_[file.path] = file.before;
+  for (const rewriter::FileChange& file : files) pinned_.emplace(file.path, file.before);
 }
 
 FileBuild Nvcc::build_patched(const std::vector<fs::path>& files, const std::vector<rewriter::FileChange>& changes,

@@ -40,7 +40,8 @@ class Nvcc {
 
   const std::string& arch() const { return options_.arch; }
 
-  // The user's file as it is. Call it before the other builds. These two throw rewriter::InputError.
+  // The user's file as it is, or as the overlay has it, which must then hold all its own headers. Call it before the
+  // other builds. These two throw rewriter::InputError.
   FileBuild build_original(Sides sides = Sides::kBoth) const;
   std::filesystem::path link(const FileBuild& build) const;
 

@@ -24,6 +24,11 @@ std::string headline_of(const Report& report) {
   const Explanation& explanation = report.explanation;
   if (const Finalist* winner = report.winner())
     return fmt::format("{:.2f}× faster", winner->confirmation->speedup.median);
+  if (report.withheld) return fmt::format("{:.2f}× is within reach, but not as a diff", report.withheld->speedup);
+  if (!report.passed_over.empty()) {
+    const Finalist& best = report.finalists[report.passed_over.front()];
+    return fmt::format("{:.2f}× faster, but for {} lines", best.confirmation->speedup.median, best.diff.changed_lines);
+  }
   if (explanation.bound && explanation.bound->is_at_memory_limit) return "At the memory limit: nothing to gain";
   if (!report.explains_only) return report.gpu ? "No change" : "Not measured";
   const auto faults = std::ranges::count(explanation.findings, false, &JudgedFinding::is_note);
@@ -44,21 +49,11 @@ Html verdict_part(const Report& report) {
 
 Html diff_part(const Report& report) {
   if (!report.chosen) return {};
-  Html lines;
-  for (const std::string& line : lines_of(report.choice()->diff.text)) {
-    const bool is_header = line.starts_with("@@") || line.starts_with("--- a/") || line.starts_with("+++ b/");
-    lines += html("<span class='{}'>{}\n</span>",
-                  is_header               ? "hunk"
-                  : line.starts_with('+') ? "added"
-                  : line.starts_with('-') ? "removed"
-                                          : "kept",
-                  line);
-  }
-  return html("<p class='legend'>{}</p><pre class='diff'>{}</pre>",
+  return html("<p class='legend'>{}</p>{}",
               report.choice()->guarded()
                   ? "The original kernel stays. A host function checks each launch, and picks it or the tuned one."
                   : "It edits the kernel in place, and no launch changes.",
-              lines);
+              diff_listing(report.choice()->diff.text));
 }
 
 Html refusals_part(const Report& report) {
@@ -92,19 +87,40 @@ std::string page_of(const Report& report) {
   body += section("diff", report.gpu ? "The diff" : "The diff, unmeasured", diff_part(report));
   body += section("refusals", "Refusals", refusals_part(report));
 
+  return whole_page(
+      report.entry,
+      fmt::format("{} · {} · {} ({} launch)", report.file.string(),
+                  report.gpu.value_or("compiled for " + report.arch + ", not run"), describe(report.launch),
+                  report.launch_source == "spec" ? "given" : report.launch_source),
+      body);
+}
+
+std::string whole_page(const std::string& title, const std::string& legend, const Html& body) {
   return html(R"(<!DOCTYPE html>
 <html lang='en'><head><meta charset='utf-8'>
 <meta http-equiv='Content-Security-Policy' content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name='viewport' content='width=device-width, initial-scale=1'>
 <title>{0} · cuda-autotune</title>
 <style>{1}</style></head>
-<body><header><h1>{0}</h1><p class='legend'>{2} · {3} · {4} ({5} launch)</p></header>
-<main>{6}</main></body></html>
+<body><header><h1>{0}</h1><p class='legend'>{2}</p></header>
+<main>{3}</main></body></html>
 )",
-              report.entry, Html{std::string(kStyle)}, report.file.string(),
-              report.gpu.value_or("compiled for " + report.arch + ", not run"), describe(report.launch),
-              report.launch_source == "spec" ? "given" : report.launch_source, body)
+              title, Html{std::string(kStyle)}, legend, body)
       .markup;
+}
+
+Html diff_listing(const std::string& diff) {
+  Html lines;
+  for (const std::string& line : lines_of(diff)) {
+    const bool is_header = line.starts_with("@@") || line.starts_with("--- a/") || line.starts_with("+++ b/");
+    lines += html("<span class='{}'>{}\n</span>",
+                  is_header               ? "hunk"
+                  : line.starts_with('+') ? "added"
+                  : line.starts_with('-') ? "removed"
+                                          : "kept",
+                  line);
+  }
+  return html("<pre class='diff'>{}</pre>", lines);
 }
 
 }  // namespace autotune::tuner

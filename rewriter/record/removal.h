@@ -1,0 +1,17 @@
+// Taking a diff out has two parts. Rules find most of it, so they hold wherever the user has edited or added code. The
+// record's own list of edits does the rest.
+#pragma once
+
+#include <string>
+
+#include "rewriter/tunings.h"
+
+namespace autotune::rewriter {
+
+// The first part. Calls of the host function go to `successor` if one is named, and else become launches.
+Texts without_marked_parts(Texts texts, const Tuning& tuning, const std::string& successor = {});
+
+// Of a guarded diff's code, or of the kernel that follows the record of an edit in place.
+std::string code_digest(const Texts& texts, const Tuning& tuning);
+
+}  // namespace autotune::rewriter

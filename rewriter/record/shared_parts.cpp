@@ -1,0 +1,93 @@
+#include "rewriter/record/shared_parts.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <vector>
+
+#include "rewriter/frontend/code_text.h"
+#include "rewriter/record/comments.h"
+
+namespace autotune::rewriter {
+namespace {
+
+struct HelperSpace {
+  std::string name;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::set<std::string> words;
+};
+
+// The offset after the comment, if only blanks come before it.
+std::size_t past(std::string_view text, std::size_t offset, std::string_view comment) {
+  const std::size_t next = std::min(text.find_first_not_of(" \t", offset), text.size());
+  return text.substr(next).starts_with(comment) ? next + comment.size() : offset;
+}
+
+std::vector<HelperSpace> spaces_in(const std::string& text) {
+  std::vector<HelperSpace> spaces;
+  if (text.find(kSharedMark) == std::string::npos) return spaces;
+  const CodeText code(text);
+  for (std::size_t index = 0; index < code.size(); ++index) {
+    const std::size_t brace = index + 2;
+    if (code[index] != "namespace" || code[brace] != "{") continue;
+    const std::size_t closing = code.closing_of(brace);
+    // A formatter may move the brace away from the mark.
+    const std::string_view head =
+        std::string_view(text).substr(code.begin_of(index), code.begin_of(brace + 1) - code.begin_of(index));
+    if (head.find(kSharedMark) == std::string_view::npos || closing == code.size()) continue;
+    HelperSpace& space = spaces.emplace_back(std::string(code[index + 1]));
+    space.begin = code.begin_of(code[index - 1] == "\"C++\"" ? index - 2 : index);
+    space.end = past(text, code.end_of(closing), "// namespace " + space.name);
+    for (std::size_t inside = brace; inside < closing; ++inside)
+      if (code.is_word(inside) && code[inside - 1] != "::") space.words.emplace(code[inside]);
+  }
+  return spaces;
+}
+
+bool is_used(const HelperSpace& space, const Texts& texts) {
+  return std::ranges::any_of(texts, [&](const auto& file) {
+    if (file.second.find(space.name) == std::string::npos) return false;
+    const CodeText code(file.second);
+    for (std::size_t index = 0; index < code.size(); ++index)
+      if (code[index] == space.name && code[index + 1] == "::" && space.words.contains(std::string(code[index + 2])))
+        return true;
+    return false;
+  });
+}
+
+}  // namespace
+
+bool has_helper_namespace(const std::string& text, const std::string& name) {
+  return std::ranges::count(spaces_in(text), name, &HelperSpace::name) > 0;
+}
+
+void drop_unused_helpers(Texts& texts) {
+  // One may be used by a later one alone.
+  for (bool has_dropped = true; has_dropped;) {
+    has_dropped = false;
+    for (auto& [path, text] : texts) {
+      const std::vector<HelperSpace> spaces = spaces_in(text);
+      for (const HelperSpace& space : std::views::reverse(spaces)) {
+        if (is_used(space, texts)) continue;
+        erase_paragraph(text, space.begin, space.end);
+        has_dropped = true;
+      }
+    }
+  }
+}
+
+void drop_unused_includes(std::string& text) {
+  if (text.find(kSharedMark) == std::string::npos ||
+      std::ranges::any_of(records_in({}, text), [](const Tuning& tuning) { return !tuning.launcher.empty(); }))
+    return;
+  const std::string old = text;
+  const CodeText code(old);
+  for (std::size_t index = code.size(); index-- > 0;) {
+    if (code[index] != "#" || code[index + 1] != "include" || code[index + 4] != ">") continue;
+    if (const std::size_t end = past(old, code.end_of(index + 4), kSharedMark); end > code.end_of(index + 4))
+      erase_paragraph(text, code.begin_of(index), end);
+  }
+}
+
+}  // namespace autotune::rewriter

@@ -1,0 +1,20 @@
+// Edits that no rule takes back, as a record holds them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rewriter/tunings.h"
+
+namespace autotune::rewriter {
+
+// What turns `edited` into `original`. They name no file.
+std::vector<Undo> undo_between(std::string_view edited, std::string_view original);
+
+// Where in the text each one's words are, as offsets. Nothing for those that it lacks, or has more than once.
+using UndoPlace = std::optional<std::pair<std::size_t, std::size_t>>;
+std::vector<UndoPlace> places_of(const std::vector<Undo>& undo, std::string_view text);
+
+}  // namespace autotune::rewriter
