@@ -18,7 +18,7 @@ foreach(sample IN LISTS samples)
 endforeach()
 
 add_test(NAME Example.BareKernel
-         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --no-cache --out ${CMAKE_CURRENT_BINARY_DIR}/flip
+         COMMAND cuda-autotune flip.cu --entry FlipTiles --launch launch.toml --no-gpu --keep-launch --no-cache --verbose --out ${CMAKE_CURRENT_BINARY_DIR}/flip
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/bare_kernel)
 set_tests_properties(Example.BareKernel PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
                      PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[FlipTiles_tile_" FAIL_REGULAR_EXPRESSION "cuda-autotune: ")

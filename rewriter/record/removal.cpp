@@ -57,7 +57,8 @@ std::string successor_of(const Texts& texts, const Tuning& tuning) {
   return {};
 }
 
-void apply_undo(Texts& texts, const Tuning& tuning) {
+// `kernel` is the text of one that was edited in place. Its neighbour may have had the very same edit.
+void apply_undo(Texts& texts, const Tuning& tuning, const std::string& kernel) {
   std::set<const Undo*> done;
   for (auto& [path, text] : texts) {
     std::vector<const Undo*> own;
@@ -68,7 +69,9 @@ void apply_undo(Texts& texts, const Tuning& tuning) {
       wanted.push_back(undo);
     }
     std::multimap<std::pair<std::size_t, std::size_t>, const Undo*> found;
-    for (std::size_t index = 0; const UndoPlace& place : places_of(wanted, text)) {
+    const std::string_view in_kernel =
+        std::string_view(text).substr(std::min(text.find(kernel), text.size()), kernel.size());
+    for (std::size_t index = 0; const UndoPlace& place : places_of(wanted, text, in_kernel)) {
       if (place) found.emplace(*place, own[index]);
       ++index;
     }
@@ -117,8 +120,10 @@ Texts without_tuning(Texts texts, const Tuning& tuning, HandEdits edits) {
   const std::string successor = successor_of(texts, tuning);
   if (!successor.empty() && !std::ranges::all_of(tuning.undo, &Undo::is_cosmetic))
     throw InputError(about(tuning, fmt::format("leads on to {}, so take both out with --revert", successor)));
+  std::string kernel = is_guarded ? "" : code_of(texts, tuning);
+  kernel.erase(0, CodeText(kernel).begin_of(0));
   texts = without_marked_parts(std::move(texts), tuning, successor);
-  apply_undo(texts, tuning);
+  apply_undo(texts, tuning, kernel);
   if (is_guarded) require_no_mention(texts, tuning);
   return texts;
 }

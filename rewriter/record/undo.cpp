@@ -180,7 +180,7 @@ std::vector<Undo> undo_between(std::string_view edited, std::string_view origina
   return all;
 }
 
-std::vector<UndoPlace> places_of(const std::vector<Undo>& undo, std::string_view text) {
+std::vector<UndoPlace> places_of(const std::vector<Undo>& undo, std::string_view text, std::string_view own) {
   if (undo.empty()) return {};
   const Words words(text);
   std::vector<UndoPlace> places;
@@ -188,8 +188,13 @@ std::vector<UndoPlace> places_of(const std::vector<Undo>& undo, std::string_view
     UndoPlace& place = places.emplace_back();
     std::uint64_t digest = 0;
     if (!llvm::to_integer(each.digest, digest, 16)) continue;
-    if (const std::vector<std::size_t> starts = words.find(digest, each.before + each.words + each.after);
-        starts.size() == 1)
+    std::vector<std::size_t> starts = words.find(digest, each.before + each.words + each.after);
+    const auto is_elsewhere = [&](std::size_t start) {
+      const char* at = text.data() + words.offset(start + each.before);
+      return own.empty() || at < own.data() || at >= own.data() + own.size();
+    };
+    if (!std::ranges::all_of(starts, is_elsewhere)) std::erase_if(starts, is_elsewhere);
+    if (starts.size() == 1)
       place.emplace(words.offset(starts[0] + each.before), words.offset(starts[0] + each.before + each.words));
   }
   return places;

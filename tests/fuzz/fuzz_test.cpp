@@ -45,7 +45,7 @@ TEST(RandomRewrites, AgreeWithTheirOriginals) {
 TEST(RandomKernels, DoSomethingElseInAnotherConfiguration) {
   int configurations = 0;
   int noticed = 0;
-  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
     const RandomKernel kernel = kernel_of(seed);
     std::string frozen;
     for (const Setting& setting : kernel.settings)

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <regex>
 #include "rewriter/diagnosis.h"
 #include "runtime/compiler.h"
 #include "tests/support/paths.h"
@@ -62,6 +63,12 @@ std::string Subject::text_after(const rewriter::Patch& patch, const std::string&
 
 std::string Subject::patched(const std::string& recipe, std::optional<DiffKind> kind) const {
   return text_after(patch(recipe, kind), kProgram);
+}
+
+std::string Subject::tuned_code(const std::string& recipe, std::optional<DiffKind> kind) const {
+  rewriter::Texts texts{{kProgram, patched(recipe, kind)}};
+  for (const rewriter::Tuning& tuning : rewriter::find_tunings(texts)) texts = rewriter::without_record(texts, tuning);
+  return std::regex_replace(texts.at(kProgram), std::regex(R"(\b\w*autotuned::)"), "");
 }
 
 std::string Subject::patched_header(const std::string& recipe, const std::string& path) const {

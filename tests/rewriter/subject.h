@@ -28,7 +28,9 @@ class Subject {
 
   // The program after the diff, which is in place wherever the source allows it and `kind` does not say.
   std::string patched(const std::string& recipe, std::optional<rewriter::DiffKind> kind = {}) const;
-  // The same for a header.
+  // Only its code: without the record and the notes, and with the helpers by their plain names.
+  std::string tuned_code(const std::string& recipe, std::optional<rewriter::DiffKind> kind = {}) const;
+  // The same as patched() for a header.
   std::string patched_header(const std::string& recipe, const std::string& path) const;
 
   // "12: the cause", or "not refused".

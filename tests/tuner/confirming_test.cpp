@@ -52,7 +52,7 @@ TEST_F(Confirming, OffersNoDiffWhoseHostCodeDoesNotCompile) {
   tool.folder.write("k.cu", kernel + "\n#ifndef __CUDA_ARCH__\nstatic_assert(__LINE__ == " + std::to_string(line) +
                                 ", \"moved\");\n#endif\n");
   const std::string recipe = "pad(tile,1) at-least(all-threads,1024)";
-  EXPECT_THAT(output_of({"--recipe", recipe}), AllOf(HasSubstr("No change"), Not(HasSubstr("cannot compile"))));
+  EXPECT_THAT(output_of({"--recipe", recipe}), AllOf(HasSubstr("but not as a diff"), Not(HasSubstr("cannot compile"))));
   EXPECT_THAT(variant(recipe)["detail"], HasSubstr("moved"));
 }
 

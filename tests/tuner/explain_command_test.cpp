@@ -78,7 +78,7 @@ TEST_F(ExplainCommand, AFullRunMeasuresAFindingAndItsPageKeepsTheUsersTextAsText
   tool.folder.write("<u>'.cuh", kernel);
   tool.folder.write("k.cu", "#include \"<u>'.cuh\"\n");
   count({{"dram_percent", 30}, {"l1_percent", 70}, {"fp32_percent", 2}});
-  const ProcessResult result = tune({"--recipe", "pad(tile,1)"});
+  const ProcessResult result = tune({"--recipe", "pad(tile,1)", "--verbose"});
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, HasSubstr("gain: 2.00x, measured with pad(tile,1)."));
 

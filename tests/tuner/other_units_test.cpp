@@ -43,13 +43,13 @@ TEST_F(OtherUnits, AreCompiledWithTheirOwnFlagsCachedAndPatched) {
 
 TEST_F(OtherUnits, OneThatTheDiffBreaksRefusesIt) {
   tool.folder.write("other.cu", kLaunch + std::string("#ifdef __NVCC__\nstatic_assert(__LINE__ == 4);\n#endif\n"));
-  EXPECT_THAT(output_of({}), HasSubstr("No change"));
+  EXPECT_THAT(output_of({}), HasSubstr("but not as a diff"));
   EXPECT_THAT(refusals(), HasSubstr("nvcc cannot compile other.cu with the diff: error: static assertion failed"));
 }
 
 TEST_F(OtherUnits, OneThatNvccRejectsAnywayIsNotPatched) {
   tool.folder.write("other.cu", kLaunch + std::string("#ifdef __NVCC__\n#error no\n#endif\n"));
-  EXPECT_THAT(output_of({}), HasSubstr("No change"));
+  EXPECT_THAT(output_of({}), HasSubstr("but not as a diff"));
   EXPECT_THAT(refusals(), HasSubstr("nvcc cannot compile other.cu even as it is"));
 }
 

@@ -71,13 +71,14 @@ TEST_F(SmallLaunches, VerifiesTheTunedKernelBeyondItsBoundary) {
 
 TEST_F(SmallLaunches, ClaimsNoGainForALaunchBeyondTheRecipesBoundary) {
   EXPECT_THAT(output_of({"--recipe", "pad(tile,1) at-least(side,513)"}),
-              AllOf(HasSubstr("No change"), HasSubstr("would run the original for this launch")));
+              AllOf(HasSubstr("but not as a diff"), HasSubstr("would run the original for this launch")));
 }
 
 TEST_F(SmallLaunches, PassesOverAWinnerThatLosesAndCannotBeGuarded) {
   lose_below(4);
-  EXPECT_THAT(output_of({"--recipe", "pad(tile,1)", "--keep-launch"}),
-              AllOf(HasSubstr("No change"), HasSubstr("--keep-launch rules out: the edited one is 2.00x slower")));
+  EXPECT_THAT(
+      output_of({"--recipe", "pad(tile,1)", "--keep-launch"}),
+      AllOf(HasSubstr("but not as a diff"), HasSubstr("--keep-launch rules out: the edited one is 2.00x slower")));
   EXPECT_THAT(output_of({"--recipe", "pad(tile,1) at-least(all-threads,0)", "--keep-launch"}),
               HasSubstr("2.00x faster"));
 }
@@ -137,7 +138,7 @@ template void Run<1>(float*);
 #endif
 )");
   EXPECT_THAT(output_of({"--recipe", "specialize(block,32,32,1) pad(tile,1)"}),
-              AllOf(HasSubstr("No change"), HasSubstr("nvcc leaves Transpose_tuned out")));
+              AllOf(HasSubstr("but not as a diff"), HasSubstr("nvcc leaves Transpose_tuned out")));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ class Upkeep : public FakeGpu {
 };
 
 TEST_F(Upkeep, CheckFailsAfterAnEditAndRefreshMendsIt) {
-  EXPECT_THAT(tuned_copy(), HasSubstr("gain 2.00x on"));
+  EXPECT_THAT(tuned_copy(), HasSubstr("2.00x on Fake GPU"));
   EXPECT_EQ(check(), 0);
   edit(tool, "k.cu", "= tile[threadIdx.x]", "= 3 * tile[threadIdx.x]");
   const ProcessResult stale = tool.run({"k.cu", "--check"});
@@ -50,7 +50,7 @@ TEST_F(Upkeep, CheckFailsAfterAnEditAndRefreshMendsIt) {
   const ProcessResult mended = refresh();
   EXPECT_EQ(mended.status, 0) << mended.output << mended.errors;
   EXPECT_THAT(mended.output, HasSubstr("bit for bit"));
-  EXPECT_THAT(tuned_copy(), AllOf(HasSubstr("= 3 * tile"), HasSubstr("gain 2.00x on"), Not(HasSubstr("_tuned2"))));
+  EXPECT_THAT(tuned_copy(), AllOf(HasSubstr("= 3 * tile"), HasSubstr("2.00x on Fake GPU"), Not(HasSubstr("_tuned2"))));
   EXPECT_EQ(check(), 0);
 
   EXPECT_EQ(tool.run({"k.cu", "--revert"}).status, 0);
@@ -143,8 +143,8 @@ TEST_F(FakeProject, ASecondRunForAllKernelsReplacesTheFirstsDiff) {
   ASSERT_EQ(all({"--apply"}).status, 0);
   const std::string once = tool.read("k.cu");
   EXPECT_THAT(tool.read("out/report.html"),
-              AllOf(HasSubstr("<a href='project.tasks/1-Heavy/report.html'>Heavy</a>"), HasSubstr("2.00×")));
-  EXPECT_TRUE(has("out/project.tasks/1-Heavy/report.html"));
+              AllOf(HasSubstr("<a href='project.tasks/01-Heavy/report.html'>Heavy</a>"), HasSubstr("2.00×")));
+  EXPECT_TRUE(has("out/project.tasks/01-Heavy/report.html"));
   const ProcessResult second = all({"--apply"});
   EXPECT_EQ(second.status, 0) << second.output << second.errors;
   EXPECT_EQ(column(summary(), "status"), (std::vector<nlohmann::json>{"faster", "faster"}));
@@ -190,7 +190,7 @@ void run(float* out) {
   Transpose<2><<<dim3(4, 4), dim3(32, 32)>>>(out, out, 128);
 }
 )");
-  const ProcessResult result = run({"--only", "merge", "--no-gpu"});
+  const ProcessResult result = run({"--only", "specialize,merge,pad", "--no-gpu"});
   EXPECT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, HasSubstr("To apply all of these: patch -p1 < out/Transpose_2/unmeasured.diff"));
   EXPECT_THAT(tool.read("out/Transpose_2/unmeasured.diff"),

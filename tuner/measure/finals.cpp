@@ -88,7 +88,7 @@ bool Finals::attempt(const rewriter::Recipe& recipe, SearchResult& search, const
     search.refusals.insert(with_offer(refused.refusal(), variant, search.variants.front()));
   } catch (const VariantFailure& failure) {
     if (variant.viable() && failure.status() == Status::kCompileError)
-      withhold("the patched file does not compile: " + headline(failure.what()));
+      withhold("nvcc does not build it in the patched file: " + headline(failure.what()));
     if (variant.viable()) variant.fail({failure.status(), std::string("in the patched file: ") + failure.what()});
   }
   return false;

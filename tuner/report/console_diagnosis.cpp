@@ -5,7 +5,6 @@
 #include <cmath>
 #include <set>
 #include <span>
-#include "tuner/report/text.h"
 
 namespace autotune::tuner {
 namespace {
@@ -79,7 +78,7 @@ void print_top_findings(Terminal& terminal, const Report& report) {
   if (!findings.empty()) terminal.text("\n");
   for (const JudgedFinding& finding : first_of(findings, kTopFindings)) {
     const rewriter::Finding::Site& site = finding.sites.front();
-    terminal.text(fmt::format("{}: {} [{}]\n", describe(site.where.place), site.message, finding.kind_name()));
+    terminal.diagnostic_line(site.where, !finding.is_note, fmt::format("{} [{}]", site.message, finding.kind_name()));
   }
   print_rest(terminal, findings.size(), kTopFindings, "findings");
 }

@@ -80,11 +80,14 @@ void Terminal::table(const Table& table) {
   paragraph(table.legend, "  ");
 }
 
-void Terminal::diagnostic(const rewriter::Excerpt& where, bool is_warning, std::string_view message) {
+void Terminal::diagnostic_line(const rewriter::Excerpt& where, bool is_warning, std::string_view message) {
   out_ << fmt::format(
       "{} {} {}\n", painted(kBold, on_one_line(fmt::format("{}:{}:", describe(where.place), where.column))),
       is_warning ? painted(kWarning, "warning:") : painted(kNote, "note:"), painted(kBold, on_one_line(message)));
+}
 
+void Terminal::diagnostic(const rewriter::Excerpt& where, bool is_warning, std::string_view message) {
+  diagnostic_line(where, is_warning, message);
   // Of a very long line, the part around the caret.
   const std::string_view line = where.line;
   const std::size_t start = std::min<std::size_t>(where.column - 1, line.size());

@@ -27,6 +27,8 @@ class Terminal {
 
   // As compilers write it: file:line:column, the message, the source line, and a caret.
   void diagnostic(const rewriter::Excerpt& where, bool is_warning, std::string_view message);
+  // Only the first of those lines.
+  void diagnostic_line(const rewriter::Excerpt& where, bool is_warning, std::string_view message);
 
  private:
   std::string painted(std::string_view code, std::string_view text) const;

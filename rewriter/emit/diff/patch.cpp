@@ -83,9 +83,9 @@ Texts texts_with(const ParsedKernel& kernel, const std::vector<Edit>& edits) {
   return texts;
 }
 
-// The text of `helpers` goes first at its place.
+// The text of `helpers` goes first at its place. Like `includes`, which are among the edits, other diffs may share it.
 Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits, const SharedHelpers& shared,
-                 const Edit& helpers, Recording& recording) {
+                 const Edit& helpers, const std::vector<Edit>& includes, Recording& recording) {
   const ParsedKernel& kernel = *variant.kernel;
   for (Edit& edit : edits) edit.text = shared.qualified(edit.text);
   for (const ConstantTable& table : kernel.constant_tables)
@@ -96,6 +96,7 @@ Patch with_edits(const Variant& variant, DiffKind kind, std::vector<Edit> edits,
     std::ranges::find(edits, helpers.span, &Edit::span)->text.insert(0, helpers.text);
     of_helpers.push_back(helpers);
   }
+  of_helpers.insert(of_helpers.end(), includes.begin(), includes.end());
   Texts after = texts_with(kernel, edits);
   if (!shared.removals().empty()) drop_unused_helpers(after);
   recording.complete(after, texts_with(kernel, of_helpers), texts_with(kernel, {}));
@@ -199,7 +200,7 @@ Patch in_place_patch(Variant variant, Helpers helpers, Recording recording) {
   std::ranges::copy(guard.marks(), std::back_inserter(edits));
   std::ranges::copy(marks_of_abandoned_functions(variant), std::back_inserter(edits));
   recording.in_place(keeps_original_body(variant, guard), variant, edits);
-  return with_edits(variant, DiffKind::kInPlace, edits, shared, before_kernel(shared.declarations() + "\n\n"),
+  return with_edits(variant, DiffKind::kInPlace, edits, shared, before_kernel(shared.declarations() + "\n\n"), {},
                     recording);
 }
 
@@ -237,12 +238,13 @@ Patch guarded_patch(Variant variant, Helpers helpers, Recording recording) {
     for (const Redeclaration& each : linkage->redeclarations)
       edits.push_back(redeclaration_edit(each, Style(kernel).reindented(launcher.redeclaration(each))));
   }
-  if (!guard.for_compiler().empty())
-    std::ranges::copy(include_edits(kernel, "<type_traits>"), std::back_inserter(edits));
+  const std::vector<Edit> includes =
+      guard.for_compiler().empty() ? std::vector<Edit>() : include_edits(kernel, "<type_traits>");
+  edits.insert(edits.end(), includes.begin(), includes.end());
   recording.guarded_by(launcher.name(), variant, edits);
 
   Patch patch = with_edits(variant, DiffKind::kGuarded, edits, shared,
-                           {place, placed("\n\n" + shared.declarations(), definition.whole)}, recording);
+                           {place, placed("\n\n" + shared.declarations(), definition.whole)}, includes, recording);
   patch.tuned_kernel = tuned;
   if (definition.sites.empty()) patch.launcher_to_call = launcher.name();
   return patch;

@@ -96,7 +96,12 @@ void Recording::complete(Texts& after, Texts base, const Texts& before) {
   if (has_code_digest_) tuning_.code_digest = code_digest(after, tuning_);
 
   // An edit in place keeps its helpers until its own code has gone.
-  if (!tuning_.launcher.empty()) drop_unused_helpers(base);
+  if (!tuning_.launcher.empty()) {
+    std::string& own = base.at(tuning_.file);
+    drop_unused_includes(own);
+    drop_unused_helpers(base);
+    if (plain_code(own) == plain_code(before.at(tuning_.file))) own = before.at(tuning_.file);
+  }
   for (const auto& [path, text] : without_marked_parts(after, tuning_)) {
     const std::string name = path == tuning_.file ? "" : path.filename().string();
     if (!name.empty() && after.at(path) != before.at(path) && std::ranges::count(tuning_.other_files, name) == 0)

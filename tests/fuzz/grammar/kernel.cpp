@@ -52,7 +52,7 @@ void Grammar::choose_style(std::uint64_t number) {
       kPool,    kLoop,     kScratch,    kAtomic,     kStore,    kSweep,    kTangle, kGather, kOperands,
       kPause,   kGather,   kCollective, kTileLoop,   kSums,     kAtomic,   kSums,   kSums};
   theme_ = themes[number % themes.size()];
-  shuffles_ = theme_ == kCollective || random_.percent(theme_ == kSums ? 35 : 3);
+  shuffles_ = theme_ == kCollective || random_.percent(theme_ == kSums ? 60 : 3);
   cooperates_ = theme_ == kExchange || theme_ == kTileLoop || theme_ == kPool || theme_ == kScratch ||
                 theme_ == kPause || (!shuffles_ && random_.percent(theme_ == kSums ? 25 : 5));
   weights_.resize(kProductions);

@@ -61,7 +61,7 @@ Text Grammar::summing_loop(Scope& scope) {
   if (scope.repeats > 4) return "";
   if (scope.is_converged && kernel_.blocks == RandomKernel::Blocks::kUsual && usual_block_.volume() % 32 == 0 &&
       random_.percent(60))
-    return random_.percent(50) ? block_tree(scope) : tiled_sum(scope);
+    return random_.percent(65) ? block_tree(scope) : tiled_sum(scope);
   const Text counter = kExactCounter + number(static_cast<int>(scope.counters.size()));
   Scope inner = scope;
   inner.repeats *= kLongestFixedLoop;

@@ -101,7 +101,7 @@ void expect_clear_of_macros(const std::string& body, const std::string& recipe) 
       "max(ThreadsPerBlock|DynamicSharedSizeBytes)|sharedSizeBytes|maybe_unused|is_same|(true|false)_type|"
       "integral_constant|pragma|unroll|if(n?def)?|endif|defined?|else|for|while|return|continue|sizeof|align(as|of)|"
       "decltype|template|class|struct|typedef|using|static|inline|thread_local|constexpr|volatile|auto|bool|char|long|"
-      "unsigned|double|true|false|nullptr|(static|reinterpret)_cast|asm");
+      "unsigned|double|true|false|nullptr|(static|reinterpret)_cast|asm|namespace|getenv");
   const std::string source = program(body);
   const std::set<std::string> own = words_in(source);
   std::string macros = "#ifdef OTHER_BUILD\n";

@@ -58,7 +58,7 @@ TEST(Bytes, LineEndsTabsAndEncodingsChangeNothingElse) {
   for (const auto& habit : habits) {
     const Subject subject(habit(kClean));
     EXPECT_EQ(subject.proposals(), clean.proposals());
-    EXPECT_EQ(subject.patched("registers(sum)"), habit(clean.patched("registers(sum)")));
+    EXPECT_EQ(subject.tuned_code("registers(sum)"), habit(clean.tuned_code("registers(sum)")));
     for (const char* recipe : {"registers(sum)", "merge(x,2) registers(sum)"}) {
       EXPECT_EQ(subject.patched(recipe, DiffKind::kGuarded), habit(clean.patched(recipe, DiffKind::kGuarded)));
       subject.compile(recipe);
@@ -71,7 +71,7 @@ TEST(Bytes, AByteOrderMarkStaysBeforeWhatIsAddedAtTheStart) {
       "\xef\xbb\xbftemplate <class T> __global__ void Kernel(T* out) { out[threadIdx.x] = 1; }\n"
       "void run(float* out) { Kernel<<<1, 8>>>(out); }");
   EXPECT_THAT(subject.patched("original", DiffKind::kGuarded),
-              ::testing::StartsWith("\xef\xbb\xbf#include <type_traits>\n\ntemplate"));
+              ::testing::StartsWith("\xef\xbb\xbf#include <type_traits>  // added by cuda-autotune\n\ntemplate"));
 }
 
 TEST(Bytes, CommentsAndStringsSurviveAMove) {
@@ -94,7 +94,7 @@ __global__ void Kernel(float* out, const int* keys, int n) {
 int main() {
   for (int n = 0; n <= 4; ++n) Kernel<<<1, 1>>>(buffer<float>(4), buffer<int>(1), n);
 })cuda");
-  const std::string patched = subject.patched("registers(a)");
+  const std::string patched = subject.tuned_code("registers(a)");
   for (const char* comment : {"// one", "/* two */", "// three", "/* four */", "// five", "/* six */", "// seven"}) {
     EXPECT_THAT(patched, HasSubstr(comment));
     EXPECT_EQ(patched.find(comment), patched.rfind(comment)) << patched;

@@ -47,16 +47,15 @@ int main() {
   Kernel<<<5, 7>>>(buffer<float>(30), 30);
 })"));
   EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("};  // adds one\n\n"), HasSubstr(R"(
-[[maybe_unused]] static inline
-void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream,
-    float* data, int n) {
+[[maybe_unused]] static inline void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes,
+    cudaStream_t stream, float* data, int n) {
   if (block.x % 2 == 0 && size_t(grid.x) * block.x <= 0x7fffffff) {
     static thread_local cudaFuncAttributes limits;  // asked for once, and after a change of GPU
     static thread_local int gpus = 0, known_gpu = -1;
     int gpu = 0;
     if (gpus != 1 && cudaGetDeviceCount(&gpus) == cudaSuccess) cudaGetDevice(&gpu);
-    if (gpu != known_gpu && cudaFuncGetAttributes(&limits, Kernel_tuned) == cudaSuccess)
-      known_gpu = gpu;
+    if (gpu != known_gpu && !::getenv("CUDA_AUTOTUNE_OFF") &&
+        cudaFuncGetAttributes(&limits, Kernel_tuned) == cudaSuccess) known_gpu = gpu;
     if (gpu == known_gpu &&
         size_t(block.x) * block.y * block.z <= size_t(limits.maxThreadsPerBlock) &&
         shared_bytes <= size_t(limits.maxDynamicSharedSizeBytes)) {
@@ -66,7 +65,7 @@ void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stre
     }
   }
   Kernel<<<grid, block, shared_bytes, stream>>>(data, n);
-}
+}  // cuda-autotune: end of Kernel_launch
 int main() {
   Kernel_launch(4, 8, 0, 0, buffer<float>(30), 30);)")));
   EXPECT_THAT(subject.expect_same(kMerge).kernels, ElementsAre("Kernel_tuned", "Kernel"));

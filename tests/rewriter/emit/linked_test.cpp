@@ -47,8 +47,8 @@ int main() {
   EXPECT_EQ(project.apply().launcher_to_call, "");
   EXPECT_THAT(project.text("kernels.cuh"), HasSubstr(R"(  // adds one
 #ifdef __CUDACC__
-  void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream_,
-      float* data, int n = 30);
+  void Kernel_launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream_, float* data,
+      int n = 30);
 #endif
 })"));
   EXPECT_THAT(project.text("kernels.cu"), AllOf(HasSubstr("\nvoid Kernel_launch(dim3 grid"), Not(HasSubstr("= 30"))));
@@ -71,7 +71,7 @@ int main() {
                            "template <class T> void run(T* p) { Kernel<<<4, 8>>>(p, 30); }\r\n"
                            "void other(float* p) { run(p); }\r\n"}});
   project.apply();
-  EXPECT_THAT(project.text("other.cu"), HasSubstr("cudaStream_t stream,\r\n    float*, int);\r\ntemplate"));
+  EXPECT_THAT(project.text("other.cu"), HasSubstr("cudaStream_t stream, float*, int);\r\ntemplate"));
   EXPECT_THAT(project.expect_same({"kernels.cu", "main.cu", "other.cu"}), ElementsAre(kTuned, kTuned));
   project.expect_nvcc({"-rdc=true", "kernels.cu", "main.cu", "other.cu"});
 }
@@ -209,7 +209,7 @@ TEST(Linked, LeavesAFileThatIsAlsoBuiltForAnotherDefinition) {
   project.units[2].target = project.units[3].target = "test";
   EXPECT_EQ(project.apply().launcher_to_call, "Kernel_launch");
   EXPECT_TRUE(project.is_untouched("main.cu"));
-  EXPECT_THAT(project.text("kernels.cu"), HasSubstr("static inline\nvoid Kernel_launch("));
+  EXPECT_THAT(project.text("kernels.cu"), HasSubstr("static inline void Kernel_launch("));
 }
 
 TEST(Linked, ServesASecondBuildOfTheSameFilesOnlyIfItsKernelIsTheSame) {

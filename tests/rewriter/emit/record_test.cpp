@@ -135,16 +135,20 @@ TEST(Record, ADamagedOrLaterOneIsAnError) {
 }
 
 TEST(Record, NotesAHelperThatWasCopied) {
-  const Subject subject(R"(__device__ float corner(float (*rows)[32], int i) { return rows[i][0]; }
+  const Subject subject(R"(__device__ float corner(float (&rows)[32][32], int i) { return rows[i][0]; }
 __device__ float twice(float x) { return 2 * x; }
 __global__ void Kernel(float* out) {
   __shared__ float tile[32][32];
   tile[threadIdx.x][0] = out[0];
   out[threadIdx.x + 1] = twice(corner(tile, threadIdx.x));
 }
+__global__ void Other(float* out) {
+  __shared__ float rows[32][32];
+  out[0] = corner(rows, 1);
+}
 void run(float* out) { Kernel<<<1, 32>>>(out); }
 )");
-  const std::string patched = subject.patched("transpose(tile)");
+  const std::string patched = subject.patched("swizzle(tile,32)");
   EXPECT_THAT(patched, AllOf(HasSubstr("--refresh\n__device__ float corner("),
                              Not(HasSubstr("--refresh\n__device__ float twice("))));
   EXPECT_TRUE(tuning_in(patched).has_copy());
@@ -189,7 +193,7 @@ void run(float* x, int* y) {
   ASSERT_EQ(tunings.size(), 2);
   for (const std::size_t index : {0, 1}) {
     const std::string rest = rewriter::without_tunings(texts, {tunings[index]}).at("/k.cu");
-    EXPECT_THAT(rest, HasSubstr("  " + tunings[1 - index].launcher + "<int>(4, 32, 0, 0, y, 9);"));
+    EXPECT_THAT(rest, HasSubstr("  " + tunings[1 - index].launcher + "(4, 32, 0, 0, x, 9);"));
     EXPECT_EQ(reverted(rest), source);
   }
 }
@@ -261,7 +265,7 @@ __global__ void Kernel(float* out, const float* in) {
   const float square = value * value;
   out[i] = square;
 }
-int main() { Kernel<<<4, 32>>>(output<float>(128), input<float>(128)); }
+int main() { Kernel<<<4, 32>>>(buffer<float>(128), buffer<float>(128)); }
 )");
   EXPECT_THAT(subject.patched("merge(x,2)"),
               AllOf(HasSubstr("    const int from = 127 - i[c];\n    value[c] = in[from];\n  }\n"),

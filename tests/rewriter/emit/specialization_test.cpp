@@ -46,7 +46,7 @@ int main() {
   Kernel<int><<<4, 8>>>(buffer<int>(32), 20);
 })");
   EXPECT_THAT(subject.patched(kMerge),
-              AllOf(HasSubstr("\n\n__global__ void Kernel_tuned("), HasSubstr("void Kernel_launch<float>("),
+              AllOf(HasSubstr(".\n__global__ void Kernel_tuned("), HasSubstr("void Kernel_launch<float>("),
                     HasSubstr("Kernel<int><<<4, 8>>>(buffer<int>(32), 20);")));
   EXPECT_THAT(tuned_launches(subject.expect_same(kMerge)), ElementsAre(true, false, false, true, false));
   subject.expect_same("specialize(block,8,1,1) merge(block.x,2)");

@@ -36,7 +36,7 @@ int main() {{
 TEST(Accumulate, KeepsTheSumInARegisterAndTheLoopAsAFallback) {
   const Subject subject(program("for (int j = 0; j < n; ++j) y[i] += x[i * n + j] * z[j];"));
   EXPECT_THAT(subject.proposals(), Contains("accumulate(j@5)"));
-  EXPECT_THAT(subject.patched("accumulate(j@5)"), HasSubstr(R"(
+  EXPECT_THAT(subject.tuned_code("accumulate(j@5)"), HasSubstr(R"(
   if (0 < n &&
       is_outside(&y[i], &x[i * n + 0], &x[i * n + (n - 1)]) &&
       is_outside(&y[i], &z[0], &z[n - 1])) {
@@ -66,7 +66,7 @@ TEST(Accumulate, TakesEverySpellingOfALoop) {
   const std::string all =
       "accumulate(a@6) accumulate(b@7) accumulate(c@8) accumulate(d@9) accumulate(p@10) accumulate(e@11) "
       "accumulate(b@12)";
-  EXPECT_THAT(subject.patched(all), AllOf(HasSubstr(" *= latest(p, y_element"), HasSubstr("] == &x[")));
+  EXPECT_THAT(subject.tuned_code(all), AllOf(HasSubstr(" *= latest(p, y_element"), HasSubstr("] == &x[")));
   subject.expect_same(all);
 }
 
@@ -81,7 +81,7 @@ TEST(Accumulate, TakesNestedLoopsAndSeveralAccumulators) {
     z[8 + i * n + row] = row;
   })"));
   EXPECT_THAT(subject.proposals(), AllOf(Contains("accumulate(row@5)"), Not(Contains("accumulate(column@7)"))));
-  EXPECT_THAT(subject.patched("accumulate(row@5)"),
+  EXPECT_THAT(subject.tuned_code("accumulate(row@5)"),
               AllOf(HasSubstr("0 < n - 1"), HasSubstr("is_outside(&y[2 * i], &y[")));
   subject.expect_same("accumulate(row@5)");
   subject.expect_same("accumulate(column@7)");
@@ -90,8 +90,8 @@ TEST(Accumulate, TakesNestedLoopsAndSeveralAccumulators) {
 TEST(Accumulate, TakesBoundsInMemoryAndGathers) {
   const Subject subject(
       program("for (int j = keys[i]; j < keys[i + 1] + 3; ++j) y[i] += z[j] * x[keys[j]];", "", false));
-  EXPECT_THAT(subject.patched("accumulate(j@5)"), AllOf(HasSubstr("is_outside(&y[i], &keys[i + 1])"),
-                                                        HasSubstr("z[j] * latest(&x[keys[j]], y_element, y_sum)")));
+  EXPECT_THAT(subject.tuned_code("accumulate(j@5)"), AllOf(HasSubstr("is_outside(&y[i], &keys[i + 1])"),
+                                                           HasSubstr("z[j] * latest(&x[keys[j]], y_element, y_sum)")));
   subject.expect_same("accumulate(j@5)");
 }
 
@@ -103,7 +103,7 @@ TEST(Accumulate, TouchesAnElementOnlyIfTheOriginalDoes) {
   y[4 + i] = 0;
   for (int m = -1; m <= n; ++m) if (m >= 0 && m < n) y[4 + i] += x[m];)"));
   const std::string all = "accumulate(j@5) accumulate(k@6) accumulate(m@9)";
-  EXPECT_THAT(subject.patched(all),
+  EXPECT_THAT(subject.tuned_code(all),
               AllOf(HasSubstr("if (!y_changed) y_sum = *y_element;"), HasSubstr("if (z_changed) z[i] = z_value;"),
                     HasSubstr("float y_sum2 = y[4 + i];"), Not(HasSubstr("y_changed2"))));
   subject.expect_same(all);
@@ -138,7 +138,7 @@ TEST(Accumulate, FollowsWhatChangesInTheLoop) {
   const std::string all =
       "accumulate(a@7) accumulate(b@8) accumulate(k@9) accumulate(c@10) accumulate(e@11) accumulate(f@12) "
       "accumulate(m@13) accumulate(h@14)";
-  EXPECT_THAT(subject.patched(all), HasSubstr("&x[3 * 3 + 2u] == &x[3 * 3LL + 2LL]"));
+  EXPECT_THAT(subject.tuned_code(all), HasSubstr("&x[3 * 3 + 2u] == &x[3 * 3LL + 2LL]"));
   subject.expect_same(all);
 }
 
@@ -183,7 +183,7 @@ TEST(Accumulate, WritesOutHelpersThatMakeTheAccesses) {
               "__device__ float at(const float* m, int row, int column, int width) { return m[row * width + column]; } "
               "__device__ void add(float* sums, int slot, float term) { sums[slot] += term; }"));
   EXPECT_THAT(subject.proposals(), AllOf(Contains("accumulate(j@5)"), Contains("accumulate(k@6)")));
-  EXPECT_THAT(subject.patched("accumulate(j@5)"), HasSubstr("y_sum += x[i * n + j] * z[j];"));
+  EXPECT_THAT(subject.tuned_code("accumulate(j@5)"), HasSubstr("y_sum += x[i * n + j] * z[j];"));
   subject.expect_same("accumulate(j@5) accumulate(k@6)");
 }
 
@@ -191,7 +191,7 @@ TEST(Accumulate, TrustsRestrict) {
   const Subject subject(R"(__global__ void Kernel(float* __restrict__ y, const float* x, int n) {
   for (int j = 0; j < n; ++j) y[threadIdx.x] += x[j];
 })");
-  EXPECT_THAT(subject.patched("accumulate(j@2)"),
+  EXPECT_THAT(subject.tuned_code("accumulate(j@2)"),
               AllOf(HasSubstr("if (0 < n) {"), Not(HasSubstr("is_outside")), Not(HasSubstr("else"))));
 }
 

@@ -28,7 +28,7 @@ int main() {
 TEST(Align, AssumesOnlyWhatTheHostHasChecked) {
   const Subject subject(kProgram);
   const char* recipe = "align(in,8) align(out,8) align(width,2)";
-  EXPECT_THAT(subject.patched(recipe),
+  EXPECT_THAT(subject.tuned_code(recipe),
               AllOf(HasSubstr("assume_aligned<8>(in);"), HasSubstr("assume_multiple<2>(width);"),
                     HasSubstr("is_multiple(in, 8) && is_multiple(out, 8) && is_multiple(width, 2)")));
   EXPECT_THAT(subject.expect_same(recipe).kernels,
@@ -53,7 +53,7 @@ void run(float* x) { Kernel<<<1, 4>>>(x, 4); })");
 TEST(Align, TakesOnlyPowersOfTwoForPointersAndIntegers) {
   const Subject subject(kProgram);
   for (const char* recipe : {"align(in,12)", "align(in,32)", "align(scale,4)", "align(flag,8)", "align(at,2)"})
-    EXPECT_THROW(subject.patched(recipe), rewriter::InputError) << recipe;
+    EXPECT_THROW(subject.tuned_code(recipe), rewriter::InputError) << recipe;
 }
 
 TEST(Align, SmallerLaunchesAreTimedOnlyWithSizesThatItTakes) {

@@ -29,7 +29,7 @@ int main() {{
 
 TEST(Privatize, GathersTheFirstElementsAndLeavesTheRestInPlace) {
   const Subject subject = program("if (i >= n) return;\natomicAdd(&counts[keys[i]], 1); atomicSub(counts + 3, 2);");
-  EXPECT_THAT(subject.patched("privatize(counts,8)"), HasSubstr("__shared__ int counts_copy[8];"));
+  EXPECT_THAT(subject.tuned_code("privatize(counts,8)"), HasSubstr("__shared__ int counts_copy[8];"));
   subject.expect_same("privatize(counts,8)");
   subject.expect_same("merge(block.x,2) privatize(counts,64)");
   EXPECT_EQ(subject.nvcc_errors("privatize(counts,8)", {"-std=c++14"}), "");
@@ -65,7 +65,7 @@ TEST(Privatize, HandsOverOnlyTheElementThatIsUsed) {
       "Pair* pairs = (Pair*)counts; if (i >= 12) return; atomicAdd(&counts[i], 1);\n"
       "if (i % 2) pairs[i / 2].y *= 2; else ((int(*)[4])counts)[i / 4][i % 4] += (pairs + i / 2)->x;",
       "struct Pair { int x, y; };");
-  EXPECT_THAT(subject.patched("privatize(counts,16)"),
+  EXPECT_THAT(subject.tuned_code("privatize(counts,16)"),
               AllOf(HasSubstr("&pairs[i / 2].y)"), HasSubstr("[i / 4][i % 4])")));
   subject.expect_same("privatize(counts,16)");
   for (const char* record : {"struct R { int x : 3; };", "struct __attribute__((packed)) R { char c; int x; };"}) {
@@ -121,7 +121,7 @@ TEST(Atomics, KeepTheirFunctionsClearOfTheUsersMacros) {
 TEST(Aggregate, CombinesTheLanesThatAgree) {
   for (const char* operation : {"Add", "Sub", "Min", "Xor"}) {
     const Subject subject = program(fmt::format("if (i < n) atomic{}(&counts[keys[i]], i - 50);", operation));
-    EXPECT_THAT(subject.patched("aggregate(atomics)"), HasSubstr("_in_warp(&counts[keys[i]], i - 50)"));
+    EXPECT_THAT(subject.tuned_code("aggregate(atomics)"), HasSubstr("_in_warp(&counts[keys[i]], i - 50)"));
     subject.expect_same("aggregate(atomics)");
   }
 }
@@ -147,7 +147,7 @@ TEST(Native, ReplacesALoopThatUpdatesAnInteger) {
   for (const auto& [desired, instruction] :
        {std::pair("max(seen, i - 9)", "::atomicMax"), {"i + seen", "atomicAdd"}, {"seen ^ n", "atomicXor"}}) {
     const Subject subject = program(swap_loop(desired));
-    EXPECT_THAT(subject.patched("native(atomics)", rewriter::DiffKind::kInPlace),
+    EXPECT_THAT(subject.tuned_code("native(atomics)", rewriter::DiffKind::kInPlace),
                 AllOf(HasSubstr(instruction), Not(HasSubstr("atomicCAS"))));
     subject.expect_same("native(atomics)");
   }

@@ -42,7 +42,7 @@ TEST(Constant, CopiesATableBeforeAnyThreadReturns) {
   const Subject subject(program("out[i] = table[keys[i]] / table[n % 100] + sizeof(table);"));
   EXPECT_THAT(subject.proposals(), IsSupersetOf({kShared, kGlobal}));
   EXPECT_THAT(
-      subject.patched(kShared),
+      subject.tuned_code(kShared),
       AllOf(HasSubstr("  __shared__ decltype(table) table_shared;\n  copy_to_shared(table_shared, table);\n"
                       "  __syncthreads();\n  int i ="),
             HasSubstr("table_shared[keys[i]] / table[n % 100] + sizeof(table);"), Not(HasSubstr("Kernel_tuned"))));
@@ -54,8 +54,8 @@ TEST(Constant, MovesATableToGlobalMemoryUnderItsOwnName) {
   const Subject subject(program("out[i] = table[keys[i]] + more::table[i % 4];",
                                 "namespace more { static __device__ __constant__ int table[4] = {4, 3, 2, 1}; }"));
   const std::string both = "constant(table@2,global) constant(table@3,global)";
-  EXPECT_THAT(subject.patched(both), AllOf(HasSubstr("\n__device__ float table[100];"),
-                                           HasSubstr("{ static __device__ int table[4] = {4, 3, 2, 1}; }")));
+  EXPECT_THAT(subject.tuned_code(both), AllOf(HasSubstr("\n__device__ float table[100];"),
+                                              HasSubstr("{ static __device__ int table[4] = {4, 3, 2, 1}; }")));
   EXPECT_THAT(subject.kernel().device_code(rewriter::parse_recipe(both), subject.kernel().assumed_launch()).source,
               Not(HasSubstr("__constant__")));
   subject.expect_same(both);
@@ -79,7 +79,7 @@ TEST(Constant, FollowsPointersStructsAndOddSizes) {
                                 "fill(other); fill(bytes); fill(config);"));
   const std::string all =
       "constant(table,shared) constant(other,shared) constant(bytes,shared) constant(config,shared)";
-  const std::string text = subject.patched(all);
+  const std::string text = subject.tuned_code(all);
   EXPECT_THAT(text, AllOf(HasSubstr("c = bytes_shared[i % 5]; c != &bytes_shared[4][2]"),
                           HasSubstr("config_shared.entries[keys[i] % 6]"), HasSubstr("+ config.scale +")));
   EXPECT_EQ(text.find("__syncthreads"), text.rfind("__syncthreads"));
@@ -94,7 +94,7 @@ TEST(Constant, SeesReadsThroughMethodsAndReferences) {
               "__device__ float look(const Curve& c, int k) { return c.at(k); }",
               "fill(curve);"));
   EXPECT_THAT(subject.proposals(), Contains("constant(curve,shared)"));
-  EXPECT_THAT(subject.patched("constant(curve,shared)"), HasSubstr("look(curve_shared, i) + curve.first();"));
+  EXPECT_THAT(subject.tuned_code("constant(curve,shared)"), HasSubstr("look(curve_shared, i) + curve.first();"));
   subject.expect_same("constant(curve,shared)");
 }
 
@@ -106,8 +106,9 @@ template <int N> __device__ float mix(int k) { return look(k) + look(N * k); }
 __device__ int pick(const int (*rows)[2], int k) { return rows[k][0]; }
 __device__ int pick(int (*rows)[2], int k) { return -1; })"));
   const std::string both = "constant(box,shared) constant(table,shared)";
-  EXPECT_THAT(subject.patched(both), AllOf(HasSubstr("look_shared(int k) { return table_shared[k % 100] * box_shared["),
-                                           Not(HasSubstr("look_shared2")), Not(HasSubstr("shared_shared"))));
+  EXPECT_THAT(subject.tuned_code(both),
+              AllOf(HasSubstr("look_shared(int k) { return table_shared[k % 100] * box_shared["),
+                    Not(HasSubstr("look_shared2")), Not(HasSubstr("shared_shared"))));
   subject.expect_same(both);
 }
 
@@ -128,7 +129,7 @@ TEST(Constant, ReachesIntoMacrosWithAnAlias) {
                                 "__constant__ const float other[3] = {1, 2, 3};\n"
                                 "__device__ float twice(int k) { return 2 * LOOK(k); }"));
   const std::string both = "constant(other,shared) constant(table,shared)";
-  EXPECT_THAT(subject.patched(both),
+  EXPECT_THAT(subject.tuned_code(both),
               AllOf(HasSubstr("auto& table = table_shared;"), HasSubstr("const auto& other = other_shared;"),
                     HasSubstr("LOOK(keys[i]) + twice_shared(i) + other[i % 3];")));
   subject.expect_same(both);
@@ -144,7 +145,7 @@ __global__ void Kernel(int* out) {  // a remark
   out[threadIdx.x] = table[threadIdx.x % 4];
 }
 int main() { Kernel<<<1, 8>>>(buffer<int>(8)); })";
-  const std::string text = Subject(source).patched(kShared);
+  const std::string text = Subject(source).tuned_code(kShared);
   EXPECT_LT(text.find("// a remark"), text.find("__syncthreads"));
   EXPECT_LT(text.find("__syncthreads"), text.find("#ifdef NEVER"));
 }

@@ -47,8 +47,8 @@ TEST(Divide, IsExactForEveryTypeOfDividend) {
   int rest = int(x); short small = short(x);
   rest /= d; small %= shape.columns;
   PUT(rest); PUT(small); PUT(sizeof(float) + sizeof(x / d));)");
-  EXPECT_THAT(subject.patched(kDivide),
-              AllOf(HasSubstr("PUT(quotient_of(int(x), d, by_d)); PUT(remainder_of(int(x), d, by_d));"),
+  EXPECT_THAT(subject.tuned_code(kDivide),
+              AllOf(HasSubstr("PUT(quotient_of(int(x), d, by_d));"), HasSubstr("PUT(remainder_of(int(x), d, by_d));"),
                     HasSubstr("rest = quotient_of(rest, d, by_d);"), HasSubstr("inverse_of(d)"),
                     HasSubstr("double(shape.rows) * shape.columns * 3 <= 0x7fffffff")));
   const std::vector<std::string> kernels = subject.expect_same(kDivide).kernels;
@@ -62,13 +62,13 @@ TEST(Divide, NarrowsWhatIsLeftOfASmallIndex) {
   const auto low = i - 3 * high * d - middle * d, other = i - high * d - middle * d * 9;
   PUT(high); PUT(middle); PUT(low - 1); PUT(other);)";
   const Subject small = program("const long long i = unsigned(x);" + digits);
-  EXPECT_THAT(small.patched(kDivide),
+  EXPECT_THAT(small.tuned_code(kDivide),
               AllOf(HasSubstr("(unsigned(i - high * d * 3))"), HasSubstr("(unsigned(i - 3 * high * d - middle * d))"),
                     HasSubstr("other = i - high * d - middle * d * 9;")));
   small.expect_same(kDivide);
 
   const Subject negative = program("const long long i = int(x);" + digits);
-  EXPECT_THAT(negative.patched(kDivide), ::testing::Not(HasSubstr("unsigned(i -")));
+  EXPECT_THAT(negative.tuned_code(kDivide), ::testing::Not(HasSubstr("unsigned(i -")));
   negative.expect_same(kDivide);
 }
 
@@ -87,7 +87,7 @@ TEST(Divide, ReachesIntoFunctionsAndMacrosAndKeepsClearOfTheirNames) {
 #define B 4
 __device__ long long row_of(int i, int width) { return i / width; }
 __device__ int quotient_of(int, int, uint2) { return 0; })");
-  EXPECT_THAT(subject.patched(kDivide), AllOf(HasSubstr("inverse_of(d)"), HasSubstr("inverse_of(shape.rows)")));
+  EXPECT_THAT(subject.tuned_code(kDivide), AllOf(HasSubstr("inverse_of(d)"), HasSubstr("inverse_of(shape.rows)")));
   subject.expect_same(kDivide);
 }
 

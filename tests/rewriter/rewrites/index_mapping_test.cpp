@@ -42,7 +42,7 @@ TEST(IndexMapping, AFlatArraysStrideMacroStillIndexesGlobalMemory) {
   const Subject subject(program("#define W 32",
                                 "__shared__ float s[W * W];\n  s[y * W + x] = in[y * W + x]; __syncthreads();\n"
                                 "  out[y * W + x] = s[x * W + y];"));
-  EXPECT_THAT(subject.patched("pad(s,1,32)"),
+  EXPECT_THAT(subject.tuned_code("pad(s,1,32)"),
               AllOf(HasSubstr("float s[s_padded(W * W)];"), HasSubstr("return index + index / 32;"),
                     HasSubstr("s[s_padded(y * W + x)] = in[y * W + x];")));
   expect_cured(subject, {"pad(s,1,32)", "swizzle(s,32)", "skew(s,32)"});
@@ -94,7 +94,7 @@ TEST(IndexMapping, PointersReferencesAndMacrosAreFollowed) {
   __syncthreads();
   const float& mine = CELL(x, y);
   out[t] = mine + CELL(31 - x, y);)"));
-  EXPECT_THAT(subject.patched("swizzle(s,32)"),
+  EXPECT_THAT(subject.tuned_code("swizzle(s,32)"),
               AllOf(HasSubstr("*s_place(s, &CELL(31 - x, y))"), HasSubstr("*s_place(s, &mine)")));
   expect_cured(subject, {"swizzle(s,32)", "pad(s,1,32)"});
 }
@@ -106,7 +106,7 @@ TEST(IndexMapping, AFunctionThatOthersCallIsCopied) {
       "in[threadIdx.x]); }";
   const Subject subject(program(
       fill, "__shared__ float tile[32][32];\n  fill(tile, in + 32 * y); __syncthreads();\n  out[t] = tile[x][y];"));
-  EXPECT_THAT(subject.patched("swizzle(tile,32)"),
+  EXPECT_THAT(subject.tuned_code("swizzle(tile,32)"),
               AllOf(HasSubstr(fill), HasSubstr("fill_swizzled(tile, tile, in + 32 * y);"),
                     HasSubstr("put_swizzled<32>(tile_start")));
   expect_cured(subject, {"swizzle(tile,32)", "skew(tile,32)"});
@@ -126,11 +126,11 @@ TEST(IndexMapping, PaddingAtFileScopeLeavesOtherUsersTheirArray) {
       "__global__ void Other(float* out) { *out = ((float*)tile)[40] + sizeof(s) + column(1, 2); }",
       "tile[y][x] = in[t]; float* row = s + y * 32; row[x] = 1 - in[t]; __syncthreads();\n  out[t] = column(x, y);"));
   for (const char* recipe : {"pad(tile,1)", "pad(s,1,32)"}) {
-    EXPECT_THAT(subject.patched(recipe), HasSubstr("__shared__ float s[1024], tile[32][32];"));
+    EXPECT_THAT(subject.tuned_code(recipe), HasSubstr("__shared__ float s[1024], tile[32][32];"));
     EXPECT_THAT(subject.compile(recipe), HasSubstr("8320 bytes smem"));
     subject.expect_same(recipe);
   }
-  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("tile_own[y][x] = in[t];"));
+  EXPECT_THAT(subject.tuned_code("pad(tile,1)"), HasSubstr("tile_own[y][x] = in[t];"));
 }
 
 TEST(IndexMapping, PaddingAtFileScopeRefusesAFunctionThatSeesTheRows) {
@@ -229,7 +229,7 @@ TEST(IndexMapping, ACopyKeepsItsSkippedBranchesAndCanBeCopiedAgain) {
   skipping.expect_original_with({"OTHER"}, "swizzle(s,32) skew(u,32)");
   const Subject sharing = with_statement("__device__ void put(float* p, float* q, int i) { p[i] = q[i] = 1; }",
                                          "__shared__ float u[1024]; put(s, u, t);");
-  EXPECT_THAT(sharing.patched("swizzle(s,32) skew(u,32)"), Not(HasSubstr("put_swizzled")));
+  EXPECT_THAT(sharing.tuned_code("swizzle(s,32) skew(u,32)"), Not(HasSubstr("put_swizzled")));
   sharing.expect_same("swizzle(s,32) skew(u,32)");
 }
 
@@ -282,13 +282,13 @@ TEST(Layout, PaddingForACastAssertsTheElementsType) {
   using Wide = float2;
   *(Wide*)&tile[y][x] = make_float2(in[t], 1); __syncthreads();
   out[t] = ((float2*)&tile[x][y])->x;)"));
-  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("static_assert(SameType<CELL, double>::kHolds"));
+  EXPECT_THAT(subject.tuned_code("pad(tile,1)"), HasSubstr("static_assert(SameType<CELL, double>::kHolds"));
   subject.compile("pad(tile,1)");
 }
 
 TEST(RowPermutation, TheLengthMayBeALocalConstantButMustKeepItsMeaning) {
   const std::string start = "constexpr int kSide = 32; __shared__ float tile[32][kSide];\n";
-  EXPECT_THAT(Subject(program("", start + "tile[y][x] = 1;")).patched("skew(tile)"), HasSubstr("(x + y) % kSide"));
+  EXPECT_THAT(Subject(program("", start + "tile[y][x] = 1;")).tuned_code("skew(tile)"), HasSubstr("(x + y) % kSide"));
   EXPECT_THAT(Subject(program("", start + "{ int kSide = 2; tile[y][x] = kSide; }")).refusal("skew(tile)"),
               HasSubstr("needs a row length"));
   EXPECT_THAT(Subject(program("", start + "{ enum { kSide = 2 }; tile[y][x] = kSide; }")).refusal("skew(tile)"),
@@ -326,7 +326,7 @@ TEST(IndexMapping, RefusesACopyThatWouldSeeALaterOverload) {
 TEST(IndexMapping, ASizeThatItReliesOnIsAsserted) {
   const std::string source =
       program("#define N 1024", "__shared__ float s[N];\n  s[t] = in[t]; __syncthreads(); out[t] = s[x * 32 + y];");
-  std::string patched = Subject(source).patched("skew(s,32)");
+  std::string patched = Subject(source).tuned_code("skew(s,32)");
   patched.replace(patched.find("N 1024"), 6, "N 1030");
   EXPECT_THAT(execute(patched).log, HasSubstr("Kernel was tuned for this"));
 }
@@ -335,8 +335,8 @@ TEST(RowPermutation, AnArrayAtTheSizeLimitChangesOnlyItsSubscripts) {
   const Subject subject(program("constexpr int kSide = 32;", R"(__shared__ float tiles[12][kSide][kSide];
   tiles[y % 12][y][x] = in[t]; __syncthreads();
   out[t] = tiles[x % 12][x][31 - y];)"));
-  EXPECT_THAT(subject.patched("swizzle(tiles)"), HasSubstr("tiles[x % 12][x][(31 - y) ^ (x % kSide)]"));
-  EXPECT_THAT(subject.patched("skew(tiles)"), HasSubstr("tiles[y % 12][y][(x + y) % kSide]"));
+  EXPECT_THAT(subject.tuned_code("swizzle(tiles)"), HasSubstr("tiles[x % 12][x][(31 - y) ^ (x % kSide)]"));
+  EXPECT_THAT(subject.tuned_code("skew(tiles)"), HasSubstr("tiles[y % 12][y][(x + y) % kSide]"));
   expect_cured(subject, {"swizzle(tiles)", "skew(tiles)"});
   EXPECT_THAT(subject.proposals(), Not(Contains(StartsWith("pad"))));
   EXPECT_THAT(subject.proposals("swizzle(tiles)"), Each(HasSubstr("merge(")));

@@ -39,13 +39,13 @@ TEST(LocalToShared, GivesEachThreadAColumn) {
   out[t] = counts[key % 8] - counts[1];)"));
   const std::string step = "local-to-shared(counts)";
   EXPECT_THAT(subject.proposals(), IsSupersetOf({kFlat + step, step}));
-  EXPECT_THAT(subject.patched(kFlat + step),
+  EXPECT_THAT(subject.tuned_code(kFlat + step),
               AllOf(HasSubstr("constexpr int column_count = 64;"), HasSubstr("__shared__ int counts[8][column_count];"),
                     HasSubstr("counts[k * key % 8][threadIdx.x]++;")));
   EXPECT_THAT(subject.expect_same(kFlat + step).kernels, ElementsAre("Kernel_tuned", "Kernel"));
   EXPECT_THAT(subject.expect_same(kCube + step).kernels, ElementsAre("Kernel", "Kernel_tuned"));
 
-  EXPECT_THAT(subject.patched(step), AllOf(HasSubstr("column_count = 1024;"), Not(HasSubstr("Kernel_tuned"))));
+  EXPECT_THAT(subject.tuned_code(step), AllOf(HasSubstr("column_count = 1024;"), Not(HasSubstr("Kernel_tuned"))));
   EXPECT_THAT(subject.compile(step), AllOf(HasSubstr(" 0 bytes stack frame"), HasSubstr("32768 bytes smem")));
   subject.expect_same(step);
   EXPECT_THAT(subject.refusal(step + " registers(counts)"), HasSubstr("no longer a local array"));
@@ -81,8 +81,8 @@ template <class T> __device__ int fold(T* words, char (&text)[7]) {
   return sum;
 })"));
   const std::string both = kFlat + std::string("local-to-shared(text) local-to-shared(words)");
-  EXPECT_THAT(subject.patched(both), AllOf(HasSubstr("*in_column(words, end++) = k + t;"),
-                                           HasSubstr("auto& words = reinterpret_cast<unsigned int (&)[6]>(")));
+  EXPECT_THAT(subject.tuned_code(both), AllOf(HasSubstr("*in_column(words, end++) = k + t;"),
+                                              HasSubstr("auto& words = reinterpret_cast<unsigned int (&)[6]>(")));
   EXPECT_THAT(subject.compile(both), HasSubstr(" 0 bytes stack frame"));
   subject.expect_same(both);
 }
@@ -126,7 +126,7 @@ TEST(LocalToShared, TakesMacrosAndMemset) {
   out[t] = RING(key);)",
               "#include <string.h>\n#define RING(k) (ring[(k) & 3])\n#define MARK(k) marks[(k) & 3]"));
   const std::string both = kFlat + std::string("local-to-shared(marks) local-to-shared(ring)");
-  EXPECT_THAT(subject.patched(both), HasSubstr("RING(k + t)[threadIdx.x] += ++*in_column(marks, &MARK(k * t));"));
+  EXPECT_THAT(subject.tuned_code(both), HasSubstr("RING(k + t)[threadIdx.x] += ++*in_column(marks, &MARK(k * t));"));
   subject.expect_same(both);
 }
 

@@ -42,13 +42,13 @@ void expect_merged(const Subject& subject, const std::string& recipe = "merge(x,
 TEST(Merge, CopiesOnlyWhatDiffersAndGivesABoundsCheckTwoPaths) {
   const Subject subject(indexed(R"(const float scale = 1.0f / n;  // the same for all
   if (i < n) y[i] = scale * x[i];)"));
-  EXPECT_THAT(subject.patched("merge(x,4)"),
+  EXPECT_THAT(subject.tuned_code("merge(x,4)"),
               AllOf(HasSubstr("int i[threads_x];"), HasSubstr("const float scale = 1.0f / n;  // the same for all"),
                     HasSubstr("if (all_copies<threads_x>([&](int c) { return i[c] < n; })) {"),
                     HasSubstr("for (int c = 0; c < threads_x; ++c) y[i[c]] = scale * x[i[c]];")));
   expect_merged(subject, "merge(x,3)");
 
-  EXPECT_THROW(subject.patched("merge(w,2)"), rewriter::InputError);
+  EXPECT_THROW(subject.tuned_code("merge(w,2)"), rewriter::InputError);
 }
 
 TEST(Merge, FollowsEverySpellingOfThePosition) {
@@ -195,7 +195,7 @@ template <void (*move)(const char*, char*)> __global__ void Kernel(const char* i
   move(in + i * 16, out + i * 8);
 }
 int main() { Kernel<move_one<NUMBER, 1>><<<5, 8>>>((char*)buffer<double>(80), (char*)buffer<double>(40)); })");
-  EXPECT_THAT(subject.patched("merge(block.x,2)"), HasSubstr("using T = float;"));
+  EXPECT_THAT(subject.tuned_code("merge(block.x,2)"), HasSubstr("using T = float;"));
   subject.expect_same("merge(block.x,2)");
   subject.expect_original_with({"NUMBER=double"}, "merge(block.x,2)");
 }

@@ -34,7 +34,7 @@ constexpr const char* kTile = "__shared__ float tile[TILE][TILE];";
 
 TEST(Pad, ChangesOnlyTheLastDimensionAndKeepsItsMacro) {
   const Subject subject(flip(kTile));
-  EXPECT_EQ(subject.patched("pad(tile,1)"), flip("__shared__ float tile[TILE][TILE + 1];"));
+  EXPECT_EQ(subject.tuned_code("pad(tile,1)"), flip("__shared__ float tile[TILE][TILE + 1];"));
   subject.expect_same("pad(tile,1)");
   subject.expect_same("pad(tile,4)");
 }
@@ -58,7 +58,7 @@ TEST(Pad, RowsOfBytesNeedAWholeWord) {
 
 TEST(Pad, EditsOneDeclaratorOfSeveralAndBracketsALooseExtent) {
   const Subject subject(flip("__shared__ float other[2][2], tile[TILE][1 << 5], last[2];"));
-  EXPECT_THAT(subject.patched("pad(tile,1)"), HasSubstr("other[2][2], tile[TILE][(1 << 5) + 1], last[2];"));
+  EXPECT_THAT(subject.tuned_code("pad(tile,1)"), HasSubstr("other[2][2], tile[TILE][(1 << 5) + 1], last[2];"));
 }
 
 TEST(Pad, AnElementMayGoToAnAtomicOrToSizeof) {
@@ -99,7 +99,7 @@ TEST(Pad, LeavesABuildWithAMentionThatThisOneSkipsAsItWas) {
   for (const std::string& source :
        {flip(kTile, "\n#ifdef DUMP\n  (&tile[0][0])[32] = 1;\n#endif\n"), rivals + flip(kTile, "SPILL();")}) {
     const Subject subject(source);
-    EXPECT_THAT(subject.patched("pad(tile,1)"), AllOf(HasSubstr("#if !defined(DUMP)"), HasSubstr("is_as_tuned ? ")));
+    EXPECT_THAT(subject.tuned_code("pad(tile,1)"), AllOf(HasSubstr("#if !defined(DUMP)"), HasSubstr("is_as_tuned ? ")));
     subject.expect_original_with({"DUMP"}, "pad(tile,1)");
   }
   Subject("#define DUMP(x)\n" + flip(kTile, "DUMP(tile);")).expect_same("pad(tile,1)");
@@ -133,8 +133,8 @@ __global__ void Kernel(float* out, const float* in) { out[threadIdx.x] = gather(
 
 TEST(Pad, TellsArraysOfOneNameApartByLine) {
   const Subject subject(flip(kTile, "{ __shared__ int tile[2][2]; if (t == 0) tile[0][0] = 1; }"));
-  EXPECT_THAT(subject.patched("pad(tile@7,1)"), HasSubstr("int tile[2][2 + 1]"));
-  EXPECT_THROW(subject.patched("pad(tile,1)"), rewriter::InputError);
+  EXPECT_THAT(subject.tuned_code("pad(tile@7,1)"), HasSubstr("int tile[2][2 + 1]"));
+  EXPECT_THROW(subject.tuned_code("pad(tile,1)"), rewriter::InputError);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ std::string each_of(std::string_view arrays) {
 void expect_in_registers(const Subject& subject, const std::string& recipe) {
   constexpr const char* kNoFrame = " 0 bytes stack frame";
   EXPECT_THAT(subject.compile("original"), Not(HasSubstr(kNoFrame)));
-  EXPECT_THAT(subject.compile(recipe), HasSubstr(kNoFrame)) << subject.patched(recipe);
+  EXPECT_THAT(subject.compile(recipe), HasSubstr(kNoFrame)) << subject.tuned_code(recipe);
   subject.expect_same(recipe);
 }
 
@@ -55,7 +55,7 @@ TEST(Registers, RunsALoopOverTheExtentUnderItsOwnCondition) {
   }
   for (int c = n - 1; c >= 0; c--)  // backwards
     out[c] = sum[c];)"));
-  EXPECT_EQ(subject.patched("registers(sum)"), program(R"(  float sum[N];
+  EXPECT_EQ(subject.tuned_code("registers(sum)"), program(R"(  float sum[N];
   #pragma unroll
   for (int c = 0; c < N; ++c) {
     if (c < n) sum[c] = 0;
@@ -74,7 +74,7 @@ TEST(Registers, RunsALoopOverTheExtentUnderItsOwnCondition) {
     if (c <= n - 1) out[c] = sum[c];
   }
   static_assert(N == 12,
-      "Kernel was tuned for this; undo that diff, and tune again");)"));
+      "Kernel was tuned for this; run cuda-autotune --revert, and tune again");)"));
   EXPECT_THAT(subject.proposals(), Contains("registers(sum)"));
   expect_in_registers(subject, "registers(sum)");
 }
@@ -99,7 +99,7 @@ TEST(Registers, ExtendsLoopsHoweverTheyAreSpelled) {
     if (in[i] > 0.8f) break;
     out[i] += d[i];
   })"));
-  EXPECT_THAT(subject.patched(each_of("abcd")), Not(HasSubstr("_at(")));
+  EXPECT_THAT(subject.tuned_code(each_of("abcd")), Not(HasSubstr("_at(")));
   expect_in_registers(subject, each_of("abcd"));
 }
 
@@ -112,8 +112,8 @@ TEST(Registers, KeepsIterationsPastTheExtentThatDoSomething) {
   for (int i = n - 1; i >= -2; --i) { total += 1; if (i >= 0 && i < N) c[i] += total; }
   for (int i = 0; i < N; ++i) out[i] = a[i] + b[i] + c[i] + total;)",
                                 "", ", N + 1, 30"));
-  EXPECT_THAT(subject.patched("registers(a)"), HasSubstr("for (int i = N; i < n; ++i)"));
-  EXPECT_THAT(subject.patched("registers(b)"), Not(HasSubstr("int i = N;")));
+  EXPECT_THAT(subject.tuned_code("registers(a)"), HasSubstr("for (int i = N; i < n; ++i)"));
+  EXPECT_THAT(subject.tuned_code("registers(b)"), Not(HasSubstr("int i = N;")));
   expect_in_registers(subject, each_of("abc"));
 }
 
@@ -122,7 +122,7 @@ TEST(Registers, KeepsAnAssertionThatGuardsTheExtent) {
   for (int i = 0; i < n; ++i) { assert(i < N); a[i] = in[i]; }
   out[0] = a[0];)",
                                 "#include <assert.h>"));
-  EXPECT_THAT(subject.patched("registers(a)"), HasSubstr("i < n; ++i) { assert(i < N); set_at("));
+  EXPECT_THAT(subject.tuned_code("registers(a)"), HasSubstr("i < n; ++i) { assert(i < N); set_at("));
 }
 
 TEST(Registers, UsesSelectsWhereALoopCannotBeExtended) {
@@ -135,7 +135,7 @@ TEST(Registers, UsesSelectsWhereALoopCannotBeExtended) {
   for (int k = t % 2; k < t % 2 + 2; ++k) { d[k] = n; __syncthreads(); }
   for (int k = 0; k < n; ++k) { static __device__ int kept; if (k < N) f[k] = kept; out[0] += 1; }
   for (int k = 0; k < N; ++k) out[k] += a[k] + b[k] + c[k] + d[k] + f[k];)"));
-  EXPECT_THAT(subject.patched(each_of("abcdef")),
+  EXPECT_THAT(subject.tuned_code(each_of("abcdef")),
               AllOf(HasSubstr("for (i = 0; i < n; ++i) set_at(a, i, in[i]);"), HasSubstr("set_at(b, j, i);"),
                     HasSubstr("set_at(c, k, 1);"), HasSubstr("set_at(d, k, n);"), HasSubstr("set_at(e, k, in[k]);"),
                     HasSubstr("set_at(f, k, kept);")));
@@ -163,7 +163,7 @@ TEST(Registers, TurnsEachKindOfAccessIntoSelects) {
   while (used > 0) out[0] = kept[--used] - out[0];
   for (int i = 0; i < N; ++i) out[i] += c[i] + s[i] + w[i];)"));
   const std::string recipe = each_of("cwsf") + "registers(kept)";
-  EXPECT_THAT(subject.patched(recipe),
+  EXPECT_THAT(subject.tuned_code(recipe),
               AllOf(HasSubstr("add_at(c, k, 1);"), HasSubstr("else add_at(c, keys[i + 1], 1);"),
                     HasSubstr("set_at(c, k, get_at(c, k) + 0.5f);"), HasSubstr("= swap_at(w, k, get_at(w, k) + 1);"),
                     HasSubstr("set_at(s, k, get_at(s, k) + in[i] * in[i + 1]);"), HasSubstr("kept[N] = {};"),
@@ -191,7 +191,7 @@ TEST(Registers, TakesTwoDimensions) {
   for (int i = 0; i < n; ++i) out[i] = h[keys[i] % 2][keys[i] % 3]++;
   for (int c = 0; c < columns; ++c)
     for (int r = 0; r < rows; ++r) out[r * 4 + c] += m[r][c];)"));
-  EXPECT_THAT(subject.patched("registers(m)"), Not(HasSubstr("_at")));
+  EXPECT_THAT(subject.tuned_code("registers(m)"), Not(HasSubstr("_at")));
   expect_in_registers(subject, each_of("mh"));
 }
 
@@ -219,7 +219,7 @@ struct Sum {
   __device__ float half() const { return value / 2; }
 };
 __device__ void twice(float& x) { x *= 2; })"));
-  EXPECT_THAT(subject.patched("registers(s)"), HasSubstr(R"(    {
+  EXPECT_THAT(subject.tuned_code("registers(s)"), HasSubstr(R"(    {
       auto element = get_at(s, k % 4);
       element.count++;
       set_at(s, k % 4, element);
@@ -239,8 +239,8 @@ TEST(Registers, KeepsMacrosAndAvoidsTheirNames) {
 #define value 2
 typedef int count_t;
 constexpr int get_at = 3;)"));
-  EXPECT_THAT(subject.patched(each_of("ac")), AllOf(HasSubstr("SQUARE(get_at2(a, keys[i]))"), HasSubstr("/* newest */"),
-                                                    HasSubstr("<count_t, int>::kHolds")));
+  EXPECT_THAT(subject.tuned_code(each_of("ac")), AllOf(HasSubstr("SQUARE(get_at2(a, keys[i]))"),
+                                                       HasSubstr("/* newest */"), HasSubstr("<count_t, int>::kHolds")));
   subject.expect_same(each_of("ac"));
   subject.expect_same(each_of("abc"));
 }
@@ -268,7 +268,7 @@ TEST(Registers, FollowsAnArrayIntoCalledFunctions) {
 __device__ void put(float* all, int k, float x) { all[k] += x; }
 __device__ void lend(float (&all)[N], int k) { all[k] = 1; }
 template <int kTimes, class T> __device__ void put_twice(T* all, int k) { put(all, k, kTimes); all++; *(all + k) = 5; })"));
-  EXPECT_THAT(subject.patched("registers(a)"),
+  EXPECT_THAT(subject.tuned_code("registers(a)"),
               AllOf(HasSubstr("clear_registers(a, a, n);"), HasSubstr("if (i < n) a_all[i] = 0;"),
                     HasSubstr("__device__ void put(float* all, int k, float x) { all[k] += x; }")));
   expect_in_registers(subject, each_of("abc"));
@@ -285,7 +285,7 @@ TEST(Registers, FollowsPointersReferencesAndCasts) {
   count((unsigned char*)e, keys[3]);
   for (int i = 0; i < N; ++i) out[i] = a[i / 4][i % 4] + b[i] + c[i] + d[i % 3].y + e[i % 3];)",
                                 "__device__ void count(unsigned char* bytes, int k) { ++bytes[k]; }"));
-  EXPECT_THAT(subject.patched(each_of("ab")),
+  EXPECT_THAT(subject.tuned_code(each_of("ab")),
               AllOf(HasSubstr("set_at(a_flat, keys[0], 1);"), HasSubstr("set_at(b, &p[keys[1] - 2] - b, in[0]);")));
   expect_in_registers(subject, each_of("abcde"));
 }
@@ -295,7 +295,7 @@ TEST(Registers, LeavesNoAccessToARestrictPointerAndKeepsAnAccessorMacro) {
       program("  float a[N] = {};\n  put(a, keys[0]);\n  for (int i = 0; i < N; ++i) out[i] = a[i] + in[i];",
               "#define AT(k) all[k]\n"
               "__device__ void put(float* __restrict__ all, int k) { AT(k) = 2; all[1] += 1; }"));
-  EXPECT_THAT(subject.patched("registers(a)"), HasSubstr("{ set_at(a_all, &AT(k) - a_all, 2); a_all[1] += 1; }"));
+  EXPECT_THAT(subject.tuned_code("registers(a)"), HasSubstr("set_at(a_all, &AT(k) - a_all, 2);\n  a_all[1] += 1;"));
   subject.expect_same("registers(a)");
 }
 
@@ -366,7 +366,7 @@ TEST(Registers, DoesNotTrustWhatAnotherBuildReadsDifferently) {
   out[0] = b[keys[0]];
 #undef N
 #define N 12)"));
-  EXPECT_THAT(subject.patched(each_of("ab")), AllOf(HasSubstr("set_at(a, i, 1);"), HasSubstr("set_at(b, k,")));
+  EXPECT_THAT(subject.tuned_code(each_of("ab")), AllOf(HasSubstr("set_at(a, i, 1);"), HasSubstr("set_at(b, k,")));
   subject.expect_same(each_of("ab"));
 }
 
@@ -377,9 +377,9 @@ TEST(Registers, DoesNotBoundALoopByAnExtentWhoseNameHasAnotherMeaningThere) {
                            "constexpr int kSize = 6; using Row = char[6];"));
   };
   for (const char* line : {"#define kSize 2", "enum { kSize = 2 };", "using Row = char;", "char Row = 0;"})
-    EXPECT_THAT(after(line).patched("registers(a)"), HasSubstr("set_at(a, i,")) << line;
+    EXPECT_THAT(after(line).tuned_code("registers(a)"), HasSubstr("set_at(a, i,")) << line;
   after("#define kSize 2").expect_same("registers(a)");
-  EXPECT_THAT(after("#define OTHER 2\nusing Other = Row;").patched("registers(a)"), HasSubstr("if (i < n) a[i]"));
+  EXPECT_THAT(after("#define OTHER 2\nusing Other = Row;").tuned_code("registers(a)"), HasSubstr("if (i < n) a[i]"));
 }
 
 TEST(Registers, GivesNoInitialValueThatAJumpWouldPass) {

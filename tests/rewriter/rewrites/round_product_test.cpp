@@ -18,8 +18,8 @@ int main() { Kernel<<<1, 32>>>(buffer<float>(32), buffer<float>(64)); })");
 
 TEST(RoundProduct, RoundsOneOfTwoProductsInTheKernelAndItsHelpers) {
   const Subject subject = program("out[i] = in[i] * 2 + i * in[i + 1]; out[i] += cross(in[i], in[0]);");
-  EXPECT_THAT(subject.patched("round-product(second)"), AllOf(HasSubstr("in[i] * 2 + rounded_product(i, in[i + 1])"),
-                                                              HasSubstr("a * a - rounded_double_product(b, 3)")));
+  EXPECT_THAT(subject.tuned_code("round-product(second)"), AllOf(HasSubstr("in[i] * 2 + rounded_product(i, in[i + 1])"),
+                                                                 HasSubstr("a * a - rounded_double_product(b, 3)")));
   subject.expect_same("round-product(first)");
   subject.expect_same("round-product(second)");
 }

@@ -41,7 +41,7 @@ TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
 
   const Subject plain =
       program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
-  EXPECT_THAT(plain.patched(with_block("spread-lanes(j@6,8)")),
+  EXPECT_THAT(plain.tuned_code(with_block("spread-lanes(j@6,8)")),
               AllOf(HasSubstr("term2 = expf(in[i + (j + trip)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
                     HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
                     HasSubstr("grid.x <= 262143"), HasSubstr("tuned_grid(grid.x * 8")));
@@ -107,7 +107,7 @@ TEST(SpreadLanes, KeepsATermsTypeWhereTheKernelHidesItsName) {
   const Subject subject =
       program("using real = float; double s = 0; for (int j = 0; j < n; ++j) s += third(in[j]); out[i] = real(s);",
               "typedef double real; __device__ real third(float x) { return x / 3.0; }");
-  EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr("double term = 0;"));
+  EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr("double term = 0;"));
   subject.expect_same(with_block("spread-lanes(j@6,4)"));
 }
 
@@ -131,7 +131,7 @@ std::string with_integer_loop(const std::string& declared, const std::string& bo
       "{} for (int j = 0; j < n; ++j) {{ const int k = keys[(i + j * j) % 64] - 2; {} }} out[i] = float(s % 9973);",
       declared, body));
   subject.expect_same(with_block("spread-lanes(j@6,4)"));
-  return subject.patched(with_block("spread-lanes(j@6,4)"));
+  return subject.tuned_code(with_block("spread-lanes(j@6,4)"));
 }
 
 TEST(SpreadLanes, EachLaneGathersAPartOfAnInteger) {
@@ -190,7 +190,7 @@ TEST(SpreadLanes, PassesSmallStructsAndKeepsTheirProductsWithTheSum) {
         kPairOperators);
     subject.expect_same(with_block("spread-lanes(j@6,4)"));
     EXPECT_EQ(subject.nvcc_errors(with_block("spread-lanes(j@6,4)"), {"-std=c++14"}), "");
-    return subject.patched(with_block("spread-lanes(j@6,4)"));
+    return subject.tuned_code(with_block("spread-lanes(j@6,4)"));
   };
   EXPECT_THAT(with_term("p * p.x / (p.y + 3)"), HasSubstr("s += shuffle_words(group, term, trip, lanes);"));
   EXPECT_THAT(with_term("p * p.x"), HasSubstr("s += shuffle_words(group, term, trip, lanes) * __shfl_sync("));
@@ -222,7 +222,7 @@ TEST(SpreadLanes, BlocksThatOnlyFillTogetherBecomeSeveral) {
         "__syncthreads(); row[7 - t] = in[k]; k += 3; __syncthreads(); "
         "for (int j = 0; j < 7; ++j) sum += row[j] / (k + 1); } out[i] = sum + gridDim.x;"}) {
     const Subject subject = blocks(body);
-    EXPECT_THAT(subject.patched(kFourLanes), AllOf(HasSubstr("filler"), HasSubstr("tuned_grid(grid.x * 4"))) << body;
+    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(HasSubstr("filler"), HasSubstr("tuned_grid(grid.x * 4"))) << body;
     subject.expect_same(kFourLanes);
     EXPECT_EQ(subject.nvcc_errors(kFourLanes, {}), "") << body;
   }
@@ -232,7 +232,7 @@ TEST(SpreadLanes, AFillMayShareItsCounterWithTheLoop) {
   const Subject subject = blocks(
       "if (i >= size) return; for (j = 0; j < n; ++j) out[i * n + j] += row[j % 8]; if (n % 2) out[i * n] = sum;",
       "int j; for (j = t; j < 8; j += blockDim.x) row[j] = in[blockIdx.x + j]; __syncthreads();");
-  EXPECT_THAT(subject.patched(kFourLanes), HasSubstr("for (j_filling = t_filling;"));
+  EXPECT_THAT(subject.tuned_code(kFourLanes), HasSubstr("for (j_filling = t_filling;"));
   subject.expect_same(kFourLanes);
 }
 
@@ -255,7 +255,8 @@ TEST(SpreadLanes, OtherBlocksGrow) {
         "for (int k = t; k < 16; k += 8) {{ row[t] = in[k]; __syncthreads(); sum += row[0]; __syncthreads(); }} {} "
         "out[i] = sum;"}) {
     const Subject subject = blocks(fmt::format(fmt::runtime(body), kLoop));
-    EXPECT_THAT(subject.patched(kFourLanes), AllOf(Not(HasSubstr("filler")), HasSubstr("threadIdx.x / lanes"))) << body;
+    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(Not(HasSubstr("filler")), HasSubstr("threadIdx.x / lanes")))
+        << body;
     subject.expect_same(kFourLanes);
   }
 }
@@ -280,14 +281,14 @@ __global__ void Kernel(float* out, const float* in, int n) {
 }
 int main() { Kernel<<<1, dim3(8, 2)>>>(buffer<float>(16), buffer<float>(40), 9); })");
   const std::string recipe = std::string(kFourLanes) + " split(pool)";
-  EXPECT_THAT(subject.patched(recipe), HasSubstr("a[16]"));
+  EXPECT_THAT(subject.tuned_code(recipe), HasSubstr("a[16]"));
   subject.expect_same(recipe);
 }
 
 TEST(SpreadLanes, ABlockThatFillsFromATextureStaysWhole) {
   EXPECT_THAT(blocks("row[t] = tex1Dfetch<float>(n, i); __syncthreads(); for (int j = 0; j < 8; ++j) sum += "
                      "expf(row[j]); out[i] = sum;")
-                  .patched(kFourLanes),
+                  .tuned_code(kFourLanes),
               Not(HasSubstr("filler")));
 }
 
@@ -299,7 +300,7 @@ TEST(SpreadLanes, SeesIntoAFunctionThatAddsToTheSum) {
         "all.x += d * w; all.y += w; } "
         "__device__ float2 pulled(float2 all, float own, float other) { const float d = other - own, w = expf(-d * d); "
         "all.x += d * w; all.y += w; return all; }");
-    EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr(".y += __shfl_sync(group,")) << call;
+    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr(".y += __shfl_sync(group,")) << call;
     subject.expect_same(with_block("spread-lanes(j@6,4)"));
   }
 }
@@ -313,7 +314,7 @@ TEST(SpreadLanes, AProductInAVariableOrAStructStaysWithItsSum) {
         fmt::format("float2 s = {{}}; for (int j = 0; j < n; ++j) {{ {} }} out[2 * i] = s.x; out[2 * i + 1] = s.y;",
                     update),
         kPairOperators);
-    EXPECT_THAT(subject.patched(with_block("spread-lanes(j@6,4)")), HasSubstr("lanes) * __shfl_sync(")) << update;
+    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr("lanes) * __shfl_sync(")) << update;
     subject.expect_same(with_block("spread-lanes(j@6,4)"));
   }
 }

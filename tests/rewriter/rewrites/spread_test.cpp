@@ -35,7 +35,7 @@ int main() {{
 
 TEST(Spread, SharesTheLastLoopAmongBlocksWhereItsIterationsAreApart) {
   const Subject subject = program("for (int j = 0; j < n; ++j) out[j * step + i] = in[j] * 2 + gridDim.z;");
-  EXPECT_THAT(subject.patched("spread(j@6,4)"),
+  EXPECT_THAT(subject.tuned_code("spread(j@6,4)"),
               AllOf(HasSubstr("const int trips = trip_count(j, n, 1);"),
                     HasSubstr("for (int trip = part; trip < trips; trip += parts)"), HasSubstr("if (part == 0)"),
                     HasSubstr("grid.z <= 16383"), HasSubstr("tuned_grid(grid.x, grid.y, grid.z * 4)")));
@@ -77,7 +77,7 @@ TEST(Spread, RunsTheOriginalWhereTheGridCannotGrow) {
 __global__ void Kernel(float* out, int n) { for (int j = 0; j < n; ++j) out[blockIdx.y * n + j] += j; }
 int main() { for (unsigned y = 15; y < 17; ++y) Kernel<<<dim3(1, y), 1>>>(buffer<float>(48), 3); })");
   EXPECT_THAT(subject.expect_same("spread(j@2,4096,y)").kernels, ElementsAre("Kernel_tuned", "Kernel"));
-  EXPECT_THROW(subject.patched("spread(j@2,4,x)"), rewriter::InputError);
+  EXPECT_THROW(subject.tuned_code("spread(j@2,4,x)"), rewriter::InputError);
 }
 
 TEST(Spread, RefusesWhatBlocksCannotShare) {

@@ -29,7 +29,7 @@ TEST(Unroll, IsProposedForTheHotInnermostLoop) {
     for (int k = threadIdx.x; k < n; k += 4) sum += x[row + k];)"));
   EXPECT_THAT(subject.proposals(), AllOf(Contains("unroll(k@7,8)"), Not(Contains(HasSubstr("unroll(row"))),
                                          Not(Contains(HasSubstr("unroll(warm")))));
-  EXPECT_THAT(subject.patched("unroll(k@7,8)"), HasSubstr("{\n    #pragma unroll 8\n    for (int k = threadIdx.x;"));
+  EXPECT_THAT(subject.tuned_code("unroll(k@7,8)"), HasSubstr("{\n    #pragma unroll 8\n    for (int k = threadIdx.x;"));
   subject.expect_same("unroll(k@7,8)");
 }
 
@@ -41,7 +41,7 @@ TEST(Unroll, ReplacesAPragmaAndReachesIntoFunctions) {
   EXPECT_THAT(subject.proposals(), Contains("unroll(r@2,full)"));
   const std::string both = "unroll(p@9,4) unroll(r@2,full)";
   EXPECT_THAT(
-      subject.patched(both),
+      subject.tuned_code(both),
       AllOf(HasSubstr("#pragma unroll 4\n  while (p < x + n) sum += mix_unrolled(*p++);"), Not(HasSubstr("unroll 2"))));
   subject.expect_same(both);
   EXPECT_THAT(subject.refusal("unroll(p@9,2)"), HasSubstr("has that pragma already"));
@@ -51,7 +51,7 @@ TEST(Unroll, ReplacesAPragmaAndReachesIntoFunctions) {
 TEST(Unroll, TakesTheWideLoopAndLeavesItsTail) {
   const Subject subject(program("for (int j = 0; j < n; ++j) sum += x[j];"));
   EXPECT_THAT(subject.proposals("vectorize(j@5,4)"), Contains("vectorize(j@5,4) unroll(j@5,8)"));
-  const std::string text = subject.patched("vectorize(j@5,4) unroll(j@5,8)");
+  const std::string text = subject.tuned_code("vectorize(j@5,4) unroll(j@5,8)");
   EXPECT_EQ(text.find("unroll 8"), text.rfind("unroll 8"));
   EXPECT_LT(text.find("unroll 8"), text.find("j += 4"));
 }

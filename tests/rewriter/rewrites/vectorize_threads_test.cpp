@@ -39,20 +39,20 @@ int main() {{
 void expect_wide(const Subject& subject, const std::string& recipe = kFour, bool stores = true) {
   const Execution run = subject.expect_same(recipe);
   EXPECT_THAT(run.kernels, Contains("Kernel_tuned"));
-  EXPECT_GT(run.vector_loads, 0) << subject.patched(recipe);
-  EXPECT_EQ(run.vector_stores > 0, stores) << subject.patched(recipe);
+  EXPECT_GT(run.vector_loads, 0) << subject.tuned_code(recipe);
+  EXPECT_EQ(run.vector_stores > 0, stores) << subject.tuned_code(recipe);
 }
 
 TEST(VectorizeThreads, JoinsItsChecksToTheBoundsCheck) {
   const Subject subject(program("if (i < n) y[i] += 2 * x[i];"));
   EXPECT_THAT(subject.proposals(), IsSupersetOf({kFour, "merge(x,2) vectorize(threads)"}));
-  EXPECT_THAT(subject.patched(kFour),
+  EXPECT_THAT(subject.tuned_code(kFour),
               AllOf(HasSubstr("can_pack<4>(&x[i[0]], &x[i[3]]) &&"), HasSubstr("alignas(float4) float x_pack[4];"),
                     HasSubstr("y_pack[c] += 2 * x_pack[c];"), Not(HasSubstr("are_apart"))));
   expect_wide(subject);
   expect_wide(subject, "merge(x,2) vectorize(threads)");
-  EXPECT_THROW(subject.patched("vectorize(threads)"), rewriter::InputError);
-  EXPECT_THROW(subject.patched("merge(x,3) vectorize(threads)"), rewriter::InputError);
+  EXPECT_THROW(subject.tuned_code("vectorize(threads)"), rewriter::InputError);
+  EXPECT_THROW(subject.tuned_code("merge(x,3) vectorize(threads)"), rewriter::InputError);
 }
 
 TEST(VectorizeThreads, KeepsEachThreadsOrderWhereBuffersAreTheSame) {
@@ -90,7 +90,7 @@ TEST(VectorizeThreads, PacksWhatComesBeforeAReturnThatDependsOnData) {
     if (i % 3) return;
   }
   y[i] = x[i];)"));
-  EXPECT_THAT(subject.patched(kFour), Not(HasSubstr("y_pack")));
+  EXPECT_THAT(subject.tuned_code(kFour), Not(HasSubstr("y_pack")));
   expect_wide(subject, kFour, false);
 }
 
@@ -100,7 +100,7 @@ TEST(VectorizeThreads, LeavesAnArgumentThatIsReadAfterAWriteInMemory) {
   z[i] = square(z[i]);)",
                                 "__device__ void accumulate(float& to, const float& v) { to = 1; to += v; } "
                                 "__device__ float square(const float& v) { return v * v; }"));
-  EXPECT_THAT(subject.patched(kFour), Not(HasSubstr("x_pack")));
+  EXPECT_THAT(subject.tuned_code(kFour), Not(HasSubstr("x_pack")));
   expect_wide(subject);
 }
 
@@ -142,13 +142,13 @@ int main() {
     Kernel<__half><<<3, 32>>>(buffer<__half>(77), buffer<__half>(77, offset), buffer<signed char>(77),
                               buffer<short>(77), buffer<double>(77), 77);
 })");
-  EXPECT_THAT(subject.patched("merge(x,8) vectorize(threads)"), HasSubstr("alignas(Pack<T, 8>) T in_pack[8];"));
+  EXPECT_THAT(subject.tuned_code("merge(x,8) vectorize(threads)"), HasSubstr("alignas(Pack<T, 8>) T in_pack[8];"));
   expect_wide(subject, "merge(x,8) vectorize(threads)");
   expect_wide(subject, "merge(x,16) vectorize(threads)");
 }
 
 TEST(VectorizeThreads, ChecksBothEndsOfAPackSinceAnIndexMayWrapAround) {
-  EXPECT_THAT(Subject(program("y[unsigned(n) + i] = 1;")).patched(kFour),
+  EXPECT_THAT(Subject(program("y[unsigned(n) + i] = 1;")).tuned_code(kFour),
               HasSubstr("can_pack<4>(&y[unsigned(n) + i[0]], &y[unsigned(n) + i[3]])"));
 }
 

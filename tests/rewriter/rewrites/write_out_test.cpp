@@ -30,7 +30,7 @@ constexpr const char* kSteps = "specialize(block,64,1,1) write-out(sums)";
 TEST(WriteOut, LetsABlockWithASumFoldIntoAWarp) {
   const Subject subject = program(kSum);
   const std::string folded = std::string(kSteps) + " merge(thread.x,2) pack(x,2)";
-  EXPECT_THAT(subject.patched(folded), AllOf(HasSubstr("reduce_over_warp("), HasSubstr("__syncwarp()")));
+  EXPECT_THAT(subject.tuned_code(folded), AllOf(HasSubstr("reduce_over_warp("), HasSubstr("__syncwarp()")));
   subject.expect_same(kSteps);
   subject.expect_same(folded);
   EXPECT_EQ(subject.nvcc_errors(folded, {"-arch=sm_75"}), "");
@@ -82,12 +82,12 @@ TEST(WriteOut, KeepsTheSumsTypeAndWarnsOfNothing) {
 // ptxas 13.0 gives several such instructions the wrong predicates.
 TEST(WriteOut, NoMergedBlocksReductionIsUnderACondition) {
   const std::string merged = std::string(kSteps) + " merge(block.x,4)";
-  EXPECT_THAT(program(kSum).patched(merged),
+  EXPECT_THAT(program(kSum).tuned_code(merged),
               ::testing::ContainsRegex(R"(block_sum\[c\] = [A-Za-z_]*reduce_over_warp)"));
   program(kSum).expect_same(merged);
   const Subject own =
       program("const int all = __reduce_add_sync(0xffffffff, own % 9); if (t % 32 == 0) out[i / 32] = all;");
-  EXPECT_THAT(own.patched("merge(block.x,4)"), HasSubstr("all[c] = __reduce_add_sync("));
+  EXPECT_THAT(own.tuned_code("merge(block.x,4)"), HasSubstr("all[c] = __reduce_add_sync("));
   own.expect_same("merge(block.x,4)");
   EXPECT_THAT(program("out[i] = __reduce_add_sync(0xffffffff, in[i]);").refusal("merge(block.x,4)"),
               HasSubstr("ptxas gets wrong"));
