@@ -10,6 +10,7 @@
 #include "rewriter/frontend/parse/unit.h"
 #include "rewriter/frontend/sites/graphs.h"
 #include "rewriter/frontend/sites/survey.h"
+#include "rewriter/frontend/slice/provenance.h"
 #include "rewriter/frontend/slice/slice.h"
 #include "rewriter/frontend/trees/constant_tables.h"
 #include "rewriter/frontend/trees/tree_builder.h"
@@ -84,7 +85,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->slice =
       write_slice(unit, options.slices_whole_file ? find_reach(unit, *kernel.function, Follow::kWholeFile) : reach,
                   parsed->definition.whole);
-  parsed->provenance = describe_provenance(unit, options, reach, parsed->definition.whole);
+  parsed->provenance = describe_provenance(unit, options, reach, parsed->definition.whole, *parsed->assumptions);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {
     parsed->has_launch_bounds = true;

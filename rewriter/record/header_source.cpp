@@ -53,7 +53,7 @@ bool header_has_code(std::string_view header, const std::vector<std::string>& pi
   // Each declaration follows a #line, and each macro starts a line.
   const std::string code = plain_code(*source);
   return std::ranges::all_of(pieces, [&](const std::string& piece) {
-    return code.find(piece.starts_with("# define") ? piece : "\n " + piece) != std::string::npos;
+    return code.find(piece.starts_with('#') ? piece : "\n " + piece) != std::string::npos;
   });
 }
 

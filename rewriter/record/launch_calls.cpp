@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "rewriter/frontend/code_text.h"
+#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -34,8 +35,7 @@ std::vector<Call> calls_in(const CodeText& code, const std::string& launcher) {
       if (code[at] == "(" || code[at] == "[" || code[at] == "{") at = code.closing_of(at);
       // Template arguments, as in `blocks<4, 2>(n)`, and not two comparisons.
       const std::size_t angle = code[at] == "<" ? code.closing_of(at) : closing;
-      if (angle < closing && (code[angle + 1] == "(" || code[angle + 1] == "::") &&
-          code.end_of(at - 1) == code.begin_of(at))
+      if (angle < closing && code.end_of(at - 1) == code.begin_of(at) && !is_word_letter(code[angle + 1].front()))
         at = angle;
     }
     if (call.ends.size() == kSettings) calls.push_back(call);
@@ -49,7 +49,7 @@ std::string kernel_of_launcher(std::string_view launcher) {
   return std::string(launcher.substr(0, launcher.rfind("_launch")));
 }
 
-std::string with_launches(std::string text, const std::string& launcher) {
+std::string with_launches(std::string text, const std::string& launcher, const std::string& kernel) {
   // From the last, since one may lie in the arguments of another.
   for (std::size_t limit = text.size(); text.find(launcher) < limit;) {
     const std::string old = text;
@@ -66,7 +66,36 @@ std::string with_launches(std::string text, const std::string& launcher) {
     text.replace(code.begin_of(ends[last]), end - code.begin_of(ends[last]), has_arguments ? ">>>(" : ">>>()");
     text.replace(code.begin_of(opening), 1, "<<<");
     limit = code.begin_of(name);
-    text.replace(limit, launcher.size(), kernel_of_launcher(launcher));
+    text.replace(limit, launcher.size(), kernel);
+  }
+  return text;
+}
+
+std::string last_launched(std::string_view text) {
+  const CodeText code(text);
+  std::size_t at = code.size();
+  while (at > 0 && (code[at] != "<<" || code[at + 1] != "<")) --at;
+  while (at > 0 && code[at - 1] != ";" && code[at - 1] != "}" && code[at - 1] != "{" && code[at - 1] != "endif") --at;
+  return at > 0 && code.is_word(at) ? std::string(code[at]) : "";
+}
+
+std::string without_lambda_mark(std::string text, const std::string& mark) {
+  const std::string old = text;
+  const CodeText code(old);
+  for (std::size_t name = code.size(); name-- > 0;) {
+    if (code[name] != mark) continue;
+    const std::size_t opening = code[name + 1] == "<" ? code.closing_of(name + 1) + 1 : name + 1;
+    const std::size_t closing = code.closing_of(opening);
+    if (code[opening] != "(" || code[opening + 1] != "[" || closing == code.size()) continue;
+    std::size_t body = opening + 1;
+    for (; body < closing && code[body] != "{"; ++body)
+      if (code[body] == "[" || code[body] == "(") body = code.closing_of(body);
+    if (body >= closing) continue;
+    std::size_t first = name;
+    while (code[first - 1] == "::") first -= code.is_word(first - 2) && code[first - 3] == "::" ? 2 : 1;
+    const std::size_t end = code.end_of(code.closing_of(body));
+    text.erase(end, code.end_of(closing) - end);
+    text.erase(code.begin_of(first), code.end_of(opening) - code.begin_of(first));
   }
   return text;
 }

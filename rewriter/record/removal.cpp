@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include <llvm/ADT/StringRef.h>
 #include "rewriter/frontend/code_text.h"
 #include "rewriter/record/comments.h"
 #include "rewriter/record/launch_calls.h"
@@ -51,7 +52,7 @@ bool has_name(std::string_view text, const std::string& name) {
 std::string successor_of(const Texts& texts, const Tuning& tuning) {
   if (tuning.launcher.empty()) return {};
   const std::string code = code_of(texts, tuning);
-  for (const Tuning& other : find_tunings(texts))
+  for (const Tuning& other : find_tunings({{tuning.file, texts.at(tuning.file)}}))
     if (!other.launcher.empty() && other.launcher != tuning.launcher && has_name(code, other.launcher))
       return other.launcher;
   return {};
@@ -69,9 +70,7 @@ void apply_undo(Texts& texts, const Tuning& tuning, const std::string& kernel) {
       wanted.push_back(undo);
     }
     std::multimap<std::pair<std::size_t, std::size_t>, const Undo*> found;
-    const std::string_view in_kernel =
-        std::string_view(text).substr(std::min(text.find(kernel), text.size()), kernel.size());
-    for (std::size_t index = 0; const UndoPlace& place : places_of(wanted, text, in_kernel)) {
+    for (std::size_t index = 0; const UndoPlace& place : places_of(wanted, text, part_of(text, kernel))) {
       if (place) found.emplace(*place, own[index]);
       ++index;
     }
@@ -110,6 +109,11 @@ void require_no_mention(const Texts& texts, const Tuning& tuning) {
 
 Texts without_tuning(Texts texts, const Tuning& tuning, HandEdits edits) {
   require_files(texts, tuning);
+  // Another unit may have its own static kernel of that name.
+  Texts namesakes;
+  for (const Tuning& other : find_tunings(texts))
+    if (!other.launcher.empty() && other.launcher == tuning.launcher && other.file != tuning.file)
+      namesakes.insert(texts.extract(other.file));
   const bool is_guarded = !tuning.launcher.empty();
   if (!tuning.code_digest.empty() && code_digest(texts, tuning) != tuning.code_digest &&
       (edits == HandEdits::kRefuse || !is_guarded)) {
@@ -120,11 +124,11 @@ Texts without_tuning(Texts texts, const Tuning& tuning, HandEdits edits) {
   const std::string successor = successor_of(texts, tuning);
   if (!successor.empty() && !std::ranges::all_of(tuning.undo, &Undo::is_cosmetic))
     throw InputError(about(tuning, fmt::format("leads on to {}, so take both out with --revert", successor)));
-  std::string kernel = is_guarded ? "" : code_of(texts, tuning);
-  kernel.erase(0, CodeText(kernel).begin_of(0));
+  const std::string kernel = edited_kernel(texts, tuning);
   texts = without_marked_parts(std::move(texts), tuning, successor);
   apply_undo(texts, tuning, kernel);
   if (is_guarded) require_no_mention(texts, tuning);
+  texts.merge(namesakes);
   return texts;
 }
 
@@ -157,10 +161,19 @@ std::vector<Tuning> find_tunings(const Texts& texts) {
   return all;
 }
 
+std::string edited_kernel(const Texts& texts, const Tuning& tuning) {
+  const std::string code = tuning.launcher.empty() ? code_of(texts, tuning) : "";
+  return code.substr(CodeText(code).begin_of(0));
+}
+
+std::string_view part_of(std::string_view text, const std::string& kernel) {
+  return text.substr(std::min(text.find(kernel), text.size()), kernel.size());
+}
+
 std::string code_digest(const Texts& texts, const Tuning& tuning) {
   std::string code = code_of(texts, tuning);
   if (const std::string successor = successor_of(texts, tuning); !successor.empty())
-    code = with_launches(std::move(code), successor);
+    code = with_launches(std::move(code), successor, kernel_of_launcher(successor));
   // A formatter may add or drop blanks between the chevrons.
   code = plain_code(code);
   std::erase(code, ' ');
@@ -177,11 +190,20 @@ Texts without_record(Texts texts, const Tuning& tuning) {
 Texts without_marked_parts(Texts texts, const Tuning& tuning, const std::string& successor) {
   if (tuning.launcher.empty()) return without_record(std::move(texts), tuning);
   std::string& own = texts.at(tuning.file);
+  const std::string code = code_of(texts, tuning);
+  const std::string named = kernel_of_launcher(tuning.launcher);
+  const std::string launched =
+      tuning.has_record && !has_name(code, named) && successor_of(texts, tuning).empty() ? last_launched(code) : "";
+  std::set<std::string> marks;
+  for (const TextToken& token : tokens_in(code))
+    if (token.text.starts_with(named + "_as_tuned"))
+      marks.insert({std::string(token.text), llvm::StringRef(token.text).upper()});
   tuning.has_record ? erase_paragraph(own, tuning.begin, code_end(own, tuning)) : erase_unrecorded(texts, tuning);
   drop_unused_includes(own);
   for (auto& [path, text] : texts) {
     erase_copy_notes(text, tuning.launcher);
-    text = successor.empty() ? with_launches(std::move(text), tuning.launcher)
+    for (const std::string& mark : marks) text = without_lambda_mark(std::move(text), mark);
+    text = successor.empty() ? with_launches(std::move(text), tuning.launcher, launched.empty() ? named : launched)
                              : with_calls_renamed(std::move(text), tuning.launcher, successor);
   }
   drop_unused_helpers(texts);

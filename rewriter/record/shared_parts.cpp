@@ -16,7 +16,13 @@ struct HelperSpace {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::set<std::string> words;
+  std::size_t stamp = 0;  // where the mark ends, and the digest follows
+  std::string digest;     // of what it holds now
 };
+
+bool is_as_stamped(const std::string& text, const HelperSpace& space) {
+  return text.compare(space.stamp, space.digest.size(), space.digest) == 0;
+}
 
 // The offset after the comment, if only blanks come before it.
 std::size_t past(std::string_view text, std::size_t offset, std::string_view comment) {
@@ -39,6 +45,9 @@ std::vector<HelperSpace> spaces_in(const std::string& text) {
     HelperSpace& space = spaces.emplace_back(std::string(code[index + 1]));
     space.begin = code.begin_of(code[index - 1] == "\"C++\"" ? index - 2 : index);
     space.end = past(text, code.end_of(closing), "// namespace " + space.name);
+    space.stamp = code.begin_of(index) + head.find(kSharedMark) + kSharedMark.size();
+    space.digest =
+        ", " + short_digest(plain_code(text.substr(code.end_of(brace), code.begin_of(closing) - code.end_of(brace))));
     for (std::size_t inside = brace; inside < closing; ++inside)
       if (code.is_word(inside) && code[inside - 1] != "::") space.words.emplace(code[inside]);
   }
@@ -62,6 +71,16 @@ bool has_helper_namespace(const std::string& text, const std::string& name) {
   return std::ranges::count(spaces_in(text), name, &HelperSpace::name) > 0;
 }
 
+void stamp_helpers(std::string& text, const std::string& before) {
+  const bool was_untouched =
+      std::ranges::all_of(spaces_in(before), [&](const HelperSpace& space) { return is_as_stamped(before, space); });
+  const std::vector<HelperSpace> spaces = spaces_in(text);
+  for (const HelperSpace& space : std::views::reverse(spaces)) {
+    const bool has_stamp = text.compare(space.stamp, 1, ",") == 0;
+    if (!has_stamp || was_untouched) text.replace(space.stamp, has_stamp ? space.digest.size() : 0, space.digest);
+  }
+}
+
 void drop_unused_helpers(Texts& texts) {
   // One may be used by a later one alone.
   for (bool has_dropped = true; has_dropped;) {
@@ -69,7 +88,7 @@ void drop_unused_helpers(Texts& texts) {
     for (auto& [path, text] : texts) {
       const std::vector<HelperSpace> spaces = spaces_in(text);
       for (const HelperSpace& space : std::views::reverse(spaces)) {
-        if (is_used(space, texts)) continue;
+        if (!is_as_stamped(text, space) || is_used(space, texts)) continue;
         erase_paragraph(text, space.begin, space.end);
         has_dropped = true;
       }

@@ -9,7 +9,10 @@ namespace autotune::rewriter {
 
 bool has_helper_namespace(const std::string& text, const std::string& name);
 
-// Without the namespaces of which nothing is used any more.
+// Gives each namespace's mark the digest of its helpers, unless the user had edited one `before` the diff.
+void stamp_helpers(std::string& text, const std::string& before);
+
+// Without the namespaces of which nothing is used any more. One that the user has edited stays.
 void drop_unused_helpers(Texts& texts);
 
 // Without the #include lines, if no guarded diff is left in the file.

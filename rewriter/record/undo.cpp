@@ -157,18 +157,30 @@ bool is_cosmetic(const Words& now, const Words& was, const Hunk& hunk) {
 
 }  // namespace
 
-std::vector<Undo> undo_between(std::string_view edited, std::string_view original) {
+std::vector<Undo> undo_between(std::string_view edited, std::string_view original, std::string_view own) {
   if (edited == original) return {};
   const Words now(edited);
   const Words was(original);
+  Stretch owned;
+  for (std::size_t index = 0; index < now.size() && !own.empty(); ++index) {
+    if (now[index].data() < own.data()) owned.first = index + 1;
+    if (now[index].data() < own.data() + own.size()) owned.end = index + 1;
+  }
   std::vector<Undo> all;
   for (const Hunk& hunk : Differences(now, was).hunks) {
     Stretch window = hunk.now;
     const auto digest = [&] { return now.digest(window.first, window.size()); };
-    for (std::size_t step = 1;
-         window.size() < now.size() && (window.size() < kLeastWindow || now.find(digest(), window.size()).size() > 1);
+    const bool is_own = owned.first < hunk.now.first && hunk.now.end <= owned.end;
+    const Stretch room = is_own ? owned : Stretch{0, now.size()};
+    const auto is_ambiguous = [&] {
+      return std::ranges::count_if(now.find(digest(), window.size()), [&](std::size_t start) {
+               return room.first <= start + (hunk.now.first - window.first) &&
+                      start + (hunk.now.first - window.first) <= room.end;
+             }) > 1;
+    };
+    for (std::size_t step = 1; window.size() < room.size() && (window.size() < kLeastWindow || is_ambiguous());
          step += window.size() < kLeastWindow ? 0 : step) {
-      window = {window.first - std::min(window.first, step), std::min(window.end + step, now.size())};
+      window = {window.first - std::min(window.first - room.first, step), std::min(window.end + step, room.end)};
     }
     all.push_back({.digest = fmt::format("{:010x}", digest()),
                    .before = hunk.now.first - window.first,

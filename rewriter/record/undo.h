@@ -10,8 +10,8 @@
 
 namespace autotune::rewriter {
 
-// What turns `edited` into `original`. They name no file.
-std::vector<Undo> undo_between(std::string_view edited, std::string_view original);
+// What turns `edited` into `original`. They name no file. Those in `own`, a part of `edited`, need no word outside it.
+std::vector<Undo> undo_between(std::string_view edited, std::string_view original, std::string_view own);
 
 // Where in the text each one's words are, as offsets. Nothing for those that it lacks, or has more than once. A place
 // in `own`, a part of the text, rules the others out.

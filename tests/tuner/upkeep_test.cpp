@@ -78,7 +78,7 @@ TEST_F(Upkeep, RefreshChangesNothingIfTheVariantIsWrongOrDoesNotApply) {
   before = tool.read("k.cu");
   const ProcessResult refused = refresh({"--no-gpu"});
   EXPECT_EQ(refused.status, 3);
-  EXPECT_THAT(refused.output, HasSubstr("its old copy still runs"));
+  EXPECT_THAT(refused.output, HasSubstr("its old code still runs"));
   EXPECT_EQ(tool.read("k.cu"), before);
 }
 
@@ -103,6 +103,17 @@ TEST_F(Upkeep, NoCommandLosesAnEditToTheCopy) {
               HasSubstr("is the tuned copy of Transpose"));
   EXPECT_EQ(tool.read("k.cu"), before);
   EXPECT_EQ(refresh({"--discard-edits"}).status, 0);
+}
+
+TEST_F(FakeGpu, AnEditInPlaceGoesStaleWithAHelperAndIsTheUsersOnceTheyEditIt) {
+  tool.folder.write("k.cu", "__device__ float same(float x) { return x; }\n" +
+                                boost::replace_first_copy(kernel, "= tile[", "= same(1) * tile["));
+  ASSERT_EQ(tune({"--recipe", "pad(tile,1)", "--apply"}).status, 0);
+  EXPECT_EQ(tool.run({"k.cu", "--check"}).status, 0);
+  edit(tool, "k.cu", "return x;", "return -x;");
+  EXPECT_EQ(tool.run({"k.cu", "--check"}).status, 3);
+  edit(tool, "k.cu", "same(1)", "same(2)");
+  EXPECT_THAT(tool.run({"k.cu", "--check"}).output, HasSubstr("your own code now"));
 }
 
 TEST_F(FakeGpu, CheckSeesAVariantsHeaderThatTheSourceIncludes) {

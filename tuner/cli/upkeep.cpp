@@ -115,7 +115,7 @@ int refresh(const Options& options, std::ostream& out) {
       continue;
     }
     ++failed;
-    say(out, about(*tuning, "was not refreshed, and its old copy still runs"));
+    say(out, about(*tuning, "was not refreshed, and its old code still runs"));
   }
   if (failed > 0) say(out, "Tune the kernel again, or take the tuning out with --revert.");
   return failed + check_headers(*source, source->headers(), out) > 0 ? kOutOfDate : 0;
@@ -134,6 +134,12 @@ int revert(const Options& options, std::ostream& out) {
   session.apply(changes, "Took the tuning out.");
   for (const Tuning& tuning : tunings)
     session.say(fmt::format("  {}, in {}", tuning.entry, fs::proximate(tuning.file).string()));
+  const auto is_in_header = [&](const Tuning& tuning) {
+    return !tuning.launcher.empty() && !fs::equivalent(tuning.file, options.source.file);
+  };
+  if (options.project.build.empty() && std::ranges::any_of(tunings, is_in_header))
+    session.say(
+        "Without -p BUILD_DIR no other unit was read. Any that calls the host function must launch the kernel again.");
   return 0;
 }
 

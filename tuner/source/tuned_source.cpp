@@ -113,11 +113,14 @@ Freshness TunedSource::compare(const Tuning& tuning, const Texts& original) cons
 
 Freshness TunedSource::freshness_of(const Tuning& tuning) const {
   if (!tuning.has_record) return {false, "has no record, since the first release wrote it, so it cannot be checked"};
-  if (!tuning.has_copy()) return {true, "is in the kernel itself, where each edit takes effect"};
   constexpr auto kDiscard = rewriter::HandEdits::kDiscard;
   Freshness result;
   try {
     result = compare(tuning, rewriter::without_tunings(texts(), {tuning}, kDiscard));
+  } catch (const rewriter::EditedByHand& error) {
+    if (!tuning.has_copy())
+      return {true, "is in the kernel itself, which has been edited since and is your own code now"};
+    result.why = fmt::format("cannot be checked: {}", error.what());
   } catch (const InputError& error) {
     result.why = fmt::format("cannot be checked: {}", error.what());
   }

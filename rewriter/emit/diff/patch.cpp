@@ -78,6 +78,7 @@ Texts texts_with(const ParsedKernel& kernel, const std::vector<Edit>& edits) {
   Texts texts;
   for_each_file(kernel, [&](const SourceFile& file) {
     std::string text = formatted_text(kernel, file, edits);
+    if (text != file.text) stamp_helpers(text, file.text);
     if (text != file.text || !texts.contains(file.path)) texts[file.path] = std::move(text);
   });
   return texts;

@@ -75,8 +75,8 @@ void Recording::add_notes(const std::string& owner, const std::vector<Span>& pla
       edits.push_back({place.start(), note});
     } else {
       const bool goes_last = place == kernel_.definition.lead && other->span == place;
-      for (const Edit same = *other; Edit& edit : edits)
-        if (edit == same) edit.text.insert(goes_last ? edit.text.size() : 0, note);
+      const Edit noted{other->span, goes_last ? other->text + note : note + other->text};
+      std::ranges::replace(edits, Edit(*other), noted);
     }
   }
 }
@@ -102,11 +102,12 @@ void Recording::complete(Texts& after, Texts base, const Texts& before) {
     drop_unused_helpers(base);
     if (plain_code(own) == plain_code(before.at(tuning_.file))) own = before.at(tuning_.file);
   }
+  const std::string kernel = edited_kernel(after, tuning_);
   for (const auto& [path, text] : without_marked_parts(after, tuning_)) {
     const std::string name = path == tuning_.file ? "" : path.filename().string();
     if (!name.empty() && after.at(path) != before.at(path) && std::ranges::count(tuning_.other_files, name) == 0)
       tuning_.other_files.push_back(name);
-    for (Undo& undo : undo_between(text, base.at(path))) {
+    for (Undo& undo : undo_between(text, base.at(path), part_of(text, kernel))) {
       undo.file = name;
       tuning_.undo.push_back(std::move(undo));
     }

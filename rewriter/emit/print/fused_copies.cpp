@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <ranges>
 #include "rewriter/analysis/names.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
@@ -90,7 +91,7 @@ class Group {
     std::erase_if(arrays_, [&](const NodePtr& array) { return becomes_scalar(*(*array)[0], later); });
     NodePtr nest =
         statements_.size() == 1 && !statements_[0]->is(Kind::kDeclaration) ? statements_[0] : build::block(statements_);
-    for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) nest = with_body(*loop, nest);
+    for (const NodePtr& loop : std::views::reverse(loops_)) nest = with_body(loop, nest);
     arrays_.push_back(nest);
     return arrays_;
   }

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "rewriter/frontend/code_text.h"
 #include "rewriter/frontend/declarations/closures.h"
 #include "rewriter/frontend/slice/closure_text.h"
 #include "rewriter/frontend/slice/nvrtc_prelude.h"
-#include "rewriter/tree/new_names.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -84,21 +82,6 @@ Piece declaration_piece(const Unit& unit, const clang::Decl& declaration, const 
   return piece;
 }
 
-// The #define and #undef lines that took effect.
-void add_macros(const Unit& unit, std::vector<Piece>& pieces) {
-  for (const auto& [name, state] : unit.preprocessor().macros()) {
-    for (const clang::MacroDirective* directive = unit.preprocessor().getLocalMacroDirectiveHistory(name); directive;
-         directive = directive->getPrevious()) {
-      const clang::SourceLocation location = directive->getLocation();
-      if (!unit.is_users(location)) continue;
-      const auto* defined = llvm::dyn_cast<clang::DefMacroDirective>(directive);
-      const clang::SourceLocation last = defined ? defined->getInfo()->getDefinitionEndLoc() : location;
-      const Span span = unit.span({location, last.isValid() ? last : location});
-      if (span) pieces.push_back({location, span, defined ? "#define " : "#undef "});
-    }
-  }
-}
-
 // nvcc, which compiles the slice where NVRTC cannot, gets the system headers that the user's files include.
 void add_system_includes(const Unit& unit, std::vector<Piece>& pieces) {
   const clang::SourceManager& sources = unit.sources();
@@ -111,6 +94,24 @@ void add_system_includes(const Unit& unit, std::vector<Piece>& pieces) {
     name.end = std::min(name.file->text.find_first_of(">\"\n", name.begin + 1) + 1, name.file->text.size());
     pieces.push_back({location, name, "#ifndef __CUDACC_RTC__\n#include ", "\n#endif"});
   }
+}
+
+}  // namespace
+
+std::vector<MacroLine> macro_lines(const Unit& unit) {
+  std::vector<MacroLine> lines;
+  for (const auto& [name, state] : unit.preprocessor().macros()) {
+    for (const clang::MacroDirective* directive = unit.preprocessor().getLocalMacroDirectiveHistory(name); directive;
+         directive = directive->getPrevious()) {
+      const clang::SourceLocation location = directive->getLocation();
+      if (!unit.is_users(location)) continue;
+      const auto* defined = llvm::dyn_cast<clang::DefMacroDirective>(directive);
+      const clang::SourceLocation last = defined ? defined->getInfo()->getDefinitionEndLoc() : location;
+      const Span span = unit.span({location, last.isValid() ? last : location});
+      if (span) lines.push_back({location, name->getName().str(), span, defined != nullptr});
+    }
+  }
+  return lines;
 }
 
 // What follows keeps its line.
@@ -128,11 +129,11 @@ std::string without_omissions(Span span, const Reach& reach) {
   return text.append(span.text());
 }
 
-}  // namespace
-
 Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
   std::vector<Piece> pieces;
-  add_macros(unit, pieces);
+  std::ranges::transform(macro_lines(unit), std::back_inserter(pieces), [](const MacroLine& macro) {
+    return Piece{macro.location, macro.span, macro.defines ? "#define " : "#undef "};
+  });
   add_system_includes(unit, pieces);
   const std::set<Span> spans(reach.spans.begin(), reach.spans.end());
   std::erase_if(pieces, [&](const Piece& piece) {
@@ -160,38 +161,6 @@ Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
     *half += piece.closing + "\n";
   }
   return slice;
-}
-
-Provenance describe_provenance(const Unit& unit, const SourceOptions& options, const Reach& reach, const Span& kernel) {
-  std::set<std::string> code;
-  std::set<std::string, std::less<>> words;
-  const auto add = [&](const std::string& text) {
-    for (const TextToken& token : tokens_in(text))
-      if (token.kind == TextToken::Kind::kWord) words.emplace(token.text);
-    return code.insert(plain_code(text)).second;
-  };
-  for (std::size_t index = 0; index < reach.spans.size(); ++index) {
-    const Span& span = reach.spans[index];
-    add(span.contains(kernel) ? std::string(kernel.text()) : without_omissions(span, reach));
-  }
-  std::vector<Piece> macros;
-  add_macros(unit, macros);
-  std::erase_if(macros, [](const Piece& macro) { return macro.opening != "#define "; });
-  // One macro may name another.
-  for (bool has_grown = true; has_grown;) {
-    has_grown = false;
-    for (const Piece& macro : macros) {
-      const std::string_view text = macro.span.text();
-      if (words.contains(std::string(text.begin(), std::ranges::find_if_not(text, is_word_letter))))
-        has_grown |= add(macro.opening + std::string(text));
-    }
-  }
-  Provenance provenance{
-      {code.begin(), code.end()}, short_digest(fmt::to_string(fmt::join(code, "\n"))), {}, options.arch};
-  std::ranges::copy_if(options.defines, std::back_inserter(provenance.defines), [&](const std::string& define) {
-    return words.contains(define.substr(0, define.find_first_of("=(")));
-  });
-  return provenance;
 }
 
 }  // namespace autotune::rewriter

@@ -9,6 +9,17 @@ namespace autotune::rewriter {
 // Leaves a gap for `kernel`. With no such span, all is in the first half.
 Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel);
 
-Provenance describe_provenance(const Unit& unit, const SourceOptions& options, const Reach& reach, const Span& kernel);
+// A #define or an #undef of the user's that took effect.
+struct MacroLine {
+  clang::SourceLocation location;
+  std::string name;
+  Span span;  // from the name on
+  bool defines = false;
+};
+
+std::vector<MacroLine> macro_lines(const Unit& unit);
+
+// The text of one of the reach's spans, as the slice has it.
+std::string without_omissions(Span span, const Reach& reach);
 
 }  // namespace autotune::rewriter

@@ -76,6 +76,64 @@ TEST(Record, GoesStaleWithAllThatTheKernelReachesAndNothingElse) {
     EXPECT_TRUE(is_fresh(replace_first_copy(patched, from, to))) << to;
 }
 
+TEST(Record, GoesStaleWithAPastedMacroAScopeOrTheOrderOfDefinitions) {
+  const std::string patched = Subject(R"(#define ID_x (blockIdx.x * blockDim.x + threadIdx.x)
+#define ID(axis) ID_##axis
+#define STEP 1
+namespace row { __device__ int at(int i) { return i; } }
+namespace col { __device__ int at(int i) { return 2 * i; } }
+__global__ void Kernel(float* out, const float* in) { out[row::at(ID(x))] = in[col::at(ID(x))] + STEP; }
+#undef STEP
+#define STEP 2
+void run(float* out) { Kernel<<<4, 32>>>(out, out); }
+)")
+                                  .patched("merge(block.x,2)");
+  const auto swapped = [&](const std::string& one, const std::string& other) {
+    return replace_first_copy(replace_first_copy(replace_first_copy(patched, other, "@@"), one, other), "@@", one);
+  };
+  EXPECT_TRUE(is_fresh(patched));
+  EXPECT_FALSE(is_fresh(replace_first_copy(patched, "threadIdx.x)", "threadIdx.x + 1)")));
+  EXPECT_FALSE(is_fresh(swapped("namespace row", "namespace col")));
+  EXPECT_FALSE(is_fresh(swapped("STEP 1", "STEP 2")));
+}
+
+TEST(Record, HoldsADefineThatOnlyChoosesCodeButNotItsValue) {
+  const std::string source = replace_first_copy(std::string(kProgram), "#define BIAS 1\n#define UNRELATED 2\n\n",
+                                                "#ifdef KEY\n#define BIAS 1\n#endif\n");
+  EXPECT_THAT(tuning_in(Subject(source, {.defines = {"KEY=secret"}}).patched(kGuarded)).defines,
+              ::testing::ElementsAre("KEY"));
+}
+
+TEST(Record, ALambdaThatWasEditedLosesItsMark) {
+  const std::string source = R"(template <class F>
+__global__ void Kernel(int n, F body) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) body(i);
+}
+void run(float* out, int n) { Kernel<<<4, 32>>>(n, [=] __device__(int i) { out[i] = 1; }); }
+)";
+  const std::string patched = Subject(source).patched("merge(x,2)");
+  EXPECT_EQ(reverted(boost::replace_last_copy(patched, "out[i] = 1;", "out[i] += 2;")),
+            replace_first_copy(source, "out[i] = 1;", "out[i] += 2;"));
+}
+
+TEST(Record, ARenamedKernelAndTheUsersOwnHelperSurvive) {
+  const std::string patched = Subject(kProgram).patched("merge(block.x,2)", DiffKind::kGuarded);
+  const std::string renamed =
+      replace_first_copy(replace_first_copy(patched, "void Kernel(", "void Sum("), "  Kernel<<<", "  Sum<<<");
+  EXPECT_THAT(reverted(renamed, HandEdits::kDiscard), HasSubstr("  Sum<<<4, 32>>>(out, in, 100);"));
+  const std::string own = replace_first_copy(patched, "}  // namespace autotuned",
+                                             "__device__ int mine() { return 1; }\n}  // namespace autotuned");
+  EXPECT_THAT(reverted(own), AllOf(HasSubstr("int mine()"), Not(HasSubstr("Kernel_tuned"))));
+}
+
+TEST(Record, NamesakesInTwoUnitsComeOutApart) {
+  const std::string patched = Subject(kProgram).patched(kGuarded);
+  const rewriter::Texts texts{{"/a.cu", patched}, {"/b.cu", patched}};
+  EXPECT_EQ(rewriter::without_tunings(texts, {rewriter::find_tunings(texts).at(0)}),
+            (rewriter::Texts{{"/a.cu", kProgram}, {"/b.cu", patched}}));
+}
+
 TEST(Record, FindsItsLoopAfterLinesHaveMoved) {
   const std::string patched = Subject(kProgram).patched(kGuarded);
   const std::string moved = replace_first_copy(patched, "  tile[threadIdx.x][0] = 0;\n",
@@ -91,9 +149,9 @@ TEST(Record, LaunchesThatWereEditedOrAddedBecomeLaunchesAgain) {
   const std::string patched = Subject(kProgram).patched(kGuarded);
   const std::string edited =
       replace_first_copy(patched, "Kernel_launch(4, 32, 0, 0, out, in, 100);",
-                         "::Kernel_launch(blocks<4, 2>(n), dim3(8, 4), 0, stream,\n    out, in, 7);\n"
+                         "::Kernel_launch(blocks<4, 2>(n), size<8, 4>, 0, stream,\n    out, in, 7);\n"
                          "  Kernel_launch(a < b, c > d, 16, 0, out, in, 8);  // Kernel_launch");
-  EXPECT_THAT(reverted(edited), HasSubstr("::Kernel<<<blocks<4, 2>(n), dim3(8, 4), 0, stream>>>(\n    out, in, 7);\n"
+  EXPECT_THAT(reverted(edited), HasSubstr("::Kernel<<<blocks<4, 2>(n), size<8, 4>, 0, stream>>>(\n    out, in, 7);\n"
                                           "  Kernel<<<a < b, c > d, 16>>>(out, in, 8);  // Kernel_launch"));
   EXPECT_THAT([&] { reverted(patched + "auto pointer = Kernel_launch;\n"); },
               ThrowsMessage<InputError>(HasSubstr("in another way")));
@@ -119,6 +177,8 @@ TEST(Record, AnEditToTheCopyIsNotLostUnasked) {
 TEST(Record, AnEditInPlaceIsNotUndoneUnderLaterCode) {
   const std::string patched = Subject(kProgram).patched("transpose(tile)");
   EXPECT_FALSE(tuning_in(patched).has_copy());
+  EXPECT_EQ(reverted(replace_first_copy(patched, "void run(", "int start(")),
+            replace_first_copy(std::string(kProgram), "void run(", "int start("));
   EXPECT_EQ(reverted("// new\n" + patched), std::string("// new\n") + kProgram);
   const std::string edited = replace_first_copy(patched, "  const int i", "  tile[1][threadIdx.x] = 0;\n  const int i");
   EXPECT_THROW(reverted(edited, HandEdits::kDiscard), rewriter::EditedByHand);
