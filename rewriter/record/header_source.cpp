@@ -42,7 +42,9 @@ std::optional<std::string> member_in(std::string_view header, std::string_view m
 }  // namespace
 
 std::optional<std::string> entry_of_header(std::string_view text) {
-  return text.starts_with("// Written by cuda-autotune, in format 1") ? member_in(text, "name") : std::nullopt;
+  // A licence or a byte-order mark may have been put before it.
+  if (text.find("// Written by cuda-autotune, in format 1") == std::string_view::npos) return std::nullopt;
+  return member_in(text, "name");
 }
 
 std::string arch_of_header(std::string_view text) { return member_in(text, "arch").value_or(""); }

@@ -43,8 +43,9 @@ std::vector<HelperSpace> spaces_in(const std::string& text) {
         std::string_view(text).substr(code.begin_of(index), code.begin_of(brace + 1) - code.begin_of(index));
     if (head.find(kSharedMark) == std::string_view::npos || closing == code.size()) continue;
     HelperSpace& space = spaces.emplace_back(std::string(code[index + 1]));
-    space.begin = code.begin_of(code[index - 1] == "\"C++\"" ? index - 2 : index);
-    space.end = past(text, code.end_of(closing), "// namespace " + space.name);
+    const bool has_linkage = code[index - 2] == "\"C++\"" && code[closing + 1] == "}";
+    space.begin = code.begin_of(has_linkage ? index - 3 : index);
+    space.end = has_linkage ? code.end_of(closing + 1) : past(text, code.end_of(closing), "// namespace " + space.name);
     space.stamp = code.begin_of(index) + head.find(kSharedMark) + kSharedMark.size();
     space.digest =
         ", " + short_digest(plain_code(text.substr(code.end_of(brace), code.begin_of(closing) - code.end_of(brace))));

@@ -122,6 +122,7 @@ TEST_F(FakeGpu, CheckSeesAVariantsHeaderThatTheSourceIncludes) {
   tool.folder.write("k.cu", "// Moved.\n" + tool.read("k.cu") + "#include \"out/variants.cuh\"\n");
   EXPECT_THAT(tool.run({"k.cu", "--check"}).output, HasSubstr("out/variants.cuh is up to date"));
   edit(tool, "k.cu", "3 + 1", "3");
+  edit(tool, "out/variants.cuh", "// Written", "// A licence.\n// Written");
   const ProcessResult stale = tool.run({"k.cu", "--check"});
   EXPECT_EQ(stale.status, 3);
   EXPECT_THAT(stale.output, HasSubstr("To write it again: cuda-autotune k.cu --entry Transpose --out out"));

@@ -247,7 +247,8 @@ void print_obstacles(std::ostream& out, const Report& report) {
   constexpr std::size_t kMostLines = 3;
   std::vector<std::string> lines;
   for (const TriedVariant& variant : report.search.variants) {
-    if (variant.viable() || variant.status == Status::kDuplicate) continue;
+    // A duplicate matters only if it is the one variant that was asked for.
+    if (variant.viable() || (variant.status == Status::kDuplicate && report.search.variants.size() > 2)) continue;
     lines.push_back(fmt::format("{}: {}: {}", rewriter::to_string(variant.recipe), to_string(variant.status),
                                 headline(variant.detail)));
   }

@@ -87,9 +87,9 @@ SharedHelpers::SharedHelpers(Variant& variant, const Span& place)
   for (const auto& [wish, helper] : variant.helpers) earlier.erase(helper.name);
   const std::string helpers = renamed(qualified(helpers_text(variant), earlier));
   if (helpers.empty()) return;
-  declarations_ = fmt::format("{0}namespace {1} {{  {2}\n{3}}}  // namespace {1}",
-                              kernel_.definition.has_c_linkage_block ? "extern \"C++\" " : "", space_, kSharedMark,
+  declarations_ = fmt::format("namespace {0} {{  {1}\n{2}}}  // namespace {0}", space_, kSharedMark,
                               helpers.substr(0, helpers.size() - 1));
+  if (kernel_.definition.has_c_linkage_block) declarations_ = "extern \"C++\" {\n" + declarations_ + "\n}";
 }
 
 bool SharedHelpers::share(const std::string& wish, Variant& variant) {

@@ -127,6 +127,13 @@ TEST(Record, ARenamedKernelAndTheUsersOwnHelperSurvive) {
   EXPECT_THAT(reverted(own), AllOf(HasSubstr("int mine()"), Not(HasSubstr("Kernel_tuned"))));
 }
 
+TEST(Record, HelpersCompileAndComeOutInABlockWithCLinkage) {
+  const Subject subject(replace_first_copy(replace_first_copy(std::string(kProgram), "// Sums rows.", "extern \"C\" {"),
+                                           "void run", "}\nvoid run"));
+  EXPECT_THAT(subject.patched(kGuarded), HasSubstr("namespace autotuned"));
+  EXPECT_EQ(subject.nvcc_errors(kGuarded, {}), "");
+}
+
 TEST(Record, NamesakesInTwoUnitsComeOutApart) {
   const std::string patched = Subject(kProgram).patched(kGuarded);
   const rewriter::Texts texts{{"/a.cu", patched}, {"/b.cu", patched}};
