@@ -33,6 +33,8 @@ NodePtr TreeBuilder::statement_expression(const clang::StmtExpr& from) {
     const auto* named = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
     if (!named || !named->hasLocalStorage() || llvm::is_contained(mentions.declarations, named)) continue;
     only_reads &= named->getType()->isScalarType() && !named->getType().isVolatileQualified();
+    // In a type, an instance may name its template's variable, which no step would replace.
+    only_reads &= !named->isTemplated() || named->isUsableInConstantExpressions(unit_.context());
     arguments.push_back(value(reference));
     function.parameters.push_back(passed_[reference] = std::make_shared<Variable>(*variable(*named)));
   }

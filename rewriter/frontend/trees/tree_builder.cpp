@@ -191,8 +191,12 @@ void TreeBuilder::mark_hidden_uses(const clang::FunctionDecl& definition, bool i
   std::set<Span> understood;
   for (const clang::DeclRefExpr* reference : mentions.references) {
     if (scope_->text.is_discarded(reference->getLocation())) continue;
-    understood.insert(scope_->text.spelling_span(reference->getLocation()));
     const auto* named = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
+    // A type that depends on no template parameter still names the template's own variable, and not this instance's.
+    if (named && named->hasLocalStorage() && named->isTemplated() && !definition.isTemplated() &&
+        !named->isUsableInConstantExpressions(unit_.context()))
+      continue;
+    understood.insert(scope_->text.spelling_span(reference->getLocation()));
     if (!named || converted_.contains(reference)) continue;
     // A constant reference or pointer may still lead to a shared array.
     const bool is_address = named->getType()->isReferenceType() || named->getType()->isPointerType();

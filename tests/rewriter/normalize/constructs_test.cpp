@@ -229,6 +229,18 @@ TEST(Statements, ExpressionsWhoseTypesWouldChangeAreUnknown) {
   }
 }
 
+TEST(Statements, ATypeInATemplateCountsAsAUseOfTheInstancesVariable) {
+  for (const char* line :
+       {"y[i] = ({ __typeof__(i + 1) t = i + 1; t * 2; });", "__typeof__(i + 1) t = 3;\n  y[i] = t;"}) {
+    const Subject subject(
+        fmt::format("template <class T> __global__ void Kernel(T* y) {{\n"
+                    "  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n  {}\n}}\n"
+                    "void run(float* y) {{ Kernel<<<4, 32>>>(y); }}\n",
+                    line));
+    EXPECT_NE(subject.refusal("merge(x,2)"), "not refused") << line;
+  }
+}
+
 TEST(Constructors, DoNotLoseAFieldUnderAnEmptyClass) {
   for (const char* type : {"struct D : A, E { __device__ D(int v) : A(v), E() {} };",
                            "struct D { char v; [[no_unique_address]] E e; __device__ D(int v) : v(v), e() {} };"}) {
