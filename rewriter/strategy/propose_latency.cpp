@@ -158,6 +158,12 @@ void propose_prefetches(Survey& survey) {
       if (!steps) break;
       survey.propose(*steps, kWaits);
       if (has_few_threads) survey.refine(with_spare_registers(survey, *steps), kWaits);
+      // Unless it is told not to, ptxas gives up the early loads to fit a second block.
+      if (!has_few_threads && survey.variant().kernel->architecture.blocks_that_fit(shape.block) <= 2) {
+        Recipe alone = *steps;
+        alone.push_back({"launch-bounds", {"1"}});
+        survey.refine(with_fixed_block(survey, alone), kWaits);
+      }
     }
   }
 }

@@ -47,6 +47,16 @@ void keep(const NodePtr& node, std::vector<Span>& kept) {
   for (const NodePtr& child : node->children) keep(child, kept);
 }
 
+// With the line break before it, if nothing else stands on its lines.
+Span with_own_line(Span span) {
+  const std::string_view text = span.file->text;
+  const std::size_t next = text.find_first_not_of(" \t\r", span.end);
+  if (!starts_line(span) || next == std::string_view::npos || text[next] != '\n') return span;
+  span.begin -= margin_of(span).size();
+  span.begin -= text.substr(0, span.begin).ends_with("\r\n") ? 2 : 1;
+  return span;
+}
+
 [[noreturn]] void refuse_macro_body(const Node& node) {
   refuse(node.line, "the code to change is inside the body of a macro");
 }
@@ -146,6 +156,7 @@ void NodePrinter::replace(const NodePtr& old, const NodePtr& now, int precedence
     span.begin -= margin_of(span).size();
     text.insert(0, margin);
   }
+  if (text.empty()) span = with_own_line(span);
   if (text == span.text()) return changes.kept.push_back(span);
   changes.edits.push_back({span, text});
 }

@@ -1,11 +1,11 @@
 // aggregate-sums(atomics)
 //
-//   atomicAdd(&sums[key].x, dx);   ->   const unsigned lanes = __activemask();
-//   atomicAdd(&sums[key].y, dy);        add_in_warp(lanes, &sums[key].x, dx);
-//                                       add_in_warp(lanes, &sums[key].y, dy);
+//   atomicAdd(&sums[key].x, dx);   ->   warp_atomic_adds(&sums[key].x, dx, &sums[key].y, dy);
+//   atomicAdd(&sums[key].y, dy);
+//   atomicAdd(&loss, errors[i]);        add_in_warp(__activemask(), &loss, errors[i]);
 //
-// As aggregate, for sums of floats. Atomics in a row share their mask, so that the compiler works out only once which
-// lanes exchange values.
+// As aggregate, for sums of floats. Atomics in a row share their shuffles, if no atomic can change what a later one
+// is given.
 #include <algorithm>
 
 #include "rewriter/analysis/atomics.h"
@@ -15,63 +15,71 @@
 #include "rewriter/rewrites/atomics/warp_sum.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
-NodePtr active_lanes() { return build::call("__activemask", {}, unsigned_type(), kWarpExchange); }
+const Node& call_in(const NodePtr& update) { return *(*update)[0]; }
+
+NodePtr operand_of(const Node& call) {
+  return without_conversions(call[1])->type->is_arithmetic() ? call[1] : build::converted(call[1], call.type);
+}
+
+// Whether the arguments of `later` mean the same before `first` has run.
+bool can_join(const Node& first, const Node& later) {
+  const auto is_pure = [](const NodePtr& argument) { return effects_of(argument).is_pure(); };
+  const auto is_plain = [&](const NodePtr& argument) {
+    return is_pure(argument) && !effects_of(argument).reads_memory;
+  };
+  return first.type->bytes == later.type->bytes && std::ranges::all_of(first.children, is_pure) &&
+         std::ranges::all_of(later.children, is_plain);
+}
 
 class Aggregator {
  public:
   Aggregator(Variant& variant, std::set<const Node*> calls) : variant_(variant), calls_(std::move(calls)) {}
 
-  NodePtr aggregated(const NodePtr& body) {
-    // A jump to a label must not pass a declaration.
-    may_declare_ = !find_node(body, [](const Node& node) { return node.is(Kind::kSwitch); });
-    return changed(body);
-  }
-
- private:
-  bool is_update(const NodePtr& statement) const {
-    return statement->is(Kind::kExpression) && calls_.contains((*statement)[0].get());
-  }
-
-  NodePtr in_warp(const NodePtr& statement, const NodePtr& lanes) const {
-    const Node& call = *(*statement)[0];
-    const NodePtr operand =
-        without_conversions(call[1])->type->is_arithmetic() ? call[1] : build::converted(call[1], call.type);
-    return with_child(
-        statement, 0,
-        build::at(call.line, build::call(warp_sum_helper(variant_), {lanes, call[0], operand}, call.type, kAtomic)));
-  }
-
-  NodePtr changed(const NodePtr& node) {
-    if (is_update(node)) return in_warp(node, active_lanes());
-    Nodes children = node->children;
-    for (auto each = children.begin(); each != children.end();) {
-      const auto end = std::find_if_not(each, children.end(), [&](const NodePtr& child) { return is_update(child); });
-      if (!node->has_statement_list() || !may_declare_ || end - each < 2) {
-        *each = changed(*each);
-        ++each;
-        continue;
-      }
-      const VariablePtr lanes = build::variable(variant_.global_name("lanes"), constant_unsigned());
-      const auto first = each;
-      for (; each != end; ++each) *each = in_warp(*each, build::value_of(lanes));
-      *first = build::sequence({build::declaration(lanes, active_lanes()), *first});
+  NodePtr aggregated(const NodePtr& node) const {
+    if (is_update(node)) return alone(node);
+    Nodes children;
+    for (auto each = node->children.begin(); each != node->children.end();) {
+      auto end = std::next(each);
+      while (node->has_statement_list() && end != node->children.end() && end - each < kMostSumsAtOnce &&
+             is_update(*each) && is_update(*end) && can_join(call_in(*each), call_in(*end)))
+        ++end;
+      children.push_back(end - each > 1 ? together({each, end}) : aggregated(*each));
+      children.insert(children.end(), static_cast<std::size_t>(end - each - 1), build::empty());
+      each = end;
     }
     return with_children(node, children);
   }
 
-  static TypePtr constant_unsigned() {
-    Type type = *unsigned_type();
-    type.is_const = true;
-    return std::make_shared<Type>(type);
+ private:
+  bool is_update(const NodePtr& statement) const {
+    return statement->is(Kind::kExpression) && calls_.contains(&call_in(statement));
+  }
+
+  static NodePtr calling(const NodePtr& update, const std::string& helper, Nodes arguments) {
+    const Node& call = call_in(update);
+    return with_child(
+        update, 0, build::at(call.line, build::call(helper, std::move(arguments), call.type, kAtomic | kWarpExchange)));
+  }
+
+  NodePtr alone(const NodePtr& update) const {
+    const NodePtr lanes = build::call("__activemask", {}, unsigned_type(), kWarpExchange);
+    return calling(update, warp_sum_helper(variant_), {lanes, call_in(update)[0], operand_of(call_in(update))});
+  }
+
+  NodePtr together(const Nodes& updates) const {
+    Nodes arguments;
+    for (const NodePtr& update : updates)
+      arguments.insert(arguments.end(), {call_in(update)[0], operand_of(call_in(update))});
+    return calling(updates.front(), warp_sums_helper(variant_), arguments);
   }
 
   Variant& variant_;
   std::set<const Node*> calls_;
-  bool may_declare_ = true;
 };
 
 void apply(const Step& step, Variant& variant) {
@@ -87,7 +95,7 @@ void apply(const Step& step, Variant& variant) {
   }
   if (calls.empty()) refuse({}, "no atomicAdd on a float leaves its result unused");
   variant.reorders = true;
-  Aggregator aggregator(variant, calls);
+  const Aggregator aggregator(variant, calls);
   change_functions(variant, "aggregated",
                    [&](const Function&, const NodePtr& body) { return aggregator.aggregated(body); });
 }

@@ -34,14 +34,46 @@ TEST(AggregateSums, AddsUpTheActiveLanesThatHaveOneElement) {
   if (keys[i] % 2) put(sums + 60 + blockIdx.x, -keys[i + 1]);)",
                                   "__device__ void put(float* to, float value) { atomicAdd(to, value); }");
   EXPECT_THAT(subject.patched("aggregate-sums(atomics)"),
-              AllOf(HasSubstr("const unsigned lanes = __activemask();"), HasSubstr("add_in_warp(lanes, &sums[k], i);"),
+              AllOf(HasSubstr("add_in_warp(__activemask(), &sums[k], i);"),
                     HasSubstr("add_in_warp(__activemask(), to, value);"), HasSubstr("in another order")));
   subject.expect_same("aggregate-sums(atomics)");
   subject.expect_same("merge(block.x,2) aggregate-sums(atomics)");
   EXPECT_EQ(subject.nvcc_errors("aggregate-sums(atomics)", {"-std=c++14", "-arch=sm_75"}), "");
 }
 
-TEST(AggregateSums, DeclaresNothingThatAJumpWouldPass) {
+// Some warps are whole and agree, some have lanes that skip, and some differ in one of the elements.
+TEST(AggregateSums, SharesTheShufflesOfAtomicsInARow) {
+  for (const int count : {2, 3, 6, 11}) {
+    std::string atomics;
+    for (int each = 1; each < count; ++each) atomics += fmt::format("atomicAdd(&sums[k + {0}], i % 7 + {0});\n", each);
+    const Subject subject = program(fmt::format(R"(for (int k = 0; k < 60; k += 20) {{
+    if (k == 20 && i % 3 == 0) continue;
+    const int key = k == 40 ? keys[i] : 0;
+    {}atomicAdd(&sums[100 + key], 0.5 * i);
+    atomicAdd(&in_block, i);
+  }})",
+                                                atomics),
+                                    "__shared__ double in_block;");
+    EXPECT_THAT(subject.patched("aggregate-sums(atomics)"),
+                AllOf(HasSubstr("warp_atomic_adds(&sums[k + 1], i % 7 + 1,"),
+                      HasSubstr("0.5 * i);\n    autotuned::add_in_warp(__activemask(), &in_block, i)")));
+    subject.expect_same("aggregate-sums(atomics)");
+    if (count == 6) {
+      EXPECT_EQ(subject.nvcc_errors("aggregate-sums(atomics)", {"-std=c++14", "-arch=sm_75"}), "");
+    }
+  }
+}
+
+TEST(AggregateSums, KeepsAnAtomicBeforeWhatALaterOneReadsOrDoes) {
+  for (const char* body : {"atomicAdd(sums, 1); atomicAdd(sums + 1, keys[i]);",
+                           "int k = 0; atomicAdd(sums + k++, 1); atomicAdd(sums + k, 2);"}) {
+    const Subject subject = program(body);
+    EXPECT_THAT(subject.patched("aggregate-sums(atomics)"), Not(HasSubstr("warp_atomic_adds")));
+    subject.expect_same("aggregate-sums(atomics)");
+  }
+}
+
+TEST(AggregateSums, TakesAtomicsBetweenLabels) {
   program(
       "switch (keys[i] % 2) { case 0: ; atomicAdd(wide, 1); atomicAdd(wide + 1, i); default: atomicAdd(wide + 2, 2); }")
       .expect_same("aggregate-sums(atomics)");
