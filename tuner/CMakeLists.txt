@@ -121,6 +121,7 @@ add_library(autotune_tuner STATIC
   measure/probes.cpp
   measure/reordering_trial.cpp
   search/boundary.cpp
+  search/experience.cpp
   search/lineup.cpp
   search/lookahead.cpp
   search/ranking.cpp

@@ -62,6 +62,10 @@ void propose_block_shapes(Survey& survey) {
   if (survey.knows_launch() && shape->grid.volume() < 4 * kMultiprocessors) {
     for (const unsigned threads : {32U, 64U, 128U})
       if (threads < block.volume()) blocks.push_back({threads, 1, 1});
+    // Where whole warps cannot reach them all, parts of one each get a cache of their own.
+    for (const unsigned threads : {8U, 16U})
+      if (threads < block.volume() && shape->grid.volume() * block.volume() <= threads * kMultiprocessors)
+        blocks.push_back({threads, 1, 1});
   } else if (survey.knows_launch() && blocks.empty()) {
     blocks = {{kUsualThreads / 2, 1, 1}, {kUsualThreads, 1, 1}, {2 * kUsualThreads, 1, 1}};
   }

@@ -141,6 +141,20 @@ TEST_F(SearchTest, BuildsOnNearTiesAndTriesEachRecipeOnce) {
   EXPECT_FALSE(result.out_of_time);
 }
 
+TEST_F(SearchTest, FirstCombinesWhatHasGainedAndLeavesWhatHasNotForLast) {
+  jobs = 1;
+  lab.scripts = {
+      {"original", {100, {"pad(a,1)", "pad(a,2)", "pad(b,1)", "pad(c,1)", "pad(d,1)"}}},
+      {"pad(a,1)", {50, {"pad(a,1) pad(b,1)", "pad(a,1) pad(e,1)", "pad(a,1) pad(c,1)", "pad(a,1) pad(d,1)"}}},
+      {"pad(a,2)", {60}},
+      {"pad(c,1)", {80}},
+      {"pad(d,1)", {70}}};
+  run();
+  EXPECT_THAT(std::vector(lab.screened.begin() + 6, lab.screened.begin() + 11),
+              ElementsAre("pad(a,1) pad(d,1)", "pad(a,1) pad(c,1) pad(d,1)", "pad(a,1) pad(c,1)", "pad(a,1) pad(e,1)",
+                          "pad(a,1) pad(b,1)"));
+}
+
 TEST_F(SearchTest, DoesNotBuildOnAClearLoser) {
   lab.scripts = {{"original", {100, {"pad(a,1)"}}}, {"pad(a,1)", {120, {"pad(a,1) pad(b,1)"}}}};
   EXPECT_THAT(run(), ElementsAre("pad(a,1): ok"));

@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "tuner/search/cancellable.h"
+#include "tuner/search/experience.h"
 #include "tuner/search/lookahead.h"
 #include "tuner/search/ranking.h"
 #include "tuner/system/parallel.h"
@@ -56,11 +57,6 @@ struct Candidate {
 };
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
-
-// Whatever their numbers.
-bool has_all_steps(const Recipe& recipe, const Recipe& steps) {
-  return std::ranges::all_of(steps, [&](const rewriter::Step& step) { return rewriter::has_step_like(recipe, step); });
-}
 
 bool have_same_steps(const Recipe& one, const Recipe& other) {
   return one.size() == other.size() && has_all_steps(other, one);
@@ -266,6 +262,11 @@ class Search {
     in_parallel(offers.size(), context_.jobs,
                 [&](std::size_t i) { offers[i] = lookahead_.propose(result_.variants[beam[i]].recipe); });
     std::vector<Candidate> candidates = with_same_bits();
+    if (!beam.empty()) {
+      for (const Recipe& recipe : experience_.combinations(result_.variants[beam.front()].recipe))
+        add_new({{recipe, "each of these steps has gained without the others"}, beam.front(), true}, candidates);
+    }
+    std::vector<Candidate> proposed;
     for (std::size_t i = 0; i < offers.size(); ++i) {
       const std::size_t base = beam[i];
       Lookahead::Offer& offered = offers[i];
@@ -273,10 +274,19 @@ class Search {
       for (const Refusal& refusal : offered.refusals) {
         if (!limits_.excluded.contains(refusal.rewrite)) result_.refusals.insert(refusal);
       }
-      add_new(std::move(offered.proposals), base, candidates);
+      add_new(std::move(offered.proposals), base, proposed);
     }
     std::erase_if(open_, [&](std::size_t index) { return std::ranges::count(beam, index) > 0; });
+    std::multimap<double, Candidate> by_promise;
+    for (const Candidate& candidate : proposed) by_promise.emplace(expected_time(candidate), candidate);
+    for (auto& [time, candidate] : by_promise) candidates.push_back(std::move(candidate));
     return candidates;
+  }
+
+  // Without a GPU, the proposers' order stands.
+  double expected_time(const Candidate& candidate) const {
+    const TriedVariant& base = result_.variants[candidate.base];
+    return base.microseconds ? base.cost() / experience_.expected_gain(base.recipe, candidate.proposal.recipe) : 0;
   }
 
   // A shorter recipe wins a tie, so a step that adds nothing drops out of the ranking.
@@ -411,6 +421,8 @@ class Search {
     } else {
       variant.fail(std::get<VariantFailure>(attempt));
     }
+    if (const TriedVariant& base = result_.variants[candidate.base]; base.microseconds)
+      experience_.note(base.recipe, variant.recipe, variant.viable() ? base.cost() / variant.cost() : 1);
     if (variant.viable() && variant.cost() <= kNearTie * result_.variants[candidate.base].cost()) {
       open_.push_back(result_.variants.size());
     }
@@ -459,6 +471,7 @@ class Search {
   SearchResult result_;
   bool lacks_proposals_ = false;   // for which there was no time
   std::vector<std::size_t> open_;  // variants that are worth extending, and have not been
+  Experience experience_;
   std::set<Recipe> seen_;
   std::set<Recipe> tried_{Recipe{}};
   std::map<std::pair<std::string, LaunchRule>, std::size_t> binaries_;
