@@ -53,6 +53,7 @@ struct Driver {
 
   AUTOTUNE_IMPORT(library, cuThreadExchangeStreamCaptureMode);
   AUTOTUNE_IMPORT(library, cuStreamIsCapturing);
+  AUTOTUNE_IMPORT(library, cuStreamSynchronize);
   AUTOTUNE_IMPORT(library, cuStreamWaitValue32);
   AUTOTUNE_IMPORT(library, cuEventCreate);
   AUTOTUNE_IMPORT(library, cuEventDestroy);

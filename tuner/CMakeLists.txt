@@ -20,6 +20,7 @@ target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohma
 # Loaded into the user's program, whose own C++ library it must not disturb: it exports one function.
 add_library(cuda-autotune-capture MODULE
   launch/injected/activity.cpp
+  launch/injected/copies.cpp
   launch/injected/injection.cpp
   launch/injected/memory_map.cpp
   launch/injected/namesakes.cpp
@@ -28,6 +29,11 @@ add_library(cuda-autotune-capture MODULE
   launch/injected/watcher.cpp)
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injected/injection.map)
+
+# Loaded into each process of the user's build. It exports nothing.
+add_library(cuda-autotune-build MODULE rebuild/injected/recorder.cpp)
+target_include_directories(cuda-autotune-build PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_options(cuda-autotune-build PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/rebuild/injected/recorder.map)
 
 add_library(autotune_worker STATIC
   worker/accuracy.cpp
@@ -53,6 +59,7 @@ add_library(autotune_measure STATIC
   cache/preprocessed.cpp
   launch/census.cpp
   launch/spec/data_file.cpp
+  launch/outcome.cpp
   launch/program.cpp
   launch/project_runs.cpp
   launch/spec/spec_capture.cpp
@@ -74,10 +81,10 @@ add_library(autotune_measure STATIC
   search/tried_variant.cpp
   system/descendants.cpp)
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
-add_dependencies(autotune_measure cuda-autotune-capture cuda-autotune-worker)
+add_dependencies(autotune_measure cuda-autotune-build cuda-autotune-capture cuda-autotune-worker)
 
 file(GLOB explain_and_report CONFIGURE_DEPENDS explain/*.cpp report/*.cpp report/page/*.cpp)
-file(GLOB whole_projects CONFIGURE_DEPENDS project/*.cpp)
+file(GLOB whole_projects CONFIGURE_DEPENDS parameters/*.cpp project/*.cpp rebuild/*.cpp)
 add_library(autotune_tuner STATIC
   ${explain_and_report}
   ${whole_projects}
@@ -92,13 +99,16 @@ add_library(autotune_tuner STATIC
   cli/decision.cpp
   cli/device_choice.cpp
   cli/diagnosis.cpp
+  cli/hand_over.cpp
   cli/inherited_files.cpp
   cli/instances.cpp
   cli/interruption.cpp
   cli/launch_choice.cpp
   options/options.cpp
   cli/output_folder.cpp
+  cli/own_constants.cpp
   cli/program_capture.cpp
+  cli/project_build.cpp
   cli/project_merge.cpp
   cli/project_plan.cpp
   cli/project_tasks.cpp
@@ -140,4 +150,4 @@ foreach(library autotune_measure autotune_tuner)
 endforeach()
 
 install(TARGETS cuda-autotune DESTINATION bin)
-install(TARGETS cuda-autotune-capture cuda-autotune-worker DESTINATION lib/cuda-autotune)
+install(TARGETS cuda-autotune-build cuda-autotune-capture cuda-autotune-worker DESTINATION lib/cuda-autotune)

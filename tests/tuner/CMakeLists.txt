@@ -26,6 +26,8 @@ add_executable(tuner_test
   gpu_turns_test.cpp
   options_test.cpp
   output_folder_test.cpp
+  parameter_search_test.cpp
+  project_copy_test.cpp
   ranking_test.cpp
   report_test.cpp
   search_test.cpp
@@ -63,7 +65,7 @@ add_executable(explain_command_test explain_command_test.cpp)
 target_link_libraries(explain_command_test PRIVATE fake_gpu)
 gtest_discover_tests(explain_command_test)
 
-add_executable(project_test combination_test.cpp project_capture_test.cpp project_test.cpp slurm_cluster.cpp slurm_test.cpp
+add_executable(project_test build_command_test.cpp combination_test.cpp own_constants_test.cpp project_capture_test.cpp project_test.cpp slurm_cluster.cpp slurm_test.cpp
                             upkeep_test.cpp users_program_test.cpp)
 target_link_libraries(project_test PRIVATE fake_gpu autotune_tuner)
 target_compile_definitions(project_test PRIVATE AUTOTUNE_FAKE_PROGRAM="$<TARGET_FILE:fake_program>"

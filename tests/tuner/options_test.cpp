@@ -57,6 +57,35 @@ TEST(Options, TakeCompilerFlagsAsNvccDoes) {
   EXPECT_EQ(options.arch, "sm_80");
 }
 
+TEST(Options, TakeAWholeLineOfNvccs) {
+  const Options options = parse_with({"-O3", "-Xptxas", "-O1", "-lcublas", "-l", "m", "-L", "lib", "-o", "k", "-arch",
+                                      "sm_80", "--ftz=true", "-Xcompiler", "-fopenmp", "-lineinfo", "--verbose"});
+  EXPECT_EQ(options.source.file, "k.cu");
+  EXPECT_EQ(options.arch, "sm_80");
+  EXPECT_TRUE(options.verbose);
+  EXPECT_THAT(options.extra_flags.whole_files, ElementsAre("--optimize=3"));
+  EXPECT_THAT(options.extra_flags.code_generation, ElementsAre("-Xptxas=-O1", "--ftz=true"));
+  EXPECT_THAT(options.extra_flags.nvcc_only, Contains("-Xcompiler=-fopenmp"));
+  EXPECT_THAT(options.extra_flags.linker, ElementsAre("--library=cublas", "--library=m"));
+  EXPECT_THAT(options.extra_flags.library_dirs, ElementsAre(std::filesystem::current_path() / "lib"));
+  EXPECT_EQ(parse_with(words_of(options.typed, {"file", "entry"})).typed, options.typed);
+  EXPECT_EQ(parse_with({"-gencode", "arch=compute_80,code=sm_90", "-arch=native"}).arch, std::nullopt);
+
+  EXPECT_THAT([] { parse_with({"--budgte", "3"}); }, is_rejected_for("unrecognised option"));
+  EXPECT_THAT([] { parse_with({"-Xptxas"}); }, is_rejected_for("has no value"));
+  EXPECT_THAT([] { parse_with({"libnone.a"}); }, is_rejected_for("no library libnone.a"));
+  EXPECT_THAT([] { parse_options({"--all", "-pb", "-O3"}); }, is_rejected_for("nvcc's flags"));
+}
+
+TEST(Options, ToSearchConstantsNeedAProgramThatCanBeRebuilt) {
+  EXPECT_EQ(parse_with({"--param", "A=1,2", "--param", "B=3"}).parameters.size(), 2);
+  EXPECT_THAT([] { parse_with({"--param", "A=1", "--", "./app"}); }, is_rejected_for("must rebuild"));
+  EXPECT_THAT([] { parse_options({"--all", "-pb", "--param", "A=1"}); }, is_rejected_for("must rebuild"));
+  EXPECT_THAT([] { parse_with({"--param", "A=1", "--grid", "4"}); }, is_rejected_for("a given launch"));
+  EXPECT_THAT([] { parse_with({"--build", "make"}); }, is_rejected_for("only with --all"));
+  EXPECT_THAT([] { parse_options({"--all", "--build", " "}); }, is_rejected_for("such as 'make -j'"));
+}
+
 TEST(Options, WhatFollowsTwoDashesIsTheProgram) {
   const Options options = parse_with({"-use_fast_math", "--", "./app", "--grid", "-I", "--"});
   EXPECT_THAT(options.program, ElementsAre("./app", "--grid", "-I", "--"));

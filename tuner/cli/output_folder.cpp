@@ -100,7 +100,7 @@ void OutputFolder::begin(Diffs diffs, std::vector<std::string> others) {
     }
   }
   // variants.cuh stays until it is written again, because the source may include it.
-  for (const char* name : {kReport, kProjectReport, kPage}) set_aside(name);
+  for (const char* name : {kReport, kProjectReport, kPage, kParameterResults}) set_aside(name);
   if (diffs != kNoDiffs) set_aside(kUnmeasuredDiff);
   if (diffs != kMeasuredDiffs) return;
   for (const std::string& name : measured_diffs()) set_aside(name);

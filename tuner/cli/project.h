@@ -8,7 +8,7 @@
 namespace autotune::tuner {
 
 // These give the exit status, and throw as tune() does.
-int tune_project(const Options& options, std::ostream& out);
+int tune_project(Options options, std::ostream& out);
 int run_task(const Options& options, std::ostream& out);
 int merge_project(const Options& options, std::ostream& out);
 

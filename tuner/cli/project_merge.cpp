@@ -6,7 +6,9 @@
 #include "tuner/cli/cache_scopes.h"
 #include "tuner/cli/project.h"
 #include "tuner/project/merge.h"
+#include "tuner/project/program_check.h"
 #include "tuner/project/slurm.h"
+#include "tuner/rebuild/recorded_build.h"
 #include "tuner/report/output_files.h"
 #include "tuner/report/text.h"
 #include "tuner/system/exit_status.h"
@@ -30,10 +32,6 @@ bool has_news(const Summary& summary) {
   return summary.is_complete() || std::ranges::any_of(summary.kernels, [](const KernelSummary& row) {
            return !row.edited && row.result.state == State::kFinished;
          });
-}
-
-Cache cache_for(const Plan& plan) {
-  return open_cache({.no_cache = std::ranges::count(plan.options, "--no-cache") > 0}, runtime::Toolkit::find());
 }
 
 void say_what_is_left(Session& session, const Options& options, const Summary& summary) {
@@ -65,11 +63,12 @@ void hand_over(Session& session, const Options& options, const Summary& summary,
 }
 
 int exit_status(Session& session, const Options& options, const Summary& summary) {
-  if (options.fail_if_faster && summary.kernels_in_diff() > 0) {
-    const double percent = 100 * (summary.projected_speedup().value_or(1) - 1);
+  if (options.fail_if_faster && !summary.diff.text.empty()) {
+    const double percent = 100 * (summary.speedup().value_or(1) - 1);
     if (percent >= *options.fail_if_faster) {
-      session.say(fmt::format("Failing: the GPU time is projected to be {:.0f}% faster, and --fail-if-faster is {:g}.",
-                              percent, *options.fail_if_faster));
+      session.say(fmt::format("Failing: the GPU time is {} {:.0f}% faster, and --fail-if-faster is {:g}.",
+                              summary.comparison ? "measured as" : "projected to be", percent,
+                              *options.fail_if_faster));
       return kCouldBeFaster;
     }
   }
@@ -78,13 +77,19 @@ int exit_status(Session& session, const Options& options, const Summary& summary
 
 }  // namespace
 
-int merge_results(Session& session, const Options& options, Summary summary) {
+int merge_results(Session& session, const Options& options, Summary summary, ProjectCopy* copy) {
   std::vector<rewriter::FileChange> changes;
   if (has_news(summary)) {
     if (std::ranges::any_of(summary.kernels, [](const KernelSummary& row) { return !row.result.variants.empty(); }))
       session.say("Combining the winners, and checking their machine code with nvcc");
-    changes = combine_winners(session.workspace, cache_for(*summary.plan), summary);
+    const Cache cache = open_cache(summary.plan->common_options(), runtime::Toolkit::find());
+    const auto say = [&](const std::string& line) { session.say(line); };
+    changes = copy != nullptr ? combine_and_check({session.workspace, cache, *copy, options, say}, summary)
+                              : combine_winners(session.workspace, cache, summary);
     std::set<std::string> published_before{kProjectTasks};
+    if (is_within(options.project.build, fs::absolute(options.out) / kProjectBuild))
+      published_before.insert(kProjectBuild);
+    if (!options.parameters.empty()) published_before.insert(kParameterResults);
     if (summary.plan->captures == kProjectCaptures) published_before.insert(kProjectCaptures);
     session.deliver([&] { write_summary(summary, options.out, session.outputs->drafts()); }, summary.diff.text,
                     summary.is_complete(), published_before);

@@ -3,9 +3,11 @@
 
 #include "tuner/cli/session.h"
 #include "tuner/project/summary.h"
+#include "tuner/rebuild/project_copy.h"
 
 namespace autotune::tuner {
 
-int merge_results(Session& session, const Options& options, Summary summary);
+// With a copy, the diff is checked in the whole program.
+int merge_results(Session& session, const Options& options, Summary summary, ProjectCopy* copy = nullptr);
 
 }  // namespace autotune::tuner

@@ -4,11 +4,13 @@
 
 #include "tuner/cli/cache_scopes.h"
 #include "tuner/cli/device_choice.h"
+#include "tuner/cli/project_build.h"
 #include "tuner/cli/project_merge.h"
 #include "tuner/cli/project_tasks.h"
 #include "tuner/project/merge.h"
 #include "tuner/project/profiling.h"
 #include "tuner/project/slurm.h"
+#include "tuner/rebuild/recorded_build.h"
 #include "tuner/report/text.h"
 #include "tuner/source/compile_commands.h"
 
@@ -37,12 +39,12 @@ std::optional<runtime::Device> own_gpu(Session& session, const Options& options,
 }
 
 Profile capture(Session& session, const Options& options, const std::vector<CudaUnit>& units,
-                const runtime::Device& gpu) {
+                const runtime::Device& gpu, const std::optional<ProjectCopy>& copy) {
   session.say("Capturing on " + gpu.name);
-  session.workspace.gpu_turns().share(gpu.id());
+  const Program program{options.program, options.watch, [&](const std::string& line) { session.say(line); }};
   const fs::path draft = session.outputs->drafts() / kProjectCaptures;
   Profile profile = profile_program(session.workspace, open_cache(options, runtime::Toolkit::find()), options, units,
-                                    draft, [&](const std::string& line) { session.say(line); });
+                                    draft, copy ? copy->moved(program) : program);
   profile.gpu = gpu.name;
   store(profile, draft / kProfileFile);
   // The old tasks go first, or they could run on the new captures.
@@ -55,12 +57,13 @@ Profile capture(Session& session, const Options& options, const std::vector<Cuda
 void begin_outputs(Session& session, const Options& options, bool needs_gpu) {
   std::vector<std::string> folders{kProjectTasks};
   if (needs_gpu && !options.launch.file) folders.emplace_back(kProjectCaptures);
+  if (options.project.build.empty()) folders.emplace_back(kProjectBuild);
   const auto whole = session.interruption.hold_off();
   Attempt::remove_abandoned(options.out);
   session.outputs->begin(needs_gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs, folders);
 }
 
-Plan plan_project(Session& session, const Options& options) {
+Plan plan_project(Session& session, Options& options, std::optional<ProjectCopy>& copy) {
   // The captures are there, so this machine only plans.
   const bool is_for_other_gpus = options.project.slurm && options.launch.file && !options.no_gpu;
   std::vector<std::string> notes;
@@ -73,6 +76,11 @@ Plan plan_project(Session& session, const Options& options) {
   if (gpu && !options.project.slurm) require_arch(*gpu, arch);
   const bool needs_gpu = gpu || is_for_other_gpus;
   begin_outputs(session, options, needs_gpu);
+  if (gpu) session.workspace.gpu_turns().share(gpu->id());
+  if (!options.project.build_command.empty()) {
+    if (std::optional<ProjectCopy> built = build_copy(session, options, gpu.has_value(), notes))
+      copy.emplace(*std::move(built));
+  }
   std::vector<CudaUnit> units = cuda_units(options, arch);
   session.say(fmt::format("Parsing the build's CUDA files: {}", units.size()));
   std::ranges::move(parse_units(units), std::back_inserter(notes));
@@ -87,7 +95,7 @@ Plan plan_project(Session& session, const Options& options) {
     profile.pass_over_negligible(options.project.least_percent);
   } else if (gpu) {
     captures = options.out / kProjectCaptures;
-    profile = capture(session, options, units, *gpu);
+    profile = capture(session, options, units, *gpu, copy);
   } else {
     profile = profile_source(units);
   }
@@ -113,23 +121,24 @@ void hand_to_slurm(Session& session, const Options& options, const Plan& plan) {
 
 }  // namespace
 
-int tune_project(const Options& options, std::ostream& out) {
+int tune_project(Options options, std::ostream& out) {
   // A mistake in these must show before the output folder is touched.
   if (options.launch.file) saved_captures(*options.launch.file);
-  list_units(options.project.build);
+  if (!options.project.build.empty()) list_units(options.project.build);
   RunningTask::require_none(options.out);
 
   OutputFolder outputs(options.out);
   return guarding(outputs, out, [&] {
     Plan plan;  // outlives the runner, whose attempt refers to it
     TaskRunner runner(options, &outputs, out);
-    plan = plan_project(runner.session(), options);
+    std::optional<ProjectCopy> copy;
+    plan = plan_project(runner.session(), options, copy);
     if (options.project.slurm && !plan.tasks().empty()) {
       hand_to_slurm(runner.session(), options, plan);
       return 0;
     }
     runner.tune_each(plan);
-    return merge_results(runner.session(), options, collect_results(options.out, plan));
+    return merge_results(runner.session(), options, collect_results(options.out, plan), copy ? &*copy : nullptr);
   });
 }
 

@@ -12,6 +12,7 @@
 #include "tuner/cli/decision.h"
 #include "tuner/cli/device_choice.h"
 #include "tuner/cli/diagnosis.h"
+#include "tuner/cli/hand_over.h"
 #include "tuner/cli/launch_choice.h"
 #include "tuner/cli/session.h"
 #include "tuner/cli/shipping.h"
@@ -26,7 +27,6 @@
 #include "tuner/search/ranking.h"
 #include "tuner/source/earlier_tuning.h"
 #include "tuner/source/source_files.h"
-#include "tuner/system/exit_status.h"
 #include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 
@@ -41,16 +41,13 @@ constexpr Seconds kPatienceForExtras{2};
 
 constexpr double kLongestProfiled = 200e3;  // microseconds
 
-rewriter::SourceOptions source_for(const Options& options) {
-  require_source_file(options.source.file);
-  return ready_to_parse(options.source, options.arch.value_or(options.source.arch));
-}
-
 // One run of the tool. Each step fills in members that the later ones read.
 class Run : private Session {
  public:
-  Run(const Options& options, std::vector<rewriter::FileChange> earlier, OutputFolder& folder, std::ostream& terminal)
-      : Session(&folder, terminal), options_(options), earlier_(std::move(earlier)) {}
+  Run(const Options& options, const Start& start, OutputFolder& folder, std::ostream& terminal)
+      : Session(&folder, terminal), options_(options), earlier_(start.changes) {
+    report_.parameters = start.parameters;
+  }
 
   void from_source_to_diff() {
     source_ = source_for(options_);
@@ -84,8 +81,8 @@ class Run : private Session {
     const std::vector<std::string> on_cache = cache_.notes();
     report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
 
-    deliver([&] { write_outputs(report_, outputs->drafts()); }, report_.winner() ? report_.winner()->diff.text : "",
-            can_verify);
+    deliver([&] { write_outputs(report_, outputs->drafts()); },
+            report_.gpu && report_.diff() ? report_.diff()->text : "", can_verify);
     clear_progress();
     if (options_.verbose || options_.explain) {
       print_report(out, report_, outputs->place_of(kPage), wants_colour());
@@ -94,27 +91,11 @@ class Run : private Session {
     }
     for (const std::string& line : on_cache) say(line);
     for (const std::string& line : outputs->notes()) say(line);
-    hand_over();
   }
 
-  Tuned result() {
-    const Finalist* choice = report_.choice();
-    if (choice == nullptr) return {exit_status()};
-    return {exit_status(), choice->patch.files, apply_command(choice->diff, diff_place(), fs::current_path()),
-            report_.gpu.has_value()};
-  }
+  Tuned finish() { return hand_over(*this, options_, report_, {earlier_, files_, replaces_tuning_}, info()); }
 
  private:
-  int exit_status() {
-    const Finalist* winner = report_.winner();
-    if (!options_.fail_if_faster || winner == nullptr) return 0;
-    const double percent = 100 * (winner->confirmation->speedup.median - 1);
-    if (percent < *options_.fail_if_faster) return 0;
-    say(fmt::format("Failing: the diff is {:.0f}% faster, and --fail-if-faster is {:g}.", percent,
-                    *options_.fail_if_faster));
-    return kCouldBeFaster;
-  }
-
   fs::path diff_place() const { return outputs->place_of(diff_file(report_, {})); }
 
   void progress(const std::string& line, bool is_stage = true) {
@@ -190,25 +171,25 @@ class Run : private Session {
     for (const rewriter::FileChange& change : earlier_) source_.overlay[change.path] = change.after;
   }
 
-  bool was_tuned_before() const {
+  rewriter::Texts texts() const {
     rewriter::Texts texts;
     for (const fs::path& file : kernel_->files())
       texts[file] = source_.overlay.contains(file) ? source_.overlay.at(file) : read_file(file);
-    return !tunings_of(*kernel_, texts).empty();
+    return texts;
   }
 
   std::future<FileBuild> parse_original() {
     if (!earlier_.empty()) {
       for (const rewriter::FileChange& change : earlier_) source_.overlay[change.path] = change.after;
-      const rewriter::BuildTexts texts = rewriter::read_build_texts(source_);
-      start_from(texts, texts.texts);
+      const rewriter::BuildTexts read = rewriter::read_build_texts(source_);
+      start_from(read, read.texts);
     }
     std::future<FileBuild> build = parse_and_start_build();
-    if (options_.explain || !was_tuned_before()) return build;
-    const rewriter::BuildTexts texts = rewriter::read_build_texts(source_);
-    const rewriter::Texts original = without_tunings_of(*kernel_, texts.texts, options_.hand_edits);
+    if (options_.explain || tunings_of(*kernel_, texts()).empty()) return build;
+    const rewriter::BuildTexts read = rewriter::read_build_texts(source_);
+    const rewriter::Texts original = without_tunings_of(*kernel_, read.texts, options_.hand_edits);
     build.wait();
-    start_from(texts, original);
+    start_from(read, original);
     replaces_tuning_ = true;
     if (!options_.is_refresh)
       say(info().name + " has been tuned before. This run starts from its original, and replaces that diff.");
@@ -242,6 +223,11 @@ class Run : private Session {
                        info().name));
     }
 
+    if (report_.parameters && report_.parameters->chosen)
+      report_.parameters_diff = make_diff(workspace, earlier_, fs::current_path());
+    if (!report_.parameters && !options_.limits.recipe && options_.settings.empty())
+      report_.suggested_parameters =
+          rewriter::constants_worth_searching(texts(), kernel_->device_code({}, kernel_->assumed_launch()).source);
     report_.entry = info().name;
     report_.file = source_.file;
     report_.arch = source_.arch;
@@ -386,33 +372,6 @@ class Run : private Session {
     }
   }
 
-  void hand_over() {
-    if (const Finalist* choice = report_.choice(); choice != nullptr && !choice->patch.launcher_to_call.empty()) {
-      say(fmt::format(
-          "This file never launches {0}, so the diff alone changes nothing: call {1} from your launch sites, "
-          "as {1}(grid, block, shared_bytes, stream, arguments...).{2}",
-          info().base_name, choice->patch.launcher_to_call,
-          source_.project ? "" : " With -p BUILD_DIR, the diff does that in the build's other files."));
-    }
-    if (options_.apply && (options_.is_refresh ? report_.choice() : report_.winner()) != nullptr) {
-      std::vector<rewriter::FileChange> changes = report_.choice()->patch.files;
-      changes.insert(changes.end(), files_.begin(), files_.end());
-      apply(changes);
-      return;
-    }
-    if (options_.is_refresh) return;
-    if (options_.apply) say("Nothing was applied: --apply takes only a measured winner.");
-    if (report_.chosen) {
-      say("To apply: " + apply_command(report_.choice()->diff, diff_place(), fs::current_path()));
-    } else if (!report_.passed_over.empty()) {
-      say("To apply it all the same: " + apply_command(report_.finalists[report_.passed_over.front()].diff,
-                                                       outputs->place_of(kPassedOverDiffs.front()),
-                                                       fs::current_path()));
-    } else if (replaces_tuning_) {
-      say("The earlier tuning stays in the source. --check tells whether it is up to date, and --revert takes it out.");
-    }
-  }
-
   const Options& options_;
   std::vector<rewriter::FileChange> earlier_;
   bool replaces_tuning_ = false;
@@ -440,13 +399,18 @@ class Run : private Session {
 
 }  // namespace
 
-Tuned tune(const Options& options, std::ostream& out, const std::vector<rewriter::FileChange>& earlier) {
+rewriter::SourceOptions source_for(const Options& options) {
+  require_source_file(options.source.file);
+  return ready_to_parse(options.source, options.arch.value_or(options.source.arch));
+}
+
+Tuned tune(const Options& options, std::ostream& out, const Start& start) {
   OutputFolder outputs(options.out);
   Tuned tuned;
   guarding(outputs, out, [&] {
-    Run run(options, earlier, outputs, out);
+    Run run(options, start, outputs, out);
     run.from_source_to_diff();
-    tuned = run.result();
+    tuned = run.finish();
     return tuned.status;
   });
   return tuned;

@@ -31,6 +31,7 @@ struct ProjectRequest {
   std::vector<Target> targets;
   std::string cupti_library;
   bool takes_census = false;
+  bool digests_copies = false;  // in a run without targets
 };
 
 void save_request(const ProjectRequest& request, const std::filesystem::path& folder);
@@ -46,9 +47,18 @@ struct Execution {
   TimedLaunch launch;  // its number is 0 if it could not be recorded, as in a graph
 };
 
-// Each of the program's processes has a folder of its own in this one, with the two files.
+// What has been copied from the GPU to the host. Digests add up, since threads and processes copy in any order.
+struct Copies {
+  std::uint64_t bytes = 0;
+  std::uint64_t digest = 0;
+
+  bool operator==(const Copies&) const = default;
+};
+
+// Each of the program's processes has a folder of its own in this one, with these files.
 inline constexpr const char* kProcessesFolder = "processes";
 inline constexpr const char* kNamesFile = "names.txt";  // mangled
 inline constexpr const char* kExecutionsFile = "executions.bin";
+inline constexpr const char* kCopiesFile = "copies.bin";
 
 }  // namespace autotune::tuner

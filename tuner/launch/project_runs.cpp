@@ -47,6 +47,21 @@ std::vector<KernelTime> add_up(const fs::path& folder) {
   return kernels;
 }
 
+Copies copies_in(const fs::path& folder) {
+  Copies all;
+  std::error_code none_used_the_gpu;
+  for (const fs::path& process : fs::directory_iterator(folder / kProcessesFolder, none_used_the_gpu)) {
+    for (const Copies& one : records_in<Copies>(read_file(process / kCopiesFile)))
+      all = {all.bytes + one.bytes, all.digest + one.digest};
+  }
+  return all;
+}
+
+void require_watched(const fs::path& folder) {
+  if (fs::exists(obstacle_file(folder)))
+    throw std::runtime_error("cannot watch the program: " + read_file(obstacle_file(folder)));
+}
+
 ProgramEnd run_with(const ProjectRequest& request, Workspace& workspace, const Program& program,
                     const WatchedRun& run) {
   save_request(request, run.folder);
@@ -64,8 +79,7 @@ ProgramTimes time_and_record(Workspace& workspace, const Program& program, Proje
   request.takes_census = true;
   const fs::path folder = workspace.fresh_path("capture");
   const ProgramEnd end = run_with(request, workspace, program, {.folder = folder, .time_to_flush = kTimeToFlush});
-  if (fs::exists(obstacle_file(folder)))
-    throw std::runtime_error("cannot watch the program: " + read_file(obstacle_file(folder)));
+  require_watched(folder);
 
   ProgramTimes times{add_up(folder), end};
   const bool was_ended = end.cause != ProgramEnd::kByItself;
@@ -83,6 +97,16 @@ ProgramTimes time_and_record(Workspace& workspace, const Program& program, Proje
     times.notes.push_back(
         fmt::format("The program {}, so the shares are of the part that ran. Check that it works.", end.describe()));
   }
+  return times;
+}
+
+ProgramTimes time_and_digest(Workspace& workspace, const Program& program, const std::string& cupti_library) {
+  const fs::path folder = workspace.fresh_path("capture");
+  const ProgramEnd end = run_with({.cupti_library = cupti_library, .takes_census = true, .digests_copies = true},
+                                  workspace, program, {.folder = folder, .runs_tuned_kernels = true});
+  require_watched(folder);
+  ProgramTimes times{.kernels = add_up(folder), .end = end, .copies = copies_in(folder)};
+  fs::remove_all(folder);
   return times;
 }
 

@@ -23,11 +23,15 @@ struct ProgramTimes {
   std::vector<KernelTime> kernels;  // the one that takes longest comes first
   ProgramEnd end;
   std::vector<std::string> notes;
+  Copies copies;
 };
 
 // Runs the program, and records the launches that the targets ask for. Throws
 // rewriter::InputError if it runs no kernel.
 ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request);
+
+// Runs it as it is, with any tuned kernels that it has, and records nothing. Its kernels have no targets.
+ProgramTimes time_and_digest(Workspace& workspace, const Program& program, const std::string& cupti_library);
 
 // Runs it only to record those launches. It may take another course than before, so some may be missing.
 ProgramEnd record_again(Workspace& workspace, const Program& program, ProjectRequest request, const ProgramEnd& first);

@@ -22,22 +22,24 @@ constexpr Seconds kPollTime{0.005};
 constexpr Seconds kTimeToRemind{2};  // most programs end sooner than this after their last launch
 constexpr Seconds kTimeToEnd{5};     // between the signal that a program can handle and SIGKILL
 
-std::unique_ptr<Process> start(Workspace& workspace, const Program& program, const fs::path& folder) {
+std::unique_ptr<Process> start(Workspace& workspace, const Program& program, const WatchedRun& run) {
   const fs::path library = private_folder() / "libcuda-autotune-capture.so";
   if (!fs::exists(library)) throw std::runtime_error("the installation lacks " + library.string());
-  return workspace.start({.words = program.command,
-                          .environment = {{"CUDA_INJECTION64_PATH", library},
-                                          {kCaptureFolderVariable, folder},
-                                          {rewriter::kOffVariable, "1"}},
-                          .output = folder / "output",
-                          .is_users = true});
+  Command command{.words = program.command,
+                  .environment = {{"CUDA_INJECTION64_PATH", library}, {kCaptureFolderVariable, run.folder}},
+                  .output = run.folder / "output",
+                  .is_users = true,
+                  .folder = program.folder};
+  if (!run.runs_tuned_kernels) command.environment[rewriter::kOffVariable] = "1";
+  command.environment.insert(program.environment.begin(), program.environment.end());
+  return workspace.start(command);
 }
 
 // A program's first process, and those that it leaves running when it exits.
 class RunningProgram {
  public:
-  RunningProgram(Workspace& workspace, const Program& program, const fs::path& folder)
-      : process_(start(workspace, program, folder)) {}
+  RunningProgram(Workspace& workspace, const Program& program, const WatchedRun& run)
+      : process_(start(workspace, program, run)) {}
 
   std::optional<Exit> first_exit() const { return process_->wait(Seconds(0)); }
 
@@ -100,7 +102,7 @@ ProgramEnd run_watched(Workspace& workspace, const Program& program, const Watch
   // The first run times the launches.
   const Claim turn = run.first ? Claim() : workspace.gpu_turns().take();
   const CtrlC ctrl_c;
-  const RunningProgram running(workspace, program, run.folder);
+  const RunningProgram running(workspace, program, run);
   program.say(fmt::format("Running the program{}, and waiting for it to finish{}. Ctrl-C ends it and goes on to tune.",
                           run.first ? " again to record later launches" : "",
                           program.limit ? " or for --watch to end it" : ""));

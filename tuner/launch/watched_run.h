@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "tuner/system/workspace.h"
 
 namespace autotune::tuner {
@@ -16,6 +17,8 @@ struct Program {
   std::vector<std::string> command;
   std::optional<Seconds> limit;  // --watch
   std::function<void(const std::string&)> say = [](const std::string&) {};
+  std::filesystem::path folder;                    // if it is not to run in the working folder
+  std::map<std::string, std::string> environment;  // on top of the tool's own
 };
 
 struct ProgramEnd {
@@ -45,6 +48,8 @@ struct WatchedRun {
 
   // For the capture library, between kEndingSoonFile and the signal that ends the program.
   Seconds time_to_flush{};
+
+  bool runs_tuned_kernels = false;  // which the source has already, in place of their originals
 };
 
 // Throws std::system_error if it cannot start.

@@ -19,6 +19,11 @@ struct ExtraFlags {
 
   // Those of `nvcc_only` that may change a kernel's code.
   std::vector<std::string> beyond_nvrtc;
+
+  // For a file that is a program by itself. The folders and the libraries' files have absolute paths.
+  std::vector<std::string> linker;
+  std::vector<std::string> library_dirs;
+  std::vector<std::string> libraries;
 };
 
 // What nvcc and NVRTC spell alike.

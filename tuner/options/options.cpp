@@ -38,6 +38,8 @@ po::options_description visible_options() {
   add("std", text("c++NN"), "the C++ standard (default c++17)");
   add("use_fast_math", "as nvcc takes it");
   add(",p", text("BUILD_DIR"), "take the file's flags from compile_commands.json there");
+  add("build", text("COMMAND"), "with --all: build a copy with this command, and measure the patched program");
+  add("param", texts("NAME=A,B,C"), "also search these values of a macro, a constant or a default template argument");
   add("only", text("LIST"), "use only these rewrites, separated by commas");
   add("skip", text("LIST"), "leave out these rewrites");
   add("reorder", "allow sums and products of floats in another order, if they are no less accurate");
@@ -71,18 +73,38 @@ po::options_description visible_options() {
   return options;
 }
 
-// nvcc's spellings, which have one dash, as the long options that they stand for.
-std::pair<std::string, std::string> nvcc_spelling(const std::string& word) {
-  for (const std::string name : {"std", "arch"}) {
-    if (word.starts_with("-" + name + "=")) return {name, word.substr(name.size() + 2)};
+// Takes a flag of nvcc's, or a library's file, from the front of `words`. One that the tool has too becomes the tool's.
+std::vector<po::option> take_nvcc_words(Words& words) {
+  static const std::regex kOwn(R"(-[ID].*|--(std|arch|use_fast_math|verbose)(=.*)?)");
+  static const std::regex kShared(R"(-(std)=(.*)|-(arch)=(sm_.*)|-(use_fast_math)())");
+  static const std::regex kLibrary(R"([^-].*\.(a|o|so(\.[0-9]+)*))");
+  const auto take = [&](std::size_t count, const std::string& name, const Words& values) {
+    po::option option(name, values);
+    option.original_tokens.assign(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(count));
+    words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(count));
+    return std::vector{option};
+  };
+  const std::string word = words.front();
+  if (std::smatch parts; std::regex_match(word, parts, kShared)) {
+    const int name = parts[1].matched ? 1 : parts[3].matched ? 3 : 5;
+    return take(1, parts[name], name == 5 ? Words() : Words{parts[name + 1]});
   }
-  if (word == "-use_fast_math") return {"use_fast_math", ""};
-  return {};
+  if (std::regex_match(word, kLibrary)) return take(1, "link-input", {word});
+  const std::size_t count = std::regex_match(word, kOwn) ? 0 : nvcc_flag_words(word);
+  if (count == 0) return {};
+  if (count > words.size()) throw InputError(fmt::format("nvcc's flag {} has no value", word));
+  if (count == 1) return take(1, "nvcc", {word});
+  // As one word, so that the value is never taken for anything else.
+  const std::string joined = word + '=' + words[1];
+  words.erase(words.begin());
+  words.front() = joined;
+  return take_nvcc_words(words);
 }
 
 po::variables_map read_words(const Words& words, TypedOptions& typed) {
   po::options_description all = visible_options();
-  all.add_options()("file", po::value<Words>());
+  all.add_options()("file", po::value<Words>())("nvcc", po::value<Words>())("link-input", po::value<Words>())(
+      "set", po::value<Words>());
   po::positional_options_description positional;
   positional.add("file", -1);
   po::variables_map values;
@@ -91,7 +113,7 @@ po::variables_map read_words(const Words& words, TypedOptions& typed) {
         po::command_line_parser(words)
             .options(all)
             .positional(positional)
-            .extra_parser(nvcc_spelling)
+            .extra_style_parser(take_nvcc_words)
             .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
             .run();
     po::store(parsed, values);
@@ -173,7 +195,8 @@ SearchLimits limits_from(const po::variables_map& values) {
 
 BuildFlags flags_from(const po::variables_map& values, const TypedOptions& typed) {
   const Words files = value_of<Words>(values, "file").value_or(Words());
-  if (files.empty()) throw InputError("name a CUDA file to tune, or a build with -p DIR --all; --help shows how");
+  if (files.empty())
+    throw InputError("name a CUDA file to tune, or a build with --all and --build or -p; --help shows how");
   if (files.size() > 1) throw InputError(fmt::format("name one file, not {}", fmt::join(files, " and ")));
   const auto build_folder = value_of<std::string>(values, "-p");
   BuildFlags flags = build_folder ? read_compile_commands(*build_folder, files.front()) : flags_of_environment();
@@ -189,6 +212,7 @@ LaunchFlags launch_from(const po::variables_map& values) {
 }
 
 std::string spelling_of(const std::string& name) {
+  if (name == "nvcc" || name == "link-input") return name == "nvcc" ? "nvcc's flags" : "a library";
   return name == "file" ? "a FILE" : name.starts_with('-') ? name : "--" + name;
 }
 
@@ -222,6 +246,7 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
   for (const auto& [flag, action] : kUpkeep) {
     if (!values.contains(flag)) continue;
     std::set<std::string> allowed{flag, "file", "entry", "-p", "-I", "-D", "std", "use_fast_math", "verbose"};
+    if (values.contains("file")) allowed.insert({"nvcc", "link-input"});
     if (action != Options::Action::kCheck) allowed.insert("discard-edits");
     if (action != Options::Action::kRevert) allowed.insert({"out", "no-gpu"});
     if (action == Options::Action::kRefresh)
@@ -233,12 +258,14 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
     return action;
   }
   if (!values.contains("all")) {
-    for (const char* name : {"min-share", "at-once", "slurm"})
+    for (const char* name : {"min-share", "at-once", "slurm", "build"})
       if (values.contains(name)) throw InputError(fmt::format("--{} goes only with --all", name));
     return values.contains("list") ? Options::Action::kList : Options::Action::kTune;
   }
-  if (!values.contains("-p")) throw InputError("--all needs the build's compile_commands.json: add -p BUILD_DIR");
-  for (const char* name : {"file", "entry", "list", "recipe", "explain", "grid", "block", "shared-bytes", "arg"}) {
+  if (!values.contains("-p") && !values.contains("build"))
+    throw InputError("--all needs the build: add -p BUILD_DIR for its compile_commands.json, or --build COMMAND");
+  for (const char* name :
+       {"file", "entry", "list", "recipe", "explain", "grid", "block", "shared-bytes", "arg", "nvcc", "link-input"}) {
     if (values.contains(name))
       throw InputError(
           fmt::format("--all is for every kernel of the build, so it does not go with {}", spelling_of(name)));
@@ -253,12 +280,25 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
 ProjectOptions project_from(const po::variables_map& values) {
   ProjectOptions project{.slurm = values.contains("slurm")};
   if (const auto build = value_of<std::string>(values, "-p")) project.build = std::filesystem::current_path() / *build;
+  project.build_command = value_of<std::string>(values, "build").value_or("");
+  if (values.contains("build") && project.build_command.find_first_not_of(" \t") == std::string::npos)
+    throw InputError("--build takes the command that builds your program, such as 'make -j'");
   project.least_percent = value_of<double>(values, "min-share").value_or(project.least_percent);
   if (!(project.least_percent >= 0 && project.least_percent <= 100))
     throw InputError("--min-share takes a percentage from 0 to 100");
   project.at_once = std::stoul(matching(values, "at-once", "[1-9][0-9]?", "a number from 1 to 99").value_or("0"));
   project.task = std::stoul(matching(values, "task", "[1-9][0-9]{0,8}", "a task's number, from 1").value_or("0"));
   return project;
+}
+
+void require_rebuildable(const Options& options) {
+  if (options.launch.any() || options.watch)
+    throw InputError(
+        "--param runs each build of the program to its end, so it does not go with a given launch or --watch");
+  if (options.project.build_command.empty() && (!options.program.empty() || !options.project.build.empty())) {
+    throw InputError(
+        "--param must rebuild the program. Give it a FILE with main() and no PROGRAM, or --all --build COMMAND");
+  }
 }
 
 }  // namespace
@@ -287,6 +327,8 @@ Options parse_options(const Words& words) {
       .launch = launch_from(values),
       .watch = seconds_in(values, "watch"),
       .limits = limits_from(values),
+      .parameters = parse_parameters(value_of<Words>(values, "param").value_or(Words())),
+      .settings = parse_parameters(value_of<Words>(values, "set").value_or(Words())),
       .explain = values.contains("explain"),
       .no_gpu = values.contains("no-gpu"),
       .apply = values.contains("apply"),
@@ -320,10 +362,11 @@ Options parse_options(const Words& words) {
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
   for (const char* name :
-       {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize", "min-gain"}) {
+       {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize", "min-gain", "param"}) {
     if (options.explain && values.contains(name))
       throw InputError(fmt::format("--explain tries no variant, so it does not go with --{}", name));
   }
+  if (!options.parameters.empty()) require_rebuildable(options);
   if (options.apply && options.no_gpu) {
     throw InputError("--apply takes only a measured winner, so it does not go with --no-gpu");
   }
@@ -334,18 +377,25 @@ std::string usage() {
   std::ostringstream text;
   text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
           "       cuda-autotune FILE --list\n"
+          "       cuda-autotune --all --build COMMAND [options] -- PROGRAM ARGS...\n"
           "       cuda-autotune -p BUILD_DIR --all [--slurm] [options] -- PROGRAM ARGS...\n"
           "       cuda-autotune FILE|-p BUILD_DIR --check|--refresh|--revert [--entry NAME]\n"
           "       cuda-autotune --task N [--out DIR]\n"
           "       cuda-autotune --merge [--out DIR]\n\n"
           "Verifies and times rewrites of the kernel, and writes the fastest as a diff. The launch comes from PROGRAM\n"
-          "or a spec. With neither, FILE is built and run if it has main(), and otherwise a launch is inferred.\n\n"
+          "or a spec. With neither, FILE is built and run if it has main(), and otherwise a launch is inferred.\n"
+          "With a FILE, nvcc's own flags are taken too, such as -O3, -Xptxas and -lcublas.\n\n"
        << visible_options() << fmt::format("\nRewrites: {}\n", fmt::join(rewriter::rewrite_names(), ", "));
   return text.str();
 }
 
 void add_typed_flags(BuildFlags& flags, const TypedOptions& typed) {
   const auto values = [&](const char* name) { return typed.contains(name) ? typed.at(name) : Words(); };
+  if (typed.contains("nvcc")) add_nvcc_flags(values("nvcc"), flags);
+  for (const std::string& library : values("link-input")) {
+    if (!std::filesystem::is_regular_file(library)) throw InputError("there is no library " + library);
+    flags.extra.libraries.push_back(std::filesystem::absolute(library));
+  }
   rewriter::SourceOptions& source = flags.source;
   const Words folders = values("-I");
   source.include_dirs.insert(source.include_dirs.begin(), folders.begin(), folders.end());

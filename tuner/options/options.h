@@ -11,6 +11,7 @@
 #include "rewriter/tunings.h"
 #include "tuner/launch/spec/spec.h"
 #include "tuner/measure/flags.h"
+#include "tuner/parameters/parameter.h"
 #include "tuner/search/search.h"
 
 namespace autotune::tuner {
@@ -21,6 +22,7 @@ using TypedOptions = std::map<std::string, std::vector<std::string>>;
 
 struct ProjectOptions {
   std::filesystem::path build;  // -p, as an absolute path
+  std::string build_command;
   double least_percent = 1;
   std::size_t at_once = 0;  // 0 leaves it to the number of cores
   bool slurm = false;
@@ -42,6 +44,8 @@ struct Options {
   std::vector<std::string> program;  // to capture from, with its arguments
   std::optional<Seconds> watch;
   SearchLimits limits;
+  std::vector<Parameter> parameters;  // to search
+  std::vector<Parameter> settings;    // the values that a project's search chose, for its tasks
   bool explain = false;
   bool no_gpu = false;
   bool apply = false;

@@ -37,7 +37,7 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
     : workspace_(workspace), cache_(std::move(cache)), plan_(plan), arch_(std::move(arch)) {
   // A unit that is new or edited since the plan may include other headers now.
   std::vector<CudaUnit> unknown;
-  for (CudaUnit& unit : cuda_units(parse_options(plan.words_for(*plan.tasks().front())), arch_)) {
+  for (CudaUnit& unit : cuda_units(plan.common_options(), arch_)) {
     const auto known = plan.profile.sources.find(unit.file());
     if (known == plan.profile.sources.end() || first_edited(known->second)) {
       unknown.push_back(std::move(unit));
@@ -56,7 +56,9 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
   }
   for (const auto& [name, unit] : units_) {
     for (const fs::path& file : unit.files)
-      if (!originals_.contains(file)) originals_[file] = read_file(file);
+      if (!originals_.contains(file))
+        originals_[file] =
+            unit.flags.source.overlay.contains(file) ? unit.flags.source.overlay.at(file) : read_file(file);
   }
 }
 
@@ -132,15 +134,15 @@ Combination::Texts Combination::all_texts(Texts edited) const {
 rewriter::Kernel Combination::parse(const ProfiledKernel& kernel, Draft& draft) const {
   const Options options = parse_options(plan_.words_for(kernel));
   rewriter::SourceOptions source = ready_to_parse(options.source, arch_);
-  source.overlay = draft.texts;
-  rewriter::Kernel parsed = rewriter::Kernel::parse(source, kernel.name);
   const Texts now = all_texts(draft.texts);
+  source.overlay = now;
+  rewriter::Kernel parsed = rewriter::Kernel::parse(source, kernel.name);
   draft.tuned_from = originals_;
   if (tunings_of(parsed, now).empty()) return parsed;
   draft.tuned_from = without_tunings_of(parsed, originals_, options.hand_edits);
   for (FileChange& change : changes_between(now, without_tunings_of(parsed, now, options.hand_edits)))
     draft.texts[change.path] = std::move(change.after);
-  source.overlay = draft.texts;
+  source.overlay = all_texts(draft.texts);
   return rewriter::Kernel::parse(source, kernel.name);
 }
 
@@ -221,17 +223,12 @@ void Combination::check(const Draft& draft, const Builds& builds) const {
 }
 
 std::vector<FileChange> Combination::changes() const {
-  std::vector<FileChange> files;
-  for (const auto& [file, text] : edited_) files.push_back({file, originals_.at(file), text});
-  return files;
-}
-
-std::vector<FileChange> Combination::changes_and_sources() const {
-  std::vector<FileChange> files = changes();
-  std::set<fs::path> relied_on;
+  Texts texts = edited_;
   for (const auto& [name, unit] : units_)
-    if (unit.nvcc) relied_on.insert(unit.files.begin(), unit.files.end());
-  for (const fs::path& file : relied_on) files.push_back({file, originals_.at(file), originals_.at(file)});
+    for (const fs::path& file : unit.nvcc ? unit.files : std::vector<fs::path>())
+      texts.emplace(file, originals_.at(file));
+  std::vector<FileChange> files;
+  for (const auto& [file, text] : texts) files.push_back({file, originals_.at(file), text});
   return files;
 }
 
@@ -239,6 +236,11 @@ bool Combination::alters(const ProfiledKernel& kernel) const {
   const auto build = builds_.find(kernel.unit);
   return build != builds_.end() &&
          code_in(build->second, kernel.signature) != code_in(*units_.at(kernel.unit).original, kernel.signature);
+}
+
+std::string Combination::tuned_kernel_of(const ProfiledKernel& kernel) const {
+  const auto member = std::ranges::find(members_, &kernel, &Member::kernel);
+  return member != members_.end() ? member->tuned_kernel : "";
 }
 
 }  // namespace autotune::tuner

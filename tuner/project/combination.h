@@ -41,13 +41,14 @@ class Combination {
   // not hold, and then it changes nothing.
   bool add_together(const std::vector<Winner>& winners);
 
+  // The files that they only rely on are among them, as changes that change nothing.
   std::vector<rewriter::FileChange> changes() const;
-
-  // The same, and all the files that they rely on, as changes that change nothing.
-  std::vector<rewriter::FileChange> changes_and_sources() const;
 
   // On launches that are left alone.
   const std::vector<std::string>& notes() const { return notes_; }
+
+  // The plain name of its second kernel, or empty.
+  std::string tuned_kernel_of(const ProfiledKernel& kernel) const;
 
   // Whether it has other machine code than before, as another instantiation of an edited template does.
   bool alters(const ProfiledKernel& kernel) const;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "tuner/project/combination.h"
+#include "tuner/source/earlier_tuning.h"
 
 namespace autotune::tuner {
 namespace {
@@ -24,7 +26,7 @@ std::vector<KernelSummary*> winners_in_order(Summary& summary) {
 void pass_over_small_gains(Summary& summary) {
   constexpr double kShareForLine = 0.00005;
   const Plan& plan = *summary.plan;
-  if (std::ranges::any_of(plan.options, [](const std::string& word) { return word.starts_with("--min-gain"); })) return;
+  if (plan.common_options().least_gain) return;
   for (KernelSummary& row : summary.kernels) {
     const auto saving = [&](const TunedVariant& variant) {
       return plan.profile.percent_of(*row.kernel) / 100 * (1 - 1 / *variant.measured.gain);
@@ -69,6 +71,30 @@ void add_guarded_together(Combination& combination, const std::vector<KernelSumm
   for (KernelSummary* row : rows) row->variant = row->result.variants.front();
 }
 
+std::vector<rewriter::FileChange> changes_of_winners(Workspace& workspace, const Cache& cache, Summary& summary) {
+  const std::vector<KernelSummary*> winners = winners_in_order(summary);
+  if (winners.empty()) return {};
+  const std::string arch = winners.front()->result.arch;
+  Combination combination(workspace, cache, *summary.plan, arch);
+  add_guarded_together(combination, winners, arch);
+  for (KernelSummary* row : winners) {
+    if (row->variant) continue;
+    if (row->result.arch == arch) {
+      add_best_that_fits(combination, *row);
+    } else {
+      row->left_out = fmt::format("it was tuned for {}, and the diff is for {}", row->result.arch, arch);
+    }
+  }
+  std::ranges::copy(combination.notes(), std::back_inserter(summary.notes));
+  for (KernelSummary& row : summary.kernels) {
+    row.tuned_kernel = combination.tuned_kernel_of(*row.kernel);
+    if (row.variant || !combination.alters(*row.kernel)) continue;
+    summary.notes.push_back(
+        fmt::format("The diff also changes the machine code of {}, which was not timed with it.", row.kernel->name));
+  }
+  return combination.changes();
+}
+
 }  // namespace
 
 Summary collect_results(const std::filesystem::path& out, const Plan& plan) {
@@ -84,30 +110,23 @@ Summary collect_results(const std::filesystem::path& out, const Plan& plan) {
   return summary;
 }
 
+std::vector<rewriter::FileChange> settings_of(const Plan& plan) {
+  Options options = plan.common_options();
+  const std::vector<Parameter> settings = std::exchange(options.settings, {});
+  if (settings.empty()) return {};
+  const Space space = space_of(settings, cuda_units(options, options.source.arch));
+  return space.changes_for(space.all().front());
+}
+
 std::vector<rewriter::FileChange> combine_winners(Workspace& workspace, const Cache& cache, Summary& summary) {
   pass_over_small_gains(summary);
-  const std::vector<KernelSummary*> winners = winners_in_order(summary);
-  if (winners.empty()) return {};
-  const std::string arch = winners.front()->result.arch;
-  Combination combination(workspace, cache, *summary.plan, arch);
-  add_guarded_together(combination, winners, arch);
-  for (KernelSummary* row : winners) {
-    if (row->variant) continue;
-    if (row->result.arch == arch) {
-      add_best_that_fits(combination, *row);
-    } else {
-      row->left_out = fmt::format("it was tuned for {}, and the diff is for {}", row->result.arch, arch);
-    }
-  }
-  std::ranges::copy(combination.notes(), std::back_inserter(summary.notes));
-  for (const KernelSummary& row : summary.kernels) {
-    if (row.variant || !combination.alters(*row.kernel)) continue;
-    summary.notes.push_back(
-        fmt::format("The diff also changes the machine code of {}, which was not timed with it.", row.kernel->name));
-  }
-  if (combination.changes().empty()) return {};
-  summary.diff = make_diff(workspace, combination.changes(), std::filesystem::current_path());
-  return combination.changes_and_sources();
+  std::vector<rewriter::FileChange> changes =
+      chained(settings_of(*summary.plan), changes_of_winners(workspace, cache, summary));
+  std::vector<rewriter::FileChange> edits = changes;
+  std::erase_if(edits, [](const rewriter::FileChange& change) { return change.before == change.after; });
+  if (edits.empty()) return {};
+  summary.diff = make_diff(workspace, edits, std::filesystem::current_path());
+  return changes;
 }
 
 }  // namespace autotune::tuner

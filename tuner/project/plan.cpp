@@ -11,8 +11,8 @@ namespace fs = std::filesystem;
 
 // Whatever is not the project's own is for each kernel, so a new option needs no word here.
 std::vector<std::string> options_for_tasks(const Options& options, bool needs_gpu) {
-  const std::set<std::string> own{"all",     "slurm", "launch",         "min-share",
-                                  "at-once", "watch", "fail-if-faster", "no-gpu"};
+  const std::set<std::string> own{"all",   "slurm",          "launch", "min-share", "at-once",
+                                  "watch", "fail-if-faster", "no-gpu", "build",     "param"};
   std::vector<std::string> words = words_of(options.typed, own);
   if (!needs_gpu) {
     words.emplace_back("--no-gpu");
@@ -34,6 +34,12 @@ std::vector<std::string> Plan::words_for(const ProfiledKernel& kernel) const {
   std::vector<std::string> words{kernel.unit, "--entry", kernel.name};
   words.insert(words.end(), options.begin(), options.end());
   return words;
+}
+
+Options Plan::common_options() const {
+  std::vector<std::string> words = options;
+  words.emplace_back("--all");
+  return parse_options(words);
 }
 
 Plan make_plan(const Options& options, Profile profile, bool needs_gpu, const fs::path& captures) {

@@ -27,6 +27,9 @@ struct Plan {
   // Task N tunes the Nth of these, counting from 1.
   std::vector<const ProfiledKernel*> tasks() const;
 
+  // Those that all tasks have, as --all took them.
+  Options common_options() const;
+
   // The single-kernel command's words, without a launch or an output folder.
   std::vector<std::string> words_for(const ProfiledKernel& kernel) const;
 };

@@ -40,11 +40,11 @@ std::optional<std::string> newer_than_program(const Options& options, const std:
 class Profiler {
  public:
   Profiler(Workspace& workspace, const Cache& cache, const Options& options, const std::vector<CudaUnit>& units,
-           const fs::path& destination, const std::function<void(const std::string&)>& say)
+           const fs::path& destination, const Program& program)
       : workspace_(workspace),
         options_(options),
         destination_(destination),
-        program_{options.program, options.watch, say},
+        program_(program),
         definitions_(definitions_in(units)),
         request_{targets_for(workspace, cache, definitions_, destination),
                  runtime::Toolkit{units.front().flags.source.cuda_root}.library("cupti")} {
@@ -62,7 +62,8 @@ class Profiler {
     }
     profile_.pass_over_negligible(options_.project.least_percent);
     profile_.name_folders();
-    if (const auto file = newer_than_program(options_, profile_.kernels, profile_.sources))
+    if (const auto file = newer_than_program(options_, profile_.kernels, profile_.sources);
+        file && program_.folder.empty())
       profile_.notes.push_back(*file +
                                " is newer than the program. Rebuild it, or the launches may not fit the source.");
 
@@ -156,10 +157,9 @@ class Profiler {
 }  // namespace
 
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
-                        const std::vector<CudaUnit>& units, const fs::path& destination,
-                        const std::function<void(const std::string&)>& say) {
+                        const std::vector<CudaUnit>& units, const fs::path& destination, const Program& program) {
   make_private_folder(destination);
-  return Profiler(workspace, cache, options, units, destination, say).run();
+  return Profiler(workspace, cache, options, units, destination, program).run();
 }
 
 Profile saved_profile(const fs::path& captures, const std::vector<CudaUnit>& units) {

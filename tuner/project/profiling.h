@@ -2,11 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "tuner/cache/cache.h"
+#include "tuner/launch/watched_run.h"
 #include "tuner/project/profile.h"
 #include "tuner/system/workspace.h"
 
@@ -16,7 +16,7 @@ namespace autotune::tuner {
 // folder in `destination` for each kernel that is to be tuned. Throws rewriter::InputError.
 Profile profile_program(Workspace& workspace, const Cache& cache, const Options& options,
                         const std::vector<CudaUnit>& units, const std::filesystem::path& destination,
-                        const std::function<void(const std::string&)>& say);
+                        const Program& program);
 
 // `captures` is the kProjectCaptures of an earlier run. The source may have been edited since.
 Profile saved_profile(const std::filesystem::path& captures, const std::vector<CudaUnit>& units);

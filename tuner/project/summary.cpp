@@ -35,8 +35,29 @@ Json json_of(const KernelSummary& row, const Profile& profile, const fs::path& o
           {"recipe", row.variant ? Json(row.variant->recipe) : Json()},
           {"diff", row.variant ? Json(row.variant->is_guarded ? "guarded" : "in-place") : Json()},
           {"speedup", row.variant ? or_null(row.variant->measured.gain) : Json()},
+          {"speedup_in_program", or_null(row.gain_in_program)},
           {"task", row.task > 0 ? Json(row.task) : Json()},
           {"folder", row.result.folder.empty() ? Json() : Json(row.result.folder.lexically_relative(out).string())}};
+}
+
+// As project.json spells it, and as the end of a sentence.
+std::pair<const char*, const char*> words_for(ProgramComparison::Results results) {
+  using enum ProgramComparison::Results;
+  switch (results) {
+    case kSame: return {"same", "copies the same results back, bit for bit"};
+    case kRounded: return {"rounded", "copies back results with other bits, as a kernel's sums round otherwise"};
+    case kUnrepeatable:
+      return {"unrepeatable", "cannot be compared by its results, which differ between runs of the original"};
+    case kUnseen: return {"unseen", "copies nothing back to compare"};
+  }
+  return {};
+}
+
+Json json_of(const ProgramComparison& comparison) {
+  return {{"original_microseconds", comparison.before},
+          {"microseconds", comparison.after},
+          {"speedup", comparison.before / comparison.after},
+          {"results", words_for(comparison.results).first}};
 }
 
 }  // namespace
@@ -88,8 +109,19 @@ std::optional<double> Summary::projected_speedup() const {
   return after ? std::optional(plan->profile.microseconds() / *after) : std::nullopt;
 }
 
+std::optional<double> Summary::speedup() const {
+  return comparison ? comparison->before / comparison->after : projected_speedup();
+}
+
 std::string Summary::verdict() const {
   const std::size_t count = kernels_in_diff();
+  if (comparison) {
+    return fmt::format(
+        "The patched program is {:.2f}x faster on the GPU: its kernels took {:.3f} ms in place of {:.3f} ms, when both "
+        "were built and run. It ends as the original does, and {}.",
+        *speedup(), comparison->after / 1000, comparison->before / 1000, words_for(comparison->results).second);
+  }
+  if (count == 0 && !diff.text.empty()) return "The diff sets your constants, and rewrites no kernel.";
   if (count == 0) {
     for (const KernelSummary& row : kernels)
       if (!row.edited && (row.result.has_other_gain || !row.left_out.empty()))
@@ -113,7 +145,7 @@ void write_summary(const Summary& summary, const fs::path& out, const fs::path& 
   const Profile& profile = summary.plan->profile;
   Json kernels = Json::array();
   for (const KernelSummary& row : summary.kernels) kernels.push_back(json_of(row, profile, out));
-  const bool has_diff = summary.kernels_in_diff() > 0;
+  const bool has_diff = !summary.diff.text.empty();
   const Json record{{"format", kFormat},
                     {"outcome", !summary.plan->needs_gpu ? "unmeasured"
                                 : has_diff               ? "faster"
@@ -123,6 +155,7 @@ void write_summary(const Summary& summary, const fs::path& out, const fs::path& 
                     {"microseconds", profile.gpu ? Json(profile.microseconds()) : Json()},
                     {"projected_microseconds", or_null(summary.projected_microseconds())},
                     {"projected_speedup", or_null(summary.projected_speedup())},
+                    {"measured", summary.comparison ? json_of(*summary.comparison) : Json()},
                     {"diff_base", unless_empty(summary.diff.base)},
                     {"kernels", kernels},
                     {"notes", summary.notes}};

@@ -20,6 +20,8 @@ struct KernelSummary {
   std::optional<std::string> edited;    // a file of its unit that has changed since the plan
   std::optional<TunedVariant> variant;  // that is in the diff
   std::string left_out;                 // why the task's winner is not
+  std::string tuned_kernel;             // the plain name of the variant's second kernel
+  std::optional<double> gain_in_program;
 
   // As project.json spells it.
   std::string status() const;
@@ -28,11 +30,22 @@ struct KernelSummary {
   bool needs_another_attempt() const;
 };
 
+// The original program and the patched one, each built by the user's command and run.
+struct ProgramComparison {
+  // Of what they copy back.
+  enum class Results { kSame, kRounded, kUnrepeatable, kUnseen };
+
+  double before = 0;  // microseconds in kernels
+  double after = 0;
+  Results results = Results::kSame;
+};
+
 struct Summary {
   const Plan* plan = nullptr;
   std::vector<KernelSummary> kernels;
   Diff diff;
   std::vector<std::string> notes;
+  std::optional<ProgramComparison> comparison;
 
   // Each task has said its last word, on the source as it is.
   bool is_complete() const;
@@ -41,6 +54,9 @@ struct Summary {
   // If each kernel's time shrinks by the speed-up of the launch that it was tuned on. Nothing without times.
   std::optional<double> projected_microseconds() const;
   std::optional<double> projected_speedup() const;
+
+  // As it was measured, or else the projection.
+  std::optional<double> speedup() const;
 
   std::string verdict() const;
 

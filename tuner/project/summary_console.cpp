@@ -37,6 +37,7 @@ Table kernels_table(const Summary& summary) {
   Table table{.header = {"Kernel", "result"}, .text_columns = 2};
   if (profile.gpu) table.header.insert(table.header.end(), {"share", "launches", "ms"});
   if (summary.plan->needs_gpu) table.header.emplace_back("speed-up");
+  if (summary.comparison) table.header.emplace_back("in the program");
   for (std::size_t rank = 0; const KernelSummary& row : summary.kernels) {
     if (!is_shown(row, rank++)) continue;
     const ProfiledKernel& kernel = *row.kernel;
@@ -47,6 +48,7 @@ Table kernels_table(const Summary& summary) {
     }
     if (summary.plan->needs_gpu)
       cells.push_back(row.variant ? fmt::format("{:.2f}x", row.variant->measured.gain.value_or(1)) : "");
+    if (summary.comparison) cells.push_back(row.gain_in_program ? fmt::format("{:.2f}x", *row.gain_in_program) : "");
     table.rows.push_back(std::move(cells));
   }
   if (const std::size_t hidden = summary.kernels.size() - table.rows.size(); hidden > 0)

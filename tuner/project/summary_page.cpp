@@ -25,7 +25,8 @@ Html row_of(const KernelSummary& row, const Profile& profile, const fs::path& ou
   const Html name = !row.result.folder.empty() && fs::exists(page)
                         ? html("<a href='{}'>{}</a>", as_address(page.lexically_relative(out)), row.kernel->name)
                         : html("{}", row.kernel->name);
-  const std::optional<double> gain = row.variant ? row.variant->measured.gain : std::nullopt;
+  const std::optional<double> gain =
+      row.gain_in_program || !row.variant ? row.gain_in_program : row.variant->measured.gain;
   return html(
       "<tr><td class='text'>{}</td><td class='text'>{}</td><td "
       "class='text'>{}</td><td class='figure'>{}</td><td class='figure'>{}</td><td class='figure'>{}</td></tr>\n",

@@ -53,6 +53,7 @@ void read_report(const json& report, TaskResult& result) {
       result.variants.back().measured.errors = {best["error_ulps"].at("original"), best["error_ulps"].at("tuned")};
     result.variants.back().diff_lines = best.at("diff_lines");
     if (!best.contains("speedup")) continue;
+    result.variants.back().keeps_bits = best.at("match") == to_string(Match::kIdentical);
     result.variants.back().measured.gain = best["speedup"].at("median").get<double>();
     result.variants.back().measured.gpu = report.at("gpu");
   }

@@ -22,6 +22,7 @@ struct TunedVariant {
   bool is_launched = true;   // and its host function is not left for the user to call
   rewriter::Measured measured;
   std::size_t diff_lines = 0;
+  bool keeps_bits = true;
 };
 
 struct TaskResult {

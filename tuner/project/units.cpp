@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 
 FileDigests CudaUnit::digests() const {
   FileDigests files;
-  for (const auto& [path, text] : inventory->texts) files[path] = digest(text);
+  for (const auto& [path, text] : inventory->texts)
+    files[path] = digest(flags.source.overlay.contains(path) ? read_file(path) : text);
   return files;
 }
 
@@ -33,7 +34,16 @@ std::vector<CudaUnit> cuda_units(const Options& options, const std::string& arch
   }
   if (units.empty())
     throw rewriter::InputError(fmt::format("the build in {} compiles no CUDA file", options.project.build.string()));
+  if (options.settings.empty()) return units;
+  const Space space = space_of(options.settings, units);
+  for (CudaUnit& unit : units)
+    if (unit.error.empty()) unit.flags.source = space.configured(unit.flags.source, space.all().front());
   return units;
+}
+
+Space space_of(const std::vector<Parameter>& parameters, const std::vector<CudaUnit>& units) {
+  const rewriter::SourceOptions& any = units.front().flags.source;
+  return {parameters, any, rewriter::read_build_texts(any)};
 }
 
 std::vector<std::string> parse_units(std::vector<CudaUnit>& units) {

@@ -9,6 +9,7 @@
 
 #include "rewriter/inventory.h"
 #include "tuner/options/options.h"
+#include "tuner/parameters/space.h"
 #include "tuner/source/build_flags.h"
 
 namespace autotune::tuner {
@@ -25,9 +26,12 @@ struct CudaUnit {
   FileDigests digests() const;
 };
 
-// Each file once, with its first command and the command line's flags on top. Throws rewriter::InputError if there is
-// none.
+// Each file once, with its first command and the command line's flags and settings on top. Throws
+// rewriter::InputError if there is none.
 std::vector<CudaUnit> cuda_units(const Options& options, const std::string& arch);
+
+// In all files of the units' build.
+Space space_of(const std::vector<Parameter>& parameters, const std::vector<CudaUnit>& units);
 
 // Parses the units side by side. Gives a note for each that cannot be parsed, and leaves it without an inventory.
 std::vector<std::string> parse_units(std::vector<CudaUnit>& units);

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <tuple>
 
+#include <ranges>
 #include "tuner/report/console_diagnosis.h"
 #include "tuner/report/output_files.h"
 #include "tuner/report/text.h"
@@ -200,8 +201,21 @@ void print_passed_over(std::ostream& out, const Report& report) {
   }
 }
 
+void print_suggested_parameters(std::ostream& out, const Report& report) {
+  constexpr std::size_t kMostSuggested = 3;
+  std::string flags;
+  for (const rewriter::Constant& each : report.suggested_parameters | std::views::take(kMostSuggested)) {
+    const int value = std::stoi(each.value);
+    flags += fmt::format(" --param {}={},{},{}", each.name, value / 2, value, 2 * value);
+  }
+  if (!flags.empty())
+    out << "If your code is right for other values, its own constants can be searched too:" << flags << '\n';
+}
+
 void print_verdict(std::ostream& out, const Report& report) {
   const Finalist* choice = report.choice();
+  if (report.parameters) out << report.parameters->verdict() << '\n';
+  if (report.parameters_diff) out << (choice != nullptr ? "With those constants: " : "The diff sets them. ");
   if (choice == nullptr) {
     print_withheld(out, report);
     if (!report.passed_over.empty()) {
@@ -211,8 +225,9 @@ void print_verdict(std::ostream& out, const Report& report) {
           best.confirmation->speedup.median,
           report.least_gain.value_or(floor_for(best.diff.changed_lines, best.guarded())));
     } else if (!report.withheld) {
-      out << (report.gpu ? "No change: no variant was confirmed as clearly faster.\n"
-                         : "Unmeasured: the static model found no variant to suggest.\n");
+      out << (report.parameters_diff ? "No rewrite on top was confirmed as clearly faster.\n"
+              : report.gpu           ? "No change: no variant was confirmed as clearly faster.\n"
+                                     : "Unmeasured: the static model found no variant to suggest.\n");
     }
     print_passed_over(out, report);
     return print_other_order(out, report);
@@ -277,6 +292,7 @@ std::string describe_progress(const SearchResult& search) {
 std::string describe_verdict(const Report& report) {
   std::ostringstream text;
   print_verdict(text, report);
+  print_suggested_parameters(text, report);
   return text.str();
 }
 
@@ -286,14 +302,15 @@ void print_brief(std::ostream& out, const Report& report, const fs::path& page, 
   std::ostringstream verdict;
   print_verdict(verdict, report);
   if (!report.chosen && report.passed_over.empty() && !report.withheld) print_obstacles(verdict, report);
+  print_suggested_parameters(verdict, report);
   print_shipped(verdict, report);
   terminal.text('\n' + verdict.str());
   if (!report.chosen && report.explanation.bound) terminal.paragraph(report.explanation.bound->text);
   print_top_findings(terminal, report);
-  if (const Finalist* choice = report.choice()) {
-    terminal.text(std::ranges::count(choice->diff.text, '\n') <= kLongestShownDiff
-                      ? '\n' + choice->diff.text
-                      : fmt::format("\nThe diff changes {} lines: {}\n", choice->diff.changed_lines, diff.string()));
+  if (const Diff* offered = report.diff()) {
+    terminal.text(std::ranges::count(offered->text, '\n') <= kLongestShownDiff
+                      ? '\n' + offered->text
+                      : fmt::format("\nThe diff changes {} lines: {}\n", offered->changed_lines, diff.string()));
   }
   terminal.text(fmt::format("\nTook {:.1f} s. The report is {}\n", report.seconds, page.string()));
 }
@@ -309,9 +326,10 @@ void print_report(std::ostream& out, const Report& report, const fs::path& page,
     print_variants(rest, report);
     print_refusals(rest, report);
     print_shares(rest, report);
-    if (report.chosen) rest << '\n' << report.choice()->diff.text;
+    if (report.diff() != nullptr) rest << '\n' << report.diff()->text;
     rest << '\n';
     print_verdict(rest, report);
+    print_suggested_parameters(rest, report);
     print_shipped(rest, report);
   }
   rest << fmt::format("Took {:.1f} s. The report is {}\n", report.seconds, page.string());

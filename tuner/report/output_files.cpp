@@ -125,6 +125,24 @@ Json json_of(const Withheld& withheld) {
   return {{"recipe", rewriter::to_string(withheld.recipe)}, {"speedup", withheld.speedup}, {"reason", withheld.reason}};
 }
 
+Json parameters_in(const Report& report) {
+  if (!report.parameters_diff) return {};
+  const ParameterResults& results = *report.parameters;
+  Json values = Json::object();
+  for (std::size_t index = 0; const std::string& value : results.trials[*results.chosen].values)
+    values[results.parameters[index++].label] = value;
+  return {{"values", values},
+          {"speedup", results.gain_of(*results.chosen)},
+          {"diff_base", report.parameters_diff->base.string()}};
+}
+
+Json suggestions_in(const Report& report) {
+  Json array = Json::array();
+  for (const rewriter::Constant& each : report.suggested_parameters)
+    array.push_back({{"name", each.name}, {"value", each.value}, {"file", each.file.string()}, {"line", each.line}});
+  return array;
+}
+
 Json stages_of(const Report& report) {
   Json object = Json::object();
   for (const auto& [stage, seconds] : report.stages) object[stage] = seconds;
@@ -153,6 +171,8 @@ Json json_of(const Report& report) {
           {"best_in_place", report.in_place ? json_of(report.finalists[*report.in_place]) : Json()},
           {"passed_over", passed_over_in(report)},
           {"withheld", report.withheld ? json_of(*report.withheld) : Json()},
+          {"parameters", parameters_in(report)},
+          {"suggested_parameters", suggestions_in(report)},
           {"steps", array_of(report.shares)},
           {"with_reorder", report.reordering_gain ? json_of(*report.reordering_gain) : Json()},
           {"counters", {{"before", json_of(report.counters_before)}, {"after", json_of(report.counters_after)}}},
@@ -190,7 +210,8 @@ void write_outputs(const Report& report, const fs::path& folder) {
   write_file(folder / kPage, page_of(report));
   if (report.explains_only) return;
   if (!report.gpu) write_file(folder / kBestDiff, "");
-  write_file(diff_file(report, folder), report.chosen ? report.choice()->diff.text : "");
+  write_file(diff_file(report, folder), report.diff() != nullptr ? report.diff()->text : "");
+  if (report.parameters) report.parameters->write(folder / kParameterResults);
   if (report.in_place) write_file(folder / kInPlaceDiff, report.finalists[*report.in_place].diff.text);
   for (std::size_t rank = 0; rank < report.passed_over.size(); ++rank)
     write_file(folder / kPassedOverDiffs.at(rank), report.finalists[report.passed_over[rank]].diff.text);

@@ -9,11 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "rewriter/constants.h"
 #include "rewriter/variants_header.h"
 #include "tuner/explain/explanation.h"
 #include "tuner/measure/finalist.h"
 #include "tuner/measure/gpu_results.h"
 #include "tuner/measure/reordering_trial.h"
+#include "tuner/parameters/results.h"
 #include "tuner/search/search.h"
 #include "tuner/search/shares.h"
 
@@ -38,6 +40,10 @@ struct Report {
   bool warm_l2 = false;
   Explanation explanation;
 
+  std::optional<ParameterResults> parameters;  // the rest is about the source with the chosen ones
+  std::optional<Diff> parameters_diff;         // that sets them, and is a part of every other
+  std::vector<rewriter::Constant> suggested_parameters;
+
   SearchResult search;
   std::vector<Finalist> finalists;
   std::optional<std::size_t> chosen;  // the winner; without a GPU, the static model's choice
@@ -56,7 +62,8 @@ struct Report {
 
   const Finalist* choice() const { return chosen ? &finalists[*chosen] : nullptr; }
   const Finalist* winner() const { return gpu ? choice() : nullptr; }
-  std::string_view outcome() const { return !gpu ? "unmeasured" : chosen ? "faster" : "unchanged"; }
+  const Diff* diff() const { return chosen ? &choice()->diff : parameters_diff ? &*parameters_diff : nullptr; }
+  std::string_view outcome() const { return !gpu ? "unmeasured" : diff() != nullptr ? "faster" : "unchanged"; }
 };
 
 }  // namespace autotune::tuner

@@ -54,6 +54,8 @@ class NvccFlags {
     for (const NvccOption& option : options) {
       if (!option.use) {
         read_unknown(option);
+      } else if (option.name == "--library-path") {
+        for (const std::string& item : split_list(*option.value)) flags_.extra.library_dirs.push_back(folder_ / item);
       } else if (option.use != FlagUse::kOwnRule) {
         read_known(option);
       } else if (!read_source_flag(option.name, option.value.value_or("")) &&
@@ -244,6 +246,7 @@ void BuildFlags::set_standard(const std::string& standard) {
 
 void BuildFlags::pass_on(const std::string& flag, FlagUse use) {
   if (use == FlagUse::kCompilers) extra.code_generation.push_back(flag);
+  if (use == FlagUse::kLinker) extra.linker.push_back(flag);
   if (use == FlagUse::kWholeFiles) extra.whole_files.push_back(flag);
   if (use == FlagUse::kNvcc || use == FlagUse::kNvccsCode) extra.nvcc_only.push_back(flag);
   if (use == FlagUse::kNvccsCode) extra.beyond_nvrtc.push_back(flag);
@@ -294,10 +297,14 @@ void read_nvcc_flags(const Words& words, const fs::path& folder, BuildFlags& fla
   NvccFlags(folder, flags, unit).read(with_environment({words.begin(), start}, {start, end}), kNvccsDefault);
 }
 
+void add_nvcc_flags(const Words& words, BuildFlags& flags) {
+  ProjectUnit unit;
+  NvccFlags(fs::current_path(), flags, unit).read(words, "native");
+}
+
 BuildFlags flags_of_environment() {
   BuildFlags flags;
-  ProjectUnit unit;
-  NvccFlags(fs::current_path(), flags, unit).read(with_environment({}, {"--extended-lambda"}), "native");
+  add_nvcc_flags(with_environment({}, {"--extended-lambda"}), flags);
   return flags;
 }
 

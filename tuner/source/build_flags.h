@@ -36,6 +36,9 @@ std::vector<std::string> split_words(const std::string& text);
 void read_nvcc_flags(const std::vector<std::string>& words, const std::filesystem::path& folder, BuildFlags& flags,
                      rewriter::ProjectUnit& unit);
 
+// On top of those that `flags` has, as for a command in the working folder.
+void add_nvcc_flags(const std::vector<std::string>& words, BuildFlags& flags);
+
 // Of a file that no build describes: what those two variables give, and --extended-lambda, which only
 // allows more.
 BuildFlags flags_of_environment();

@@ -48,13 +48,14 @@ const std::vector<Known>& known_options() {
         "optimization-info/opt-info= profile/pg debug/g generate-line-info/lineinfo source-in-ptx/src-in-ptx "
         "no-compress compress-mode= fatbin-options/Xfatbin= frandom-seed= gen-opt-lto "
         // Linking.
-        "library/l= library-path/L= shared cudart= cudadevrt= no-device-link/nodlink relocatable-link/r "
-        "linker-options/Xlinker= archive-options/Xarchive= nvlink-options/Xnvlink= archiver-binary/arbin= "
+        "shared no-device-link/nodlink relocatable-link/r archive-options/Xarchive= archiver-binary/arbin= "
         "host-linker-script/hls= augment-host-linker-script/aug-hls run-args= "
         // How nvcc itself runs.
         "threads/t= jobserver machine/m= m64 forward-unknown-to-host-compiler forward-unknown-to-host-linker "
         "forward-unknown-opts ftemplate-backtrace-limit= display-error-number/err-no "
         "no-display-error-number/no-err-no brief-diagnostics/brief-diag=");
+    add(FlagUse::kLinker,
+        "library/l= library-path/L= cudart= cudadevrt= linker-options/Xlinker= nvlink-options/Xnvlink=");
     add(FlagUse::kWholeFiles,
         "optimize/O= Werror= Wreorder Wdefault-stream-launch Wmissing-launch-bounds Wext-lambda-captures-this "
         "Wno-deprecated-declarations Wno-deprecated-gpu-targets diag-error= entries/e=");
@@ -74,6 +75,20 @@ const std::vector<Known>& known_options() {
     return all;
   }();
   return options;
+}
+
+// Null if the word is none of `-name`, and `-name=value`.
+const Known* option_named_in(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  const auto known = std::ranges::find_if(
+      known_options(), [&](const Known& each) { return name == each.name || name == each.short_name; });
+  return known == known_options().end() ? nullptr : &*known;
+}
+
+// `-Ifolder`. Other letters are left out, since a flag that is not known may start with them.
+const std::regex& joined_flag() {
+  static const std::regex flag("(-[IDULl])(.+)|(-[Ot])([0-9]+)");
+  return flag;
 }
 
 bool is_input(const std::string& word) {
@@ -99,25 +114,22 @@ class Parser {
   bool parse_known() {
     const std::string& word = words_[at_];
     const std::string name = word.substr(0, word.find('='));
-    const auto known = std::ranges::find_if(
-        known_options(), [&](const Known& each) { return name == each.name || name == each.short_name; });
-    if (known == known_options().end()) return false;
+    const Known* known = option_named_in(word);
+    if (known == nullptr) return false;
     std::optional<std::string> value;
     if (known->takes_value && name != word) {
       value = word.substr(name.size() + 1);
     } else if (known->takes_value) {
-      if (!has_next()) throw InputError("the build's flag " + word + " has no value");
+      if (!has_next()) throw InputError("nvcc's flag " + word + " has no value");
       value = words_[++at_];
     }
     add(*known, value);
     return true;
   }
 
-  // `-Ifolder`. Other letters are left out, since a flag that is not known may start with them.
   bool parse_joined() {
-    static const std::regex kJoined("(-[IDUL])(.+)|(-[Ot])([0-9]+)");
     std::smatch parts;
-    if (!std::regex_match(words_[at_], parts, kJoined)) return false;
+    if (!std::regex_match(words_[at_], parts, joined_flag())) return false;
     const int first = parts[1].matched ? 1 : 3;
     add(*std::ranges::find(known_options(), parts.str(first), &Known::short_name), parts.str(first + 1));
     return true;
@@ -166,6 +178,30 @@ std::vector<NvccOption> parse_nvcc_words(const Words& words, const fs::path& fol
   std::vector<NvccOption> options;
   Parser(words, folder, options).parse();
   return options;
+}
+
+Words with_options_files_read(const Words& words, const fs::path& folder) {
+  Words all;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const Known* known = option_named_in(words[at]);
+    const std::size_t equals = words[at].find('=');
+    const std::size_t last = equals == std::string::npos ? at + 1 : at;
+    const bool names_file = known != nullptr && known->name == "--options-file" && last < words.size();
+    const fs::path file = names_file ? folder / words[last].substr(equals + 1) : fs::path();
+    if (!fs::is_regular_file(file)) {
+      all.push_back(words[at]);
+      continue;
+    }
+    std::ranges::move(split_words(read_file(file)), std::back_inserter(all));
+    at = last;
+  }
+  return all;
+}
+
+std::size_t nvcc_flag_words(const std::string& word) {
+  const Known* known = option_named_in(word);
+  if (known == nullptr) return std::regex_match(word, joined_flag()) ? 1 : 0;
+  return known->takes_value && word.find('=') == std::string::npos ? 2 : 1;
 }
 
 Words split_list(const std::string& list) {

@@ -21,6 +21,7 @@ struct Command {
   std::filesystem::path output = "/dev/null";      // takes both stdout and stderr
   const Channel* channel = nullptr;                // becomes Channel::kChildDescriptor
   bool is_users = false;                           // so the files that it makes must outlive the run
+  std::filesystem::path folder;                    // to work in, if not this process's own
 };
 
 struct Exit {

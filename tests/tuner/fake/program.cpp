@@ -13,6 +13,7 @@
 #include <mutex>
 #include <span>
 
+#include <set>
 #include "tests/runtime/fake_driver.h"
 #include "tests/tuner/fake/script.h"
 
@@ -27,6 +28,7 @@ struct Function : FakeKernel {
 struct Cupti {
   CUpti_CallbackFunc callback = nullptr;
   void* user = nullptr;
+  std::set<CUpti_CallbackId> enabled;
   CUpti_BuffersCallbackRequestFunc ask_for_buffer = nullptr;
   CUpti_BuffersCallbackCompleteFunc hand_back = nullptr;
 
@@ -78,6 +80,15 @@ void announce(Function& function, std::uint32_t correlation) {
   cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 }
 
+void copy_back(std::string bytes) {
+  constexpr CUpti_CallbackId kId = CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2;
+  const cuMemcpyDtoH_v2_params call{bytes.data(), 0, bytes.size()};
+  CUresult result = CUDA_SUCCESS;
+  const CUpti_CallbackData data{
+      .callbackSite = CUPTI_API_EXIT, .functionParams = &call, .functionReturnValue = &result};
+  if (cupti().enabled.contains(kId)) cupti().callback(cupti().user, CUPTI_CB_DOMAIN_DRIVER_API, kId, &data);
+}
+
 void run(Function& function, std::uint32_t correlation) {
   if (function.launch.how != ScriptedLaunch::kFromGraph) announce(function, correlation);
   const std::scoped_lock lock(cupti().mutex);
@@ -106,7 +117,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
   cupti().user = user;
   return CUPTI_SUCCESS;
 }
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId id) {
+  cupti().enabled.insert(id);
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
@@ -194,6 +206,7 @@ int main(int, char** argv) try {
     Function& function = functions.emplace_back();
     function.launch = scripted;
     for (int time = 0; time < function.launch.times; ++time) run(function, ++correlation);
+    copy_back(function.launch.copied);
     if (function.launch.how == ScriptedLaunch::kThenFail) return 7;
     if (function.launch.how == ScriptedLaunch::kThenHang) pause();
   }

@@ -28,9 +28,11 @@ struct ScriptedLaunch {
   int side = 128;
   How how = kPlain;
   std::vector<std::string> neighbours;  // the other kernels of its module
-  int mappings = 1;  // with more, each buffer is as from cuMemMap, and has as much again before its pointer
+  int mappings = 1;    // with more, each buffer is as from cuMemMap, and has as much again before its pointer
+  std::string copied;  // back to the host, afterwards
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptedLaunch, mangled, microseconds, times, side, how, neighbours, mappings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptedLaunch, mangled, microseconds, times, side, how, neighbours, mappings,
+                                   copied)
 
 }  // namespace autotune::testing

@@ -12,6 +12,7 @@
 
 #include "runtime/driver.h"
 #include "runtime/shared_library.h"
+#include "tuner/launch/injected/copies.h"
 #include "tuner/launch/injected/project_watcher.h"
 #include "tuner/launch/injected/watcher.h"
 #include "tuner/system/files.h"
@@ -95,7 +96,7 @@ PendingLaunch launch_in(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   return launch;
 }
 
-void on_launch(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+void on_call(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   thread_local std::optional<Watcher::Timing> timing;
   if (call.callbackSite == CUPTI_API_EXIT) {
     if (auto started = std::exchange(timing, std::nullopt)) {
@@ -106,9 +107,14 @@ void on_launch(Watcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& 
   }
 }
 
-void on_launch(ProjectWatcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  if (call.callbackSite == CUPTI_API_ENTER && call.symbolName != nullptr)
-    watcher.before(call.symbolName, launch_in(id, call), call.correlationId);
+void on_call(ProjectWatcher& watcher, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  if (std::ranges::count(kHooks, id, &Hook::id) > 0) {
+    if (call.callbackSite == CUPTI_API_ENTER && call.symbolName != nullptr)
+      watcher.before(call.symbolName, launch_in(id, call), call.correlationId);
+  } else if (call.callbackSite == CUPTI_API_EXIT &&
+             *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS) {
+    watcher.count(copied_by(id, call.functionParams));
+  }
 }
 
 void on_module(LoadedVariables& variables, const CUpti_ResourceData& resource) {
@@ -125,22 +131,28 @@ void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       on_module(watcher.variables(), *static_cast<const CUpti_ResourceData*>(data));
     } else {
-      on_launch(watcher, id, *static_cast<const CUpti_CallbackData*>(data));
+      on_call(watcher, id, *static_cast<const CUpti_CallbackData*>(data));
     }
   } catch (const std::exception& error) {
     give_up(watcher.folder(), error.what());
   }
 }
 
+std::vector<CUpti_CallbackId> launch_calls() {
+  std::vector<CUpti_CallbackId> ids;
+  for (const Hook& hook : kHooks) ids.push_back(hook.id);
+  return ids;
+}
+
 template <class AnyWatcher>
-void subscribe(AnyWatcher* watcher, bool needs_variables) {
+void subscribe(AnyWatcher* watcher, const std::vector<CUpti_CallbackId>& calls, bool needs_variables) {
   const Callbacks cupti{runtime::SharedLibrary(watcher->request().cupti_library)};
   CUpti_SubscriberHandle subscriber = nullptr;
   CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback<AnyWatcher>, watcher);
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     if (result == CUPTI_SUCCESS) result = cupti.cuptiEnableCallback(1, subscriber, domain, id);
   };
-  for (const Hook& hook : kHooks) enable(CUPTI_CB_DOMAIN_DRIVER_API, hook.id);
+  for (const CUpti_CallbackId id : calls) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
   if (needs_variables) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   if (result != CUPTI_SUCCESS) {
     throw std::runtime_error("CUPTI refused to report launches (error " + std::to_string(result) +
@@ -152,12 +164,12 @@ void subscribe(AnyWatcher* watcher, bool needs_variables) {
 void start_watching(const std::filesystem::path& folder) {
   if (!holds_project_request(folder)) {
     auto* watcher = new Watcher(folder);
-    subscribe(watcher, !watcher->request().variables.empty());
+    subscribe(watcher, launch_calls(), !watcher->request().variables.empty());
     return;
   }
   auto* watcher = new ProjectWatcher(folder);
   const ProjectRequest& request = watcher->request();
-  subscribe(watcher,
+  subscribe(watcher, request.digests_copies ? copy_calls() : launch_calls(),
             std::ranges::any_of(request.targets, [](const Target& each) { return !each.request.variables.empty(); }));
   if (request.takes_census)
     trace_kernels(request.cupti_library, folder / kEndingSoonFile,

@@ -18,6 +18,7 @@ ProjectWatcher::ProjectWatcher(fs::path folder)
   if (mkdtemp(own.data()) == nullptr) throw_errno("cannot make a folder in " + folder_.string());
   names_.open(fs::path(own) / kNamesFile);
   executions_.open(fs::path(own) / kExecutionsFile, std::ios::binary);
+  copies_.open(fs::path(own) / kCopiesFile, std::ios::binary);
 }
 
 std::vector<std::size_t> ProjectWatcher::targets_named(const std::string& mangled) const {
@@ -84,6 +85,11 @@ void ProjectWatcher::count(std::span<const KernelActivity> kernels) {
   }
   const auto bytes = std::as_bytes(std::span(executions));
   executions_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
+}
+
+void ProjectWatcher::count(const Copies& copies) {
+  const std::scoped_lock lock(census_mutex_);
+  if (copies.bytes > 0) copies_.write(reinterpret_cast<const char*>(&copies), sizeof copies).flush();
 }
 
 }  // namespace autotune::tuner

@@ -31,6 +31,7 @@ class ProjectWatcher {
 
   void before(const char* mangled, const PendingLaunch& launch, std::uint32_t correlation);
   void count(std::span<const KernelActivity> kernels);
+  void count(const Copies& copies);
 
  private:
   struct Progress {
@@ -56,6 +57,7 @@ class ProjectWatcher {
   std::unordered_map<std::string, Execution> by_name_;    // all that a name alone tells
   std::ofstream names_;
   std::ofstream executions_;
+  std::ofstream copies_;
 };
 
 }  // namespace autotune::tuner

@@ -133,13 +133,16 @@ FileBuild Nvcc::build_original(Sides sides) const try {
 fs::path Nvcc::link(const FileBuild& build) const try {
   const fs::path folder = workspace_.fresh_path("link");
   const fs::path program = folder / "program";
-  const std::string bytes = cache_.remember(Cache::Work::kBuild, {"link", inputs_digest(), digest(build.object)}, [&] {
+  // The user's libraries may have changed.
+  const Cache cache = extra_.linker.empty() && extra_.libraries.empty() ? cache_ : Cache();
+  const std::string bytes = cache.remember(Cache::Work::kBuild, {"link", inputs_digest(), digest(build.object)}, [&] {
     write_file(folder / "program.o", build.object);
     const fs::path libraries = plain_folder(workspace_.folder(), private_folder().parent_path());
     std::vector<std::string> words = flags_for_nvcc(options_, extra_);
     if (!is_relocatable(extra_)) words.emplace_back("--no-device-link");
     // The library is for variants.cuh.
     words.insert(words.end(), {folder / "program.o", libraries / "libcuda-autotune-runtime.a", "-o", program});
+    std::ranges::move(linker_words(workspace_.folder(), extra_), std::back_inserter(words));
     run(std::move(words));
     return read_file(program);
   });
@@ -149,7 +152,8 @@ fs::path Nvcc::link(const FileBuild& build) const try {
   return program;
 } catch (const VariantFailure& failure) {
   throw rewriter::InputError(fmt::format(
-      "nvcc cannot link {} on its own. Build the program yourself, and add -- PROGRAM ARGS to capture from it.\n{}",
+      "nvcc cannot link {} on its own. Name its libraries as for nvcc, such as -lcublas, or build the program "
+      "yourself and add -- PROGRAM ARGS to capture from it.\n{}",
       options_.file.string(), failure.what()));
 }
 

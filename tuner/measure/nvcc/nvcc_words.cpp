@@ -105,6 +105,16 @@ std::string plain_file(const fs::path& scratch, const std::string& file) {
   return includer;
 }
 
+std::vector<std::string> linker_words(const fs::path& scratch, const ExtraFlags& extra) {
+  std::vector<std::string> words;
+  for (const fs::path library : extra.libraries)
+    words.push_back(fs::path(plain_folder(scratch, library.parent_path())) / library.filename());
+  words.insert(words.end(), extra.linker.begin(), extra.linker.end());
+  require_plain(scratch, words);
+  for (const std::string& folder : extra.library_dirs) words.push_back("-L" + plain_folder(scratch, folder));
+  return words;
+}
+
 std::string plain_define(const std::string& definition) {
   std::string word;
   for (std::size_t at = 0; at < definition.size(); ++at) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include "tuner/measure/flags.h"
 
 namespace autotune::tuner {
 
@@ -30,5 +31,8 @@ void require_host_compiler(const std::vector<std::string>& flags);
 
 // The variables that tell compilers where to search, so that they mean the same in another folder. `path` is PATH's.
 std::map<std::string, std::string> absolute_search_paths(const std::string& path);
+
+// What follows the objects in a command that links. Throws rewriter::InputError.
+std::vector<std::string> linker_words(const std::filesystem::path& scratch, const ExtraFlags& extra);
 
 }  // namespace autotune::tuner

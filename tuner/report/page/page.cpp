@@ -22,6 +22,11 @@ std::vector<std::string> lines_of(const std::string& text) {
 
 std::string headline_of(const Report& report) {
   const Explanation& explanation = report.explanation;
+  if (report.parameters_diff) {
+    return fmt::format(
+        "{:.2f}× faster with other constants{}", report.parameters->gain_of(*report.parameters->chosen),
+        report.winner() ? fmt::format(", and {:.2f}× on top", report.winner()->confirmation->speedup.median) : "");
+  }
   if (const Finalist* winner = report.winner())
     return fmt::format("{:.2f}× faster", winner->confirmation->speedup.median);
   if (report.withheld) return fmt::format("{:.2f}× is within reach, but not as a diff", report.withheld->speedup);
@@ -48,7 +53,7 @@ Html verdict_part(const Report& report) {
 }
 
 Html diff_part(const Report& report) {
-  if (!report.chosen) return {};
+  if (!report.chosen) return report.diff() != nullptr ? diff_listing(report.diff()->text) : Html{};
   return html("<p class='legend'>{}</p>{}",
               report.choice()->guarded()
                   ? "The original kernel stays. A host function checks each launch, and picks it or the tuned one."
@@ -80,6 +85,7 @@ std::string page_of(const Report& report) {
   Html body = verdict_part(report);
   body += section("source", "Findings and source", source);
   body += section("banks", "Lanes against banks", banks_part(explanation));
+  if (report.parameters) body += section("constants", "Your own constants", table_of(report.parameters->table()));
   body += section("variants", "Variants", variants_part(report));
   body += section("counters", "Hardware counters", table_of(counters_table(report)));
   body += section("limits", "Distance to the limits", limits);
