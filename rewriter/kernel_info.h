@@ -104,6 +104,9 @@ struct KernelInfo {
   // From the first launch site whose block is a constant.
   std::optional<Dim3> block;
 
+  // It turns an integer into a pointer, or reads a pointer from memory of another type.
+  bool makes_addresses = false;
+
   // Why a captured launch could not be replayed, such as a texture argument. Empty if it can.
   std::string replay_obstacle;
 };

@@ -35,6 +35,7 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuMemFreeHost);
   AUTOTUNE_IMPORT(library, cuMemGetAddressRange);
   AUTOTUNE_IMPORT(library, cuPointerGetAttribute);
+  AUTOTUNE_IMPORT(library, cuMemcpy);
   AUTOTUNE_IMPORT(library, cuMemcpyHtoD);
   AUTOTUNE_IMPORT(library, cuMemcpyDtoH);
   AUTOTUNE_IMPORT(library, cuMemcpyDtoD);
@@ -50,6 +51,7 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuFuncGetModule);
   AUTOTUNE_IMPORT(library, cuFuncGetParamInfo);
   AUTOTUNE_IMPORT(library, cuLaunchKernel);
+  AUTOTUNE_IMPORT(library, cuLaunchKernelEx);
 
   AUTOTUNE_IMPORT(library, cuThreadExchangeStreamCaptureMode);
   AUTOTUNE_IMPORT(library, cuStreamIsCapturing);

@@ -1,5 +1,7 @@
 #include "runtime/module.h"
 
+#include <vector>
+
 #include "runtime/driver.h"
 
 namespace autotune::runtime {
@@ -25,6 +27,28 @@ void Function::launch(const LaunchShape& shape, std::span<void*> arguments, CUst
   check(driver().cuLaunchKernel(handle_, shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y,
                                 shape.block.z, shape.shared_bytes, stream, arguments.data(), nullptr),
         "launching a kernel");
+}
+
+void Function::launch(const LaunchShape& shape, const LaunchManner& manner, std::span<void*> arguments) const {
+  if (manner.is_plain()) return launch(shape, arguments);
+  std::vector<CUlaunchAttribute> attributes;
+  if (manner.is_cooperative) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
+  if (const Dim3& cluster = manner.cluster; cluster.volume() > 1) {
+    set_attribute(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    attributes.push_back(
+        {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value = {.clusterDim = {cluster.x, cluster.y, cluster.z}}});
+  }
+  const CUlaunchConfig config{shape.grid.x,
+                              shape.grid.y,
+                              shape.grid.z,
+                              shape.block.x,
+                              shape.block.y,
+                              shape.block.z,
+                              static_cast<unsigned>(shape.shared_bytes),
+                              nullptr,
+                              attributes.data(),
+                              static_cast<unsigned>(attributes.size())};
+  check(driver().cuLaunchKernelEx(&config, handle_, arguments.data(), nullptr), "launching a kernel");
 }
 
 Module::Module(const std::string& cubin) {

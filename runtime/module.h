@@ -11,6 +11,14 @@
 
 namespace autotune::runtime {
 
+// What a launch asks for beyond its shape.
+struct LaunchManner {
+  bool is_cooperative = false;
+  Dim3 cluster;  // in blocks
+
+  bool is_plain() const { return !is_cooperative && cluster.volume() == 1; }
+};
+
 // A kernel, valid while its Module lives.
 class Function {
  public:
@@ -28,6 +36,7 @@ class Function {
 
   // Queues the kernel. `arguments` point to the values.
   void launch(const LaunchShape& shape, std::span<void*> arguments, CUstream stream = nullptr) const;
+  void launch(const LaunchShape& shape, const LaunchManner& manner, std::span<void*> arguments) const;
 
  private:
   CUfunction handle_;

@@ -23,5 +23,11 @@ add_test(NAME Example.BareKernel
 set_tests_properties(Example.BareKernel PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
                      PASS_REGULAR_EXPRESSION "\\+  out\\[pixel\\] = tile\\[FlipTiles_tile_" FAIL_REGULAR_EXPRESSION "cuda-autotune: ")
 
+add_test(NAME Example.MakefileProject
+         COMMAND cuda-autotune --all --build "make NVCC=${AUTOTUNE_NVCC}" --param kRows=2 --no-gpu --no-cache --only unroll --out ${CMAKE_CURRENT_BINARY_DIR}/product
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/makefile_project)
+set_tests_properties(Example.MakefileProject PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
+                     PASS_REGULAR_EXPRESSION "1 were tried and 0 of those dropped" FAIL_REGULAR_EXPRESSION "cuda-autotune: |cannot be built")
+
 add_test(NAME Example.WholeProgram COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole_program_test.sh $<TARGET_FILE:cuda-autotune>
                                            ${PROJECT_SOURCE_DIR}/examples/whole_program ${AUTOTUNE_CUDA_PROGRAMS})

@@ -74,6 +74,7 @@ add_library(autotune_measure STATIC
   measure/gpu_link.cpp
   measure/nvcc/nvcc.cpp
   measure/nvcc/nvcc_dependents.cpp
+  measure/nvcc/nvcc_linking.cpp
   measure/nvcc/nvcc_words.cpp
   measure/resources.cpp
   measure/sanitizer.cpp

@@ -65,6 +65,7 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   for (const Conditionals::Placed& placed : conditionals.others())
     if (placed.directive.keyword == "define") parsed->names_in_kernel.emplace(placed.directive.first_word());
   parsed->info = describe_interface(unit, kernel, reach.symbols);
+  parsed->info.makes_addresses = reach.makes_addresses;
   for (const clang::VarDecl* symbol : reach.symbols) {
     if (symbol->isStaticLocal()) parsed->static_locals.insert(parsed->info.symbols[parsed->symbols.size()].name);
     parsed->symbols.push_back(builder.variable(*symbol));

@@ -14,7 +14,9 @@ KernelInfo describe(const Unit& unit, const Entry& kernel, const CloserLook& clo
     const Conditionals conditionals(unit);
     TreeBuilder builder(unit, conditionals);
     if (auto info = closer_look(kernel.name, *builder.build(*kernel.function))) return *std::move(info);
-    return describe_interface(unit, kernel, reach.symbols);
+    KernelInfo info = describe_interface(unit, kernel, reach.symbols);
+    info.makes_addresses = reach.makes_addresses;
+    return info;
   } catch (const InputError& error) {
     KernelInfo info = describe_interface(unit, kernel, {});
     info.replay_obstacle = error.what();

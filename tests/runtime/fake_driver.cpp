@@ -167,6 +167,7 @@ CUresult cuMemFreeHost(void* address) {
   return CUDA_SUCCESS;
 }
 CUresult cuStreamWaitValue32(CUstream, CUdeviceptr, cuuint32_t, unsigned) { return CUDA_SUCCESS; }
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return move_bytes(host(to), host(from), bytes); }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) { return move_bytes(host(to), from, bytes); }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) { return move_bytes(to, host(from), bytes); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
@@ -219,6 +220,12 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         void**) {
   return launch_fake_kernel(kernel_of(function), {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
                             stream, arguments);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
+  return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                        config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, arguments,
+                        extra);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {

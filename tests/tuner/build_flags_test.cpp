@@ -3,7 +3,9 @@
 
 #include <set>
 
+#include "runtime/toolkit.h"
 #include "tests/tuner/tool.h"
+#include "tuner/measure/nvcc/nvcc.h"
 
 namespace autotune::testing {
 namespace {
@@ -66,6 +68,51 @@ TEST_F(BuildsFlags, AnotherKernelMayCallIntoAnotherUnit) {
   EXPECT_THAT(expect_true("defined(__CUDACC_RDC__)", "-arch=sm_90 -dc",
                           "__device__ int elsewhere();\n__global__ void Other(int* p) { *p = elsewhere(); }\n"),
               HasSubstr("links only with other units"));
+}
+
+TEST_F(BuildsFlags, TheKernelMayCallAFunctionOfAnotherUnit) {
+  tool.folder.write("k.cu", R"(__device__ float twice(float);
+__device__ float back(float x) { return x; }
+__global__ void Kernel(float* out) {
+  __shared__ float tile[32][32];
+  tile[threadIdx.y][threadIdx.x] = twice(out[threadIdx.y * 32 + threadIdx.x]);
+  __syncthreads();
+  out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+void launch(float* out) { Kernel<<<1, dim3(32, 32)>>>(out); })");
+  tool.folder.write("other.cu", R"(__device__ float back(float);
+__device__ float twice(float x) { return 2 * x; }
+__global__ void Other(float* out) { *out = back(1); })");
+  nlohmann::json commands;
+  for (const char* file : {"k.cu", "other.cu"})
+    commands.push_back(
+        {{"directory", tool.folder.path()}, {"file", file}, {"arguments", {"nvcc", "-arch=sm_90", "-dc", file}}});
+  tool.folder.write("compile_commands.json", commands.dump());
+  const std::vector<std::string> words{"k.cu",     "--entry", "Kernel", "-p",    ".",
+                                       "--no-gpu", "--only",  "pad",    "--out", "out"};
+  const ProcessResult result = tool.run(words);
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.report()["confirmed_on"], "file");
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("tile[32][32 + 1]"));
+
+  tool.folder.write("other.cu", "\n");
+  EXPECT_THAT(tool.run(words).errors, HasSubstr("Undefined reference"));
+}
+
+TEST_F(BuildsFlags, AProgramLinksWithTheLibrariesThatAreNamed) {
+  tool.folder.write("my libs/seven.cpp", "int seven() { return 7; }");
+  tool.folder.write("k.cu", "#include <cstdio>\nint seven();\nint main() { std::printf(\"%d\", seven()); }");
+  const std::filesystem::path folder = tool.folder.path() / "my libs";
+  ASSERT_EQ(run_program({"sh", "-c", "c++ -c seven.cpp && ar rc libseven.a seven.o"}, {folder}).status, 0);
+  tuner::Workspace workspace(tool.cache.path());
+  const auto output_with = [&](const tuner::ExtraFlags& extra) {
+    const tuner::Nvcc nvcc(workspace, {.file = tool.folder.path() / "k.cu", .cuda_root = runtime::Toolkit::find().root},
+                           extra);
+    return run_program({nvcc.link(nvcc.build_original())}).output;
+  };
+  EXPECT_EQ(output_with({.linker = {"--library=seven"}, .library_dirs = {folder}}), "7");
+  EXPECT_EQ(output_with({.libraries = {folder / "libseven.a"}}), "7");
+  EXPECT_THROW(output_with({}), rewriter::InputError);
 }
 
 TEST_F(BuildsFlags, TheKernelMayUseAVariableOfAnotherUnit) {

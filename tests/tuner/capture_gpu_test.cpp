@@ -83,16 +83,11 @@ int main(int, char** argv) {
   int* p;
   if (way == "managed") cudaMallocManaged(&p, 64);
   else if (way == "pooled") cudaMallocAsync(&p, 64, 0);
-  else if (way == "pinned") cudaMallocHost(&p, 64);
   else cudaMalloc(&p, 64);
   if (way == "never") return 0;
   if (way == "fail") return puts("no input file"), 3;
   if (way == "hang") pause();
-  void* arguments[] = {&p};
-  if (way == "cooperative") return cudaLaunchCooperativeKernel((void*)Touch, 2, 32, arguments);
-  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
-  cluster.val.clusterDim = {2, 1, 1};
-  cudaLaunchConfig_t config{2, 32, 0, cudaStreamPerThread, &cluster, way == "cluster"};
+  cudaLaunchConfig_t config{2, 32, 0, cudaStreamPerThread};
   if (way == "graph") cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
   return cudaLaunchKernelEx(&config, Touch, p);
 }
@@ -112,10 +107,7 @@ TEST_F(CaptureOnGpu, TakesOtherLaunchesAndMemoryOrSaysWhyNot) {
   refuses("never", HasSubstr("ended without launching"));
   refuses("fail", AllOf(HasSubstr("status 3"), HasSubstr("no input file")));
   refuses("hang", HasSubstr("by --watch before launching it"), Seconds(1));
-  refuses("pinned", HasSubstr("pinned host memory"));
-  refuses("cooperative", HasSubstr("cooperative launch"));
   refuses("graph", HasSubstr("CUDA graph"));
-  if (std::stoi(device.arch.substr(3)) >= 90) refuses("cluster", HasSubstr("cluster launch"));
 }
 
 // Five segments are reserved, and the last is left unmapped. The pointer stands in the second.

@@ -72,8 +72,8 @@ TEST_F(CaptureFolder, RemembersBfloat16UnlessAnotherTypeSharesTheAllocation) {
 }
 
 TEST_F(CaptureFolder, RejectsAnotherFormat) {
-  folder.write("launch.json", R"({"format": 2})");
-  expect_rejected("format 2");
+  folder.write("launch.json", R"({"format": 3})");
+  expect_rejected("format 3");
 }
 
 TEST_F(CaptureFolder, RejectsDataThatWasCutShort) {

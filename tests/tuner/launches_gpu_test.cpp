@@ -140,5 +140,89 @@ TEST_F(LaunchesOnGpu, ALaunchThroughTheDriverIsCaptured) {
   expect_faster(tune("Transpose", {"--", "./app"}), "captured");
 }
 
+// Each kernel traps, or fails to launch, unless it is replayed as the program ran it.
+constexpr const char* kOtherWays = R"(#include <cooperative_groups.h>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+namespace cg = cooperative_groups;
+__global__ void Pinned(int* out, const int* in) {
+  if (in[threadIdx.x] != threadIdx.x) __trap();
+  out[threadIdx.x] += in[threadIdx.x];
+}
+struct Link { int size; int* to; };
+__global__ void Hidden(const void* link, std::uintptr_t table) {
+  static_cast<const Link*>(link)->to[threadIdx.x] = reinterpret_cast<int* const*>(table)[0][threadIdx.x] + threadIdx.x;
+}
+__global__ void Together(int* out) {
+  cg::this_grid().sync();
+  out[blockIdx.x * 32 + threadIdx.x] = threadIdx.x;
+}
+__global__ void Clustered(int* out) {
+#if __CUDA_ARCH__ >= 900
+  if (cg::this_cluster().num_blocks() != 2) __trap();
+#endif
+  out[blockIdx.x * 32 + threadIdx.x] = threadIdx.x;
+}
+template <class T> T* stored(T value) {
+  T* place;
+  cudaMalloc(&place, sizeof value);
+  cudaMemcpy(place, &value, sizeof value, cudaMemcpyDefault);
+  return place;
+}
+int main() {
+  int *a, *b, *pinned, *registered = static_cast<int*>(aligned_alloc(4096, 4096));
+  cudaMalloc(&a, 4096), cudaMalloc(&b, 4096), cudaMallocHost(&pinned, 256), cudaHostRegister(registered, 4096, 0);
+  for (int i = 0; i < 32; ++i) registered[i] = pinned[i] = i;
+  Pinned<<<1, 32>>>(pinned, registered);
+  Hidden<<<1, 32>>>(stored(Link{32, a}), reinterpret_cast<std::uintptr_t>(stored(b + 8)));
+  void* arguments[] = {&a};
+  cudaLaunchCooperativeKernel((void*)Together, 4, 32, arguments);
+  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {2, 1, 1};
+  const cudaLaunchConfig_t config{4, 32, 0, nullptr, &cluster, 1};
+  cudaLaunchKernelEx(&config, Clustered, b);
+  return cudaDeviceSynchronize();
+}
+)";
+
+TEST_F(LaunchesOnGpu, PinnedMemoryUndeclaredAddressesAndOtherMannersAreReplayed) {
+  tool.folder.write("k.cu", kOtherWays);
+  nvcc({"k.cu", "-o", "app"});
+  for (const std::string entry : {"Pinned", "Hidden", "Together", "Clustered"}) {
+    if (entry == "Clustered" && std::stoi(device.arch.substr(3)) < 90) continue;
+    const ProcessResult result = tune(entry, {"--recipe", "original", "--", "./app"});
+    ASSERT_EQ(result.status, 0) << entry << result.errors;
+    EXPECT_THAT(result.output, AllOf(HasSubstr("captured launch 1"), Not(HasSubstr("changes no memory")))) << entry;
+  }
+}
+
+TEST_F(LaunchesOnGpu, AKernelThatCallsIntoAnotherUnitIsTunedAndMeasuredInItsProgram) {
+  std::string program = kTransposeProgram;
+  program.replace(program.find("= in["), 5, "= same(0) + in[");
+  tool.folder.write("k.cu", "__device__ float same(float);\n" + program);
+  tool.folder.write("other.cu", "__device__ float same(float x) { return x; }\n");
+  const std::string command = runtime::Toolkit::find().nvcc().string() + " -arch=native -rdc=true k.cu other.cu -o app";
+  const ProcessResult result = tool.run({"--all", "--build", command, "--only", "pad", "--out", "out", "--", "./app"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  const auto summary = nlohmann::json::parse(tool.read("out/project.json"));
+  EXPECT_EQ(summary["measured"]["results"], "same") << result.output;
+  EXPECT_FALSE(exists(tool.folder.path() / "app"));
+}
+
+// Only with a row of 33 is the result the same and the tile free of conflicts.
+TEST_F(LaunchesOnGpu, AConstantIsSearchedByWhatTheProgramCopiesBack) {
+  std::string program = kTransposeProgram;
+  program.replace(program.find("tile[32][32]"), 12, "tile[33][kRow]");
+  program.replace(program.find("cudaMemcpy(host"), 10, "cudaMemcpyAsync");
+  program.replace(program.find("return 1;"), 9, "break;");
+  tool.folder.write("k.cu", "constexpr int kRow = 32;\n" + program);
+  const ProcessResult result =
+      tool.run({"k.cu", "--entry", "Transpose", "--out", "out", "--only", "unroll", "--param", "kRow=31,33,1024"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.output, HasSubstr("copies other results back"));
+  EXPECT_THAT(tool.read("out/best.diff"), HasSubstr("+constexpr int kRow = 33;"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

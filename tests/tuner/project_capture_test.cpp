@@ -26,29 +26,56 @@ class ProjectCapture : public FakeProject {
 };
 
 TEST_F(ProjectCapture, RunsOnceAndSaysWhyAKernelIsPassedOver) {
-  for (const char* name : {"Tiny", "Together", "Graphed", "Idle"})
+  for (const char* name : {"Tiny", "Graphed", "Idle"})
     source += transpose_kernel(std::string("__global__ void ") + name);
   tool.folder.write("k.cu", source);
   tool.folder.write("host.cpp", "#error not CUDA\n");
   write_build(tool.folder, {"host.cpp", "k.cu", "gone.cu", "k.cu"});
-  launches.insert(launches.begin(),
-                  {{.mangled = mangled("Together"), .microseconds = 150, .how = ScriptedLaunch::kCooperative},
-                   {.mangled = mangled("Graphed"), .how = ScriptedLaunch::kFromGraph},
-                   {"sm90_gemm", 400},
-                   {mangled("Tiny"), 1, 1, 32},
-                   {mangled("Tiny"), 5, 1, 64}});
+  launches.insert(launches.begin(), {{.mangled = mangled("Graphed"), .how = ScriptedLaunch::kFromGraph},
+                                     {"sm90_gemm", 400},
+                                     {mangled("Tiny"), 1, 1, 32},
+                                     {mangled("Tiny"), 5, 1, 64}});
   EXPECT_THAT(capture(), AllOf(HasSubstr("gone.cu cannot be parsed"), Not(HasSubstr("host.cpp")),
-                               HasSubstr("task 1: Heavy in k.cu, 41.2%"), HasSubstr("task 2: Light")));
+                               HasSubstr("task 1: Heavy in k.cu, 45.9%"), HasSubstr("task 2: Light")));
   EXPECT_EQ(program_runs(), "all\n");
-  EXPECT_THAT(texts("name"), ElementsAre("Heavy", "sm90_gemm", "Light", "Together", "Graphed", "Tiny"));
-  EXPECT_THAT(column(profile(), "launches"), ElementsAre(3, 1, 2, 1, 1, 2));
-  EXPECT_THAT(texts("passed_over"), ElementsAre("", "no-source", "", "not-capturable", "not-capturable", "negligible"));
-  EXPECT_THAT(texts("reason")[3], HasSubstr("cooperative"));
-  EXPECT_THAT(texts("reason")[4], HasSubstr("graph"));
+  EXPECT_THAT(texts("name"), ElementsAre("Heavy", "sm90_gemm", "Light", "Graphed", "Tiny"));
+  EXPECT_THAT(column(profile(), "launches"), ElementsAre(3, 1, 2, 1, 2));
+  EXPECT_THAT(texts("passed_over"), ElementsAre("", "no-source", "", "not-capturable", "negligible"));
+  EXPECT_THAT(texts("reason")[3], HasSubstr("graph"));
   const std::filesystem::directory_iterator kept(tool.folder.path() / "out/project.captures");
   EXPECT_EQ(std::distance(kept, {}), 5) << "the profile, two captures, the ledger and .gitignore";
   EXPECT_THAT(tool.read("out/project.tasks/array.sbatch"),
               AllOf(HasSubstr("--array=1-2\n"), HasSubstr("--gres=gpu:1")));
+}
+
+TEST_F(ProjectCapture, ReplaysPinnedMemoryAndKeepsWhatFitsACooperativeLaunch) {
+  launches[0].how = ScriptedLaunch::kPinned;
+  launches[1].how = ScriptedLaunch::kCooperative;
+  script.kernels.push_back({padded_by(2), KernelRule::kWrong, 0.1});
+  ASSERT_EQ(all({}).status, 0);
+  EXPECT_THAT(column(summary(), "status"), ElementsAre("unchanged", "faster"));
+  EXPECT_THAT(tool.read("out/project.tasks/01-Heavy/report.json"), HasSubstr("fewer blocks of a cooperative launch"));
+  EXPECT_THAT(tool.read("out/project.tasks/02-Light/report.json"), HasSubstr("out differs in"));
+  const auto pinned = nlohmann::json::parse(tool.read("out/project.captures/02-Light/launch-1/launch.json"));
+  EXPECT_EQ(pinned["format"], 2);
+  EXPECT_TRUE(pinned["regions"][0]["is_pinned"].get<bool>() && !pinned["regions"][1].contains("is_pinned"));
+}
+
+TEST_F(ProjectCapture, FollowsUndeclaredAddressesOnlyForAKernelThatMakesSome) {
+  tool.folder.write("k.cu", R"(struct Link { float* to; };
+    __global__ void Integer(float* out, const unsigned long* in, int) { *out = *(float*)in[0]; }
+    __global__ void Untyped(float* out, const void* in, int) { *out = *static_cast<const Link*>(in)->to; }
+    __global__ void Plain(float* out, const void* in, int) { *out = *static_cast<const float*>(in); })");
+  launches = {{"_Z7IntegerPfPKmi", 300}, {"_Z7UntypedPfPKvi", 200}, {"_Z5PlainPfPKvi", 100}};
+  for (ScriptedLaunch& launch : launches) launch.how = ScriptedLaunch::kIndirect;
+  capture();
+  for (const auto& [folder, followed] : {std::pair("01-Integer", 1), {"02-Untyped", 1}, {"03-Plain", 0}}) {
+    const auto launch =
+        nlohmann::json::parse(tool.read(std::string("out/project.captures/") + folder + "/launch-1/launch.json"));
+    EXPECT_EQ(launch["format"], 1);
+    EXPECT_EQ(launch["regions"].size(), 2 + followed) << folder;
+    EXPECT_EQ(launch["regions"][1]["stored_pointers"], followed) << folder;
+  }
 }
 
 TEST_F(ProjectCapture, OneMoreRunServesAllKernelsWhoseLaunchesDiffer) {

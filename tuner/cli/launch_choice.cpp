@@ -160,7 +160,7 @@ class Chooser : private LaunchSetting {
 
   LaunchChoice replay(const char* source, const std::vector<fs::path>& folders) const {
     const Capture timed = load(folders.front());
-    LaunchChoice choice{source, timed.model(), {folders.front()}};
+    LaunchChoice choice{source, timed.model(), timed.manner, {folders.front()}};
     choice.file = launch_file();
     // First, while the time limit for the original is still that of this launch.
     choice.checks = derived_checks(kernel, timed, folders.front());

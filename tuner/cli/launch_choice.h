@@ -31,6 +31,7 @@ struct LaunchSetting {
 struct LaunchChoice {
   std::string source;  // as report.json spells it
   rewriter::ModelLaunch model;
+  runtime::LaunchManner manner;
 
   // Only with a GPU.
   Inputs timed;

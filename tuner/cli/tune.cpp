@@ -44,8 +44,8 @@ constexpr double kLongestProfiled = 200e3;  // microseconds
 // One run of the tool. Each step fills in members that the later ones read.
 class Run : private Session {
  public:
-  Run(const Options& options, const Start& start, OutputFolder& folder, std::ostream& terminal)
-      : Session(&folder, terminal), options_(options), earlier_(start.changes) {
+  Run(Options options, const Start& start, OutputFolder& folder, std::ostream& terminal)
+      : Session(&folder, terminal), options_(std::move(options)), earlier_(start.changes) {
     report_.parameters = start.parameters;
   }
 
@@ -244,6 +244,9 @@ class Run : private Session {
          },
          [&](const std::string& line) { say(line); }, [&](const std::string& line) { note(line); }});
     launch_ = std::move(choice.model);
+    is_cooperative_ = choice.manner.is_cooperative;
+    if (!choice.manner.is_plain() && !std::exchange(options_.limits.keep_launch, true) && !options_.explain)
+      note("The launch is cooperative or in clusters, so variants keep it, as with --keep-launch.");
     launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
     for (const Check& check : checks_)
@@ -259,10 +262,11 @@ class Run : private Session {
     try {
       baseline = gpu_->baseline(original_.binary);
     } catch (const VariantFailure& failure) {
-      throw InputError(fmt::format(
-          "{} itself fails on this launch ({}). It may be at fault, or {}.", info().name, failure.what(),
-          report_.launch_source == "captured" ? "follow pointers that are stored as integers or behind a void*"
-                                              : "need other sizes or values than those in " + launch_file_.string()));
+      throw InputError(fmt::format("{} itself fails on this launch ({}). It may be at fault, or {}.", info().name,
+                                   failure.what(),
+                                   report_.launch_source == "captured"
+                                       ? "follow addresses that the capture did not find, as those in plain host memory"
+                                       : "need other sizes or values than those in " + launch_file_.string()));
     }
     if (!baseline.instability.empty() && !options_.explain) {
       note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
@@ -329,7 +333,8 @@ class Run : private Session {
                               sanitizer_ ? &*sanitizer_ : nullptr,
                               report_.least_gain,
                               report_.gpu.value_or(""),
-                              earlier_};
+                              earlier_,
+                              is_cooperative_};
     shipping_.start(setup, report_.search, ranked);
     // As its own rival, it shows the noise.
     if (gpu_ && options_.limits.recipe == rewriter::Recipe()) ranked = {0};
@@ -372,7 +377,7 @@ class Run : private Session {
     }
   }
 
-  const Options& options_;
+  Options options_;
   std::vector<rewriter::FileChange> earlier_;
   bool replaces_tuning_ = false;
   Stopwatch stopwatch_;
@@ -388,6 +393,7 @@ class Run : private Session {
   std::future<Bench::FirstCompilation> original_slice_;
   Original original_;
   rewriter::ModelLaunch launch_;
+  bool is_cooperative_ = false;
   fs::path launch_file_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;

@@ -22,6 +22,7 @@ void to_json(json& record, const Region& region) {
             {"is_bfloat16", region.contents.is_bfloat16},
             {"only_float_atomics", region.contents.only_float_atomics},
             {"stored_pointers", region.stored_pointers}};
+  if (region.is_pinned) record["is_pinned"] = true;
 }
 
 void from_json(const json& record, Region& region) {
@@ -32,7 +33,8 @@ void from_json(const json& record, Region& region) {
             {.float_bytes = record.at("float_bytes"),
              .only_float_atomics = record.at("only_float_atomics"),
              .is_bfloat16 = record.value("is_bfloat16", false)},
-            record.at("stored_pointers")};
+            record.at("stored_pointers"),
+            record.value("is_pinned", false)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relocation, parameter, offset, region)
@@ -106,7 +108,10 @@ fs::path region_file(const fs::path& folder, std::size_t region) {
 
 std::string to_text(const Capture& capture) {
   json record = capture;
-  record["format"] = Capture::kFormat;
+  const runtime::LaunchManner& manner = capture.manner;
+  record["format"] =
+      manner.is_plain() && std::ranges::none_of(capture.regions, &Region::is_pinned) ? 1 : Capture::kFormat;
+  if (!manner.is_plain()) record.update({{"is_cooperative", manner.is_cooperative}, {"cluster", manner.cluster}});
   return record.dump();
 }
 
@@ -121,11 +126,12 @@ bool holds_capture(const fs::path& folder) { return fs::exists(folder / "launch.
 Capture load_capture(const fs::path& folder) {
   try {
     const json record = json::parse(read_file(folder / "launch.json"), require_plain);
-    if (record.at("format") != Capture::kFormat) {
-      throw std::runtime_error("it has format " + record.at("format").dump() + ", and this version reads format " +
-                               std::to_string(Capture::kFormat));
+    if (record.at("format") != 1 && record.at("format") != Capture::kFormat) {
+      throw std::runtime_error("it has format " + record.at("format").dump() +
+                               ", and this version reads formats up to " + std::to_string(Capture::kFormat));
     }
     auto capture = record.get<Capture>();
+    capture.manner = {record.value("is_cooperative", false), record.value("cluster", Dim3())};
     require_whole(capture, folder);
     return capture;
   } catch (const std::exception& error) {

@@ -10,6 +10,7 @@
 
 #include "rewriter/kernel_info.h"
 #include "runtime/launch_rule.h"
+#include "runtime/module.h"
 
 namespace autotune::tuner {
 
@@ -21,6 +22,7 @@ struct Region {
   std::size_t bytes = 0;
   rewriter::Contents contents;  // without its element, which is not saved
   std::size_t stored_pointers = 0;
+  bool is_pinned = false;  // it lies in the host's memory
 
   // Of an allocation that several pointers share, only what holds for all is known.
   void share_with(const rewriter::Contents& other);
@@ -40,13 +42,15 @@ struct Relocation {
 };
 
 struct Capture {
-  static constexpr int kFormat = 1;
+  // The second has pinned regions and the manner. A capture that needs neither is written in the first.
+  static constexpr int kFormat = 2;
 
   std::string kernel;  // its signature
   LaunchShape shape;
   Arguments arguments;
   std::vector<Region> regions;
   std::vector<Relocation> relocations;
+  runtime::LaunchManner manner;
 
   std::size_t total_bytes() const;
   rewriter::ModelLaunch model() const;

@@ -25,7 +25,7 @@ using nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest::Variable, symbol, mangled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureRequest, signature, parameters, elements, variables, cupti_library,
-                                   destination, launches, takes_census)
+                                   makes_addresses, destination, launches, takes_census)
 
 fs::path CaptureRequest::folder_of(std::size_t launch) const {
   return fs::path(destination) / ("launch-" + std::to_string(launch));

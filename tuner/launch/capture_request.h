@@ -30,6 +30,7 @@ struct CaptureRequest {
   std::vector<rewriter::Element> elements;
   std::vector<Variable> variables;
   std::string cupti_library;
+  bool makes_addresses = false;
 
   std::string destination;            // holds a folder for each recorded launch
   std::vector<std::size_t> launches;  // the numbers of those to record, from 1 and ascending

@@ -123,7 +123,8 @@ CaptureRequest request_for(const rewriter::KernelInfo& kernel, const std::string
   CaptureRequest request{.signature = kernel.signature,
                          .parameters = kernel.parameters,
                          .elements = kernel.elements,
-                         .cupti_library = toolkit.library("cupti")};
+                         .cupti_library = toolkit.library("cupti"),
+                         .makes_addresses = kernel.makes_addresses};
   if (kernel.symbols.empty()) return request;
   const std::vector<std::string> variables = variables_in(cubin);
   for (const rewriter::Symbol& symbol : kernel.symbols) {

@@ -205,6 +205,11 @@ Finals::Builds Finals::build(const Finalist& finalist, Contraction contraction) 
 
 std::optional<std::string> Finals::in_place_hazard(const Builds& builds) const {
   const rewriter::KernelInfo& info = setup_.kernel.info();
+  if (setup_.is_cooperative) {
+    const FileBuild& before = setup_.original.slice ? *setup_.original.slice : *setup_.original.file;
+    if (auto hazard = cooperative_hazard(before.kernels, (builds.slice ? builds.slice : builds.file)->kernels))
+      return hazard;
+  }
   if (builds.slice) {
     if (auto hazard = tuner::in_place_hazard(setup_.original.slice->kernels, builds.slice->kernels, info))
       return hazard;

@@ -41,6 +41,7 @@ class Finals {
     std::optional<double> least_gain;
     std::string gpu_name;
     std::vector<rewriter::FileChange> earlier;  // from the disk to the source that is tuned; each diff includes them
+    bool is_cooperative = false;
   };
 
   explicit Finals(Setup setup) : setup_(std::move(setup)) {}

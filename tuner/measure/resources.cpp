@@ -205,4 +205,19 @@ std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& be
   return std::nullopt;
 }
 
+std::optional<std::string> cooperative_hazard(const std::vector<CompiledKernel>& before,
+                                              const std::vector<CompiledKernel>& after) {
+  // Any block fits as often as it can with 32 registers, and they are given out in eights.
+  const auto registers = [](const CompiledKernel& kernel) {
+    return std::max(32U, (kernel.resources.registers + 7) / 8 * 8);
+  };
+  for (const CompiledKernel& old : before) {
+    const CompiledKernel* edited = find_kernel(after, demangle(old.mangled));
+    if (edited != nullptr &&
+        (registers(*edited) > registers(old) || edited->resources.shared_bytes > old.resources.shared_bytes))
+      return "it needs more registers or shared memory, so fewer blocks of a cooperative launch may fit the GPU";
+  }
+  return std::nullopt;
+}
+
 }  // namespace autotune::tuner

@@ -53,4 +53,8 @@ const CompiledKernel* find_patched_kernel(const std::vector<CompiledKernel>& ker
 std::optional<std::string> in_place_hazard(const std::vector<CompiledKernel>& before,
                                            const std::vector<CompiledKernel>& after, const rewriter::KernelInfo& info);
 
+// All blocks of a cooperative launch must fit the GPU at once, and the program may have counted on how many do.
+std::optional<std::string> cooperative_hazard(const std::vector<CompiledKernel>& before,
+                                              const std::vector<CompiledKernel>& after);
+
 }  // namespace autotune::tuner

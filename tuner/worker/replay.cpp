@@ -19,6 +19,10 @@ using runtime::DeviceSpan;
 // Fills the gaps between regions. Not zero, which is what a stray write most often holds.
 constexpr std::uint8_t kGapByte = 0xa5;
 
+void copy_anywhere(CUdeviceptr to, DeviceSpan from) {
+  runtime::check(runtime::driver().cuMemcpy(to, from.address, from.bytes), "copying pinned memory");
+}
+
 LaunchShape shape_for(const runtime::Function& function, const LaunchRule& rule, const LaunchShape& captured) {
   const std::optional<LaunchShape> shape = rule.apply(captured);
   if (!shape) throw VariantFailure(Status::kOverLimit, "it is not meant for this launch's block or grid");
@@ -43,13 +47,25 @@ Replay::Replay(const Inputs& inputs, Buffers buffers)
   if (buffers == Buffers::kInArena) working_.emplace(layout_.bytes + ArenaLayout::kAlignment);
   for (std::size_t index = 0; const Region& region : capture_.regions) {
     const bool is_apart = buffers == Buffers::kApart && !region.is_symbol;
-    const DeviceSpan place =
-        is_apart ? apart_.try_emplace(index, region.bytes).first->second.span() : region_in(working(), index);
+    const DeviceSpan place = region.is_pinned ? pin(index)
+                             : is_apart       ? apart_.try_emplace(index, region.bytes).first->second.span()
+                                              : region_in(working(), index);
     addresses_.offsets.push_back(place.address);
     ++index;
   }
   runtime::fill(recorded(), kGapByte);
   for (std::size_t region = 0; region < capture_.regions.size(); ++region) upload_region(inputs, region);
+}
+
+DeviceSpan Replay::pin(std::size_t index) {
+  constexpr std::size_t kAlignment = ArenaLayout::kAlignment;
+  const Region& region = capture_.regions[index];
+  void* start = nullptr;
+  runtime::check(runtime::driver().cuMemHostAlloc(&start, region.bytes + kAlignment, CU_MEMHOSTALLOC_DEVICEMAP),
+                 "pinning host memory for " + region.name);
+  pinned_.try_emplace(index, start, runtime::driver().cuMemFreeHost);
+  const auto address = reinterpret_cast<CUdeviceptr>(start);
+  return {address + (region.address - address) % kAlignment, region.bytes};
 }
 
 void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
@@ -85,6 +101,14 @@ Arguments Replay::arguments() const {
 void Replay::restore() const {
   if (working_) runtime::copy(working(), recorded());
   for (const auto& [region, memory] : apart_) runtime::copy(memory.span(), region_in(recorded(), region));
+  for (const auto& [region, memory] : pinned_) copy_anywhere(addresses_.offsets[region], region_in(recorded(), region));
+}
+
+void Replay::collect() const {
+  for (const auto& [region, memory] : pinned_) {
+    const DeviceSpan place = region_in(working(), region);
+    copy_anywhere(place.address, {addresses_.offsets[region], place.bytes});
+  }
 }
 
 DeviceSpan Replay::working() const {
@@ -125,7 +149,7 @@ void BoundKernel::restore() const {
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_module, in_arena);
 }
 
-void BoundKernel::launch() { function_.launch(shape_, arguments_); }
+void BoundKernel::launch() { function_.launch(shape_, replay_.capture().manner, arguments_); }
 
 void BoundKernel::run() {
   restore();
@@ -140,6 +164,7 @@ void BoundKernel::run() {
     throw VariantFailure(too_big ? Status::kOverLimit : Status::kFault, error.what());
   }
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_arena, in_module);
+  replay_.collect();
 }
 
 std::string BoundKernel::read_after_run(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <memory>
 #include "runtime/memory.h"
 #include "runtime/module.h"
 #include "tuner/launch/arena.h"
@@ -32,6 +33,8 @@ class Replay {
   Arguments arguments() const;
   // Queues a copy of the recorded state to there.
   void restore() const;
+  // Pinned regions lie in the host's memory while a kernel runs. This copies them to the working arena.
+  void collect() const;
 
   const Capture& capture() const { return capture_; }
   const ArenaLayout& layout() const { return layout_; }
@@ -42,6 +45,7 @@ class Replay {
   runtime::DeviceSpan region_in(runtime::DeviceSpan arena, std::size_t region) const;
 
  private:
+  runtime::DeviceSpan pin(std::size_t index);
   void upload_region(const Inputs& inputs, std::size_t index) const;
 
   Capture capture_;
@@ -49,7 +53,8 @@ class Replay {
   runtime::DeviceMemory recorded_;
   std::optional<runtime::DeviceMemory> working_;
   std::map<std::size_t, runtime::DeviceMemory> apart_;  // by region
-  ArenaLayout addresses_;                               // of the regions that kernels run on
+  std::map<std::size_t, std::unique_ptr<void, decltype(&cuMemFreeHost)>> pinned_;
+  ArenaLayout addresses_;  // of the regions that kernels run on
   std::optional<Resizing> resized_;
 };
 

@@ -57,6 +57,17 @@ class BodyOmitter : public clang::ConstDynamicRecursiveASTVisitor {
   Reach& reach_;
 };
 
+bool holds_pointer(const clang::Type& type) {
+  const clang::CXXRecordDecl* record = type.getAsCXXRecordDecl();
+  if (record == nullptr || !record->hasDefinition()) return type.isPointerType();
+  return std::ranges::any_of(record->fields(),
+                             [](const clang::FieldDecl* field) {
+                               return holds_pointer(*field->getType()->getBaseElementTypeUnsafe());
+                             }) ||
+         std::ranges::any_of(record->bases(),
+                             [](const clang::CXXBaseSpecifier& base) { return holds_pointer(*base.getType()); });
+}
+
 class Follower : public clang::ConstDynamicRecursiveASTVisitor {
  public:
   Follower(const Unit& unit, Follow follow) : unit_(unit), follow_(follow) {
@@ -196,6 +207,13 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
   }
   bool VisitFunctionDecl(const clang::FunctionDecl* it) override {
     if (it->doesThisDeclarationHaveABody()) require_shallow(unit_, it->getBody());
+    return true;
+  }
+  bool VisitExplicitCastExpr(const clang::ExplicitCastExpr* it) override {
+    const bool is_reinterpreted = it->getCastKind() == clang::CK_BitCast && it->getType()->isPointerType();
+    const clang::QualType pointee = is_reinterpreted ? it->getType()->getPointeeType() : clang::QualType();
+    reach_.makes_addresses |= it->getCastKind() == clang::CK_IntegralToPointer ||
+                              (is_reinterpreted && holds_pointer(*pointee->getBaseElementTypeUnsafe()));
     return true;
   }
   bool VisitVarDecl(const clang::VarDecl* it) override {

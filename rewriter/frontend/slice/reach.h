@@ -30,6 +30,7 @@ struct Reach {
   std::set<std::string> operators;               // that it applies to structs or enums, and so may get another overload
   bool has_dynamic_shared = false;
   bool has_extended_lambda = false;
+  bool makes_addresses = false;  // as KernelInfo has it
 };
 
 Reach find_reach(const Unit& unit, const clang::FunctionDecl& kernel, Follow follow = Follow::kWhatRuns);

@@ -42,9 +42,10 @@ Cupti& cupti() {
   return only;
 }
 
-std::array<std::vector<float>, 2> buffers;
+std::array<std::vector<float>, 3> buffers;
 
 int mappings = 1;
+bool is_first_pinned = false;
 
 std::span<const std::byte> buffer_at(CUdeviceptr address) {
   for (const std::vector<float>& buffer : buffers)
@@ -60,6 +61,9 @@ void announce(Function& function, std::uint32_t correlation) {
   for (std::vector<float>& buffer : buffers) buffer.assign(before + count, 1);
   float* out = &buffers[0][before];
   float* in = &buffers[1][before];
+  is_first_pinned = function.launch.how == ScriptedLaunch::kPinned;
+  if (const auto third = CUdeviceptr(&buffers[2][1]); function.launch.how == ScriptedLaunch::kIndirect)
+    std::memcpy(in, &third, sizeof third);
   std::array<void*, 3> arguments{static_cast<void*>(&out), static_cast<void*>(&in), &side};
   const unsigned blocks = side / 32;
   // Those of a cooperative launch are the same, without the last.
@@ -175,7 +179,10 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute which, CUdevicep
     return CUDA_SUCCESS;
   };
   switch (which) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return give(CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return give(is_first_pinned && buffer.data() == std::as_bytes(std::span(buffers[0])).data()
+                      ? CU_MEMORYTYPE_HOST
+                      : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(CUdeviceptr(buffer.data()) - unmapped);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(buffer.size() + 2 * unmapped);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return give(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);

@@ -17,6 +17,8 @@ struct ScriptedLaunch {
   enum How {
     kPlain,
     kCooperative,
+    kPinned,     // its first buffer is
+    kIndirect,   // its second buffer starts with the address of a third
     kFromGraph,  // so it runs without a call that launches it
     kThenFail,
     kThenHang

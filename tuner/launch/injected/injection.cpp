@@ -39,7 +39,7 @@ PendingLaunch from_plain(const void* data) {
   if constexpr (requires { call.extra; }) {
     launch.extra = call.extra;
   } else {
-    launch.cooperative = true;
+    launch.manner.is_cooperative = true;
   }
   return launch;
 }
@@ -56,10 +56,11 @@ PendingLaunch from_extended(const void* data) {
                        call.kernelParams,
                        call.extra};
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.cooperative = attribute.value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+      launch.manner.is_cooperative = attribute.value.cooperative != 0;
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
       const auto& cluster = attribute.value.clusterDim;
-      launch.clustered = cluster.x * cluster.y * cluster.z > 1;
+      launch.manner.cluster = {cluster.x, cluster.y, cluster.z};
     }
   }
   return launch;

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include <algorithm>
+#include <utility>
 #include "runtime/driver.h"
 
 namespace autotune::tuner {
@@ -19,6 +21,8 @@ constexpr std::uint64_t kMostAddress = std::uint64_t{1} << 57;
   throw std::runtime_error(pointer + " points into the memory of " + variable.name +
                            ", and a replay would part the two");
 }
+
+std::string name_within(const Region& region) { return region.name.ends_with("[]") ? region.name : region.name + "[]"; }
 
 template <class Value>
 std::optional<Value> attribute_of(CUdeviceptr address, CUpointer_attribute which) {
@@ -54,7 +58,34 @@ DeviceSpan with_adjoining_mappings(DeviceSpan span) {
   return span;
 }
 
+// The driver may know registered memory only as a range.
+std::optional<DeviceSpan> pinned_range_at(CUdeviceptr address) {
+  if (const std::optional<DeviceSpan> mapping = mapping_at(address)) return mapping;
+  const auto start = attribute_of<CUdeviceptr>(address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+  const auto bytes = attribute_of<std::size_t>(address, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+  return start && bytes ? std::optional(DeviceSpan{*start, *bytes}) : std::nullopt;
+}
+
+// What is known to hold floats or narrow numbers holds no address, but bytes may hold anything.
+bool may_hold_addresses(const rewriter::Element& element) {
+  using Kind = rewriter::Scalar::Kind;
+  const rewriter::Scalar scalar = element.scalar;
+  return scalar.kind == Kind::kOther ||
+         ((scalar.kind == Kind::kSigned || scalar.kind == Kind::kUnsigned) && (scalar.bytes == 1 || scalar.bytes == 8));
+}
+
 }  // namespace
+
+void read_region(const Region& region, std::size_t offset, std::span<std::byte> bytes) {
+  if (!region.is_pinned) return runtime::download(bytes.data(), {region.address + offset, bytes.size()});
+  runtime::check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(bytes.data()), region.address + offset, bytes.size()),
+                 "reading " + region.name);
+}
+
+MemoryMap::MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses)
+    : elements_(std::move(elements)), makes_addresses_(makes_addresses) {
+  elements_.emplace_back();
+}
 
 void MemoryMap::add_variable(const rewriter::Symbol& symbol, DeviceSpan span) {
   by_address_[span.address] = regions_.size();
@@ -77,25 +108,58 @@ std::optional<std::size_t> MemoryMap::add_pointer(std::uint64_t pointer, const s
   return std::nullopt;
 }
 
-std::vector<std::vector<StoredPointer>> MemoryMap::follow_stored_pointers() {
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> targets;  // by region and offset
-  while (!unread_.empty()) {
-    const auto [index, element_index, start] = unread_.back();
-    unread_.pop_back();
-    const Region region = regions_[index];
-    const rewriter::Element& element = elements_[element_index];
-    const std::string name = region.name.ends_with("[]") ? region.name : region.name + "[]";
-    std::vector<std::byte> bytes(region.bytes);
-    runtime::download(bytes.data(), {region.address, region.bytes});
-    for (std::size_t at = start; at + element.bytes <= bytes.size(); at += element.bytes) {
-      for (const rewriter::Element::Pointer& field : element.pointers) {
-        std::uint64_t pointer = 0;
-        std::memcpy(&pointer, &bytes[at + field.offset], sizeof pointer);
-        if (const auto target = add_pointer(pointer, name, rewriter::Contents::of(elements_, field.element))) {
-          targets[{index, at + field.offset}] = *target;
-        }
-      }
+std::optional<std::size_t> MemoryMap::add_possible_address(std::uint64_t value, const std::string& name) {
+  const std::optional<std::size_t> known = known_region_at(value);
+  if (known) return regions_[*known].is_symbol ? std::nullopt : known;
+  return add_pointer(value, name, {.element = elements_.size() - 1});
+}
+
+void MemoryMap::follow_declared(const View& view, Targets& targets) {
+  const auto [index, element_index, start] = view;
+  const Region region = regions_[index];
+  const rewriter::Element& element = elements_[element_index];
+  std::vector<std::byte> bytes(region.bytes);
+  read_region(region, 0, bytes);
+  for (std::size_t at = start; at + element.bytes <= bytes.size(); at += element.bytes) {
+    for (const rewriter::Element::Pointer& field : element.pointers) {
+      std::uint64_t pointer = 0;
+      std::memcpy(&pointer, &bytes[at + field.offset], sizeof pointer);
+      if (const auto target =
+              add_pointer(pointer, name_within(region), rewriter::Contents::of(elements_, field.element)))
+        targets[{index, at + field.offset}] = *target;
     }
+  }
+}
+
+// A region with many different words that look like addresses, and are none, holds plain data.
+void MemoryMap::follow_possible(std::size_t index, Targets& targets) {
+  constexpr std::size_t kMostMisses = 4096;
+  constexpr std::size_t kPieceWords = 1 << 20;
+  const Region region = regions_[index];
+  std::set<std::uint64_t> misses;
+  std::vector<std::uint64_t> words;
+  constexpr std::size_t kWord = sizeof words[0];
+  for (std::size_t at = -region.address % kWord; at + kWord <= region.bytes;) {
+    words.resize(std::min(kPieceWords, (region.bytes - at) / kWord));
+    read_region(region, at, std::as_writable_bytes(std::span(words)));
+    for (const std::uint64_t word : words) {
+      if (word >> 32 != 0 && word <= kMostAddress && !misses.contains(word)) {
+        const std::optional<std::size_t> target = add_possible_address(word, name_within(region));
+        if (target) targets.try_emplace({index, at}, *target);
+        if (!target && misses.insert(word).second && misses.size() == kMostMisses) return;
+      }
+      at += kWord;
+    }
+  }
+}
+
+std::vector<std::vector<StoredPointer>> MemoryMap::follow_stored_pointers() {
+  Targets targets;
+  // What has a declared type comes first, so that its floats are known as such.
+  while (!unread_.empty() || !unsearched_.empty()) {
+    for (const View& view : std::exchange(unread_, {})) follow_declared(view, targets);
+    if (!unread_.empty()) continue;
+    for (const std::size_t region : std::exchange(unsearched_, {})) follow_possible(region, targets);
   }
   std::vector<std::vector<StoredPointer>> stored(regions_.size());
   for (const auto& [place, target] : targets) stored[place.first].push_back({place.second, target});
@@ -113,22 +177,22 @@ std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, c
                                                         const rewriter::Contents& contents) {
   const auto type = attribute_of<unsigned>(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
   if (!type) return {};
-  if (*type == CU_MEMORYTYPE_HOST) {
-    throw std::runtime_error(name + " points to pinned host memory, whose speed a replay would not have");
-  }
-  const std::optional<DeviceSpan> mapping = mapping_at(address);
+  const bool is_pinned = *type == CU_MEMORYTYPE_HOST;
+  const std::optional<DeviceSpan> mapping = is_pinned ? pinned_range_at(address) : mapping_at(address);
   if (!mapping) return {};
-  const DeviceSpan span = with_adjoining_mappings(*mapping);
+  const DeviceSpan span = is_pinned ? *mapping : with_adjoining_mappings(*mapping);
   const auto next = by_address_.lower_bound(span.address);
   if (next != by_address_.end() && next->first < span.address + span.bytes)
     refuse_overlap(name, regions_[next->second]);
 
   by_address_[span.address] = regions_.size();
-  regions_.push_back({name, false, span.address, span.bytes, contents});
+  regions_.push_back({name, false, span.address, span.bytes, contents, 0, is_pinned});
   return regions_.size() - 1;
 }
 
 void MemoryMap::add_view(std::size_t region, std::size_t element, std::uint64_t pointer) {
+  if (makes_addresses_ && may_hold_addresses(elements_.at(element)) && searched_.insert(region).second)
+    unsearched_.push_back(region);
   if (elements_.at(element).pointers.empty()) return;
   const View view{region, element, (pointer - regions_[region].address) % elements_[element].bytes};
   if (views_.insert(view).second) unread_.push_back(view);

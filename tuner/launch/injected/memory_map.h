@@ -9,15 +9,20 @@
 #include <tuple>
 #include <vector>
 
+#include <span>
 #include "runtime/memory.h"
 #include "tuner/launch/capture.h"
 
 namespace autotune::tuner {
 
+// Some of its bytes, wherever they lie.
+void read_region(const Region& region, std::size_t offset, std::span<std::byte> bytes);
+
 // Its methods throw a sentence for the user about memory that cannot be replayed.
 class MemoryMap {
  public:
-  explicit MemoryMap(const std::vector<rewriter::Element>& elements) : elements_(elements) {}
+  // For a kernel that `makes_addresses`, integers and untyped memory are searched for those too.
+  MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses);
 
   // Add the variables before any pointer.
   void add_variable(const rewriter::Symbol& symbol, runtime::DeviceSpan span);
@@ -26,6 +31,9 @@ class MemoryMap {
   // may carry as long as it does not follow it.
   std::optional<std::size_t> add_pointer(std::uint64_t pointer, const std::string& name,
                                          const rewriter::Contents& contents);
+
+  // The same for a number, which counts as an address if it lies in a live allocation.
+  std::optional<std::size_t> add_possible_address(std::uint64_t value, const std::string& name);
 
   // Adds what the regions' own pointers reach, and so on. Returns those pointers, for each region.
   std::vector<std::vector<StoredPointer>> follow_stored_pointers();
@@ -41,7 +49,14 @@ class MemoryMap {
                                                const rewriter::Contents& contents);
   void add_view(std::size_t region, std::size_t element, std::uint64_t pointer);
 
-  const std::vector<rewriter::Element>& elements_;
+  using Targets = std::map<std::pair<std::size_t, std::size_t>, std::size_t>;  // by region and offset
+  void follow_declared(const View& view, Targets& targets);
+  void follow_possible(std::size_t index, Targets& targets);
+
+  std::vector<rewriter::Element> elements_;  // and one more for memory of no known type
+  bool makes_addresses_;
+  std::set<std::size_t> searched_;  // regions that may hold undeclared addresses
+  std::vector<std::size_t> unsearched_;
   std::vector<Region> regions_;
   std::map<std::uint64_t, std::size_t> by_address_;
   std::set<View> views_;

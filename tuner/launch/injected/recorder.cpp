@@ -23,15 +23,18 @@ using runtime::check;
 using runtime::DeviceSpan;
 using runtime::driver;
 
-void require_plain_launch(const PendingLaunch& launch, CUfunction function) {
-  if (launch.cooperative) throw std::runtime_error("it is a cooperative launch, which cannot be replayed");
-
-  int cluster_width = 0;
-  driver().cuFuncGetAttribute(&cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, function);
-  if (launch.clustered || cluster_width > 0)
-    throw std::runtime_error("it is a cluster launch, which cannot be replayed");
-
-  if (goes_into_graph(launch)) throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
+// The program may have given the function its cluster.
+runtime::LaunchManner manner_of(const PendingLaunch& launch, CUfunction function) {
+  runtime::LaunchManner manner = launch.manner;
+  for (int axis = 0; const CUfunction_attribute attribute :
+                     {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                      CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH}) {
+    int blocks = 0;
+    driver().cuFuncGetAttribute(&blocks, attribute, function);
+    if (blocks > 0) manner.cluster[axis] = blocks;
+    ++axis;
+  }
+  return manner;
 }
 
 // The other way to pass arguments: one packed block, named in a list of keys and values.
@@ -84,6 +87,16 @@ std::vector<Relocation> add_pointers(MemoryMap& memory, const Arguments& argumen
         relocations.push_back({index, field.offset, *region});
       }
     }
+    for (const rewriter::ScalarField& field : request.parameters[index].scalars) {
+      std::uint64_t value = 0;
+      if (!request.makes_addresses || is_floating(field.type) || field.type.bytes != sizeof value) continue;
+      std::memcpy(&value, &arguments[index].at(field.offset), sizeof value);
+      const auto is_here = [&](const Relocation& each) {
+        return each.parameter == index && each.offset == field.offset;
+      };
+      const auto region = memory.add_possible_address(value, request.parameters[index].name);
+      if (region && std::ranges::none_of(relocations, is_here)) relocations.push_back({index, field.offset, *region});
+    }
   }
   return relocations;
 }
@@ -94,7 +107,7 @@ void save_region(const Region& region, const std::filesystem::path& path) {
   std::ofstream file(path, std::ios::binary);
   for (std::size_t done = 0; done < region.bytes && file; done += piece.size()) {
     piece.resize(std::min(piece.size(), region.bytes - done));
-    runtime::download(piece.data(), {region.address + done, piece.size()});
+    read_region(region, done, std::as_writable_bytes(std::span(piece)));
     file.write(piece.data(), std::ssize(piece));
   }
   file.close();
@@ -152,11 +165,12 @@ std::vector<std::string> LoadedVariables::names() const {
 void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
             const std::filesystem::path& folder) {
   CUfunction function = function_of(launch.function);
-  require_plain_launch(launch, function);
+  if (goes_into_graph(launch)) throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
   check(driver().cuCtxSynchronize(), "the program's earlier work failed");
 
   Capture capture{request.signature, launch.shape, read_arguments(launch, function, request)};
-  MemoryMap memory(request.elements);
+  capture.manner = manner_of(launch, function);
+  MemoryMap memory(request.elements, request.makes_addresses);
   CUmodule module = nullptr;
   check(driver().cuFuncGetModule(&module, function), "finding its module");
   for (const CaptureRequest::Variable& variable : request.variables) {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/launch_rule.h"
+#include "runtime/module.h"
 #include "tuner/launch/capture_request.h"
 
 namespace autotune::tuner {
@@ -22,8 +22,7 @@ struct PendingLaunch {
   CUstream stream = nullptr;
   void** parameters = nullptr;
   void** extra = nullptr;
-  bool cooperative = false;
-  bool clustered = false;
+  runtime::LaunchManner manner;
 };
 
 bool goes_into_graph(const PendingLaunch& launch);

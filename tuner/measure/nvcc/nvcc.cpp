@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <future>
 #include <set>
-#include <sstream>
 #include <utility>
 
 #include "runtime/toolkit.h"
 #include "tuner/cache/digest.h"
+#include "tuner/measure/nvcc/nvcc_products.h"
 #include "tuner/measure/nvcc/nvcc_words.h"
 #include "tuner/system/files.h"
 
@@ -29,39 +29,7 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
 
 const char* phase_for(Sides sides) { return sides == Sides::kBoth ? "-c" : "-cubin"; }
 
-bool is_relocatable(const ExtraFlags& extra) {
-  return std::ranges::any_of(extra.nvcc_only,
-                             [](const std::string& flag) { return flag == "-rdc=true" || flag == "-Xptxas=-c"; });
-}
-
-// PTX that defines the variables which `ptx` takes from other units; empty if there are none. A capture or a spec gives
-// them their values.
-std::string extern_variables_defined(const std::string& ptx) {
-  std::string head;
-  std::string definitions;
-  std::istringstream lines(ptx);
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(".version") || line.starts_with(".target") || line.starts_with(".address_size"))
-      head += line + '\n';
-    if ((line.starts_with(".extern .const") || line.starts_with(".extern .global")) && !line.ends_with("[];"))
-      definitions += ".visible" + line.substr(line.find(' ')) + '\n';
-  }
-  return definitions.empty() ? "" : head + definitions;
-}
-
 }  // namespace
-
-struct Nvcc::Products {
-  std::string object, cubin, log, ptx;
-  std::string link_error;
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Products, object, cubin, log, ptx, link_error)
-
-  FileBuild described() && {
-    FileBuild build{std::move(object), std::move(cubin), parse_ptxas_log(log), !link_error.empty()};
-    add_launch_bounds(build.kernels, ptx);
-    return build;
-  }
-};
 
 Nvcc::Nvcc(Workspace& workspace, rewriter::SourceOptions options, ExtraFlags extra, const Cache& cache)
     : workspace_(workspace),
@@ -123,7 +91,7 @@ FileBuild Nvcc::build_original(Sides sides) const try {
     cache_.write(seen, true);
     return products;
   };
-  FileBuild built = remember({"original", sides}, build).described();
+  FileBuild built = with_other_units(remember({"original", sides}, build)).described();
   has_built_host_code_ = sides == Sides::kBoth;
   return built;
 } catch (const VariantFailure& failure) {
@@ -139,7 +107,7 @@ fs::path Nvcc::link(const FileBuild& build) const try {
     write_file(folder / "program.o", build.object);
     const fs::path libraries = plain_folder(workspace_.folder(), private_folder().parent_path());
     std::vector<std::string> words = flags_for_nvcc(options_, extra_);
-    if (!is_relocatable(extra_)) words.emplace_back("--no-device-link");
+    if (!is_relocatable()) words.emplace_back("--no-device-link");
     // The library is for variants.cuh.
     words.insert(words.end(), {folder / "program.o", libraries / "libcuda-autotune-runtime.a", "-o", program});
     std::ranges::move(linker_words(workspace_.folder(), extra_), std::back_inserter(words));
@@ -191,9 +159,8 @@ FileBuild Nvcc::build_texts(const FileTexts& texts, Contraction contraction, Sid
     add_copy(words, options_, extra_.system_dirs, texts);
     return compile_to_run(std::move(words), phase_for(sides), workspace_.fresh_path("build"));
   };
-  return remember({"patched", std::map<std::string, std::string>(texts.begin(), texts.end()), contraction, sides},
-                  build)
-      .described();
+  const std::map<std::string, std::string> named(texts.begin(), texts.end());
+  return with_other_units(remember({"patched", named, contraction, sides}, build)).described();
 }
 
 bool Nvcc::has_broken_host_code(const std::vector<fs::path>& files) const try {
@@ -244,20 +211,29 @@ void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptio
   words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
 }
 
+std::vector<std::string> Nvcc::command_for(const rewriter::ProjectUnit& unit, const FileTexts& texts) const try {
+  rewriter::SourceOptions source = unit.source;
+  for (std::string& define : source.defines) define = plain_define(define);
+  std::vector<std::string> words =
+      flags_for_nvcc(source, {.nvcc_only = confined(workspace_.folder(), unit.nvcc_flags)});
+  const bool is_cuda = unit.language == rewriter::Language::kCuda;
+  words.insert(words.end(), {"-x", is_cuda ? "cu" : unit.language == rewriter::Language::kC ? "c" : "c++"});
+  if (texts.empty()) {
+    add_headers(words, source.include_dirs, unit.system_dirs, source.pre_includes);
+    words.push_back(plain_file(workspace_.folder(), source.file));
+  } else {
+    add_copy(words, source, unit.system_dirs, texts);
+  }
+  return words;
+} catch (const rewriter::InputError& error) {
+  throw VariantFailure(Status::kCompileError, error.what());
+}
+
 std::vector<CompiledKernel> Nvcc::compile_unit(const rewriter::ProjectUnit& unit, const FileTexts& texts,
                                                const std::string& key) const {
   const auto build = [&] {
-    rewriter::SourceOptions source = unit.source;
-    for (std::string& define : source.defines) define = plain_define(define);
-    std::vector<std::string> words;
-    try {
-      words = flags_for_nvcc(source, {.nvcc_only = confined(workspace_.folder(), unit.nvcc_flags)});
-    } catch (const rewriter::InputError& error) {
-      throw VariantFailure(Status::kCompileError, error.what());
-    }
+    std::vector<std::string> words = command_for(unit, texts);
     const bool is_cuda = unit.language == rewriter::Language::kCuda;
-    words.insert(words.end(), {"-x", is_cuda ? "cu" : unit.language == rewriter::Language::kC ? "c" : "c++"});
-    add_copy(words, source, unit.system_dirs, texts);
     const fs::path folder = workspace_.fresh_path("unit");
     if (is_cuda) {
       Products products = compile(std::move(words), "-c", folder);
@@ -281,7 +257,7 @@ FileBuild Nvcc::build_slice(const rewriter::DeviceCode& code, Contraction contra
 
 Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::string& kernel, Contraction contraction,
                                          Seconds limit) const {
-  return cache_.remember(Cache::Work::kBuild, {"slice", inputs_digest(), source, kernel, contraction}, [&] {
+  const auto build = [&] {
     // Taking the kernel's address instantiates it. The names are fixed, because they end up in the cubin.
     const fs::path folder = workspace_.fresh_path("slice");
     write_file(folder / "kernel.cu",
@@ -289,12 +265,15 @@ Nvcc::Products Nvcc::compile_device_code(const std::string& source, const std::s
     std::vector<std::string> words = command(contraction);
     words.push_back(folder / "kernel.cu");
     Products products = compile_to_run(std::move(words), "-cubin", folder, limit);
-    if (!products.link_error.empty()) throw VariantFailure(Status::kCompileError, products.link_error);
     if (parse_ptxas_log(products.log).size() != 1) {
       throw VariantFailure(Status::kCompileError, "the device code holds no single kernel");
     }
     return products;
-  });
+  };
+  Products products = with_other_units(
+      cache_.remember(Cache::Work::kBuild, {"slice", inputs_digest(), source, kernel, contraction}, build));
+  if (!products.link_error.empty()) throw VariantFailure(Status::kCompileError, products.link_error);
+  return products;
 }
 
 // For builds that read the user's headers. One of those may be edited during the run, and what is built from the new
@@ -343,30 +322,6 @@ Nvcc::Products Nvcc::compile(std::vector<std::string> words, const char* phase, 
   return {.cubin = gives_cubin ? read_file(folder / "output") : read_kept(folder, ".cubin"),
           .log = log,
           .ptx = read_kept(folder, ".ptx")};
-}
-
-Nvcc::Products Nvcc::compile_to_run(std::vector<std::string> words, const char* phase, const fs::path& folder,
-                                    Seconds limit) const {
-  Products products = compile(std::move(words), phase, folder, limit);
-  if (!is_relocatable(extra_)) return products;
-  write_file(folder / "relocatable.cubin", products.cubin);
-  words = flags_for_nvcc(options_, extra_);
-  if (const std::string definitions = extern_variables_defined(products.ptx); !definitions.empty()) {
-    write_file(folder / "variables.ptx", definitions);
-    std::vector<std::string> assemble = words;
-    assemble.insert(assemble.end(), {"-cubin", folder / "variables.ptx", "-o", folder / "variables.cubin"});
-    run(std::move(assemble), limit);
-    words.push_back(folder / "variables.cubin");
-  }
-  words.insert(words.end(), {"-dlink", "-cubin", "-Xnvlink=-v", folder / "relocatable.cubin", "-o", folder / "linked"});
-  try {
-    products.log += run(std::move(words), limit);
-    products.cubin = read_file(folder / "linked");
-  } catch (const VariantFailure& failure) {
-    products.link_error = failure.what();
-    if (products.link_error.find("Undefined reference") == std::string::npos) throw;
-  }
-  return products;
 }
 
 // In the scratch folder, so that what any flag has nvcc write by a relative name lands there. The flags of the

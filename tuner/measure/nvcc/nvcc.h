@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
 #include "rewriter/rewriter.h"
 #include "runtime/compiler.h"
 #include "tuner/cache/cache.h"
@@ -23,7 +24,7 @@ struct FileBuild {
   std::string object;
   std::string cubin;
   std::vector<CompiledKernel> kernels;
-  bool needs_other_units = false;        // it is relocatable code that does not link by itself, so its cubin cannot run
+  bool needs_other_units = false;        // it is relocatable code that does not link, so its cubin cannot run
   bool has_unchecked_host_code = false;  // since it does not compile without the changes either
 };
 
@@ -67,6 +68,10 @@ class Nvcc {
 
  private:
   struct Products;
+  struct OtherUnits {
+    std::once_flag once;
+    std::vector<std::string> cubins;
+  };
 
   std::vector<std::string> command(Contraction contraction) const;
   std::vector<std::string> file_command(Contraction contraction) const;
@@ -77,6 +82,8 @@ class Nvcc {
   // Writes the texts to a new folder, and adds what makes a command compile them.
   void add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source,
                 std::vector<std::string> system_dirs, const FileTexts& texts) const;
+  // For a copy of the texts or, without any, for the unit itself.
+  std::vector<std::string> command_for(const rewriter::ProjectUnit& unit, const FileTexts& texts) const;
   std::vector<CompiledKernel> compile_unit(const rewriter::ProjectUnit& unit, const FileTexts& texts,
                                            const std::string& key) const;
   void add_headers(std::vector<std::string>& words, const std::vector<std::string>& folders,
@@ -88,6 +95,11 @@ class Nvcc {
   // The same, with a cubin that can run.
   Products compile_to_run(std::vector<std::string> words, const char* phase, const std::filesystem::path& folder,
                           Seconds limit = kLimit) const;
+  bool is_relocatable() const;
+  Products linked(Products products, std::vector<std::string> words, Seconds limit) const;
+  // What does not link by itself is linked with the build's other relocatable units.
+  Products with_other_units(Products products) const;
+  std::vector<std::string> compile_other_units() const;
   Products remember(const nlohmann::json& key, const std::function<Products()>& make) const;
   std::string run(std::vector<std::string> words, Seconds limit = kLimit) const;
 
@@ -97,6 +109,7 @@ class Nvcc {
   Cache cache_;
   std::map<std::filesystem::path, std::string> pinned_;
   std::shared_ptr<DependentBuilds> dependents_ = std::make_shared<DependentBuilds>();
+  std::shared_ptr<OtherUnits> other_units_ = std::make_shared<OtherUnits>();
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   mutable bool has_built_host_code_ = false;
   mutable std::optional<Preprocessed> preprocessed_;  // the user's file, once build_original() has succeeded
