@@ -30,10 +30,11 @@ add_library(cuda-autotune-capture MODULE
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injected/injection.map)
 
-# Loaded into each process of the user's build. It exports nothing.
-add_library(cuda-autotune-build MODULE rebuild/injected/recorder.cpp)
+# Loaded into each process of the user's build and program, where they run in a copy.
+add_library(cuda-autotune-build MODULE rebuild/injected/guard.cpp rebuild/injected/recorder.cpp)
+target_link_libraries(cuda-autotune-build PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(cuda-autotune-build PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_options(cuda-autotune-build PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/rebuild/injected/recorder.map)
+target_link_options(cuda-autotune-build PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/rebuild/injected/exports.map)
 
 add_library(autotune_worker STATIC
   worker/accuracy.cpp

@@ -54,12 +54,17 @@ class Finder {
           if (is_any(at, {"(", "[", "{"})) at = code_.closing_of(at);
         add(name, name + 2, at);
         if (code_[at] != ",") break;
-      } else if (is_named && code_[at + 1] == "{" && code_[at + 3] == "}") {
+      } else if (is_named && ((code_[at + 1] == "{" && code_[at + 3] == "}") || has_number_in_parentheses(at))) {
         add(at, at + 2, at + 3);
         at += 3;
       }
     }
     return at - 1;
+  }
+
+  // With a name there, it may declare a function.
+  bool has_number_in_parentheses(std::size_t name) const {
+    return code_[name + 1] == "(" && code_[name + 3] == ")" && code_[name + 2].find_first_of("0123456789") == 0;
   }
 
   void read_enumerators(std::size_t at) {

@@ -70,6 +70,18 @@ TEST_F(BuildCommand, GivesTheProjectionIfOnlyTheUsersTreeBuilds) {
   EXPECT_TRUE(summary()["measured"].is_null());
 }
 
+TEST_F(BuildCommand, GivesTheProjectionIfTheProgramIsNotTheBuildsOrFailsInTheCopy) {
+  tool.folder.write(".git/HEAD", "");
+  for (const auto& [line, cause] : {std::pair{"true", "uses nothing that the build command makes"},
+                                    {"test -e .git || exit 9", "in a copy of the project"}}) {
+    tool.folder.write("app", fmt::format("#!/bin/sh\n{}\nexec {} launches.json", line, AUTOTUNE_FAKE_PROGRAM));
+    permissions(tool.folder.path() / "app", std::filesystem::perms::owner_all);
+    const ProcessResult result = build({}, "nvcc -ptx k.cu");
+    EXPECT_EQ(result.status, 0) << result.errors;
+    EXPECT_THAT(result.output, AllOf(HasSubstr(cause), HasSubstr("That is a projection")));
+  }
+}
+
 TEST_F(BuildCommand, SaysWhyItKnowsNoCommand) {
   EXPECT_THAT(build({}, "true").errors, HasSubstr("ran nvcc on none of your files"));
   const ProcessResult result = build({}, "make nothing");

@@ -191,7 +191,8 @@ TEST_F(LaunchesOnGpu, PinnedMemoryUndeclaredAddressesAndOtherMannersAreReplayed)
   nvcc({"k.cu", "-o", "app"});
   for (const std::string entry : {"Pinned", "Hidden", "Together", "Clustered"}) {
     if (entry == "Clustered" && std::stoi(device.arch.substr(3)) < 90) continue;
-    const ProcessResult result = tune(entry, {"--recipe", "original", "--", "./app"});
+    const ProcessResult result =
+        tool.run({"k.cu", "--entry", entry, "--out", "out", "--recipe", "original", "--", "./app"});
     ASSERT_EQ(result.status, 0) << entry << result.errors;
     EXPECT_THAT(result.output, AllOf(HasSubstr("captured launch 1"), Not(HasSubstr("changes no memory")))) << entry;
   }

@@ -69,6 +69,7 @@ TEST(Options, TakeAWholeLineOfNvccs) {
   EXPECT_THAT(options.extra_flags.linker, ElementsAre("--library=cublas", "--library=m"));
   EXPECT_THAT(options.extra_flags.library_dirs, ElementsAre(std::filesystem::current_path() / "lib"));
   EXPECT_EQ(parse_with(words_of(options.typed, {"file", "entry"})).typed, options.typed);
+  EXPECT_THAT(parse_with({"-pthread"}).extra_flags.nvcc_only, Contains("-Xcompiler=-pthread"));
   EXPECT_EQ(parse_with({"-gencode", "arch=compute_80,code=sm_90", "-arch=native"}).arch, std::nullopt);
 
   EXPECT_THAT([] { parse_with({"--budgte", "3"}); }, is_rejected_for("unrecognised option"));

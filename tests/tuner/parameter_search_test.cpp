@@ -27,8 +27,9 @@ TEST(Constants, AreEditedInEachWayOfDefiningThem) {
   for (const char* form :
        {"#define N {}\n", "\xef\xbb\xbf#define N {}\r\nint x;\r\n", "#  define N \\\n  {} // N = 3\n",
         "static constexpr unsigned M = f(1, 2), N = {};", "constexpr std::size_t N{{{}}};", "int const N = {};",
-        "void f(const int N = 5) {{ const int N = {}; }}", "enum Sizes : int {{ M = 1, N = {} }};",
-        "template <class T, int N = {}> void f() {{ int N = 2; }}", "template <int N={}, int M = 2> struct S;",
+        "const int f(T), M = 1; static const unsigned N({});", "void f(const int N = 5) {{ const int N = {}; }}",
+        "enum Sizes : int {{ M = 1, N = {} }};", "template <class T, int N = {}> void f() {{ int N = 2; }}",
+        "template <int N={}, int M = 2> struct S;",
         "struct S {{ int f() const {{ N = 1; }} static const int N = {}; }};",
         "void f() {{ g([] {{ constexpr int N = {}; }}); }}",
         "#define M(N) N\n/* const int N = 1; */ const int N = {};"})
@@ -108,6 +109,13 @@ TEST_F(ParameterSearch, DropsWhatDiffersHangsOrSkipsAKernel) {
 TEST_F(ParameterSearch, KeepsTheConstantsForASmallGain) {
   least_gain = 1.2;
   EXPECT_THAT(search(Seconds(3600)).verdict(), HasSubstr("The constants stay A=4 B=1 C=3"));
+}
+
+TEST_F(ParameterSearch, TakesNoGainThatIsOnlyASlowStart) {
+  change = [runs = 0](const Configuration&, Outcome& outcome) mutable {
+    outcome.microseconds["K"] = ++runs == 1 ? 105 : 100;
+  };
+  EXPECT_FALSE(search(Seconds(0)).chosen);
 }
 
 TEST_F(ParameterSearch, NeedsResultsThatRepeat) {

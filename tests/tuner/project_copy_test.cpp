@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <fmt/format.h>
 #include "tests/support/files.h"
 #include "tests/support/process.h"
 #include "tuner/rebuild/recorded_build.h"
@@ -15,6 +16,8 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::read_file;
+
+auto is_stopped_for(const std::string& cause) { return ::testing::ThrowsMessage<CannotBuild>(HasSubstr(cause)); }
 
 class CopyOfProject : public ::testing::Test {
  protected:
@@ -58,22 +61,86 @@ TEST_F(CopyOfProject, MovesAbsolutePathsAndLinks) {
   const std::string app = tree.path() / "app";
   tree.write("objects/old", "");
   fs::create_directory_symlink(tree.path() / "objects", "build");
-  tree.write("app/go.sh", "touch " + app + "/a build/b\n# /mnt" + app + " " + app + "2 -I" + app + "\n");
+  tree.write("app/go.sh",
+             "touch " + app + "/a build/b\n# /mnt" + app + " " + app + "2 -I" + app + " $(BIN)" + app + "\n");
   ProjectCopy copy = copy_for("sh " + app + "/go.sh");
   copy.build();
   EXPECT_TRUE(exists(copy.place_of(app) / "a") && exists(copy.place_of(app) / "build/b"));
   EXPECT_FALSE(fs::exists("a") || fs::exists("build/b"));
   EXPECT_THAT(read_file(copy.place_of(app) / "go.sh"),
-              HasSubstr("# /mnt" + app + " " + app + "2 -I" + copy.place_of(app).string()));
+              HasSubstr("# /mnt" + app + " " + app + "2 -I" + copy.place_of(app).string() + " $(BIN)" + app));
 }
 
-TEST_F(CopyOfProject, StopsABuildThatWorksOutside) {
+TEST_F(CopyOfProject, StopsABuildThatWorksOutsideButNoProbeOfACompiler) {
   tree.write("elsewhere/old", "");
-  for (const std::string command :
-       {"cd $FAR/elsewhere && touch new", "c++ -x c++ -c /dev/null -o $FAR/elsewhere/new"}) {
-    setenv("FAR", tree.path().c_str(), 1);
-    EXPECT_THAT([&] { copy_for(command).build(); }, ::testing::ThrowsMessage<CannotBuild>(HasSubstr("elsewhere")));
-    EXPECT_FALSE(exists(tree.path() / "elsewhere/new"));
+  setenv("FAR", tree.path().c_str(), 1);
+  EXPECT_THAT([&] { copy_for("cd $FAR/elsewhere && touch new").build(); }, is_stopped_for("elsewhere"));
+  EXPECT_FALSE(exists(tree.path() / "elsewhere/new"));
+  EXPECT_THAT([&] { copy_for("c++ -x c++ -c /dev/null -o /opt/new").build(); }, is_stopped_for("/opt/new"));
+  EXPECT_NO_THROW(copy_for("f=$(mktemp -p /tmp) && c++ -x c++ -c /dev/null -o $f && rm $f").build());
+}
+
+TEST_F(CopyOfProject, ChangesNoFileOfTheUsersByAnyPath) {
+  tree.write("app/kept", "text");
+  tree.write("scratch/kept", "text");
+  for (const char* name : {"scratch/a.o", "scratch/b.o"}) {
+    tree.write(name, "");
+    fs::resize_file(tree.path() / name, 200 << 20);
+  }
+  fs::create_directory_symlink(tree.path() / "scratch", "linked");
+  setenv("FAR", tree.path().c_str(), 1);
+  for (const char* folder : {"$FAR/app", "linked"}) {
+    for (const char* command : {"rm -f {}/kept", "echo > {}/kept", "echo >> {}/kept", "mv {}/kept gone", "touch {}/new",
+                                "cp k.cu {}/kept", "mv k.cu {}/kept", "sed -i s/t/x/ {}/kept", "mkdir {}/new",
+                                "ln {}/kept same", "ln -s k.cu {}/new", "find {}/ -name kept -delete"}) {
+      const std::string text = fmt::format(fmt::runtime(command), folder);
+      EXPECT_THAT([&] { copy_for(text).build(); }, is_stopped_for("would change")) << text;
+    }
+  }
+  EXPECT_NO_THROW(copy_for("mkdir -p linked/ && rm -f linked/none && cat linked/kept && rm linked").build());
+  for (const fs::path& folder : {tree.path() / "app", tree.path() / "scratch"}) {
+    EXPECT_EQ(read_file(folder / "kept"), "text");
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 3);
+  }
+}
+
+TEST_F(CopyOfProject, WritesToALargeFileOfItsOwn) {
+  constexpr std::uintmax_t kLarge = 257 << 20;
+  for (const std::string name : {"read", "replaced", "extended"}) {
+    tree.write("app/" + name, "");
+    fs::resize_file(name, kLarge);
+  }
+  ProjectCopy copy = copy_for("head -c 1 read && echo > replaced && echo >> extended");
+  copy.build();
+  const fs::path app = copy.place_of(fs::current_path());
+  EXPECT_TRUE(is_symlink(app / "read"));
+  EXPECT_EQ(file_size(app / "replaced"), 1);
+  EXPECT_EQ(file_size(app / "extended"), kLarge + 1);
+  EXPECT_TRUE(fs::file_size("replaced") == kLarge && fs::file_size("extended") == kLarge);
+}
+
+TEST_F(CopyOfProject, HoldsDataAndFetchedRepositoriesButNotItsOwn) {
+  tree.write("app/k.cu", "auto file = fopen(\"../data/in\", \"r\");\n");
+  for (const char* file : {"data/in", "app/.git/HEAD", "app/build/fetched/.git/HEAD"}) tree.write(file, "");
+  EXPECT_NO_THROW(copy_for("sh -c 'cat $(dirname $PWD)/data/in build/fetched/.git/HEAD' && test ! -e .git").build());
+}
+
+TEST_F(CopyOfProject, NoticesAnEditThatTheBuildUndoes) {
+  tree.write("app/a.h", "1");
+  ProjectCopy copy = copy_for("printf 1 > a.h");
+  EXPECT_THAT([&] { copy.build({{tree.path() / "app/a.h", "1", "2"}}); }, is_stopped_for("undoes the edit"));
+}
+
+TEST_F(CopyOfProject, KnowsWhetherAProgramUsesWhatWasBuilt) {
+  tree.write("app/old", "true\n");
+  fs::last_write_time("old", fs::file_time_type::clock::now() - std::chrono::hours(1));
+  ProjectCopy copy = copy_for("echo true > script && cp /bin/true binary");
+  for (const auto& [command, uses] : {std::pair{"sh old", false}, {"sh script", true}, {"./binary", true}}) {
+    copy.build();
+    const Program program = copy.moved({{"/bin/sh", "-c", command}});
+    workspace.start({.words = program.command, .environment = program.environment, .folder = program.folder})
+        ->wait(Seconds::max());
+    EXPECT_EQ(copy.has_used_build(), uses) << command;
   }
 }
 
@@ -104,13 +171,13 @@ TEST_F(CopyOfProject, RecordsEachCompilerButThoseThatNvccRuns) {
 }
 
 TEST_F(CopyOfProject, TakesACMakeBuildFromItsOwnFolder) {
-  tree.write("app/CMakeLists.txt",
+  tree.write("my app/CMakeLists.txt",
              "cmake_minimum_required(VERSION 3.20)\nproject(P CXX)\nadd_executable(app main.cpp)\n"
              "target_include_directories(app PRIVATE include)\n");
-  tree.write("app/main.cpp", "int main() {}\n");
+  tree.write("my app/main.cpp", "int main() {}\n");
   const std::string build = tree.path() / "build";
-  ASSERT_EQ(testing::run_program({"cmake", "-G", "Ninja", "-S", tree.path() / "app", "-B", build}).status, 0);
-  for (const fs::path& folder : {fs::path(build), tree.path() / "app"}) {
+  ASSERT_EQ(testing::run_program({"cmake", "-G", "Ninja", "-S", tree.path() / "my app", "-B", build}).status, 0);
+  for (const fs::path& folder : {fs::path(build), tree.path() / "my app"}) {
     fs::current_path(folder);
     ProjectCopy copy = copy_for("cmake --build " + build);
     copy.build();
@@ -118,7 +185,7 @@ TEST_F(CopyOfProject, TakesACMakeBuildFromItsOwnFolder) {
     EXPECT_FALSE(fs::exists(build + "/app"));
     const std::vector<BuildUnit> units = units_of(copy);
     ASSERT_EQ(units.size(), 1);
-    EXPECT_THAT(units[0].flags.source.include_dirs, Contains(tree.path() / "app/include"));
+    EXPECT_THAT(units[0].flags.source.include_dirs, Contains(tree.path() / "my app/include"));
   }
 }
 

@@ -52,7 +52,11 @@ void set_best_constants(Session& session, Options& options, ProjectCopy& copy, b
     own.build(space.changes_for(values));
     return own.moved({options.program});
   };
-  const ParameterResults results = search_constants(session, options, space, {others.size(), build}, has_gpu);
+  const auto check_original = [&] {
+    if (!copy.has_used_build()) throw InputError(fmt::format("--param rebuilds the program, but {}", kUnusedBuild));
+  };
+  const ParameterResults results = search_constants(
+      session, options, space, {.places = others.size(), .build = build, .check_original = check_original}, has_gpu);
   results.write(session.outputs->drafts() / kParameterResults);
   session.interruption.finish_with([&] { session.outputs->publish(kParameterResults); },
                                    "The constants had been searched.");

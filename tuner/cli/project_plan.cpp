@@ -54,6 +54,24 @@ Profile capture(Session& session, const Options& options, const std::vector<Cuda
   return profile;
 }
 
+// A program may need what a copy lacks, or write where it may not from there. The user's own build of it can do both.
+Profile capture_in_copy_or_own(Session& session, const Options& options, const std::vector<CudaUnit>& units,
+                               const runtime::Device& gpu, std::optional<ProjectCopy>& copy) try {
+  return capture(session, options, units, gpu, copy);
+} catch (const InputError& error) {
+  const fs::path program = options.program.front();
+  if (!copy || !options.parameters.empty() || (program.has_parent_path() && !fs::exists(program))) throw;
+  const std::string note =
+      "No patched program is built or measured: in a copy of the project, " +
+      (copy->strayed().empty() ? copy->outward(headline(error.what())) : "the program " + copy->strayed());
+  session.say(note);
+  copy.reset();
+  fs::remove_all(session.outputs->drafts() / kProjectCaptures);
+  Profile profile = capture(session, options, units, gpu, copy);
+  profile.notes.push_back(note);
+  return profile;
+}
+
 void begin_outputs(Session& session, const Options& options, bool needs_gpu) {
   std::vector<std::string> folders{kProjectTasks};
   if (needs_gpu && !options.launch.file) folders.emplace_back(kProjectCaptures);
@@ -95,7 +113,7 @@ Plan plan_project(Session& session, Options& options, std::optional<ProjectCopy>
     profile.pass_over_negligible(options.project.least_percent);
   } else if (gpu) {
     captures = options.out / kProjectCaptures;
-    profile = capture(session, options, units, *gpu, copy);
+    profile = capture_in_copy_or_own(session, options, units, *gpu, copy);
   } else {
     profile = profile_source(units);
   }

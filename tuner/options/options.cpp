@@ -89,6 +89,7 @@ std::vector<po::option> take_nvcc_words(Words& words) {
     const int name = parts[1].matched ? 1 : parts[3].matched ? 3 : 5;
     return take(1, parts[name], name == 5 ? Words() : Words{parts[name + 1]});
   }
+  if (word == "-pthread") return take(1, "nvcc", {"-Xcompiler=-pthread"});  // and not -p with a folder
   if (std::regex_match(word, kLibrary)) return take(1, "link-input", {word});
   const std::size_t count = std::regex_match(word, kOwn) ? 0 : nvcc_flag_words(word);
   if (count == 0) return {};

@@ -19,6 +19,7 @@ using Verdict = ConfigurationTrial::Verdict;
 constexpr std::size_t kAlwaysTried = 16;
 // One run decides nothing between those that are this near to the best.
 constexpr double kNearBest = 1.05;
+constexpr double kSureGain = 1.1;
 constexpr Seconds kPoll{0.002};
 
 class Search {
@@ -46,8 +47,8 @@ class Search {
     fill_places({});
     finish_original();
     for (const Stopwatch stopwatch; fill_places(stopwatch.elapsed()), !building_.empty() && !is_stopped_;) finish_one();
-    if (const auto ranked = results_.ranked();
-        !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain && ranked.front() != 0)
+    if (const auto ranked = results_.ranked(); !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain &&
+                                               ranked.front() != 0 && holds(ranked.front(), least_gain))
       results_.chosen = ranked.front();
     return std::move(results_);
   }
@@ -110,6 +111,7 @@ class Search {
                                                               : "";
     if (!why.empty())
       throw InputError("--param compares the results that the program copies back from the GPU, but " + why);
+    workshop_.check_original();
   } catch (const CannotBuild& cause) {
     throw InputError(
         fmt::format("--param rebuilds the program, which fails for the source as it is: {}", cause.what()));
@@ -132,6 +134,23 @@ class Search {
     if (!is_stopped_) results_.trials.push_back(std::move(trial));
     workshop_.show_progress(fmt::format("Constants: {} of {} tried; best so far {}", results_.trials.size() - 1,
                                         results_.configurations, results_.describe(best().values)));
+  }
+
+  // The best of many may owe a small gain to luck, or to clocks that have risen since the original ran.
+  bool holds(std::size_t index, double least_gain) try {
+    if (is_stopped_ || results_.gain_of(index) >= kSureGain) return true;
+    for (ConfigurationTrial* trial : {&results_.trials[index], &results_.trials.front()}) {
+      Program program = workshop_.build(0, trial->values);
+      program.limit = original().patience();
+      ConfigurationTrial again = *trial;
+      again.outcome = workshop_.run(program, 1, 3);
+      judge(again);
+      if (again.verdict != Verdict::kCorrect) return false;
+      trial->outcome = again.outcome;
+    }
+    return results_.gain_of(index) >= least_gain;
+  } catch (const CannotBuild&) {
+    return false;
   }
 
   void measure(Program program, ConfigurationTrial& trial) {

@@ -18,6 +18,8 @@ struct Workshop {
   std::function<Program(std::size_t place, const Configuration&)> build;
   // As observe() takes them. Empty without a GPU.
   std::function<Outcome(const Program&, int least_runs, int most_runs)> run;
+  // After the original has run, from place 0. Throws rewriter::InputError.
+  std::function<void()> check_original = [] {};
   std::function<void(const std::string&)> show_progress = [](const std::string&) {};
 };
 

@@ -89,6 +89,7 @@ class Checker {
     original_ = run({}, 2, check_.options.watch);
     if (original_->end.cause != ProgramEnd::kByItself) throw CannotCompare("the original " + original_->end.describe());
     if (original_->microseconds.empty()) throw CannotCompare("the original ran no kernel this time");
+    if (!check_.copy.has_used_build()) throw CannotCompare(kUnusedBuild);
     const Changes settings = settings_of(*summary_.plan);
     untuned_ = settings.empty() ? *original_ : run(settings, 1, original_->patience());
   } catch (const CannotBuild& cause) {

@@ -27,7 +27,7 @@ bool is_text(const fs::path& file) {
   return start.find('\0') == std::string::npos;
 }
 
-// A flag may stand just before a path, but no other path may, and its last name must end.
+// A flag may stand just before a path, but no other path and no variable may, and its last name must end.
 bool is_whole_path(const std::string& text, std::size_t begin, std::size_t end) {
   const auto is_in_name = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter >= 0x80 ||
@@ -36,12 +36,19 @@ bool is_whole_path(const std::string& text, std::size_t begin, std::size_t end) 
   std::size_t start = begin;
   while (start > 0 && is_in_name(text[start - 1])) --start;
   const bool follows_path = start < begin && (text[start] != '-' || (start > 0 && text[start - 1] == '/'));
-  return !follows_path && (end == text.size() || !is_in_name(text[end]));
+  const bool follows_variable = begin > 0 && (text[begin - 1] == ')' || text[begin - 1] == '}');
+  return !follows_path && !follows_variable && (end == text.size() || !is_in_name(text[end]));
 }
 
 std::string with_variable(const char* name, const std::string& word) {
   const char* value = std::getenv(name);
   return value != nullptr ? fmt::format("{} {}", value, word) : word;
+}
+
+std::string list_of(const std::set<fs::path>& paths) {
+  std::string list;
+  for (const fs::path& path : paths) list += path.string() + '\0';
+  return list;
 }
 
 // The first error, or else the last line.
@@ -63,17 +70,29 @@ ProjectCopy::ProjectCopy(Workspace& workspace, ProjectFiles files, std::string c
       files_(std::move(files)),
       command_(std::move(command)),
       folder_(fs::weakly_canonical(workspace.fresh_path("project"))),
-      mirror_(folder_ / "copy") {
-  for (const fs::path& root : files_.roots) moves_[root] = place_of(root);
+      mirror_(folder_ / "copy"),
+      library_(private_folder() / "libcuda-autotune-build.so") {
+  if (!fs::exists(library_)) throw std::runtime_error("the installation lacks " + library_.string());
+  if (library_.string().find_first_of(" :") != std::string::npos)
+    throw CannotBuild("the system cannot load " + library_.string() + " from a path with a space or a colon");
+  for (const fs::path& root : files_.roots) add_move(root, place_of(root));
   // A build that was set up in a shell knows the folder by the links that led there.
   std::error_code gone;
   if (const char* spelled = std::getenv("PWD"); spelled != nullptr && fs::equivalent(spelled, ".", gone))
-    moves_[spelled] = place_of(fs::current_path());
+    add_move(spelled, place_of(fs::current_path()));
   fs::create_directories(folder_ / kCommandsFolder);
   fs::create_directory(folder_ / "tmp");
+  write_file(folder_ / kUsersFile, list_of(files_.roots) + list_of(files_.linked));
+  write_file(folder_ / kToolsFile, list_of(files_.left_out));
   for (const fs::path& entry : files_.entries) copy(entry);
 } catch (const std::system_error& error) {
   throw CannotBuild(error.what());
+}
+
+// Ninja, and Make or a shell, have their own ways to write a space.
+void ProjectCopy::add_move(const std::string& from, const std::string& to) {
+  for (const char* space : {"$ ", "\\ ", " "})
+    moves_[boost::replace_all_copy(from, " ", space)] = boost::replace_all_copy(to, " ", space);
 }
 
 // Source gets the present time, so that all of it is compiled again. The rest keeps its own.
@@ -97,11 +116,8 @@ void ProjectCopy::copy(const fs::path& entry) const {
 }
 
 void ProjectCopy::build(const std::vector<rewriter::FileChange>& changes) {
-  const fs::path library = private_folder() / "libcuda-autotune-build.so";
-  if (!fs::exists(library)) throw std::runtime_error("the installation lacks " + library.string());
-  if (library.string().find_first_of(" :") != std::string::npos)
-    throw CannotBuild("the system cannot load " + library.string() + " from a path with a space or a colon");
-
+  fs::remove(folder_ / kStrayedFile);
+  write_file(folder_ / kStartedFile, "");
   for (const auto& [file, text] : std::exchange(unpatched_, {})) write_file(place_of(file), text);
   for (const rewriter::FileChange& change : changes) {
     if (change.after == change.before) continue;
@@ -117,9 +133,7 @@ void ProjectCopy::build(const std::vector<rewriter::FileChange>& changes) {
   }
 
   std::map<std::string, std::string> variables = environment();
-  variables["TMPDIR"] = folder_ / "tmp";
-  variables["LD_PRELOAD"] = with_variable("LD_PRELOAD", library);
-  variables[kBuildFolderVariable] = folder_;
+  variables[kRecordVariable] = "1";
   variables["CCACHE_DISABLE"] = "1";                                // or the compiler would not run
   variables["GNUMAKEFLAGS"] = with_variable("GNUMAKEFLAGS", "-k");  // one error must not hide the other commands
   const fs::path log = workspace_.fresh_path("output");
@@ -130,13 +144,25 @@ void ProjectCopy::build(const std::vector<rewriter::FileChange>& changes) {
                                  .is_users = true,
                                  .folder = place_of(fs::current_path())})
                          ->wait(Seconds::max());
-  if (const fs::path strayed = folder_ / kStrayedFile; fs::exists(strayed))
-    throw CannotBuild(fmt::format("its build was stopped, since it works in {}", read_file(strayed)));
-  if (exit.succeeded()) return;
-  const std::string output = read_file(log);
-  workspace_.require_room(output);
-  throw CannotBuild(fmt::format("its build {}: {}", exit.describe(), outward(gist_of(output))));
+  fs::remove(folder_ / kUsedFile);
+  if (!strayed().empty()) throw CannotBuild("its build was stopped, since it " + strayed());
+  if (!exit.succeeded()) {
+    const std::string output = read_file(log);
+    workspace_.require_room(output);
+    throw CannotBuild(fmt::format("its build {}: {}", exit.describe(), outward(gist_of(output))));
+  }
+  for (const rewriter::FileChange& change : changes) {
+    const fs::path place = place_of(change.path);
+    if (change.after != change.before && (!fs::exists(place) || read_file(place) != inward(change.after)))
+      throw CannotBuild(fmt::format("its build generates {}, and so undoes the edit", change.path.string()));
+  }
 }
+
+std::string ProjectCopy::strayed() const {
+  return fs::exists(folder_ / kStrayedFile) ? read_file(folder_ / kStrayedFile) : "";
+}
+
+bool ProjectCopy::has_used_build() const { return fs::exists(folder_ / kUsedFile); }
 
 std::vector<CompilerRun> ProjectCopy::compiler_runs() const {
   std::vector<CompilerRun> runs;
@@ -187,6 +213,10 @@ std::map<std::string, std::string> ProjectCopy::environment() const {
     if (text != *entry) variables[text.substr(0, equals)] = text.substr(equals + 1);
   }
   variables["PWD"] = place_of(fs::current_path());
+  variables["TMPDIR"] = folder_ / "tmp";
+  variables[kCopyFolderVariable] = folder_;
+  variables["LD_PRELOAD"] = with_variable("LD_PRELOAD", library_);
+  variables["ASAN_OPTIONS"] = with_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
   return variables;
 }
 

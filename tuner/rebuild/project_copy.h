@@ -19,6 +19,9 @@ struct CompilerRun {
   std::vector<std::string> words;
 };
 
+// Why nothing can be learnt from a program that has not used the build, as the end of a sentence.
+inline constexpr const char* kUnusedBuild = "the program uses nothing that the build command makes in the project";
+
 class ProjectCopy {
  public:
   // `command` is for a shell. Throws CannotBuild.
@@ -33,8 +36,12 @@ class ProjectCopy {
   // Of all builds so far, in order, and with options files read.
   std::vector<CompilerRun> compiler_runs() const;
 
-  // The same command, in the copy.
+  // The same command, in the copy. To it too the user's files are read-only.
   Program moved(Program program) const;
+  // What the last build or a run since was kept from doing to those, as the end of a sentence. Empty if nothing.
+  std::string strayed() const;
+  // Whether a run since the last build has loaded or read something of what that made.
+  bool has_used_build() const;
 
   std::filesystem::path place_of(const std::filesystem::path& real) const { return mirror_ / real.relative_path(); }
   // With the paths of the user's tree.
@@ -43,6 +50,7 @@ class ProjectCopy {
  private:
   std::string inward(const std::string& text) const;
   std::map<std::string, std::string> environment() const;
+  void add_move(const std::string& from, const std::string& to);
   void copy(const std::filesystem::path& entry) const;
 
   Workspace& workspace_;
@@ -50,6 +58,7 @@ class ProjectCopy {
   std::string command_;
   std::filesystem::path folder_;
   std::filesystem::path mirror_;
+  std::filesystem::path library_;
   std::map<std::string, std::string, std::greater<>> moves_;  // of paths. A longer one comes before its parent
   std::map<std::filesystem::path, std::string> unpatched_;
 };

@@ -57,7 +57,7 @@ std::vector<fs::path> upward_paths(const std::string& line) {
 
 class Finder {
  public:
-  explicit Finder(const std::set<fs::path>& left_out) : left_out_(left_out) {}
+  explicit Finder(const std::set<fs::path>& left_out) : files_{.left_out = left_out} {}
 
   ProjectFiles find(const std::vector<std::string>& words) && {
     if (!add(here_, kLargestProject)) {
@@ -74,9 +74,11 @@ class Finder {
   }
 
  private:
-  bool is_left_out(const fs::path& path) const {
+  // A repository further down may be one that the build has fetched, and will ask.
+  bool is_left_out(const fs::path& path, int depth) const {
     const fs::path name = path.filename();
-    return left_out_.contains(path) || name == ".git" || name == kProjectCaptures || name == kCaptureFolder;
+    return files_.left_out.contains(path) || (name == ".git" && (depth == 0 || !fs::is_directory(path))) ||
+           name == kProjectCaptures || name == kCaptureFolder;
   }
 
   // False, with nothing added, if it is larger.
@@ -88,7 +90,7 @@ class Finder {
     std::error_code no_folder;
     for (fs::recursive_directory_iterator each(root, fs::directory_options::skip_permission_denied, no_folder), end;
          each != end; ++each) {
-      if (is_left_out(*each) || files_.entries.contains(*each)) {
+      if (is_left_out(*each, each.depth()) || files_.entries.contains(*each)) {
         each.disable_recursion_pending();
         continue;
       }
@@ -112,14 +114,15 @@ class Finder {
       if (*part == ".." && std::next(part) != upward.end()) continue;
       if (!fs::exists(place, unreadable) || add(fs::canonical(place), kLargestNeighbour)) break;
     }
-    if (fs::is_symlink(place, unreadable)) files_.entries.insert(place);
+    if (fs::is_symlink(place, unreadable) && files_.entries.insert(place).second) unread_.insert(place);
   }
 
   void follow(const fs::path& entry) {
     std::error_code broken;
     if (fs::is_symlink(entry)) {
-      if (const fs::path target = fs::canonical(entry, broken); !broken)
-        add(target, is_build_folder(target) ? kLargestProject : kLargestNeighbour);
+      const fs::path target = fs::canonical(entry, broken);
+      if (!broken && !add(target, is_build_folder(target) ? kLargestProject : kLargestNeighbour) && !is_systems(target))
+        files_.linked.insert(target);
       return;
     }
     const bool is_code = is_unit(entry) || is_header(entry);
@@ -131,12 +134,12 @@ class Finder {
         if (const fs::path source = fs::canonical(line.substr(line.find('=') + 1), broken); !broken)
           add(source, kLargestProject);
       }
-      if (is_cache || (is_code && line.find("include") == std::string::npos)) continue;
+      if (is_cache || (is_code && line.find("include") == std::string::npos && line.find("\"../") == std::string::npos))
+        continue;
       for (const fs::path& path : upward_paths(line)) add_neighbour(entry.parent_path(), path);
     }
   }
 
-  const std::set<fs::path>& left_out_;
   fs::path here_ = fs::current_path();
   ProjectFiles files_;
   std::set<fs::path> unread_;

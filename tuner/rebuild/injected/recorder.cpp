@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "tuner/rebuild/recording.h"
+#include "tuner/rebuild/injected/places.h"
 
 namespace autotune::tuner {
 namespace {
@@ -24,13 +24,13 @@ bool is_compiler(std::string name) {
          name == "clang++";
 }
 
-// The system's folders are for probes, as in `cd /usr/local/cuda && ls`.
-void stop_outside(const fs::path& build, const fs::path& place) {
-  const std::string path = fs::weakly_canonical(place).string() + '/';
-  if (path.starts_with(build.string() + '/') || path.starts_with("/dev/") || path.starts_with("/usr/local/cuda") ||
-      path == "/tmp/" || path == "//")
+// The system's folders are for probes, as in `cd /usr/local/cuda && ls`. So is a compiler's output in /tmp.
+void stop_outside(const fs::path& build, const fs::path& place, bool is_output = false) {
+  const fs::path path = fs::weakly_canonical(place);
+  if (lies_in(path, build) || lies_in(path, "/dev") || path.native().starts_with("/usr/local/cuda") || path == "/tmp" ||
+      path == "/" || (is_output && lies_in(path, "/tmp") && !is_users(build, path)))
     return;
-  std::ofstream(build / kStrayedFile) << place.string() << std::flush;
+  std::ofstream(build / kStrayedFile) << "works in " << path.string() << std::flush;
   _exit(EXIT_FAILURE);
 }
 
@@ -50,17 +50,17 @@ void record(const fs::path& build, const fs::path& compiler, std::span<char*> ar
 
 // glibc gives a constructor the arguments of main().
 [[gnu::constructor]] void watch_process(int count, char** words) try {
-  const char* variable = std::getenv(kBuildFolderVariable);
-  if (variable == nullptr || count < 1) return;
+  const char* variable = std::getenv(kCopyFolderVariable);
+  if (variable == nullptr || std::getenv(kRecordVariable) == nullptr || count < 1) return;
   const fs::path build = variable;
   stop_outside(build, fs::current_path());
   const fs::path program = fs::read_symlink("/proc/self/exe");
   if (!is_compiler(program.filename())) return;
   const std::span arguments(words + 1, words + count);
   for (std::size_t at = 1; at < arguments.size(); ++at)
-    if (std::string_view(arguments[at - 1]) == "-o") stop_outside(build, fs::absolute(arguments[at]));
+    if (std::string_view(arguments[at - 1]) == "-o") stop_outside(build, fs::absolute(arguments[at]), true);
   record(build, program, arguments);
-  unsetenv(kBuildFolderVariable);  // the compilers that nvcc runs are no commands of the build
+  unsetenv(kRecordVariable);  // the compilers that nvcc runs are no commands of the build
 } catch (const std::exception&) {
   return;  // its working folder is gone, or it may not look at itself
 }
