@@ -46,7 +46,7 @@ struct Tuning {
 
   bool has_record = true;  // without one, only `entry` and `launcher` are known
   std::string entry;
-  std::string recipe;  // as Kernel::lasting_recipe() writes it
+  std::string recipe;  // with `k#2` for the second loop or array named k
   std::string gain;    // `2.57x on NVIDIA H100`, or empty
   std::string arch;
   std::vector<std::string> defines;  // of the command line, that the kernel's code names

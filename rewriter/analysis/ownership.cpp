@@ -125,6 +125,17 @@ const Access* find_exchange(const Analysis& analysis, const Dim3& block) {
   return nullptr;
 }
 
+std::optional<std::int64_t> fixed_slot(const Analysis& analysis, const Access& access, const Ownership& own,
+                                       const Dim3& block) {
+  Ranges ranges(analysis, {.block = block}, nullptr);
+  const Index offset = ranges.simplified(access.address - Index(access.address.base()));
+  const auto is_fixed = [](const auto& term) { return term.first.empty() || is_thread_index(term.first); };
+  if (!access.type || !std::ranges::all_of(offset.terms(), is_fixed)) return std::nullopt;
+  const std::int64_t bytes = offset.constant_term() - own.first * access.type->bytes;
+  const std::int64_t apart = own.step * access.type->bytes;
+  return bytes >= 0 && bytes % apart == 0 && bytes / apart < own.slots ? std::optional(bytes / apart) : std::nullopt;
+}
+
 std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
                                         std::int64_t element_bytes, const Dim3& block) {
   Ranges ranges(analysis, {.block = block}, nullptr);

@@ -23,6 +23,10 @@ struct Ownership {
 std::optional<Ownership> find_ownership(const Analysis& analysis, const std::vector<const Access*>& accesses,
                                         std::int64_t element_bytes, const Dim3& block);
 
+// The slot of one of those accesses, if it is the same every time.
+std::optional<std::int64_t> fixed_slot(const Analysis& analysis, const Access& access, const Ownership& own,
+                                       const Dim3& block);
+
 // The first write, to any memory, of what another thread of the block may access. Null if there is none, with any
 // arguments.
 const Access* find_exchange(const Analysis& analysis, const Dim3& block);

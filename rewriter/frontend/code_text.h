@@ -40,8 +40,4 @@ std::string short_digest(std::string_view text);
 
 int line_at(std::string_view text, std::size_t offset);
 
-// Takes out the bytes, and the blank line or the line break that sets them off.
-void erase_paragraph(std::string& text, std::size_t begin, std::size_t end);
-void erase_lines(std::string& text, std::size_t begin, std::size_t end);
-
 }  // namespace autotune::rewriter

@@ -188,7 +188,7 @@ NodePtr without_bumps(const NodePtr& body, const NodePtr& loop) {
       loop->step()->is(Kind::kEmpty))
     return nullptr;
   const Inductions inductions(*counted, counted->counter->variable, Inductions::Counter::kStays);
-  const Nodes updates = inductions.advance(build::constant(1));
+  const std::vector<Inductions::Advance> updates = inductions.advance(build::constant(1));
   const bool is_hidden =
       std::ranges::count(effects_of(counted->body).declares, counted->counter->text, &Variable::name) > 0;
   if (updates.size() == 1 || is_hidden) return nullptr;
@@ -201,8 +201,8 @@ NodePtr without_bumps(const NodePtr& body, const NodePtr& loop) {
     is_past |= node == loop;
     if (is_past && !inside.contains(node.get())) used_later.insert(node->variable.get());
   });
-  for (const NodePtr& update : std::span(updates).subspan(1)) {
-    const Variable* bumped = root_variable((*update)[0]);
+  for (const Inductions::Advance& update : std::span(updates).subspan(1)) {
+    const Variable* bumped = root_variable(update.assignment->target());
     // An integer may wrap around where the product with a wider counter would not.
     if (!bumped->type->is_pointer() || used_later.contains(bumped) || is_carried(body, loop, bumped)) return nullptr;
   }

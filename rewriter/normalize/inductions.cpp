@@ -134,14 +134,18 @@ NodePtr Inductions::scaled(const Induction& induction, const NodePtr& iterations
       is_same ? duplicate(amount) : build::cast(assignable(induction.variable->type), duplicate(amount)));
 }
 
-Nodes Inductions::advance(const NodePtr& iterations) const {
-  Nodes assignments;
+std::vector<Inductions::Advance> Inductions::advance(const NodePtr& iterations) const {
+  std::vector<Advance> all;
+  all.reserve(inductions_.size());
   for (const Induction& each : inductions_) {
-    NodePtr amount = scaled(each, duplicate(iterations));
-    if (each.place.side) amount = duplicate(build::or_zero(each.place.guards, amount));
-    assignments.push_back(build::assign(duplicate(each.variable), each.op + "=", amount));
+    all.push_back({build::assign(duplicate(each.variable), each.op + "=", scaled(each, duplicate(iterations))),
+                   each.place.side ? duplicate(build::conjunction(each.place.guards)) : nullptr});
   }
-  return assignments;
+  return all;
+}
+
+NodePtr Inductions::Advance::statement() const {
+  return guard ? build::if_else(guard, build::statement(assignment)) : build::statement(assignment);
 }
 
 }  // namespace autotune::rewriter

@@ -30,8 +30,14 @@ class Inductions {
   // What a node of the loop's body has become in it. Null for any other.
   NodePtr now(const Node& was) const { return now_.contains(&was) ? now_.at(&was) : nullptr; }
 
-  // For each such variable, the counter first: an assignment that moves it on by some iterations.
-  Nodes advance(const NodePtr& iterations) const;
+  struct Advance {
+    NodePtr assignment;
+    NodePtr guard;  // or null. Where it is false, the variable may have no value to read
+
+    NodePtr statement() const;
+  };
+  // For each such variable, the counter first: what moves it on by some iterations.
+  std::vector<Advance> advance(const NodePtr& iterations) const;
 
  private:
   struct Place {

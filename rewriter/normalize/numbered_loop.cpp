@@ -6,6 +6,7 @@
 
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/launch_values.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/tree/build.h"
@@ -15,6 +16,10 @@ namespace autotune::rewriter {
 namespace {
 
 using build::binary;
+
+// As trip_count has them.
+constexpr std::int64_t kLargestStep = (1 << 29) - 1;
+constexpr std::int64_t kLargestEnd = 1 << 30;
 
 TypePtr wide_type() { return integer_type("long long", 8, true); }
 
@@ -37,16 +42,54 @@ std::shared_ptr<const Function> trip_count_function(Variant& variant) {
       build::conditional(binary(value(0), "<", value(1)), build::plus(after_first, 1), build::constant(0)));
 }
 
-// `i + 0 * step` and `i + 1 * step`, as the first iterations have them.
+bool is_int(const Type& type) {
+  return type.kind == Type::Kind::kInteger && type.bytes == 4 && type.is_signed && !type.is_enum;
+}
+
+NodePtr as_int(const NodePtr& value) {
+  const NodePtr bare = duplicate(without_conversions(value));
+  return is_int(*bare->type) ? bare : build::cast(int_type(), bare);
+}
+
+// Without `+ 0 * step` and `1 *`, as the first iterations have them. A zero of 64 bits still widens its sum.
 NodePtr without_idle_terms(const NodePtr& address) {
-  const auto is_int = [](const NodePtr& node, int number) {
-    return !node->parsed && node->type->bytes == 4 && literal_value(node) == number;
-  };
+  const auto is = [](const NodePtr& node, int number) { return !node->parsed && literal_value(node) == number; };
   return transform(address, [&](const Node& was, const NodePtr& now) {
     if (was.parsed || !was.is(Kind::kBinary)) return now;
-    if (was.text == "*" && (is_int((*now)[0], 0) || is_int((*now)[0], 1))) return (*now)[is_int((*now)[0], 0) ? 0 : 1];
-    return (was.text == "+" || was.text == "-") && is_int((*now)[1], 0) ? (*now)[0] : now;
+    const NodePtr& left = (*now)[0];
+    const NodePtr& right = (*now)[1];
+    if (was.text == "*" && is(left, 0)) return left;
+    if (was.text == "*" && is(left, 1) && left->type->bytes == 4) return right;
+    if ((was.text != "+" && was.text != "-") || !is(right, 0)) return now;
+    return right->type->bytes <= left->type->bytes ? left : build::cast(integer_type("ptrdiff_t", 8, true), left);
   });
+}
+
+std::optional<std::int64_t> small_start(const CountedLoop& counted) {
+  const std::optional<std::int64_t> first = counted.start ? literal_value(counted.start) : std::nullopt;
+  return first && *first >= 0 && *first <= kLargestStep ? first : std::nullopt;
+}
+
+// `for (int i = 0; ...; ++i)`
+bool counts_trips(const NodePtr& loop, const CountedLoop& counted) {
+  return loop->start()->is(Kind::kDeclaration) && small_start(counted) == 0 && counted.step > 0 && !counted.stride &&
+         is_int(*counted.counter->type);
+}
+
+VariablePtr trip_variable(std::string name, const NodePtr& loop, const CountedLoop& counted) {
+  return std::make_shared<Variable>(
+      Variable{.name = std::move(name),
+               .type = int_type(),
+               .plain_name = counts_trips(loop, counted) ? counted.counter->variable->name : ""});
+}
+
+// Has the host function check that the bound is from 1 to kLargestEnd. False if it cannot.
+bool require_small_bound(Variant& variant, const NodePtr& bound) {
+  const SteadyVariables steady(*variant.kernel->function, variant.body);
+  std::optional<LaunchRule::Product> twice = as_product(*variant.kernel, steady, bound);
+  if (!twice || (twice->number *= 2) > LaunchRule::Product::kLargest) return false;
+  require_in_range(variant.rule, *twice);
+  return true;
 }
 
 CountedLoop counted_or_refused(const Variant& variant, const NodePtr& loop) {
@@ -95,7 +138,7 @@ NumberedLoop::NumberedLoop(Variant& variant, const NodePtr& loop, const std::str
       loop_(loop),
       number_(analysis_.loop_number(*loop)),
       counted_(counted_or_refused(variant, loop)),
-      trip_(build::variable(variant.local_name(wish), int_type())),
+      trip_(trip_variable(variant.local_name(wish), loop, counted_)),
       inductions_(counted_, trip_),
       body_(build::block(inductions_.body())) {
   for (const Access& access : analysis_.accesses)
@@ -104,16 +147,57 @@ NumberedLoop::NumberedLoop(Variant& variant, const NodePtr& loop, const std::str
   sites_ = sites_of(build::counting_loop(trip_, zero, body_), Level{trip_.get(), zero, zero});
 }
 
-NodePtr NumberedLoop::trip_count(Variant& variant) const {
+bool NumberedLoop::only_declares_counter() const { return start()->is(Kind::kDeclaration) && small_start(counted_); }
+
+std::optional<NumberedLoop::ExactCount> NumberedLoop::exact_count(Variant& variant, Bounds bounds) const {
+  const std::optional<std::int64_t> first = small_start(counted_);
+  const std::int64_t stride = counted_.stride ? constant_value(counted_.stride).value_or(0) : 1;
+  if (!first || counted_.step < 0 || stride < 1 || stride > kLargestStep) return std::nullopt;
+  const std::int64_t skipped = *first - (counted_.test == "<=" ? 1 : 0);
+  const std::optional<std::int64_t> end = constant_value(counted_.bound);
+  if (end ? *end <= skipped || *end < 0 || *end >= kLargestEnd
+          : bounds == Bounds::kConstant || !require_small_bound(variant, counted_.bound))
+    return std::nullopt;
+
+  const bool is_positive = end || skipped < 1;
+  const auto beyond = [&](std::int64_t passed) {
+    return literal_value(counted_.bound) ? build::constant(*end - passed)
+                                         : build::plus(as_int(counted_.bound), -passed);
+  };
+  NodePtr count =
+      stride == 1 ? beyond(skipped) : build::plus(binary(beyond(skipped + 1), "/", as_int(counted_.stride)), 1);
+  if (!is_positive && (skipped > 1 || stride > 1))
+    count = build::or_zero({binary(as_int(counted_.bound), ">", build::constant(skipped))}, count);
+  return ExactCount{count, is_positive};
+}
+
+NodePtr NumberedLoop::with_start_folded(const NodePtr& tree) const {
+  if (!counts_trips(loop_, counted_)) return tree;
+  const auto is_counter = [&](const Node& node) {
+    return node.is(Kind::kLoad) && !node.parsed && node.target()->variable == counted_.counter->variable;
+  };
+  return transform(tree, [&](const Node& was, const NodePtr& now) {
+    if (is_counter(was)) return build::constant(0);
+    return !was.parsed && was.is(Kind::kBinary, "+") && is_counter(*was[0]) ? (*now)[1] : now;
+  });
+}
+
+NodePtr NumberedLoop::trip_count(Variant& variant, Bounds bounds) const {
+  if (const std::optional<ExactCount> exact = exact_count(variant, bounds)) return exact->value;
   const auto wide = [](const NodePtr& value) { return build::cast(wide_type(), value); };
-  NodePtr first = build::load(duplicate(counted_.counter));
+  const auto wide_constant = [](int number) {
+    return build::constant(number, fmt::format("{}LL", number), wide_type());
+  };
+  const std::optional<std::int64_t> start = small_start(counted_);
+  const bool includes_end = counted_.test.ends_with('=');
+  NodePtr first = start ? build::constant(*start) : build::load(duplicate(counted_.counter));
   NodePtr end = duplicate(without_conversions(counted_.bound));
   if (counted_.step < 0) {
-    const NodePtr zero = build::constant(0, "0LL", wide_type());
-    first = binary(zero, "-", first);
-    end = binary(zero, "-", end);
+    first = start ? build::constant(-*start) : binary(wide_constant(0), "-", first);
+    end = binary(wide_constant(includes_end ? 1 : 0), "-", end);
+  } else if (includes_end) {
+    end = binary(end, "+", wide_constant(1));
   }
-  if (counted_.test.ends_with('=')) end = binary(end, "+", build::constant(1, "1LL", wide_type()));
   const NodePtr stride = counted_.stride ? duplicate(counted_.stride) : build::constant(1);
   const auto argument = [&](const NodePtr& value) {
     return value->type->is_enum || (value->type->bytes == 8 && !value->type->is_signed) ? wide(value) : value;
@@ -127,8 +211,8 @@ NodePtr NumberedLoop::trip_count(Variant& variant) const {
 }
 
 NodePtr NumberedLoop::advance(const NodePtr& iterations) const {
-  Nodes statements = inductions_.advance(iterations);
-  std::ranges::transform(statements, statements.begin(), build::statement);
+  Nodes statements;
+  for (const Inductions::Advance& each : inductions_.advance(iterations)) statements.push_back(each.statement());
   return build::sequence(statements);
 }
 
@@ -169,7 +253,7 @@ std::optional<Corners> NumberedLoop::corners_of(const Access& access, const Node
   std::optional<Corners> corners = rewriter::corners_of(site, access, number_);
   if (!corners) return std::nullopt;
   Corners distinct{.conditions = is_harmless(site.address) ? Nodes{} : site.entries};
-  for (const NodePtr& condition : corners->conditions) add_once(distinct.conditions, condition);
+  for (const NodePtr& condition : corners->conditions) add_once(distinct.conditions, without_idle_terms(condition));
   for (const NodePtr& address : corners->addresses) add_once(distinct.addresses, without_idle_terms(address));
   return distinct;
 }

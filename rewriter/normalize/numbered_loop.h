@@ -33,8 +33,23 @@ class NumberedLoop {
 
   const VariablePtr& trip() const { return trip_; }
   NodePtr start() const { return loop_->start(); }
+  const Variable& counter() const { return *counted_.counter->variable; }
+  // Whether start() does nothing but declare it with a number.
+  bool only_declares_counter() const;
+
+  // Which bounds count as known. A step that changes the launch anyway can have the host function check arguments.
+  enum class Bounds { kConstant, kCheckedByHost };
+  struct ExactCount {
+    NodePtr value;  // an int that is never negative
+    bool is_positive = false;
+  };
+  // Where the start and the stride are constants and the bound is known. All iterations are then numbered.
+  std::optional<ExactCount> exact_count(Variant& variant, Bounds bounds) const;
   // An int, to be evaluated just after start().
-  NodePtr trip_count(Variant& variant) const;
+  NodePtr trip_count(Variant& variant, Bounds bounds = Bounds::kConstant) const;
+  // For code in which the counter keeps its first value: `x[trip]` for `x[i + trip]`, if start() is `int i = 0`.
+  NodePtr with_start_folded(const NodePtr& tree) const;
+
   const NodePtr& body() const { return body_; }
   // Statements that move the counter, and all that steps with it, on by some iterations.
   NodePtr advance(const NodePtr& iterations) const;

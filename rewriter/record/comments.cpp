@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "rewriter/frontend/code_text.h"
+#include "rewriter/record/erasing.h"
 
 namespace autotune::rewriter {
 namespace {

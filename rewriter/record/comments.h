@@ -27,5 +27,7 @@ void erase_copy_notes(std::string& text, const std::string& owner);
 
 // After the opening brace of the helpers' namespace, and after an #include. All of a file's diffs share those.
 inline constexpr std::string_view kSharedMark = "// added by cuda-autotune";
+// Of an #include that stands among the user's, with no blank line of its own.
+inline constexpr std::string_view kIncludeMark = "// added by cuda-autotune for is_as_tuned";
 
 }  // namespace autotune::rewriter

@@ -10,6 +10,7 @@
 #include <llvm/ADT/StringRef.h>
 #include "rewriter/frontend/code_text.h"
 #include "rewriter/record/comments.h"
+#include "rewriter/record/erasing.h"
 #include "rewriter/record/launch_calls.h"
 #include "rewriter/record/shared_parts.h"
 #include "rewriter/record/undo.h"

@@ -7,6 +7,7 @@
 
 #include "rewriter/frontend/code_text.h"
 #include "rewriter/record/comments.h"
+#include "rewriter/record/erasing.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -105,8 +106,12 @@ void drop_unused_includes(std::string& text) {
   const CodeText code(old);
   for (std::size_t index = code.size(); index-- > 0;) {
     if (code[index] != "#" || code[index + 1] != "include" || code[index + 4] != ">") continue;
-    if (const std::size_t end = past(old, code.end_of(index + 4), kSharedMark); end > code.end_of(index + 4))
+    const std::size_t last = code.end_of(index + 4);
+    if (const std::size_t line_end = past(old, last, kIncludeMark); line_end > last) {
+      erase_own_line(text, code.begin_of(index), line_end);
+    } else if (const std::size_t end = past(old, last, kSharedMark); end > last) {
       erase_paragraph(text, code.begin_of(index), end);
+    }
   }
 }
 

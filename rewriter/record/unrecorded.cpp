@@ -8,6 +8,7 @@
 #include <string>
 
 #include "rewriter/frontend/code_text.h"
+#include "rewriter/record/erasing.h"
 #include "rewriter/record/launch_calls.h"
 
 namespace autotune::rewriter {

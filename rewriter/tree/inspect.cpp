@@ -49,7 +49,8 @@ void add_lines(const Node& node, int depth, int line, std::string& text) {
   text += fmt::format("{:{}}{}", "", 2 * depth, shape_of(node).name);
   if (!node.text.empty()) text += " " + node.text.substr(0, node.text.find('\n'));
   if (node.type) text += " : " + declare(*node.type);
-  if (node.role != Role::kNone) text += node.role == Role::kGuard ? " (guard)" : " (fallback)";
+  constexpr std::array kRoles{"", " (guard)", " (fallback)", " (by leader)", " (meeting)"};
+  text += kRoles.at(static_cast<std::size_t>(node.role));
   if (node.implicit) text += " (implicit)";
   if (node.line.number != 0 && node.line.number != line) text += fmt::format(", line {}", line = node.line.number);
   text += '\n';

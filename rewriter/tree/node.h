@@ -44,6 +44,7 @@ struct Variable {
   bool is_named_in_type =
       false;  // a constant that a type or a template's argument mentions, where the tree does not show it
   std::optional<Line> hidden_use;  // a mention that is not in the tree: a capture, a decltype, a discarded statement
+  std::string plain_name;          // of a new variable: printed in place of `name` where that hides nothing
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -115,6 +116,8 @@ enum class Role {
   kNone,
   kGuard,     // a kIf or kFor whose condition may be made stricter, because a fallback then does the work
   kFallback,  // the kCopies or kFor that does
+  kByLeader,  // a kIf that keeps a statement to the first of the threads that stand for one of the original's
+  kMeeting,   // a barrier that only orders those threads' accesses
 };
 
 // Of a call that names its function plainly: not through a macro, a namespace or an object.

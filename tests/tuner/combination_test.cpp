@@ -113,7 +113,7 @@ TEST_F(Combining, AHelperThatWouldChangeTheMachineCodeIsNotShared) {
   build({{"k.cu", sum("A", "int j = 0; j < n; ++j") + sum("B", "int j = n / 9; j < n; j += 3")}});
   add("A", "prefetch(j@3,4)");
   add("B", "prefetch(j@8,4)");
-  EXPECT_THAT(text(), AllOf(HasSubstr("A_trip_count("), HasSubstr("B_trip_count(")));
+  EXPECT_THAT(text(), AllOf(::testing::ContainsRegex("k_[0-9a-f]{4}_trip_count\\("), HasSubstr("B_trip_count(")));
 }
 
 TEST_F(Combining, TwoKernelsThatAnotherUnitLaunchesThroughOneHeader) {

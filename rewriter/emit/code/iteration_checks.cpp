@@ -20,9 +20,9 @@ bool IterationChecks::keep_apart(const Accesses& some, const Accesses& others) {
   return keep_apart({some, zero, last_trip_}, {others, zero, last_trip_});
 }
 
-bool IterationChecks::keep_ahead(const Access& load, const Access& store, int distance) {
+bool IterationChecks::keep_ahead(const Access& load, const Access& store, const NodePtr& distance) {
   const NodePtr zero = build::constant(0);
-  return keep_apart({{&load}, zero, build::constant(distance)}, {{&store}, zero, zero});
+  return keep_apart({{&load}, zero, distance}, {{&store}, zero, zero});
 }
 
 bool IterationChecks::keep_iterations_apart(const Accesses& accesses) {

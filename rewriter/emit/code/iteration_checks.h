@@ -19,7 +19,7 @@ class IterationChecks {
   // No iteration of the first accesses touches a byte that any iteration of the others does.
   bool keep_apart(const Accesses& some, const Accesses& others);
   // The same only for the load in the store's iteration, and in the `distance` after it. Both have the same stride.
-  bool keep_ahead(const Access& load, const Access& store, int distance);
+  bool keep_ahead(const Access& load, const Access& store, const NodePtr& distance);
   // No two iterations of the accesses touch the same byte. All have the same stride.
   bool keep_iterations_apart(const Accesses& accesses);
   // `access` reaches in each iteration what `anchor` does `offset` later. Both have corners.

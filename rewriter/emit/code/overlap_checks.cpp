@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
@@ -62,6 +65,14 @@ NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners) {
   });
   corners.insert(corners.begin(), element);
   return build::call(helper, std::move(corners), bool_type());
+}
+
+bool is_overlap_check(const Variant& variant, const Node& node) {
+  if (!node.is(Kind::kCall) || node.parsed) return false;
+  return std::ranges::any_of(std::array{"are_apart", "corners_are_apart", "is_outside"}, [&](const char* wish) {
+    const auto helper = variant.helpers.find(wish);
+    return helper != variant.helpers.end() && helper->second.name == node.text.substr(0, node.text.find('<'));
+  });
 }
 
 }  // namespace autotune::rewriter

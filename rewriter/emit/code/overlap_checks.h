@@ -19,4 +19,7 @@ NodePtr are_apart(Variant& variant, Nodes corners, const Nodes& others);
 // Whether an element lies outside all that the corners enclose.
 NodePtr is_outside(Variant& variant, const NodePtr& element, Nodes corners);
 
+// Whether it is a call that one of these has made.
+bool is_overlap_check(const Variant& variant, const Node& node);
+
 }  // namespace autotune::rewriter

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rewriter/emit/print/comments.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/frontend/tokens.h"
 #include "rewriter/tree/new_names.h"
@@ -131,8 +132,10 @@ void BuildGuard::add_mark(const Assumption& assumption) {
   const std::string& kernel = variant_.kernel->info.base_name;
   const bool is_compiled = assumption.kind == Form::kCompiled;
   const std::string name = variant_.global_name(kernel + (is_compiled ? "_TUNED_WITH_THIS" : "_TUNED_WITHOUT_THIS"));
-  const Span& place = assumption.place;
-  const std::string line = fmt::format("{}#define {}\n{}", starts_line(place) ? "" : "\n", name, margin_of(place));
+  const Span place = above_comments(assumption.place);
+  const std::string line = fmt::format(
+      "{}// cuda-autotune: tells the tuned {} whether a build compiles this.\n{}#define {}\n{}",
+      starts_line(place) ? "" : "\n", kernel, starts_line(place) ? margin_of(place) : "", name, margin_of(place));
   marks_.push_back({place, Style::finished(line, *place.file)});
   (assumption.is_for_device ? device_ : preprocessor_)
       .push_back(fmt::format("{}defined({})", is_compiled ? "" : "!", name));

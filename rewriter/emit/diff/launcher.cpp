@@ -13,6 +13,7 @@ namespace autotune::rewriter {
 namespace {
 
 constexpr std::size_t kLongestHeader = 100;
+constexpr std::size_t kLongestCondition = 85;  // that can follow the name of its constant on one line
 
 std::vector<std::string> arguments_for(const Definition& kernel) {
   std::vector<std::string> names;
@@ -173,7 +174,9 @@ std::string Launcher::definition() const {
     std::vector<std::string> all{fmt::format("std::integral_constant<bool, {}>()", holds), grid_, block_, bytes_,
                                  stream_};
     for (const std::string& argument : arguments_for(text_)) all.push_back(mark_.for_tuned_kernel(argument));
-    body = fmt::format("\nconstexpr bool {} = {};\n{}", holds, conjunction_text(guard_.for_compiler(), "\n    "),
+    const std::string conditions = conjunction_text(guard_.for_compiler(), "\n    ");
+    const bool is_short = conditions.find('\n') == std::string::npos && conditions.size() <= kLongestCondition;
+    body = fmt::format("\nconstexpr bool {} ={}{};\n{}", holds, is_short ? " " : "\n    ", conditions,
                        filled("if (" + dispatcher_ + mark_.tuned_arguments() + "(", all, ")) return;"));
   }
   if (const std::string condition = guard_.for_preprocessor(); !condition.empty())

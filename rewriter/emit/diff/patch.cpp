@@ -191,7 +191,7 @@ Patch in_place_patch(Variant variant, Helpers helpers, Recording recording) {
   const auto is_idle = [](const Edit& edit) { return edit.text == edit.span.text(); };
   if (variant.global_tables.empty() && std::ranges::all_of(edits, is_idle)) return {};
   const Span& lead = variant.kernel->definition.lead;
-  const SharedHelpers shared(variant, variant.kernel->definition.whole && helpers == Helpers::kShared ? lead : Span{});
+  const SharedHelpers shared(variant, variant.kernel->definition.whole ? lead : Span{}, helpers);
   const auto before_kernel = [&](const std::string& text) {
     return Edit{lead, placed(text, lead) + std::string(margin_of(lead))};
   };
@@ -215,7 +215,7 @@ Patch guarded_patch(Variant variant, Helpers helpers, Recording recording) {
   const Launcher launcher(variant, guard, tuned, mark);
   const Twin twin(variant, guard, tuned);
 
-  const SharedHelpers shared(variant, helpers == Helpers::kShared ? end_of_line(definition.whole) : Span{});
+  const SharedHelpers shared(variant, end_of_line(definition.whole), helpers);
   const std::string tuned_code =
       only_if(guard.for_preprocessor(), twin.text + "\n\n" + Style(kernel).reindented(launcher.dispatch()));
   const Span place = end_of_line(definition.whole);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "rewriter/emit/diff/lasting_recipe.h"
+#include "rewriter/emit/print/comments.h"
 #include "rewriter/emit/print/formatting.h"
 #include "rewriter/emit/print/style.h"
 #include "rewriter/frontend/code_text.h"
@@ -65,8 +66,9 @@ void Recording::in_place(bool keeps_original_body, const Variant& variant, std::
 }
 
 void Recording::add_notes(const std::string& owner, const std::vector<Span>& places, std::vector<Edit>& edits) const {
-  for (const Span& place : places) {
-    if (!place || place.file->expansion || !starts_line(place)) continue;
+  for (const Span& function : places) {
+    if (!function || function.file->expansion || !starts_line(function)) continue;
+    const Span place = function == kernel_.definition.lead ? function : above_comments(function);
     const std::string note = Style::finished(
         fmt::format("{}\n{}", copy_note(owner, kernel_.files.front().path), margin_of(place)), *place.file);
     // Two edits cannot insert at one place. Above the kernel the note is last, and elsewhere a mark must follow it.

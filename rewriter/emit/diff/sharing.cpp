@@ -1,10 +1,11 @@
 #include "rewriter/emit/diff/sharing.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
-
 #include <ranges>
+
 #include "rewriter/emit/diff/kernel_text.h"
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/print/style.h"
@@ -47,7 +48,7 @@ Span find_around(const std::string& text, const Span& place) {
   return {};
 }
 
-// The wish, perhaps after a kernel's name and before a number.
+// The wish, perhaps after a file's or a kernel's name and before a number.
 bool is_named_after(std::string_view name, const std::string& wish) {
   const auto ends_with_it = [&] { return name == wish || name.ends_with("_" + wish); };
   while (!ends_with_it() && !name.empty() && name.back() >= '0' && name.back() <= '9') name.remove_suffix(1);
@@ -71,16 +72,60 @@ std::string helper_namespace(const ParsedKernel& kernel) {
   return name;
 }
 
+// As in `kernels_9c1e_`, for a file with several kernels. The digits stand for the kernel, so two diffs that know
+// nothing of each other still get other names. Empty for one kernel, or a file's name that makes no identifier.
+std::string prefix_for(const ParsedKernel& kernel, const SourceFile& file) {
+  constexpr std::size_t kDigits = 4;
+  std::string stem = file.path.stem().string() + '_';
+  std::ranges::replace_if(stem, [](char letter) { return letter == '.' || letter == '-'; }, '_');
+  if (offsets_of_name(file.text, "__global__").size() < 2 || !llvm::isAlpha(stem[0]) ||
+      !std::ranges::all_of(stem, is_word_letter) || stem.find("__") != std::string::npos)
+    return {};
+  return stem + short_digest(kernel.info.base_name).substr(0, kDigits) + '_';
+}
+
+// After the last #include of the directives that open the file, or rather after the last of a system header. No span if
+// there is none that each build of the kernel sees.
+Span after_first_includes(const ParsedKernel& kernel) {
+  const Span& user = kernel.definition.file_scope;
+  const std::string& text = user.file->text;
+  const CodeText code(text);
+  Span best;
+  bool is_system = false;
+  for (std::size_t first = 0, next = 1; code[first] == "#"; first = next++) {
+    while (!code.starts_line(next)) ++next;
+    const std::size_t end = std::min(text.find_first_of("\r\n", code.end_of(next - 1)), text.size());
+    const llvm::StringRef rest = llvm::StringRef(text).slice(code.end_of(next - 1), end).trim();
+    const Span place{user.file, end, end};
+    if (code[first + 1] != "include" || end >= user.begin || (is_system && code[first + 2] != "<") ||
+        !(rest.empty() || (rest.starts_with("//") && !rest.ends_with("\\"))) || !is_compiled_with(kernel, place, user))
+      continue;
+    best = place;
+    is_system = code[first + 2] == "<";
+  }
+  return best;
+}
+
 }  // namespace
 
-SharedHelpers::SharedHelpers(Variant& variant, const Span& place)
+SharedHelpers::SharedHelpers(Variant& variant, const Span& place, Helpers which)
     : kernel_(*variant.kernel), place_(place), space_(helper_namespace(kernel_)) {
   for (const auto& [wish, helper] : variant.helpers) own_names_.insert(helper.name);
+  const auto is_for_file = [&](const Variant::Helper& helper) {
+    return which == Helpers::kShared || !has_word(helper.definition, "__device__");
+  };
   // One helper may name another, and reads as the file's only once that has the file's name.
   for (bool has_shared = static_cast<bool>(place); has_shared;) {
     has_shared = false;
     for (const auto& [wish, helper] : std::map(variant.helpers))
-      has_shared |= !names_.contains(helper.name) && share(wish, variant);
+      has_shared |= is_for_file(helper) && !names_.contains(helper.name) && share(wish, variant);
+  }
+  // The variant names a helper after its kernel, which would mislead once a second kernel calls it.
+  const std::string prefix = place ? prefix_for(kernel_, *place.file) : "";
+  for (const auto& [wish, helper] : variant.helpers) {
+    if (!prefix.empty() && is_for_file(helper) && helper.name == kernel_.info.base_name + "_" + wish &&
+        !kernel_.names_in_file.contains(prefix + wish))
+      names_.try_emplace(helper.name, prefix + wish);
   }
   // By the full names a later revert sees that an earlier namespace is still in use.
   std::set<std::string> earlier = own_names_;
@@ -147,6 +192,8 @@ std::vector<Edit> include_edits(const ParsedKernel& kernel, const std::string& h
   const std::string line = "#include " + header;
   const std::string paragraph = Style::finished(fmt::format("{}  {}\n\n", line, kSharedMark), *place.file);
   std::vector<Edit> edits{{place, paragraph}};
+  if (const Span among = after_first_includes(kernel))
+    edits = {{among, Style::finished(fmt::format("\n{}  {}", line, kIncludeMark), *place.file)}};
   for (std::size_t at = text.find(line); at != std::string::npos; at = text.find(line, at + 1)) {
     const Span found{place.file, at, at + paragraph.size()};
     if (!starts_line(found)) continue;

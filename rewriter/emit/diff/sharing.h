@@ -3,19 +3,21 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "rewriter/emit/print/edits.h"
+#include "rewriter/rewriter.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {
 
 class SharedHelpers {
  public:
-  // Takes those that the file has before `place` out of the variant. With no place, nothing is shared.
-  SharedHelpers(Variant& variant, const Span& place);
+  // Takes those that the file has before `place` out of the variant. With no place, nothing is shared. With
+  // Helpers::kOwn only the host's are, which cannot change a kernel's machine code.
+  SharedHelpers(Variant& variant, const Span& place, Helpers which);
 
   // The rest in their namespace, at the left margin. Empty if there are none.
   const std::string& declarations() const { return declarations_; }

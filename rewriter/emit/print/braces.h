@@ -4,7 +4,7 @@
 
 namespace autotune::rewriter {
 
-// A body of the variant without the braces that rewrites put around the end of a block, where they keep no names apart.
+// A body of the variant without the braces that rewrites put around statements, where they keep no names apart.
 NodePtr without_idle_braces(const Variant& variant, const NodePtr& body);
 
 }  // namespace autotune::rewriter

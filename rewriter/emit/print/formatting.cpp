@@ -51,6 +51,7 @@ FormatStyle files_style(const ParsedKernel& kernel, bool has_own_lines) {
   style.ColumnLimit = kLongestLine;
   style.ReflowComments = FormatStyle::RCS_Never;
   style.BreakStringLiterals = false;
+  style.IndentPPDirectives = FormatStyle::PPDIS_Leave;
   if (has_own_lines) style.BreakBeforeBraces = FormatStyle::BS_Allman;
   return style;
 }
@@ -86,6 +87,23 @@ std::vector<Range> long_lines(const std::string& text, const std::vector<Range>&
   return lines;
 }
 
+// Whether the change is to the line break or the margin around a statement, a comment or a directive.
+bool is_between_statements(const CodeText& code, std::string_view text, const clang::tooling::Replacement& change) {
+  const std::size_t end = change.getOffset() + change.getLength();
+  const std::size_t next = code.index_at(end);
+  if (!code.starts_line(next)) return false;
+  const std::string_view previous = code[next - 1];
+  const std::size_t line = text.rfind('\n', code.begin_of(next - 1)) + 1;
+  const bool follows_directive = llvm::StringRef(text).substr(line).ltrim(" \t").starts_with("#");
+  return next == 0 || previous == ";" || previous == "{" || previous == "}" || follows_directive || code[next] == "#" ||
+         code[next] == "{" || code.begin_of(next) != text.find_first_not_of(" \t\r\n", end);
+}
+
+bool lies_in(const std::vector<Range>& ranges, const clang::tooling::Replacement& change) {
+  const Range own(change.getOffset(), change.getLength());
+  return std::ranges::any_of(ranges, [&](const Range& range) { return range.contains(own); });
+}
+
 }  // namespace
 
 std::string formatted_text(const ParsedKernel& kernel, const SourceFile& file, const std::vector<Edit>& edits) {
@@ -106,7 +124,11 @@ std::string formatted_text(const ParsedKernel& kernel, const SourceFile& file, c
   style->QualifierAlignment = FormatStyle::QAS_Leave;
   style->BreakStringLiterals = false;
   style->LineEnding = FormatStyle::LE_DeriveLF;
-  const clang::tooling::Replacements changes = clang::format::reformat(*style, text, ranges, file.path.native());
+  // libFormat also tidies the lines around those that it is asked for.
+  const CodeText code(text);
+  clang::tooling::Replacements changes;
+  for (const clang::tooling::Replacement& change : clang::format::reformat(*style, text, ranges, file.path.native()))
+    if (lies_in(ranges, change) || !is_between_statements(code, text, change)) llvm::cantFail(changes.add(change));
   std::string result = llvm::cantFail(clang::tooling::applyAllReplacements(text, changes));
   return plain_code(result) == plain_code(text) ? result : text;
 }

@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
+#include "rewriter/emit/print/comments.h"
 #include "rewriter/emit/print/node_printer.h"
 #include "rewriter/emit/print/precedence.h"
 #include "rewriter/tree/build.h"
+#include "rewriter/tree/implicit.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
@@ -17,6 +20,20 @@ bool fits_on_a_line(const std::string& text) {
   return text.size() <= kLongestLine && text.find('\n') == std::string::npos;
 }
 
+// Whether the expression is in parentheses that can go: not those of a macro that would be folded back.
+bool has_own_parentheses(const Node& expression) {
+  if (!expression.is(Kind::kParen) || !has_text(expression[0])) return false;
+  const Span& span = expression.span;
+  const auto writes_them = [&](const Expansion::Macro& macro) { return macro.begin == span.begin; };
+  return !span || !span.file->expansion || std::ranges::none_of(span.file->expansion->macros, writes_them);
+}
+
+// The loop's other copy has the comments.
+std::string as_fallback(const Node& loop, const std::string& text) {
+  const std::string bare = without_remarks(text);
+  return bare != text && loop.start()->is(Kind::kEmpty) ? "// The iterations that are left.\n" + bare : bare;
+}
+
 }  // namespace
 
 std::string NodePrinter::operand(const Node& parent, std::size_t index) const {
@@ -27,8 +44,11 @@ std::string NodePrinter::operands(const Node& parent) const {
   if (parent.traits & kBarrier && parent.children.size() == 1) return condition(parent[0]);
   std::vector<std::string> texts;
   texts.reserve(parent.children.size());
-  for (std::size_t index = parent.postfix; index < parent.children.size(); ++index)
-    texts.push_back(operand(parent, index));
+  for (std::size_t index = parent.postfix; index < parent.children.size(); ++index) {
+    const Node& written = spelled(parent[index]);
+    texts.push_back(
+        print(has_own_parentheses(written) ? written[0] : parent[index], required_precedence(parent, index)));
+  }
   return fmt::format("{}", fmt::join(texts, ", "));
 }
 
@@ -74,7 +94,7 @@ std::string NodePrinter::statement_by_kind(const Node& node) const {
     case Kind::kDeclaration: return declaration(*node[0]);
     case Kind::kExpression: return print(node[0]) + ";";
     case Kind::kIf: return branch(node);
-    case Kind::kFor: return loop(node);
+    case Kind::kFor: return node.role == Role::kFallback && !node.parsed ? as_fallback(node, loop(node)) : loop(node);
     case Kind::kPragma: return node.text + "\n" + print(node[0]);
     case Kind::kCopies:
       return "#pragma unroll\n" +
@@ -165,8 +185,13 @@ std::string NodePrinter::declaration(const Node& declarator) const {
     return fmt::format("__shared__ {}{};", alignment.empty() ? "" : "__align__(" + alignment + ") ",
                        declare(declarator.children.size() > 1 ? innermost(*type) : *type, name));
   }
-  return fmt::format("{}{}{};", alignment.empty() ? "" : "alignas(" + alignment + ") ", declare(*type, declarator.text),
-                     declarator.initial_value()->is(Kind::kEmpty) ? "" : " = " + operand(declarator, 0));
+  const std::string head = (alignment.empty() ? "" : "alignas(" + alignment + ") ") + declare(*type, declarator.text);
+  const NodePtr& value = declarator.initial_value();
+  if (value->is(Kind::kEmpty)) return head + ";";
+  const bool is_conjunction = !value->parsed && value->is(Kind::kBinary, "&&");
+  const std::string text = is_conjunction ? condition(value) : operand(declarator, 0);
+  const bool is_long = is_conjunction && !fits_on_a_line(text);
+  return fmt::format("{} ={}{};", head, is_long ? "\n" + style_.indent() + style_.indent() : " ", text);
 }
 
 }  // namespace autotune::rewriter

@@ -2,14 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "rewriter/emit/print/braces.h"
+#include "rewriter/emit/print/conditions.h"
 #include "rewriter/emit/print/fused_copies.h"
+#include "rewriter/emit/print/meetings.h"
 #include "rewriter/emit/print/node_printer.h"
+#include "rewriter/emit/print/plain_names.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {
 
 namespace {
+
+// The same code, as a person would write it.
+NodePtr tidied_body(const Variant& variant) {
+  NodePtr body = without_idle_braces(variant, with_plain_conditions(variant, with_fused_copies(variant.body)));
+  // Barriers are neighbours only once the braces between them have gone, and joining stores makes new braces.
+  if (const NodePtr joined = with_fewer_meetings(body); joined != body) body = without_idle_braces(variant, joined);
+  return with_plain_names(variant, body);
+}
 
 // The constants that the tree uses, those of one type in one declaration as long as it fits a line.
 NodePtr with_constants(const Variant& variant) {
@@ -20,17 +33,19 @@ NodePtr with_constants(const Variant& variant) {
     const auto uses = [&](const Node& node) { return !node.parsed && node.text == constant.text; };
     if (!find_node(variant.body, uses)) continue;
     const std::string item = fmt::format("{} = {}", constant.text, entry.first.second);
-    if (lists.empty() || lists.back().first != constant.type->name ||
-        lists.back().second.size() + item.size() > kLongestList) {
+    const auto list = std::ranges::find_if(lists, [&](const auto& each) {
+      return each.first == constant.type->name && each.second.size() + item.size() <= kLongestList;
+    });
+    if (list == lists.end()) {
       lists.emplace_back(constant.type->name, item);
     } else {
-      lists.back().second += ", " + item;
+      list->second += ", " + item;
     }
   }
   Nodes declarations;
   for (const auto& [type, items] : lists)
     declarations.push_back(build::make({.kind = Kind::kText, .text = fmt::format("constexpr {} {};", type, items)}));
-  const NodePtr body = without_idle_braces(variant, with_fused_copies(variant.body));
+  const NodePtr body = tidied_body(variant);
   return declarations.empty() ? body : build::with_prelude(body, declarations);
 }
 

@@ -1,6 +1,9 @@
 #include "rewriter/emit/print/style.h"
 
+#include <algorithm>
 #include <functional>
+#include <map>
+#include <vector>
 
 namespace autotune::rewriter {
 namespace {
@@ -34,6 +37,16 @@ std::string raw_string_after(std::string_view line, std::string closing) {
     const bool opens = closing.empty() && parenthesis != std::string_view::npos && line[parenthesis] == '(';
     closing = opens ? ")" + std::string(line.substr(0, parenthesis)) + '"' : "";
   }
+}
+
+// What the block's first indented statement has beyond the margin. Empty if there is none.
+std::string_view step_into(const Node& block, std::string_view margin) {
+  for (const NodePtr& statement : block.children) {
+    if (!statement->span || !starts_line(statement->span)) continue;
+    const std::string_view own = margin_of(statement->span);
+    if (own.size() > margin.size() && own.starts_with(margin)) return own.substr(margin.size());
+  }
+  return {};
 }
 
 }  // namespace
@@ -75,12 +88,21 @@ Style::Style(const ParsedKernel& kernel) {
   if (!body->span || !kernel.definition.whole) return;
   body_ = body->span;
   outer_ = margin_of(kernel.definition.whole);
-  for (const NodePtr& statement : body->children) {
-    if (!statement->span || !starts_line(statement->span) || margin_of(statement->span).size() <= outer_.size())
-      continue;
-    indent_ = margin_of(statement->span).substr(outer_.size());
-    break;
-  }
+  // Each block has one vote, and the first wins a tie.
+  std::vector<std::string_view> steps;
+  const auto vote = [&](const auto& self, const Node& node) -> void {
+    if (node.is(Kind::kBlock) && node.span) {
+      const std::string_view step = step_into(node, &node == body.get() ? outer_ : margin(node));
+      if (!step.empty()) steps.push_back(step);
+    }
+    for (const NodePtr& child : node.children)
+      if (child->is_statement()) self(self, *child);
+  };
+  vote(vote, *body);
+  std::map<std::string_view, int> votes;
+  for (const std::string_view step : steps) ++votes[step];
+  if (!steps.empty())
+    indent_ = *std::ranges::max_element(steps, {}, [&](std::string_view step) { return votes[step]; });
 }
 
 std::string_view Style::margin(const Node& node) const {

@@ -1,7 +1,8 @@
 // specialize(block,64,1,1) shared-to-local(state)
 //
 //   __shared__ float state[64 * 2];    ->   float state[2] = {};
-//   state[threadIdx.x * 2 + 1] += x;        state[int(threadIdx.x * 2 + 1 - 2 * threadIdx.x)] += x;
+//   state[threadIdx.x * 2 + 1] += x;        state[1] += x;
+//   state[threadIdx.x * 2 + k] += x;        state[int(threadIdx.x * 2 + k) - int(threadIdx.x) * 2] += x;
 //
 // Where no two threads touch the same element, each keeps its own in a private array. The compiler cancels the thread's
 // position, and what then has constant subscripts goes into registers.
@@ -11,8 +12,10 @@
 
 #include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/names.h"
 #include "rewriter/analysis/ownership.h"
 #include "rewriter/emit/code/shared_copies.h"
+#include "rewriter/normalize/idle_variables.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
@@ -47,6 +50,14 @@ NodePtr slot_of(const NodePtr& element, const Ownership& own) {
   return own.step == 1 ? flat : binary(flat, "/", build::constant(own.step));
 }
 
+// Whether the subscripts can be left out. A constant that the kernel declares might then be unused, and warned of.
+bool has_idle_subscripts(const NodePtr& element, const Names& declared) {
+  const auto is_declared = [&](const Node& node) { return node.is(Kind::kConstant) && declared.contains(node.text); };
+  return std::ranges::all_of(subscripts_of(element), [&](const NodePtr& subscript) {
+    return effects_of(subscript).is_pure() && !find_node(subscript, is_declared);
+  });
+}
+
 // The analysis lets one merged thread answer for all, which would hide the path on which they disagree.
 NodePtr with_opaque_votes(const NodePtr& body) {
   return transform(body, [](const Node& was, const NodePtr& now) {
@@ -76,15 +87,21 @@ void apply(const Step& step, Variant& variant) {
   if (!own) refuse(array->line, fmt::format("several threads may use the same element of '{}'", array->name));
 
   const VariablePtr local = build::variable(array->name, array_of(element, own->slots));
-  variant.body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
+  const Names declared = names_declared(variant.body);
+  std::map<const Node*, std::set<std::optional<std::int64_t>>> slots;
+  for (const Access* access : accesses) slots[access->object.get()].insert(fixed_slot(analysis, *access, *own, block));
+  const NodePtr body = transform(variant.body, [&](const Node& was, const NodePtr& now) {
     const auto is_it = [&](const ElementUse& use) { return use.element.get() == &was; };
     if (std::ranges::none_of(uses, is_it)) return now;
     const bool has_effects =
         std::ranges::any_of(subscripts_of(now), [](const NodePtr& each) { return !effects_of(each).is_pure(); });
     if (has_effects && rank(*array->type) > 1) refuse(was.line, "a subscript has an effect");
-    return build::at(was.line, build::subscript(build::name(local), slot_of(now, *own)));
+    const std::optional<std::int64_t> fixed =
+        slots[&was].size() == 1 && has_idle_subscripts(now, declared) ? *slots[&was].begin() : std::nullopt;
+    const NodePtr slot = fixed ? build::constant(*fixed) : slot_of(now, *own);
+    return build::at(was.line, build::subscript(build::name(local), slot));
   });
-  variant.body = with_private_declaration(variant.body, *array, local);
+  variant.body = without_idle_variables(with_private_declaration(body, *array, local), variant.body);
 }
 
 }  // namespace

@@ -111,8 +111,8 @@ void apply(const Step& step, Variant& variant) {
   });
   refuse_unfit(variant, body, block);
 
-  Nodes prelude{
-      build::comment(fmt::format("Each row of this block does the work of a block of {} threads.", block.volume()))};
+  Nodes prelude{build::comment(fmt::format("Each row of this block does the work of a block of {} thread{}.",
+                                           block.volume(), block.volume() == 1 ? "" : "s"))};
   Positions positions = positions_in_row(variant, body, block, prelude);
   const NodePtr count = variant.constant("packed_blocks", blocks, int_type());
   const VariablePtr row = position_variable(variant, "packed");

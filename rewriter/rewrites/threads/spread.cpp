@@ -1,10 +1,8 @@
 // spread(n@12,8) or spread(n@12,8,y)
 //
-//   for (int n = 0; n < count; ++n)   ->   int n = 0;
-//     out[n * size + i] = f(in[n]);        const int trips = trip_count(n, count, 1);
-//                                          if (trips > 0 && the iterations touch other bytes) {
-//                                            for (int trip = blockIdx.z % 8; trip < trips; trip += 8)
-//                                              out[(n + trip) * size + i] = f(in[n + trip]);
+//   for (int n = 0; n < count; ++n)   ->   if (the iterations touch other bytes) {
+//     out[n * size + i] = f(in[n]);          for (int n = blockIdx.z % 8; n < count; n += 8)
+//                                              out[n * size + i] = f(in[n]);
 //                                          } else if (blockIdx.z % 8 == 0) { the loop as it was }
 //
 // The grid gets more blocks, which share each thread's loop. All of them run what comes before it, so that may have no
@@ -19,6 +17,7 @@
 #include "rewriter/analysis/loops/carried.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
+#include "rewriter/emit/code/shared_iterations.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"
@@ -92,16 +91,13 @@ NodePtr spread_loop(Variant& variant, const NodePtr& node, const NodePtr& part, 
   checks.require_independent_iterations();
   refuse_split_warps(variant, loop, checks);
 
-  Nodes conditions = checks.conditions();
-  conditions.insert(conditions.begin(), binary(build::value_of(trips), ">", build::constant(0)));
   const NodePtr shared = build::loop(build::declaration(loop.trip(), part),
                                      binary(build::value_of(loop.trip()), "<", build::value_of(trips)),
                                      build::assign(build::name(loop.trip()), "+=", parts), loop.body());
-  const NodePtr alone = build::if_else(binary(duplicate(part), "==", build::constant(0)), loop.rest());
-  return build::block({loop.start(), build::declaration(trips, loop.trip_count(variant)),
-                       build::if_else(build::conjunction(conditions),
-                                      build::block({with_pragma(pragma, build::at(node->line, shared))}),
-                                      with_role(alone, Role::kFallback))});
+  const SharedIterations iterations{trips, checks.conditions(), with_pragma(pragma, build::at(node->line, shared)),
+                                    binary(duplicate(part), "==", build::constant(0)), loop.rest()};
+  const auto [declarations, work] = iterations.statements(variant, loop);
+  return build::block({declarations, work});
 }
 
 void apply(const Step& step, Variant& variant) {

@@ -254,7 +254,9 @@ __device__ float noise() { return 0; }
 #endif
 #undef NOISY)",
                                     "y[i] = x[i] + noise();"));
-  EXPECT_THAT(subject.patched(kMerge), HasSubstr("return 0; }\n#define Kernel_TUNED_WITH_THIS\n#endif"));
+  EXPECT_THAT(subject.patched(kMerge),
+              HasSubstr("return 0; }\n// cuda-autotune: tells the tuned Kernel whether a build compiles this.\n"
+                        "#define Kernel_TUNED_WITH_THIS\n#endif"));
   expect_only_tuned_build_changes(subject, kMerge, "NOISY");
 }
 

@@ -58,6 +58,32 @@ int main() { First<<<4, 32>>>(buffer<float>(126), 126); Second<<<4, 32>>>(buffer
   EXPECT_THAT(project.expect_same({"kernels.cu", "main.cu"}), ElementsAre("First_tuned", "Second_tuned"));
 }
 
+TEST_P(Sharing, HelpersOfAFileWithSeveralKernelsHaveItsName) {
+  ProjectSubject project({{"ops.cu", R"(__global__ void First(float* data, int n) @
+__global__ void Second(float* data, int n) @
+void run(float* data) { First<<<4, 32>>>(data, 126); Second<<<4, 32>>>(data, 126); })"}});
+  apply_both(project, kVectorize);
+  const std::string text = project.text("ops.cu");
+  EXPECT_EQ(count(text, R"(bool ops_[0-9a-f]{4}_can_pack\()"), 1) << text;
+  EXPECT_EQ(count(text, "::(First|Second)_"), 0) << text;
+  project.expect_nvcc({"-c", "ops.cu"});
+}
+
+TEST_P(Sharing, TheHostsHelpersAreSharedEvenIfTheDevicesAreNot) {
+  ProjectSubject project({{"ops.cu", R"(__global__ void First(float* data, int n) @
+__global__ void Second(float* data, int n) @
+void run(float* data) { First<<<4, 32>>>(data, 126); Second<<<4, 32>>>(data, 126); })"}});
+  project.apply(GetParam() ? "First" : "Second", kVectorize);
+  const rewriter::Patch patch =
+      project.parse(GetParam() ? "Second" : "First")
+          .patch(rewriter::parse_recipe(kVectorize), rewriter::DiffKind::kGuarded, rewriter::Helpers::kOwn);
+  const std::string& text = patch.files.at(0).after;
+  EXPECT_EQ(count(text, R"(bool \w+_can_pack\()"), 2) << text;
+  EXPECT_EQ(count(text, R"(bool \w+_is_recorded\()"), 1) << text;
+  project.folder.write("ops.cu", text);
+  project.expect_nvcc({"-c", "ops.cu"});
+}
+
 constexpr const char* kSeen = R"((float* data, int n) {
   float seen[4] = {};
   seen[n % 4] = 1;

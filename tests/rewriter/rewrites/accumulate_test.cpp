@@ -37,9 +37,11 @@ TEST(Accumulate, KeepsTheSumInARegisterAndTheLoopAsAFallback) {
   const Subject subject(program("for (int j = 0; j < n; ++j) y[i] += x[i * n + j] * z[j];"));
   EXPECT_THAT(subject.proposals(), Contains("accumulate(j@5)"));
   EXPECT_THAT(subject.tuned_code("accumulate(j@5)"), HasSubstr(R"(
-  if (0 < n &&
+  const bool can_reorder =
+      0 < n &&
       is_outside(&y[i], &x[i * n + 0], &x[i * n + (n - 1)]) &&
-      is_outside(&y[i], &z[0], &z[n - 1])) {
+      is_outside(&y[i], &z[0], &z[n - 1]);
+  if (can_reorder) {
     float y_sum = y[i];
     for (int j = 0; j < n; ++j) y_sum += x[i * n + j] * z[j];
     y[i] = y_sum;
@@ -105,7 +107,7 @@ TEST(Accumulate, TouchesAnElementOnlyIfTheOriginalDoes) {
   const std::string all = "accumulate(j@5) accumulate(k@6) accumulate(m@9)";
   EXPECT_THAT(subject.tuned_code(all),
               AllOf(HasSubstr("if (!y_changed) y_sum = *y_element;"), HasSubstr("if (z_changed) z[i] = z_value;"),
-                    HasSubstr("float y_sum2 = y[4 + i];"), Not(HasSubstr("y_changed2"))));
+                    HasSubstr("float y_sum = y[4 + i];"), Not(HasSubstr("y_changed2"))));
   subject.expect_same(all);
 }
 

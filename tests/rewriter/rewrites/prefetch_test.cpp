@@ -43,7 +43,7 @@ std::string steps(int first, int last, int batch = 4) {
 TEST(Prefetch, LoadsABatchAndHandsARecurrenceOnInRegisters) {
   const Subject subject = program("for (int i = 1; i < n; ++i) x[i] -= a[i] * x[i - 1];");
   EXPECT_THAT(subject.patched("prefetch(i@5,4)"),
-              AllOf(HasSubstr("float x_ahead[5];"), HasSubstr("a_ahead[ahead] = a[i + ahead];"),
+              AllOf(HasSubstr("float x_ahead[batch + 1];"), HasSubstr("a_ahead[ahead] = a[i + ahead];"),
                     HasSubstr("x[i + ahead] = x_ahead[ahead + 1] -= a_ahead[ahead] * x_ahead[ahead];"),
                     HasSubstr("for (; i < n; ++i) x[i] -= a[i] * x[i - 1];")));
   subject.expect_same("prefetch(i@5,4)");

@@ -41,6 +41,13 @@ TEST(SharedToLocal, GivesEachThreadItsOwnElements) {
   EXPECT_EQ(subject.nvcc_errors(kToLocal, {"-std=c++14"}), "");
 }
 
+TEST(SharedToLocal, NamesAFixedElementByItsNumber) {
+  const Subject subject = program("const int third = own + 2; s[own + 1] += s[third]; s[t * 4 + 3] *= 2;");
+  EXPECT_THAT(subject.patched(kToLocal), AllOf(HasSubstr("s[1] += s[2];"), HasSubstr("s[3] *= 2;")));
+  subject.expect_same(kToLocal);
+  EXPECT_EQ(subject.nvcc_errors(kToLocal, {}), "");
+}
+
 TEST(SharedToLocal, TakesColumnsOfSeveralDimensionsInAnyDirection) {
   const Subject subject(R"(#include "test_program.h"
 __global__ void Kernel(int* out, int n) {

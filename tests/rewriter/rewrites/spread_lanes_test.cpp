@@ -42,7 +42,7 @@ TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
   const Subject plain =
       program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
   EXPECT_THAT(plain.tuned_code(with_block("spread-lanes(j@6,8)")),
-              AllOf(HasSubstr("term2 = expf(in[i + (j + trip)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
+              AllOf(HasSubstr("term2 = expf(in[i + (j + lane)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
                     HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
                     HasSubstr("grid.x <= 262143"), HasSubstr("tuned_grid(grid.x * 8")));
   plain.expect_same(with_block("spread-lanes(j@6,8)"));
@@ -222,7 +222,8 @@ TEST(SpreadLanes, BlocksThatOnlyFillTogetherBecomeSeveral) {
         "__syncthreads(); row[7 - t] = in[k]; k += 3; __syncthreads(); "
         "for (int j = 0; j < 7; ++j) sum += row[j] / (k + 1); } out[i] = sum + gridDim.x;"}) {
     const Subject subject = blocks(body);
-    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(HasSubstr("filler"), HasSubstr("tuned_grid(grid.x * 4"))) << body;
+    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(HasSubstr("still fills"), HasSubstr("tuned_grid(grid.x * 4")))
+        << body;
     subject.expect_same(kFourLanes);
     EXPECT_EQ(subject.nvcc_errors(kFourLanes, {}), "") << body;
   }
@@ -255,7 +256,7 @@ TEST(SpreadLanes, OtherBlocksGrow) {
         "for (int k = t; k < 16; k += 8) {{ row[t] = in[k]; __syncthreads(); sum += row[0]; __syncthreads(); }} {} "
         "out[i] = sum;"}) {
     const Subject subject = blocks(fmt::format(fmt::runtime(body), kLoop));
-    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(Not(HasSubstr("filler")), HasSubstr("threadIdx.x / lanes")))
+    EXPECT_THAT(subject.tuned_code(kFourLanes), AllOf(Not(HasSubstr("still fills")), HasSubstr("threadIdx.x / lanes")))
         << body;
     subject.expect_same(kFourLanes);
   }
@@ -289,7 +290,7 @@ TEST(SpreadLanes, ABlockThatFillsFromATextureStaysWhole) {
   EXPECT_THAT(blocks("row[t] = tex1Dfetch<float>(n, i); __syncthreads(); for (int j = 0; j < 8; ++j) sum += "
                      "expf(row[j]); out[i] = sum;")
                   .tuned_code(kFourLanes),
-              Not(HasSubstr("filler")));
+              Not(HasSubstr("still fills")));
 }
 
 TEST(SpreadLanes, SeesIntoAFunctionThatAddsToTheSum) {

@@ -71,7 +71,7 @@ TEST(SpreadSums, GivesARowToSomeLanesOrToABlock) {
   for (const char* team : {"4", "32,4", "64", "128,2"})
     subject.expect_same(with_block(fmt::format("spread-sums(j@7,{0}) spread-sums(j@8,{0})", team)));
   EXPECT_THAT(subject.patched(with_block("spread-sums(j@7,32)")),
-              AllOf(HasSubstr("for (int trip = lane; trip < trips; trip += lanes)"), HasSubstr("sum = -0.0f;"),
+              AllOf(HasSubstr("for (int j = lane; j < n; j += lanes)"), HasSubstr("sum = -0.0f;"),
                     HasSubstr("sum = __fadd_rn(sum, __shfl_xor_sync(group, sum, offset, lanes));"),
                     HasSubstr("in another order here"), HasSubstr("The error has not been measured")));
   EXPECT_EQ(subject.nvcc_errors(with_block("spread-sums(j@7,256,4) spread-sums(j@8,256,4)"), {"-std=c++14"}), "");
@@ -288,7 +288,7 @@ TEST(SpreadSums, KeepsARowThatIsReadTwiceInRegisters) {
   const Subject subject =
       with("for (int k = 0; k < n; ++k) if (in[i * n + k] > 0) out[i * n + k] = x[k] * sum + x[0];");
   EXPECT_THAT(subject.patched(recipe),
-              AllOf(HasSubstr("in_kept[kept] = x[j + trip];"), HasSubstr("= in_kept[kept2] * sum + x[0];")));
+              AllOf(HasSubstr("in_kept[kept] = x[j];"), HasSubstr("= in_kept[kept] * sum + x[0];")));
   subject.expect_same(recipe);
   EXPECT_THAT(subject.refusal(with_block("spread-sums(j@6,8,1,keep=6) spread-sums(k@7,8,1,keep=6)")),
               HasSubstr("surely leaves as it is"));

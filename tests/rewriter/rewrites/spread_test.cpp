@@ -36,9 +36,9 @@ int main() {{
 TEST(Spread, SharesTheLastLoopAmongBlocksWhereItsIterationsAreApart) {
   const Subject subject = program("for (int j = 0; j < n; ++j) out[j * step + i] = in[j] * 2 + gridDim.z;");
   EXPECT_THAT(subject.tuned_code("spread(j@6,4)"),
-              AllOf(HasSubstr("const int trips = trip_count(j, n, 1);"),
-                    HasSubstr("for (int trip = part; trip < trips; trip += parts)"), HasSubstr("if (part == 0)"),
-                    HasSubstr("grid.z <= 16383"), HasSubstr("tuned_grid(grid.x, grid.y, grid.z * 4)")));
+              AllOf(::testing::Not(HasSubstr("trip")), HasSubstr("for (int j = part; j < n; j += parts)"),
+                    HasSubstr("if (part == 0)"), HasSubstr("grid.z <= 16383"),
+                    HasSubstr("tuned_grid(grid.x, grid.y, grid.z * 4)")));
   for (const char* recipe : {"spread(j@6,4)", "spread(j@6,3,y) remap(y) merge(y,2)",
                              "specialize(block,4,1,1) spread(j@6,3) block-shape(2,1,2) merge(block.z,2) pack(z,2)"})
     subject.expect_same(recipe);

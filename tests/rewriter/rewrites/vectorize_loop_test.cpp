@@ -160,8 +160,8 @@ TEST(VectorizeStatements, PacksNeighbouringElementsAndMembers) {
   EXPECT_THAT(subject.proposals(), Contains("vectorize(statements)"));
   EXPECT_THAT(subject.patched("vectorize(statements)"),
               AllOf(HasSubstr("is_run(&x[8 * i], &x[8 * i + 1], &x[8 * i + 2], &x[8 * i + 3])"),
-                    HasSubstr("y_pack[0] = x_pack[3];  // reversed"), HasSubstr("x_pack2[0] * x_pack2[1]"),
-                    HasSubstr("const float b = x_pack3[1];")));
+                    HasSubstr("y_pack[0] = x_pack[3];  // reversed"), HasSubstr("x_pack[0] * x_pack[1]"),
+                    HasSubstr("const float b = x_pack[1];")));
   const Execution run = subject.expect_same("vectorize(statements)");
   EXPECT_GT(run.vector_loads, 0);
   EXPECT_GT(run.vector_stores, 0);

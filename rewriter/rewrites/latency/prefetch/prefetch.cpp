@@ -1,7 +1,7 @@
 // prefetch(i@12,8)
 //
 //   for (int i = 1; i < n; ++i)   ->   int i = 1;
-//     x[i] -= a[i] * x[i - 1];         for (int trips = trip_count(i, n, 1); trips >= 8; trips -= 8) {
+//     x[i] -= a[i] * x[i - 1];         for (int trips = trip_count(1, n, 1); trips >= 8; trips -= 8) {
 //                                        float x_ahead[9], a_ahead[8];
 //                                        for (ahead...) { the loads of iteration i + ahead, into those }
 //                                        for (ahead...) x[i + ahead] = x_ahead[ahead + 1] -= a_ahead[ahead] *
@@ -40,12 +40,15 @@ void refuse_parting_threads(const NumberedLoop& loop) {
 
 class Batch {
  public:
-  Batch(Variant& variant, const NumberedLoop& loop, int size) : variant_(variant), loop_(loop), size_(size) {}
+  Batch(Variant& variant, const NumberedLoop& loop, NodePtr size)
+      : variant_(variant), loop_(loop), size_(std::move(size)) {}
 
   void add(const Window& window) {
     const Access& first = *window.members.front().access;
+    const int more = window.largest_offset();
+    const std::string extent = more == 0 ? size_->text : fmt::format("{} + {}", size_->text, more);
     const VariablePtr array = build::variable(variant_.local_name(stem_of(first) + "_ahead"),
-                                              array_of(assignable(first.type), size_ + window.largest_offset()));
+                                              array_of(assignable(first.type), *size_->value + more, extent));
     std::set<int> filled;
     for (const auto& [access, offset] : window.members)
       if (access->reads && loop_.site_of(*access)->guards->empty() && filled.insert(offset).second)
@@ -87,7 +90,7 @@ class Batch {
 
   Variant& variant_;
   const NumberedLoop& loop_;
-  int size_;
+  NodePtr size_;
   Nodes arrays_;
   Nodes fetches_;
   std::map<const Node*, NodePtr> elements_;  // by the load or the assignment
@@ -97,12 +100,15 @@ NodePtr in_batches(Variant& variant, const NodePtr& node, int size) {
   const NumberedLoop loop(variant, node, "ahead");
   refuse_traits(loop.body(), kFence | kVolatile | kOutput | kClock, "keeps loads from moving across it");
   refuse_parting_threads(loop);
-  const VariablePtr trips = build::variable(variant.local_name("trips"), int_type());
+  // An earlier step may have taken the name for a variable that it then did without.
+  const bool is_users = variant.kernel->names_in_kernel.contains("trips");
+  const VariablePtr trips = std::make_shared<Variable>(
+      Variable{.name = variant.local_name("trips"), .type = int_type(), .plain_name = is_users ? "" : "trips"});
   IterationChecks checks(variant, loop, trips);
-  Batch batch(variant, loop, size);
-  for (const Window& window : plan_windows(loop, size, checks)) batch.add(window);
-
   const NodePtr count = variant.constant("batch", size, int_type());
+  Batch batch(variant, loop, count);
+  for (const Window& window : plan_windows(loop, count, checks)) batch.add(window);
+
   const NodePtr has_batch = binary(build::value_of(trips), ">=", count);
   NodePtr batches = build::loop(build::empty(), has_batch, build::assign(build::name(trips), "-=", duplicate(count)),
                                 build::block(batch.statements(count)));

@@ -19,9 +19,10 @@ constexpr std::int64_t kLargestElement = 64;
 
 class Planner {
  public:
-  Planner(const NumberedLoop& loop, int batch, IterationChecks& checks)
+  Planner(const NumberedLoop& loop, const NodePtr& batch, IterationChecks& checks)
       : loop_(loop),
-        batch_(batch),
+        batch_(static_cast<int>(*batch->value)),
+        last_(build::plus(batch, -1)),
         checks_(checks),
         pinned_(pinned_objects(loop.body())),
         is_cooperative_(find_trait(loop.body(), kBarrier | kWarpExchange | kOwnBlock) != nullptr) {}
@@ -154,11 +155,12 @@ class Planner {
         if (*gap - ahead * *step < load.type->bytes && ahead * *step - *gap < store.type->bytes) return false;
       return true;
     }
-    return checks.keep_ahead(load, store, batch_ - 1);
+    return checks.keep_ahead(load, store, last_);
   }
 
   const NumberedLoop& loop_;
   int batch_;
+  NodePtr last_;  // of a batch's iterations
   IterationChecks& checks_;
   std::set<const Node*> pinned_;
   bool is_cooperative_;
@@ -170,7 +172,7 @@ class Planner {
 
 int Window::largest_offset() const { return std::ranges::max(members, {}, &Member::offset).offset; }
 
-std::vector<Window> plan_windows(const NumberedLoop& loop, int batch, IterationChecks& checks) {
+std::vector<Window> plan_windows(const NumberedLoop& loop, const NodePtr& batch, IterationChecks& checks) {
   return Planner(loop, batch, checks).plan();
 }
 

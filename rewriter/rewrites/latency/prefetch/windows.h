@@ -20,7 +20,7 @@ struct Window {
   int largest_offset() const;
 };
 
-// Adds to `checks` what must hold. Refuses if no load can be made early.
-std::vector<Window> plan_windows(const NumberedLoop& loop, int batch, IterationChecks& checks);
+// Adds to `checks` what must hold. Refuses if no load can be made early. `batch` is a constant.
+std::vector<Window> plan_windows(const NumberedLoop& loop, const NodePtr& batch, IterationChecks& checks);
 
 }  // namespace autotune::rewriter

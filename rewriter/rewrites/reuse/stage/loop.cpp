@@ -57,20 +57,27 @@ class LoopTiler {
   }
 
   NodePtr tile() {
-    const Nodes advance = inductions_.advance(setting_.depth);
-    NodePtr step = advance[0];
-    for (std::size_t index = 1; index < advance.size(); ++index) step = binary(step, ",", advance[index]);
+    NodePtr step;
+    Nodes guarded_steps;
+    for (const Inductions::Advance& each : inductions_.advance(setting_.depth)) {
+      if (each.guard) {
+        guarded_steps.push_back(each.statement());
+      } else {
+        step = step ? binary(step, ",", each.assignment) : each.assignment;
+      }
+    }
+    const NodePtr last = build::sequence(guarded_steps);
     const NodePtr header = build::loop(loop_.start(), loop_.condition(), step, build::empty());
     if (!analysis_.loops.at(number_).condition.dependence().is_same_in_launch() ||
         overlap(effects_of(build::sequence({loop_.start(), loop_.condition()})).reads, activity_.unset))
       refuse(loop_.line, "the loop does not run equally long in all threads");
     const Effects start = effects_of(loop_.start());
-    if (!activity_.terms.empty() &&
-        (overlap(effects_of(header).writes, activity_.exposed) || start.touches_memory() || start.traits))
+    if (!activity_.terms.empty() && (overlap(effects_of(build::sequence({header, last})).writes, activity_.exposed) ||
+                                     start.touches_memory() || start.traits))
       refuse(loop_.line, "threads that skip the loop cannot run its header");
 
     make_tiles();
-    NodePtr tiled = build::at(loop_.line, with_body(header, build::block({count_steps(), one_tile()})));
+    NodePtr tiled = build::at(loop_.line, with_body(header, build::block({count_steps(), one_tile(), last})));
     if (const NodePtr active = activity_.condition()) {
       tiled = build::if_else(in_any_thread(active), build::block({tiled}));
     } else if (may_follow_a_store()) {
@@ -239,9 +246,9 @@ class LoopTiler {
     const NodePtr whole = masked(iterations(setting_.depth, body, kUnroll));
     const NodePtr is_last = binary(steps, "<", setting_.depth);
     Nodes leave;
-    for (const NodePtr& assignment : inductions_.advance(steps))
-      if (!effects_of(loop_.start()).declares.contains(root_variable(assignment->target())))
-        leave.push_back(build::statement(assignment));
+    for (const Inductions::Advance& each : inductions_.advance(steps))
+      if (!effects_of(loop_.start()).declares.contains(root_variable(each.assignment->target())))
+        leave.push_back(each.statement());
     leave.push_back(build::jump(Kind::kBreak));
 
     const NodePtr load = build::sequence({build::sequence(fetches_), barrier(), build::sequence(fills_), barrier()});

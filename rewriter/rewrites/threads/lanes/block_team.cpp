@@ -83,7 +83,7 @@ void BlockTeam::choose_warps(const std::set<NodePtr>& loops) {
   }
 }
 
-NodePtr BlockTeam::meeting() const { return barrier(); }
+NodePtr BlockTeam::meeting() const { return with_role(barrier(), Role::kMeeting); }
 
 VariablePtr BlockTeam::shared_parts(const NodePtr& object, std::int64_t size) const {
   return std::make_shared<Variable>(Variable{.name = variant_.local_name(root_variable(object)->name + "_parts"),

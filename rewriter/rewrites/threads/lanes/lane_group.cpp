@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rewriter/analysis/definitions.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/normalize/idle_variables.h"
@@ -55,7 +56,8 @@ LaneGroup::LaneGroup(Variant& variant, int count, const std::set<NodePtr>& loops
 NodePtr LaneGroup::mask() const { return build::value_of(group_); }
 
 NodePtr LaneGroup::meeting() const {
-  return build::statement(build::call("__syncwarp", {mask()}, bool_type(), kWarpExchange | kFence));
+  const NodePtr call = build::call("__syncwarp", {mask()}, bool_type(), kWarpExchange | kFence);
+  return with_role(build::statement(call), Role::kMeeting);
 }
 
 NodePtr LaneGroup::combined(const Combinations& combinations) const { return butterfly(combinations, mask(), count()); }
@@ -110,11 +112,10 @@ NodePtr LaneGroup::as_kernel(const NodePtr& body) {
   prelude.push_back(build::declaration(member_, build::cast(int_type(), binary(thread, "%", count()))));
   prelude.push_back(
       build::declaration(group_, lanes == kWarpSize ? bits : binary(bits, "<<", build::parenthesized(first))));
-  if (filler_ && mention_of(placed, *filler_)) {
-    prelude.push_back(build::comment("Each block still fills its shared memory as the original's whole block does."));
-    prelude.push_back(build::declaration(filler_, duplicate(thread)));
-  }
-  return build::with_prelude(placed, prelude);
+  if (!filler_ || !mention_of(placed, *filler_)) return build::with_prelude(placed, prelude);
+  prelude.push_back(build::comment("Each block still fills its shared memory as the original's whole block does."));
+  // The variable has only kept the thread's true position from being replaced above.
+  return build::with_prelude(duplicate(substitute(placed, filler_.get(), thread)), prelude);
 }
 
 }  // namespace autotune::rewriter

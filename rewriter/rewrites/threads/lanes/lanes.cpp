@@ -64,12 +64,10 @@ NodePtr shared_loop(Variant& variant, const LaneGroup& lanes, const NodePtr& nod
   const SplitIteration parts = split_iteration(
       variant, loop, [&](const VariablePtr& term) { return passed(variant, lanes, term, loop.trip()); });
 
-  const VariablePtr own_trip = build::variable(loop.trip()->name, int_type());
   const Reductions integers{.integers = parts.reductions};
   const PartialResults partial(variant, lanes, integers);
   const NodePtr free = partial.with_parts(build::sequence(parts.free), integers, nullptr);
-  const NodePtr own = build::block(
-      {build::declaration(own_trip, lanes.member()), substitute(free, loop.trip().get(), build::value_of(own_trip))});
+  const NodePtr own = build::block({duplicate(substitute(free, loop.trip().get(), lanes.member()))});
   if (!mention_of(free, *loop.trip())) refuse(node->line, "all the loop's work depends on earlier iterations");
   shared_work.insert(own.get());
   const NodePtr in_order =
@@ -87,7 +85,8 @@ NodePtr shared_loop(Variant& variant, const LaneGroup& lanes, const NodePtr& nod
     conditions.insert(conditions.begin(), duplicate(has_batch));
     batches = build::if_else(build::conjunction(conditions), build::block({batches}));
   }
-  return build::block({loop.start(), build::declaration(trips, loop.trip_count(variant)), batches, loop.rest()});
+  const NodePtr count = loop.trip_count(variant, NumberedLoop::Bounds::kCheckedByHost);
+  return build::block({loop.start(), build::declaration(trips, count), batches, loop.rest()});
 }
 
 void apply(const Recipe& steps, Variant& variant) {

@@ -6,6 +6,7 @@
 #include "rewriter/analysis/loops/carried.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
+#include "rewriter/emit/code/shared_iterations.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
@@ -40,19 +41,17 @@ NodePtr SharedLoop::statement() const {
   refuse_traits(node_, kBarrier, "ties the iterations together");
   IterationChecks checks(variant_, loop_, trips_);
   checks.require_independent_iterations();
-  Nodes conditions = checks.conditions();
-  conditions.insert(conditions.begin(), binary(value_of(trips_), ">", build::constant(0)));
 
   const PartialResults partial(variant_, team_, reductions_);
   const NodePtr iteration = partial.with_parts(loop_.body(), reductions_, value_of(loop_.trip()));
   const NodePtr shared = sharing_.kept && sharing_.kept->is_used_in(loop_) ? with_kept_rows(iteration)
                          : sharing_.run > 1                                ? in_runs(iteration)
                                                                            : one_at_a_time(team_.member(), iteration);
-  NodePtr work = build::if_else(build::conjunction(conditions), build::block({shared}),
-                                with_role(build::if_else(team_.is_leader(), alone(partial)), Role::kFallback));
+  auto [declarations, work] =
+      SharedIterations{trips_, checks.conditions(), shared, team_.is_leader(), alone(partial)}.statements(variant_,
+                                                                                                          loop_);
   if (effects_of(loop_.body()).writes_memory) work = build::sequence({team_.meeting(), work, team_.meeting()});
-  return build::block(
-      {loop_.start(), build::declaration(trips_, loop_.trip_count(variant_)), partial.start(), work, partial.end()});
+  return build::block({declarations, partial.start(), work, partial.end()});
 }
 
 // Each member must make as many iterations as the others. So all repeat those that are left over, once they have the
@@ -60,7 +59,8 @@ NodePtr SharedLoop::statement() const {
 NodePtr SharedLoop::statement_with_barriers() const {
   const PartialResults partial(variant_, team_, reductions_);
   const NodePtr iteration = partial.with_parts(loop_.body(), reductions_, value_of(loop_.trip()));
-  const NodePtr even = binary(binary(loop_.trip_count(variant_), "/", team_.count()), "*", team_.count());
+  const NodePtr count = loop_.trip_count(variant_, NumberedLoop::Bounds::kCheckedByHost);
+  const NodePtr even = binary(binary(count, "/", team_.count()), "*", team_.count());
   return build::block({loop_.start(), build::declaration(trips_, even), partial.start(),
                        one_at_a_time(team_.member(), iteration), partial.end(), loop_.advance(value_of(trips_)),
                        loop_.rest()});

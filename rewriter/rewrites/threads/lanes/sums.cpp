@@ -1,7 +1,7 @@
 // spread-sums(j@12,32), spread-sums(j@12,256,4), spread-sums(j@12,32,1,keep=8) or spread-sums(j@12,8,1,warps)
 //
 //   for (int j = 0; j < n; ++j)   ->   if (lane != 0) sum = -0.0f;
-//     sum += x[j];                     for (int trip = lane; trip < trips; trip += 32) sum += x[j + trip];
+//     sum += x[j];                     for (int j = lane; j < n; j += 32) sum += x[j];
 //   out[i] = sum;                      for (offset = 16, 8, 4, 2, 1) sum += __shfl_xor_sync(group, sum, offset);
 //                                      if (lane == 0) out[i] = sum;
 //

@@ -22,7 +22,7 @@ NodePtr Team::member() const { return build::value_of(member_); }
 NodePtr Team::is_leader() const { return binary(member(), "==", build::constant(0)); }
 
 NodePtr Team::by_leader(const NodePtr& store) const {
-  return build::block({meeting(), build::if_else(is_leader(), store), meeting()});
+  return build::block({meeting(), with_role(build::if_else(is_leader(), store), Role::kByLeader), meeting()});
 }
 
 NodePtr Team::butterfly(const Combinations& combinations, const NodePtr& mask, const NodePtr& width) const {
@@ -36,8 +36,9 @@ NodePtr Team::butterfly(const Combinations& combinations, const NodePtr& mask, c
     }
     exchanges.push_back(merge(others));
   }
-  return build::loop(build::declaration(offset, binary(duplicate(width), "/", build::constant(2))),
-                     binary(build::value_of(offset), ">", build::constant(0)),
+  const std::optional<std::int64_t> number = literal_value(width);
+  const NodePtr half = number ? build::constant(*number / 2) : binary(duplicate(width), "/", build::constant(2));
+  return build::loop(build::declaration(offset, half), binary(build::value_of(offset), ">", build::constant(0)),
                      build::assign(build::name(offset), "/=", build::constant(2)), build::body(exchanges));
 }
 

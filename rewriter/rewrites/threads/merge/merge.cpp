@@ -137,8 +137,10 @@ class Placement {
       return;
     }
     variant_.rule.merged_threads[axis] = copy.count;
-    const NodePtr strided =
-        binary(build::builtin(Builtin::kThreadIdx, axis), "+", binary(counter, "*", variant_.block_size(axis)));
+    const NodePtr size = variant_.block_size(axis);
+    const NodePtr strided = size->value == 1
+                                ? build::cast(unsigned_type(), counter)
+                                : binary(build::builtin(Builtin::kThreadIdx, axis), "+", binary(counter, "*", size));
     position.thread = copy.is_adjacent ? run_from(Builtin::kThreadIdx) : strided;
   }
 

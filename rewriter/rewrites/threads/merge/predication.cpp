@@ -51,6 +51,13 @@ bool may_skip_reduce_instruction(const NodePtr& statement) {
          });
 }
 
+// `new_y` for `y[i]`.
+std::string name_for_new_value(const NodePtr& target) {
+  const NodePtr first = find_node(target, [](const Node& node) { return node.is(Kind::kVariable); });
+  if (!first || first->variable->name == "this") return "result";
+  return (first->variable->name.starts_with('_') ? "new" : "new_") + first->variable->name;
+}
+
 }  // namespace
 
 // Whether it only assigns such a reduction, which a copy past the grid's end may as well take part in.
@@ -176,7 +183,8 @@ NodePtr Predication::run_expression(const NodePtr& statement, const Presence& pr
   const std::string op = assignment.text.substr(0, assignment.text.size() - 1);
   const NodePtr value =
       op.empty() ? assignment.assigned() : build::binary(build::load(assignment.target()), op, assignment.assigned());
-  const VariablePtr result = variable_for(assignment, "result", assignable(assignment.type));
+  const VariablePtr result =
+      variable_for(assignment, name_for_new_value(assignment.target()), assignable(assignment.type));
   return build::block(
       {declare(build::declaration(result, value), presence),
        run({build::statement(build::assign(assignment.target(), "=", build::value_of(result)))}, presence)});
