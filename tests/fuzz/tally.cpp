@@ -66,7 +66,7 @@ std::string Tally::summary() const {
       all[kSecondAsserted], all[kOtherAsserted]);
   text += fmt::format("{} runs of variants: {} on the tuned path, {} with overlapping buffers.\n", all[kRuns],
                       all[kTunedRuns], all[kOverlappingRuns]);
-  text += fmt::format("{} of {} launches dropped, as the original races or reads unwritten shared memory.\n",
+  text += fmt::format("{} of {} launches dropped, as the original races, overruns or reads unwritten shared memory.\n",
                       all[kDroppedLaunches], all[kLaunches]);
   const double seconds = static_cast<double>(all[kCpuMilliseconds]) / 1000;
   return text + fmt::format("{:.0f} CPU seconds, {:.3f} for each pair.\n{} faults.\n", seconds,

@@ -57,12 +57,13 @@ bool has_only_statements(const NodePtr& block) {
   return CodeText(rest).size() == 2 && (!expansion || std::ranges::none_of(expansion->macros, is_cut));
 }
 
+// It may be a goto, a label or a declaration.
+bool is_unknown(const Node& node) { return node.is(Kind::kOpaque) && (node.traits & kUnknown); }
+
 class Opener {
  public:
   Opener(const Function& kernel, const NodePtr& body)
-      : sees_all_(kernel.hidden.empty() && !find_node(body, [](const Node& node) {
-                    return node.is(Kind::kOpaque) && (node.traits & kUnknown);
-                  })) {}
+      : sees_all_(kernel.hidden.empty() && !find_node(body, is_unknown)) {}
 
   // `taken` is what the node may not declare again: the parameters, or a loop's counter.
   NodePtr tidied(const NodePtr& node, const Names& taken) const {
@@ -92,7 +93,7 @@ class Opener {
     const Nodes inside = listed_statements(block);
     Names own;
     if (!add_declared(inside, own)) return false;
-    if (own.empty()) return true;
+    if (own.empty()) return ends_new_block || !find_node(block, is_unknown);
     if (!add_declared(Statements(statements).first(index), taken) || share_a_name(own, taken)) return false;
     if (ends_new_block) return true;
 

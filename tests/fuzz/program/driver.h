@@ -6,7 +6,8 @@
 //   same PLAN VARIANT LAUNCH RAN_TUNED_KERNEL HAS_MORE_PACKS HAS_FEWER_STORES READS_MORE_SHARED
 //   wrong PLAN VARIANT LAUNCH WHY
 //
-// Variant 0 is the original. If it is wrong, by a race or a read of unwritten shared memory, the launch is dropped.
+// Variant 0 is the original. If it is wrong, by a race, a read of unwritten shared memory or an access near a
+// buffer's end, the launch is dropped.
 // The arguments are the variants and launches to leave out of plans, as in `0v3 2l0`.
 #pragma once
 

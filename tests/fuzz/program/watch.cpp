@@ -134,6 +134,8 @@ void check_footprint(const Region& region, std::size_t index, bool writes) {
   Cell& cell = region.cells[index];
   observed.stores += writes;
   if (run == original_run) {
+    // Its next stride may lead out of the buffer, where nothing is watched or set anew.
+    if (index >= kNumbersInBuffer / 8 * 7) report("an access too near the end:", region, index);
     cell.touched_in = run;
     if (writes && std::exchange(cell.written_in, run) != run) written_by_original.push_back({&region, index});
   } else if ((writes ? cell.written_in : cell.touched_in) != original_run) {
