@@ -87,7 +87,8 @@ VariablePtr trip_variable(std::string name, const NodePtr& loop, const CountedLo
 bool require_small_bound(Variant& variant, const NodePtr& bound) {
   const SteadyVariables steady(*variant.kernel->function, variant.body);
   std::optional<LaunchRule::Product> twice = as_product(*variant.kernel, steady, bound);
-  if (!twice || (twice->number *= 2) > LaunchRule::Product::kLargest) return false;
+  if (!twice || twice->number > LaunchRule::Product::kLargest / 2) return false;
+  twice->number *= 2;
   require_in_range(variant.rule, *twice);
   return true;
 }
