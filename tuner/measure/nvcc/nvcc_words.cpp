@@ -107,6 +107,7 @@ std::string plain_file(const fs::path& scratch, const std::string& file) {
 
 std::vector<std::string> linker_words(const fs::path& scratch, const ExtraFlags& extra) {
   std::vector<std::string> words;
+  words.reserve(extra.libraries.size());
   for (const fs::path library : extra.libraries)
     words.push_back(fs::path(plain_folder(scratch, library.parent_path())) / library.filename());
   words.insert(words.end(), extra.linker.begin(), extra.linker.end());
