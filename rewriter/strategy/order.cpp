@@ -7,6 +7,7 @@
 
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/emit/code/shared_storage.h"
+#include "rewriter/emit/code/unset_variables.h"
 #include "rewriter/emit/print/printer.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/lambdas.h"
@@ -25,6 +26,7 @@ void apply_steps(const Recipe& steps, Variant& variant, const StepObserver& obse
     const std::int64_t earlier_spare = spare_shared_bytes(variant);
     const Reliance earlier = std::exchange(variant.reliance, Reliance::kAll);
     rewrite.apply_together ? rewrite.apply_together(steps, variant) : rewrite.apply(steps[0], variant);
+    variant.body = with_checked_variables_set(variant);
     // A function that was written for this build is no mere hint or extent.
     // Nor is text that has been expanded.
     variant.reliance = variant.functions.empty() && !variant.kernel->is_expanded ? std::max(earlier, variant.reliance)

@@ -5,6 +5,7 @@
 #include "rewriter/emit/print/node_printer.h"
 #include "rewriter/emit/print/overloads.h"
 #include "rewriter/emit/print/precedence.h"
+#include "rewriter/frontend/code_text.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/implicit.h"
 #include "rewriter/tree/new_names.h"
@@ -59,6 +60,24 @@ Span with_own_line(Span span) {
 
 [[noreturn]] void refuse_macro_body(const Node& node) {
   refuse(node.line, "the code to change is inside the body of a macro");
+}
+
+bool gains_value(const NodePtr& old, const NodePtr& now) {
+  return old->is(Kind::kDeclarator) && origin_of(now) == old && old->initial_value()->is(Kind::kEmpty) &&
+         !now->initial_value()->is(Kind::kEmpty);
+}
+
+// Of a variable that is declared with neither extents nor a value.
+Span place_after_name(const Node& declaration, const std::string& name) {
+  if (!declaration.span) refuse_macro_body(declaration);
+  const std::string text(declaration.span.text());
+  const CodeText code(text);
+  std::vector<std::size_t> ends;
+  for (std::size_t index = 0; index + 1 < code.size(); ++index)
+    if (code[index] == name && (code[index + 1] == "," || code[index + 1] == ";"))
+      ends.push_back(declaration.span.begin + code.end_of(index));
+  if (ends.size() != 1) refuse(declaration.line, "the declaration of '" + name + "' has no place for a value");
+  return {declaration.span.file, ends[0], ends[0]};
 }
 
 }  // namespace
@@ -117,6 +136,10 @@ void NodePrinter::compare(const NodePtr& old, const NodePtr& now, int precedence
   if (old->children.empty()) keep(old, changes.kept);
   for (std::size_t index = 0; index < old->children.size(); ++index) {
     const NodePtr& child = (*now)[index];
+    if (gains_value((*old)[index], child) && (*old)[index]->children.size() == 1) {
+      changes.edits.push_back({place_after_name(*old, (*old)[index]->text), " = " + print(child->initial_value())});
+      continue;
+    }
     if (old->is(Kind::kDeclarator) && (*old)[index]->is(Kind::kEmpty) && !child->is(Kind::kEmpty)) {
       const Span place = place_for_value(*old);
       if (!place) refuse_macro_body(*old);

@@ -54,6 +54,48 @@ TEST(PlainCode, AVariableThatOnlyABranchStepsIsNotReadElsewhere) {
   subject.expect_same(fixed("stage(j@7,8)"));
 }
 
+// `at` is an index that only some threads set.
+Subject edges(const std::string& declaration, const std::string& at, const std::string& before = "") {
+  return rows(fmt::format(R"({0} const bool is_edge = row < 3;
+  if (is_edge) {1} = row * 40;
+  for (int j = 0; j < n; ++j) {{
+    const float value = b[row * 40 + j];
+    if (is_edge) a[{1} + j] = value;
+  }})",
+                          declaration, at),
+              "3, 9", before);
+}
+
+TEST(PlainCode, ACheckReadsNoVariableWithoutAValue) {
+  const Subject subject = edges("int other, at; other = 0; out[row] = other;", "at");
+  EXPECT_THAT(subject.patched("prefetch(j@7,4)"), HasSubstr("int other, at = 0;"));
+  subject.expect_same("prefetch(j@7,4)");
+  const Subject array = edges("int at[2];", "at[1]");
+  EXPECT_THAT(array.patched("prefetch(j@7,4)"), HasSubstr("int at[2] = {};"));
+  array.expect_same("prefetch(j@7,4)");
+  const Subject member = edges("int2 at;", "at.y");
+  EXPECT_THAT(member.patched("prefetch(j@7,4)"), HasSubstr("int2 at = {};"));
+  member.expect_same("prefetch(j@7,4)");
+}
+
+TEST(PlainCode, ACheckOfSharedIterationsReadsNoVariableWithoutAValue) {
+  const Subject subject = edges("int at;", "at");
+  EXPECT_THAT(copy_in(subject, fixed("spread(j@7,2)")), HasSubstr("int at = 0;"));
+  subject.expect_same(fixed("spread(j@7,2)"));
+}
+
+TEST(PlainCode, ACountReadsNoStrideWithoutAValue) {
+  const Subject subject =
+      rows("int by; if (n > 0) by = 2; " + fmt::format(kSum, "int j = 0; j < n; j += by"), "0, 9, 37");
+  EXPECT_THAT(subject.patched("prefetch(j@6,4)"), HasSubstr("int by = 0;"));
+  subject.expect_same("prefetch(j@6,4)");
+}
+
+TEST(PlainCode, AVariableThatIsAlwaysSetGetsNoZero) {
+  const Subject subject = edges("int at; if (n > 4) at = 1; else at = 2;", "at");
+  EXPECT_THAT(subject.patched("prefetch(j@7,4)"), HasSubstr("int at; if"));
+}
+
 TEST(PlainCode, ASharedLoopWithAKnownCountHasNoSecondCopy) {
   const Subject subject = rows(fmt::format(kSum, "int j = 0; j < n; ++j"));
   const std::string recipe = fixed("spread-sums(j@6,4)");
