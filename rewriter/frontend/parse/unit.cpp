@@ -49,6 +49,7 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
       // Later versions mangle templates in ways that nvcc does not.
       "-fclang-abi-compat=17", "-fparse-all-comments", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0",
       "-Xclang", "-detailed-preprocessing-record",  // for the text that an #if skips
+      "-D_CG_CLUSTER_INTRINSICS_AVAILABLE",         // or cooperative groups have clusters only for nvcc
       "-idirafter", kStandInFolder, "-include", kPreludeName};
   // A conda environment's toolkit compiles with that environment's GCC, which may be the only one on the machine.
   const std::string prefix = std::filesystem::weakly_canonical(options.cuda_root / "include/../../..");

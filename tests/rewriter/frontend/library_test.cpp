@@ -93,6 +93,11 @@ TEST(Library, AFunctionOfTheToolkitThatIsNotListedMayDoAnything) {
   EXPECT_THAT(refusal("", "x += __isShared(data);"), HasSubstr("__isShared may depend"));
 }
 
+TEST(Library, AClusterIsKnownAndKeepsItsBlocks) {
+  EXPECT_THAT(refusal("#include <cooperative_groups.h>", "x += cooperative_groups::this_cluster().block_rank();"),
+              HasSubstr("block_rank may depend"));
+}
+
 TEST(Library, ANamesakeInAnotherLibraryMayDoAnything) {
   const TempFolder installed;
   installed.write("vector_extras.h", R"(
