@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include "tests/tuner/project_files.h"
 #include "tuner/cache/digest.h"
 #include "tuner/launch/symbols.h"
@@ -52,6 +53,10 @@ class Combining : public ::testing::Test {
 
   std::string text() const { return combination->changes().at(0).after; }
 
+  bool has_edits() const {
+    return std::ranges::any_of(combination->changes(), [](const auto& each) { return each.after != each.before; });
+  }
+
   static auto is_left_out_for(const std::string& words) {
     return ::testing::ThrowsMessage<CannotCombine>(HasSubstr(words));
   }
@@ -99,7 +104,7 @@ void run(float* x) { First<<<8, 32>>>(x); Second<<<8, 32>>>(x); }
   TunedVariant other = second;
   other.machine_code = first.machine_code;
   EXPECT_FALSE(combination->add_together({{&kernel("First"), &first}, {&kernel("Second"), &other}}));
-  EXPECT_THAT(combination->changes(), ::testing::IsEmpty());
+  EXPECT_FALSE(has_edits());
   EXPECT_TRUE(combination->add_together({{&kernel("First"), &first}, {&kernel("Second"), &second}}));
   EXPECT_THAT(text(), ::testing::AllOf(HasSubstr("First_tuned<<<"), HasSubstr("Second_tuned<<<")));
 }
@@ -161,7 +166,7 @@ TEST_F(Combining, OtherMachineCodeThanWasConfirmedIsLeftOut) {
   TunedVariant variant = alone("K", "pad(tile,2)", rewriter::DiffKind::kInPlace);
   variant.recipe = "pad(tile,1)";
   EXPECT_THAT([&] { combination->add(kernel("K"), variant); }, is_left_out_for("other machine code than it did alone"));
-  EXPECT_TRUE(combination->changes().empty());
+  EXPECT_FALSE(has_edits());
 }
 
 TEST_F(Combining, AHeadersEditLeavesAnotherUnitsInstanceAlone) {

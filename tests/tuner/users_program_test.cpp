@@ -48,8 +48,8 @@ TEST_F(UsersProgram, FinishesOnTheSecondRunAndAfterALaunchThatCannotBeCaptured) 
   EXPECT_THAT(around(one_kernel, "launch").output, HasSubstr("captured launch 2 of the 2 seen"));
   EXPECT_EQ(program_ends(), 2);
 
-  launches.front().how = ScriptedLaunch::kCooperative;
-  EXPECT_THAT(around(one_kernel, "launch").errors, HasSubstr("cooperative launch"));
+  launches.front().how = ScriptedLaunch::kIntoGraph;
+  EXPECT_THAT(around(one_kernel, "launch").errors, HasSubstr("into a CUDA graph"));
   EXPECT_EQ(program_ends(), 1);
 }
 

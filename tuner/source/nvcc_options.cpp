@@ -87,7 +87,7 @@ const Known* option_named_in(const std::string& word) {
 
 // `-Ifolder`. Other letters are left out, since a flag that is not known may start with them.
 const std::regex& joined_flag() {
-  static const std::regex flag("(-[IDULl])(.+)|(-[Ot])([0-9]+)");
+  static const std::regex flag("(-[IDUL]|-l(?=[^=/]+$))(.+)|(-[Ot])([0-9]+)");
   return flag;
 }
 

@@ -91,6 +91,16 @@ TEST(PlainCode, ACountReadsNoStrideWithoutAValue) {
   subject.expect_same("prefetch(j@6,4)");
 }
 
+TEST(PlainCode, AVariableThatALabelPassesCannotGetAZero) {
+  const Subject subject = rows(R"(switch (n) { case 0: int at; case 9: if (row < 3) at = row * 40;
+  for (int j = 0; j < n; ++j) {
+    const float value = b[row * 40 + j];
+    if (row < 3) a[at + j] = value;
+  } })",
+                               "9");
+  EXPECT_THAT(subject.refusal("prefetch(j@6,4)"), HasSubstr("may have no value"));
+}
+
 TEST(PlainCode, AVariableThatIsAlwaysSetGetsNoZero) {
   const Subject subject = edges("int at; if (n > 4) at = 1; else at = 2;", "at");
   EXPECT_THAT(subject.patched("prefetch(j@7,4)"), HasSubstr("int at; if"));

@@ -66,9 +66,11 @@ void announce(Function& function, std::uint32_t correlation) {
     std::memcpy(in, &third, sizeof third);
   std::array<void*, 3> arguments{static_cast<void*>(&out), static_cast<void*>(&in), &side};
   const unsigned blocks = side / 32;
+  CUstream stream = function.launch.how == ScriptedLaunch::kIntoGraph ? reinterpret_cast<CUstream>(&function) : nullptr;
+  fake_driver().captured_stream = stream;
   // Those of a cooperative launch are the same, without the last.
   const cuLaunchKernel_params call{
-      reinterpret_cast<CUfunction>(&function), blocks, blocks, 1, 32, 32, 1, 0, nullptr, arguments.data(), nullptr};
+      reinterpret_cast<CUfunction>(&function), blocks, blocks, 1, 32, 32, 1, 0, stream, arguments.data(), nullptr};
   CUresult result = CUDA_SUCCESS;
   CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
                           .functionParams = &call,

@@ -17,8 +17,9 @@ struct ScriptedLaunch {
   enum How {
     kPlain,
     kCooperative,
-    kPinned,     // its first buffer is
-    kIndirect,   // its second buffer starts with the address of a third
+    kPinned,    // its first buffer is
+    kIndirect,  // its second buffer starts with the address of a third
+    kIntoGraph,
     kFromGraph,  // so it runs without a call that launches it
     kThenFail,
     kThenHang
