@@ -76,7 +76,7 @@ TEST_F(CopyOfProject, StopsABuildThatWorksOutsideButNoProbeOfACompiler) {
   setenv("FAR", tree.path().c_str(), 1);
   EXPECT_THAT([&] { copy_for("cd $FAR/elsewhere && touch new").build(); }, is_stopped_for("elsewhere"));
   EXPECT_FALSE(exists(tree.path() / "elsewhere/new"));
-  EXPECT_THAT([&] { copy_for("c++ -x c++ -c /dev/null -o /opt/new").build(); }, is_stopped_for("/opt/new"));
+  EXPECT_THAT([&] { copy_for("c++ -x c++ -c k.cu -o $FAR/elsewhere/new").build(); }, is_stopped_for("elsewhere"));
   EXPECT_NO_THROW(copy_for("f=$(mktemp -p /tmp) && c++ -x c++ -c /dev/null -o $f && rm $f").build());
 }
 

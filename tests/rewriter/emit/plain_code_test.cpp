@@ -92,11 +92,8 @@ TEST(PlainCode, ACountReadsNoStrideWithoutAValue) {
 }
 
 TEST(PlainCode, AVariableThatALabelPassesCannotGetAZero) {
-  const Subject subject = rows(R"(switch (n) { case 0: int at; case 9: if (row < 3) at = row * 40;
-  for (int j = 0; j < n; ++j) {
-    const float value = b[row * 40 + j];
-    if (row < 3) a[at + j] = value;
-  } })",
+  const Subject subject = rows("switch (n) { case 0: int by; default: if (n > 0) by = 2; { " +
+                                   fmt::format(kSum, "int j = 0; j < n; j += by") + " } }",
                                "9");
   EXPECT_THAT(subject.refusal("prefetch(j@6,4)"), HasSubstr("may have no value"));
 }

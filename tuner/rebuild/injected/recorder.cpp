@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include <algorithm>
 #include "tuner/rebuild/injected/places.h"
 
 namespace autotune::tuner {
@@ -24,11 +25,11 @@ bool is_compiler(std::string name) {
          name == "clang++";
 }
 
-// The system's folders are for probes, as in `cd /usr/local/cuda && ls`. So is a compiler's output in /tmp.
-void stop_outside(const fs::path& build, const fs::path& place, bool is_output = false) {
+// The system's folders are for probes, as in `cd /usr/local/cuda && ls`. So is /tmp, for the output of one.
+void stop_outside(const fs::path& build, const fs::path& place, bool is_probes = false) {
   const fs::path path = fs::weakly_canonical(place);
   if (lies_in(path, build) || lies_in(path, "/dev") || path.native().starts_with("/usr/local/cuda") || path == "/tmp" ||
-      path == "/" || (is_output && lies_in(path, "/tmp") && !is_users(build, path)))
+      path == "/" || (is_probes && lies_in(path, "/tmp") && !is_users(build, path)))
     return;
   std::ofstream(build / kStrayedFile) << "works in " << path.string() << std::flush;
   _exit(EXIT_FAILURE);
@@ -57,8 +58,12 @@ void record(const fs::path& build, const fs::path& compiler, std::span<char*> ar
   const fs::path program = fs::read_symlink("/proc/self/exe");
   if (!is_compiler(program.filename())) return;
   const std::span arguments(words + 1, words + count);
+  const bool is_probe = std::ranges::none_of(arguments, [&](const char* word) {
+    std::error_code no_file;
+    return fs::is_regular_file(word, no_file) && lies_in(fs::canonical(word), build);
+  });
   for (std::size_t at = 1; at < arguments.size(); ++at)
-    if (std::string_view(arguments[at - 1]) == "-o") stop_outside(build, fs::absolute(arguments[at]), true);
+    if (std::string_view(arguments[at - 1]) == "-o") stop_outside(build, fs::absolute(arguments[at]), is_probe);
   record(build, program, arguments);
   unsetenv(kRecordVariable);  // the compilers that nvcc runs are no commands of the build
 } catch (const std::exception&) {
