@@ -110,10 +110,10 @@ add_library(autotune_tuner STATIC
   cli/output_folder.cpp
   cli/own_constants.cpp
   cli/program_capture.cpp
-  cli/project_build.cpp
-  cli/project_merge.cpp
-  cli/project_plan.cpp
-  cli/project_tasks.cpp
+  cli/project/build.cpp
+  cli/project/merge.cpp
+  cli/project/plan.cpp
+  cli/project/tasks.cpp
   cli/session.cpp
   cli/shipping.cpp
   source/source_files.cpp

@@ -3,7 +3,7 @@
 
 #include "tuner/cli/device_choice.h"
 #include "tuner/cli/instances.h"
-#include "tuner/cli/project.h"
+#include "tuner/cli/project/project.h"
 #include "tuner/cli/tune.h"
 #include "tuner/cli/upkeep.h"
 #include "tuner/cli/versions.h"

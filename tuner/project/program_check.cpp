@@ -6,6 +6,7 @@
 
 #include "runtime/toolkit.h"
 #include "tuner/launch/outcome.h"
+#include "tuner/rebuild/is_within.h"
 #include "tuner/rebuild/recorded_build.h"
 #include "tuner/search/ranking.h"
 

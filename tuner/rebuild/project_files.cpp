@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "tuner/project/profile.h"
+#include "tuner/rebuild/is_within.h"
 #include "tuner/report/output_files.h"
 #include "tuner/system/files.h"
 
@@ -41,8 +42,8 @@ bool is_build_folder(const fs::path& folder) {
 }
 
 bool is_systems(const fs::path& path) {
-  return std::ranges::any_of(std::array{"/bin", "/dev", "/etc", "/lib", "/proc", "/sys", "/usr"},
-                             [&](const char* folder) { return is_within(path, folder); });
+  return path == "/" || std::ranges::any_of(std::array{"/bin", "/dev", "/etc", "/lib", "/proc", "/sys", "/usr"},
+                                            [&](const char* folder) { return is_within(path, folder); });
 }
 
 // The paths in a line that start with `..`, as in `-I../include` and `$(HERE)/../lib`.
@@ -168,10 +169,6 @@ bool is_header(const fs::path& file) {
 bool is_large_data(const fs::path& file) {
   return fs::file_size(file) > kLargestCopiedData && !has_extension(file, {".a", ".o", ".so"}) &&
          (fs::status(file).permissions() & fs::perms::owner_exec) == fs::perms::none;
-}
-
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
 }  // namespace autotune::tuner

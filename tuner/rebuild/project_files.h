@@ -33,7 +33,4 @@ bool is_header(const std::filesystem::path& file);
 // A copy has a link in its place, until that is written to.
 bool is_large_data(const std::filesystem::path& file);
 
-// Whether `path` is `folder` or lies below it, by their spelling.
-bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
-
 }  // namespace autotune::tuner

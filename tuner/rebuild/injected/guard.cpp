@@ -45,7 +45,7 @@ bool leaves_users_files(const fs::path& folder, const fs::path& path, Change cha
   const bool follows = change != Change::kName && fs::is_symlink(name);
   const fs::path place = follows ? fs::weakly_canonical(name.parent_path() / fs::read_symlink(name)) : name;
   if (!is_users(folder, place)) return true;
-  if (lies_in(name, folder) && fs::is_regular_file(place)) {
+  if (is_within(name, folder) && fs::is_regular_file(place)) {
     replace_link(name, place, change);
     return true;
   }

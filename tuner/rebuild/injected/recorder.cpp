@@ -1,6 +1,7 @@
 // Loaded by LD_PRELOAD into each process of a build, so it sees a compiler however the build names or wraps it.
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
@@ -9,7 +10,6 @@
 #include <string>
 #include <string_view>
 
-#include <algorithm>
 #include "tuner/rebuild/injected/places.h"
 
 namespace autotune::tuner {
@@ -28,8 +28,8 @@ bool is_compiler(std::string name) {
 // The system's folders are for probes, as in `cd /usr/local/cuda && ls`. So is /tmp, for the output of one.
 void stop_outside(const fs::path& build, const fs::path& place, bool is_probes = false) {
   const fs::path path = fs::weakly_canonical(place);
-  if (lies_in(path, build) || lies_in(path, "/dev") || path.native().starts_with("/usr/local/cuda") || path == "/tmp" ||
-      path == "/" || (is_probes && lies_in(path, "/tmp") && !is_users(build, path)))
+  if (is_within(path, build) || is_within(path, "/dev") || path.native().starts_with("/usr/local/cuda") ||
+      path == "/tmp" || path == "/" || (is_probes && is_within(path, "/tmp") && !is_users(build, path)))
     return;
   std::ofstream(build / kStrayedFile) << "works in " << path.string() << std::flush;
   _exit(EXIT_FAILURE);
@@ -60,7 +60,7 @@ void record(const fs::path& build, const fs::path& compiler, std::span<char*> ar
   const std::span arguments(words + 1, words + count);
   const bool is_probe = std::ranges::none_of(arguments, [&](const char* word) {
     std::error_code no_file;
-    return fs::is_regular_file(word, no_file) && lies_in(fs::canonical(word), build);
+    return fs::is_regular_file(word, no_file) && is_within(fs::canonical(word), build);
   });
   for (std::size_t at = 1; at < arguments.size(); ++at)
     if (std::string_view(arguments[at - 1]) == "-o") stop_outside(build, fs::absolute(arguments[at]), is_probe);

@@ -1,9 +1,9 @@
-#include "tuner/cli/project_tasks.h"
+#include "tuner/cli/project/tasks.h"
 
 #include <utility>
 
 #include "tuner/cli/device_choice.h"
-#include "tuner/cli/project.h"
+#include "tuner/cli/project/project.h"
 #include "tuner/project/slurm.h"
 #include "tuner/project/summary.h"
 #include "tuner/system/exit_status.h"

@@ -1,13 +1,14 @@
-#include "tuner/cli/project_merge.h"
+#include "tuner/cli/project/merge.h"
 
 #include <algorithm>
 
 #include "tuner/cli/apply.h"
 #include "tuner/cli/cache_scopes.h"
-#include "tuner/cli/project.h"
+#include "tuner/cli/project/project.h"
 #include "tuner/project/merge.h"
 #include "tuner/project/program_check.h"
 #include "tuner/project/slurm.h"
+#include "tuner/rebuild/is_within.h"
 #include "tuner/rebuild/recorded_build.h"
 #include "tuner/report/output_files.h"
 #include "tuner/report/text.h"

@@ -1,12 +1,12 @@
-#include "tuner/cli/project.h"
+#include "tuner/cli/project/project.h"
 
 #include <algorithm>
 
 #include "tuner/cli/cache_scopes.h"
 #include "tuner/cli/device_choice.h"
-#include "tuner/cli/project_build.h"
-#include "tuner/cli/project_merge.h"
-#include "tuner/cli/project_tasks.h"
+#include "tuner/cli/project/build.h"
+#include "tuner/cli/project/merge.h"
+#include "tuner/cli/project/tasks.h"
 #include "tuner/project/merge.h"
 #include "tuner/project/profiling.h"
 #include "tuner/project/slurm.h"

@@ -1,4 +1,4 @@
-#include "tuner/cli/project_build.h"
+#include "tuner/cli/project/build.h"
 
 #include <fmt/format.h>
 
