@@ -24,7 +24,8 @@ SharedIterations::Statements SharedIterations::statements(Variant& variant, cons
   if (!exact || (keeps_start && !reads_counter) || (!exact->is_positive && !conditions.empty()))
     conditions.insert(conditions.begin(), plain(build::binary(build::value_of(trips), ">", build::constant(0))));
   if (!conditions.empty()) {
-    const NodePtr fallback = build::if_else(is_first, keeps_start ? alone : with_child(alone, 0, loop.start()));
+    const NodePtr whole = keeps_start ? alone : with_child(alone, 0, loop.start());
+    const NodePtr fallback = is_first ? build::if_else(is_first, whole) : build::block({whole});
     work = build::if_else(build::conjunction(conditions), build::block({work}), with_role(fallback, Role::kFallback));
   }
   return {build::sequence({keeps_start ? loop.start() : build::empty(),

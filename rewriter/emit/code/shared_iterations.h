@@ -14,7 +14,7 @@ struct SharedIterations {
   VariablePtr trips;
   Nodes checks;
   NodePtr shared;    // runs the iterations below `trips` that are this thread's
-  NodePtr is_first;  // holds in one of the threads
+  NodePtr is_first;  // holds in one of the threads, or is null if all are to run `alone`
   NodePtr alone;     // a loop without its start
 
   struct Statements {

@@ -242,6 +242,7 @@ class Grammar {
   Text exchange_in_method(Scope& scope);
   Text exchange_records(Scope& scope);
   Text second_round(const Scope& scope, const Place& place);
+  Text filled_table(Scope& scope);
   Text tile_loop(Scope& scope);
   Text collective(Scope& scope);
   Text block_sum(Scope& scope);

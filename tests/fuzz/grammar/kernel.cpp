@@ -378,6 +378,8 @@ RandomKernel Grammar::kernel(std::uint64_t number) {
   while (kernel_.tables.size() < 2 && random_.percent(22)) tables += table(scope);
   has_width_ = is_template_;
   Text code = prologue(scope);
+  if (!cooperates_ && !shuffles_ && random_.percent(theme_ == kGather ? 60 : theme_ == kLoop ? 30 : 0))
+    code += filled_table(scope);
 
   std::vector<int> axes;
   for (int axis = 0; axis < (kernel_.block_per_row ? 2 : kernel_.axes); ++axis)

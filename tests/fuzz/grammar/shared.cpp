@@ -218,6 +218,18 @@ Text Grammar::exchange(Scope& scope) {
   return scope.repeats > 1 || random_.percent(30) ? text + kBarrier : text;
 }
 
+// The only thing that the block's threads do together. After the barrier they go their own ways, and may read it.
+Text Grammar::filled_table(Scope& scope) {
+  Scope inputs = scope;
+  std::erase_if(inputs.memory, [](const Place& place) { return place.is_writable; });
+  const Text name = fresh("tile");
+  const Type type = any_type();
+  const Tile made = random_.percent(50) ? tile_by_thread(inputs, name, type) : tile_by_loop(inputs, name, type);
+  scope.parameters.merge(inputs.parameters);
+  scope.memory.push_back(made.place);
+  return made.declaration + made.fill + kBarrier;
+}
+
 // The loop of a tiled product: between its two barriers, threads only read the tiles.
 Text Grammar::tile_loop(Scope& scope) {
   const Type type = main_type_.is_real() ? main_type_ : Type{"unsigned", {4, false}};

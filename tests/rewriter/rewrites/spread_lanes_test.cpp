@@ -42,11 +42,24 @@ TEST(SpreadLanes, SharesTheTermsAndKeepsAProductWithItsSum) {
   const Subject plain =
       program("float sum = 0; for (int j = 0; j < n; ++j) sum += in[j] * expf(in[i + j]); out[i] = sum;");
   EXPECT_THAT(plain.tuned_code(with_block("spread-lanes(j@6,8)")),
-              AllOf(HasSubstr("term2 = expf(in[i + (j + lane)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
-                    HasSubstr("sum += __shfl_sync(group, term, trip, lanes) * __shfl_sync(group, term2, trip, lanes);"),
-                    HasSubstr("grid.x <= 262143"), HasSubstr("tuned_grid(grid.x * 8")));
+              AllOf(HasSubstr("term2 = expf(in[i + (trips + lane)]);"), HasSubstr("if (lane == 0) out[i] = sum;"),
+                    HasSubstr("sum += term_in_turn * term2_in_turn;"), HasSubstr("grid.x <= 262143"),
+                    HasSubstr("tuned_grid(grid.x * 8")));
   plain.expect_same(with_block("spread-lanes(j@6,8)"));
   EXPECT_EQ(plain.nvcc_errors(with_block("spread-lanes(j@6,8)"), {"-std=c++14"}), "");
+}
+
+TEST(SpreadLanes, SharesTheLastIterationsTooAndLeavesWhatStepsWithThemAtItsEnd) {
+  const std::string recipe = with_block("spread-lanes(j@6,8)");
+  const Subject ragged = program(
+      "const float* p = in; int j = keys[i]; float s = 0; for (; j < n; j += 2) s += *p++; out[i] = s + *p * j;");
+  ragged.expect_same(recipe);
+  EXPECT_THAT(ragged.tuned_code(recipe), HasSubstr("if (trips + turn < iterations)"));
+
+  const Subject whole = program("float s = 0; for (int j = 0; j < 16; ++j) s += in[i + j]; out[i] = s;");
+  whole.expect_same(recipe);
+  EXPECT_THAT(whole.tuned_code(recipe), Not(HasSubstr("if (trips + ")));
+  EXPECT_EQ(whole.nvcc_errors(recipe, {}), "");
 }
 
 TEST(SpreadLanes, TakesSeveralPassesOverARowThatMayOverlapItsResult) {
@@ -192,8 +205,9 @@ TEST(SpreadLanes, PassesSmallStructsAndKeepsTheirProductsWithTheSum) {
     EXPECT_EQ(subject.nvcc_errors(with_block("spread-lanes(j@6,4)"), {"-std=c++14"}), "");
     return subject.tuned_code(with_block("spread-lanes(j@6,4)"));
   };
-  EXPECT_THAT(with_term("p * p.x / (p.y + 3)"), HasSubstr("s += shuffle_words(group, term, trip, lanes);"));
-  EXPECT_THAT(with_term("p * p.x"), HasSubstr("s += shuffle_words(group, term, trip, lanes) * __shfl_sync("));
+  EXPECT_THAT(with_term("p * p.x / (p.y + 3)"),
+              AllOf(HasSubstr("= shuffle_words(group, term, turn, lanes);"), HasSubstr("s += term_in_turn;")));
+  EXPECT_THAT(with_term("p * p.x"), HasSubstr("s += term_in_turn * term2_in_turn;"));
 }
 
 // The body starts on line 6.
@@ -301,7 +315,9 @@ TEST(SpreadLanes, SeesIntoAFunctionThatAddsToTheSum) {
         "all.x += d * w; all.y += w; } "
         "__device__ float2 pulled(float2 all, float own, float other) { const float d = other - own, w = expf(-d * d); "
         "all.x += d * w; all.y += w; return all; }");
-    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr(".y += __shfl_sync(group,")) << call;
+    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")),
+                ::testing::ContainsRegex("\\.y \\+= term[0-9]*_in_turn;"))
+        << call;
     subject.expect_same(with_block("spread-lanes(j@6,4)"));
   }
 }
@@ -315,7 +331,7 @@ TEST(SpreadLanes, AProductInAVariableOrAStructStaysWithItsSum) {
         fmt::format("float2 s = {{}}; for (int j = 0; j < n; ++j) {{ {} }} out[2 * i] = s.x; out[2 * i + 1] = s.y;",
                     update),
         kPairOperators);
-    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr("lanes) * __shfl_sync(")) << update;
+    EXPECT_THAT(subject.tuned_code(with_block("spread-lanes(j@6,4)")), HasSubstr("_in_turn * term")) << update;
     subject.expect_same(with_block("spread-lanes(j@6,4)"));
   }
 }

@@ -1,10 +1,12 @@
 // specialize(block,256,1,1) spread-lanes(k@12,4)
 //
-//   for (int k = 0; k < n; ++k)   ->   for (; trips >= 4; trips -= 4, k += 4) {
-//     sum += expf(x[k]);                 term = expf(x[k + lane]);
-//   out[i] = sum;                        for (int trip = 0; trip < 4; ++trip) sum += __shfl_sync(group, term, trip, 4);
+//   for (int k = 0; k < n; ++k)   ->   for (int trips = 0; trips < n; trips += 4) {
+//     sum += expf(x[k]);                 if (trips + lane < n) term = expf(x[trips + lane]);
+//   out[i] = sum;                        for (int turn = 0; turn < 4; ++turn) {
+//                                          const float term_in_turn = __shfl_sync(group, term, turn, 4);
+//                                          if (trips + turn < n) sum += term_in_turn;
+//                                        }
 //                                      }
-//                                      for (; k < n; ++k) sum += expf(x[k]);
 //                                      if (lane == 0) out[i] = sum;
 //
 // Some neighbouring lanes stand for one thread of the original. They share the work of the named loops that needs no
@@ -15,8 +17,11 @@
 #include <algorithm>
 #include <bit>
 
+#include <map>
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/emit/code/iteration_checks.h"
+#include "rewriter/emit/code/positions.h"
+#include "rewriter/emit/code/shared_iterations.h"
 #include "rewriter/normalize/gathering_functions.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
@@ -53,40 +58,68 @@ NodePtr passed(Variant& variant, const LaneGroup& lanes, const VariablePtr& term
   return build::call(struct_shuffle(variant), std::move(arguments), term->type, kWarpExchange);
 }
 
-// The statements that each lane runs for an iteration of its own are added to `shared_work`.
+// Where the counter and what steps with it end, for those that outlive the loop.
+NodePtr final_values(const NumberedLoop& loop, const NodePtr& count) {
+  Nodes statements = build::flat_statements(loop.advance(count));
+  std::erase_if(statements, [&](const NodePtr& statement) {
+    return std::ranges::all_of(effects_of(statement).writes, [&](const Variable* variable) {
+      return find_node(loop.start(), [&](const Node& node) { return node.declares(*variable); }) != nullptr;
+    });
+  });
+  return build::sequence(statements);
+}
+
+// The loop in which each lane has iterations of its own is added to `shared_work`.
 NodePtr shared_loop(Variant& variant, const LaneGroup& lanes, const NodePtr& node, std::set<const Node*>& shared_work) {
   const NumberedLoop loop(variant, node, "trip");
   refuse_traits(loop.body(), kAtomic | kOutput, "must keep its order");
   refuse_traits(loop.body(), kBarrier, "ties the iterations together");
-  const VariablePtr trips = build::variable(variant.local_name("trips"), int_type());
-  IterationChecks checks(variant, loop, trips);
+  const VariablePtr done = build::variable(variant.local_name("trips"), int_type());
+  const VariablePtr count = position_variable(variant, "iterations", int_type());
+  IterationChecks checks(variant, loop, count);
   checks.require_independent_iterations();
-  const SplitIteration parts = split_iteration(
-      variant, loop, [&](const VariablePtr& term) { return passed(variant, lanes, term, loop.trip()); });
 
+  // The compiler moves no shuffle out of a branch, and one in a branch would wait for the sum before it.
+  Nodes shuffles;
+  std::map<VariablePtr, VariablePtr> received;
+  const VariablePtr turn = build::variable(variant.local_name("turn"), int_type());
+  const SplitIteration parts = split_iteration(variant, loop, [&](const VariablePtr& term) {
+    if (!received.contains(term)) {
+      received[term] = position_variable(variant, term->name + "_in_turn", term->type);
+      shuffles.push_back(build::declaration(received[term], passed(variant, lanes, term, turn)));
+    }
+    return build::value_of(received[term]);
+  });
+
+  const auto exact = loop.exact_count(variant, NumberedLoop::Bounds::kCheckedByHost);
+  const bool has_whole_rounds = exact && constant_value(exact->value).value_or(1) % *lanes.count()->value == 0;
+  const auto for_iteration = [&](const NodePtr& offset, const NodePtr& work) {
+    const NodePtr trip = binary(build::value_of(done), "+", offset);
+    const NodePtr numbered = build::block({duplicate(substitute(work, loop.trip().get(), trip))});
+    return has_whole_rounds ? numbered : build::if_else(binary(duplicate(trip), "<", build::value_of(count)), numbered);
+  };
   const Reductions integers{.integers = parts.reductions};
   const PartialResults partial(variant, lanes, integers);
   const NodePtr free = partial.with_parts(build::sequence(parts.free), integers, nullptr);
-  const NodePtr own = build::block({duplicate(substitute(free, loop.trip().get(), lanes.member()))});
   if (!mention_of(free, *loop.trip())) refuse(node->line, "all the loop's work depends on earlier iterations");
-  shared_work.insert(own.get());
+  const NodePtr own = for_iteration(lanes.member(), free);
+  const NodePtr in_turn =
+      build::block({build::sequence(shuffles), for_iteration(build::value_of(turn), build::sequence(parts.ordered))});
   const NodePtr in_order =
-      parts.ordered.empty()
-          ? build::empty()
-          : with_pragma(kUnroll, build::counting_loop(loop.trip(), lanes.count(), build::body(parts.ordered)));
-  const NodePtr has_batch = binary(build::value_of(trips), ">=", lanes.count());
-  NodePtr batches =
-      build::at(node->line,
-                build::loop(build::empty(), has_batch, build::assign(build::name(trips), "-=", lanes.count()),
-                            build::block({build::sequence(parts.terms), own, in_order, loop.advance(lanes.count())})));
-  if (effects_of(own).writes_memory) batches = build::sequence({lanes.meeting(), batches, lanes.meeting()});
-  batches = build::sequence({partial.start(), batches, partial.end()});
-  if (Nodes conditions = checks.conditions(); !conditions.empty()) {
-    conditions.insert(conditions.begin(), duplicate(has_batch));
-    batches = build::if_else(build::conjunction(conditions), build::block({batches}));
-  }
-  const NodePtr count = loop.trip_count(variant, NumberedLoop::Bounds::kCheckedByHost);
-  return build::block({loop.start(), build::declaration(trips, count), batches, loop.rest()});
+      parts.ordered.empty() ? build::empty() : with_pragma(kUnroll, build::counting_loop(turn, lanes.count(), in_turn));
+  NodePtr rounds = build::at(node->line, build::loop(build::declaration(done, build::constant(0)),
+                                                     binary(build::value_of(done), "<", build::value_of(count)),
+                                                     build::assign(build::name(done), "+=", lanes.count()),
+                                                     build::block({build::sequence(parts.terms), own, in_order})));
+  if (effects_of(own).writes_memory) rounds = build::sequence({lanes.meeting(), rounds, lanes.meeting()});
+  rounds = build::sequence({partial.start(), rounds, partial.end(), final_values(loop, build::value_of(count))});
+  const auto [declarations, work] =
+      SharedIterations{count, checks.conditions(), rounds, nullptr, loop.rest()}.statements(variant, loop);
+  visit(work, [&](const NodePtr& each) {
+    if (each->is_loop() && find_node(each->start(), [&](const Node& part) { return part.declares(*done); }))
+      shared_work.insert(each.get());
+  });
+  return build::block({declarations, work});
 }
 
 void apply(const Recipe& steps, Variant& variant) {
