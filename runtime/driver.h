@@ -24,6 +24,7 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuDeviceTotalMem);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRetain);
   AUTOTUNE_IMPORT(library, cuDevicePrimaryCtxRelease);
+  AUTOTUNE_IMPORT(library, cuCtxGetCurrent);
   AUTOTUNE_IMPORT(library, cuCtxGetDevice);
   AUTOTUNE_IMPORT(library, cuCtxGetId);
   AUTOTUNE_IMPORT(library, cuCtxSetCurrent);

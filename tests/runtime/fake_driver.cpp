@@ -143,6 +143,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
   return give(handle, reinterpret_cast<CUcontext>(std::intptr_t{1} + device));
 }
+CUresult cuCtxGetCurrent(CUcontext* handle) {
+  return give(handle, reinterpret_cast<CUcontext>(std::uintptr_t{context}));
+}
 CUresult cuCtxSetCurrent(CUcontext handle) { return give(&context, reinterpret_cast<std::uintptr_t>(handle)); }
 CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
   return context == 0 ? CUDA_ERROR_INVALID_CONTEXT : give(id, context);

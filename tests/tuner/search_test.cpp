@@ -110,7 +110,9 @@ class SearchTest : public ::testing::Test {
   std::vector<std::string> run() {
     // The search takes time that it has waited off its clock, so less than none moves that on.
     const auto time_waited = [&] { return Seconds(-lab.screening_seconds); };
-    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs, .time_waited = time_waited});
+    result = search(lab, limits, {.kernel = {"k.cu", 1}, .jobs = jobs, .time_waited = time_waited, .bottleneck = [&] {
+                                    return bottleneck;
+                                  }});
     std::vector<std::string> lines;
     for (const TriedVariant& variant : result.variants) {
       if (variant.recipe.empty()) continue;
@@ -128,6 +130,7 @@ class SearchTest : public ::testing::Test {
   FakeLaboratory lab;
   SearchLimits limits{.budget = Seconds(3600)};
   std::size_t jobs = 2;
+  std::optional<rewriter::Bottleneck> bottleneck;
   SearchResult result;
 };
 
@@ -139,6 +142,25 @@ TEST_F(SearchTest, BuildsOnNearTiesAndTriesEachRecipeOnce) {
   EXPECT_THAT(run(), ElementsAre("pad(a,1): ok", "pad(b,1): ok", "pad(a,1) pad(b,1): ok"));
   EXPECT_EQ(result.variants.back().cost(), 40);
   EXPECT_FALSE(result.out_of_time);
+}
+
+TEST_F(SearchTest, TriesFirstWhatMayRelieveTheBottleneck) {
+  jobs = 1;
+  lab.scripts = {{"original", {100, {"merge(x,2)"}}},
+                 {"merge(x,2)", {50, {"merge(x,2) prefetch(k@1,4)", "merge(x,2) divide(arguments)"}}}};
+  bottleneck = rewriter::Bottleneck::kWaiting;
+  EXPECT_THAT(run().at(1), HasSubstr("prefetch"));
+  bottleneck = rewriter::Bottleneck::kInstructions;
+  EXPECT_THAT(run().at(1), HasSubstr("divide"));
+}
+
+TEST_F(SearchTest, EndsAfterOneRoundAtTheMemoryLimitUnlessThatGains) {
+  bottleneck = rewriter::Bottleneck::kMemoryLimit;
+  lab.scripts = {{"original", {.extensions = {"merge(x,2)"}, .variations = {"unroll(k@1,4)"}}},
+                 {"merge(x,2)", {100, {"merge(x,2) pad(a,1)"}}}};
+  EXPECT_THAT(run(), ElementsAre("merge(x,2): ok"));
+  lab.scripts["merge(x,2)"].cost = 60;
+  EXPECT_THAT(run(), Contains("merge(x,2) pad(a,1): ok"));
 }
 
 TEST_F(SearchTest, FirstCombinesWhatHasGainedAndLeavesWhatHasNotForLast) {

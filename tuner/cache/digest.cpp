@@ -4,11 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
-#include <algorithm>
-#include <fstream>
-
 #include "tuner/launch/arena.h"
-#include "tuner/system/files.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -24,25 +20,11 @@ std::string capture_digest(const fs::path& folder) {
   Capture capture = load_capture(folder);
   const ArenaLayout layout = lay_out(capture.regions);
 
-  struct Piece {
-    std::size_t region, start, bytes;
-  };
-  std::vector<Piece> pieces;
-  for (std::size_t index = 0; index < capture.regions.size(); ++index) {
-    const Region& region = capture.regions[index];
-    // A region with pointers is one piece, so that none is cut in two.
-    const std::size_t step = region.stored_pointers > 0 ? region.bytes : 1 << 20;
-    for (std::size_t start = 0; start < region.bytes; start += step)
-      pieces.push_back({index, start, std::min(step, region.bytes - start)});
-  }
+  const std::vector<RegionPiece> pieces = pieces_of(capture, 1 << 20);
   std::vector<std::string> digests(pieces.size());
   in_parallel(pieces.size(), usable_cores(), [&](std::size_t index) {
-    const Piece& piece = pieces[index];
-    const fs::path path = region_file(folder, piece.region);
-    std::string bytes(piece.bytes, '\0');
-    std::ifstream file(path, std::ios::binary);
-    if (!file.seekg(static_cast<std::streamoff>(piece.start)).read(bytes.data(), std::ssize(bytes)))
-      throw_errno("cannot read " + path.string());
+    const RegionPiece& piece = pieces[index];
+    std::string bytes = read_piece(folder, piece);
     const std::vector<StoredPointer> pointers = load_stored_pointers(capture, folder, piece.region);
     relocate(bytes, pointers, capture, layout, 0);
     digests[index] = digest(bytes) +

@@ -32,6 +32,20 @@ runtime::Estimate time_original(Gpu& gpu, const Original& original, const Report
   return runtime::estimate(gpu.time({original.binary}, kTiming).front());
 }
 
+std::optional<rewriter::Bottleneck> bottleneck_of(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch,
+                                                  const std::vector<Counter>& read) {
+  using rewriter::Bottleneck;
+  const Counters counters(read);
+  const double microseconds = counters["profiled_microseconds"];
+  std::optional<Bound> bound = bound_of(counters, {}, microseconds);
+  if (!bound) return std::nullopt;
+  // Only then does it matter how many of the bytes are used, which takes a diagnosis.
+  if (bound->is_at_memory_limit) bound = bound_of(counters, totals_of(kernel.diagnose(launch), counters), microseconds);
+  if (bound->is_at_memory_limit) return Bottleneck::kMemoryLimit;
+  if (bound->percent < kBoundPercent) return Bottleneck::kWaiting;
+  return bound->busiest.is_memory ? Bottleneck::kTraffic : Bottleneck::kInstructions;
+}
+
 Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
                         const Report& report, Seconds time_for_cures) {
   const std::vector<CompiledKernel>& compiled = (original.slice ? original.slice : original.file)->kernels;

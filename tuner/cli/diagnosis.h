@@ -14,4 +14,8 @@ runtime::Estimate time_original(Gpu& gpu, const Original& original, const Report
 Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
                         const Report& report, Seconds time_for_cures);
 
+// Nothing without counters.
+std::optional<rewriter::Bottleneck> bottleneck_of(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch,
+                                                  const std::vector<Counter>& read);
+
 }  // namespace autotune::tuner

@@ -268,6 +268,7 @@ class Run : private Session {
                                        ? "follow addresses that the capture did not find, as those in plain host memory"
                                        : "need other sizes or values than those in " + launch_file_.string()));
     }
+    seconds_per_run_ = baseline.seconds_per_run;
     if (!baseline.instability.empty() && !options_.explain) {
       note(fmt::format("No variant can be verified: {}. {}", baseline.instability, kernel_->why_results_vary()));
       return false;
@@ -299,11 +300,12 @@ class Run : private Session {
       report_.search = *std::move(finished);
     } else {
       progress("Searching");
-      report_.search = search(bench, options_.limits,
-                              {info().place, usable_cores(),
-                               [&](const SearchResult& so_far) { progress(describe_progress(so_far), false); },
-                               [&](const SearchResult& so_far) { interruption.after_screening(so_far); },
-                               [&] { return workspace.gpu_turns().time_waited(); }});
+      report_.search =
+          search(bench, options_.limits,
+                 {info().place, usable_cores(),
+                  [&](const SearchResult& so_far) { progress(describe_progress(so_far), false); },
+                  [&](const SearchResult& so_far) { interruption.after_screening(so_far); },
+                  [&] { return workspace.gpu_turns().time_waited(); }, [&] { return profile_original(); }});
       write_search(stored, report_.search);
     }
     interruption.after_screening(report_.search);
@@ -312,6 +314,15 @@ class Run : private Session {
       note(fmt::format("The search stopped at its limit of {} variants. --only and --skip narrow it.",
                        options_.limits.most_variants));
     }
+  }
+
+  // Where counters are denied, read_counters() says so.
+  std::optional<rewriter::Bottleneck> profile_original() try {
+    if (!gpu_ || 1e6 * seconds_per_run_ > kLongestProfiled) return std::nullopt;
+    report_.counters_before = gpu_->profile(original_.binary);
+    return bottleneck_of(*kernel_, launch_, report_.counters_before);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
   }
 
   void hold_finals() {
@@ -370,7 +381,7 @@ class Run : private Session {
         note("No counters were read, since the kernel would run for each group of them. --explain reads them.");
         return;
       }
-      report_.counters_before = gpu_->profile(original_.binary);
+      if (report_.counters_before.empty()) report_.counters_before = gpu_->profile(original_.binary);
       if (report_.chosen) report_.counters_after = gpu_->profile(report_.winner()->binary);
     } catch (const std::runtime_error& error) {
       note(explain_denial(error.what()));
@@ -394,6 +405,7 @@ class Run : private Session {
   Original original_;
   rewriter::ModelLaunch launch_;
   bool is_cooperative_ = false;
+  double seconds_per_run_ = 0;  // of the original
   fs::path launch_file_;
   std::vector<Check> checks_;
   std::optional<Gpu> gpu_;

@@ -1,6 +1,7 @@
 #include "tuner/launch/capture.h"
 
 #include <algorithm>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -104,6 +105,26 @@ std::size_t Capture::total_bytes() const {
 
 fs::path region_file(const fs::path& folder, std::size_t region) {
   return folder / ("region-" + std::to_string(region) + ".bin");
+}
+
+std::vector<RegionPiece> pieces_of(const Capture& capture, std::size_t most_bytes) {
+  std::vector<RegionPiece> pieces;
+  for (std::size_t index = 0; index < capture.regions.size(); ++index) {
+    const Region& region = capture.regions[index];
+    const std::size_t step = region.stored_pointers > 0 ? region.bytes : most_bytes;
+    for (std::size_t start = 0; start < region.bytes; start += step)
+      pieces.push_back({index, start, std::min(step, region.bytes - start)});
+  }
+  return pieces;
+}
+
+std::string read_piece(const fs::path& folder, const RegionPiece& piece) {
+  const fs::path path = region_file(folder, piece.region);
+  std::string bytes(piece.bytes, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.seekg(static_cast<std::streamoff>(piece.start)).read(bytes.data(), std::ssize(bytes)))
+    throw_errno("cannot read " + path.string());
+  return bytes;
 }
 
 std::string to_text(const Capture& capture) {

@@ -58,6 +58,15 @@ struct Capture {
 
 std::filesystem::path region_file(const std::filesystem::path& folder, std::size_t region);
 
+// Large regions are worked on in pieces. One with pointers stays whole, so that none is cut in two.
+struct RegionPiece {
+  std::size_t region = 0;
+  std::size_t start = 0;
+  std::size_t bytes = 0;
+};
+std::vector<RegionPiece> pieces_of(const Capture& capture, std::size_t most_bytes);
+std::string read_piece(const std::filesystem::path& folder, const RegionPiece& piece);
+
 // What launch.json holds.
 std::string to_text(const Capture& capture);
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <map>
 #include <optional>
 #include <span>
@@ -96,6 +97,7 @@ class Finals {
   void draw_boundaries(std::vector<Finalist>& finalists, SearchResult& search);
   void draw_boundary(Finalist& finalist);
   void set_boundary(Finalist& finalist, const rewriter::Boundary& boundary) const;
+  void start_final_build(Finalist finalist);
   void build_with_boundary(Finalist& finalist, SearchResult& search);
   void require_harmless_fallback(const Finalist& finalist);
   BoundarySearch search_for(const Finalist& finalist, const Binary& binary, std::vector<rewriter::Dimension> dimensions,
@@ -110,6 +112,7 @@ class Finals {
   Probes probes_;
   std::optional<Withheld> withheld_;
   std::optional<GpuState> gpu_state_;
+  std::map<rewriter::Recipe, std::future<Finalist>> final_builds_;  // last, since they use the rest
 };
 
 }  // namespace autotune::tuner

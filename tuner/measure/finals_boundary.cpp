@@ -40,7 +40,7 @@ std::string_view code_of(const Binary& binary) { return machine_code(binary.cubi
 }  // namespace
 
 // A boundary lengthens a diff and can make it a guarded one, after which another finalist may be the one to choose.
-// Only the one that stays chosen is built again.
+// Only those that stay on offer are built again.
 void Finals::draw_boundaries(std::vector<Finalist>& finalists, SearchResult& search) {
   using Stage = Finalist::Stage;
   while (true) {
@@ -48,8 +48,14 @@ void Finals::draw_boundaries(std::vector<Finalist>& finalists, SearchResult& sea
     std::vector<std::size_t> offered = choice.passed_over;
     for (const std::optional<std::size_t>& each : {choice.in_place, choice.winner})
       if (each) offered.insert(offered.begin(), *each);
-    const auto index =
-        std::ranges::find_if(offered, [&](std::size_t each) { return finalists[each].stage != Stage::kFinal; });
+    const auto first_at = [&](Stage stage) {
+      return std::ranges::find(offered, stage, [&](std::size_t each) { return finalists[each].stage; });
+    };
+    auto index = first_at(Stage::kBuilt);
+    if (index == offered.end()) {
+      for (const std::size_t each : offered) start_final_build(finalists[each]);
+      index = first_at(Stage::kBounded);
+    }
     if (index == offered.end()) return;
     Finalist& finalist = finalists[*index];
     const bool holds_up = attempt(finalist.recipe, search, [&] {
@@ -95,12 +101,22 @@ void Finals::set_boundary(Finalist& finalist, const rewriter::Boundary& boundary
   finalist.diff = make_diff(setup_.workspace, finalist.patch.files, std::filesystem::current_path());
 }
 
+void Finals::start_final_build(Finalist finalist) {
+  const bool is_needed = !finalist.boundary.empty() || setup_.original.file;
+  if (finalist.stage != Finalist::Stage::kBounded || !is_needed || final_builds_.contains(finalist.recipe)) return;
+  finalist.stage = Finalist::Stage::kFinal;
+  final_builds_[finalist.recipe] = std::async(std::launch::async, [this, finalist] {
+    return finalist.guarded() ? build_guarded(finalist) : finish(finalist, build(finalist, Contraction::kFused));
+  });
+}
+
 void Finals::build_with_boundary(Finalist& finalist, SearchResult& search) {
   finalist.stage = Finalist::Stage::kFinal;
-  if (finalist.boundary.empty() && !setup_.original.file) return;
+  auto started = final_builds_.extract(finalist.recipe);
+  if (!started) return;
   const Binary timed = finalist.binary;
   try {
-    finalist = finalist.guarded() ? build_guarded(finalist) : finish(finalist, build(finalist, Contraction::kFused));
+    finalist = started.mapped().get();
   } catch (const VariantFailure& failure) {
     // The host function cannot read a private member. The grid says nearly as much about a size that it covers.
     rewriter::Boundary boundary = timed.rule.boundary;

@@ -53,7 +53,7 @@ class Gpu {
   // The bytes of one of the kernel's variables after a run.
   std::string read_after(const Binary& binary, const std::string& variable);
 
-  // Throws std::runtime_error where counters are denied. Profiling slows later launches, so do it last.
+  // Throws std::runtime_error where counters are denied.
   std::vector<Counter> profile(const Binary& binary);
 
   // Gives up the GPU's context and memory until the next request.

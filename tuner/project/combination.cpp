@@ -62,6 +62,20 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
   }
 }
 
+void Combination::start_original(const std::string& unit) { original_of(units_.at(unit)); }
+
+const Combination::OriginalBuild& Combination::original_of(UnitState& unit) const {
+  if (unit.nvcc) return unit.original;
+  unit.nvcc.emplace(workspace_, unit.flags.source, unit.flags.extra, cache_);
+  return unit.original = std::async(std::launch::async, [&unit]() -> std::optional<FileBuild> {
+           try {
+             return unit.nvcc->build_original(Sides::kDevice);
+           } catch (const rewriter::InputError&) {
+             return std::nullopt;
+           }
+         });
+}
+
 void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant) {
   // An edit to a template can have given another of its instantiations just this.
   if (!variant.is_guarded && builds_.contains(kernel.unit) &&
@@ -188,15 +202,7 @@ std::vector<std::string> Combination::units_touched_by(const Texts& texts) const
 }
 
 std::optional<FileBuild> Combination::build(UnitState& unit, const Texts& texts) const {
-  if (!unit.nvcc) {
-    unit.nvcc.emplace(workspace_, unit.flags.source, unit.flags.extra, cache_);
-    try {
-      unit.original = unit.nvcc->build_original(Sides::kDevice);
-    } catch (const rewriter::InputError&) {
-      return std::nullopt;
-    }
-  }
-  if (!unit.original) return std::nullopt;
+  if (!original_of(unit).get()) return std::nullopt;
   std::vector<FileChange> changes;
   changes.reserve(unit.files.size());
   for (const fs::path& file : unit.files)
@@ -216,7 +222,7 @@ void Combination::check(const Draft& draft, const Builds& builds) const {
   // Its task saw only the instantiations in its own unit.
   for (const auto& [unit, build] : builds) {
     for (const rewriter::KernelInfo& info : draft.edited) {
-      if (const auto hazard = in_place_hazard(units_.at(unit).original->kernels, build.kernels, info))
+      if (const auto hazard = in_place_hazard(units_.at(unit).original.get()->kernels, build.kernels, info))
         throw CannotCombine(fmt::format("in {}, {}", unit, *hazard));
     }
   }
@@ -235,7 +241,7 @@ std::vector<FileChange> Combination::changes() const {
 bool Combination::alters(const ProfiledKernel& kernel) const {
   const auto build = builds_.find(kernel.unit);
   return build != builds_.end() &&
-         code_in(build->second, kernel.signature) != code_in(*units_.at(kernel.unit).original, kernel.signature);
+         code_in(build->second, kernel.signature) != code_in(*units_.at(kernel.unit).original.get(), kernel.signature);
 }
 
 std::string Combination::tuned_kernel_of(const ProfiledKernel& kernel) const {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <map>
 #include <optional>
 #include <set>
@@ -29,6 +30,9 @@ class CannotCombine : public std::runtime_error {
 class Combination {
  public:
   Combination(Workspace& workspace, Cache cache, const Plan& plan, std::string arch);
+
+  // Has nvcc build a unit as it is, while its winners are parsed.
+  void start_original(const std::string& unit);
 
   // Throws CannotCombine, and then changes nothing.
   void add(const ProfiledKernel& kernel, const TunedVariant& variant);
@@ -57,11 +61,14 @@ class Combination {
   using Texts = rewriter::Texts;
   using Builds = std::map<std::string, FileBuild>;  // by unit
 
+  // Nothing if nvcc cannot compile the unit on its own.
+  using OriginalBuild = std::shared_future<std::optional<FileBuild>>;
+
   struct UnitState {
     BuildFlags flags;
     std::vector<std::filesystem::path> files;
-    std::optional<Nvcc> nvcc;           // once a patch has touched it
-    std::optional<FileBuild> original;  // nothing if nvcc cannot compile it on its own
+    std::optional<Nvcc> nvcc;  // once it is to be patched
+    OriginalBuild original;
   };
 
   struct Member {
@@ -86,6 +93,7 @@ class Combination {
   Draft with_edit(Draft draft, const Winner& winner, const rewriter::Kernel& parsed, rewriter::Helpers helpers) const;
   void adopt(Draft draft);
   std::vector<std::string> units_touched_by(const Texts& texts) const;
+  const OriginalBuild& original_of(UnitState& unit) const;
   std::optional<FileBuild> build(UnitState& unit, const Texts& texts) const;
   void check(const Draft& draft, const Builds& builds) const;
 

@@ -76,6 +76,7 @@ std::vector<rewriter::FileChange> changes_of_winners(Workspace& workspace, const
   if (winners.empty()) return {};
   const std::string arch = winners.front()->result.arch;
   Combination combination(workspace, cache, *summary.plan, arch);
+  for (const KernelSummary* row : winners) combination.start_original(row->kernel->unit);
   add_guarded_together(combination, winners, arch);
   for (KernelSummary* row : winners) {
     if (row->variant) continue;

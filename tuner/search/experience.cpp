@@ -10,6 +10,7 @@ using rewriter::Recipe;
 using rewriter::Step;
 
 constexpr double kClearGain = 1.04;
+constexpr double kUnlikelyGain = 1.015;
 constexpr std::size_t kMostCombined = 4;
 
 // A fixed block comes with many ideas, unless their base has it already.
@@ -31,8 +32,9 @@ void Experience::note(const Recipe& base, const Recipe& extended, double gain) {
 }
 
 double Experience::expected_gain(const Recipe& base, const Recipe& extended) const {
-  const auto known = trials_.find(idea_of(base, extended));
-  return known == trials_.end() ? kClearGain : known->second.gain;
+  const Recipe idea = idea_of(base, extended);
+  if (const auto known = trials_.find(idea); known != trials_.end()) return known->second.gain;
+  return !bottleneck_ || rewriter::may_relieve(idea, *bottleneck_) ? kClearGain : kUnlikelyGain;
 }
 
 std::vector<Recipe> Experience::combinations(const Recipe& best) const {

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
+#include "rewriter/bottleneck.h"
 #include "rewriter/recipe.h"
 
 namespace autotune::tuner {
@@ -16,7 +18,11 @@ class Experience {
  public:
   void note(const rewriter::Recipe& base, const rewriter::Recipe& extended, double gain);
 
-  // What that idea gained when it was last timed. One that is new ranks just above those that gained nothing.
+  void steer_by(rewriter::Bottleneck bottleneck) { bottleneck_ = bottleneck; }
+  bool is_at_memory_limit() const { return bottleneck_ == rewriter::Bottleneck::kMemoryLimit; }
+
+  // What that idea gained when it was last timed. One that is new ranks just above those that gained nothing, and
+  // higher if it may relieve the bottleneck.
   double expected_gain(const rewriter::Recipe& base, const rewriter::Recipe& extended) const;
 
   // `best` with the idea that gained most without it, then with the two best, and so on. They may not apply.
@@ -30,6 +36,7 @@ class Experience {
   };
 
   std::map<rewriter::Recipe, Trial> trials_;  // by their ideas
+  std::optional<rewriter::Bottleneck> bottleneck_;
 };
 
 }  // namespace autotune::tuner

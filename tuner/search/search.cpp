@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <list>
 #include <map>
@@ -87,6 +88,7 @@ class Search {
       return std::move(result_);
     }
     const std::size_t started = start(extend_cheapest());
+    steer();
     screen_original(original);
     extend(started);
     lookahead_.keep_only({});
@@ -104,16 +106,33 @@ class Search {
  private:
   enum class Ahead { kNothing, kPrepare };
 
+  // The counters are read for the report anyway, so their time is not the search's.
+  void steer() {
+    const Seconds before = elapsed();
+    const std::optional<rewriter::Bottleneck> bottleneck = context_.bottleneck();
+    profiling_ = (elapsed() - before).count();
+    if (!bottleneck) return;
+    experience_.steer_by(*bottleneck);
+    const auto promise = [&](const auto& each) { return experience_.expected_gain({}, each.first.proposal.recipe); };
+    building_.sort([&](const auto& one, const auto& other) { return promise(one) > promise(other); });
+  }
+
+  // Only fewer bytes help a kernel at the memory limit, and the first round has tried for those.
+  bool is_done() const {
+    return experience_.is_at_memory_limit() && best_cost() >= kClearImprovement * result_.variants.front().cost();
+  }
+
   // Goes on from a round that has been started, until the proposals gain no more.
   void extend(std::size_t started) {
     for (int idle_rounds = 0; !building_.empty();) {
       const double before = best_cost();
       const bool was_broken_off = !collect(started, Ahead::kPrepare);
       // The slowest to compile are often those that change the most, so the search does not end without them.
-      if (idle_rounds + 1 == kMostIdleRounds && best_cost() >= kImprovement * before) collect(0, Ahead::kPrepare);
+      if (is_done() || (idle_rounds + 1 == kMostIdleRounds && best_cost() >= kImprovement * before))
+        collect(0, Ahead::kPrepare);
       context_.after_round(result_);
       idle_rounds = best_cost() < kImprovement * before ? 0 : idle_rounds + 1;
-      if (idle_rounds == kMostIdleRounds || out_of_time() || is_full()) break;
+      if (idle_rounds == kMostIdleRounds || is_done() || out_of_time() || is_full()) break;
       const auto left_over = std::ssize(building_);
       do {
         started = start(extend_cheapest());
@@ -139,7 +158,7 @@ class Search {
 
   // Times other settings of the best, and of its rival. True if one gained, and there is time to build on it.
   bool widen() {
-    if (!result_.variants.front().microseconds || out_of_time() || is_full()) return false;
+    if (!result_.variants.front().microseconds || is_done() || out_of_time() || is_full()) return false;
     const std::vector<std::size_t> ranked = rank(result_.variants);
     const std::size_t base = ranked.empty() ? 0 : ranked.front();
     const double before = best_cost();
@@ -205,7 +224,8 @@ class Search {
   }
 
   Seconds elapsed() const {
-    return stopwatch_.elapsed() - std::min(context_.time_waited() - waited_before_, limits_.budget);
+    return stopwatch_.elapsed() - Seconds(profiling_) -
+           std::min(context_.time_waited() - waited_before_, limits_.budget);
   }
   bool out_of_time() { return result_.out_of_time = elapsed() >= deadline_; }
 
@@ -467,6 +487,7 @@ class Search {
   const SearchContext& context_;
   Stopwatch stopwatch_;
   Seconds waited_before_ = context_.time_waited();
+  std::atomic<double> profiling_ = 0;  // seconds
   Seconds deadline_;
   SearchResult result_;
   bool lacks_proposals_ = false;   // for which there was no time

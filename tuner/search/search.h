@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/bottleneck.h"
 #include "rewriter/diagnostics.h"
 #include "tuner/search/laboratory.h"
 #include "tuner/search/tried_variant.h"
@@ -42,6 +43,8 @@ struct SearchContext {
   std::function<void(const SearchResult&)> after_variant = [](const SearchResult&) {};
   // For other runs to leave the GPU, so far. Up to one budget of that does not count. Any thread may ask.
   std::function<Seconds()> time_waited = [] { return Seconds(0); };
+  // Of the original, if its counters can be read. It is asked once, while the first variants compile.
+  std::function<std::optional<rewriter::Bottleneck>()> bottleneck = [] { return std::nullopt; };
 };
 
 SearchResult search(Laboratory& laboratory, const SearchLimits& limits, const SearchContext& context);

@@ -21,7 +21,11 @@ Message GpuServer::answer(const Message& request) try {
   }
 
   BoundKernel& kernel = bind(request.at("binary"));
-  if (task == "baseline") return verifier_->learn(kernel);
+  if (task == "baseline") {
+    const Baseline baseline = verifier_->learn(kernel);
+    for (const std::size_t region : verifier_->outputs()) replay_->note_output(region);
+    return baseline;
+  }
   if (task == "compare") {
     const Match match = verifier_->compare(kernel).match;
     compared_ = request.at("binary");
@@ -71,7 +75,8 @@ Samples GpuServer::time(const SamplePlan& plan) {
   for (std::size_t round = 0; !plan.is_met(samples, stopwatch.elapsed().count()); ++round) {
     for (std::size_t turn = 0; turn < kernels_.size(); ++turn) {
       const std::size_t index = (turn + round) % kernels_.size();  // no kernel is always first
-      kernels_[index].restore();
+      // A warm cache holds what was last copied.
+      plan.warm_l2 ? kernels_[index].restore() : kernels_[index].restore_outputs();
       if (plan.is_repeated) kernels_[index].launch();
       const bool flushes = !plan.warm_l2 && !plan.is_repeated;
       samples[index].push_back(timer_.microseconds([&] { kernels_[index].launch(); }, flushes));

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "runtime/device.h"
 #include "runtime/driver.h"
 #include "tuner/launch/symbols.h"
-#include "tuner/system/files.h"
+#include "tuner/system/parallel.h"
 #include "tuner/worker/perturb.h"
 
 namespace autotune::tuner {
@@ -54,7 +53,7 @@ Replay::Replay(const Inputs& inputs, Buffers buffers)
     ++index;
   }
   runtime::fill(recorded(), kGapByte);
-  for (std::size_t region = 0; region < capture_.regions.size(); ++region) upload_region(inputs, region);
+  upload(inputs);
 }
 
 DeviceSpan Replay::pin(std::size_t index) {
@@ -68,22 +67,20 @@ DeviceSpan Replay::pin(std::size_t index) {
   return {address + (region.address - address) % kAlignment, region.bytes};
 }
 
-void Replay::upload_region(const Inputs& inputs, std::size_t index) const {
-  const Region& region = capture_.regions[index];
-  const std::vector<StoredPointer> pointers = load_stored_pointers(capture_, inputs.capture, index);
-  const std::filesystem::path path = region_file(inputs.capture, index);
-
-  // A region with pointers is one piece, so that none is cut in two.
-  std::vector<char> piece(pointers.empty() ? std::min<std::size_t>(region.bytes, 16 << 20) : region.bytes);
-  std::ifstream file(path, std::ios::binary);
-  for (std::size_t done = 0; done < region.bytes; done += piece.size()) {
-    piece.resize(std::min(piece.size(), region.bytes - done));
-    if (!file.read(piece.data(), std::ssize(piece))) throw_errno("cannot read " + path.string());
-    relocate(piece, pointers, capture_, addresses_, 0);
-    if (inputs.perturbed && std::ranges::count(inputs.unperturbed, index) == 0)
-      perturb(piece, region.contents, index, done);
-    runtime::upload(region_in(recorded(), index).part(done, piece.size()), piece.data());
-  }
+void Replay::upload(const Inputs& inputs) const {
+  constexpr std::size_t kMostThreads = 8;
+  const std::vector<RegionPiece> pieces = pieces_of(capture_, 4 << 20);
+  CUcontext context = nullptr;
+  runtime::check(runtime::driver().cuCtxGetCurrent(&context), "finding the CUDA context");
+  in_parallel(pieces.size(), std::min(kMostThreads, usable_cores()), [&](std::size_t index) {
+    const RegionPiece& piece = pieces[index];
+    std::string bytes = read_piece(inputs.capture, piece);
+    relocate(bytes, load_stored_pointers(capture_, inputs.capture, piece.region), capture_, addresses_, 0);
+    if (inputs.perturbed && std::ranges::count(inputs.unperturbed, piece.region) == 0)
+      perturb(bytes, capture_.regions[piece.region].contents, piece.region, piece.start);
+    runtime::check(runtime::driver().cuCtxSetCurrent(context), "entering the CUDA context");
+    runtime::upload(region_in(recorded(), piece.region).part(piece.start, piece.bytes), bytes.data());
+  });
 }
 
 LaunchShape Replay::shape() const {
@@ -102,6 +99,13 @@ void Replay::restore() const {
   if (working_) runtime::copy(working(), recorded());
   for (const auto& [region, memory] : apart_) runtime::copy(memory.span(), region_in(recorded(), region));
   for (const auto& [region, memory] : pinned_) copy_anywhere(addresses_.offsets[region], region_in(recorded(), region));
+}
+
+void Replay::restore_outputs() const {
+  // Each copy has a cost of its own.
+  constexpr std::size_t kMostCopies = 64;
+  if (!working_ || !pinned_.empty() || outputs_.size() > kMostCopies) return restore();
+  for (const std::size_t region : outputs_) runtime::copy(region_in(working(), region), region_in(recorded(), region));
 }
 
 void Replay::collect() const {
@@ -146,6 +150,15 @@ BoundKernel::BoundKernel(const Replay& replay, const Binary& binary)
 
 void BoundKernel::restore() const {
   replay_.restore();
+  restore_variables();
+}
+
+void BoundKernel::restore_outputs() const {
+  replay_.restore_outputs();
+  restore_variables();
+}
+
+void BoundKernel::restore_variables() const {
   for (const auto& [in_module, in_arena] : variables_) runtime::copy(in_module, in_arena);
 }
 

@@ -2,11 +2,12 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
-#include <memory>
 #include "runtime/memory.h"
 #include "runtime/module.h"
 #include "tuner/launch/arena.h"
@@ -33,6 +34,10 @@ class Replay {
   Arguments arguments() const;
   // Queues a copy of the recorded state to there.
   void restore() const;
+  // The same for the regions that the original is known to change, which is enough between two times of kernels that
+  // have been compared with it.
+  void restore_outputs() const;
+  void note_output(std::size_t region) { outputs_.insert(region); }
   // Pinned regions lie in the host's memory while a kernel runs. This copies them to the working arena.
   void collect() const;
 
@@ -46,7 +51,7 @@ class Replay {
 
  private:
   runtime::DeviceSpan pin(std::size_t index);
-  void upload_region(const Inputs& inputs, std::size_t index) const;
+  void upload(const Inputs& inputs) const;
 
   Capture capture_;
   ArenaLayout layout_;
@@ -56,6 +61,7 @@ class Replay {
   std::map<std::size_t, std::unique_ptr<void, decltype(&cuMemFreeHost)>> pinned_;
   ArenaLayout addresses_;  // of the regions that kernels run on
   std::optional<Resizing> resized_;
+  std::set<std::size_t> outputs_;
 };
 
 // A kernel, bound to a replay's working arena. Its variables live in its own module, so their values are copied there
@@ -65,8 +71,9 @@ class BoundKernel {
   // Throws VariantFailure if the kernel cannot take the captured launch.
   BoundKernel(const Replay& replay, const Binary& binary);
 
-  // These two only queue work.
+  // These only queue work.
   void restore() const;
+  void restore_outputs() const;
   void launch();
 
   // Restores, launches and waits. Throws VariantFailure after a fault.
@@ -79,6 +86,8 @@ class BoundKernel {
   const std::optional<TwinBinary>& twin() const { return twin_; }
 
  private:
+  void restore_variables() const;
+
   const Replay& replay_;
   std::optional<TwinBinary> twin_;
   runtime::Module module_;

@@ -55,6 +55,11 @@ Baseline Verifier::learn(BoundKernel& original) {
   const Stopwatch stopwatch;
   original.run();
   runtime::copy(expected_.span(), replay_.working());
+  changed_bytes_.clear();
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    const runtime::DeviceSpan before = replay_.region_in(replay_.recorded(), region);
+    changed_bytes_.push_back(comparer_.compare(replay_.region_in(expected_.span(), region), before, 0).count);
+  }
   Baseline baseline{.weakness = weakness(), .seconds_per_run = stopwatch.elapsed().count()};
 
   spread_.assign(regions.size(), 0);
@@ -104,17 +109,22 @@ Verifier::Agreement Verifier::compare(BoundKernel& variant) {
   return agreement;
 }
 
+std::vector<std::size_t> Verifier::outputs() const {
+  std::vector<std::size_t> regions;
+  for (std::size_t region = 0; region < changed_bytes_.size(); ++region)
+    if (changed_bytes_[region] > 0) regions.push_back(region);
+  return regions;
+}
+
 std::string Verifier::weakness() const {
   constexpr std::uint64_t kFewBytes = 16;
   const std::vector<Region>& regions = replay_.capture().regions;
   std::uint64_t changed_bytes = 0;
   bool has_variety = false;
   bool has_numbers = false;
-  for (std::size_t region = 0; region < regions.size(); ++region) {
+  for (const std::size_t region : outputs()) {
     const runtime::DeviceSpan after = replay_.region_in(expected_.span(), region);
-    const std::uint64_t changed = comparer_.compare(after, replay_.region_in(replay_.recorded(), region), 0).count;
-    if (changed == 0) continue;
-    changed_bytes += changed;
+    changed_bytes += changed_bytes_[region];
     if (writes_only_nans(region)) continue;
     has_numbers = true;
     if (regions[region].contents.only_float_atomics) return "";  // a sum, to which every thread adds

@@ -26,6 +26,9 @@ class Verifier {
   // Throws VariantFailure.
   Agreement compare(BoundKernel& variant);
 
+  // The regions that the original changed.
+  std::vector<std::size_t> outputs() const;
+
  private:
   std::string weakness() const;
   bool writes_only_nans(std::size_t region) const;
@@ -39,6 +42,7 @@ class Verifier {
 
   // For each region that only float atomics write, the largest error between runs of the original.
   std::vector<double> spread_;
+  std::vector<std::uint64_t> changed_bytes_;  // by the original, in each region
 };
 
 }  // namespace autotune::tuner
