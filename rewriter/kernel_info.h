@@ -20,6 +20,12 @@ struct Scalar {
   bool operator==(const Scalar&) const = default;
 };
 
+// A texture or surface object, in an argument or an element.
+struct Handle {
+  std::size_t offset = 0;
+  bool is_surface = false;
+};
+
 // One element of a buffer or a symbol, without array dimensions. Types may refer to themselves, so elements refer to
 // each other by their position in KernelInfo::elements.
 struct Element {
@@ -31,6 +37,7 @@ struct Element {
   std::size_t bytes = 1;
   Scalar scalar;  // what it consists of: a float for a float4, and kOther for a mixture or for void
   std::vector<Pointer> pointers;
+  std::vector<Handle> handles;
 };
 
 // What is known about the memory behind a pointer or a symbol.
@@ -73,6 +80,7 @@ struct Parameter {
   std::size_t bytes = 0;
   std::vector<PointerField> pointers;
   std::vector<ScalarField> scalars;
+  std::vector<Handle> handles;
 };
 
 // A __constant__ or __device__ variable that the kernel reaches.
@@ -107,8 +115,21 @@ struct KernelInfo {
   // It turns an integer into a pointer, or reads a pointer from memory of another type.
   bool makes_addresses = false;
 
-  // Why a captured launch could not be replayed, such as a texture argument. Empty if it can.
+  // Why a captured launch could not be replayed, such as a pointer to a function. Empty if it can.
   std::string replay_obstacle;
+  // Of a texture or a surface that it reaches, which only a capture can give. Empty if there is none.
+  std::string handle_name;
+};
+
+// Buffers that a kernel fills side by side, at places that atomics hand out. The order of their rows is the threads'.
+struct AppendedList {
+  struct Column {
+    std::string symbol;  // or empty, for the pointer at that offset of that parameter
+    std::size_t parameter = 0;
+    std::size_t offset = 0;
+    std::size_t row_bytes = 0;
+  };
+  std::vector<Column> columns;
 };
 
 // The launch that the static model assumes.

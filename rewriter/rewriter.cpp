@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "rewriter/analysis/appended_lists.h"
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/variation.h"
@@ -84,6 +85,10 @@ Kernel Kernel::parse(const SourceOptions& options, const std::string& entry) {
   }
   return Kernel(parsed);
 }
+
+std::vector<AppendedList> Kernel::appended_lists() const { return rewriter::appended_lists(*parsed_); }
+
+bool Kernel::is_redirected_in_graphs() const { return !parsed_->definition.may_be_sought_in_graphs; }
 
 bool Kernel::file_has_main() const { return parsed_->has_main; }
 

@@ -137,6 +137,11 @@ class Kernel {
   // The parameters and symbols, by name, whose floats may reach an address or a loop's bound.
   std::vector<std::string> steering_floats() const;
 
+  std::vector<AppendedList> appended_lists() const;
+
+  // Whether a guarded patch also serves a launch that is recorded into a CUDA graph.
+  bool is_redirected_in_graphs() const;
+
   // For a kernel whose results differ from run to run: what in its source can cause that, as a sentence.
   std::string why_results_vary() const;
 

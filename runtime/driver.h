@@ -37,6 +37,7 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuMemGetAddressRange);
   AUTOTUNE_IMPORT(library, cuPointerGetAttribute);
   AUTOTUNE_IMPORT(library, cuMemcpy);
+  AUTOTUNE_IMPORT(library, cuMemcpyAsync);
   AUTOTUNE_IMPORT(library, cuMemcpyHtoD);
   AUTOTUNE_IMPORT(library, cuMemcpyDtoH);
   AUTOTUNE_IMPORT(library, cuMemcpyDtoD);
@@ -55,6 +56,8 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuLaunchKernelEx);
 
   AUTOTUNE_IMPORT(library, cuThreadExchangeStreamCaptureMode);
+  AUTOTUNE_IMPORT(library, cuStreamCreate);
+  AUTOTUNE_IMPORT(library, cuStreamDestroy);
   AUTOTUNE_IMPORT(library, cuStreamIsCapturing);
   AUTOTUNE_IMPORT(library, cuStreamSynchronize);
   AUTOTUNE_IMPORT(library, cuStreamWaitValue32);

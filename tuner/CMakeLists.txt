@@ -6,6 +6,7 @@ add_library(autotune_support STATIC
   launch/numbers.cpp
   launch/project_request.cpp
   launch/symbols.cpp
+  launch/texture.cpp
   system/channel.cpp
   system/claim.cpp
   system/core_turns.cpp
@@ -21,11 +22,15 @@ target_link_libraries(autotune_support PUBLIC autotune_runtime static_fmt nlohma
 add_library(cuda-autotune-capture MODULE
   launch/injected/activity.cpp
   launch/injected/copies.cpp
+  launch/injected/graph_gates.cpp
+  launch/injected/graph_nodes.cpp
   launch/injected/injection.cpp
   launch/injected/memory_map.cpp
   launch/injected/namesakes.cpp
   launch/injected/project_watcher.cpp
+  launch/injected/reader.cpp
   launch/injected/recorder.cpp
+  launch/injected/textures.cpp
   launch/injected/watcher.cpp)
 target_link_libraries(cuda-autotune-capture PRIVATE autotune_support)
 target_link_options(cuda-autotune-capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launch/injected/injection.map)
@@ -43,6 +48,8 @@ add_library(autotune_worker STATIC
   worker/perturb.cpp
   worker/profiler.cpp
   worker/replay.cpp
+  worker/row_order.cpp
+  worker/textures.cpp
   worker/verifier.cpp
   worker/watch.cpp)
 embed_kernel(autotune_worker worker/accuracy.cu accuracy_image.h kAccuracyImage)

@@ -46,6 +46,11 @@ class Tracer {
     return reached;
   }
 
+  Variables placed_by(const Node& atomic) {
+    placing_atomic_ = &atomic;
+    return trace() ? placed_ : Variables{};
+  }
+
  private:
   // False if it gives up.
   bool trace() {
@@ -84,6 +89,23 @@ class Tracer {
     return evaluate(node.is(Kind::kSubscript) || node.is(Kind::kDereference) ? node[0] : object).pointees;
   }
 
+  // Whether its address is computed from the marked value.
+  bool is_placed(const NodePtr& object) {
+    const auto is_marked = [&](const NodePtr& value) { return evaluate(value).floats.contains(&mark_); };
+    const Node& node = *object;
+    if (node.is(Kind::kSubscript) && is_marked(node[1])) return true;
+    if (node.selects_part()) return is_placed(node[0]);
+    return (node.is(Kind::kSubscript) || node.is(Kind::kDereference)) && is_marked(node[0]);
+  }
+
+  void note_store(const NodePtr& object) {
+    if (!placing_atomic_ || !is_placed(object)) return;
+    for (const Cell& cell : cells_of(object)) {
+      if (is_outside(cell.variable) && (cell.is_pointee || cell.variable->storage != Storage::kPrivate))
+        placed_.insert(cell.variable);
+    }
+  }
+
   Origins load(const NodePtr& object) {
     const Type& type = *object->type;
     Origins value;
@@ -102,6 +124,12 @@ class Tracer {
   }
 
   void steer(const Origins& value) { steering_.insert(value.floats.begin(), value.floats.end()); }
+
+  Origins address_of(const NodePtr& object) {
+    Origins address{.pointees = cells_of(object)};
+    if (placing_atomic_ && is_placed(object)) address.floats.insert(&mark_);
+    return address;
+  }
 
   Origins call(const Node& node) {
     const Function& callee = *node.callee;
@@ -125,7 +153,7 @@ class Tracer {
     switch (node.kind) {
       case Kind::kUnevaluated:
       case Kind::kVariable: return {};
-      case Kind::kAddress: return {.pointees = cells_of(node[0])};
+      case Kind::kAddress: return address_of(node[0]);
       case Kind::kLoad:
       case Kind::kModify:
       case Kind::kIncrement: return load(node[0]);
@@ -139,11 +167,15 @@ class Tracer {
       if (moves_pointer || (node.is_loop() && index == 1)) steer(part);
       value.add(part);
     }
-    if (node.is(Kind::kAssign)) store(cells_of(node[0]), value);
+    if (node.is(Kind::kAssign)) {
+      store(cells_of(node[0]), value);
+      note_store(node[0]);
+    }
     if (node.is(Kind::kDeclarator)) store({{node.variable.get()}}, value);
     if (node.is(Kind::kReturn)) results_[function_].add(value);
     if (marked_atomics_.contains(&node)) value.floats.insert(&mark_);
     if (node.traits & (kAtomic | kWritesArguments)) store(value.pointees, {.floats = value.floats});
+    if (&node == placing_atomic_) return {.floats = {&mark_}};
     return value;
   }
 
@@ -151,6 +183,8 @@ class Tracer {
   NodePtr body_;
   Variable mark_;  // the origin of the values that computed_from() follows
   std::set<const Node*> marked_atomics_;
+  const Node* placing_atomic_ = nullptr;  // its result has the mark, but not what it leaves behind
+  Variables placed_;
   const Function* function_ = &kernel_;  // that is being evaluated
   std::map<Cell, Origins> held_;
   std::map<const Function*, Origins> results_;  // of the functions that this pass has entered
@@ -161,6 +195,10 @@ class Tracer {
 }  // namespace
 
 Variables steering_floats(const Function& kernel) { return Tracer(kernel, kernel.body).steering(); }
+
+Variables memory_placed_by(const Function& kernel, const Node& atomic) {
+  return Tracer(kernel, kernel.body).placed_by(atomic);
+}
 
 Variables memory_computed_from(const Function& kernel, const NodePtr& body, const Variables& variables,
                                const std::set<const Node*>& atomics) {

@@ -16,4 +16,7 @@ Variables steering_floats(const Function& kernel);
 Variables memory_computed_from(const Function& kernel, const NodePtr& body, const Variables& variables,
                                const std::set<const Node*>& atomics);
 
+// The memory that is stored to at places which are computed from the atomic's result.
+Variables memory_placed_by(const Function& kernel, const Node& atomic);
+
 }  // namespace autotune::rewriter

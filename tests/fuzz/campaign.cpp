@@ -33,8 +33,8 @@ class Pair {
     if (by_form_.contains("spread-lanes") && variant.source.find("__shfl_xor_sync(group") != std::string::npos)
       by_form_["spread-lanes(integers)"] = {};
     if (by_form_.contains("spread-lanes") && variant.source.find("__syncthreads") != std::string::npos)
-      by_form_[variant.source.find(" filler = ") != std::string::npos ? "spread-lanes(filling)"
-                                                                      : "spread-lanes(barriers)"] = {};
+      by_form_[variant.source.find("still fills its shared") != std::string::npos ? "spread-lanes(filling)"
+                                                                                  : "spread-lanes(barriers)"] = {};
     if (by_form_.contains("spread-sums(warps)") && variant.source.find("[member][") != std::string::npos)
       by_form_["spread-sums(tiles)"] = {};
     if (by_form_.contains("block-shape") && !by_form_.contains("specialize(block)")) by_form_["block-shape(any)"] = {};

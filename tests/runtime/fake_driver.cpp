@@ -171,6 +171,10 @@ CUresult cuMemFreeHost(void* address) {
 }
 CUresult cuStreamWaitValue32(CUstream, CUdeviceptr, cuuint32_t, unsigned) { return CUDA_SUCCESS; }
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return move_bytes(host(to), host(from), bytes); }
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) { return cuMemcpy(to, from, bytes); }
+CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, CU_STREAM_PER_THREAD); }
+CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) { return move_bytes(host(to), from, bytes); }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) { return move_bytes(to, host(from), bytes); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {

@@ -37,12 +37,12 @@ target_link_libraries(tuner_test PRIVATE autotune_tuner autotune_test_support GT
 add_dependencies(tuner_test cuda-autotune)
 gtest_discover_tests(tuner_test)
 
-add_executable(accuracy_test accuracy_test.cpp)
+add_executable(accuracy_test accuracy_test.cpp row_order_test.cpp)
 target_link_libraries(accuracy_test PRIVATE fake_driver autotune_worker autotune_test_support GTest::gtest_main GTest::gmock)
 gtest_discover_tests(accuracy_test)
 
 add_gpu_test(tuner_gpu_test autotune_measure accuracy_gpu_test.cpp capture_gpu_test.cpp command_line_gpu_test.cpp launches_gpu_test.cpp
-             project_gpu_test.cpp verify_gpu_test.cpp)
+             other_captures_gpu_test.cpp project_gpu_test.cpp verify_gpu_test.cpp)
 target_link_libraries(tuner_gpu_test PRIVATE autotune_test_support)
 add_dependencies(tuner_gpu_test cuda-autotune)
 

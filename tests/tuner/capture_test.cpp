@@ -72,8 +72,24 @@ TEST_F(CaptureFolder, RemembersBfloat16UnlessAnotherTypeSharesTheAllocation) {
 }
 
 TEST_F(CaptureFolder, RejectsAnotherFormat) {
-  folder.write("launch.json", R"({"format": 3})");
-  expect_rejected("format 3");
+  folder.write("launch.json", R"({"format": 4})");
+  expect_rejected("format 4");
+}
+
+TEST_F(CaptureFolder, KeepsTexturesInTheThirdFormatAndRejectsOneWithoutAPlace) {
+  Capture capture = example();
+  EXPECT_THAT(to_text(capture), HasSubstr(R"("format":1)"));
+  capture.textures = {{.is_surface = true, .regions = {1}, .shape = {4, 0, 0, CU_AD_FORMAT_FLOAT, 1}, .places = {{}}}};
+  capture.is_in_graph = true;
+  EXPECT_THAT(to_text(capture), HasSubstr(R"("format":3)"));
+  save(capture);
+  const Capture loaded = load_capture(folder.path());
+  EXPECT_TRUE(loaded.is_in_graph);
+  EXPECT_EQ(loaded.textures.at(0).shape.bytes(), 16);
+
+  capture.textures[0].places[0] = {true, 1, 12};
+  save(capture);
+  expect_rejected("a texture's description is damaged");
 }
 
 TEST_F(CaptureFolder, RejectsDataThatWasCutShort) {
@@ -173,8 +189,8 @@ TEST_F(CaptureLaunch, SaysHowAProgramEndedWithoutTheLaunch) {
 }
 
 TEST_F(CaptureLaunch, NamesAnObstacleThatTheSourceShows) {
-  kernel.replay_obstacle = "image is a texture";
-  expect_refused({{"true"}}, HasSubstr("image is a texture"));
+  kernel.replay_obstacle = "f is a pointer to a function";
+  expect_refused({{"true"}}, HasSubstr("f is a pointer to a function"));
 }
 
 }  // namespace

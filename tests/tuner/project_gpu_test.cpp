@@ -80,7 +80,7 @@ TEST_F(ProjectOnGpu, CountsEveryLaunchAndTunesFromTheCaptures) {
   EXPECT_THAT(launches, UnorderedElementsAre(Pair("main/Step", 3), Pair("main/Graphed", 4), Pair("other/Step", 5),
                                              Pair("other/Transpose", 5)));
   EXPECT_THAT(statuses, AllOf(Contains(Pair("other/Transpose", "faster")), Contains(Pair("main/Step", "unchanged")),
-                              Contains(Pair("main/Graphed", "not-capturable"))));
+                              Contains(Pair("main/Graphed", "unchanged"))));
   const auto step = nlohmann::json::parse(tool.read("out/" + folders["main/Step"] + "/report.json"));
   EXPECT_EQ(step["launch"]["grid"][0], 1 << 14) << "and not the small first launch";
   EXPECT_TRUE(builds_and_runs());

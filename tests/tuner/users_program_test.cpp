@@ -48,9 +48,14 @@ TEST_F(UsersProgram, FinishesOnTheSecondRunAndAfterALaunchThatCannotBeCaptured) 
   EXPECT_THAT(around(one_kernel, "launch").output, HasSubstr("captured launch 2 of the 2 seen"));
   EXPECT_EQ(program_ends(), 2);
 
-  launches.front().how = ScriptedLaunch::kIntoGraph;
-  EXPECT_THAT(around(one_kernel, "launch").errors, HasSubstr("into a CUDA graph"));
+  launches.front().how = ScriptedLaunch::kOtherArguments;
+  EXPECT_THAT(around(one_kernel, "launch").errors, HasSubstr("side has 2 bytes in the program"));
   EXPECT_EQ(program_ends(), 1);
+}
+
+TEST_F(UsersProgram, HasNoLaunchCountedThatOnlyGoesIntoAGraph) {
+  launches.insert(launches.begin(), {.mangled = mangled("Light"), .side = 256, .how = ScriptedLaunch::kIntoGraph});
+  EXPECT_THAT(around(one_kernel, "launch").output, HasSubstr("captured launch 1 of the 1 seen"));
 }
 
 TEST_F(UsersProgram, GetsCtrlCAndIsNotRunAgainWhileTheToolGoesOn) {

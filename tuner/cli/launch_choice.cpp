@@ -134,6 +134,11 @@ class Chooser : private LaunchSetting {
   std::string obstacle_to(const AnnotatedSpec& annotated) const {
     if (!info().replay_obstacle.empty())
       return fmt::format("{} cannot be run: {}", info().name, info().replay_obstacle);
+    if (!info().handle_name.empty()) {
+      return fmt::format(
+          "{} cannot be run from a spec: '{}' is a texture or a surface. Capture a launch with -- PROGRAM.",
+          info().name, info().handle_name);
+    }
     if (annotated.missing.empty()) return "";
     std::string text = fmt::format("{} cannot be run without these values:\n", info().name);
     for (const auto& [name, reason] : annotated.missing) text += fmt::format("  {}: {}\n", name, reason);
@@ -162,6 +167,7 @@ class Chooser : private LaunchSetting {
     const Capture timed = load(folders.front());
     LaunchChoice choice{source, timed.model(), timed.manner, {folders.front()}};
     choice.file = launch_file();
+    choice.is_in_graph = timed.is_in_graph;
     // First, while the time limit for the original is still that of this launch.
     choice.checks = derived_checks(kernel, timed, folders.front());
     for (const fs::path& folder : std::span(folders).subspan(1)) {

@@ -37,6 +37,7 @@ struct LaunchChoice {
   Inputs timed;
   std::vector<Check> checks;
   std::filesystem::path file;  // that describes it
+  bool is_in_graph = false;
 };
 
 // Says what it did, and writes launch.toml unless the launch is only assumed. Throws rewriter::InputError.

@@ -247,6 +247,12 @@ class Run : private Session {
     is_cooperative_ = choice.manner.is_cooperative;
     if (!choice.manner.is_plain() && !std::exchange(options_.limits.keep_launch, true) && !options_.explain)
       note("The launch is cooperative or in clusters, so variants keep it, as with --keep-launch.");
+    if (choice.is_in_graph && !kernel_->is_redirected_in_graphs() &&
+        !std::exchange(options_.limits.keep_launch, true) && !options_.explain) {
+      note(
+          "The launch is in a CUDA graph, where the program may look for the kernel, so variants keep it, as with "
+          "--keep-launch.");
+    }
     launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
     for (const Check& check : checks_)
@@ -254,6 +260,7 @@ class Run : private Session {
     report_.launch = launch_.shape;
     report_.launch_source = choice.source;
     if (report_.gpu) gpu_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);
+    if (gpu_) gpu_->expect_lists(kernel_->appended_lists());
     if (gpu_ && options_.warm_l2) gpu_->keep_l2_warm();
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <stdexcept>
 
 #include "tuner/launch/shape_json.h"
@@ -39,6 +40,9 @@ void from_json(const json& record, Region& region) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relocation, parameter, offset, region)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArrayShape, width, height, depth, format, channels, flags)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture::Place, is_in_region, index, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, is_surface, type, regions, shape, offset, pitch, sampling, view, places)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, shape, arguments, regions, relocations)
 
 namespace {
@@ -64,8 +68,26 @@ void require_launchable(const LaunchShape& shape) {
   }
 }
 
+bool is_whole(const Texture& texture, const Capture& capture) {
+  const auto fits = [&](const Texture::Place& place) {
+    if (place.index >= (place.is_in_region ? capture.regions.size() : capture.arguments.size())) return false;
+    const std::size_t bytes =
+        place.is_in_region ? capture.regions[place.index].bytes : capture.arguments[place.index].size();
+    return place.offset < bytes && place.offset + sizeof(CUtexObject) <= bytes;
+  };
+  const auto has_size = [](const std::vector<std::uint32_t>& words, std::size_t bytes) {
+    return std::span(words).size_bytes() == bytes;
+  };
+  return texture.type <= CU_RESOURCE_TYPE_PITCH2D && !texture.regions.empty() &&
+         std::ranges::max(texture.regions) < capture.regions.size() && std::ranges::all_of(texture.places, fits) &&
+         (texture.is_surface || has_size(texture.sampling, sizeof(CUDA_TEXTURE_DESC))) &&
+         (texture.view.empty() || has_size(texture.view, sizeof(CUDA_RESOURCE_VIEW_DESC)));
+}
+
 void require_whole(const Capture& capture, const fs::path& folder) {
   require_launchable(capture.shape);
+  for (const Texture& texture : capture.textures)
+    if (!is_whole(texture, capture)) throw std::runtime_error("a texture's description is damaged");
   for (std::size_t index = 0; index < capture.regions.size(); ++index) {
     if (const int width = capture.regions[index].contents.float_bytes;
         width != 0 && width != 2 && width != 4 && width != 8 && width != 16)
@@ -130,8 +152,9 @@ std::string read_piece(const fs::path& folder, const RegionPiece& piece) {
 std::string to_text(const Capture& capture) {
   json record = capture;
   const runtime::LaunchManner& manner = capture.manner;
-  record["format"] =
-      manner.is_plain() && std::ranges::none_of(capture.regions, &Region::is_pinned) ? 1 : Capture::kFormat;
+  record["format"] = manner.is_plain() && std::ranges::none_of(capture.regions, &Region::is_pinned) ? 1 : 2;
+  if (capture.is_in_graph || !capture.textures.empty())
+    record.update({{"format", 3}, {"is_in_graph", capture.is_in_graph}, {"textures", capture.textures}});
   if (!manner.is_plain()) record.update({{"is_cooperative", manner.is_cooperative}, {"cluster", manner.cluster}});
   return record.dump();
 }
@@ -147,12 +170,14 @@ bool holds_capture(const fs::path& folder) { return fs::exists(folder / "launch.
 Capture load_capture(const fs::path& folder) {
   try {
     const json record = json::parse(read_file(folder / "launch.json"), require_plain);
-    if (record.at("format") != 1 && record.at("format") != Capture::kFormat) {
+    if (const json& format = record.at("format"); !format.is_number() || format < 1 || format > Capture::kFormat) {
       throw std::runtime_error("it has format " + record.at("format").dump() +
                                ", and this version reads formats up to " + std::to_string(Capture::kFormat));
     }
     auto capture = record.get<Capture>();
     capture.manner = {record.value("is_cooperative", false), record.value("cluster", Dim3())};
+    capture.textures = record.value("textures", std::vector<Texture>());
+    capture.is_in_graph = record.value("is_in_graph", false);
     require_whole(capture, folder);
     return capture;
   } catch (const std::exception& error) {

@@ -11,6 +11,7 @@
 #include "rewriter/kernel_info.h"
 #include "runtime/launch_rule.h"
 #include "runtime/module.h"
+#include "tuner/launch/texture.h"
 
 namespace autotune::tuner {
 
@@ -42,8 +43,9 @@ struct Relocation {
 };
 
 struct Capture {
-  // The second has pinned regions and the manner. A capture that needs neither is written in the first.
-  static constexpr int kFormat = 2;
+  // The second adds pinned regions and the manner, and the third textures and launches in graphs. A capture is written
+  // in the first that has all it needs.
+  static constexpr int kFormat = 3;
 
   std::string kernel;  // its signature
   LaunchShape shape;
@@ -51,6 +53,8 @@ struct Capture {
   std::vector<Region> regions;
   std::vector<Relocation> relocations;
   runtime::LaunchManner manner;
+  std::vector<Texture> textures;
+  bool is_in_graph = false;
 
   std::size_t total_bytes() const;
   rewriter::ModelLaunch model() const;

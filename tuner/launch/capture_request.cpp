@@ -9,11 +9,12 @@ namespace autotune::rewriter {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element::Pointer, offset, element)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, kind, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element, bytes, scalar, pointers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Handle, offset, is_surface)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element, bytes, scalar, pointers, handles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, float_bytes, only_float_atomics, element, is_bfloat16)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PointerField, offset, name, contents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScalarField, offset, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, bytes, pointers, scalars)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, bytes, pointers, scalars, handles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbol, name, constant, contents)
 
 }  // namespace autotune::rewriter

@@ -25,7 +25,7 @@ Baseline Gpu::baseline(const Binary& original) {
     reference_.clear();
     // Other floats or sizes can keep a loop from ever ending.
     const Seconds limit = inputs_.perturbed || inputs_.resized ? limit_for(1) : kLongLimit;
-    baseline_ = running.call({{"do", "baseline"}, {"binary", original}}, limit);
+    baseline_ = running.call({{"do", "baseline"}, {"binary", original}, {"lists", lists_}}, limit);
     reference_ = original.cubin;
   }
   return baseline_;

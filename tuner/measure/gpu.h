@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "rewriter/kernel_info.h"
 #include "runtime/toolkit.h"
 #include "tuner/measure/gpu_link.h"
 #include "tuner/measure/gpu_results.h"
@@ -32,6 +33,9 @@ class Gpu {
 
   const Inputs& inputs() const { return inputs_; }
   void use(Inputs inputs) { inputs_ = std::move(inputs); }
+
+  // The order of their rows then makes no difference. Call it before any request.
+  void expect_lists(std::vector<rewriter::AppendedList> lists) { lists_ = std::move(lists); }
 
   // Runs the original several times. Its results are what verify() then compares with.
   Baseline baseline(const Binary& original);
@@ -68,6 +72,7 @@ class Gpu {
   Inputs inputs_;
   Seconds patience_;
   bool warm_l2_ = false;
+  std::vector<rewriter::AppendedList> lists_;
   GpuLink link_;
   std::optional<Inputs> loaded_;  // in the worker
   std::string reference_;         // the cubin whose results the worker holds

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "rewriter/kernel_info.h"
 #include "runtime/compiler.h"
 #include "tuner/launch/shape_json.h"
 #include "tuner/measure/gpu_results.h"
@@ -22,6 +23,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compilation, cubin, kernel, log)
 namespace autotune::rewriter {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DependentMemory, parameters, symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AppendedList::Column, symbol, parameter, offset, row_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AppendedList, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumErrors, original, tuned)
 
 }  // namespace autotune::rewriter

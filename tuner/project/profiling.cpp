@@ -100,8 +100,8 @@ class Profiler {
     if (holds_capture(request.folder_of(1))) return kernel;
     const fs::path obstacle = obstacle_file(request.destination);
     kernel.passed_over = kNotCapturable;
-    kernel.reason =
-        fs::exists(obstacle) ? read_file(obstacle) : "it runs only in CUDA graphs, or is launched by a kernel";
+    kernel.reason = fs::exists(obstacle) ? read_file(obstacle)
+                                         : "it is launched only by a kernel, or in a conditional node of a graph";
     return kernel;
   }
 

@@ -102,7 +102,9 @@ void print_shares(std::ostream& out, const Report& report) {
 std::string describe(const Finalist::Confirmation& confirmed) {
   switch (confirmed.match) {
     case Match::kIdentical: return "The results are identical, bit for bit.";
-    case Match::kAtomicOrder: return "Sums of float atomics differ about as much as between runs of the original.";
+    case Match::kAtomicOrder:
+      return "Only what the order of atomics decides differs, as between runs of the original: the rounding of their "
+             "sums, or the order of rows that they append.";
     case Match::kFusedMultiplyAdd:
       return "Floats differ in their last bits, because nvcc fuses other multiply-adds; with --fmad=false they agree.";
     case Match::kReordered:

@@ -19,7 +19,7 @@ enum class Status { kOk, kCompiled, kCompileError, kOverLimit, kWrong, kFault, k
 // How a variant's results agree with the original's, from best to least.
 enum class Match {
   kIdentical,
-  kAtomicOrder,       // floats that only atomics write differ about as much as in two runs of the original
+  kAtomicOrder,       // as in two runs of the original: the rounding of float atomics, or the order of appended rows
   kFusedMultiplyAdd,  // floats are very close, and agree once both kernels are built with --fmad=false
   kReordered,         // what comes from reordered sums is about as near a twin's as the original's is, or nearer
 };

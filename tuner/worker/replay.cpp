@@ -52,8 +52,10 @@ Replay::Replay(const Inputs& inputs, Buffers buffers)
     addresses_.offsets.push_back(place.address);
     ++index;
   }
+  textures_.emplace(capture_, addresses_);
   runtime::fill(recorded(), kGapByte);
   upload(inputs);
+  textures_->fill(recorded(), layout_, Textures::Arrays::kAll);
 }
 
 DeviceSpan Replay::pin(std::size_t index) {
@@ -76,6 +78,7 @@ void Replay::upload(const Inputs& inputs) const {
     const RegionPiece& piece = pieces[index];
     std::string bytes = read_piece(inputs.capture, piece);
     relocate(bytes, load_stored_pointers(capture_, inputs.capture, piece.region), capture_, addresses_, 0);
+    textures_->put_handles(piece, bytes);
     if (inputs.perturbed && std::ranges::count(inputs.unperturbed, piece.region) == 0)
       perturb(bytes, capture_.regions[piece.region].contents, piece.region, piece.start);
     runtime::check(runtime::driver().cuCtxSetCurrent(context), "entering the CUDA context");
@@ -92,6 +95,7 @@ LaunchShape Replay::shape() const {
 Arguments Replay::arguments() const {
   Capture launch = capture_;
   if (resized_) launch.arguments = resized_->arguments;
+  textures_->put_handles(launch.arguments);
   return relocate(launch, addresses_, 0);
 }
 
@@ -99,6 +103,7 @@ void Replay::restore() const {
   if (working_) runtime::copy(working(), recorded());
   for (const auto& [region, memory] : apart_) runtime::copy(memory.span(), region_in(recorded(), region));
   for (const auto& [region, memory] : pinned_) copy_anywhere(addresses_.offsets[region], region_in(recorded(), region));
+  textures_->fill(recorded(), layout_, Textures::Arrays::kWritable);
 }
 
 void Replay::restore_outputs() const {
@@ -106,9 +111,11 @@ void Replay::restore_outputs() const {
   constexpr std::size_t kMostCopies = 64;
   if (!working_ || !pinned_.empty() || outputs_.size() > kMostCopies) return restore();
   for (const std::size_t region : outputs_) runtime::copy(region_in(working(), region), region_in(recorded(), region));
+  textures_->fill(recorded(), layout_, Textures::Arrays::kWritable);
 }
 
 void Replay::collect() const {
+  textures_->collect(working(), layout_);
   for (const auto& [region, memory] : pinned_) {
     const DeviceSpan place = region_in(working(), region);
     copy_anywhere(place.address, {addresses_.offsets[region], place.bytes});

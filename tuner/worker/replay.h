@@ -15,6 +15,7 @@
 #include "tuner/measure/gpu_results.h"
 #include "tuner/search/tried_variant.h"
 #include "tuner/system/clock.h"
+#include "tuner/worker/textures.h"
 
 namespace autotune::tuner {
 
@@ -38,7 +39,7 @@ class Replay {
   // have been compared with it.
   void restore_outputs() const;
   void note_output(std::size_t region) { outputs_.insert(region); }
-  // Pinned regions lie in the host's memory while a kernel runs. This copies them to the working arena.
+  // Pinned regions and CUDA arrays lie elsewhere while a kernel runs. This copies them to the working arena.
   void collect() const;
 
   const Capture& capture() const { return capture_; }
@@ -60,6 +61,7 @@ class Replay {
   std::map<std::size_t, runtime::DeviceMemory> apart_;  // by region
   std::map<std::size_t, std::unique_ptr<void, decltype(&cuMemFreeHost)>> pinned_;
   ArenaLayout addresses_;  // of the regions that kernels run on
+  std::optional<Textures> textures_;
   std::optional<Resizing> resized_;
   std::set<std::size_t> outputs_;
 };

@@ -49,9 +49,11 @@ std::string describe(const Region& region, const runtime::Difference& difference
 Verifier::Verifier(const runtime::Device& device, const Replay& replay, const runtime::Comparer& comparer)
     : device_(device), replay_(replay), comparer_(comparer), expected_(replay.layout().bytes) {}
 
-Baseline Verifier::learn(BoundKernel& original) {
+Baseline Verifier::learn(BoundKernel& original, const std::vector<rewriter::AppendedList>& lists) {
   const std::vector<Region>& regions = replay_.capture().regions;
   accuracy_.reset();
+  lists_.clear();
+  for (const rewriter::AppendedList& list : lists) lists_.emplace_back(replay_, list);
   const Stopwatch stopwatch;
   original.run();
   runtime::copy(expected_.span(), replay_.working());
@@ -66,6 +68,7 @@ Baseline Verifier::learn(BoundKernel& original) {
   const bool atomics = std::ranges::any_of(regions, [](const Region& r) { return r.contents.only_float_atomics; });
   for (int repeat = 0; repeat < (atomics ? kRepeatsWithAtomics : kRepeats); ++repeat) {
     original.run();
+    put_in_order();
     for (std::size_t region = 0; region < regions.size(); ++region) {
       const runtime::Difference difference = difference_in(region);
       if (difference.count == 0) continue;
@@ -83,9 +86,10 @@ Verifier::Agreement Verifier::compare(BoundKernel& variant) {
   const std::optional<TwinBinary>& twin = variant.twin();
   if (twin && (!accuracy_ || accuracy_->twin() != *twin)) accuracy_.emplace(device_, replay_, expected_.span(), *twin);
   variant.run();
+  const bool has_other_order = put_in_order();
   const std::uint64_t all_bytes = comparer_.compare(replay_.working(), expected_.span(), 0).count;
   // Exact sums are the same in any order, but those of other inputs will not be.
-  if (all_bytes == 0 && !twin) return {};
+  if (all_bytes == 0 && !twin) return {has_other_order ? Match::kAtomicOrder : Match::kIdentical};
 
   Agreement agreement{twin ? Match::kReordered : Match::kAtomicOrder};
   std::uint64_t explained_bytes = 0;
@@ -107,6 +111,11 @@ Verifier::Agreement Verifier::compare(BoundKernel& variant) {
   }
   if (explained_bytes != all_bytes) throw VariantFailure(Status::kWrong, "it writes outside the launch's buffers");
   return agreement;
+}
+
+bool Verifier::put_in_order() const {
+  if (lists_.empty() || comparer_.compare(replay_.working(), expected_.span(), 0).count == 0) return false;
+  return std::ranges::count_if(lists_, [&](const RowOrder& list) { return list.adopt(expected_.span()); }) > 0;
 }
 
 std::vector<std::size_t> Verifier::outputs() const {

@@ -7,6 +7,7 @@
 #include "tuner/measure/gpu_results.h"
 #include "tuner/worker/accuracy.h"
 #include "tuner/worker/replay.h"
+#include "tuner/worker/row_order.h"
 
 namespace autotune::tuner {
 
@@ -16,7 +17,7 @@ class Verifier {
  public:
   Verifier(const runtime::Device& device, const Replay& replay, const runtime::Comparer& comparer);
 
-  Baseline learn(BoundKernel& original);
+  Baseline learn(BoundKernel& original, const std::vector<rewriter::AppendedList>& lists = {});
 
   struct Agreement {
     Match match = Match::kIdentical;  // kFusedMultiplyAdd means very close, and the caller has yet to prove the rest
@@ -30,6 +31,8 @@ class Verifier {
   std::vector<std::size_t> outputs() const;
 
  private:
+  // Gives the lists of the last run the expected order. True if some needed that.
+  bool put_in_order() const;
   std::string weakness() const;
   bool writes_only_nans(std::size_t region) const;
   runtime::Difference difference_in(std::size_t region) const;
@@ -38,6 +41,7 @@ class Verifier {
   const Replay& replay_;
   const runtime::Comparer& comparer_;
   runtime::DeviceMemory expected_;
+  std::vector<RowOrder> lists_;
   std::optional<Accuracy> accuracy_;  // for the latest twin
 
   // For each region that only float atomics write, the largest error between runs of the original.

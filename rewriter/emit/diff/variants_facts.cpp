@@ -45,6 +45,8 @@ std::string without_anonymous_namespaces(std::string name) {
 VariantsFacts variants_facts(const ParsedKernel& kernel) {
   const KernelInfo& info = kernel.info;
   VariantsFacts facts{.scratch_obstacle = info.replay_obstacle};
+  if (!info.handle_name.empty())
+    facts.scratch_obstacle = fmt::format("'{}' is a texture or a surface", info.handle_name);
   const auto check = [&](const Contents& contents, const std::string& name) {
     if (!info.elements[contents.element].pointers.empty())
       facts.scratch_obstacle = fmt::format("the memory of '{}' holds pointers", name);

@@ -22,12 +22,15 @@ std::string demangled_symbol(const Unit& unit, const clang::NamedDecl& declarati
   return plain ? plain.get() : symbol;
 }
 
-bool is_texture_or_surface(clang::QualType type) {
+// Only its name tells a handle from a number.
+std::optional<Handle> as_handle(clang::QualType type, std::size_t offset = 0) {
   for (const auto* alias = type->getAs<clang::TypedefType>(); alias;
-       alias = alias->desugar()->getAs<clang::TypedefType>())
-    if (alias->getDecl()->getName() == "cudaTextureObject_t" || alias->getDecl()->getName() == "cudaSurfaceObject_t")
-      return true;
-  return false;
+       alias = alias->desugar()->getAs<clang::TypedefType>()) {
+    const llvm::StringRef name = alias->getDecl()->getName();
+    if (name == "cudaTextureObject_t" || name == "CUtexObject") return Handle{offset, false};
+    if (name == "cudaSurfaceObject_t" || name == "CUsurfObject") return Handle{offset, true};
+  }
+  return std::nullopt;
 }
 
 Scalar scalar_of(const clang::ASTContext& context, clang::QualType type) {
@@ -63,7 +66,7 @@ void add_parts(const clang::ASTContext& context, const Part& whole, std::vector<
       add_parts(context,
                 {array->getElementType(), whole.offset + index * stride, fmt::format("{}[{}]", whole.name, index)},
                 parts);
-      const auto is_pointer = [](const Part& part) { return part.type->isPointerType(); };
+      const auto is_pointer = [](const Part& part) { return part.type->isPointerType() || as_handle(part.type); };
       if (index == 0 && extent > kMostListed && std::none_of(parts.begin() + first, parts.end(), is_pointer)) break;
     }
   } else if (record && record->isLambda()) {
@@ -101,7 +104,11 @@ class Describer {
     Parameter result{.name = name, .bytes = bytes_of(from.getType())};
     for (const Part& part : parts_of(from.getType(), name)) {
       const Scalar scalar = scalar_of(context_, part.type);
-      if (scalar.bytes > 0) result.scalars.push_back({part.offset, part.name, scalar});
+      if (const std::optional<Handle> handle = as_handle(part.type, part.offset)) {
+        result.handles.push_back(*handle);
+      } else if (scalar.bytes > 0) {
+        result.scalars.push_back({part.offset, part.name, scalar});
+      }
       if (part.type->isPointerType())
         result.pointers.push_back({part.offset, part.name, contents(part.type->getPointeeType(), part.name)});
     }
@@ -124,8 +131,7 @@ class Describer {
     std::vector<Part> parts;
     add_parts(context_, {type, 0, name}, parts);
     for (const Part& part : parts) {
-      if (is_texture_or_surface(part.type))
-        info_.replay_obstacle = fmt::format("'{}' is a texture or a surface", part.name);
+      if (as_handle(part.type)) info_.handle_name = part.name;
       if (part.type->isFunctionPointerType())
         info_.replay_obstacle = fmt::format("'{}' is a pointer to a function", part.name);
     }
@@ -139,8 +145,10 @@ class Describer {
 
   std::size_t element(clang::QualType type, const std::string& name) {
     const std::vector<Part> parts = parts_of(type, name);
-    const auto [known, is_new] =
-        elements_.try_emplace(type->getCanonicalTypeUnqualified().getTypePtr(), info_.elements.size());
+    const std::optional<Handle> own = as_handle(type);
+    const auto [known, is_new] = elements_.try_emplace(
+        {type->getCanonicalTypeUnqualified().getTypePtr(), own ? std::optional(own->is_surface) : std::nullopt},
+        info_.elements.size());
     if (!is_new) return known->second;
     info_.elements.emplace_back();
 
@@ -148,6 +156,7 @@ class Describer {
     if (!parts.empty()) result.scalar = scalar_of(context_, parts[0].type);
     for (const Part& part : parts) {
       if (scalar_of(context_, part.type) != result.scalar) result.scalar = {};
+      if (const std::optional<Handle> handle = as_handle(part.type, part.offset)) result.handles.push_back(*handle);
       if (part.type->isPointerType())
         result.pointers.push_back({part.offset, contents(part.type->getPointeeType(), part.name).element});
     }
@@ -157,7 +166,7 @@ class Describer {
 
   const clang::ASTContext& context_;
   KernelInfo& info_;
-  std::map<const clang::Type*, std::size_t> elements_;
+  std::map<std::pair<const clang::Type*, std::optional<bool>>, std::size_t> elements_;  // with the kind of handle
 };
 
 }  // namespace

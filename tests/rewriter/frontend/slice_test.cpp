@@ -168,13 +168,23 @@ TEST(Interface, KnowsWhichBuffersOnlyFloatAtomicsWrite) {
   EXPECT_THAT(flags, ElementsAre(true, false, false));
 }
 
-TEST(Interface, NamesATextureAsAnObstacleToReplay) {
-  EXPECT_THAT(
-      Subject("__global__ void Kernel(cudaTextureObject_t image, float* p) { *p = tex1Dfetch<float>(image, 0); }")
-          .kernel()
-          .info()
-          .replay_obstacle,
-      HasSubstr("'image' is a texture"));
+TEST(Interface, TellsHandlesFromNumbersInArgumentsAndInMemory) {
+  const rewriter::KernelInfo info = Subject(R"(struct Views { long n; cudaSurfaceObject_t out; };
+__global__ void Kernel(Views views, const cudaTextureObject_t* images, unsigned long long* p) {
+  *p = tex1Dfetch<int>(images[0], 0);
+})")
+                                        .kernel()
+                                        .info();
+  ASSERT_EQ(info.parameters[0].handles.size(), 1);
+  EXPECT_EQ(info.parameters[0].handles[0].offset, 8);
+  EXPECT_TRUE(info.parameters[0].handles[0].is_surface);
+  EXPECT_EQ(info.parameters[0].scalars.size(), 1);
+  const auto handles_behind = [&](int index) {
+    return info.elements[info.parameters[index].pointers[0].contents.element].handles.size();
+  };
+  EXPECT_EQ(handles_behind(1), 1);
+  EXPECT_EQ(handles_behind(2), 0);
+  EXPECT_EQ(info.handle_name, "images");
 }
 
 }  // namespace

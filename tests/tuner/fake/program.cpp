@@ -155,9 +155,10 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Acti
   return next < buffer + bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
-CUresult cuFuncGetParamInfo(CUfunction, size_t index, size_t* offset, size_t* bytes) {
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
+  const bool is_other = reinterpret_cast<Function*>(function)->launch.how == ScriptedLaunch::kOtherArguments;
   *offset = 8 * index;
-  *bytes = index < 2 ? sizeof(void*) : sizeof(int);
+  *bytes = index < 2 ? sizeof(void*) : is_other ? sizeof(short) : sizeof(int);
   return CUDA_SUCCESS;
 }
 

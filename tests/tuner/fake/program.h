@@ -20,7 +20,8 @@ struct ScriptedLaunch {
     kPinned,    // its first buffer is
     kIndirect,  // its second buffer starts with the address of a third
     kIntoGraph,
-    kFromGraph,  // so it runs without a call that launches it
+    kOtherArguments,  // than the source has
+    kFromGraph,       // so it runs without a call that launches it
     kThenFail,
     kThenHang
   };

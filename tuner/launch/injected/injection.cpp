@@ -126,11 +126,15 @@ void on_module(LoadedVariables& variables, const CUpti_ResourceData& resource) {
 
 template <class AnyWatcher>
 void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (has_given_up) return;
+  // A graph that has gates needs them to the end.
+  const bool is_about_graph = domain == CUPTI_CB_DOMAIN_DRIVER_API && std::ranges::count(kGraphCalls, id) > 0;
+  if (has_given_up && !is_about_graph) return;
   auto& watcher = *static_cast<AnyWatcher*>(user);
   try {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       on_module(watcher.variables(), *static_cast<const CUpti_ResourceData*>(data));
+    } else if (is_about_graph) {
+      watcher.gates().on_call(id, *static_cast<const CUpti_CallbackData*>(data));
     } else {
       on_call(watcher, id, *static_cast<const CUpti_CallbackData*>(data));
     }
@@ -140,7 +144,7 @@ void on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
 }
 
 std::vector<CUpti_CallbackId> launch_calls() {
-  std::vector<CUpti_CallbackId> ids;
+  std::vector<CUpti_CallbackId> ids(std::begin(kGraphCalls), std::end(kGraphCalls));
   for (const Hook& hook : kHooks) ids.push_back(hook.id);
   return ids;
 }

@@ -1,10 +1,10 @@
 #include "tuner/launch/injected/memory_map.h"
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
-
-#include <algorithm>
 #include <utility>
+
 #include "runtime/driver.h"
 
 namespace autotune::tuner {
@@ -76,12 +76,6 @@ bool may_hold_addresses(const rewriter::Element& element) {
 
 }  // namespace
 
-void read_region(const Region& region, std::size_t offset, std::span<std::byte> bytes) {
-  if (!region.is_pinned) return runtime::download(bytes.data(), {region.address + offset, bytes.size()});
-  runtime::check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(bytes.data()), region.address + offset, bytes.size()),
-                 "reading " + region.name);
-}
-
 MemoryMap::MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses)
     : elements_(std::move(elements)), makes_addresses_(makes_addresses) {
   elements_.emplace_back();
@@ -114,12 +108,24 @@ std::optional<std::size_t> MemoryMap::add_possible_address(std::uint64_t value, 
   return add_pointer(value, name, {.element = elements_.size() - 1});
 }
 
+std::size_t MemoryMap::add_array(CUarray array, const std::string& name) {
+  const std::uint64_t address = reader_.address_for(array);
+  const auto [known, is_new] = by_address_.try_emplace(address, regions_.size());
+  const ArrayShape shape = shape_of(array);
+  if (is_new) regions_.push_back({name, false, address, shape.bytes(), {.float_bytes = shape.float_bytes()}});
+  return known->second;
+}
+
+std::optional<std::size_t> MemoryMap::add_texels(std::uint64_t start, const std::string& name, int float_bytes) {
+  return add_pointer(start, name, {.float_bytes = float_bytes, .element = elements_.size() - 1});
+}
+
 void MemoryMap::follow_declared(const View& view, Targets& targets) {
   const auto [index, element_index, start] = view;
   const Region region = regions_[index];
   const rewriter::Element& element = elements_[element_index];
   std::vector<std::byte> bytes(region.bytes);
-  read_region(region, 0, bytes);
+  reader_.read(region, 0, bytes);
   for (std::size_t at = start; at + element.bytes <= bytes.size(); at += element.bytes) {
     for (const rewriter::Element::Pointer& field : element.pointers) {
       std::uint64_t pointer = 0;
@@ -127,6 +133,11 @@ void MemoryMap::follow_declared(const View& view, Targets& targets) {
       if (const auto target =
               add_pointer(pointer, name_within(region), rewriter::Contents::of(elements_, field.element)))
         targets[{index, at + field.offset}] = *target;
+    }
+    for (const auto& [offset, is_surface] : element.handles) {
+      FoundHandle& handle =
+          handles_.emplace_back(0, is_surface, Texture::Place{true, index, at + offset}, name_within(region));
+      std::memcpy(&handle.value, &bytes[at + offset], sizeof handle.value);
     }
   }
 }
@@ -141,7 +152,7 @@ void MemoryMap::follow_possible(std::size_t index, Targets& targets) {
   constexpr std::size_t kWord = sizeof words[0];
   for (std::size_t at = -region.address % kWord; at + kWord <= region.bytes;) {
     words.resize(std::min(kPieceWords, (region.bytes - at) / kWord));
-    read_region(region, at, std::as_writable_bytes(std::span(words)));
+    reader_.read(region, at, std::as_writable_bytes(std::span(words)));
     for (const std::uint64_t word : words) {
       if (word >> 32 != 0 && word <= kMostAddress && !misses.contains(word)) {
         const std::optional<std::size_t> target = add_possible_address(word, name_within(region));
@@ -193,7 +204,7 @@ std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, c
 void MemoryMap::add_view(std::size_t region, std::size_t element, std::uint64_t pointer) {
   if (makes_addresses_ && may_hold_addresses(elements_.at(element)) && searched_.insert(region).second)
     unsearched_.push_back(region);
-  if (elements_.at(element).pointers.empty()) return;
+  if (elements_.at(element).pointers.empty() && elements_[element].handles.empty()) return;
   const View view{region, element, (pointer - regions_[region].address) % elements_[element].bytes};
   if (views_.insert(view).second) unread_.push_back(view);
 }

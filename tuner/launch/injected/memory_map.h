@@ -9,14 +9,18 @@
 #include <tuple>
 #include <vector>
 
-#include <span>
 #include "runtime/memory.h"
 #include "tuner/launch/capture.h"
+#include "tuner/launch/injected/reader.h"
 
 namespace autotune::tuner {
 
-// Some of its bytes, wherever they lie.
-void read_region(const Region& region, std::size_t offset, std::span<std::byte> bytes);
+struct FoundHandle {
+  std::uint64_t value = 0;
+  bool is_surface = false;
+  Texture::Place place;
+  std::string name;
+};
 
 // Its methods throw a sentence for the user about memory that cannot be replayed.
 class MemoryMap {
@@ -35,10 +39,17 @@ class MemoryMap {
   // The same for a number, which counts as an address if it lies in a live allocation.
   std::optional<std::size_t> add_possible_address(std::uint64_t value, const std::string& name);
 
+  // What a texture or a surface shows.
+  std::size_t add_array(CUarray array, const std::string& name);
+  std::optional<std::size_t> add_texels(std::uint64_t start, const std::string& name, int float_bytes);
+
   // Adds what the regions' own pointers reach, and so on. Returns those pointers, for each region.
   std::vector<std::vector<StoredPointer>> follow_stored_pointers();
 
   const std::vector<Region>& regions() const { return regions_; }
+  const Reader& reader() const { return reader_; }
+  // Those in the regions, once their pointers have been followed.
+  const std::vector<FoundHandle>& handles() const { return handles_; }
 
  private:
   // A region seen as an array: its index, the element's, and the offset of its first whole element.
@@ -57,7 +68,9 @@ class MemoryMap {
   bool makes_addresses_;
   std::set<std::size_t> searched_;  // regions that may hold undeclared addresses
   std::vector<std::size_t> unsearched_;
+  Reader reader_;
   std::vector<Region> regions_;
+  std::vector<FoundHandle> handles_;
   std::map<std::uint64_t, std::size_t> by_address_;
   std::set<View> views_;
   std::vector<View> unread_;

@@ -12,7 +12,13 @@ namespace autotune::tuner {
 namespace fs = std::filesystem;
 
 ProjectWatcher::ProjectWatcher(fs::path folder)
-    : folder_(std::move(folder)), request_(load_project_request(folder_)), progress_(request_.targets.size()) {
+    : folder_(std::move(folder)),
+      request_(load_project_request(folder_)),
+      progress_(request_.targets.size()),
+      gates_({std::bind_front(&ProjectWatcher::awaited, this), [this](std::size_t target, const PendingLaunch& launch) {
+                const std::scoped_lock lock(launch_mutex_);
+                watch(target, launch);
+              }}) {
   fs::create_directories(folder_ / kProcessesFolder);
   std::string own = folder_ / kProcessesFolder / "XXXXXX";
   if (mkdtemp(own.data()) == nullptr) throw_errno("cannot make a folder in " + folder_.string());
@@ -47,6 +53,14 @@ void ProjectWatcher::before(const char* mangled, const PendingLaunch& launch, st
   if (!request_.takes_census) return;
   const std::scoped_lock census_lock(census_mutex_);
   running_[correlation] = {.target = target, .launch = timed};
+}
+
+std::optional<std::size_t> ProjectWatcher::awaited(const char* mangled, CUfunction function) {
+  const std::scoped_lock lock(launch_mutex_);
+  const std::size_t target = target_of(mangled, function);
+  const bool is_awaited = target != Execution::kNoTarget && progress_[target].launches == 0 &&
+                          !request_.targets[target].request.launches.empty();
+  return is_awaited ? std::optional(target) : std::nullopt;
 }
 
 TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launch) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "tuner/launch/injected/activity.h"
+#include "tuner/launch/injected/graph_gates.h"
 #include "tuner/launch/injected/recorder.h"
 #include "tuner/launch/project_request.h"
 
@@ -28,6 +29,7 @@ class ProjectWatcher {
   const std::filesystem::path& folder() const { return folder_; }
   const ProjectRequest& request() const { return request_; }
   LoadedVariables& variables() { return variables_; }
+  GraphGates& gates() { return gates_; }
 
   void before(const char* mangled, const PendingLaunch& launch, std::uint32_t correlation);
   void count(std::span<const KernelActivity> kernels);
@@ -41,6 +43,7 @@ class ProjectWatcher {
 
   std::vector<std::size_t> targets_named(const std::string& mangled) const;
   std::size_t target_of(const char* mangled, CUfunction function);
+  std::optional<std::size_t> awaited(const char* mangled, CUfunction function);
   TimedLaunch watch(std::size_t target, const PendingLaunch& launch);
 
   std::filesystem::path folder_;
@@ -58,6 +61,8 @@ class ProjectWatcher {
   std::ofstream names_;
   std::ofstream executions_;
   std::ofstream copies_;
+
+  GraphGates gates_;
 };
 
 }  // namespace autotune::tuner

@@ -11,6 +11,7 @@
 #include "runtime/memory.h"
 #include "tuner/launch/capture.h"
 #include "tuner/launch/injected/memory_map.h"
+#include "tuner/launch/injected/textures.h"
 #include "tuner/launch/numbers.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
@@ -45,20 +46,15 @@ const std::byte* packed_arguments(void** extra) {
   throw std::runtime_error("it passes no arguments");
 }
 
-Arguments read_arguments(const PendingLaunch& launch, CUfunction function, const CaptureRequest& request) {
-  Arguments arguments;
-  for (const rewriter::Parameter& parameter : request.parameters) {
-    std::size_t offset = 0;
-    std::size_t bytes = 0;
-    check(driver().cuFuncGetParamInfo(function, arguments.size(), &offset, &bytes), "locating " + parameter.name);
+Arguments read_arguments(const PendingLaunch& launch, const CaptureRequest& request) {
+  Arguments arguments = arguments_of(launch, request.parameters.size());
+  for (std::size_t index = 0; const rewriter::Parameter& parameter : request.parameters) {
+    const std::size_t bytes = index < arguments.size() ? arguments[index].size() : 0;
     if (bytes != parameter.bytes) {
       throw std::runtime_error(parameter.name + " has " + std::to_string(bytes) + " bytes in the program but " +
                                std::to_string(parameter.bytes) + " in the source as parsed");
     }
-    const std::byte* value = launch.parameters != nullptr
-                                 ? static_cast<const std::byte*>(launch.parameters[arguments.size()])
-                                 : packed_arguments(launch.extra) + offset;
-    arguments.emplace_back(value, value + bytes);
+    ++index;
   }
   return arguments;
 }
@@ -101,13 +97,25 @@ std::vector<Relocation> add_pointers(MemoryMap& memory, const Arguments& argumen
   return relocations;
 }
 
-void save_region(const Region& region, const std::filesystem::path& path) {
-  std::vector<char> piece(std::min<std::size_t>(region.bytes, 16 << 20));
+std::vector<FoundHandle> handles_in(const Arguments& arguments, const CaptureRequest& request) {
+  std::vector<FoundHandle> handles;
+  for (std::size_t index = 0; const rewriter::Parameter& parameter : request.parameters) {
+    for (const auto& [offset, is_surface] : parameter.handles) {
+      FoundHandle& handle = handles.emplace_back(0, is_surface, Texture::Place{false, index, offset}, parameter.name);
+      std::memcpy(&handle.value, &arguments[index].at(offset), sizeof handle.value);
+    }
+    ++index;
+  }
+  return handles;
+}
+
+void save_region(const Reader& reader, const Region& region, const std::filesystem::path& path) {
+  std::vector<char> piece(reader.is_array(region) ? region.bytes : std::min<std::size_t>(region.bytes, 16 << 20));
   write_private_file(path, "");
   std::ofstream file(path, std::ios::binary);
   for (std::size_t done = 0; done < region.bytes && file; done += piece.size()) {
     piece.resize(std::min(piece.size(), region.bytes - done));
-    read_region(region, done, std::as_writable_bytes(std::span(piece)));
+    reader.read(region, done, std::as_writable_bytes(std::span(piece)));
     file.write(piece.data(), std::ssize(piece));
   }
   file.close();
@@ -119,7 +127,7 @@ std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request
   for (int axis = 0; axis < 3; ++axis) {
     hash = random_bits(random_bits(hash, launch.shape.grid[axis]), launch.shape.block[axis]);
   }
-  const Arguments arguments = read_arguments(launch, function_of(launch.function), request);
+  const Arguments arguments = read_arguments(launch, request);
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     for (const rewriter::ScalarField& field : request.parameters[index].scalars) {
       if (is_floating(field.type)) continue;
@@ -134,6 +142,7 @@ std::uint64_t kind_of(const PendingLaunch& launch, const CaptureRequest& request
 }  // namespace
 
 bool goes_into_graph(const PendingLaunch& launch) {
+  if (launch.is_held) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   check(driver().cuStreamIsCapturing(launch.stream, &status), "asking about its stream");
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
@@ -143,6 +152,21 @@ CUfunction function_of(CUfunction handle) {
   CUfunction function = nullptr;
   const bool is_kernel = driver().cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
   return is_kernel ? function : handle;
+}
+
+Arguments arguments_of(const PendingLaunch& launch, std::size_t most) {
+  CUfunction function = function_of(launch.function);
+  Arguments arguments;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  while (arguments.size() < most &&
+         driver().cuFuncGetParamInfo(function, arguments.size(), &offset, &bytes) == CUDA_SUCCESS) {
+    const std::byte* value = launch.parameters != nullptr
+                                 ? static_cast<const std::byte*>(launch.parameters[arguments.size()])
+                                 : packed_arguments(launch.extra) + offset;
+    arguments.emplace_back(value, value + bytes);
+  }
+  return arguments;
 }
 
 TimedLaunch timed_launch(const PendingLaunch& launch, const CaptureRequest& request, std::size_t number) {
@@ -165,11 +189,11 @@ std::vector<std::string> LoadedVariables::names() const {
 void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
             const std::filesystem::path& folder) {
   CUfunction function = function_of(launch.function);
-  if (goes_into_graph(launch)) throw std::runtime_error("it goes into a CUDA graph, so its inputs do not exist yet");
-  check(driver().cuCtxSynchronize(), "the program's earlier work failed");
+  if (!launch.is_held) check(driver().cuCtxSynchronize(), "the program's earlier work failed");
 
-  Capture capture{request.signature, launch.shape, read_arguments(launch, function, request)};
+  Capture capture{request.signature, launch.shape, read_arguments(launch, request)};
   capture.manner = manner_of(launch, function);
+  capture.is_in_graph = launch.is_held;
   MemoryMap memory(request.elements, request.makes_addresses);
   CUmodule module = nullptr;
   check(driver().cuFuncGetModule(&module, function), "finding its module");
@@ -177,15 +201,19 @@ void record(const PendingLaunch& launch, const CaptureRequest& request, const Lo
     memory.add_variable(variable.symbol, find_variable(module, variable, variables.names()));
   }
   capture.relocations = add_pointers(memory, capture.arguments, request);
-  const std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();
+  std::vector<std::vector<StoredPointer>> stored = memory.follow_stored_pointers();
+  std::vector<FoundHandle> handles = handles_in(capture.arguments, request);
+  std::ranges::copy(memory.handles(), std::back_inserter(handles));
+  capture.textures = describe_textures(handles, memory);
   capture.regions = memory.regions();
+  stored.resize(capture.regions.size());
 
   try {
     make_private_folder(folder);
     for (std::size_t index = 0; index < capture.regions.size(); ++index) {
       capture.regions[index].stored_pointers = stored[index].size();
       save_stored_pointers(stored[index], folder, index);
-      save_region(capture.regions[index], region_file(folder, index));
+      save_region(memory.reader(), capture.regions[index], region_file(folder, index));
     }
     save_capture(capture, folder);
   } catch (const std::exception&) {

@@ -23,12 +23,16 @@ struct PendingLaunch {
   void** parameters = nullptr;
   void** extra = nullptr;
   runtime::LaunchManner manner;
+  bool is_held = false;  // it is a node of a running graph, which waits just before it
 };
 
 bool goes_into_graph(const PendingLaunch& launch);
 
 // For PendingLaunch::function.
 CUfunction function_of(CUfunction handle);
+
+// The first ones, or all.
+Arguments arguments_of(const PendingLaunch& launch, std::size_t most = SIZE_MAX);
 
 // Without its time.
 TimedLaunch timed_launch(const PendingLaunch& launch, const CaptureRequest& request, std::size_t number);

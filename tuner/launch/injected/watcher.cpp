@@ -8,7 +8,17 @@
 
 namespace autotune::tuner {
 
-Watcher::Watcher(std::filesystem::path folder) : folder_(std::move(folder)), request_(load_request(folder_)) {}
+Watcher::Watcher(std::filesystem::path folder)
+    : folder_(std::move(folder)),
+      request_(load_request(folder_)),
+      gates_({[this](const char* mangled, CUfunction) { return awaited(mangled); },
+              [this](std::size_t, const PendingLaunch& launch) { before(launch); }}) {}
+
+std::optional<std::size_t> Watcher::awaited(const char* mangled) {
+  if (!watches(mangled)) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return launches_ == 0 ? std::optional<std::size_t>(0) : std::nullopt;
+}
 
 bool Watcher::watches(const char* mangled) {
   const std::scoped_lock lock(mutex_);
@@ -23,10 +33,10 @@ bool Watcher::watches(const char* mangled) {
 std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
   // Held while memory is read, so that no other thread's launch changes it.
   const std::scoped_lock lock(mutex_);
-  if (launch.shape.grid.volume() == 0 || (launches_ > 0 && goes_into_graph(launch))) return std::nullopt;
+  if (launch.shape.grid.volume() == 0 || goes_into_graph(launch)) return std::nullopt;
   if (std::ranges::binary_search(request_.launches, ++launches_))
     record(launch, request_, variables_, request_.folder_of(launches_));
-  if (!request_.takes_census || launches_ > kMostTimedLaunches) return std::nullopt;
+  if (!request_.takes_census || launch.is_held || launches_ > kMostTimedLaunches) return std::nullopt;
 
   Timing timing{timed_launch(launch, request_, launches_), launch.stream};
   timing.interval.start(timing.stream);

@@ -13,6 +13,7 @@
 
 #include "runtime/interval.h"
 #include "tuner/launch/capture_request.h"
+#include "tuner/launch/injected/graph_gates.h"
 #include "tuner/launch/injected/recorder.h"
 
 namespace autotune::tuner {
@@ -33,6 +34,8 @@ class Watcher {
   const CaptureRequest& request() const { return request_; }
   LoadedVariables& variables() { return variables_; }
 
+  GraphGates& gates() { return gates_; }
+
   bool watches(const char* mangled);
 
   // Throws a sentence for the user.
@@ -40,6 +43,8 @@ class Watcher {
   void after(Timing timing, bool was_launched);
 
  private:
+  std::optional<std::size_t> awaited(const char* mangled);
+
   std::filesystem::path folder_;
   CaptureRequest request_;
   LoadedVariables variables_;
@@ -49,6 +54,7 @@ class Watcher {
   std::optional<bool> is_chosen_;  // among the program's processes
   std::size_t launches_ = 0;
   std::ofstream census_;
+  GraphGates gates_;
 };
 
 }  // namespace autotune::tuner
