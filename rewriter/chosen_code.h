@@ -25,10 +25,11 @@ struct ArchName {
     suffix = end;
   }
 
-  // Another toolkit may have built for a GPU that CUDA 13 no longer knows.
-  std::string name() const { return "sm_" + std::to_string(std::max(number, kOldest)) + suffix; }
+  // Another toolkit may have built for a GPU that this one no longer knows.
+  std::string name(int cuda_version) const {
+    return "sm_" + std::to_string(std::max(number, cuda_version < 13000 ? 50L : 75L)) + suffix;
+  }
 
-  static constexpr long kOldest = 75;
   long number;
   std::string suffix;
 };
@@ -49,7 +50,8 @@ inline ChosenCode code_that_runs(const SourceOptions& options) {
     const std::tuple rank{!is_ptx, code.number, !code.suffix.empty()};
     if (!runs || (best && rank <= *best)) continue;
     best = rank;
-    chosen = {ArchName(target.arch).name(), is_ptx ? "sm_" + std::to_string(gpu.number) + code.suffix : code.name()};
+    chosen = {ArchName(target.arch).name(options.cuda_version),
+              is_ptx ? "sm_" + std::to_string(gpu.number) + code.suffix : code.name(options.cuda_version)};
   }
   return chosen;
 }

@@ -32,6 +32,7 @@ struct SourceOptions {
   bool slices_whole_file = false;
 
   std::filesystem::path cuda_root;        // holds bin/nvcc and include/
+  int cuda_version = 13000;               // as CUDA_VERSION counts
   std::filesystem::path clang_resources;  // holds include/ with Clang's own headers
 
   // By absolute path, the text that a parse takes in place of what is on the disk. The files must exist.

@@ -14,7 +14,7 @@ struct Comparer::Totals {
 };
 
 Comparer::Comparer(const Device& device)
-    : module_(std::string(reinterpret_cast<const char*>(kCompareImage), sizeof kCompareImage)),
+    : module_(kCompareImage, kCompareImagePtx),
       totals_(sizeof(Totals)),
       shape_{.grid = {8 * static_cast<unsigned>(device.multiprocessors)}, .block = {256}} {}
 

@@ -13,6 +13,7 @@ namespace autotune::runtime {
 struct Compiler::Nvrtc {
   SharedLibrary library;
 
+  AUTOTUNE_IMPORT(library, nvrtcVersion);
   AUTOTUNE_IMPORT(library, nvrtcGetErrorString);
   AUTOTUNE_IMPORT(library, nvrtcCreateProgram);
   AUTOTUNE_IMPORT(library, nvrtcDestroyProgram);
@@ -47,6 +48,13 @@ Compiler::Compiler(const Toolkit& toolkit) : nvrtc_(std::make_unique<Nvrtc>(tool
 
 Compiler::~Compiler() = default;
 
+int Compiler::version() const {
+  int major = 0;
+  int minor = 0;
+  nvrtc_->check(nvrtc_->nvrtcVersion(&major, &minor));
+  return 1000 * major + 10 * minor;
+}
+
 Compilation Compiler::compile(const std::string& source, const std::string& kernel,
                               const std::vector<std::string>& options) const {
   Program program = compile_program(source, {kernel}, options);
@@ -63,7 +71,9 @@ Program Compiler::compile_program(const std::string& source, const std::vector<s
 
   // With its cache on, NVRTC starts the driver, and a hit leaves ptxas's log empty. The seed makes names in anonymous
   // namespaces, and so whole cubins, the same each time.
-  std::vector<const char*> words{"--no-cache", "--frandom-seed=1"};
+  constexpr int kFirstWithBoth = 12090;
+  std::vector<const char*> words;
+  if (version() >= kFirstWithBoth) words = {"--no-cache", "--frandom-seed=1"};
   for (const std::string& option : options) words.push_back(option.c_str());
   const nvrtcResult result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
 

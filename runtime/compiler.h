@@ -29,6 +29,9 @@ class Compiler {
   explicit Compiler(const Toolkit& toolkit);
   ~Compiler();
 
+  // As CUDA_VERSION counts.
+  int version() const;
+
   // `kernel` is a C++ name such as `ns::Scan<int, 512>`. The options must name a real architecture (-arch=sm_90).
   Compilation compile(const std::string& source, const std::string& kernel,
                       const std::vector<std::string>& options) const;

@@ -1,21 +1,23 @@
 #include "runtime/driver.h"
 
+#include "runtime/toolkit.h"
+
 namespace autotune::runtime {
 namespace {
 
-// The version comes first, since an older driver may lack functions, and the loader's word on that names no cause. One
-// that has them all would go on to reject the toolkit's machine code.
+void require_version(decltype(&cuDriverGetVersion) get_version, int needed) {
+  int version = 0;
+  if (get_version(&version) != CUDA_SUCCESS || version >= needed) return;
+  throw DriverError(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER,
+                    "the NVIDIA driver is too old: it is for CUDA " + version_text(version) +
+                        ", so update it to one for CUDA " + version_text(needed) + " or later");
+}
+
+// The version comes first, since an older driver may lack functions, and the loader's word on that names no cause.
 Driver load() {
-  constexpr int kNeeded = CUDA_VERSION / 1000;
   const SharedLibrary library("libcuda.so.1");
   AUTOTUNE_IMPORT(library, cuDriverGetVersion);
-  int version = 0;
-  if (cuDriverGetVersion(&version) == CUDA_SUCCESS && version / 1000 < kNeeded) {
-    throw DriverError(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER,
-                      "the NVIDIA driver is too old: it is for CUDA " + std::to_string(version / 1000) + "." +
-                          std::to_string(version % 1000 / 10) + ", so update it to one for CUDA " +
-                          std::to_string(kNeeded) + " or later");
-  }
+  require_version(cuDriverGetVersion, Toolkit::kOldest);
   return {library};
 }
 
@@ -24,6 +26,10 @@ Driver load() {
 const Driver& driver() {
   static const Driver loaded = load();
   return loaded;
+}
+
+void require_driver_for(int toolkit_version) {
+  require_version(driver().cuDriverGetVersion, toolkit_version / 1000 * 1000);
 }
 
 void check(CUresult result, std::string_view action) {

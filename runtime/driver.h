@@ -66,11 +66,16 @@ struct Driver {
   AUTOTUNE_IMPORT(library, cuEventRecord);
   AUTOTUNE_IMPORT(library, cuEventQuery);
   AUTOTUNE_IMPORT(library, cuEventSynchronize);
-  AUTOTUNE_IMPORT(library, cuEventElapsedTime);
+  // The header's name for it is one that drivers have only from CUDA 12.8 on.
+  decltype(&::cuEventElapsedTime) elapsed_time =
+      reinterpret_cast<decltype(&::cuEventElapsedTime)>(library.find("cuEventElapsedTime"));
 };
 
 // Throws Error where no driver is installed.
 const Driver& driver();
+
+// Throws DriverError unless the driver runs the machine code of a toolkit of that version.
+void require_driver_for(int toolkit_version);
 
 class DriverError : public Error {
  public:

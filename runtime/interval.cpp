@@ -28,7 +28,7 @@ double Interval::wait() const {
 
 double Interval::read() const {
   float milliseconds = 0;
-  check(driver().cuEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading a time");
+  check(driver().elapsed_time(&milliseconds, start_.get(), stop_.get()), "reading a time");
   return 1000.0 * milliseconds;
 }
 

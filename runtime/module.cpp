@@ -55,6 +55,11 @@ Module::Module(const std::string& cubin) {
   check(driver().cuModuleLoadData(&handle_, cubin.data()), "loading a cubin");
 }
 
+Module::Module(const void* machine_code, const void* ptx) {
+  if (driver().cuModuleLoadData(&handle_, machine_code) != CUDA_SUCCESS)
+    check(driver().cuModuleLoadData(&handle_, ptx), "loading the tool's own kernels");
+}
+
 Module::~Module() { driver().cuModuleUnload(handle_); }
 
 Function Module::function(const std::string& name) const {

@@ -46,6 +46,9 @@ class Function {
 class Module {
  public:
   explicit Module(const std::string& cubin);
+  // Of kernels that are built into this program. A driver or a GPU that is too old for their machine code compiles the
+  // PTX, which ends in a zero.
+  Module(const void* machine_code, const void* ptx);
   ~Module();
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;

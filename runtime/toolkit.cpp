@@ -19,22 +19,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr int kMajorVersion = CUDA_VERSION / 1000;
-
 // conda-forge keeps the programs in the prefix, and the headers and libraries further down.
 Toolkit toolkit_in(const fs::path& prefix) {
   const fs::path below = prefix / "targets/x86_64-linux";
   return {!fs::exists(prefix / "include/cuda.h") && fs::exists(below / "include/cuda.h") ? below : prefix};
-}
-
-// As CUDA_VERSION has it, or 0 if there is no cuda.h to say.
-int version_of(const Toolkit& toolkit) {
-  constexpr std::string_view kDefinition = "#define CUDA_VERSION ";
-  std::ifstream header(toolkit.root / "include/cuda.h");
-  int version = 0;
-  for (std::string line; version == 0 && std::getline(header, line);)
-    if (line.starts_with(kDefinition)) std::istringstream(line.substr(kDefinition.size())) >> version;
-  return version;
 }
 
 std::vector<fs::path> named_folders() {
@@ -55,20 +43,34 @@ Toolkit first_with_nvcc(std::vector<fs::path> folders) {
     if (access(nvcc.c_str(), X_OK) != 0) continue;
     // A compiler cache can stand on PATH under nvcc's name, with no toolkit around it.
     const Toolkit toolkit = toolkit_in(fs::canonical(nvcc).parent_path().parent_path());
-    const int version = fs::exists(toolkit.nvcc()) ? version_of(toolkit) : 0;
-    if (version / 1000 == kMajorVersion) return toolkit;
-    if (version != 0 && passed_over.empty()) {
-      passed_over =
-          nvcc.string() + " is of CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
-    }
+    const int version = fs::exists(toolkit.nvcc()) ? toolkit.version() : 0;
+    if (version >= Toolkit::kOldest && version < Toolkit::kFirstUnknown) return toolkit;
+    if (version != 0 && passed_over.empty()) passed_over = nvcc.string() + " is of CUDA " + version_text(version);
   }
-  const std::string needed = "CUDA " + std::to_string(kMajorVersion);
+  const std::string needed = "CUDA " + version_text(Toolkit::kOldest) + " to 13";
   throw Error(passed_over.empty()
                   ? "no CUDA toolkit found: put the nvcc of " + needed + " on PATH, or set CUDA_HOME"
                   : passed_over + ", which is not supported: put the nvcc of " + needed + " on PATH, or set CUDA_HOME");
 }
 
+fs::path loaders_nvrtc() try { return SharedLibrary("libnvrtc.so.13").path(); } catch (const Error&) {
+  return SharedLibrary("libnvrtc.so.12").path();
+}
+
 }  // namespace
+
+std::string version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+int Toolkit::version() const {
+  constexpr std::string_view kDefinition = "#define CUDA_VERSION ";
+  std::ifstream header(root / "include/cuda.h");
+  int version = 0;
+  for (std::string line; version == 0 && std::getline(header, line);)
+    if (line.starts_with(kDefinition)) std::istringstream(line.substr(kDefinition.size())) >> version;
+  return version;
+}
 
 Toolkit Toolkit::find() {
   std::vector<fs::path> folders = named_folders();
@@ -81,7 +83,7 @@ Toolkit Toolkit::find_for_nvrtc() try { return first_with_nvcc(named_folders());
   if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && has_headers(toolkit_in(home).root))
     return toolkit_in(home);
   if (has_headers("/usr/local/cuda")) return {"/usr/local/cuda"};
-  const fs::path nvrtc = SharedLibrary(Toolkit{"/usr/local/cuda"}.library("nvrtc")).path();
+  const fs::path nvrtc = loaders_nvrtc();
   if (has_headers(nvrtc.parent_path().parent_path())) return {nvrtc.parent_path().parent_path()};
   throw Error("NVRTC needs the CUDA toolkit's headers, and there are none beside " + nvrtc.string() +
               ": set CUDA_HOME");
@@ -95,7 +97,8 @@ std::string Toolkit::path_for_nvcc() const {
 }
 
 fs::path Toolkit::library(std::string_view name) const {
-  std::string file = "lib" + std::string(name) + ".so." + std::to_string(kMajorVersion);
+  const int own = version();
+  std::string file = "lib" + std::string(name) + ".so." + std::to_string((own != 0 ? own : CUDA_VERSION) / 1000);
   for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
     if (fs::exists(root / folder / file)) return root / folder / file;
   }

@@ -7,7 +7,7 @@ if(CMAKE_VERSION VERSION_LESS 3.20)
 endif()
 
 include(CMakeFindDependencyMacro)
-find_dependency(CUDAToolkit 13)
+find_dependency(CUDAToolkit 12.4)
 find_dependency(Threads)
 
 if(NOT TARGET CudaAutotune::runtime)

@@ -32,12 +32,18 @@ class FindingTheToolkit : public ::testing::Test {
   std::string real_path_ = std::getenv("PATH") != nullptr ? std::getenv("PATH") : "";
 };
 
-TEST_F(FindingTheToolkit, PassesOverOtherMajorVersions) {
-  const std::string path = make("old", "include", "12090") + ":" + make("next", "include", "14000") + ":" +
+TEST_F(FindingTheToolkit, PassesOverVersionsThatAreTooOldOrUnknown) {
+  const std::string path = make("old", "include", "12030") + ":" + make("next", "include", "14000") + ":" +
                            make("right", "include", "13020");
   setenv("PATH", path.c_str(), 1);
   EXPECT_EQ(Toolkit::find().root, top / "right");
   EXPECT_EQ(Toolkit::find_for_nvrtc().root, top / "right");
+}
+
+TEST_F(FindingTheToolkit, TakesCuda12WithItsOwnLibraries) {
+  setenv("PATH", (make("twelve", "include", "12040") + ":" + make("thirteen", "include", "13000")).c_str(), 1);
+  EXPECT_EQ(Toolkit::find().root, top / "twelve");
+  EXPECT_EQ(Toolkit::find().library("cupti"), "libcupti.so.12");
 }
 
 TEST_F(FindingTheToolkit, KnowsTheLayoutOfACondaEnvironment) {

@@ -270,7 +270,8 @@ CUresult cuEventQuery(CUevent) {
 
 CUresult cuEventSynchronize(CUevent) { return wait(); }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) {
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) {
   return give(milliseconds, static_cast<float>((time_of(stop) - time_of(start)) / 1000));
 }
 

@@ -50,9 +50,15 @@ TEST_F(MachineFaults, TooLittleGpuMemory) {
   EXPECT_THAT(pad().output, HasSubstr("2.00x faster"));
 }
 
-TEST_F(MachineFaults, ADriverThatIsTooOldIsNamed) {
+TEST_F(MachineFaults, ADriverForCuda12ServesOnlyThatToolkit) {
   script.driver_version = 12040;
-  const auto names_it = AllOf(HasSubstr("driver is too old: it is for CUDA 12.4"), Not(HasSubstr("No GPU")));
+  const bool is_enough = runtime::Toolkit::find().version() < 13000;
+  EXPECT_THAT(pad().output, HasSubstr(is_enough ? "2.00x faster" : "update it to one for CUDA 13.0"));
+}
+
+TEST_F(MachineFaults, ADriverThatIsTooOldIsNamed) {
+  script.driver_version = 12020;
+  const auto names_it = AllOf(HasSubstr("driver is too old: it is for CUDA 12.2"), Not(HasSubstr("No GPU")));
   const ProcessResult result = pad();
   EXPECT_EQ(result.status, 0) << result.errors;
   EXPECT_THAT(result.output, names_it);

@@ -10,6 +10,7 @@
 
 #include "rewriter/diagnostics.h"
 #include "runtime/driver.h"
+#include "runtime/toolkit.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -83,6 +84,7 @@ void prepare_for_gpu(Workspace& workspace) {
 }
 
 FoundGpu find_gpu(const Options& options) try {
+  runtime::require_driver_for(runtime::Toolkit::find().version());
   return {runtime::Device::first()};
 } catch (const runtime::Error& error) {
   if (options.fail_if_faster) throw std::runtime_error(fmt::format("--fail-if-faster needs a GPU: {}", error.what()));

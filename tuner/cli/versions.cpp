@@ -27,7 +27,7 @@ std::string nvrtc_line() try {
 std::string driver_line() try {
   int version = 0;
   runtime::check(runtime::driver().cuDriverGetVersion(&version), "reading the driver's version");
-  return fmt::format("Driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
+  return "Driver for CUDA " + runtime::version_text(version);
 } catch (const runtime::DriverError& error) {
   return fmt::format("The driver cannot be used: {}", error.what());
 } catch (const runtime::Error& error) {

@@ -19,8 +19,9 @@ constexpr Seconds kWarmingLimit{300};
 // These take five times as long to read as a usual kernel takes to compile.
 bool starts_with_heavy_headers(std::string_view source) {
   const std::string_view start = source.substr(0, source.find("#endif"));
-  return std::ranges::any_of(std::array{"/cccl/", "<cuda/", "cooperative_groups"},
-                             [&](const char* part) { return start.find(part) != std::string_view::npos; });
+  return std::ranges::any_of(
+      std::array{"/cccl/", "/include/cub/", "/include/cuda/", "/include/thrust/", "<cuda/", "cooperative_groups"},
+      [&](const char* part) { return start.find(part) != std::string_view::npos; });
 }
 
 }  // namespace

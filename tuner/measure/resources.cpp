@@ -60,7 +60,7 @@ bool is_instance(const std::string& mangled, const std::string& name, std::strin
 constexpr unsigned kWarp = 32;
 constexpr std::size_t kReservedPerBlock = 1024;  // bytes of shared memory
 
-// On every GPU that CUDA 13 supports, a multiprocessor has four files of 16K registers. A warp lives in one of them,
+// On every GPU since Volta, a multiprocessor has four files of 16K registers. A warp lives in one of them,
 // and takes registers in steps of eight a thread.
 unsigned warps_by_registers(const Resources& resources) {
   constexpr unsigned kFiles = 4;

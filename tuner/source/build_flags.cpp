@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "rewriter/stable_sort.h"
+#include "runtime/toolkit.h"
 #include "tuner/source/host_flags.h"
 
 namespace autotune::tuner {
@@ -36,10 +37,18 @@ Words architectures_in(const std::string& text) {
 
 std::string virtual_name(const std::string& arch) { return "compute" + arch.substr(arch.find('_')); }
 
+// It changed some of nvcc's defaults.
+bool has_cuda_13() {
+  static const bool has = runtime::Toolkit::find().version() >= 13000;
+  return has;
+}
+
 class NvccFlags {
  public:
   NvccFlags(const fs::path& folder, BuildFlags& flags, ProjectUnit& unit)
-      : folder_(folder), flags_(flags), unit_(unit) {}
+      : folder_(folder), flags_(flags), unit_(unit) {
+    unit_.shares_instances = !has_cuda_13();
+  }
 
   // `default_arch` stands where no flag names one.
   void read(const Words& words, const std::string& default_arch) && {
@@ -63,6 +72,7 @@ class NvccFlags {
         read_tool_flag(option.name, option.value.value_or(""));
       }
     }
+    unit_.hides_kernels_only &= hides_kernels_;
     if (unit_.is_relocatable) {
       unit_.shares_instances = true;
       flags_.pass_on("-rdc=true", FlagUse::kNvccsCode);
@@ -102,8 +112,8 @@ class NvccFlags {
     flags_.pass_on(word, *option.use);
     if (kForParser.contains(word)) flags_.source.parser_flags.push_back(kForParser.at(word));
     if (option.name == "--ftemplate-depth") flags_.source.parser_flags.push_back(word.substr(1));
-    unit_.shares_instances |= word == "--static-global-template-stub=false";
-    unit_.hides_kernels_only &= word != "--device-entity-has-hidden-visibility=false";
+    if (option.name == "--static-global-template-stub") unit_.shares_instances = option.value == "false";
+    if (option.name == "--device-entity-has-hidden-visibility") hides_kernels_ = option.value != "false";
   }
 
   bool read_source_flag(const std::string& name, const std::string& value) {
@@ -151,7 +161,9 @@ class NvccFlags {
   void add_targets(const std::string& arch) {
     std::vector<CodeTarget>& targets = flags_.source.targets;
     if (arch == "native" || arch == "all") return targets.clear();
-    const Words named = architectures_in(arch == "all-major" ? "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120" : arch);
+    const Words named = architectures_in(arch != "all-major" ? arch
+                                         : has_cuda_13()     ? "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120"
+                                                             : "sm_50 sm_60 sm_70 sm_80 sm_90 sm_100 sm_120");
     for (const std::string& each : named) {
       for (const std::string& code : codes_.empty() ? Words{each, virtual_name(each)} : codes_)
         targets.push_back({virtual_name(each), code});
@@ -190,6 +202,7 @@ class NvccFlags {
   const fs::path& folder_;
   BuildFlags& flags_;
   ProjectUnit& unit_;
+  bool hides_kernels_ = has_cuda_13();
   std::string arch_;
   Words codes_;
   bool ptxas_needs_nvcc_ = false;
@@ -293,8 +306,8 @@ void read_nvcc_flags(const Words& words, const fs::path& folder, BuildFlags& fla
   const auto end = std::find_if(start, words.end(), [&](const std::string& word) {
     return nvcc != words.end() && (word == "&&" || word == "||" || word == ";" || word == "|" || word == ">");
   });
-  constexpr const char* kNvccsDefault = "sm_75";
-  NvccFlags(folder, flags, unit).read(with_environment({words.begin(), start}, {start, end}), kNvccsDefault);
+  NvccFlags(folder, flags, unit)
+      .read(with_environment({words.begin(), start}, {start, end}), has_cuda_13() ? "sm_75" : "sm_52");
 }
 
 void add_nvcc_flags(const Words& words, BuildFlags& flags) {

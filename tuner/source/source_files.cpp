@@ -37,7 +37,9 @@ void require_source_file(const fs::path& file) try {
 
 rewriter::SourceOptions ready_to_parse(rewriter::SourceOptions source, const std::string& arch) {
   source.arch = arch;
-  source.cuda_root = runtime::Toolkit::find().root;
+  const runtime::Toolkit toolkit = runtime::Toolkit::find();
+  source.cuda_root = toolkit.root;
+  source.cuda_version = toolkit.version();
   source.clang_resources = private_folder() / "clang";
   // The file may include a variants.cuh.
   source.include_dirs.push_back(private_folder() / "include");

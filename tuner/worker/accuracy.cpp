@@ -50,7 +50,7 @@ Accuracy::Accuracy(const runtime::Device& device, const Replay& replay, runtime:
     : replay_(replay),
       originals_(originals),
       twin_(std::move(twin)),
-      module_(std::string(reinterpret_cast<const char*>(kAccuracyImage), sizeof kAccuracyImage)),
+      module_(kAccuracyImage, kAccuracyImagePtx),
       shape_{.grid = {8 * static_cast<unsigned>(device.multiprocessors)}, .block = {256}},
       twins_(replay.layout().bytes),
       deviation_(sizeof(Deviation)) {

@@ -71,7 +71,13 @@ struct Cupti {
   AUTOTUNE_IMPORT(library, cuptiRangeProfilerStop);
   AUTOTUNE_IMPORT(library, cuptiRangeProfilerDecodeData);
 
-  explicit Cupti(const runtime::Toolkit& toolkit) : library(toolkit.library("cupti")) {}
+  explicit Cupti(const runtime::Toolkit& toolkit) : library(library_of(toolkit)) {}
+
+  static std::filesystem::path library_of(const runtime::Toolkit& toolkit) {
+    constexpr int kFirstWithRanges = 12060;
+    if (toolkit.version() < kFirstWithRanges) throw std::runtime_error("they take CUDA 12.6 or later");
+    return toolkit.library("cupti");
+  }
 
   // Calls `function` and returns the parameters, which hold its results.
   template <class Parameters>

@@ -56,7 +56,8 @@ bool serve_in_role(const std::vector<std::string>& words) {
       if (!compiler) compiler.emplace(runtime::Toolkit{words[1]});
       std::vector<std::string> options = request.at("options");
       // A precompiled header serves only the process that made it.
-      if (request.value("precompile", false)) {
+      constexpr int kFirstThatPrecompiles = 12080;
+      if (request.value("precompile", false) && compiler->version() >= kFirstThatPrecompiles) {
         std::filesystem::create_directory(words[2]);
         options.insert(options.end(), {"--pch", "--pch-dir=" + words[2], "--pch-messages=false"});
       }

@@ -18,8 +18,7 @@ constexpr std::uint64_t kNanoseconds = 8'000'000;
 
 }  // namespace
 
-Watch::Watch(const runtime::Device& device)
-    : module_(std::string(reinterpret_cast<const char*>(kWatchImage), sizeof kWatchImage)), results_(sizeof(Results)) {
+Watch::Watch(const runtime::Device& device) : module_(kWatchImage, kWatchImagePtx), results_(sizeof(Results)) {
   runtime::check(
       runtime::driver().cuDeviceGetAttribute(&peak_kilohertz_, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, device.handle),
       "reading the GPU's clock rate");

@@ -35,15 +35,18 @@ using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t;
 )";
 
 // The toolkit's headers that NVRTC takes. One that ends in a slash is a folder.
-constexpr auto kDeviceHeaders = std::to_array<std::string_view>(
-    {"cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_pipeline.h", "mma.h", "cuComplex.h", "curand_kernel.h",
-     "cooperative_groups.h", "cooperative_groups/", "cccl/cub/block/", "cccl/cub/warp/", "cccl/cuda/",
-     "cccl/thrust/pair.h", "cccl/thrust/tuple.h"});
+constexpr auto kDeviceHeaders =
+    std::to_array<std::string_view>({"cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_pipeline.h", "mma.h",
+                                     "cuComplex.h", "curand_kernel.h", "cooperative_groups.h", "cooperative_groups/",
+                                     "cub/block/", "cub/warp/", "cuda/", "thrust/pair.h", "thrust/tuple.h"});
 
+// CUDA 13 keeps some of them one folder further down.
 bool is_device_header(std::string_view path) {
   return std::ranges::any_of(kDeviceHeaders, [&](std::string_view known) {
-    const std::string tail = "/include/" + std::string(known);
-    return known.ends_with('/') ? path.find(tail) != std::string_view::npos : path.ends_with(tail);
+    return std::ranges::any_of(std::array{"/include/", "/include/cccl/"}, [&](const char* folder) {
+      const std::string tail = folder + std::string(known);
+      return known.ends_with('/') ? path.find(tail) != std::string_view::npos : path.ends_with(tail);
+    });
   });
 }
 
