@@ -203,8 +203,7 @@ TEST(TestProgram, CompilesWithTheRealToolkit) {
     __global__ void Kernel(float*, __half*, unsigned char*) {}
     int main() { Kernel<<<1, 1>>>(buffer<float>(4, 1), buffer<__half>(4), buffer_in<unsigned char>(4, 0, 256)); })");
   const ProcessResult nvcc =
-      run_program({canonical(cuda_root() / "bin/nvcc"), "-c", "program.cu", "-I", test_program_folder()},
-                  {.folder = folder.path()});
+      run_program({nvcc_program(), "-c", "program.cu", "-I", test_program_folder()}, {.folder = folder.path()});
   EXPECT_EQ(nvcc.status, 0) << nvcc.errors;
 }
 

@@ -24,7 +24,7 @@ class BuildCache : public ::testing::Test {
 
   // Gives the files of each stage that the cache serves.
   static Texts nvcc(const TempFolder& folder, const std::string& source, const std::string& preload) {
-    const ProcessResult result = run_program({cuda_root() / "bin/nvcc", "--keep", "-c", folder.write("k.cu", source)},
+    const ProcessResult result = run_program({nvcc_program(), "--keep", "-c", folder.write("k.cu", source)},
                                              {folder.path(), {{"LD_PRELOAD", preload}}});
     EXPECT_EQ(result.status, 0) << result.errors;
     Texts digests;

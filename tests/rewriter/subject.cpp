@@ -165,7 +165,7 @@ std::string Subject::nvcc_errors(const std::string& recipe, const std::vector<st
 }
 
 std::string nvcc_errors(const std::filesystem::path& file, const std::vector<std::string>& flags) {
-  std::vector<std::string> command{cuda_root() / "bin/nvcc",
+  std::vector<std::string> command{nvcc_program(),
                                    "-c",
                                    file,
                                    "-I",

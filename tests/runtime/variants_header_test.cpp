@@ -82,8 +82,7 @@ FILL(Fill)
 
 ProcessResult build_with_nvcc(const TempFolder& folder, const std::string& source,
                               const std::vector<std::string>& flags) {
-  std::vector<std::string> words{canonical(cuda_root() / "bin/nvcc"), "-arch=sm_90", kHeaders, "-c",
-                                 folder.write("k.cu", source)};
+  std::vector<std::string> words{nvcc_program(), "-arch=sm_90", kHeaders, "-c", folder.write("k.cu", source)};
   words.insert(words.end(), flags.begin(), flags.end());
   return run_program(words, {folder.path()});
 }
@@ -197,8 +196,7 @@ __global__ void Flip(real* data, real scale) {
   folder.write("flip.cuh", header.text);
   for (const std::string flag : {"-DTILE=32", "-DTILE=24", "-DWIDE", "-arch=sm_89"}) {
     const ProcessResult result = run_program(
-        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings",
-         "-Xcompiler=-Wall,-Wextra,-Werror", flag,
+        {nvcc_program(), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", flag,
          folder.write(
              "k.cu",
              source + "#include \"flip.cuh\"\nvoid run(real* p) { (void)Flip_variants(1, dim3(32, 32))(p, 2); }")},
@@ -224,8 +222,7 @@ __global__ void Bend(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = CURV
   folder.write("k.cu", source + "#include \"bend.cuh\"\nvoid run(float* p) { (void)Bend_variants(4, 32)(p); }");
   for (const std::string flag : {"-ULATER", "-DLATER"}) {
     const ProcessResult result = run_program(
-        {canonical(cuda_root() / "bin/nvcc"), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", flag, "k.cu"},
-        {folder.path()});
+        {nvcc_program(), kHeaders, "-c", "-Xptxas=-v", "-Werror=all-warnings", flag, "k.cu"}, {folder.path()});
     EXPECT_EQ(result.status, 0) << flag << result.errors;
     EXPECT_EQ(result.errors.find("Bend_finalist1") != std::string::npos, flag == "-ULATER") << flag;
   }

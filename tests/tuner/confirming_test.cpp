@@ -131,8 +131,10 @@ TEST_F(Confirming, FailsAProjectsCheckOnlyForALargeEnoughGain) {
 }
 
 TEST_F(Confirming, NamesTheVersionsInUse) {
-  EXPECT_THAT(run({"--version"}).output,
-              AllOf(HasSubstr("\nClang 22."), HasSubstr("\nNVRTC 13."), HasSubstr("\nDriver for CUDA 13.0")));
+  EXPECT_THAT(
+      run({"--version"}).output,
+      AllOf(HasSubstr("\nClang 22."), HasSubstr("\nNVRTC " + runtime::version_text(runtime::Toolkit::find().version())),
+            HasSubstr("\nDriver for CUDA 13.0")));
 }
 
 TEST_F(Confirming, TimesTheOriginalAsItsOwnRival) {

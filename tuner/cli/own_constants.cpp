@@ -92,7 +92,7 @@ Start start_with_constants(const Options& options, std::ostream& out) {
   if (options.parameters.empty()) return {space.changes_for(space.all().front())};
   ParameterResults results = search_in_file(options, space, source, out);
   if (!results.chosen) return {.parameters = results};
-  choose_with_rewrites(options, space, results, out);
+  if (options.limits.recipe != rewriter::Recipe()) choose_with_rewrites(options, space, results, out);
   return {space.changes_for(results.trials[*results.chosen].values), results};
 }
 

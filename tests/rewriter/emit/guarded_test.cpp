@@ -25,9 +25,9 @@ std::string program(std::string text) {
 void expect_nvcc_builds(const std::string& source, const std::string& standard) {
   const TempFolder folder;
   folder.write("test_program.h", "template <class T> T* buffer(int);");
-  const ProcessResult result = run_program({canonical(cuda_root() / "bin/nvcc"), "-c", "-std=" + standard,
-                                            "-arch=sm_90", folder.write("program.cu", source)},
-                                           {.folder = folder.path()});
+  const ProcessResult result =
+      run_program({nvcc_program(), "-c", "-std=" + standard, "-arch=sm_90", folder.write("program.cu", source)},
+                  {.folder = folder.path()});
   EXPECT_EQ(result.status, 0) << result.errors << source;
 }
 

@@ -108,9 +108,8 @@ inline void run(float* y) { Kernel<<<1, 64>>>(y); }
                                             "Kernel<float>", "constant(table,shared)"));
   folder.write("one.cu", "#include \"kernel.cuh\"\nvoid one(float* y) { run(y); }\n");
   folder.write("two.cu", "#include \"kernel.cuh\"\nint main() { run(nullptr); }\n");
-  const ProcessResult linked =
-      run_program({cuda_root() / "bin/nvcc", "-rdc=true", "-Werror", "all-warnings", "one.cu", "two.cu"},
-                  {.folder = folder.path()});
+  const ProcessResult linked = run_program({nvcc_program(), "-rdc=true", "-Werror", "all-warnings", "one.cu", "two.cu"},
+                                           {.folder = folder.path()});
   EXPECT_EQ(linked.status, 0) << linked.errors << linked.output;
 }
 

@@ -68,8 +68,7 @@ class ProjectSubject {
   // Fails the test unless nvcc succeeds with these arguments, in the folder.
   void expect_nvcc(std::vector<std::string> words) const {
     folder.write("for_nvcc/test_program.h", "template <class T> T* buffer(int) { return nullptr; }");
-    words.insert(words.begin(),
-                 {canonical(cuda_root() / "bin/nvcc"), "-arch=sm_90", "-Ifor_nvcc", "-Werror=all-warnings"});
+    words.insert(words.begin(), {nvcc_program(), "-arch=sm_90", "-Ifor_nvcc", "-Werror=all-warnings"});
     const ProcessResult result = run_program(words, {.folder = folder.path()});
     EXPECT_EQ(result.status, 0) << result.errors;
   }
