@@ -29,7 +29,7 @@ def search_with_kernel_tuner(table: Path) -> None:
     import numpy as np
     from kernel_tuner import run_kernel, tune_kernel  # type: ignore[import-not-found]
 
-    kernel = "__global__" + SOURCE.read_text().partition("__global__")[2].partition("int main()")[0]
+    kernel = SOURCE.read_text().rpartition("#endif")[2].partition("int main()")[0]
     matrix = (np.arange(SIDE * SIDE) % 251 / 251).astype(np.float32)
     problem = ("Product", kernel, (SIDE, SIDE), [np.zeros_like(matrix), matrix, matrix, np.int32(SIDE)])
     launch = {

@@ -11,8 +11,10 @@
 #define COLUMNS 1
 #endif
 
+constexpr int kThreads = BLOCK * BLOCK;
+
 // `side` is a multiple of 256.
-__global__ void Product(float* out, const float* left, const float* right, int side) {
+__global__ void __launch_bounds__(kThreads) Product(float* out, const float* left, const float* right, int side) {
   __shared__ float a[BLOCK * ROWS][BLOCK];
   __shared__ float b[BLOCK][BLOCK * COLUMNS];
   const int x = threadIdx.x, y = threadIdx.y;

@@ -12,6 +12,7 @@ function(add_gpu_test name library)
 endfunction()
 
 add_gpu_test(runtime_gpu_test autotune_runtime runtime_gpu_test.cpp)
+target_include_directories(runtime_gpu_test SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/runtime)
 
 # The fake has what it defines, and a stub that fails for everything else that the runtime imports.
 set(driver_header ${PROJECT_SOURCE_DIR}/runtime/driver.h)

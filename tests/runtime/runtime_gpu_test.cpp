@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "compare_image.h"
 #include "runtime/comparer.h"
 #include "runtime/compiler.h"
 #include "runtime/timer.h"
@@ -41,6 +42,10 @@ TEST_F(RuntimeOnGpu, ComparesBytesToTheVeryEnd) {
   EXPECT_EQ(compare(actual, expected, 0).count, 0);
   actual.front() = actual.back() = 6;
   EXPECT_EQ(compare(actual, expected, 0).count, 2);
+}
+
+TEST_F(RuntimeOnGpu, FallsBackOnPtxWhereTheDriverTakesNoMachineCode) {
+  EXPECT_GT(Module("no machine code", kCompareImagePtx).function("compare").largest_block(), 0);
 }
 
 TEST_F(RuntimeOnGpu, TellsRoundingFromErrors) {

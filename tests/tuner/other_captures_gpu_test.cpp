@@ -33,7 +33,7 @@ __global__ void Sample(Images images, const cudaTextureObject_t* arrays, cudaSur
   const int x = threadIdx.x, y = blockIdx.x;
   const float own = y * side + x;
   if (tex1Dfetch<int>(images.flat, y * side + x) != y * side + x + 128 || tex2D<int>(images.pitched, x, y) != own ||
-      tex2D<int>(arrays[1], x + side, y) != y * side + side - 1 || tex2DLod<int>(levels, 0.9f, 0.9f, 1) != 1023)
+      tex2D<int>(arrays[1], x + side, y) != y * side + side - 1 || tex2DLod<int>(levels, 0.99f, 0.99f, 1) != 1023)
     __trap();
   surf2Dwrite(surf2Dread<int>(out, 4 * x, y) + 3 * x, out, 4 * x, y);
 }

@@ -35,6 +35,15 @@ constexpr const char* kRounds = R"(__shared__ float row[32], first;
     __syncthreads();
   })";
 
+TEST(Pack, AFoldedBlockTellsTheCompilerItsSizeWhereThreadsBranchOnTheirPlace) {
+  const std::string recipe = "specialize(block,16,4,1) merge(thread.x,2) merge(thread.y,2) pack(x,2)";
+  const Subject subject = program("16, 4", "if (threadIdx.x < 8) v *= 2;");
+  EXPECT_THAT(subject.tuned_code(recipe), HasSubstr("__builtin_assume("));
+  subject.expect_same(recipe);
+  EXPECT_EQ(subject.nvcc_errors(recipe, {}), "");
+  EXPECT_THAT(program("16, 4", "if (v < 8) v *= 2;").tuned_code(recipe), Not(HasSubstr("__builtin_assume(")));
+}
+
 TEST(Pack, RunsSmallBlocksAsRowsWithTheirOwnSharedMemory) {
   const Subject subject = program("8", kRounds);
   const std::string recipe = "specialize(block,8,1,1) pack(x,4)";

@@ -17,6 +17,7 @@
 
 #include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/warp.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/positions.h"
@@ -181,7 +182,31 @@ bool only_moves_data(const Function& function) {
          effects_of(store).traits == 0;
 }
 
+// The axes along which the kernel chooses by its place in the block alone, as in `if (threadIdx.x < stride)`.
+unsigned axes_with_own_branches(const Analysis& analysis) {
+  unsigned axes = 0;
+  const auto add = [&](const Index& condition) {
+    if (const unsigned own = condition.dependence().axes; (own & ~Dependence::kThreads) == 0) axes |= own;
+  };
+  for (const auto& [number, branch] : analysis.branches) add(branch.value);
+  for (const auto& [number, loop] : analysis.loops) add(loop.condition);
+  return axes;
+}
+
+// Only if it knows how small the tuned block is can the compiler settle those branches for each copy.
+NodePtr block_size_hint(Variant& variant, const Copies& copies, unsigned axes) {
+  Nodes bounds;
+  for (const CopyAxis& copy : copies) {
+    if (copy.sort == Sort::kThreads && (axes & Dependence::thread(copy.axis)) &&
+        (*variant.tuned_block())[copy.axis] > 1)
+      bounds.push_back(binary(build::builtin(Builtin::kThreadIdx, copy.axis), "<", variant.block_size(copy.axis)));
+  }
+  if (bounds.empty()) return build::empty();
+  return build::statement(build::call("__builtin_assume", {build::conjunction(bounds)}, bool_type()));
+}
+
 void apply(const Recipe& steps, Variant& variant) {
+  const unsigned branching_axes = axes_with_own_branches(facts_of(variant));
   const NodePtr body = inline_calls(variant, body_with_positions(variant), only_moves_data);
   Copies copies = read_steps(steps, variant);
   for (const CopyAxis& copy : copies) refuse_unfit(variant, body, copy);
@@ -191,7 +216,8 @@ void apply(const Recipe& steps, Variant& variant) {
   const Placement placement(variant, copies);
   const NodePtr logical = placement.make_logical(body);
   const NodePtr merged = merge_statements(variant, body, logical, copies);
-  variant.body = build::block({build::comment(describe(copies)), build::sequence(placement.prelude(merged)), merged});
+  variant.body = build::block({build::comment(describe(copies)), block_size_hint(variant, copies, branching_axes),
+                               build::sequence(placement.prelude(merged)), merged});
   if (spare_shared_bytes(variant) < 0)
     refuse({}, "the merged blocks' arrays would pass the 48 KiB of static shared memory");
 }
