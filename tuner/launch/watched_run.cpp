@@ -100,7 +100,7 @@ std::string ProgramEnd::describe() const {
 
 ProgramEnd run_watched(Workspace& workspace, const Program& program, const WatchedRun& run) {
   // The first run times the launches.
-  const Claim turn = run.first ? Claim() : workspace.gpu_turns().take();
+  const GpuTurns::Turn turn = run.first ? GpuTurns::Turn() : workspace.gpu_turns().take();
   const CtrlC ctrl_c;
   const RunningProgram running(workspace, program, run);
   program.say(fmt::format("Running the program{}, and waiting for it to finish{}. Ctrl-C ends it and goes on to tune.",

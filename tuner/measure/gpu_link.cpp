@@ -86,7 +86,7 @@ json GpuLink::ask(const json& request, Seconds limit) {
   for (bool is_retry = false;; is_retry = true) {
     try {
       prepare(request);
-      const Claim turn = workspace_.gpu_turns().take();
+      const GpuTurns::Turn turn = workspace_.gpu_turns().take();
       return worker_->call(request, limit);
     } catch (const std::runtime_error&) {
       if (is_retry || !worker_ || !worker_->has_died()) throw;
