@@ -168,13 +168,14 @@ Text Grammar::vector_access(Scope& scope) {
   const Text name = fresh("quad");
   const auto member = [&] { return Text(1, "xyzw"[random_.below(vector_lanes_)]); };
   const Text form = any({"$0 $1 = vectors_in[$2];\n$1.$4 += $6;\nvectors_out[$3] = $1;\n",
-                         "$0 $1 = vectors_out[$3];\nvectors_out[$3].$4 += $6;\nvectors_out[$3].$5 -= $1.$4;\n",
+                         "$0 $1 = vectors_out[$3];\nvectors_out[$3].$4 += $6;\nvectors_out[$3].$5 -= $7$1.$4;\n",
                          "const $0 $1 = *(vectors_in + $3);\nvectors_out[$3] = vectors_in[$2];\n",
                          "$0 $1;\n$1 = vectors_out[$3] = vectors_in[$3];\n",
                          "$0 $1 = {};\n$1.x = vectors_in[$3].x;\n$1.y = vectors_in[$3].y;\n"
                          "vectors_out[$3].x = $1.y;\nvectors_out[$3].y = $6;\n"});
-  const Text text = fill(form, {vector_type_, name, index(scope), scope.point, member(), member(),
-                                value(scope, vector_member_.is_real(), 1)});
+  const Text text =
+      fill(form, {vector_type_, name, index(scope), scope.point, member(), member(),
+                  value(scope, vector_member_.is_real(), 1), vector_member_.is_real() ? "" : "(unsigned)"});
   scope.values.push_back({name + "." + member(), vector_member_});
   scope.parameters[name] = fill("const $0& $1", {vector_type_, name});
   return text;
