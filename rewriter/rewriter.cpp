@@ -15,6 +15,7 @@
 #include "rewriter/emit/diff/reordering_note.h"
 #include "rewriter/emit/diff/variants_file.h"
 #include "rewriter/frontend/frontend.h"
+#include "rewriter/installed_package.h"
 #include "rewriter/model/findings/diagnose.h"
 #include "rewriter/model/inference/block.h"
 #include "rewriter/model/inference/dimensions.h"
@@ -201,8 +202,12 @@ Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers, const 
   Variant variant = apply_recipe(*parsed_, recipe);
   try {
     note_reordering(variant, measured.errors);
-    return (kind == DiffKind::kInPlace ? in_place_patch : guarded_patch)(variant, helpers,
-                                                                         {*parsed_, recipe, measured});
+    Patch patch =
+        (kind == DiffKind::kInPlace ? in_place_patch : guarded_patch)(variant, helpers, {*parsed_, recipe, measured});
+    for (const FileChange& change : patch.files)
+      if (is_of_other_package(change.path, files().front()))
+        refuse({}, "it would edit " + change.path.string() + ", which belongs to an installed package");
+    return patch;
   } catch (const Refused& refused) {
     const Place& place = refused.refusal().place;
     throw Refused({recipe.empty() ? "" : recipe.front().rewrite, place.line > 0 ? place : info_.place, refused.what()});

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include "rewriter/installed_package.h"
 
 namespace autotune::tuner {
 
@@ -21,6 +22,7 @@ std::vector<KernelDefinition> definitions_in(const std::vector<CudaUnit>& units)
                               &unit.flags.extra.code_generation, &unit.flags.extra.beyond_nvrtc})
       flags.insert(words->begin(), words->end());
     for (const auto& [info, is_used] : unit.inventory->kernels) {
+      if (rewriter::is_of_other_package(info.place.file, unit.file())) continue;
       const auto [known, is_new] = positions.try_emplace({info.signature, info.place, flags}, definitions.size());
       KernelDefinition& definition = is_new ? definitions.emplace_back(&info) : definitions[known->second];
       definition.units.push_back(&unit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewriter/frontend/assumptions/macro_values.h"
+#include "rewriter/installed_package.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -63,11 +64,6 @@ std::vector<const Conditionals::Branch*> tested_branches(const Conditionals::Gro
 
 }  // namespace
 
-bool is_installed(const std::filesystem::path& file) {
-  return std::ranges::any_of(file,
-                             [](const auto& folder) { return folder == "site-packages" || folder == "dist-packages"; });
-}
-
 PreprocessorAssumptions::PreprocessorAssumptions(const Unit& unit, const Conditionals& conditionals,
                                                  const ReachedText& text, clang::SourceRange kernel,
                                                  Assumptions& result)
@@ -84,8 +80,10 @@ PreprocessorAssumptions::PreprocessorAssumptions(const Unit& unit, const Conditi
   for (const ReachedText::Piece& piece : text.pieces())
     pin(conditionals.branch_at(unit.sources().getComposedLoc(piece.file, piece.span.begin)));
   for (const Group& group : conditionals.groups()) {
+    // As with the toolkit, what a package leaves out is trusted to give no name another meaning.
     const auto matters = [&](const Branch& branch) {
-      return text.contains(branch.location) || (!branch.is_compiled && text.may_be_changed_by(branch));
+      return text.contains(branch.location) || (!branch.is_compiled && text.may_be_changed_by(branch) &&
+                                                !is_of_other_package(branch.text.file->path, unit.main_file().path));
     };
     if (group.is_evaluated() && !group.is_include_guard && std::ranges::any_of(group.branches, matters))
       pin(&group.branches.front());

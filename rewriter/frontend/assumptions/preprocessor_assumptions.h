@@ -14,9 +14,6 @@
 
 namespace autotune::rewriter {
 
-// A Python package's headers are given with -I, though they are not the user's to edit.
-bool is_installed(const std::filesystem::path& file);
-
 class PreprocessorAssumptions {
  public:
   // Adds them to `result`. `kernel` is the text of the kernel's definition.

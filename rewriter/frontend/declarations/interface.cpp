@@ -40,8 +40,9 @@ Scalar scalar_of(const clang::ASTContext& context, clang::QualType type) {
   if (type->isIntegralOrEnumerationType())
     kind = type->isUnsignedIntegerOrEnumerationType() ? Kind::kUnsigned : Kind::kSigned;
   if (type->isBooleanType()) kind = Kind::kBool;
-  if (type->isRealFloatingType() || (record && record->getName() == "__half")) kind = Kind::kFloat;
-  if (record && record->getName() == "__nv_bfloat16") kind = Kind::kBfloat16;
+  const std::string name = record ? record->getQualifiedNameAsString() : "";
+  if (type->isRealFloatingType() || name == "__half" || name == "c10::Half") kind = Kind::kFloat;
+  if (name == "__nv_bfloat16" || name == "c10::BFloat16") kind = Kind::kBfloat16;
   if (kind == Kind::kOther) return {};
   return {kind, static_cast<std::size_t>(context.getTypeSizeInChars(type).getQuantity())};
 }

@@ -165,6 +165,11 @@ std::string table_name(const clang::NamedDecl& declaration) {
   return name;
 }
 
+bool is_in_pytorch_half_header(const Unit& unit, const clang::Decl& declaration) {
+  static const Pattern kHeaders(R"(.*/(c10|torch/headeronly)/util/(Half|BFloat16)(-inl)?\.h)");
+  return kHeaders.matches(unit.sources().getFilename(unit.sources().getFileLoc(declaration.getLocation())));
+}
+
 bool is_in_known_header(const Unit& unit, const clang::NamedDecl& declaration) {
   static const Pattern kToolkit(kToolkitHeaders);
   static const Pattern kStandard(kStandardHeaders);
@@ -244,7 +249,23 @@ unsigned traits_by_name(std::string_view name) {
   return row ? row->traits : 0;
 }
 
+bool is_pytorch_half(const Unit& unit, clang::QualType type) {
+  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getAsCXXRecordDecl();
+  const std::string name = record ? table_name(*record) : "";
+  return (name == "c10::Half" || name == "c10::BFloat16") && is_in_pytorch_half_header(unit, *record);
+}
+
+bool is_of_pytorch_half(const Unit& unit, const clang::FunctionDecl& function) {
+  if (llvm::isa<clang::CXXConstructorDecl, clang::CXXConversionDecl>(function)) {
+    const clang::CXXRecordDecl* owner = llvm::cast<clang::CXXMethodDecl>(function).getParent();
+    return is_pytorch_half(unit, unit.context().getCanonicalTagType(owner));
+  }
+  return clang::CXXOperatorCallExpr::isAssignmentOp(function.getOverloadedOperator()) && function.getNumParams() == 2 &&
+         is_pytorch_half(unit, function.getParamDecl(1)->getType()) && is_in_pytorch_half_header(unit, function);
+}
+
 unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function) {
+  if (is_of_pytorch_half(unit, function)) return function.isOverloadedOperator() ? kWritesArguments : 0;
   const Row* row = row_of(table_name(function));
   const bool is_builtin = function.getBuiltinID() != 0;
   if (!row || !(is_builtin || is_in_known_header(unit, function)) || !TypeCheck(unit, *row).passes(function))

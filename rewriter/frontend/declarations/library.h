@@ -16,6 +16,12 @@ unsigned traits_by_name(std::string_view name);
 // Of a function whose body is not the user's. kUnknown unless the table has its header, its name and its types.
 unsigned library_traits(const Unit& unit, const clang::FunctionDecl& function);
 
+// c10::Half or c10::BFloat16, as PyTorch's headers define it. Those headers count as the user's, so that a slice holds
+// them. But the types' conversions read themselves through a cast, where the analysis would lose sight of the object.
+bool is_pytorch_half(const Unit& unit, clang::QualType type);
+// One of their constructors, conversions or compound assignments, which do as __half's do.
+bool is_of_pytorch_half(const Unit& unit, const clang::FunctionDecl& function);
+
 // The threads of the block, if it is CUB's sum over them of one integer each, with 32 or 64 bits.
 std::optional<std::int64_t> threads_of_integer_sum(const clang::FunctionDecl& function);
 

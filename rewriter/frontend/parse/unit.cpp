@@ -44,7 +44,9 @@ std::vector<std::string> clang_arguments(const SourceOptions& options) {
       "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=" + code_that_runs(options).source, "-nocudalib",
       // Without a version Clang assumes the launch API of CUDA 9.0, and every <<<>>> is an error.
       "-Xclang", "-target-sdk-version=12.9", "--cuda-path=" + options.cuda_root.string(), "-isystem",
-      (options.cuda_root / "include/cccl").string(), "-resource-dir", options.clang_resources.string(),
+      (options.cuda_root / "include/cccl").string(),
+      // Before /usr/include and /usr/local/include, which may hold another toolkit's headers.
+      "-isystem", (options.cuda_root / "include").string(), "-resource-dir", options.clang_resources.string(),
       "-std=" + options.standard,
       // Later versions mangle templates in ways that nvcc does not.
       "-fclang-abi-compat=17", "-fparse-all-comments", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0",

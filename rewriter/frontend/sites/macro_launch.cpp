@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "rewriter/frontend/assumptions/preprocessor_assumptions.h"
 #include "rewriter/frontend/parse/directives.h"
+#include "rewriter/installed_package.h"
 
 namespace autotune::rewriter {
 namespace {

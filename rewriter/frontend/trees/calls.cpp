@@ -11,13 +11,15 @@ namespace {
 
 using llvm::dyn_cast;
 
-bool is_half_type(clang::QualType type) {
+bool is_half_type(const Unit& unit, clang::QualType type) {
+  if (is_pytorch_half(unit, type)) return true;
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
   return record && (record->getName().starts_with("__half") || record->getName().starts_with("__nv_bfloat16"));
 }
 
 // A user may define a function that a system header or Clang itself declares.
 bool is_librarys(const Unit& unit, const clang::FunctionDecl& function) {
+  if (is_of_pytorch_half(unit, function)) return true;
   const clang::FunctionDecl* definition = function.getDefinition();
   if (definition && unit.is_users(definition->getLocation())) return false;
   return function.getBuiltinID() != 0 || !unit.is_users(function.getLocation());
@@ -70,7 +72,7 @@ bool TreeBuilder::runs_only_known_code(const clang::FunctionDecl& collective) {
   return llvm::all_of(collective.parameters(), [&](const clang::ParmVarDecl* parameter) {
     const clang::Type* type = parameter->getType().getNonReferenceType()->getPointeeOrArrayElementType();
     const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
-    if (!record || is_half_type({type, 0})) return record || type->isArithmeticType();
+    if (!record || is_half_type(unit_, {type, 0})) return record || type->isArithmeticType();
     return unit_.is_users(record->getLocation()) ? is_pure_functor(*record)
                                                  : record->isEmpty() && unit_.is_toolkits(record->getLocation());
   });
@@ -142,8 +144,8 @@ NodePtr TreeBuilder::call(const clang::CallExpr& from, bool only_value_is_used) 
     if (NodePtr tied = only_value_is_used ? tied_assignment(*operation) : nullptr) return tied;
     const bool assigns = operation->isAssignmentOp() || operation->getOperator() == clang::OO_PlusPlus ||
                          operation->getOperator() == clang::OO_MinusMinus;
-    if (assigns &&
-        (function->isTrivial() || (is_half_type(from.getArg(0)->getType()) && is_in_table(unit_, *function))))
+    if (assigns && (function->isTrivial() || is_of_pytorch_half(unit_, *function) ||
+                    (is_half_type(unit_, from.getArg(0)->getType()) && is_in_table(unit_, *function))))
       return only_value_is_used ? library_operator(*operation) : nullptr;
   }
   if (function->getNameAsString() == "__ldg" && is_in_table(unit_, *function)) {
@@ -195,14 +197,22 @@ NodePtr TreeBuilder::tied_assignment(const clang::CXXOperatorCallExpr& from) {
 // Copying a plain struct, and the toolkit's operators on half types, do what the built-in operators do.
 NodePtr TreeBuilder::library_operator(const clang::CXXOperatorCallExpr& from) {
   const std::string op = clang::getOperatorSpelling(from.getOperator());
-  if (from.isAssignmentOp()) return update(Kind::kAssign, op, {object(from.getArg(0)), value(from.getArg(1))}, from);
-  return update(Kind::kIncrement, op, {object(from.getArg(0))}, from, from.getNumArgs() == 2);
+  const NodePtr target = object(from.getArg(0));
+  if (!from.isAssignmentOp()) return update(Kind::kIncrement, op, {target}, from, from.getNumArgs() == 2);
+  NodePtr operand = value(from.getArg(1));
+  // PyTorch's `sum += half` converts it first.
+  if (from.getArg(0)->getType()->isRealFloatingType()) {
+    operand = finish(
+        {.kind = Kind::kCall, .children = {operand}, .text = "operator float", .type = target->type, .implicit = true},
+        from.getArg(1)->getSourceRange());
+  }
+  return update(Kind::kAssign, op, {target, operand}, from);
 }
 
 NodePtr TreeBuilder::construction(const clang::CXXConstructExpr& from) {
   const clang::CXXConstructorDecl& constructor = *from.getConstructor();
   const bool is_implicit = from.getNumArgs() > 0 && from.getParenOrBraceRange().isInvalid();
-  const bool only_copies = constructor.isTrivial() || is_half_type(from.getType());
+  const bool only_copies = constructor.isTrivial() || is_half_type(unit_, from.getType());
   if (only_copies && constructor.isCopyOrMoveConstructor()) {
     const NodePtr source = value(from.getArg(0));
     // In `T copy(source)` and `T(source)` alike, the value is the argument's.
@@ -211,7 +221,7 @@ NodePtr TreeBuilder::construction(const clang::CXXConstructExpr& from) {
   if (constructor.isTrivial()) return expression(Kind::kOpaque, {}, from);
 
   const std::vector<const clang::Expr*> arguments(from.arg_begin(), from.arg_end());
-  Node result = call_node(constructor, arguments, !is_half_type(from.getType()));
+  Node result = call_node(constructor, arguments, !is_half_type(unit_, from.getType()));
   result.type = convert_type(unit_, from.getType());
   result.implicit = is_implicit && from.getNumArgs() == 1;
   return finish(std::move(result), from.getSourceRange());
