@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include <map>
+#include <regex>
 #include "runtime/error.h"
 #include "runtime/shared_library.h"
 
@@ -33,6 +35,27 @@ std::vector<fs::path> named_folders() {
   }
   if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "bin");
   return folders;
+}
+
+// NVIDIA's wheels are installed one by one, and other packages bring some of them. Empty if those in `packages` are a
+// whole toolkit of one release, and else what is wrong with them.
+std::string fault_of_wheels(const fs::path& packages) {
+  static const std::regex kRecord(
+      R"(nvidia_(cuda_)?(nvcc|nvvm|crt|runtime|nvrtc|cupti)-([0-9]+\.[0-9]+)\..*dist-info)");
+  std::map<std::string, std::string> releases;
+  std::error_code unreadable;
+  for (const fs::path& entry : fs::directory_iterator(packages, unreadable)) {
+    const std::string name = entry.filename();
+    if (std::smatch parts; std::regex_match(name, parts, kRecord)) releases[parts[2]] = parts[3];
+  }
+  for (const std::string part : {"nvvm", "crt", "runtime", "nvrtc", "cupti"}) {
+    if (!releases.contains(part)) return "NVIDIA's wheels in " + packages.string() + " lack " + part;
+    if (releases[part] != releases["nvcc"]) {
+      return "NVIDIA's wheels in " + packages.string() + " have nvcc " + releases["nvcc"] + " but " + part + " " +
+             releases[part];
+    }
+  }
+  return {};
 }
 
 Toolkit first_with_nvcc(std::vector<fs::path> folders) {
@@ -72,10 +95,23 @@ int Toolkit::version() const {
   return version;
 }
 
-Toolkit Toolkit::find() {
+Toolkit Toolkit::find() { return find_for(fs::read_symlink("/proc/self/exe").parent_path().parent_path()); }
+
+Toolkit Toolkit::find_for(const fs::path& prefix) {
   std::vector<fs::path> folders = named_folders();
-  folders.push_back(fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/cuda-autotune/toolkit/bin");
-  return first_with_nvcc(std::move(folders));
+  folders.push_back(prefix / "lib/cuda-autotune/toolkit/bin");
+  const fs::path packages = prefix.parent_path().parent_path();  // where pip has put cuda_autotune/prefix
+  const fs::path wheels = packages / "nvidia/cu13/bin";
+  if (prefix.parent_path().filename() != "cuda_autotune") return first_with_nvcc(std::move(folders));
+  const bool has_nvcc = fs::exists(wheels / "nvcc");
+  const std::string fault = has_nvcc ? fault_of_wheels(packages) : "";
+  if (fault.empty()) folders.push_back(wheels);
+  try {
+    return first_with_nvcc(std::move(folders));
+  } catch (const Error& error) {
+    throw Error(error.what() + std::string(", or run pip install 'cuda-autotune[toolkit]'") +
+                (fault.empty() ? "" : ". " + fault));
+  }
 }
 
 Toolkit Toolkit::find_for_nvrtc() try { return first_with_nvcc(named_folders()); } catch (const Error&) {

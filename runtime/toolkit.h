@@ -15,8 +15,10 @@ struct Toolkit {
   static constexpr int kFirstUnknown = 14000;
 
   // The first toolkit of a version between those: on PATH, in CUDA_HOME, in the package's
-  // lib/cuda-autotune/toolkit, or in /usr/local/cuda. Throws Error.
+  // lib/cuda-autotune/toolkit, in NVIDIA's wheels beside the package's own, or in /usr/local/cuda. Throws Error.
   static Toolkit find();
+  // The same for a package in that folder.
+  static Toolkit find_for(const std::filesystem::path& prefix);
 
   // For applications, which lie outside the package. It also takes a folder that has NVRTC and the headers but no nvcc:
   // CUDA_HOME, /usr/local/cuda, or the one above the NVRTC that the dynamic loader finds. Throws Error.

@@ -83,3 +83,10 @@ set_up() {
 build_targets() {
   cmake --build "$build" --parallel "$jobs" --target "$@"
 }
+
+# Takes the folder of a virtual environment, and what pip is to have there. It is made anew when that list changes.
+python_tools() {
+  [[ -f $1/wanted && $(<"$1/wanted") == "${*:2}" ]] && return
+  [[ $packages == conda ]] || install_packages python3-venv
+  python3 -m venv --clear "$1" && "$1/bin/pip" install --quiet "${@:2}" && echo "${*:2}" >"$1/wanted"
+}

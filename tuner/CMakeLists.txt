@@ -28,6 +28,7 @@ add_library(cuda-autotune-capture MODULE
   launch/injected/memory_map.cpp
   launch/injected/namesakes.cpp
   launch/injected/project_watcher.cpp
+  launch/injected/python_host.cpp
   launch/injected/reader.cpp
   launch/injected/recorder.cpp
   launch/injected/textures.cpp
@@ -92,7 +93,7 @@ add_library(autotune_measure STATIC
 target_link_libraries(autotune_measure PUBLIC autotune_support PRIVATE toml_headers llvm_support Boost::headers)
 add_dependencies(autotune_measure cuda-autotune-build cuda-autotune-capture cuda-autotune-worker)
 
-file(GLOB explain_and_report CONFIGURE_DEPENDS explain/*.cpp report/*.cpp report/page/*.cpp)
+file(GLOB explain_and_report CONFIGURE_DEPENDS explain/*.cpp export/*.cpp report/*.cpp report/page/*.cpp)
 file(GLOB whole_projects CONFIGURE_DEPENDS parameters/*.cpp project/*.cpp rebuild/*.cpp)
 add_library(autotune_tuner STATIC
   ${explain_and_report}
@@ -118,6 +119,7 @@ add_library(autotune_tuner STATIC
   cli/own_constants.cpp
   cli/program_capture.cpp
   cli/project/build.cpp
+  cli/project/extensions.cpp
   cli/project/merge.cpp
   cli/project/plan.cpp
   cli/project/tasks.cpp
@@ -158,5 +160,7 @@ foreach(library autotune_measure autotune_tuner)
   precompile_libraries(${library} <nlohmann/json.hpp>)
 endforeach()
 
+configure_file(rebuild/find_extensions.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/find_extensions.py COPYONLY)
+install(FILES rebuild/find_extensions.py DESTINATION lib/cuda-autotune)
 install(TARGETS cuda-autotune DESTINATION bin)
 install(TARGETS cuda-autotune-build cuda-autotune-capture cuda-autotune-worker DESTINATION lib/cuda-autotune)

@@ -5,6 +5,8 @@ gtest_discover_tests(toolkit_test)
 add_test(NAME Install.WorksWhereverItIsMoved COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_test.sh ${PROJECT_BINARY_DIR}
                                                      ${AUTOTUNE_CUDA_PROGRAMS})
 
+add_test(NAME Install.Wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wheel_test.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
 file(STRINGS setup_test.sh cases REGEX "^test_.*\\(\\)")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS setup_test.sh)
 list(TRANSFORM cases REPLACE "^test_(.*)\\(.*" "\\1")

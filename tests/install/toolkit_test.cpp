@@ -46,6 +46,26 @@ TEST_F(FindingTheToolkit, TakesCuda12WithItsOwnLibraries) {
   EXPECT_EQ(Toolkit::find().library("cupti"), "libcupti.so.12");
 }
 
+TEST_F(FindingTheToolkit, TakesNvidiasWheelsOnlyIfTheyAreOfOneRelease) {
+  setenv("PATH", "/nowhere", 1);
+  unsetenv("CUDA_HOME");
+  make("packages/nvidia/cu13", "include", "13000");
+  const auto is_taken = [&] {
+    try {
+      return Toolkit::find_for(top / "packages/cuda_autotune/prefix").root == top / "packages/nvidia/cu13";
+    } catch (const std::runtime_error&) {
+      return false;  // this machine has no other
+    }
+  };
+  for (const std::string part : {"cuda_nvcc", "nvvm", "cuda_crt", "cuda_runtime", "cuda_nvrtc"})
+    folder.write("packages/nvidia_" + part + "-13.0.88.dist-info/RECORD", "");
+  EXPECT_FALSE(is_taken());
+  const fs::path other = folder.write("packages/nvidia_cuda_cupti-13.2.1.dist-info/RECORD", "").parent_path();
+  EXPECT_FALSE(is_taken());
+  fs::rename(other, top / "packages/nvidia_cuda_cupti-13.0.85.dist-info");
+  EXPECT_TRUE(is_taken());
+}
+
 TEST_F(FindingTheToolkit, KnowsTheLayoutOfACondaEnvironment) {
   const fs::path programs = make("env", "targets/x86_64-linux/include", "13010");
   const fs::path root = top / "env/targets/x86_64-linux";

@@ -21,6 +21,7 @@ add_executable(tuner_test
   compile_commands_test.cpp
   diff_test.cpp
   explain_test.cpp
+  export_test.cpp
   lineup_test.cpp
   core_turns_test.cpp
   gpu_turns_test.cpp
@@ -65,12 +66,14 @@ add_executable(explain_command_test explain_command_test.cpp)
 target_link_libraries(explain_command_test PRIVATE fake_gpu)
 gtest_discover_tests(explain_command_test)
 
-add_executable(project_test build_command_test.cpp combination_test.cpp own_constants_test.cpp project_capture_test.cpp project_test.cpp slurm_cluster.cpp slurm_test.cpp
+add_executable(project_test build_command_test.cpp combination_test.cpp own_constants_test.cpp project_capture_test.cpp project_test.cpp
+                            python_program_test.cpp slurm_cluster.cpp slurm_test.cpp
                             upkeep_test.cpp users_program_test.cpp)
 target_link_libraries(project_test PRIVATE fake_gpu autotune_tuner)
 target_compile_definitions(project_test PRIVATE AUTOTUNE_FAKE_PROGRAM="$<TARGET_FILE:fake_program>"
+                                                AUTOTUNE_FAKE_EXTENSION="$<TARGET_FILE:fake_extension>"
                                                 AUTOTUNE_NAMED_LOCALHOST="$<TARGET_FILE:named_localhost>")
-add_dependencies(project_test fake_program named_localhost)
+add_dependencies(project_test fake_extension fake_program named_localhost)
 gtest_discover_tests(project_test)
 
 foreach(program measure_test tuner_test tuner_gpu_test fault_test project_test)

@@ -25,6 +25,7 @@ int main(int argc, char** argv) try {
     case Options::Action::kRefresh: return autotune::tuner::refresh(options, std::cout);
     case Options::Action::kRevert: return autotune::tuner::revert(options, std::cout);
     case Options::Action::kList: autotune::tuner::list(options, std::cout); break;
+    case Options::Action::kDescribe: autotune::tuner::describe_entry(options, std::cout); break;
     case Options::Action::kHelp: std::cout << autotune::tuner::usage(); break;
     case Options::Action::kVersion:
       std::cout << "cuda-autotune " AUTOTUNE_VERSION "\n" << autotune::tuner::component_versions();

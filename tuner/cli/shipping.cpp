@@ -5,18 +5,6 @@
 #include "tuner/search/lineup.h"
 
 namespace autotune::tuner {
-namespace {
-
-// The application's runtime chooses the architecture, and has no use for ptxas's log.
-std::vector<std::string> flags_for_nvrtc(const rewriter::SourceOptions& source, const ExtraFlags& extra) {
-  std::vector<std::string> flags = common_flags(source, extra);
-  std::erase_if(flags, [](const std::string& flag) {
-    return flag.starts_with("-arch=") || flag == "-Xptxas=-v" || flag == std::string("-D") + rewriter::kTuningMacro;
-  });
-  return flags;
-}
-
-}  // namespace
 
 void Shipping::start(const Finals::Setup& setup, const SearchResult& search, std::span<const std::size_t> ranked) {
   const auto keeps_launch = [&](const rewriter::Recipe& recipe) {
@@ -54,7 +42,7 @@ rewriter::VariantsHeader Shipping::finish(const rewriter::Kernel& kernel, const 
        .verified = report.gpu.has_value(),
        .finalists_won = !lineup_.empty() && variant_of(lineup_[0])->cost() < variants[0].cost(),
        .arch = source.arch,
-       .flags = flags_for_nvrtc(source, options.extra_flags),
+       .flags = portable_nvrtc_flags(source, options.extra_flags),
        .cuda_root = source.cuda_root});
 }
 

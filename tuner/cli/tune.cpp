@@ -17,6 +17,7 @@
 #include "tuner/cli/session.h"
 #include "tuner/cli/shipping.h"
 #include "tuner/explain/denial.h"
+#include "tuner/export/exported_kernel.h"
 #include "tuner/measure/bench.h"
 #include "tuner/measure/caveats.h"
 #include "tuner/measure/finals.h"
@@ -28,6 +29,7 @@
 #include "tuner/source/earlier_tuning.h"
 #include "tuner/source/source_files.h"
 #include "tuner/system/files.h"
+#include "tuner/system/json.h"
 #include "tuner/system/parallel.h"
 
 namespace autotune::tuner {
@@ -81,8 +83,11 @@ class Run : private Session {
     const std::vector<std::string> on_cache = cache_.notes();
     report_.notes.insert(report_.notes.end(), on_cache.begin(), on_cache.end());
 
-    deliver([&] { write_outputs(report_, outputs->drafts()); },
-            report_.gpu && report_.diff() ? report_.diff()->text : "", can_verify);
+    const auto write = [&] {
+      write_outputs(report_, outputs->drafts());
+      if (options_.exports) export_kernel(*kernel_, source_, options_.extra_flags, report_, outputs->drafts());
+    };
+    deliver(write, report_.gpu && report_.diff() ? report_.diff()->text : "", can_verify);
     clear_progress();
     if (options_.verbose || options_.explain) {
       print_report(out, report_, outputs->place_of(kPage), wants_colour());
@@ -143,7 +148,9 @@ class Run : private Session {
     if (options_.explain) {
       outputs->begin(OutputFolder::kNoDiffs);
     } else {
-      outputs->begin(report_.gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs, {kVariants});
+      outputs->begin(report_.gpu ? OutputFolder::kMeasuredDiffs : OutputFolder::kUnmeasuredDiffs,
+                     options_.exports ? std::vector<std::string>{kVariants, kExportedSource, kExportedLaunch}
+                                      : std::vector<std::string>{kVariants});
     }
   }
 
@@ -347,7 +354,7 @@ class Run : private Session {
                               options_.limits.keep_launch,
                               gpu(),
                               checks_,
-                              report_.launch_source == "captured",
+                              report_.launch_source == "captured" && !options_.exports,
                               sanitizer_ ? &*sanitizer_ : nullptr,
                               report_.least_gain,
                               report_.gpu.value_or(""),
@@ -444,6 +451,15 @@ Tuned tune(const Options& options, std::ostream& out, const Start& start) {
 void list(const Options& options, std::ostream& out) {
   const StackGuard guard = guard_parse(options.source.file);
   for (const std::string& name : rewriter::list_kernels(source_for(options))) out << name << '\n';
+}
+
+void describe_entry(const Options& options, std::ostream& out) {
+  const std::optional<runtime::Device> gpu = options.no_gpu ? std::nullopt : find_gpu(options).device;
+  rewriter::SourceOptions source = source_for(options);
+  if (gpu) source.arch = options.arch.value_or(gpu->arch);
+  const StackGuard guard = guard_parse(source.file);
+  out << text_of_json(
+      description_of(rewriter::Kernel::parse(source, options.entry), gpu ? std::optional(gpu->name) : std::nullopt));
 }
 
 }  // namespace autotune::tuner

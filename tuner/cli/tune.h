@@ -34,5 +34,6 @@ Tuned tune(const Options& options, std::ostream& out, const Start& start = {});
 rewriter::SourceOptions source_for(const Options& options);
 
 void list(const Options& options, std::ostream& out);
+void describe_entry(const Options& options, std::ostream& out);
 
 }  // namespace autotune::tuner

@@ -25,6 +25,7 @@ void to_json(json& record, const Region& region) {
             {"only_float_atomics", region.contents.only_float_atomics},
             {"stored_pointers", region.stored_pointers}};
   if (region.is_pinned) record["is_pinned"] = true;
+  if (region.is_pooled) record["is_pooled"] = true;
 }
 
 void from_json(const json& record, Region& region) {
@@ -36,7 +37,8 @@ void from_json(const json& record, Region& region) {
              .only_float_atomics = record.at("only_float_atomics"),
              .is_bfloat16 = record.value("is_bfloat16", false)},
             record.at("stored_pointers"),
-            record.value("is_pinned", false)};
+            record.value("is_pinned", false),
+            record.value("is_pooled", false)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relocation, parameter, offset, region)
@@ -115,7 +117,8 @@ void Region::share_with(const rewriter::Contents& other) {
 rewriter::ModelLaunch Capture::model() const {
   rewriter::ModelLaunch launch{shape, arguments};
   for (const Region& region : regions)
-    if (!region.is_symbol) launch.allocations.push_back({region.address, region.address + region.bytes});
+    if (!region.is_symbol && !region.is_pooled)
+      launch.allocations.push_back({region.address, region.address + region.bytes});
   return launch;
 }
 
@@ -153,7 +156,7 @@ std::string to_text(const Capture& capture) {
   json record = capture;
   const runtime::LaunchManner& manner = capture.manner;
   record["format"] = manner.is_plain() && std::ranges::none_of(capture.regions, &Region::is_pinned) ? 1 : 2;
-  if (capture.is_in_graph || !capture.textures.empty())
+  if (capture.is_in_graph || !capture.textures.empty() || std::ranges::any_of(capture.regions, &Region::is_pooled))
     record.update({{"format", 3}, {"is_in_graph", capture.is_in_graph}, {"textures", capture.textures}});
   if (!manner.is_plain()) record.update({{"is_cooperative", manner.is_cooperative}, {"cluster", manner.cluster}});
   return record.dump();

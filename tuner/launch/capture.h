@@ -24,6 +24,7 @@ struct Region {
   rewriter::Contents contents;  // without its element, which is not saved
   std::size_t stored_pointers = 0;
   bool is_pinned = false;  // it lies in the host's memory
+  bool is_pooled = false;  // it is a part of an allocation, so a diff's checks cannot tell it from its neighbours
 
   // Of an allocation that several pointers share, only what holds for all is known.
   void share_with(const rewriter::Contents& other);
@@ -43,8 +44,8 @@ struct Relocation {
 };
 
 struct Capture {
-  // The second adds pinned regions and the manner, and the third textures and launches in graphs. A capture is written
-  // in the first that has all it needs.
+  // The second adds pinned regions and the manner, and the third textures, pooled regions and launches in graphs. A
+  // capture is written in the first that has all it needs.
   static constexpr int kFormat = 3;
 
   std::string kernel;  // its signature

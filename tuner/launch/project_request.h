@@ -32,6 +32,7 @@ struct ProjectRequest {
   std::string cupti_library;
   bool takes_census = false;
   bool digests_copies = false;  // in a run without targets
+  bool lists_libraries = false;
 };
 
 void save_request(const ProjectRequest& request, const std::filesystem::path& folder);
@@ -60,5 +61,8 @@ inline constexpr const char* kProcessesFolder = "processes";
 inline constexpr const char* kNamesFile = "names.txt";  // mangled
 inline constexpr const char* kExecutionsFile = "executions.bin";
 inline constexpr const char* kCopiesFile = "copies.bin";
+// With `lists_libraries`, as injected/python_host.h gives them.
+inline constexpr const char* kInterpreterFile = "interpreter";
+inline constexpr const char* kLibrariesFile = "libraries";
 
 }  // namespace autotune::tuner

@@ -72,12 +72,9 @@ ProgramEnd run_with(const ProjectRequest& request, Workspace& workspace, const P
   }
 }
 
-}  // namespace
-
-ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request) {
+ProgramTimes take_census(Workspace& workspace, const Program& program, ProjectRequest request, const fs::path& folder) {
   constexpr Seconds kTimeToFlush{0.7};
   request.takes_census = true;
-  const fs::path folder = workspace.fresh_path("capture");
   const ProgramEnd end = run_with(request, workspace, program, {.folder = folder, .time_to_flush = kTimeToFlush});
   require_watched(folder);
 
@@ -98,6 +95,27 @@ ProgramTimes time_and_record(Workspace& workspace, const Program& program, Proje
         fmt::format("The program {}, so the shares are of the part that ran. Check that it works.", end.describe()));
   }
   return times;
+}
+
+}  // namespace
+
+ProgramTimes time_and_record(Workspace& workspace, const Program& program, ProjectRequest request) {
+  return take_census(workspace, program, std::move(request), workspace.fresh_path("capture"));
+}
+
+std::vector<PythonProcess> find_python_processes(Workspace& workspace, const Program& program,
+                                                 const std::string& cupti_library) {
+  const fs::path folder = workspace.fresh_path("capture");
+  take_census(workspace, program, {.cupti_library = cupti_library, .lists_libraries = true}, folder);
+  std::vector<PythonProcess> found;
+  for (const fs::path& process : fs::directory_iterator(folder / kProcessesFolder)) {
+    PythonProcess python{.libraries = process / kLibrariesFile};
+    std::ifstream names(process / kInterpreterFile);
+    if (std::getline(names, python.interpreter, '\0') && std::getline(names, python.path, '\0') &&
+        fs::exists(python.libraries))
+      found.push_back(std::move(python));
+  }
+  return found;
 }
 
 ProgramTimes time_and_digest(Workspace& workspace, const Program& program, const std::string& cupti_library) {

@@ -33,6 +33,16 @@ ProgramTimes time_and_record(Workspace& workspace, const Program& program, Proje
 // Runs it as it is, with any tuned kernels that it has, and records nothing. Its kernels have no targets.
 ProgramTimes time_and_digest(Workspace& workspace, const Program& program, const std::string& cupti_library);
 
+struct PythonProcess {
+  std::string interpreter;
+  std::string path;                 // its PATH
+  std::filesystem::path libraries;  // a file with those that it had loaded, each ended by a NUL
+};
+
+// Runs it to find those of its processes that are Python's and run a kernel. Throws as time_and_record() does.
+std::vector<PythonProcess> find_python_processes(Workspace& workspace, const Program& program,
+                                                 const std::string& cupti_library);
+
 // Runs it only to record those launches. It may take another course than before, so some may be missing.
 ProgramEnd record_again(Workspace& workspace, const Program& program, ProjectRequest request, const ProgramEnd& first);
 

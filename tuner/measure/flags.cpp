@@ -1,6 +1,7 @@
 #include "tuner/measure/flags.h"
 
 #include "rewriter/chosen_code.h"
+#include "rewriter/variants_header.h"
 
 namespace autotune::tuner {
 namespace {
@@ -26,6 +27,14 @@ std::vector<std::string> flags_for_nvcc(const rewriter::SourceOptions& options, 
     flags.push_back("-code=" + architecture.machine);
   }
   flags.insert(flags.end(), extra.nvcc_only.begin(), extra.nvcc_only.end());
+  return flags;
+}
+
+std::vector<std::string> portable_nvrtc_flags(const rewriter::SourceOptions& options, const ExtraFlags& extra) {
+  std::vector<std::string> flags = common_flags(options, extra);
+  std::erase_if(flags, [](const std::string& flag) {
+    return flag.starts_with("-arch=") || flag == "-Xptxas=-v" || flag == std::string("-D") + rewriter::kTuningMacro;
+  });
   return flags;
 }
 

@@ -32,6 +32,9 @@ std::vector<std::string> common_flags(const rewriter::SourceOptions& options, co
 // All but the headers and their folders, and `whole_files`.
 std::vector<std::string> flags_for_nvcc(const rewriter::SourceOptions& options, const ExtraFlags& extra);
 
+// For an application's own NVRTC. It chooses the architecture, and has no use for ptxas's log.
+std::vector<std::string> portable_nvrtc_flags(const rewriter::SourceOptions& options, const ExtraFlags& extra);
+
 // The flags for lack of which NVRTC would make other code of a slice than the build does.
 std::vector<std::string> flags_that_nvrtc_lacks(const rewriter::SourceOptions& options, const ExtraFlags& extra,
                                                 const std::string& slice);

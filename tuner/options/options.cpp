@@ -26,6 +26,7 @@ po::options_description visible_options() {
   po::options_description_easy_init add = options.add_options();
   add("entry", text("NAME"), "the kernel: plain, qualified or 'Scan<int,512>'");
   add("list", "list the file's kernels");
+  add("describe", "print the kernel's parameters as JSON");
   add("out", text("DIR"), "where the diff and the report go (default autotune/NAME or autotune/all)");
   add("launch", text("FILE"), "take the launch from a TOML spec or a saved capture");
   add("watch", po::value<double>()->value_name("SECONDS"), "end the program after this long (default: let it finish)");
@@ -53,6 +54,7 @@ po::options_description visible_options() {
   add("device", text("N"), "use this one of the visible GPUs, counted from 0");
   add("arch", text("sm_NN"), "what to compile for (default the GPU's own, or else sm_90)");
   add("apply", "patch the source with the winner");
+  add("export", "also write the tuned kernel and its launch rule, for a host that compiles kernels itself");
   add("min-gain", text("FACTOR"), "the least speed-up worth a diff (default 1.02 to 1.10 and more, by its size)");
   add("check", "exit with 3 if a tuned copy or a variants.cuh is out of date");
   add("refresh", "apply the recorded recipes to the source as it is now");
@@ -61,7 +63,7 @@ po::options_description visible_options() {
   add("verbose", "print all findings, variants and refusals, and the whole diff");
   add("no-cache", "build and measure afresh, and store nothing");
   add("fail-if-faster", po::value<double>()->value_name("PERCENT"), "exit with 3 if the winner is this much faster");
-  add("all", "tune all kernels of the build that -p names, and write one diff");
+  add("all", "tune all kernels of a build, or of a Python program's extensions, and write one diff");
   add("min-share", po::value<double>()->value_name("PERCENT"),
       "pass over kernels with less of the GPU time (default 1)");
   add("at-once", text("N"), "tune this many kernels side by side (default 2 to 4 with 8 cores, else 1)");
@@ -261,12 +263,16 @@ Options::Action action_from(const po::variables_map& values, bool has_program) {
   if (!values.contains("all")) {
     for (const char* name : {"min-share", "at-once", "slurm", "build"})
       if (values.contains(name)) throw InputError(fmt::format("--{} goes only with --all", name));
-    return values.contains("list") ? Options::Action::kList : Options::Action::kTune;
+    if (values.contains("list")) return Options::Action::kList;
+    return values.contains("describe") ? Options::Action::kDescribe : Options::Action::kTune;
   }
-  if (!values.contains("-p") && !values.contains("build"))
-    throw InputError("--all needs the build: add -p BUILD_DIR for its compile_commands.json, or --build COMMAND");
-  for (const char* name :
-       {"file", "entry", "list", "recipe", "explain", "grid", "block", "shared-bytes", "arg", "nvcc", "link-input"}) {
+  if (!values.contains("-p") && !values.contains("build") && (!has_program || values.contains("no-gpu"))) {
+    throw InputError(
+        "--all needs the build: add -p BUILD_DIR for its compile_commands.json, or --build COMMAND. Only a Python "
+        "program's extensions are found without, by a run of -- PROGRAM on the GPU");
+  }
+  for (const char* name : {"file", "entry", "list", "describe", "export", "recipe", "explain", "grid", "block",
+                           "shared-bytes", "arg", "nvcc", "link-input"}) {
     if (values.contains(name))
       throw InputError(
           fmt::format("--all is for every kernel of the build, so it does not go with {}", spelling_of(name)));
@@ -314,6 +320,7 @@ Options parse_options(const Words& words) {
   const Options::Action action = action_from(values, dashes != words.end());
   const bool is_upkeep = std::ranges::count(kUpkeep, action, [](const auto& each) { return each.second; }) > 0;
   const bool is_for_file = action == Options::Action::kTune || action == Options::Action::kList ||
+                           action == Options::Action::kDescribe ||
                            (is_upkeep && (values.contains("file") || !values.contains("-p")));
   matching(values, "std", R"(c\+\+(11|14|17|20))", "c++11, c++14, c++17 or c++20");
   const BuildFlags flags = is_for_file ? flags_from(values, typed) : BuildFlags();
@@ -331,6 +338,7 @@ Options parse_options(const Words& words) {
       .parameters = parse_parameters(value_of<Words>(values, "param").value_or(Words())),
       .settings = parse_parameters(value_of<Words>(values, "set").value_or(Words())),
       .explain = values.contains("explain"),
+      .exports = values.contains("export"),
       .no_gpu = values.contains("no-gpu"),
       .apply = values.contains("apply"),
       .verbose = values.contains("verbose"),
@@ -343,7 +351,7 @@ Options parse_options(const Words& words) {
       .typed = typed};
   options.out =
       value_of<std::string>(values, "out").value_or("autotune/" + (is_for_file ? folder_name(options.entry) : "all"));
-  if (action == Options::Action::kTune && options.entry.empty()) {
+  if ((action == Options::Action::kTune || action == Options::Action::kDescribe) && options.entry.empty()) {
     throw InputError("name the kernel with --entry NAME; --list shows the file's kernels");
   }
   if (dashes != words.end()) {
@@ -362,8 +370,8 @@ Options parse_options(const Words& words) {
     options.device = std::stoul(*device);
   }
   if (options.sanitize && options.no_gpu) throw InputError("--sanitize runs kernels, so it does not go with --no-gpu");
-  for (const char* name :
-       {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize", "min-gain", "param"}) {
+  for (const char* name : {"apply", "recipe", "only", "skip", "reorder", "keep-launch", "budget", "sanitize",
+                           "min-gain", "param", "export"}) {
     if (options.explain && values.contains(name))
       throw InputError(fmt::format("--explain tries no variant, so it does not go with --{}", name));
   }
@@ -379,6 +387,7 @@ std::string usage() {
   text << "Usage: cuda-autotune FILE --entry NAME [options] [-- PROGRAM ARGS...]\n"
           "       cuda-autotune FILE --list\n"
           "       cuda-autotune --all --build COMMAND [options] -- PROGRAM ARGS...\n"
+          "       cuda-autotune --all [options] -- python SCRIPT ARGS...\n"
           "       cuda-autotune -p BUILD_DIR --all [--slurm] [options] -- PROGRAM ARGS...\n"
           "       cuda-autotune FILE|-p BUILD_DIR --check|--refresh|--revert [--entry NAME]\n"
           "       cuda-autotune --task N [--out DIR]\n"

@@ -30,7 +30,19 @@ struct ProjectOptions {
 };
 
 struct Options {
-  enum class Action { kTune, kTuneProject, kTask, kMerge, kCheck, kRefresh, kRevert, kList, kHelp, kVersion };
+  enum class Action {
+    kTune,
+    kTuneProject,
+    kTask,
+    kMerge,
+    kCheck,
+    kRefresh,
+    kRevert,
+    kList,
+    kDescribe,
+    kHelp,
+    kVersion
+  };
 
   Action action = Action::kTune;
   rewriter::SourceOptions source;  // without the toolkit's and Clang's folders
@@ -47,6 +59,7 @@ struct Options {
   std::vector<Parameter> parameters;  // to search
   std::vector<Parameter> settings;    // the values that a project's search chose, for its tasks
   bool explain = false;
+  bool exports = false;
   bool no_gpu = false;
   bool apply = false;
   bool is_refresh = false;  // so that `apply` takes an unmeasured diff too

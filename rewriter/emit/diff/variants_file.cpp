@@ -13,6 +13,7 @@
 #include "rewriter/emit/diff/unused.h"
 #include "rewriter/emit/diff/variants_facts.h"
 #include "rewriter/emit/print/style.h"
+#include "rewriter/portable_slice.h"
 #include "rewriter/tree/new_names.h"
 #include "rewriter/tree/refuse.h"
 
@@ -241,14 +242,10 @@ class Writer {
                        fmt::join(parameters, ",\n    [[maybe_unused]] "), if_as_tuned(body));
   }
 
-  // The machine that compiles it may have its toolkit elsewhere.
   std::string source() const {
-    std::string text =
-        print_slice(Variant(kernel_), "\n#ifndef CUDA_AUTOTUNE_ORIGINAL_ONLY\n" + embedded_code_ + "#endif\n");
-    const std::string start = "#include \"";
-    const std::string here = start + (request_.cuda_root / "include/").string();
-    for (std::size_t at = 0; (at = text.find(here, at)) != std::string::npos;) text.replace(at, here.size(), start);
-    return text;
+    return portable_slice(
+        print_slice(Variant(kernel_), "\n#ifndef CUDA_AUTOTUNE_ORIGINAL_ONLY\n" + embedded_code_ + "#endif\n"),
+        request_.cuda_root);
   }
 
   std::string members(const std::string& embedded, const std::string& digest) const {

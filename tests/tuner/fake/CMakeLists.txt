@@ -24,5 +24,11 @@ add_executable(fake_program program.cpp)
 target_link_libraries(fake_program PRIVATE fake_driver nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_link_options(fake_program PRIVATE LINKER:--export-dynamic-symbol=cu* LINKER:--export-dynamic-symbol=dlopen)
 
+# The same as a library, for Python to preload.
+add_library(fake_extension MODULE program.cpp)
+target_link_libraries(fake_extension PRIVATE fake_driver nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_options(fake_extension PRIVATE -fvisibility=default)
+set_target_properties(fake_extension PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(named_localhost MODULE named_localhost.cpp)
 set_target_properties(named_localhost PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

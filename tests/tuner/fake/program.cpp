@@ -114,7 +114,8 @@ using namespace autotune::testing;
 // NOLINTBEGIN(readability-non-const-parameter): the signatures are CUDA's
 
 void* dlopen(const char* path, int flags) {
-  const bool is_played = std::strstr(path, "libcupti.") != nullptr || std::strstr(path, "libcuda.") != nullptr;
+  const bool is_played =
+      path != nullptr && (std::strstr(path, "libcupti.") != nullptr || std::strstr(path, "libcuda.") != nullptr);
   return reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"))(is_played ? nullptr : path, flags);
 }
 
@@ -202,6 +203,9 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr add
 }
 
 // NOLINTEND(readability-non-const-parameter)
+
+// For a script that plays PyTorch's allocator.
+extern "C" const float* fake_buffer(int index) { return buffers.at(index).data(); }
 
 int main(int, char** argv) try {
   const char* devices = std::getenv("CUDA_VISIBLE_DEVICES");

@@ -27,11 +27,7 @@ ProjectFiles files_for(const Options& options) {
 bool take_commands(Session& session, Options& options, const ProjectCopy& copy) {
   if (write_compile_commands(copy, session.outputs->drafts() / kProjectBuild, options.out / kProjectBuild) == 0)
     return false;
-  const auto whole = session.interruption.hold_off();
-  // The old tasks go first, or they could run with the new commands.
-  session.outputs->set_aside(kProjectTasks);
-  options.project.build = fs::absolute(session.outputs->publish(kProjectBuild));
-  options.typed["-p"] = {options.project.build};
+  adopt_commands(session, options);
   return true;
 }
 
@@ -71,6 +67,14 @@ void set_best_constants(Session& session, Options& options, ProjectCopy& copy, b
 }
 
 }  // namespace
+
+void adopt_commands(Session& session, Options& options) {
+  const auto whole = session.interruption.hold_off();
+  // The old tasks go first, or they could run with the new commands.
+  session.outputs->set_aside(kProjectTasks);
+  options.project.build = fs::absolute(session.outputs->publish(kProjectBuild));
+  options.typed["-p"] = {options.project.build};
+}
 
 std::optional<ProjectCopy> build_copy(Session& session, Options& options, bool has_gpu,
                                       std::vector<std::string>& notes) {

@@ -5,6 +5,7 @@
 #include "tuner/cli/cache_scopes.h"
 #include "tuner/cli/device_choice.h"
 #include "tuner/cli/project/build.h"
+#include "tuner/cli/project/extensions.h"
 #include "tuner/cli/project/merge.h"
 #include "tuner/cli/project/tasks.h"
 #include "tuner/project/merge.h"
@@ -89,6 +90,9 @@ Plan plan_project(Session& session, Options& options, std::optional<ProjectCopy>
       options.no_gpu || is_for_other_gpus ? std::nullopt : own_gpu(session, options, notes);
   if (gpu && options.program.empty() && !options.launch.file)
     throw InputError("--all ranks kernels by a run of your program: add -- PROGRAM ARGS, or --no-gpu");
+  if (!gpu && options.project.build.empty() && options.project.build_command.empty())
+    throw InputError(
+        "a program's extensions are found by a run on the GPU. Without one, add -p BUILD_DIR or --build COMMAND");
 
   const std::string arch = options.arch.value_or(gpu ? gpu->arch : options.source.arch);
   if (gpu && !options.project.slurm) require_arch(*gpu, arch);
@@ -98,6 +102,8 @@ Plan plan_project(Session& session, Options& options, std::optional<ProjectCopy>
   if (!options.project.build_command.empty()) {
     if (std::optional<ProjectCopy> built = build_copy(session, options, gpu.has_value(), notes))
       copy.emplace(*std::move(built));
+  } else if (options.project.build.empty()) {
+    find_extensions(session, options, notes);
   }
   std::vector<CudaUnit> units = cuda_units(options, arch);
   session.say(fmt::format("Parsing the build's CUDA files: {}", units.size()));

@@ -76,8 +76,9 @@ bool may_hold_addresses(const rewriter::Element& element) {
 
 }  // namespace
 
-MemoryMap::MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses)
-    : elements_(std::move(elements)), makes_addresses_(makes_addresses) {
+MemoryMap::MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses, std::vector<DeviceSpan> pooled)
+    : elements_(std::move(elements)), makes_addresses_(makes_addresses), pooled_(std::move(pooled)) {
+  std::ranges::sort(pooled_, {}, &DeviceSpan::address);
   elements_.emplace_back();
 }
 
@@ -184,6 +185,17 @@ std::optional<std::size_t> MemoryMap::known_region_at(std::uint64_t address) con
   return address - start < regions_[index].bytes ? std::optional(index) : std::nullopt;
 }
 
+std::optional<DeviceSpan> MemoryMap::pooled_block_at(std::uint64_t address) const {
+  const auto after = std::ranges::upper_bound(pooled_, address, {}, &DeviceSpan::address);
+  if (after == pooled_.begin() || address - after[-1].address >= after[-1].bytes) return std::nullopt;
+  return after[-1];
+}
+
+bool MemoryMap::has_pooled_blocks(DeviceSpan span) const {
+  const auto first = std::ranges::lower_bound(pooled_, span.address, {}, &DeviceSpan::address);
+  return first != pooled_.end() && first->address - span.address < span.bytes;
+}
+
 std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, const std::string& name,
                                                         const rewriter::Contents& contents) {
   const auto type = attribute_of<unsigned>(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
@@ -191,13 +203,15 @@ std::optional<std::size_t> MemoryMap::add_allocation_at(std::uint64_t address, c
   const bool is_pinned = *type == CU_MEMORYTYPE_HOST;
   const std::optional<DeviceSpan> mapping = is_pinned ? pinned_range_at(address) : mapping_at(address);
   if (!mapping) return {};
-  const DeviceSpan span = is_pinned ? *mapping : with_adjoining_mappings(*mapping);
+  const std::optional<DeviceSpan> block = pooled_block_at(address);
+  const DeviceSpan span = block ? *block : is_pinned ? *mapping : with_adjoining_mappings(*mapping);
+  if (!block && has_pooled_blocks(span)) return {};  // the address lies in a free part of a pool
   const auto next = by_address_.lower_bound(span.address);
   if (next != by_address_.end() && next->first < span.address + span.bytes)
     refuse_overlap(name, regions_[next->second]);
 
   by_address_[span.address] = regions_.size();
-  regions_.push_back({name, false, span.address, span.bytes, contents, 0, is_pinned});
+  regions_.push_back({name, false, span.address, span.bytes, contents, 0, is_pinned, block.has_value()});
   return regions_.size() - 1;
 }
 

@@ -25,8 +25,9 @@ struct FoundHandle {
 // Its methods throw a sentence for the user about memory that cannot be replayed.
 class MemoryMap {
  public:
-  // For a kernel that `makes_addresses`, integers and untyped memory are searched for those too.
-  MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses);
+  // For a kernel that `makes_addresses`, integers and untyped memory are searched for those too. Of an allocation
+  // that has `pooled` blocks, only those are taken that a pointer leads into.
+  MemoryMap(std::vector<rewriter::Element> elements, bool makes_addresses, std::vector<runtime::DeviceSpan> pooled);
 
   // Add the variables before any pointer.
   void add_variable(const rewriter::Symbol& symbol, runtime::DeviceSpan span);
@@ -56,6 +57,8 @@ class MemoryMap {
   using View = std::tuple<std::size_t, std::size_t, std::size_t>;
 
   std::optional<std::size_t> known_region_at(std::uint64_t address) const;
+  std::optional<runtime::DeviceSpan> pooled_block_at(std::uint64_t address) const;
+  bool has_pooled_blocks(runtime::DeviceSpan span) const;
   std::optional<std::size_t> add_allocation_at(std::uint64_t address, const std::string& name,
                                                const rewriter::Contents& contents);
   void add_view(std::size_t region, std::size_t element, std::uint64_t pointer);
@@ -66,7 +69,8 @@ class MemoryMap {
 
   std::vector<rewriter::Element> elements_;  // and one more for memory of no known type
   bool makes_addresses_;
-  std::set<std::size_t> searched_;  // regions that may hold undeclared addresses
+  std::vector<runtime::DeviceSpan> pooled_;  // by address
+  std::set<std::size_t> searched_;           // regions that may hold undeclared addresses
   std::vector<std::size_t> unsearched_;
   Reader reader_;
   std::vector<Region> regions_;

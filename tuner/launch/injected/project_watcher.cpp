@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "tuner/launch/injected/namesakes.h"
+#include "tuner/launch/injected/python_host.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
 
@@ -17,14 +18,15 @@ ProjectWatcher::ProjectWatcher(fs::path folder)
       progress_(request_.targets.size()),
       gates_({std::bind_front(&ProjectWatcher::awaited, this), [this](std::size_t target, const PendingLaunch& launch) {
                 const std::scoped_lock lock(launch_mutex_);
-                watch(target, launch);
+                watch(target, launch, {});
               }}) {
   fs::create_directories(folder_ / kProcessesFolder);
   std::string own = folder_ / kProcessesFolder / "XXXXXX";
   if (mkdtemp(own.data()) == nullptr) throw_errno("cannot make a folder in " + folder_.string());
-  names_.open(fs::path(own) / kNamesFile);
-  executions_.open(fs::path(own) / kExecutionsFile, std::ios::binary);
-  copies_.open(fs::path(own) / kCopiesFile, std::ios::binary);
+  own_folder_ = own;
+  names_.open(own_folder_ / kNamesFile);
+  executions_.open(own_folder_ / kExecutionsFile, std::ios::binary);
+  copies_.open(own_folder_ / kCopiesFile, std::ios::binary);
 }
 
 std::vector<std::size_t> ProjectWatcher::targets_named(const std::string& mangled) const {
@@ -45,11 +47,19 @@ std::size_t ProjectWatcher::target_of(const char* mangled, CUfunction function) 
 }
 
 void ProjectWatcher::before(const char* mangled, const PendingLaunch& launch, std::uint32_t correlation) {
+  if (request_.lists_libraries && !has_named_interpreter_.exchange(true))
+    write_file(own_folder_ / kInterpreterFile, python_and_its_path());
   // Held while memory is read, so that no other thread's launch changes it.
-  const std::scoped_lock lock(launch_mutex_);
+  std::unique_lock lock(launch_mutex_);
   const std::size_t target = target_of(mangled, launch.function);
   if (target == Execution::kNoTarget || launch.shape.grid.volume() == 0) return;
-  const TimedLaunch timed = watch(target, launch);
+  std::vector<runtime::DeviceSpan> pooled;
+  if (records_next(target, launch)) {
+    lock.unlock();
+    pooled = pooled_blocks();
+    lock.lock();
+  }
+  const TimedLaunch timed = watch(target, launch, pooled);
   if (!request_.takes_census) return;
   const std::scoped_lock census_lock(census_mutex_);
   running_[correlation] = {.target = target, .launch = timed};
@@ -63,7 +73,15 @@ std::optional<std::size_t> ProjectWatcher::awaited(const char* mangled, CUfuncti
   return is_awaited ? std::optional(target) : std::nullopt;
 }
 
-TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launch) {
+bool ProjectWatcher::records_next(std::size_t target, const PendingLaunch& launch) const {
+  const Progress& progress = progress_[target];
+  return progress.is_chosen.value_or(true) &&
+         std::ranges::binary_search(request_.targets[target].request.launches, progress.launches + 1) &&
+         !goes_into_graph(launch);
+}
+
+TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launch,
+                                  const std::vector<runtime::DeviceSpan>& pooled) {
   const CaptureRequest& request = request_.targets[target].request;
   Progress& progress = progress_[target];
   if (request.launches.empty() || goes_into_graph(launch)) return {};
@@ -74,7 +92,7 @@ TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launc
   const std::size_t number = ++progress.launches;
   try {
     if (std::ranges::binary_search(request.launches, number))
-      record(launch, request, variables_, request.folder_of(number));
+      record(launch, request, variables_, pooled, request.folder_of(number));
     return timed_launch(launch, request, number);
   } catch (const std::exception& error) {
     progress.is_chosen = false;
@@ -85,6 +103,7 @@ TimedLaunch ProjectWatcher::watch(std::size_t target, const PendingLaunch& launc
 
 void ProjectWatcher::count(std::span<const KernelActivity> kernels) {
   const std::scoped_lock lock(census_mutex_);
+  const std::size_t names_before = by_name_.size();
   std::vector<Execution> executions;
   for (const KernelActivity& kernel : kernels) {
     const auto [named, is_new] = by_name_.try_emplace(kernel.mangled, Execution{.name = by_name_.size()});
@@ -97,6 +116,8 @@ void ProjectWatcher::count(std::span<const KernelActivity> kernels) {
     execution.name = named->second.name;
     execution.launch.microseconds = kernel.microseconds;
   }
+  if (request_.lists_libraries && by_name_.size() > names_before)
+    Draft(own_folder_ / kLibrariesFile, loaded_libraries()).commit();
   const auto bytes = std::as_bytes(std::span(executions));
   executions_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
 }

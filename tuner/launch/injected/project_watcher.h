@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include <atomic>
 #include "tuner/launch/injected/activity.h"
 #include "tuner/launch/injected/graph_gates.h"
 #include "tuner/launch/injected/recorder.h"
@@ -44,9 +45,12 @@ class ProjectWatcher {
   std::vector<std::size_t> targets_named(const std::string& mangled) const;
   std::size_t target_of(const char* mangled, CUfunction function);
   std::optional<std::size_t> awaited(const char* mangled, CUfunction function);
-  TimedLaunch watch(std::size_t target, const PendingLaunch& launch);
+  bool records_next(std::size_t target, const PendingLaunch& launch) const;
+  TimedLaunch watch(std::size_t target, const PendingLaunch& launch, const std::vector<runtime::DeviceSpan>& pooled);
 
   std::filesystem::path folder_;
+  std::filesystem::path own_folder_;  // of this process
+  std::atomic<bool> has_named_interpreter_ = false;
   ProjectRequest request_;
   LoadedVariables variables_;
 

@@ -187,14 +187,14 @@ std::vector<std::string> LoadedVariables::names() const {
 }
 
 void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
-            const std::filesystem::path& folder) {
+            const std::vector<DeviceSpan>& pooled, const std::filesystem::path& folder) {
   CUfunction function = function_of(launch.function);
   if (!launch.is_held) check(driver().cuCtxSynchronize(), "the program's earlier work failed");
 
   Capture capture{request.signature, launch.shape, read_arguments(launch, request)};
   capture.manner = manner_of(launch, function);
   capture.is_in_graph = launch.is_held;
-  MemoryMap memory(request.elements, request.makes_addresses);
+  MemoryMap memory(request.elements, request.makes_addresses, pooled);
   CUmodule module = nullptr;
   check(driver().cuFuncGetModule(&module, function), "finding its module");
   for (const CaptureRequest::Variable& variable : request.variables) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/memory.h"
 #include "runtime/module.h"
 #include "tuner/launch/capture_request.h"
 
@@ -50,8 +51,8 @@ class LoadedVariables {
 };
 
 // Writes the capture. Throws a sentence for the user if the
-// launch cannot be replayed.
+// launch cannot be replayed. `pooled` are as pooled_blocks() gives them.
 void record(const PendingLaunch& launch, const CaptureRequest& request, const LoadedVariables& variables,
-            const std::filesystem::path& folder);
+            const std::vector<runtime::DeviceSpan>& pooled, const std::filesystem::path& folder);
 
 }  // namespace autotune::tuner

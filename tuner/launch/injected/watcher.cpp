@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/driver.h"
+#include "tuner/launch/injected/python_host.h"
 #include "tuner/launch/symbols.h"
 
 namespace autotune::tuner {
@@ -20,6 +21,11 @@ std::optional<std::size_t> Watcher::awaited(const char* mangled) {
   return launches_ == 0 ? std::optional<std::size_t>(0) : std::nullopt;
 }
 
+bool Watcher::records_next() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::binary_search(request_.launches, launches_ + 1);
+}
+
 bool Watcher::watches(const char* mangled) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = is_watched_.try_emplace(mangled);
@@ -31,11 +37,12 @@ bool Watcher::watches(const char* mangled) {
 }
 
 std::optional<Watcher::Timing> Watcher::before(const PendingLaunch& launch) {
+  if (launch.shape.grid.volume() == 0 || goes_into_graph(launch)) return std::nullopt;
+  const auto pooled = !launch.is_held && records_next() ? pooled_blocks() : std::vector<runtime::DeviceSpan>();
   // Held while memory is read, so that no other thread's launch changes it.
   const std::scoped_lock lock(mutex_);
-  if (launch.shape.grid.volume() == 0 || goes_into_graph(launch)) return std::nullopt;
   if (std::ranges::binary_search(request_.launches, ++launches_))
-    record(launch, request_, variables_, request_.folder_of(launches_));
+    record(launch, request_, variables_, pooled, request_.folder_of(launches_));
   if (!request_.takes_census || launch.is_held || launches_ > kMostTimedLaunches) return std::nullopt;
 
   Timing timing{timed_launch(launch, request_, launches_), launch.stream};

@@ -44,6 +44,7 @@ class Watcher {
 
  private:
   std::optional<std::size_t> awaited(const char* mangled);
+  bool records_next();
 
   std::filesystem::path folder_;
   CaptureRequest request_;
