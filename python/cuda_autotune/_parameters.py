@@ -71,8 +71,7 @@ class Number:
         """An int, if that is its type."""
         if isinstance(value, numpy().bool_):
             value = bool(value)
-        kind: type = numbers.Real if self.is_float else numbers.Integral
-        if not isinstance(value, kind):
+        if not issubclass(type(value), numbers.Real if self.is_float else numbers.Integral):
             expected = "a real number" if self.is_float else "an integer"
             raise TypeError(f"argument '{self.name}' is {kind_of(value)}; expected {expected} for its {self.type}")
         if self.is_float:
