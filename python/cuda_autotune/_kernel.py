@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from . import _rule
@@ -26,6 +28,8 @@ USUAL_SHARED_BYTES = 48 << 10  # a kernel must ask for more
 # A rule asks of a pointer only how it is aligned.
 ALIGNMENT_BITS = 0xFF
 
+dtype_of = operator.attrgetter("dtype")
+
 
 @dataclass(frozen=True)
 class Code:
@@ -43,56 +47,28 @@ class Code:
         return module.get_function(self.name)
 
 
-class OtherArray(Exception):
-    """An argument for a pointer is not a CuPy array of a type that has been seen to fit."""
-
-
 def by_value(data: bytes) -> Any:
     return numpy().frombuffer(data, [("bytes", "uint8", len(data))])
 
 
-def converter_for(parameter: Pointer | Number | Struct) -> Callable[[Any], Any]:
+def converter_for(parameter: Number | Struct) -> Callable[[Any], Any]:
     """From an argument to what CuPy passes on as the parameter's type. It passes an int as 64 bits, low ones first."""
     if isinstance(parameter, Struct):
         return lambda value: by_value(parameter.bytes_from(value))
-
-    if isinstance(parameter, Pointer):
-        array_type, fits = cupy().ndarray, functools.lru_cache(None)(lambda dtype: parameter.takes(str(dtype)))
-
-        def pointer(value: Any) -> Any:
-            if type(value) is array_type and fits(value.dtype):
-                return value
-            raise OtherArray
-
-        return pointer
-
     if parameter.type == "bfloat16":
         return lambda value: bfloat16_bits(parameter.number_from(value))
     own_type = numpy().dtype(parameter.type).type
     if parameter.is_float:
-        return lambda value: (
-            value
-            if type(value) is own_type
-            else own_type(value if type(value) is float else parameter.number_from(value))
-        )
-
+        return lambda value: own_type(value if type(value) is float else parameter.number_from(value))
     values = range(parameter.values.start, min(parameter.values.stop, 2**63))
-    return lambda value: (
-        value
-        if type(value) is own_type or (type(value) is int and value in values)
-        else own_type(parameter.number_from(value))
-    )
+    return lambda value: value if type(value) is int and value in values else own_type(parameter.number_from(value))
 
 
-def reader_for(name: str, parameters: Sequence[Pointer | Number | Struct]) -> Callable[[list[Any]], Any]:
-    """From the converted arguments to one that a rule reads."""
+def reader_for(name: str, parameters: Sequence[Pointer | Number | Struct]) -> Callable[[Sequence[Any]], float]:
+    """From the converted arguments to a pointer's alignment, or to a struct's field."""
     for index, parameter in enumerate(parameters):
-        if parameter.name == name and isinstance(parameter, Pointer):
-            return lambda values: (
-                (values[index] if type(values[index]) is int else values[index].data.ptr) & (ALIGNMENT_BITS)
-            )
         if parameter.name == name:
-            return lambda values: values[index]
+            return lambda values: (it if type(it := values[index]) is int else it.data.ptr) & ALIGNMENT_BITS
         for field in parameter.fields if isinstance(parameter, Struct) else ():
             if field.name == name:
                 return lambda values: field.read(values[index].tobytes())
@@ -111,28 +87,54 @@ class TunedKernel:
     """It takes the original's launch, as a cupy.RawKernel does, and runs the original where the tuned kernel must not."""
 
     def __init__(self, original: Code, tuned: Code | None, exported: dict[str, Any]) -> None:
+        self.__name__ = self.name = original.name
         self._original, self._tuned = original, tuned
         self._arch, self._rule = exported["arch"], exported["rule"]
-        self._parameters = parameters_of(exported["parameters"])
-        self._converters = [converter_for(parameter) for parameter in self._parameters]
-        self._read_names = list(dict.fromkeys(_rule.arguments_in(self._rule)))
-        self._readers = [reader_for(name, self._parameters) for name in self._read_names]
-        self._current_device = cupy().cuda.runtime.getDevice
-        self._compiled = functools.lru_cache(None)(Code.compile)
+        self._parameters = parameters = parameters_of(exported["parameters"])
+        self._converters = {
+            index: converter_for(each) for index, each in enumerate(parameters) if not isinstance(each, Pointer)
+        }
+        self._is_pointer = [isinstance(each, Pointer) for each in parameters]
+
+        read = set(_rule.arguments_in(self._rule))
+        self._is_read_number = [isinstance(each, Number) and each.name in read for each in parameters]
+        numbers = [each.name for each in compress(parameters, self._is_read_number)]
+        others = sorted(read.difference(numbers))
+        self._read_names, self._readers = numbers + others, [reader_for(name, parameters) for name in others]
+
+        # A warm call only looks these up.
+        self._conversions: dict[tuple[Any, ...], list[tuple[int, Callable[[Any], Any]]]] = {}
+        self._compiled = functools.lru_cache(None)(lambda _device, code: code.compile())
         self._plan = functools.lru_cache(MOST_PLANS)(self._make_plan)
+        self._current_device = cupy().cuda.runtime.getDevice
 
     def __call__(self, grid: Any, block: Any, args: Sequence[Any], *, shared_mem: int = 0) -> None:
         """Launches on PyTorch's current stream if an argument is one of its tensors on a GPU, and else on CuPy's."""
-        if type(args) is not tuple or len(args) != len(self._converters):
-            require_count(self._parameters, args)
         try:
-            values = [convert(value) for convert, value in zip(self._converters, args)]
-        except OtherArray:
-            values = None
-        if values is None:
+            conversions = self._conversions[(*map(type, args), *map(dtype_of, compress(args, self._is_pointer)))]
+        except (KeyError, AttributeError, TypeError):
+            conversions = None
+        if conversions is None:
+            self._note_types(args)
             self._launch_with_any_arrays(grid, block, args, shared_mem)
-        else:
-            self._launch(grid, block, values, shared_mem)
+            return
+        if conversions:
+            args = list(args)
+            for index, convert in conversions:
+                args[index] = convert(args[index])
+        self._launch(grid, block, args, shared_mem)
+
+    def _note_types(self, args: Sequence[Any]) -> None:
+        """CuPy's own arrays, and NumPy's scalars of the right type, can be passed on as they are."""
+        require_count(self._parameters, args)
+        conversions = []
+        for index, (parameter, value) in enumerate(zip(self._parameters, args)):
+            if isinstance(parameter, Pointer):
+                if type(value) is not cupy().ndarray or not parameter.takes(str(value.dtype)):
+                    return
+            elif not (isinstance(parameter, Number) and parameter.is_type_of(value)):
+                conversions.append((index, self._converters[index]))
+        self._conversions[(*map(type, args), *map(dtype_of, compress(args, self._is_pointer)))] = conversions
 
     def _make_plan(self, device: int, grid: Any, block: Any, shared_mem: int, *read: Any) -> tuple[Any, ...]:
         code = self._original
@@ -143,25 +145,27 @@ class TunedKernel:
         if self._tuned and "sm_" + cupy().cuda.Device(device).compute_capability == self._arch.rstrip("af"):
             tuned = _rule.apply(self._rule, launch, dict(zip(self._read_names, map(int, read))))
             code, launch = (self._tuned, tuned) if tuned else (code, launch)
-        kernel = self._compiled(code)
+        kernel = self._compiled(device, code)
         if launch.shared_bytes + kernel.shared_size_bytes > USUAL_SHARED_BYTES:
             kernel.max_dynamic_shared_size_bytes = max(launch.shared_bytes, kernel.max_dynamic_shared_size_bytes)
         added = [by_value(numpy().array(each, "uint32").tobytes()) for each in launch.added_arguments]
-        return kernel, launch.grid, launch.block, launch.shared_bytes, added
+        return kernel.kernel, launch.grid, launch.block, launch.shared_bytes, added
 
-    def _launch(self, grid: Any, block: Any, values: list[Any], shared_mem: int) -> None:
+    def _launch(self, grid: Any, block: Any, values: Sequence[Any], shared_mem: int) -> None:
         if type(grid) is not tuple or type(block) is not tuple:
             grid, block = extents_from("grid", grid), extents_from("block", block)
-        read = [read(values) for read in self._readers]
-        kernel, grid, block, shared_mem, added = self._plan(self._current_device(), grid, block, shared_mem, *read)
-        kernel(grid, block, (*added, *values), shared_mem=shared_mem)
+        read: Iterable[Any] = compress(values, self._is_read_number)
+        if self._readers:
+            read = (*read, *[reader(values) for reader in self._readers])
+        function, grid, block, shared_mem, added = self._plan(self._current_device(), grid, block, shared_mem, *read)
+        function(grid, block, (*added, *values), shared_mem)
 
     def _launch_with_any_arrays(self, grid: Any, block: Any, args: Sequence[Any], shared_mem: int) -> None:
         arrays: dict[str, Array] = {}
         values: dict[str, Any] = {}
-        for parameter, convert, value in zip(self._parameters, self._converters, args):
+        for index, (parameter, value) in enumerate(zip(self._parameters, args)):
             if not isinstance(parameter, Pointer):
-                values[parameter.name] = convert(value)
+                values[parameter.name] = self._converters[index](value)
                 continue
             if array := parameter.array_from(value):
                 arrays[parameter.name] = array

@@ -67,6 +67,9 @@ class Number:
         info = numpy().iinfo(self.type)
         return range(info.min, info.max + 1)
 
+    def is_type_of(self, value: object) -> bool:
+        return self.type != "bfloat16" and type(value) is numpy().dtype(self.type).type
+
     def number_from(self, value: Any) -> float:
         """An int, if that is its type."""
         if isinstance(value, numpy().bool_):

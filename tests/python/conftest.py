@@ -21,7 +21,9 @@ class FakeArray:
 
     def __init__(self, host):
         self.host, self.dtype = host, host.dtype
-        self.data = types.SimpleNamespace(ptr=host.ctypes.data)
+        self.shape, self.strides, self.itemsize = host.shape, host.strides, host.itemsize
+        self.data, self.device = types.SimpleNamespace(ptr=host.ctypes.data), types.SimpleNamespace(id=0)
+        self.__cuda_array_interface__ = host.__array_interface__
 
     def __getitem__(self, part):
         return FakeArray(self.host[part])
@@ -56,7 +58,7 @@ class FakeKernel:
     shared_size_bytes: int = 0
     max_dynamic_shared_size_bytes: int = 0
 
-    def __call__(self, grid, block, args, shared_mem):
+    def kernel(self, grid, block, args, shared_mem):
         self.cupy.launches.append(
             types.SimpleNamespace(kernel=self, grid=grid, block=block, args=args, shared_mem=shared_mem)
         )
@@ -68,6 +70,7 @@ def fake_cupy(monkeypatch):
     """It notes each launch in `launches`, and gives the arguments to `on_launch`."""
     cupy = types.ModuleType("cupy")
     cupy.launches, cupy.on_launch, cupy.ndarray = [], lambda _: None, FakeArray
+    cupy.asarray = lambda array: array
     cupy.empty = lambda count, dtype: FakeArray(numpy.empty(count, dtype))
     cupy.RawModule = lambda code, **_: types.SimpleNamespace(get_function=lambda _: FakeKernel(cupy, code))
     runtime = types.SimpleNamespace(getDevice=lambda: 0)

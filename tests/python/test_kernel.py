@@ -35,8 +35,11 @@ def kernel_of(result, **exported):
 
 def test_the_tuned_kernel_gets_its_own_launch_and_typed_arguments(saxpy, fake_cupy):
     x = fake_cupy.ndarray(X)
-    kernel_of(saxpy)((9, 2), (128,), (x, x, 2, 1100), shared_mem=64 << 10)
-    (launch,) = fake_cupy.launches
+    kernel = kernel_of(saxpy)
+    for _ in range(2):
+        kernel((9, 2), (128,), (x, x, 2, 1100), shared_mem=64 << 10)
+    first, launch = fake_cupy.launches
+    assert first.args[1:] == (x.data.ptr, x.data.ptr, 2, 1100)
     assert launch.kernel.code == saxpy.tuned_source
     assert (launch.grid, launch.block, launch.shared_mem) == ((3, 2, 1), (128, 1, 1), 64 << 10)
     assert launch.kernel.max_dynamic_shared_size_bytes == 64 << 10
@@ -82,10 +85,11 @@ def test_host_arrays_go_there_and_back_with_their_overlap(saxpy, fake_cupy):
 
 def test_a_launch_checks_its_arguments_too(saxpy, fake_cupy):
     x, kernel = fake_cupy.ndarray(X), kernel_of(saxpy)
+    kernel((9,), (128,), (x, x, 2, 1))
     with pytest.raises(TypeError, match="'args' has 3 values"):
         kernel((9,), (128,), (x, x, 2))
     with pytest.raises(TypeError, match="'x' is .* of int32"):
-        kernel((9,), (128,), (X, X.astype("int32"), 2, 1))
+        kernel((9,), (128,), (x, fake_cupy.ndarray(X.astype("int32")), 2, 1))
     with pytest.raises(ValueError, match="'n' is 4294967296"):
         kernel((9,), (128,), (x, x, 2, 2**32))
-    assert not fake_cupy.launches
+    assert len(fake_cupy.launches) == 1
