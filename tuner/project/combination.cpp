@@ -65,6 +65,7 @@ Combination::Combination(Workspace& workspace, Cache cache, const Plan& plan, st
 void Combination::start_original(const std::string& unit) { original_of(units_.at(unit)); }
 
 const Combination::OriginalBuild& Combination::original_of(UnitState& unit) const {
+  const std::scoped_lock lock(starting_);
   if (unit.nvcc) return unit.original;
   unit.nvcc.emplace(workspace_, unit.flags.source, unit.flags.extra, cache_);
   return unit.original = std::async(std::launch::async, [&unit]() -> std::optional<FileBuild> {
@@ -88,32 +89,46 @@ void Combination::add(const ProfiledKernel& kernel, const TunedVariant& variant)
     const rewriter::Kernel parsed = parse(kernel, start);
     const Draft shared = with_edit(start, {&kernel, &variant}, parsed, rewriter::Helpers::kShared);
     try {
-      adopt(shared);
+      adopt(checked(shared));
     } catch (const CannotCombine&) {
       // nvcc fits a function to the arguments of all its calls before it inlines it, so a second user can change the
       // code.
       const Draft own = with_edit(start, {&kernel, &variant}, parsed, rewriter::Helpers::kOwn);
       if (own.texts == shared.texts) throw;
-      adopt(own);
+      adopt(checked(own));
     }
   });
 }
 
-bool Combination::add_together(const std::vector<Winner>& winners) try {
-  naming_the_cause([&] {
-    Draft all = draft();
-    for (const Winner& winner : winners) {
-      const rewriter::Kernel parsed = parse(*winner.kernel, all);
-      all = with_edit(all, winner, parsed, rewriter::Helpers::kShared);
+bool Combination::add_together(const std::vector<Winner>& winners) {
+  const auto attempt = [&](rewriter::Helpers helpers) -> std::optional<Checked> {
+    std::optional<Checked> result;
+    try {
+      naming_the_cause([&] {
+        Draft all = draft();
+        for (const Winner& winner : winners) {
+          const rewriter::Kernel parsed = parse(*winner.kernel, all);
+          all = with_edit(all, winner, parsed, helpers);
+        }
+        result = checked(std::move(all));
+      });
+    } catch (const CannotCombine&) {
+      return std::nullopt;
     }
-    adopt(all);
-  });
-  return true;
-} catch (const CannotCombine&) {
-  return false;
+    return result;
+  };
+  // Shared helpers often change some kernel's code, so where there are cores the other attempt does not wait.
+  constexpr std::size_t kCoresForBoth = 4;
+  auto own = std::async(usable_cores() >= kCoresForBoth ? std::launch::async : std::launch::deferred, attempt,
+                        rewriter::Helpers::kOwn);
+  std::optional<Checked> result = attempt(rewriter::Helpers::kShared);
+  if (!result) result = own.get();
+  own = {};
+  if (result) adopt(*std::move(result));
+  return result.has_value();
 }
 
-void Combination::adopt(Draft draft) {
+Combination::Checked Combination::checked(Draft draft) {
   const std::vector<std::string> touched = units_touched_by(draft.texts);
   std::vector<std::optional<FileBuild>> built(touched.size());
   in_parallel(touched.size(), usable_cores(),
@@ -132,7 +147,11 @@ void Combination::adopt(Draft draft) {
     unchecked.insert(unit);
   }
   check(draft, builds);
+  return {std::move(draft), std::move(builds), std::move(unchecked)};
+}
 
+void Combination::adopt(Checked step) {
+  auto& [draft, builds, unchecked] = step;
   edited_ = std::move(draft.texts);
   members_ = std::move(draft.members);
   notes_ = std::move(draft.notes);

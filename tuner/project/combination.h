@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
 #include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/project/task.h"
 
@@ -86,12 +87,20 @@ class Combination {
     Texts tuned_from;                          // what the task of the kernel that was parsed last has read
   };
 
+  struct Checked {
+    Draft draft;
+    Builds builds;
+    std::set<std::string> unchecked_units;
+  };
+
   Draft draft() const { return {edited_, members_, notes_}; }
   Texts all_texts(Texts edited) const;
   // Takes an earlier tuning of the kernel out of the draft.
   rewriter::Kernel parse(const ProfiledKernel& kernel, Draft& draft) const;
   Draft with_edit(Draft draft, const Winner& winner, const rewriter::Kernel& parsed, rewriter::Helpers helpers) const;
-  void adopt(Draft draft);
+  // Throws CannotCombine. Two may run at once.
+  Checked checked(Draft draft);
+  void adopt(Checked step);
   std::vector<std::string> units_touched_by(const Texts& texts) const;
   const OriginalBuild& original_of(UnitState& unit) const;
   std::optional<FileBuild> build(UnitState& unit, const Texts& texts) const;
@@ -102,7 +111,8 @@ class Combination {
   const Plan& plan_;
   std::string arch_;
   std::map<std::string, UnitState> units_;
-  Texts originals_;  // of every unit's files
+  mutable std::mutex starting_;  // of a unit's original
+  Texts originals_;              // of every unit's files
 
   Texts edited_;
   Builds builds_;
