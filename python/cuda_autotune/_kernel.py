@@ -24,9 +24,12 @@ from ._parameters import (
 )
 
 MOST_PLANS = 1024
+NUMBER_BYTES = 16
 USUAL_SHARED_BYTES = 48 << 10  # a kernel must ask for more
 # A rule asks of a pointer only how it is aligned.
 ALIGNMENT_BITS = 0xFF
+
+Conversions = list[tuple[int, Callable[[Any], Any]]]  # with their arguments' places
 
 dtype_of = operator.attrgetter("dtype")
 
@@ -48,6 +51,9 @@ class Code:
 
 
 def by_value(data: bytes) -> Any:
+    """A launch reads only as many bytes as the parameter has. CuPy takes a number ten times as fast as a struct."""
+    if len(data) <= NUMBER_BYTES:
+        return numpy().frombuffer(data.ljust(NUMBER_BYTES, b"\0"), "complex128")[0]
     return numpy().frombuffer(data, [("bytes", "uint8", len(data))])
 
 
@@ -103,19 +109,21 @@ class TunedKernel:
         self._read_names, self._readers = numbers + others, [reader_for(name, parameters) for name in others]
 
         # A warm call only looks these up.
-        self._conversions: dict[tuple[Any, ...], list[tuple[int, Callable[[Any], Any]]]] = {}
+        self._conversions: dict[tuple[Any, ...], Conversions] = {}
         self._compiled = functools.lru_cache(None)(lambda _device, code: code.compile())
         self._plan = functools.lru_cache(MOST_PLANS)(self._make_plan)
         self._current_device = cupy().cuda.runtime.getDevice
 
     def __call__(self, grid: Any, block: Any, args: Sequence[Any], *, shared_mem: int = 0) -> None:
-        """Launches on PyTorch's current stream if an argument is one of its tensors on a GPU, and else on CuPy's."""
+        """Launches on PyTorch's current stream if an argument is one of its tensors on a GPU, and else on CuPy's.
+
+        With CuPy's arrays alone it uses the current GPU, as a RawKernel does. With others it uses theirs.
+        """
         try:
             conversions = self._conversions[(*map(type, args), *map(dtype_of, compress(args, self._is_pointer)))]
         except (KeyError, AttributeError, TypeError):
             conversions = None
-        if conversions is None:
-            self._note_types(args)
+        if conversions is None and (conversions := self._note_types(args)) is None:
             self._launch_with_any_arrays(grid, block, args, shared_mem)
             return
         if conversions:
@@ -124,17 +132,18 @@ class TunedKernel:
                 args[index] = convert(args[index])
         self._launch(grid, block, args, shared_mem)
 
-    def _note_types(self, args: Sequence[Any]) -> None:
+    def _note_types(self, args: Sequence[Any]) -> Conversions | None:
         """CuPy's own arrays, and NumPy's scalars of the right type, can be passed on as they are."""
         require_count(self._parameters, args)
         conversions = []
         for index, (parameter, value) in enumerate(zip(self._parameters, args)):
             if isinstance(parameter, Pointer):
                 if type(value) is not cupy().ndarray or not parameter.takes(str(value.dtype)):
-                    return
+                    return None
             elif not (isinstance(parameter, Number) and parameter.is_type_of(value)):
                 conversions.append((index, self._converters[index]))
         self._conversions[(*map(type, args), *map(dtype_of, compress(args, self._is_pointer)))] = conversions
+        return conversions
 
     def _make_plan(self, device: int, grid: Any, block: Any, shared_mem: int, *read: Any) -> tuple[Any, ...]:
         code = self._original

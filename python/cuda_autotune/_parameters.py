@@ -38,12 +38,15 @@ class Pointer:
     def takes(self, dtype: str) -> bool:
         return self.type in UNTYPED or dtype == self.type or dtype in ALIKE.get(self.type or "", ())
 
+    def takes_structs_of(self, dtype: Any) -> bool:
+        return getattr(dtype, "kind", "") == "V" and dtype.itemsize == self.element_bytes
+
     def array_from(self, value: object) -> Array | None:
         """Nothing for a null pointer."""
         if value is None:
             return None
         array = array_of(self.name, value)
-        if array is None or not self.takes(array.dtype):
+        if array is None or not (self.takes(array.dtype) or self.takes_structs_of(array.owner.dtype)):
             expected = "an array" if self.type in UNTYPED else f"an array of {self.type}"
             raise TypeError(f"argument '{self.name}' is {kind_of(value)}; expected {expected}, or None")
         return array if array.bytes > 0 else None
@@ -101,8 +104,12 @@ class Struct:
     bytes: int
     fields: tuple[Number, ...]
 
+    def consists_of(self, dtype: str) -> bool:
+        return all(dtype == field.type or dtype in ALIKE.get(field.type, ()) for field in self.fields)
+
     def bytes_from(self, value: Any) -> Any:
-        if not isinstance(value, (numpy().ndarray, numpy().generic)) or value.nbytes != self.bytes:
+        is_of_size = isinstance(value, (numpy().ndarray, numpy().generic)) and value.nbytes == self.bytes
+        if not is_of_size or not (value.dtype.kind == "V" or self.consists_of(str(value.dtype))):
             raise TypeError(
                 f"argument '{self.name}' is {kind_of(value)}; "
                 f"expected a NumPy value of {self.bytes} bytes, laid out as the struct is"
@@ -115,6 +122,8 @@ def parameters_of(described: Sequence[dict[str, Any]]) -> list[Pointer | Number 
     for each in described:
         name, pointers = each["name"], each["pointers"]
         fields = tuple(Number(field["name"], field["type"], field["offset"]) for field in each["numbers"])
+        if any(other.name == name for other in parameters):
+            raise ValueError(f"parameter '{name}' is a pack; expected a name for each parameter")
         if pointers and pointers[0]["name"] == name:
             parameters.append(Pointer(name, pointers[0]["element_bytes"], pointers[0]["type"]))
         elif pointers:

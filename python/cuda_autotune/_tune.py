@@ -7,9 +7,10 @@ import hashlib
 import importlib.util
 import json
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -20,6 +21,8 @@ from ._result import Result, load
 from ._spec import Spec
 
 SOURCE_FILE = "kernel.cu"
+NAMES_FILE = "own_names.h"
+NVRTC_ONLY = ("-default-device", "--device-as-default-execution-space", "-device-int128", "--device-int128")
 
 
 class RawKernel(Protocol):
@@ -38,25 +41,46 @@ def code_of(source: str | RawKernel, name: object, options: Sequence[str]) -> Co
     if isinstance(source, str):
         if not isinstance(name, str):
             raise TypeError(f"'name' is {kind_of(name)}; expected the kernel's name after its source")
-        return Code(source, name, tuple(options))
+        return Code(source, name, with_absolute_folders(options))
     if not isinstance(getattr(source, "code", None), str):
         raise TypeError(f"'source' is {kind_of(source)}; expected CUDA source, or a cupy.RawKernel made from some")
     if source.enable_cooperative_groups:
         raise ValueError("'source' is launched cooperatively; expected a kernel with a plain launch")
     if source.name.startswith("_Z"):
         raise ValueError(f"'source' has the mangled name {source.name}; expected its code and the name in there")
-    return Code(source.code, source.name, (*source.options, *options), source.backend)
+    return Code(source.code, source.name, with_absolute_folders((*source.options, *options)), source.backend)
+
+
+def with_absolute_folders(options: Iterable[str]) -> tuple[str, ...]:
+    """The command runs in another folder, and so may a program that loads the result."""
+    words, rest = [], iter(options)
+    for option in rest:
+        found = re.fullmatch(r"(?:-I|--include-path)[= ]?(.*)", option)
+        words.append("-I" + os.path.abspath(found[1] or next(rest, "")) if found else option)
+    return tuple(words)
 
 
 def compiler_words(options: Sequence[str]) -> list[str]:
-    """As CuPy compiles: with its own headers, and with denormals flushed. The command runs in another folder."""
-    words = []
-    for option in options:
-        flag = next((each for each in ("-I", "--include-path=") if option.startswith(each)), None)
-        words.append("-I" + os.path.abspath(option[len(flag) :].strip()) if flag else option)
+    """As CuPy compiles: with its own headers, and with denormals flushed."""
+    words = [option for option in options if option not in NVRTC_ONLY]
     cupy = sys.modules.get("cupy")
     origin = cupy.__file__ if cupy else getattr(importlib.util.find_spec("cupy"), "origin", None)
     return [*words, *([f"-I{Path(origin).parent / '_core/include'}"] if origin else []), "--ftz=true"]
+
+
+def describe_with_own_names(code: Code, words: list[str], folder: Path) -> dict[str, Any]:
+    """NVRTC has no C library, so a string may declare uint64_t or gamma itself. Adds to `words` what renames those."""
+    try:
+        return _command.describe(words, folder)
+    except ValueError as error:
+        places = re.findall(rf"^{SOURCE_FILE}:(\d+):(\d+): error: .*redefinition .*different", str(error), re.MULTILINE)
+        if not places:
+            raise
+    lines = code.source.encode().splitlines()
+    names = {re.split(rb"\W", lines[int(line) - 1][int(column) - 1 :])[0].decode() for line, column in places}
+    (folder / NAMES_FILE).write_text("".join(f"#undef {name}\n#define {name} own_{name}\n" for name in sorted(names)))
+    words.append(f"--pre-include={NAMES_FILE}")
+    return _command.describe(words, folder)
 
 
 def cache_file(*parts: object) -> Path:
@@ -103,7 +127,7 @@ def tune(
     with tempfile.TemporaryDirectory(prefix="cuda-autotune-") as name:
         folder = Path(name)
         (folder / SOURCE_FILE).write_bytes(code.source.encode())
-        description = _command.describe(words, folder)
+        description = describe_with_own_names(code, words, folder)
         spec = Spec(parameters_of(description["parameters"]), grid, block, args, shared_mem)
         if spec.device:
             words.append(f"--device={spec.device}")

@@ -83,9 +83,9 @@ std::shared_ptr<ParsedKernel> parse_kernel(const SourceOptions& options, const s
   parsed->assumptions = std::make_shared<Assumptions>(std::move(assumptions));
   if (!parsed->definition.copy_obstacle) parsed->definition.copy_obstacle = parsed->assumptions->obstacle;
   parsed->architecture = Architecture::named(code_that_runs(options).source);
-  parsed->slice =
-      write_slice(unit, options.slices_whole_file ? find_reach(unit, *kernel.function, Follow::kWholeFile) : reach,
-                  parsed->definition.whole);
+  parsed->slice = write_slice(
+      unit, conditionals, options.slices_whole_file ? find_reach(unit, *kernel.function, Follow::kWholeFile) : reach,
+      parsed->definition.whole);
   parsed->provenance = describe_provenance(unit, options, reach, parsed->definition.whole, *parsed->assumptions);
   parsed->slice.kernel = qualified_name(*kernel.function);
   if (const auto* bounds = kernel.function->getAttr<clang::CUDALaunchBoundsAttr>()) {

@@ -72,6 +72,17 @@ def test_installed_from_the_working_folder(project, tmp_path):
     check(find(tmp_path / "site-packages/ops.egg/ops/used.abi3.so", tmp_path, folder=project), project)
 
 
+@pytest.mark.parametrize("place", ["../python/ops", "{absolute}/python/ops", "link/ops"])
+def test_a_setup_that_puts_its_library_outside_leaves_the_users_alone(project, tmp_path, place):
+    built = write(project.parent / "python/ops/used.abi3.so", "the user's build")
+    (project / "link").symlink_to(project.parent / "python")
+    folder = place.format(absolute=project.parent)
+    write(project / "setup.py", SETUP.replace("packages=[]", f"packages=[], package_dir={{'ops': {folder!r}}}"))
+    write(project / "setup.cfg", "[build_ext]\ninplace=1\n")
+    check(find(tmp_path / "site-packages/ops/used.abi3.so", tmp_path, folder=project), project)
+    assert built.read_text() == "the user's build"
+
+
 def test_a_setup_that_fails_is_named(project, tmp_path):
     write(project / "setup.py", "raise RuntimeError('no CUDA_HOME')")
     found = find(project / "ops/used.abi3.so", tmp_path)

@@ -39,11 +39,11 @@ def test_the_tuned_kernel_gets_its_own_launch_and_typed_arguments(saxpy, fake_cu
     for _ in range(2):
         kernel((9, 2), (128,), (x, x, 2, 1100), shared_mem=64 << 10)
     first, launch = fake_cupy.launches
-    assert first.args[1:] == (x.data.ptr, x.data.ptr, 2, 1100)
+    assert vars(first) == vars(launch)
     assert launch.kernel.code == saxpy.tuned_source
     assert (launch.grid, launch.block, launch.shared_mem) == ((3, 2, 1), (128, 1, 1), 64 << 10)
     assert launch.kernel.max_dynamic_shared_size_bytes == 64 << 10
-    assert launch.args[0].tobytes() == numpy.array([9, 2, 1], "uint32").tobytes()
+    assert launch.args[0].tobytes() == numpy.array([9, 2, 1, 0], "uint32").tobytes()
     assert launch.args[1:] == (x, x, 2, 1100)
     assert type(launch.args[3]) is numpy.float32
 
@@ -65,7 +65,7 @@ def test_a_rule_reads_a_structs_field(mixed, fake_cupy):
     for width in (7, 0):
         kernel(8, 128, (x, x, x, shape(width), 1.5, 2**64 - 1))
     tuned, original = fake_cupy.launches
-    multiplier, shift = map(int, numpy.frombuffer(tuned.args[0].tobytes(), "uint32"))
+    multiplier, shift = map(int, numpy.frombuffer(tuned.args[0].tobytes(), "uint32", 2))
     assert all((value + (value * multiplier >> 32)) >> shift == value // 7 for value in (0, 6, 7, 2**31 - 1))
     assert tuned.args[4].tobytes() == shape(7).tobytes()
     assert tuned.args[5:] == (0x3FC0, numpy.uint64(2**64 - 1))

@@ -15,6 +15,7 @@ from kernels import MIXED, SAXPY, shape
 pytestmark = pytest.mark.usefixtures("no_gpu")
 
 X = numpy.arange(1024, dtype="float32")
+FOR_NVRTC = "#ifdef __CUDACC_RTC__\n#define GAIN 5\n#else\n#define GAIN 3\n#endif\n"
 
 
 @pytest.fixture
@@ -78,8 +79,12 @@ def test_the_cache_goes_by_all_but_the_arrays_contents(runs, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     header = tmp_path / "gain.h"
     header.write_text("#define GAIN 2\n")
-    options = {"source": '#include "gain.h"\n' + SAXPY.replace("a * x", "GAIN * a * x"), "options": ("-I.",)}
+    options = {
+        "source": '#include "gain.h"\n' + SAXPY.replace("a * x", "GAIN * a * x"),
+        "options": ("-I", ".", "-default-device"),
+    }
     first = saxpy(**options)
+    assert first.original.options == (f"-I{tmp_path}", "-default-device")
     other = X + 1
     assert saxpy((other, other, 2, 1024), **options).report == first.report
     assert len(runs) == 1
@@ -102,6 +107,35 @@ def test_a_saved_result_comes_back_whole(tmp_path):
         file.write_text(text)
         with pytest.raises(ValueError, match="is no saved result"):
             cuda_autotune.load(file)
+
+
+def test_structs_are_laid_out_and_checked_as_the_source_has_them():
+    source = """#pragma pack(push, 1)
+    struct Packed { char tag; float value; };
+    #pragma pack(pop)
+    struct Point { float x, y; };
+    __global__ void move(Point* to, const Packed* by, Point scale) { to[threadIdx.x].x += by[threadIdx.x].value * scale.y; }
+    """
+    points, steps = numpy.zeros(32, "float32,float32"), numpy.zeros(32, "int8,float32")
+    result = cuda_autotune.tune(source, "move", 1, 32, (points, steps, numpy.complex64(2j)), recipe="original")
+    assert "#pragma pack(push, 1)" in result.tuned_source
+    with pytest.raises(TypeError, match="'scale' is float64"):
+        cuda_autotune.tune(source, "move", 1, 32, (points, steps, numpy.float64(2)))
+
+
+def test_a_string_may_declare_what_the_c_library_has():
+    source = """typedef unsigned long long uint64_t;
+    typedef double key_t;
+    __constant__ float gamma = 2;
+    __global__ void count(uint64_t* total, const key_t* keys) {
+      if (keys[blockIdx.x * blockDim.x + threadIdx.x] > gamma) atomicAdd(total, 1);
+    }
+    """
+    args = (numpy.zeros(1, "uint64"), numpy.zeros(256))
+    result = cuda_autotune.tune(source, "count", 8, 32, args, recipe="merge(x,2)")
+    assert [each["pointers"][0]["type"] for each in result.exported["parameters"]] == ["uint64", "float64"]
+    assert result.report["confirmed_on"] == "file"
+    assert result.exported["recipe"].startswith("merge(x,2)")
 
 
 def test_state_in_a_variable_is_never_split_between_modules(runs):
@@ -127,6 +161,7 @@ def test_state_in_a_variable_is_never_split_between_modules(runs):
         ({"options": "-O3"}, TypeError, "'options' is '-O3'"),
         ({"source": SAXPY.replace("saxpy", "other")}, ValueError, "other"),
         ({"source": SAXPY.replace("x[i]", "z[i]")}, ValueError, "kernel.cu:3"),
+        ({"source": FOR_NVRTC + SAXPY.replace("a * x", "GAIN * x")}, ValueError, "NVRTC makes another saxpy"),
         ({"recipe": "faster(1)"}, ValueError, "no rewrite named 'faster'"),
     ],
 )

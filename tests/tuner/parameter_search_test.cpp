@@ -80,19 +80,32 @@ class ParameterSearch : public ::testing::Test {
     };
     const Space space =
         space_in("#define A 4\n#define B 1\n#define C 3\n", {"A=1,2,3,4,5,6", "B=1,2,3,4,5", "C=1,2,3,4,5"});
-    return search_parameters(space, {1, build, run}, budget, least_gain);
+    return search_parameters(space, {places, build, run}, budget, least_gain);
   }
 
   Copies copies{4, 1};
   double least_gain = 1.02;
+  std::size_t places = 1;
   std::function<void(const Configuration&, Outcome&)> change = [](const Configuration&, Outcome&) {};
 };
 
 TEST_F(ParameterSearch, TriesAllWithinItsBudgetAndElseThoseNearTheBest) {
   EXPECT_EQ(search(Seconds(3600)).trials.size(), 150);
   const ParameterResults pruned = search(Seconds(0));
-  EXPECT_EQ(pruned.trials.size(), 17);
+  EXPECT_LT(pruned.trials.size(), 25);
   EXPECT_THAT(pruned.trials.at(pruned.chosen.value()).values, ElementsAre("5", "2", "4"));
+}
+
+TEST_F(ParameterSearch, ClimbsToTheEndHoweverManyBuildsBeganAtTheStart) {
+  change = [](const Configuration& values, Outcome& outcome) {
+    outcome.microseconds["K"] = 1000.0 / (std::stoi(values[0]) * std::stoi(values[1]) * std::stoi(values[2]));
+  };
+  for (const std::size_t count : {1, 16}) {
+    places = count;
+    const ParameterResults results = search(Seconds(0));
+    EXPECT_THAT(results.trials.at(results.chosen.value()).values, ElementsAre("6", "5", "5"));
+    EXPECT_LT(results.trials.size(), 75);
+  }
 }
 
 TEST_F(ParameterSearch, DropsWhatDiffersHangsOrSkipsAKernel) {

@@ -209,6 +209,7 @@ class Run : private Session {
       note(fmt::format("These flags of the build are not used: {}", fmt::join(options_.ignored_flags, " ")));
     }
     std::future<FileBuild> build = parse_original();
+    if (options_.exports) require_one_reading(*kernel_, source_, options_.extra_flags);
     files_ = snapshot_of(*kernel_, options_.out / kVariants);
     nvcc_->pin(files_);
     if (!options_.explain)

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "rewriter/portable_slice.h"
+#include "runtime/compiler.h"
 #include "tuner/cache/digest.h"
 #include "tuner/export/rule_formulas.h"
 #include "tuner/launch/numbers.h"
+#include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
 #include "tuner/system/json.h"
 
@@ -60,6 +62,30 @@ Json description_of(const rewriter::Kernel& kernel, const std::optional<std::str
           {"variables", variables_of(kernel.info())},
           {"code", digest(kernel.device_code({}, kernel.assumed_launch()).source)},
           {"gpu", gpu ? Json(*gpu) : Json()}};
+}
+
+void require_one_reading(const rewriter::Kernel& kernel, const rewriter::SourceOptions& source,
+                         const ExtraFlags& extra) {
+  std::vector<std::string> flags = common_flags(source, extra);
+  flags.emplace_back("-default-device");
+  for (const std::filesystem::path& folder : {std::filesystem::absolute(source.file).parent_path(),
+                                              source.cuda_root / "include", source.cuda_root / "include/cccl"})
+    flags.push_back("-I" + folder.string());
+  for (const std::string& folder : source.include_dirs) flags.push_back("-I" + folder);
+
+  const runtime::Compiler compiler(runtime::Toolkit{source.cuda_root});
+  const rewriter::DeviceCode slice = kernel.device_code({}, kernel.assumed_launch());
+  const runtime::Compilation whole = compiler.compile(read_file(source.file), slice.kernel, flags);
+  if (!whole.succeeded() || !source.overlay.empty()) return;
+  const runtime::Compilation part = compiler.compile(slice.source, slice.kernel, flags);
+  if (!part.succeeded())
+    throw rewriter::InputError("NVRTC cannot compile the kernel apart from its file:\n" + part.log);
+  if (machine_code(whole.cubin, whole.kernel) != machine_code(part.cubin, part.kernel)) {
+    throw rewriter::InputError(fmt::format(
+        "NVRTC makes another {} of {} than of the text that nvcc reads there, as when an #if tests __CUDACC_RTC__. So "
+        "no tuned kernel could stand in for it",
+        kernel.info().name, source.file.string()));
+  }
 }
 
 void export_kernel(const rewriter::Kernel& kernel, const rewriter::SourceOptions& source, const ExtraFlags& extra,

@@ -18,6 +18,11 @@ inline constexpr const char* kExportedLaunch = "tuned.json";
 // What --describe prints.
 Formula::Json description_of(const rewriter::Kernel& kernel, const std::optional<std::string>& gpu);
 
+// The tool reads a file as nvcc does. Throws rewriter::InputError if NVRTC compiles it too, but to another kernel,
+// since the host's original and the tuned one could then disagree.
+void require_one_reading(const rewriter::Kernel& kernel, const rewriter::SourceOptions& source,
+                         const ExtraFlags& extra);
+
 // Writes those two files, for the report's choice or else for the original.
 void export_kernel(const rewriter::Kernel& kernel, const rewriter::SourceOptions& source, const ExtraFlags& extra,
                    const Report& report, const std::filesystem::path& folder);

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include <functional>
 #include "tuner/rebuild/project_files.h"
 
 namespace autotune::tuner {
@@ -16,6 +17,9 @@ namespace {
 using rewriter::InputError;
 using Verdict = ConfigurationTrial::Verdict;
 
+using Distance = std::pair<int, std::ptrdiff_t>;
+
+constexpr Distance kOneStep{1, 1};
 constexpr std::size_t kAlwaysTried = 16;
 // One run decides nothing between those that are this near to the best.
 constexpr double kNearBest = 1.05;
@@ -36,17 +40,31 @@ class Search {
   ParameterResults run(Seconds budget, double least_gain) && {
     std::size_t values = 0;
     for (const Parameter& parameter : results_.parameters) values += parameter.values.size();
-    const auto may_start = [&, least = std::max(kAlwaysTried, values)](Seconds elapsed) {
-      return !untried_.empty() && !is_stopped_ &&
-             (results_.configurations - untried_.size() < least || elapsed < budget);
+    const std::size_t least = std::max(kAlwaysTried, values);
+    // After the budget the search only climbs on, until no next value of any constant is better.
+    const auto is_wanted = [&](const Configuration& other, std::size_t tried, Seconds elapsed) {
+      return tried < least || elapsed < budget || (workshop_.run && distance_to_best(other) <= kOneStep);
     };
     const auto fill_places = [&](Seconds elapsed) {
-      while (!free_places_.empty() && may_start(elapsed))
-        start(free_places_.extract(free_places_.begin()).value(), take_nearest());
+      while (!free_places_.empty() && !untried_.empty() && !is_stopped_) {
+        const auto nearest = std::ranges::min_element(untried_, {}, std::bind_front(&Search::distance_to_best, this));
+        if (!is_wanted(*nearest, results_.configurations - untried_.size(), elapsed)) return;
+        start(free_places_.extract(free_places_.begin()).value(), *nearest);
+        untried_.erase(nearest);
+      }
     };
     fill_places({});
     finish_original();
-    for (const Stopwatch stopwatch; fill_places(stopwatch.elapsed()), !building_.empty() && !is_stopped_;) finish_one();
+    for (const Stopwatch stopwatch; fill_places(stopwatch.elapsed()), !building_.empty() && !is_stopped_;) {
+      const auto done = next_built();
+      if (!workshop_.run || is_wanted(done->values, results_.trials.size() - 1, stopwatch.elapsed())) {
+        finish(*done);
+      } else {
+        untried_.push_back(done->values);
+      }
+      free_places_.insert(done->place);
+      building_.erase(done);
+    }
     if (const auto ranked = results_.ranked(); !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain &&
                                                ranked.front() != 0 && holds(ranked.front(), least_gain))
       results_.chosen = ranked.front();
@@ -65,10 +83,7 @@ class Search {
   };
 
   const Outcome& original() const { return results_.trials.front().outcome; }
-  const ConfigurationTrial& best() const {
-    const std::vector<std::size_t> ranked = results_.ranked();
-    return results_.trials[ranked.empty() ? 0 : ranked.front()];
-  }
+  const ConfigurationTrial& best() const { return results_.trials[best_]; }
 
   void start(std::size_t place, const Configuration& values) {
     building_.emplace_back(place, values, std::async(std::launch::async, [this, place, values] {
@@ -79,20 +94,27 @@ class Search {
   }
 
   // By how many constants differ, and then by how far apart their lists have the values.
-  Configuration take_nearest() {
-    const Configuration centre = best().values;
-    const auto nearest = std::ranges::min_element(untried_, {}, [&](const Configuration& other) {
-      std::pair<int, std::ptrdiff_t> distance;
-      for (std::size_t index = 0; index < centre.size(); ++index) {
-        const std::vector<std::string>& list = results_.parameters[index].values;
-        distance.first += other[index] == centre[index] ? 0 : 1;
-        distance.second += std::abs(std::ranges::find(list, other[index]) - std::ranges::find(list, centre[index]));
-      }
-      return distance;
+  Distance distance_to_best(const Configuration& other) const {
+    const Configuration& centre = best().values;
+    Distance distance;
+    for (std::size_t index = 0; index < centre.size(); ++index) {
+      const std::vector<std::string>& list = results_.parameters[index].values;
+      distance.first += other[index] == centre[index] ? 0 : 1;
+      distance.second += std::abs(std::ranges::find(list, other[index]) - std::ranges::find(list, centre[index]));
+    }
+    return distance;
+  }
+
+  // Runs take turns at the GPU, so builds get ahead of them, around what was best when they began.
+  std::list<Building>::iterator next_built() {
+    building_.sort([&](const Building& left, const Building& right) {
+      return distance_to_best(left.values) < distance_to_best(right.values);
     });
-    Configuration values = std::move(*nearest);
-    untried_.erase(nearest);
-    return values;
+    for (;; building_.front().built.wait_for(kPoll)) {
+      const auto done = std::ranges::find(building_, std::future_status::ready,
+                                          [](const Building& each) { return each.built.wait_for(Seconds(0)); });
+      if (done != building_.end()) return done;
+    }
   }
 
   void finish_original() try {
@@ -117,21 +139,17 @@ class Search {
         fmt::format("--param rebuilds the program, which fails for the source as it is: {}", cause.what()));
   }
 
-  void finish_one() {
-    auto done = building_.begin();
-    while (done->built.wait_for(kPoll) != std::future_status::ready)
-      if (++done == building_.end()) done = building_.begin();
-    ConfigurationTrial trial{done->values};
+  void finish(Building& done) {
+    ConfigurationTrial trial{done.values};
     try {
-      const Built built = done->built.get();
+      const Built built = done.built.get();
       trial.build_time = built.took;
       if (workshop_.run) measure(built.program, trial);
     } catch (const CannotBuild& cause) {
-      trial = {done->values, Verdict::kNotBuilt, cause.what()};
+      trial = {done.values, Verdict::kNotBuilt, cause.what()};
     }
-    free_places_.insert(done->place);
-    building_.erase(done);
     if (!is_stopped_) results_.trials.push_back(std::move(trial));
+    if (const std::vector<std::size_t> ranked = results_.ranked(); !ranked.empty()) best_ = ranked.front();
     workshop_.show_progress(fmt::format("Constants: {} of {} tried; best so far {}", results_.trials.size() - 1,
                                         results_.configurations, results_.describe(best().values)));
   }
@@ -182,6 +200,7 @@ class Search {
   const Workshop& workshop_;
   std::vector<Configuration> untried_;
   ParameterResults results_;
+  std::size_t best_ = 0;  // among the trials
   std::set<std::size_t> free_places_;
   bool is_stopped_ = false;  // by Ctrl-C
   std::list<Building> building_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <set>
 #include "tuner/project/summary.h"
 #include "tuner/report/terminal.h"
 
@@ -62,9 +63,15 @@ void print_summary(std::ostream& out, const Summary& summary) {
   Terminal terminal(out, wants_colour());
   terminal.table(kernels_table(summary));
   terminal.text("\n");
+  std::set<std::string> told;  // why kernels have no source
   for (std::size_t rank = 0; const KernelSummary& row : summary.kernels) {
     if (!is_shown(row, rank++) || row.status() == kNegligible) continue;
     std::string text = label_of(*row.kernel, summary.plan->profile) + ": ";
+    if (row.status() == kNoSource) {
+      if (!told.insert(row.reason()).second) continue;
+      const auto alike = std::ranges::count(summary.kernels, row.reason(), &KernelSummary::reason);
+      if (alike > 1) text.insert(text.size() - 2, fmt::format(" and {} more", alike - 1));
+    }
     if (row.variant)
       text += fmt::format("{}, {}. ", row.variant->recipe, row.variant->is_guarded ? "guarded" : "in place");
     if (const auto errors = row.variant ? row.variant->measured.errors : std::nullopt)

@@ -10,6 +10,7 @@ them, and `notes` for the user.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import mmap
 import os
@@ -121,6 +122,18 @@ def dry_build(log: Path) -> None:
     runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
 
 
+@contextlib.contextmanager
+def writing_only_in(folder: Path) -> Iterator[dict[str, str]]:
+    """An environment in which all else is read-only, by the library and the files that recording.h describes."""
+    (folder / "users").write_text("/\0")
+    (folder / "tools").write_text("/dev\0/proc\0")
+    (folder / "tmp").mkdir()
+    # LD_PRELOAD takes no path with a space.
+    with Path(__file__).with_name("libcuda-autotune-build.so").open("rb") as library:
+        preloaded = f"/proc/{os.getpid()}/fd/{library.fileno()} {os.environ.get('LD_PRELOAD', '')}"
+        yield {**os.environ, "CUDA_AUTOTUNE_COPY": str(folder), "TMPDIR": str(folder / "tmp"), "LD_PRELOAD": preloaded}
+
+
 def add_setup_build(project: Path, libraries: list[Path], scratch: Path, found: Found) -> None:
     """setup.py may write files, so it runs in a copy. Only the extensions among `libraries` count."""
     copy, log = scratch / "copy" / project.name, scratch / "log"
@@ -130,20 +143,11 @@ def add_setup_build(project: Path, libraries: list[Path], scratch: Path, found: 
         if neighbour != project:
             (copy.parent / neighbour.name).symlink_to(neighbour)
     log.touch()
-    run = subprocess.run(
-        [sys.executable, "-B", __file__, DRY_BUILD, str(log)],
-        cwd=copy,
-        check=False,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-    )
-    if run.returncode != 0:
-        cause = (run.stderr.strip().splitlines() or ["it gave no reason"])[-1]
-        found.notes.append(f"{project / 'setup.py'} fails, so its kernels count as having no source: {cause}")
-        return
+    with writing_only_in(scratch) as environment:
+        words = [sys.executable, "-B", __file__, DRY_BUILD, str(log)]
+        run = subprocess.run(words, cwd=copy, env=environment, check=False, capture_output=True)
 
+    known = len(found.commands)
     compiled: dict[str, Command] = {}
     for line in log.read_text().splitlines():
         words = json.loads(line)
@@ -154,6 +158,10 @@ def add_setup_build(project: Path, libraries: list[Path], scratch: Path, found: 
             compiled[output] = {"directory": str(project), "file": value_after("-c", own), "arguments": own}
         elif any(str(library).endswith("/" + os.path.relpath(output, scratch / "built/lib")) for library in libraries):
             found.commands += [compiled[word] for word in words if word in compiled]
+    # One that fails only as it puts its library in place has told all.
+    if run.returncode != 0 and len(found.commands) == known:
+        cause = (run.stderr.decode(errors="replace").strip().splitlines() or ["it gave no reason"])[-1]
+        found.notes.append(f"{project / 'setup.py'} fails, so its kernels count as having no source: {cause}")
 
 
 def find(libraries: list[Path], scratch: Path) -> Found:

@@ -349,8 +349,15 @@ bool Unit::is_stand_in(const clang::SrcMgr::FileInfo& file) { return file.getNam
 
 void Unit::reject_errors_in(const std::vector<Span>& spans) const {
   errors_->reject([&](const ErrorLog::Error& error) {
-    const Span where = expansion_span(error.location).start();
-    return std::ranges::any_of(spans, [&](const Span& span) { return span.contains(where); });
+    const Span where = expansion_span(error.location);
+    // Clang drops such a declaration, and the name then means what a system header says.
+    const auto uses_lost_name = [&](const Span& span) {
+      return where && error.message.find("redefinition") != std::string::npos &&
+             error.message.find("different") != std::string::npos &&
+             std::ranges::any_of(tokens(span), [&](const Token& token) { return token.span.text() == where.text(); });
+    };
+    return std::ranges::any_of(spans,
+                               [&](const Span& span) { return span.contains(where.start()) || uses_lost_name(span); });
   });
 }
 

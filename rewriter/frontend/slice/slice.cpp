@@ -96,6 +96,14 @@ void add_system_includes(const Unit& unit, std::vector<Piece>& pieces) {
   }
 }
 
+// They set the layout of the structs that follow.
+void add_pack_pragmas(const Conditionals& conditionals, std::vector<Piece>& pieces) {
+  for (const Conditionals::Placed& placed : conditionals.others()) {
+    if (placed.is_compiled() && placed.directive.keyword == "pragma" && placed.directive.first_word() == "pack")
+      pieces.push_back({placed.location, placed.directive.line});
+  }
+}
+
 }  // namespace
 
 std::vector<MacroLine> macro_lines(const Unit& unit) {
@@ -129,12 +137,13 @@ std::string without_omissions(Span span, const Reach& reach) {
   return text.append(span.text());
 }
 
-Slice write_slice(const Unit& unit, const Reach& reach, const Span& kernel) {
+Slice write_slice(const Unit& unit, const Conditionals& conditionals, const Reach& reach, const Span& kernel) {
   std::vector<Piece> pieces;
   std::ranges::transform(macro_lines(unit), std::back_inserter(pieces), [](const MacroLine& macro) {
     return Piece{macro.location, macro.span, macro.defines ? "#define " : "#undef "};
   });
   add_system_includes(unit, pieces);
+  add_pack_pragmas(conditionals, pieces);
   const std::set<Span> spans(reach.spans.begin(), reach.spans.end());
   std::erase_if(pieces, [&](const Piece& piece) {
     const auto next = spans.upper_bound({piece.span.file, piece.span.begin, std::string::npos});

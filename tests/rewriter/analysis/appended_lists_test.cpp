@@ -59,5 +59,12 @@ TEST(AppendedLists, NoneWhereTheResultIsOnlyStoredOrThePlaceComesFromData) {
   EXPECT_THAT(lists_in("atomicAdd(count, 1); points[keys[i]] = in[i];"), IsEmpty());
 }
 
+TEST(AppendedLists, NoneWhereRowsMustStayInABucketOrTogether) {
+  for (const char* body : {"keys[atomicAdd(&count[int(in[i])], 1)] = i;", "keys[reserve(count + blockIdx.x)] = i;",
+                           "int at = atomicAdd(count, 2); keys[at] = i; keys[at + 1] = in[i];",
+                           "int at = reserve(count); keys[at] = i; keys[gridDim.x + at] = in[i];"})
+    EXPECT_THAT(lists_in(body), IsEmpty()) << body;
+}
+
 }  // namespace
 }  // namespace autotune::testing

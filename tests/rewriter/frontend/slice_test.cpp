@@ -14,6 +14,28 @@ std::string slice_of(const Subject& subject) {
   return subject.kernel().device_code({}, subject.kernel().assumed_launch()).source;
 }
 
+TEST(Slice, KeepsThePackingOfStructs) {
+  const Subject subject(R"(#pragma pack(push, 1)
+struct Packed { char tag; float value; };
+#pragma pack(pop)
+#if 0
+#pragma pack(2)
+#endif
+struct Plain { char tag; float value; };
+__global__ void Kernel(Packed* packed, Plain* plain) {
+  static_assert(sizeof(Packed) == 5 && sizeof(Plain) == 8, "");
+  packed->value = plain->value;
+})");
+  EXPECT_THAT(subject.compile("original"), HasSubstr("Kernel"));
+}
+
+TEST(Slice, NeverTakesTheSystemsMeaningForANameThatTheFileDeclaresAgain) {
+  const std::string clash = "typedef double key_t;\n";
+  EXPECT_THAT([&] { Subject(clash + "__global__ void Kernel(float* x) { *x = key_t(*x); }").kernel(); },
+              ::testing::ThrowsMessage<rewriter::InputError>(HasSubstr("redefinition")));
+  EXPECT_THAT(slice_of(Subject(clash + "__global__ void Kernel(float* x) { *x = 1; }")), Not(HasSubstr("key_t")));
+}
+
 TEST(Slice, HoldsWhatTheKernelReachesAndNoHostCode) {
   const Subject subject(R"(#include <cfloat>
 #include <cmath>
