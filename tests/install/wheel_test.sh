@@ -30,4 +30,10 @@ cuda-autotune transpose.cu --entry Transpose --no-gpu --only pad --budget 600
 patch -p1 <autotune/Transpose/unmeasured.diff
 grep -F 'tile[kTile][kTile + 1]' transpose.cu
 
+# No header counts as missing, though these wheels have no cuRAND. Otherwise the diff would have to allow for graphs.
+cp "$prefix/share/cuda-autotune/kernels/scale_planes.cu" .
+cuda-autotune scale_planes.cu --entry ScalePlanes --no-gpu --recipe 'merge(x,4)'
+grep -F ScalePlanes_launch autotune/ScalePlanes/unmeasured.diff
+if grep -F is_recorded autotune/ScalePlanes/unmeasured.diff; then exit 1; fi
+
 python -B -m pytest -q -p no:cacheprovider "$1/tests/python"

@@ -44,8 +44,8 @@ class Interruption : public FakeGpu {
   Interruption() { std::signal(SIGINT, SIG_DFL); }
 
   // The request is never answered, so only the signal can end the run.
-  ProcessResult stop_at(const json& request, int signal) {
-    script.requests = {{.when = request, .act = RequestRule::kSignalTool, .signal = signal}};
+  ProcessResult stop_at(const json& request, int signal, int after = 0) {
+    script.requests = {{.when = request, .act = RequestRule::kSignalTool, .signal = signal, .after = after}};
     const ProcessResult result = tune({"--only", "pad", "--budget", "300"});
     expect_clean_stop(result, signal);
     script.requests.clear();
@@ -85,7 +85,8 @@ TEST_F(Interruption, InTheFinalsTheBestIsUnconfirmed) {
 }
 
 TEST_F(Interruption, AfterTheFinalsItShowsTheConfirmedDiff) {
-  EXPECT_THAT(stop_at({{"do", "profile"}}, SIGHUP).output,
+  // The first profile is the search's.
+  EXPECT_THAT(stop_at({{"do", "profile"}}, SIGHUP, 1).output,
               AllOf(HasSubstr("+  __shared__ float tile[32][32 + 1];"), HasSubstr("confirmed as 2.00x faster")));
 }
 

@@ -162,11 +162,15 @@ Unit::Unit(const SourceOptions& options, std::deque<SourceFile>& files, const st
         clang::tooling::getClangStripDependencyFileAdjuster(), made_up_files_, errors_.get(), disk);
   };
 
+  // Clang's own prelude includes this, and a toolkit may come without cuRAND.
+  made_up_files_.emplace_back(std::filesystem::path(kStandInFolder) / "curand_mtgp32_kernel.h", "");
+
   // A header that only the host code needs may be missing. Clang stops at each, and gets an empty one in its place.
   constexpr std::size_t kMostMissingHeaders = 16;
-  for (const std::vector<std::string>& missing = errors_->missing_headers;;) {
+  const std::vector<std::string>& missing = errors_->missing_headers;
+  for (std::size_t made_up = 0;; ++made_up) {
     parse();
-    if (missing.size() < made_up_files_.size() || missing.size() > kMostMissingHeaders) break;
+    if (missing.size() <= made_up || missing.size() > kMostMissingHeaders) break;
     ast_.reset();
     made_up_files_.emplace_back((std::filesystem::path(kStandInFolder) / missing.back()).lexically_normal(), "");
   }
