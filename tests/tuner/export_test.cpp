@@ -92,8 +92,10 @@ class Dice {
     if (one_in(3)) rule.axes = of<Dim3>({{1, 0, 2}, {2, 1, 0}, {1, 2, 0}});
     if (one_in(2)) {
       rule.block = block();
-      for (int axis = 0; axis < 3; ++axis)
-        if ((rule.is_flat[axis] = one_in(5))) (*rule.block)[axis] = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        rule.is_flat[axis] = one_in(5);
+        if (rule.is_flat[axis]) (*rule.block)[axis] = 1;
+      }
       if (one_in(2)) rule.reshaped = of<Dim3>({{64, 2, 2}, {16, 8, 2}});
       if (rule.reshaped) rule.merged_threads = factors(2);
       if (!rule.reshaped && one_in(3)) rule.packed = factors(1);

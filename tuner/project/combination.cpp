@@ -119,13 +119,14 @@ bool Combination::add_together(const std::vector<Winner>& winners) {
   };
   // Shared helpers often change some kernel's code, so where there are cores the other attempt does not wait.
   constexpr std::size_t kCoresForBoth = 4;
-  auto own = std::async(usable_cores() >= kCoresForBoth ? std::launch::async : std::launch::deferred, attempt,
-                        rewriter::Helpers::kOwn);
+  const bool is_beside = usable_cores() >= kCoresForBoth;
+  auto own = std::async(is_beside ? std::launch::async : std::launch::deferred, attempt, rewriter::Helpers::kOwn);
   std::optional<Checked> result = attempt(rewriter::Helpers::kShared);
   if (!result) result = own.get();
-  own = {};
-  if (result) adopt(*std::move(result));
-  return result.has_value();
+  if (is_beside && own.valid()) own.wait();  // it reads what adopt() changes
+  if (!result) return false;
+  adopt(*std::move(result));
+  return true;
 }
 
 Combination::Checked Combination::checked(Draft draft) {

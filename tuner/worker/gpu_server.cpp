@@ -22,7 +22,7 @@ Message GpuServer::answer(const Message& request) try {
 
   BoundKernel& kernel = bind(request.at("binary"));
   if (task == "baseline") {
-    const Baseline baseline = verifier_->learn(kernel, request.at("lists"));
+    Baseline baseline = verifier_->learn(kernel, request.at("lists"));
     for (const std::size_t region : verifier_->outputs()) replay_->note_output(region);
     return baseline;
   }

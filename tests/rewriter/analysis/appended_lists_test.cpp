@@ -19,7 +19,7 @@ __global__ void Kernel(int* count, int* keys, float* points, const float* in) {{
   {}
 }})",
                                     body));
-  const rewriter::Kernel kernel = subject.kernel();
+  const rewriter::Kernel& kernel = subject.kernel();
   std::vector<std::string> lists;
   for (const rewriter::AppendedList& list : kernel.appended_lists()) {
     std::string& text = lists.emplace_back();
