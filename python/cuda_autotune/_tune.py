@@ -21,7 +21,8 @@ from ._result import Result, load
 from ._spec import Spec
 
 SOURCE_FILE = "kernel.cu"
-NAMES_FILE = "own_names.h"
+PRELUDE_FILE = "prelude.h"
+PRELUDE = "#include <cassert>\n"  # NVRTC has assert() without
 NVRTC_ONLY = ("-default-device", "--device-as-default-execution-space", "-device-int128", "--device-int128")
 
 
@@ -68,8 +69,9 @@ def compiler_words(options: Sequence[str]) -> list[str]:
     return [*words, *([f"-I{Path(origin).parent / '_core/include'}"] if origin else []), "--ftz=true"]
 
 
-def describe_with_own_names(code: Code, words: list[str], folder: Path) -> dict[str, Any]:
-    """NVRTC has no C library, so a string may declare uint64_t or gamma itself. Adds to `words` what renames those."""
+def describe_with_own_names(code: Code, words: Sequence[str], folder: Path) -> dict[str, Any]:
+    """NVRTC has no C library, so a string may declare uint64_t or gamma itself, and the prelude renames those."""
+    (folder / PRELUDE_FILE).write_text(PRELUDE)
     try:
         return _command.describe(words, folder)
     except ValueError as error:
@@ -78,8 +80,8 @@ def describe_with_own_names(code: Code, words: list[str], folder: Path) -> dict[
             raise
     lines = code.source.encode().splitlines()
     names = {re.split(rb"\W", lines[int(line) - 1][int(column) - 1 :])[0].decode() for line, column in places}
-    (folder / NAMES_FILE).write_text("".join(f"#undef {name}\n#define {name} own_{name}\n" for name in sorted(names)))
-    words.append(f"--pre-include={NAMES_FILE}")
+    renamings = "".join(f"#undef {name}\n#define {name} own_{name}\n" for name in sorted(names))
+    (folder / PRELUDE_FILE).write_text(PRELUDE + renamings)
     return _command.describe(words, folder)
 
 
@@ -122,7 +124,7 @@ def tune(
         raise TypeError(f"tune() got {len(launch)} values after 'source'; expected {', '.join(expected)}")
     code = code_of(source, launch[0], options)
     grid, block, args = launch[-3:]
-    words = [SOURCE_FILE, f"--entry={code.name}", *compiler_words(code.options)]
+    words = [SOURCE_FILE, f"--entry={code.name}", f"--pre-include={PRELUDE_FILE}", *compiler_words(code.options)]
 
     with tempfile.TemporaryDirectory(prefix="cuda-autotune-") as name:
         folder = Path(name)

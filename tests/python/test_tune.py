@@ -128,6 +128,7 @@ def test_a_string_may_declare_what_the_c_library_has():
     typedef double key_t;
     __constant__ float gamma = 2;
     __global__ void count(uint64_t* total, const key_t* keys) {
+      assert(total != nullptr);
       if (keys[blockIdx.x * blockDim.x + threadIdx.x] > gamma) atomicAdd(total, 1);
     }
     """
