@@ -139,6 +139,14 @@ def test_a_string_may_declare_what_the_c_library_has():
     assert result.exported["recipe"].startswith("merge(x,2)")
 
 
+def test_a_packages_header_hides_none_of_the_toolkits(tmp_path):
+    folder = tmp_path / "site-packages/library/include/library"
+    folder.mkdir(parents=True)
+    (folder / "math_constants.h").write_text("#define LIBRARY_GAIN 2\n")
+    source = "#include <library/math_constants.h>\n" + SAXPY.replace("a * x", "LIBRARY_GAIN * a * x")
+    assert saxpy(source=source, options=(f"-I{folder.parent}",)).exported["recipe"].startswith("merge(x,4)")
+
+
 def test_state_in_a_variable_is_never_split_between_modules(runs):
     source = "__device__ int calls;\n" + SAXPY.replace("if (i < n)", "if (i == 0) ++calls;\n  if (i < n)")
     saxpy(source=source, recipe="original")

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "rewriter/installed_package.h"
 #include "runtime/toolkit.h"
 #include "tuner/cache/digest.h"
 #include "tuner/measure/nvcc/nvcc_products.h"
@@ -191,7 +192,8 @@ void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptio
   std::set<fs::path> folders{fs::absolute(source.file).parent_path()};
   for (const auto& [path, text] : texts) {
     write_file(mirrored(path), text);
-    folders.insert(path.parent_path());
+    // A package's folder may have a namesake of one of the toolkit's headers, as CuPy's has.
+    if (!rewriter::is_of_other_package(path, source.file)) folders.insert(path.parent_path());
   }
 
   // Headers that only the host pass includes were not copied, and are found in the real folders.
