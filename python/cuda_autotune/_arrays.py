@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib
 import sys
 from collections.abc import Iterable, Sequence
@@ -22,7 +23,9 @@ def cupy() -> Any:
         raise ModuleNotFoundError("this needs CuPy: pip install cupy-cuda13x, or cupy-cuda12x") from error
 
 
+@functools.cache
 def numpy() -> Any:
+    """Imported late, since the command starts through this package."""
     return importlib.import_module("numpy")
 
 

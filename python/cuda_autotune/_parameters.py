@@ -24,6 +24,10 @@ ALIKE = {
 UNTYPED = (None, "int8", "uint8")
 
 
+def holds(dtype: str, number_type: str | None) -> bool:
+    return dtype == number_type or dtype in ALIKE.get(number_type or "", ())
+
+
 def kind_of(value: object) -> str:
     dtype = getattr(value, "dtype", None)
     return type(value).__name__ if dtype is None else f"{type(value).__name__} of {dtype}"
@@ -36,7 +40,7 @@ class Pointer:
     type: str | None
 
     def takes(self, dtype: str) -> bool:
-        return self.type in UNTYPED or dtype == self.type or dtype in ALIKE.get(self.type or "", ())
+        return self.type in UNTYPED or holds(dtype, self.type)
 
     def takes_structs_of(self, dtype: Any) -> bool:
         return getattr(dtype, "kind", "") == "V" and dtype.itemsize == self.element_bytes
@@ -105,7 +109,7 @@ class Struct:
     fields: tuple[Number, ...]
 
     def consists_of(self, dtype: str) -> bool:
-        return all(dtype == field.type or dtype in ALIKE.get(field.type, ()) for field in self.fields)
+        return all(holds(dtype, field.type) for field in self.fields)
 
     def bytes_from(self, value: Any) -> Any:
         is_of_size = isinstance(value, (numpy().ndarray, numpy().generic)) and value.nbytes == self.bytes

@@ -253,14 +253,13 @@ class Run : private Session {
          [&](const std::string& line) { say(line); }, [&](const std::string& line) { note(line); }});
     launch_ = std::move(choice.model);
     is_cooperative_ = choice.manner.is_cooperative;
-    if (!choice.manner.is_plain() && !std::exchange(options_.limits.keep_launch, true) && !options_.explain)
-      note("The launch is cooperative or in clusters, so variants keep it, as with --keep-launch.");
-    if (choice.is_in_graph && !kernel_->is_redirected_in_graphs() &&
-        !std::exchange(options_.limits.keep_launch, true) && !options_.explain) {
-      note(
-          "The launch is in a CUDA graph, where the program may look for the kernel, so variants keep it, as with "
-          "--keep-launch.");
-    }
+    const auto keep_launch = [&](const char* because) {
+      if (!std::exchange(options_.limits.keep_launch, true) && !options_.explain)
+        note(fmt::format("The launch is {}, so variants keep it, as with --keep-launch.", because));
+    };
+    if (!choice.manner.is_plain()) keep_launch("cooperative or in clusters");
+    if (choice.is_in_graph && !kernel_->is_redirected_in_graphs())
+      keep_launch("in a CUDA graph, where the program may look for the kernel");
     launch_file_ = std::move(choice.file);
     checks_ = std::move(choice.checks);
     for (const Check& check : checks_)

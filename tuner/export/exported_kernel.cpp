@@ -66,6 +66,7 @@ Json description_of(const rewriter::Kernel& kernel, const std::optional<std::str
 
 void require_one_reading(const rewriter::Kernel& kernel, const rewriter::SourceOptions& source,
                          const ExtraFlags& extra) {
+  if (!source.overlay.empty()) return;  // the file on the disk is not what was parsed
   std::vector<std::string> flags = common_flags(source, extra);
   flags.emplace_back("-default-device");
   for (const std::filesystem::path& folder : {std::filesystem::absolute(source.file).parent_path(),
@@ -76,7 +77,7 @@ void require_one_reading(const rewriter::Kernel& kernel, const rewriter::SourceO
   const runtime::Compiler compiler(runtime::Toolkit{source.cuda_root});
   const rewriter::DeviceCode slice = kernel.device_code({}, kernel.assumed_launch());
   const runtime::Compilation whole = compiler.compile(read_file(source.file), slice.kernel, flags);
-  if (!whole.succeeded() || !source.overlay.empty()) return;
+  if (!whole.succeeded()) return;
   const runtime::Compilation part = compiler.compile(slice.source, slice.kernel, flags);
   if (!part.succeeded())
     throw rewriter::InputError("NVRTC cannot compile the kernel apart from its file:\n" + part.log);
