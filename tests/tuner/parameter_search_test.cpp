@@ -1,6 +1,11 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <map>
+#include <mutex>
+#include <ranges>
+
 #include "tuner/parameters/search.h"
 
 namespace autotune::tuner {
@@ -71,8 +76,16 @@ class ParameterSearch : public ::testing::Test {
  protected:
   // The program takes least with 5, 2 and 4.
   ParameterResults search(Seconds budget) {
-    const auto build = [](std::size_t, const Configuration& values) { return Program{values}; };
+    std::mutex mutex;
+    std::map<std::string, Configuration> built;  // by place
+    const auto build = [&](std::size_t place, const Configuration& values) {
+      const std::scoped_lock lock(mutex);
+      built[std::to_string(place)] = values;
+      return Program{.command = values, .folder = std::to_string(place)};
+    };
     const auto run = [&](const Program& program, int, int) {
+      const std::scoped_lock lock(mutex);
+      EXPECT_EQ(built[program.folder], program.command) << "another build has taken its place";
       const auto off = [&](int index, int best) { return std::abs(std::stoi(program.command[index]) - best); };
       Outcome outcome{.copies = copies, .microseconds = {{"K", 100.0 + 5 * (off(0, 5) + off(1, 2) + off(2, 4))}}};
       change(program.command, outcome);
@@ -105,6 +118,32 @@ TEST_F(ParameterSearch, ClimbsToTheEndHoweverManyBuildsBeganAtTheStart) {
     const ParameterResults results = search(Seconds(0));
     EXPECT_THAT(results.trials.at(results.chosen.value()).values, ElementsAre("6", "5", "5"));
     EXPECT_LT(results.trials.size(), 75);
+  }
+}
+
+TEST_F(ParameterSearch, RepeatsOnlyNearRivalsAndTheWinner) {
+  std::map<Configuration, int> runs;
+  change = [&](const Configuration& values, Outcome& outcome) {
+    ++runs[values];
+    outcome.microseconds["K"] =
+        1e6 / std::pow(2, std::stoi(values[0])) / std::pow(3, std::stoi(values[1])) / std::pow(5, std::stoi(values[2]));
+  };
+  places = 4;
+  const ParameterResults results = search(Seconds(0));
+  EXPECT_EQ((runs[{"6", "5", "5"}]), 2);
+  EXPECT_EQ(std::ranges::count(std::views::values(runs), 1), results.trials.size() - 1);
+}
+
+TEST_F(ParameterSearch, GoesOnFromTheNextBestIfTheWinnerDiffersOnItsSecondRun) {
+  for (const std::size_t count : {1, 2, 16}) {
+    places = count;
+    change = [runs = 0](const Configuration& values, Outcome& outcome) mutable {
+      if (values != Configuration{"4", "1", "4"}) return;
+      outcome.microseconds["K"] = 1;
+      outcome.copies.digest += runs++;
+    };
+    const ParameterResults results = search(Seconds(0));
+    EXPECT_THAT(results.trials.at(results.chosen.value()).values, ElementsAre("5", "2", "4"));
   }
 }
 

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <list>
+#include <optional>
 #include <set>
+#include <thread>
 #include <utility>
 
-#include <functional>
 #include "tuner/rebuild/project_files.h"
+#include "tuner/system/cancellation.h"
 
 namespace autotune::tuner {
 namespace {
@@ -20,51 +23,37 @@ using Verdict = ConfigurationTrial::Verdict;
 using Distance = std::pair<int, std::ptrdiff_t>;
 
 constexpr Distance kOneStep{1, 1};
+constexpr std::ptrdiff_t kStepsBuiltAhead = 2;
 constexpr std::size_t kAlwaysTried = 16;
 // One run decides nothing between those that are this near to the best.
 constexpr double kNearBest = 1.05;
+constexpr int kMostRepeats = 3;
 constexpr double kSureGain = 1.1;
 constexpr Seconds kPoll{0.002};
 
 class Search {
  public:
-  Search(const Space& space, const Workshop& workshop)
-      : workshop_(workshop), untried_(space.all()), results_{.parameters = space.parameters()} {
+  Search(const Space& space, const Workshop& workshop, Seconds budget)
+      : workshop_(workshop), budget_(budget), untried_(space.all()), results_{.parameters = space.parameters()} {
     std::erase(untried_, space.original());
     results_.configurations = untried_.size();
     results_.trials.push_back({space.original()});
+    std::size_t values = 0;
+    for (const Parameter& parameter : results_.parameters) values += parameter.values.size();
+    always_tried_ = std::max(kAlwaysTried, values);
     for (std::size_t place = 1; place < workshop.places; ++place) free_places_.insert(place);
     start(0, space.original());
   }
 
-  ParameterResults run(Seconds budget, double least_gain) && {
-    std::size_t values = 0;
-    for (const Parameter& parameter : results_.parameters) values += parameter.values.size();
-    const std::size_t least = std::max(kAlwaysTried, values);
-    // After the budget the search only climbs on, until no next value of any constant is better.
-    const auto is_wanted = [&](const Configuration& other, std::size_t tried, Seconds elapsed) {
-      return tried < least || elapsed < budget || (workshop_.run && distance_to_best(other) <= kOneStep);
-    };
-    const auto fill_places = [&](Seconds elapsed) {
-      while (!free_places_.empty() && !untried_.empty() && !is_stopped_) {
-        const auto nearest = std::ranges::min_element(untried_, {}, std::bind_front(&Search::distance_to_best, this));
-        if (!is_wanted(*nearest, results_.configurations - untried_.size(), elapsed)) return;
-        start(free_places_.extract(free_places_.begin()).value(), *nearest);
-        untried_.erase(nearest);
-      }
-    };
-    fill_places({});
+  ParameterResults run(double least_gain) && {
+    fill_places();
     finish_original();
-    for (const Stopwatch stopwatch; fill_places(stopwatch.elapsed()), !building_.empty() && !is_stopped_;) {
-      const auto done = next_built();
-      if (!workshop_.run || is_wanted(done->values, results_.trials.size() - 1, stopwatch.elapsed())) {
-        finish(*done);
-      } else {
-        untried_.push_back(done->values);
-      }
-      free_places_.insert(done->place);
-      building_.erase(done);
-    }
+    stopwatch_ = {};
+    do {
+      while (!is_stopped_ && (fill_places() || std::ranges::any_of(building_, std::bind_front(&Search::is_due, this))))
+        take_next();
+    } while (repeat_best());
+    building_.clear();
     if (const auto ranked = results_.ranked(); !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain &&
                                                ranked.front() != 0 && holds(ranked.front(), least_gain))
       results_.chosen = ranked.front();
@@ -80,17 +69,70 @@ class Search {
     std::size_t place = 0;
     Configuration values;
     std::future<Built> built;
+    std::jthread builder;
+  };
+  struct Kept {
+    std::size_t trial = 0;
+    std::size_t place = 0;
+    Program program;
   };
 
   const Outcome& original() const { return results_.trials.front().outcome; }
   const ConfigurationTrial& best() const { return results_.trials[best_]; }
 
+  // After the budget the search only climbs on, until no next value of any constant is better.
+  bool is_wanted(const Configuration& values, std::size_t tried) const {
+    return tried < always_tried_ || stopwatch_.elapsed() < budget_ ||
+           (workshop_.run && distance_to_best(values) <= kOneStep);
+  }
+
+  bool is_due(const Building& each) const {
+    return !workshop_.run || is_wanted(each.values, results_.trials.size() - 1);
+  }
+
   void start(std::size_t place, const Configuration& values) {
-    building_.emplace_back(place, values, std::async(std::launch::async, [this, place, values] {
-                             const Stopwatch stopwatch;
-                             Program program = workshop_.build(place, values);
-                             return Built{std::move(program), stopwatch.elapsed()};
-                           }));
+    std::packaged_task<Built()> task([this, place, values] {
+      const Stopwatch stopwatch;
+      Program program = workshop_.build(place, values);
+      return Built{std::move(program), stopwatch.elapsed()};
+    });
+    Building& building = building_.emplace_back(place, values, task.get_future());
+    building.builder = std::jthread([place, task = std::move(task)](const std::stop_token& stop) mutable {
+      // Place 0 is used after the search, and a build that was broken off could leave half a file there.
+      const CancellableWaits waits(place > 0 ? stop : std::stop_token());
+      task();
+    });
+  }
+
+  // Places that are left over build what the climb may want next. True if one that is wanted waits for a place.
+  bool fill_places() {
+    while (!untried_.empty()) {
+      const auto nearest = std::ranges::min_element(untried_, {}, std::bind_front(&Search::distance_to_best, this));
+      const Configuration values = *nearest;
+      if (!is_wanted(values, results_.configurations - untried_.size())) {
+        if (!workshop_.run || distance_to_best(values).second > kStepsBuiltAhead || free_places_.empty() ||
+            *free_places_.rbegin() == 0)
+          return false;
+      } else if (free_places_.empty() && built_ahead_.empty()) {
+        return true;
+      }
+      untried_.erase(nearest);
+      if (free_places_.empty()) {
+        untried_.push_back(built_ahead_.back().values);
+        free_places_.insert(built_ahead_.back().place);
+        built_ahead_.pop_back();
+      }
+      start(free_places_.extract(*free_places_.rbegin()).value(), values);
+    }
+    return false;
+  }
+
+  void take_next() {
+    const auto done = next_built();
+    if (!is_due(*done)) return built_ahead_.splice(built_ahead_.end(), building_, done);
+    Building own = std::move(*done);
+    building_.erase(done);
+    finish(own);
   }
 
   // By how many constants differ, and then by how far apart their lists have the values.
@@ -124,7 +166,7 @@ class Search {
     free_places_.insert(0);
     trial.build_time = built.took;
     if (!workshop_.run) return;
-    trial.outcome = workshop_.run(built.program, 2, 3);
+    trial.outcome = workshop_.run(built.program, 2, kMostRepeats);
     trial.verdict = Verdict::kCorrect;
     const std::string why = original().end.cause != ProgramEnd::kByItself ? "it " + original().end.describe()
                             : original().microseconds.empty() ? "it " + original().end.describe() + " and ran no kernel"
@@ -141,28 +183,77 @@ class Search {
 
   void finish(Building& done) {
     ConfigurationTrial trial{done.values};
+    Kept own{results_.trials.size(), done.place};
     try {
-      const Built built = done.built.get();
+      Built built = done.built.get();
       trial.build_time = built.took;
-      if (workshop_.run) measure(built.program, trial);
+      own.program = std::move(built.program);
+      if (workshop_.run) measure(own.program, trial, 1);
     } catch (const CannotBuild& cause) {
       trial = {done.values, Verdict::kNotBuilt, cause.what()};
     }
-    if (!is_stopped_) results_.trials.push_back(std::move(trial));
-    if (const std::vector<std::size_t> ranked = results_.ranked(); !ranked.empty()) best_ = ranked.front();
+    if (is_stopped_) return;
+    const double ratio = trial.outcome.total() / best().outcome.total();
+    const bool is_near = trial.verdict == Verdict::kCorrect && std::max(ratio, 1 / ratio) <= kNearBest;
+    results_.trials.push_back(std::move(trial));
+    if (is_near) repeat(own);
+    if (is_near && kept_) repeat(*kept_);
+    find_best();
+
+    free_places_.insert(own.place);
+    if (best_ == own.trial && workshop_.places > 1) {
+      if (kept_) free_places_.insert(kept_->place);
+      free_places_.erase(own.place);
+      kept_ = std::move(own);
+    }
     workshop_.show_progress(fmt::format("Constants: {} of {} tried; best so far {}", results_.trials.size() - 1,
                                         results_.configurations, results_.describe(best().values)));
+  }
+
+  void find_best() {
+    if (const std::vector<std::size_t> ranked = results_.ranked(); !ranked.empty()) best_ = ranked.front();
+    building_.splice(building_.end(), built_ahead_);
+  }
+
+  // What Ctrl-C breaks off leaves the first run's verdict.
+  void repeat(const Kept& each) {
+    if (is_stopped_ || !repeated_.insert(each.trial).second) return;
+    ConfigurationTrial again = results_.trials[each.trial];
+    measure(each.program, again, kMostRepeats);
+    if (!is_stopped_) results_.trials[each.trial] = std::move(again);
+  }
+
+  // One that was clearly the best so far has run only once. False if there is nothing left to repeat.
+  bool repeat_best() {
+    if (is_stopped_ || repeated_.contains(best_)) return false;
+    try {
+      repeat(kept_ && kept_->trial == best_ ? *kept_ : Kept{best_, 0, rebuilt(best().values)});
+    } catch (const CannotBuild& cause) {
+      results_.trials[best_] = {best().values, Verdict::kNotBuilt, cause.what()};
+    }
+    find_best();
+    return true;
+  }
+
+  // In place 0, whatever is there.
+  Program rebuilt(const Configuration& values) {
+    if (kept_ && kept_->place == 0) kept_.reset();
+    for (std::list<Building>* list : {&building_, &built_ahead_}) {
+      const auto there = std::ranges::find(*list, 0U, &Building::place);
+      if (there == list->end()) continue;
+      untried_.push_back(there->values);
+      list->erase(there);
+    }
+    free_places_.insert(0);
+    return workshop_.build(0, values);
   }
 
   // The best of many may owe a small gain to luck, or to clocks that have risen since the original ran.
   bool holds(std::size_t index, double least_gain) try {
     if (is_stopped_ || results_.gain_of(index) >= kSureGain) return true;
     for (ConfigurationTrial* trial : {&results_.trials[index], &results_.trials.front()}) {
-      Program program = workshop_.build(0, trial->values);
-      program.limit = original().patience();
       ConfigurationTrial again = *trial;
-      again.outcome = workshop_.run(program, 1, 3);
-      judge(again);
+      measure(rebuilt(trial->values), again, kMostRepeats);
       if (again.verdict != Verdict::kCorrect) return false;
       trial->outcome = again.outcome;
     }
@@ -171,16 +262,9 @@ class Search {
     return false;
   }
 
-  void measure(Program program, ConfigurationTrial& trial) {
+  void measure(Program program, ConfigurationTrial& trial, int most_runs) {
     program.limit = original().patience();
-    trial.outcome = workshop_.run(program, 1, 1);
-    judge(trial);
-    if (trial.verdict != Verdict::kCorrect || trial.outcome.total() > kNearBest * best().outcome.total()) return;
-    trial.outcome = workshop_.run(program, 1, 3);
-    judge(trial);
-  }
-
-  void judge(ConfigurationTrial& trial) {
+    trial.outcome = workshop_.run(program, 1, most_runs);
     const Outcome& outcome = trial.outcome;
     is_stopped_ = outcome.end.cause == ProgramEnd::kCtrlC;
     trial.verdict = is_stopped_ ? Verdict::kFails : Verdict::kCorrect;
@@ -198,18 +282,24 @@ class Search {
   }
 
   const Workshop& workshop_;
+  Seconds budget_;
+  Stopwatch stopwatch_;
+  std::size_t always_tried_ = 0;
   std::vector<Configuration> untried_;
   ParameterResults results_;
   std::size_t best_ = 0;  // among the trials
+  std::set<std::size_t> repeated_{0};
+  std::optional<Kept> kept_;  // the program of the latest to have become the best
   std::set<std::size_t> free_places_;
   bool is_stopped_ = false;  // by Ctrl-C
   std::list<Building> building_;
+  std::list<Building> built_ahead_;  // and not wanted so far
 };
 
 }  // namespace
 
 ParameterResults search_parameters(const Space& space, const Workshop& workshop, Seconds budget, double least_gain) {
-  return Search(space, workshop).run(budget, least_gain);
+  return Search(space, workshop, budget).run(least_gain);
 }
 
 }  // namespace autotune::tuner
