@@ -70,6 +70,7 @@ add_library(autotune_measure STATIC
   launch/spec/data_file.cpp
   launch/outcome.cpp
   launch/program.cpp
+  launch/program_time.cpp
   launch/project_runs.cpp
   launch/spec/spec_capture.cpp
   launch/spec/spec_completion.cpp
@@ -131,6 +132,7 @@ add_library(autotune_tuner STATIC
   cli/upkeep.cpp
   cli/versions.cpp
   measure/bench.cpp
+  measure/cache_state.cpp
   measure/caveats.cpp
   measure/checks.cpp
   measure/choice.cpp

@@ -58,6 +58,32 @@ TEST_F(UsersProgram, HasNoLaunchCountedThatOnlyGoesIntoAGraph) {
   EXPECT_THAT(around(one_kernel, "launch").output, HasSubstr("captured launch 1 of the 1 seen"));
 }
 
+TEST_F(UsersProgram, DecidesWhetherTheCacheIsWarmByItsOwnTimes) {
+  // The fake's kernel takes 16 us with a cold cache.
+  const auto state_for = [&](double in_program, int times, double warm, Words words = {}) {
+    launches = {{mangled("Light"), in_program, times}};
+    script.requests = {{{{"plan", {{"warm_l2", true}}}}, RequestRule::kReply, {{"result", {std::vector(15, warm)}}}}};
+    words.insert(words.end(), one_kernel.begin(), one_kernel.end());
+    words.insert(words.end(), {"--no-cache", "--launch", "out/project.captures/01-Light/launch.toml", "--out", "own"});
+    around(all_kernels, "launch");
+    return tool.run(words).output;
+  };
+  EXPECT_THAT(state_for(9, 3, 8), HasSubstr("takes 8.0 us with a warm L2"));
+  EXPECT_THAT(state_for(9, 3, 8, {"--l2", "cold"}), HasSubstr("with a cold L2"));
+  EXPECT_THAT(state_for(13, 3, 8), HasSubstr("with a cold L2"));
+  EXPECT_THAT(state_for(9, 3, 15.9), HasSubstr("with a cold L2"));
+  EXPECT_THAT(state_for(9, 1, 8), HasSubstr("with a cold L2"));
+}
+
+TEST_F(UsersProgram, HasTheTimeOfEachKernelsLaunchKept) {
+  launches = {{mangled("Light"), 50, 3}, {mangled("Heavy"), 20}, {mangled("Heavy"), 700, 1, 256}};
+  ASSERT_EQ(around(all_kernels, "launch").status, 0);
+  EXPECT_EQ(nlohmann::json::parse(tool.read("out/project.captures/01-Heavy/launch-2/time.json"))["microseconds"], 700);
+  EXPECT_EQ(nlohmann::json::parse(tool.read("out/project.captures/02-Light/launch-1/time.json"))["microseconds"], 50);
+  ASSERT_EQ(around(one_kernel, "launch").status, 0);
+  EXPECT_EQ(nlohmann::json::parse(tool.read("out/launch.capture/launch-1/time.json"))["microseconds"], 16);
+}
+
 TEST_F(UsersProgram, GetsCtrlCAndIsNotRunAgainWhileTheToolGoesOn) {
   launches.push_back({.mangled = mangled("Light"), .side = 256});
   for (const Words& words : {one_kernel, all_kernels}) {

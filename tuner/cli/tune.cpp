@@ -18,7 +18,9 @@
 #include "tuner/cli/shipping.h"
 #include "tuner/explain/denial.h"
 #include "tuner/export/exported_kernel.h"
+#include "tuner/launch/program_time.h"
 #include "tuner/measure/bench.h"
+#include "tuner/measure/cache_state.h"
 #include "tuner/measure/caveats.h"
 #include "tuner/measure/finals.h"
 #include "tuner/report/console.h"
@@ -60,6 +62,7 @@ class Run : private Session {
     end_stage("build");
     choose_launch();
     const bool can_verify = !gpu_ || original_is_repeatable();
+    if (gpu_) choose_cache_state();
     end_stage("launch");
     if (can_verify && !options_.explain) {
       search_variants();
@@ -240,7 +243,6 @@ class Run : private Session {
     report_.file = source_.file;
     report_.arch = source_.arch;
     report_.explains_only = options_.explain;
-    report_.warm_l2 = options_.warm_l2;
   }
 
   void choose_launch() {
@@ -268,7 +270,13 @@ class Run : private Session {
     report_.launch_source = choice.source;
     if (report_.gpu) gpu_.emplace(workspace, runtime::Toolkit{source_.cuda_root}, choice.timed, measurements_);
     if (gpu_) gpu_->expect_lists(kernel_->appended_lists());
-    if (gpu_ && options_.warm_l2) gpu_->keep_l2_warm();
+  }
+
+  void choose_cache_state() {
+    const std::optional<double> in_program =
+        options_.warm_l2 ? std::nullopt : load_program_time(gpu_->inputs().capture);
+    report_.warm_l2 = options_.warm_l2.value_or(in_program && is_warm_in_program(*gpu_, original_.binary, *in_program));
+    if (report_.warm_l2) gpu_->keep_l2_warm();
   }
 
   bool original_is_repeatable() {
@@ -309,7 +317,8 @@ class Run : private Session {
       note("NVRTC cannot compile this kernel, so nvcc compiles the variants, which is slower: " + headline(*error));
     }
     const Cache stored = for_search(for_source(measurements_, options_, *nvcc_), *kernel_, files_, launch_,
-                                    gpu_ ? gpu_->inputs().capture : "");
+                                    gpu_ ? gpu_->inputs().capture : "")
+                             .within(report_.warm_l2);
     if (std::optional<SearchResult> finished = read_search(stored)) {
       report_.search = *std::move(finished);
     } else {

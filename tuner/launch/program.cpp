@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "tuner/launch/capture.h"
+#include "tuner/launch/program_time.h"
 #include "tuner/launch/symbols.h"
 #include "tuner/system/files.h"
 #include "tuner/system/private_files.h"
@@ -33,6 +34,7 @@ class ProgramRuns {
     recording_.numbers = choose_launches(census);
     record_later_ones();
     for (const std::size_t number : recording_.numbers) recording_.folders.push_back(request_.folder_of(number));
+    save_program_time(census, recording_.numbers.front(), recording_.folders.front());
     return std::move(recording_);
   }
 

@@ -77,7 +77,7 @@ Match Gpu::compare(const Binary& original, const Binary& variant) {
 }
 
 Message Gpu::in_rounds(const char* task, const std::vector<Binary>& binaries, SamplePlan plan) {
-  plan.warm_l2 = warm_l2_;
+  plan.warm_l2 |= warm_l2_;
   double runs = 0;
   for (const Binary& binary : binaries) runs += plan.least_rounds + 1 + runs_to_check(binary);
   return worker().call({{"do", task}, {"binaries", binaries}, {"plan", plan}}, limit_for(runs) + Seconds(plan.seconds));

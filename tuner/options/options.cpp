@@ -47,7 +47,7 @@ po::options_description visible_options() {
   add("keep-launch", "write only in-place diffs, which leave launch sites alone");
   add("recipe", text("TEXT"), "try exactly this variant, such as 'pad(tile,1)'");
   add("budget", po::value<double>()->value_name("SECONDS"), "the longest search time (default 15)");
-  add("l2", text("cold|warm"), "the L2 cache at the start of each timed run (default cold)");
+  add("l2", text("cold|warm"), "the L2 cache at the start of each timed run (default: as in your program, or cold)");
   add("sanitize", "run the original and the finalists under compute-sanitizer");
   add("explain", "only diagnose: which lines are slow, why, and what to fix first");
   add("no-gpu", "analyse, rewrite and compile, but run nothing");
@@ -228,6 +228,11 @@ std::optional<double> least_gain_in(const po::variables_map& values) {
   return text ? std::optional(std::stod(*text)) : std::nullopt;
 }
 
+std::optional<bool> warm_l2_from(const po::variables_map& values) {
+  const std::optional<std::string> state = matching(values, "l2", "cold|warm", "cold or warm");
+  return state ? std::optional(state == "warm") : std::nullopt;
+}
+
 // Throws for an option that does not go with it.
 Options::Action action_from(const po::variables_map& values, bool has_program) {
   const auto allow_only = [&](const char* action, const std::set<std::string>& others) {
@@ -344,7 +349,7 @@ Options parse_options(const Words& words) {
       .verbose = values.contains("verbose"),
       .hand_edits = values.contains("discard-edits") ? rewriter::HandEdits::kDiscard : rewriter::HandEdits::kRefuse,
       .sanitize = values.contains("sanitize"),
-      .warm_l2 = matching(values, "l2", "cold|warm", "cold or warm") == "warm",
+      .warm_l2 = warm_l2_from(values),
       .least_gain = least_gain_in(values),
       .no_cache = values.contains("no-cache"),
       .project = project_from(values),

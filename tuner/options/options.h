@@ -66,7 +66,7 @@ struct Options {
   bool verbose = false;
   rewriter::HandEdits hand_edits = rewriter::HandEdits::kRefuse;
   bool sanitize = false;
-  bool warm_l2 = false;
+  std::optional<bool> warm_l2;           // nothing for as it is in the program
   std::optional<double> fail_if_faster;  // in percent
   std::optional<double> least_gain;
   bool no_cache = false;

@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "tuner/project/stored.h"
+#include "tuner/launch/shape_json.h"
 #include "tuner/project/units.h"
+#include "tuner/system/stored.h"
 
 namespace autotune::tuner {
 

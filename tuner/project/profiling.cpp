@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tuner/launch/capture.h"
+#include "tuner/launch/program_time.h"
 #include "tuner/launch/project_runs.h"
 #include "tuner/launch/spec/spec_completion.h"
 #include "tuner/launch/symbols.h"
@@ -69,7 +70,7 @@ class Profiler {
 
     for (std::size_t rank = 0; rank < times.kernels.size(); ++rank) {
       if (const KernelTime& time = times.kernels[rank]; profile_.kernels[rank].passed_over.empty())
-        chosen_[time.target] = {&profile_.kernels[rank], choose_launches(time.recordable)};
+        chosen_[time.target] = {&profile_.kernels[rank], choose_launches(time.recordable), &time.recordable};
     }
     record_later_launches(times.end);
     for (const auto& [target, choice] : chosen_) keep(request_.targets[target].request, choice);
@@ -80,6 +81,7 @@ class Profiler {
   struct Choice {
     const ProfiledKernel* kernel = nullptr;
     std::vector<std::size_t> launches;
+    const std::vector<TimedLaunch>* census = nullptr;
   };
 
   ProfiledKernel unknown(const std::string& mangled) const {
@@ -131,6 +133,7 @@ class Profiler {
     for (const std::size_t number : choice.launches) {
       const fs::path launch = folder / request.folder_of(number).filename();
       if (holds_capture(launch)) {
+        if (annotated.spec.captures.empty()) save_program_time(*choice.census, number, launch);
         annotated.spec.captures.push_back(launch);
         continue;
       }

@@ -75,8 +75,7 @@ Samples GpuServer::time(const SamplePlan& plan) {
   for (std::size_t round = 0; !plan.is_met(samples, stopwatch.elapsed().count()); ++round) {
     for (std::size_t turn = 0; turn < kernels_.size(); ++turn) {
       const std::size_t index = (turn + round) % kernels_.size();  // no kernel is always first
-      // A warm cache holds what was last copied.
-      plan.warm_l2 ? kernels_[index].restore() : kernels_[index].restore_outputs();
+      kernels_[index].restore_outputs();
       if (plan.is_repeated) kernels_[index].launch();
       const bool flushes = !plan.warm_l2 && !plan.is_repeated;
       samples[index].push_back(timer_.microseconds([&] { kernels_[index].launch(); }, flushes));

@@ -1,4 +1,4 @@
-// The JSON files that a project's runs hand to each other. Each has a `format` of its own.
+// The JSON files that runs hand to each other. Each has a `format` of its own.
 #pragma once
 
 #include <fmt/format.h>
@@ -8,17 +8,21 @@
 #include <string>
 
 #include "rewriter/diagnostics.h"
-#include "tuner/launch/shape_json.h"
 #include "tuner/system/files.h"
 #include "tuner/system/json.h"
 
 namespace autotune::tuner {
 
 template <class Value>
-void store(const Value& value, const std::filesystem::path& file) {
+nlohmann::json with_format(const Value& value) {
   nlohmann::json record = value;
   record["format"] = Value::kFormat;
-  write_json(file, record);
+  return record;
+}
+
+template <class Value>
+void store(const Value& value, const std::filesystem::path& file) {
+  write_json(file, with_format(value));
 }
 
 // Throws rewriter::InputError for a file that is missing or damaged, or has another format.
