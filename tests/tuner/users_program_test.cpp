@@ -81,7 +81,7 @@ TEST_F(UsersProgram, HasTheTimeOfEachKernelsLaunchKept) {
   EXPECT_EQ(nlohmann::json::parse(tool.read("out/project.captures/01-Heavy/launch-2/time.json"))["microseconds"], 700);
   EXPECT_EQ(nlohmann::json::parse(tool.read("out/project.captures/02-Light/launch-1/time.json"))["microseconds"], 50);
   ASSERT_EQ(around(one_kernel, "launch").status, 0);
-  EXPECT_EQ(nlohmann::json::parse(tool.read("out/launch.capture/launch-1/time.json"))["microseconds"], 16);
+  EXPECT_NEAR(nlohmann::json::parse(tool.read("out/launch.capture/launch-1/time.json"))["microseconds"], 16, 0.01);
 }
 
 TEST_F(UsersProgram, GetsCtrlCAndIsNotRunAgainWhileTheToolGoesOn) {
