@@ -98,5 +98,15 @@ TEST_F(BuildCommand, WithoutAGpuStillBuildsTheDiffAndFindsGeneratedHeaders) {
   EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("+++ b/k.cu"));
 }
 
+TEST_F(BuildCommand, ReadsAGeneratedHeaderInPlaceOfAnOlderOneButAfterEarlierFolders) {
+  tool.folder.write("k.cu", "#include <config.h>\n#include <own.h>\n" + source);
+  tool.folder.write("made/config.h", "#error stale\n");
+  tool.folder.write("first/own.h", "");
+  const ProcessResult result =
+      build({"--no-gpu"}, "echo > made/config.h && echo '#error hidden' > made/own.h && nvcc -Ifirst -Imade -ptx k.cu");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("+++ b/k.cu"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

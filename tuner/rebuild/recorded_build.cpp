@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "tuner/source/build_flags.h"
 #include "tuner/system/files.h"
@@ -37,7 +38,7 @@ class GeneratedHeaders {
   GeneratedHeaders(const ProjectCopy& copy, const fs::path& draft, const fs::path& place)
       : copy_(copy), draft_(draft / "generated"), place_(fs::absolute(place) / "generated") {}
 
-  // The flags with which the command finds them.
+  // The flags with which the command finds them, and not older ones of the user's tree. They go before its own.
   std::vector<std::string> flags_for(const CompilerRun& run, const fs::path& source) {
     BuildFlags flags;
     rewriter::ProjectUnit unit;
@@ -46,11 +47,18 @@ class GeneratedHeaders {
     } catch (const rewriter::InputError&) {
       return {};  // whoever reads the command says so
     }
-    flags.source.include_dirs.insert(flags.source.include_dirs.begin(), source.parent_path());
     std::vector<std::string> words;
-    for (const fs::path folder : flags.source.include_dirs) {
+    std::vector<std::string> earlier;
+    const auto add = [&](const fs::path& folder) {
       if (!has_some_.contains(folder)) has_some_[folder] = keep(folder);
-      if (has_some_[folder]) words.push_back("-I" + (place_ / folder.relative_path()).string());
+      if (!has_some_[folder]) return;
+      std::ranges::move(std::exchange(earlier, {}), std::back_inserter(words));
+      words.push_back("-I" + (place_ / folder.relative_path()).string());
+    };
+    add(source.parent_path());
+    for (const std::string& folder : flags.source.include_dirs) {
+      add(folder);
+      if (std::ranges::count(unit.system_dirs, folder) == 0) earlier.push_back("-I" + folder);
     }
     return words;
   }
@@ -61,8 +69,10 @@ class GeneratedHeaders {
     std::error_code not_copied;
     for (const fs::path& file : fs::recursive_directory_iterator(copy_.place_of(folder), not_copied)) {
       const fs::path real = copy_.outward(file);
-      if (!is_header(file) || !fs::is_regular_file(file) || fs::exists(real)) continue;
-      write_file(draft_ / real.relative_path(), copy_.outward(read_file(file)));
+      if (!is_header(file) || !fs::is_regular_file(file)) continue;
+      const std::string text = copy_.outward(read_file(file));
+      if (fs::exists(real) && read_file(real) == text) continue;
+      write_file(draft_ / real.relative_path(), text);
       has_some = true;
     }
     return has_some;
@@ -85,7 +95,10 @@ std::size_t write_compile_commands(const ProjectCopy& copy, const fs::path& draf
     if (only_preprocesses(run)) continue;
     for (const fs::path& source : own_sources(run)) {
       std::vector<std::string> words = run.words;
-      std::ranges::move(generated.flags_for(run, source), std::back_inserter(words));
+      const std::vector<std::string> flags = generated.flags_for(run, source);
+      const auto first_flag =
+          std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
+      words.insert(first_flag, flags.begin(), flags.end());
       by_file.insert({source, {{"directory", run.folder}, {"file", source}, {"arguments", words}}});
       of_nvcc += std::ranges::any_of(words, [](const std::string& word) { return word.ends_with("/nvcc"); }) ? 1 : 0;
     }

@@ -12,7 +12,7 @@ namespace autotune::tuner {
 inline constexpr const char* kProjectBuild = "project.build";
 
 // Writes it in `draft`, a folder that is to become `place`. Headers that the build generates, and that the user's tree
-// lacks, are kept beside it. Gives the number of commands of nvcc's.
+// lacks or has with another text, are kept beside it. Gives the number of commands of nvcc's.
 std::size_t write_compile_commands(const ProjectCopy& copy, const std::filesystem::path& draft,
                                    const std::filesystem::path& place);
 
