@@ -46,6 +46,19 @@ TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyOnTheRaggedLaunch) {
   EXPECT_THAT(variant("pad(tile,1)")["detail"], HasSubstr("on a smaller, ragged launch: out differs"));
 }
 
+TEST_F(Confirming, FindsEachHeaderOfThePatchedFileWhereTheUsersBuildDoes) {
+  tool.folder.write("math.h", "#error hides the system's\n");
+  tool.folder.write("time.h", "#define OWN_TIME 1\n");
+  tool.folder.write("far/away.h", "#define FAR_AWAY 1\n");
+  tool.folder.write("near/by.h", "#ifndef __CUDA_ARCH__\n#include \"../far/away.h\"\n#endif\n");
+  tool.folder.write("k.cu",
+                    "#include \"near/by.h\"\n#ifndef __CUDA_ARCH__\n#include \"time.h\"\n"
+                    "static_assert(OWN_TIME && FAR_AWAY);\n#endif\n" +
+                        kernel);
+  output_of();
+  EXPECT_THAT(tool.read("out/best.diff"), HasSubstr("+++ b/k.cu"));
+}
+
 TEST_F(Confirming, OffersNoDiffWhoseHostCodeDoesNotCompile) {
   // Any line that is added before it breaks it.
   const auto line = std::ranges::count(kernel, '\n') + 3;

@@ -28,6 +28,12 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
   throw std::runtime_error(fmt::format("nvcc left no {} file in {}", extension, folder.string()));
 }
 
+void link_missing_entries(const fs::path& folder, const fs::path& copy) {
+  std::error_code unlisted_or_copied;
+  for (const fs::path& entry : fs::directory_iterator(folder, unlisted_or_copied))
+    fs::create_symlink(entry, copy / entry.filename(), unlisted_or_copied);
+}
+
 const char* phase_for(Sides sides) { return sides == Sides::kBoth ? "-c" : "-cubin"; }
 
 }  // namespace
@@ -192,25 +198,30 @@ void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptio
   std::set<fs::path> folders{fs::absolute(source.file).parent_path()};
   for (const auto& [path, text] : texts) {
     write_file(mirrored(path), text);
-    // A package's folder may have a namesake of one of the toolkit's headers, as CuPy's has.
+    // A package's folders hold thousands of headers, which name each other from its include folder.
     if (!rewriter::is_of_other_package(path, source.file)) folders.insert(path.parent_path());
   }
 
-  // Headers that only the host pass includes were not copied, and are found in the real folders.
   std::vector<std::string> searched;
   for (const std::string& folder : source.include_dirs) {
     searched.insert(searched.end(), {mirrored(folder), folder});
     fs::create_directories(mirrored(folder));  // or -Wmissing-include-dirs would warn
     if (std::ranges::count(system_dirs, folder) > 0) system_dirs.push_back(mirrored(folder));
   }
-  if (&source == &options_)
-    for (const fs::path& folder : folders) searched.insert(searched.end(), {mirrored(folder), folder});
   std::vector<std::string> pre_includes = source.pre_includes;
   for (std::string& header : pre_includes) {
     if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
   }
   add_headers(words, searched, system_dirs, pre_includes);
   words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
+
+  // Headers that only the host pass includes were not copied. Those beside a copied one get links, after which nothing
+  // may be written in the copy. The rest are looked for last, where they can hide no header of the toolkit.
+  for (const fs::path& folder : folders) fs::create_directories(mirrored(folder));
+  for (const fs::path& folder : folders) {
+    link_missing_entries(folder, mirrored(folder));
+    words.push_back("-Xcompiler=-idirafter" + link_to_folder(workspace_.folder(), folder).filename().string());
+  }
 }
 
 std::vector<std::string> Nvcc::command_for(const rewriter::ProjectUnit& unit, const FileTexts& texts) const try {

@@ -82,13 +82,16 @@ std::vector<std::string> confined(const fs::path& scratch, std::vector<std::stri
   return flags;
 }
 
-std::string plain_folder(const fs::path& scratch, const std::string& folder) {
-  if (!has_any(folder, kSpecialInPaths)) return folder;
-  const fs::path link = scratch / ("folder-" + digest(folder));
+fs::path link_to_folder(const fs::path& scratch, const std::string& folder) {
+  fs::path link = scratch / ("folder-" + digest(folder));
   std::error_code error;
   fs::create_directory_symlink(fs::absolute(folder), link, error);
   if (error && error != std::errc::file_exists) throw std::system_error(error, "cannot make " + link.string());
   return link;
+}
+
+std::string plain_folder(const fs::path& scratch, const std::string& folder) {
+  return has_any(folder, kSpecialInPaths) ? link_to_folder(scratch, folder).string() : folder;
 }
 
 std::string plain_file(const fs::path& scratch, const std::string& file) {

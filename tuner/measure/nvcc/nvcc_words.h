@@ -22,6 +22,8 @@ std::string plain_folder(const std::filesystem::path& scratch, const std::string
 
 // The file itself, or one in `scratch` that includes it. A link will not do, because nvcc follows it.
 std::string plain_file(const std::filesystem::path& scratch, const std::string& file);
+// In `scratch`. Its name there is plain even for -Xcompiler, which also splits at spaces.
+std::filesystem::path link_to_folder(const std::filesystem::path& scratch, const std::string& folder);
 
 // For -D, which keeps the meaning that nvcc gives to commas and backslashes.
 std::string plain_define(const std::string& definition);
