@@ -19,10 +19,10 @@ class Confirming : public FakeGpu {
     return result.output;
   }
 
-  // The worker's answer to the last timing, in which the variant is twice as fast.
-  void confirm_with(const std::string& difference, double busy_share, double megahertz) {
+  // The worker's answer to the last timing, in which the original takes 20 us.
+  void confirm_with(const std::string& difference, double busy_share, double megahertz, double microseconds = 10) {
     const json result{
-        {"samples", {std::vector(15, 20.0), std::vector(15, 10.0)}},
+        {"samples", {std::vector(15, 20.0), std::vector(15, microseconds)}},
         {"checks", {{{"match", 0}, {"difference", ""}}, {{"match", 0}, {"difference", difference}}}},
         {"state",
          {{"busy_share", busy_share}, {"megahertz", megahertz}, {"peak_megahertz", 1980}, {"empty_microseconds", 30}}}};
@@ -44,6 +44,15 @@ TEST_F(Confirming, RejectsAVariantThatIsWrongOnlyOnTheRaggedLaunch) {
   script.requests = {{on_ragged("compare"), RequestRule::kReply, {{"error", "out differs"}, {"status", 4}}}};
   EXPECT_THAT(output_of(), HasSubstr("No change"));
   EXPECT_THAT(variant("pad(tile,1)")["detail"], HasSubstr("on a smaller, ragged launch: out differs"));
+}
+
+TEST_F(Confirming, JudgesAShortKernelsGainWithoutTheTimersShareAndReportsItWith) {
+  confirm_with("", 0, 1980, 19.7);
+  script.kernels = {{padded_by(1), KernelRule::kRight, 0.5}};
+  output_of({"--only", "pad", "--keep-launch", "--min-gain", "1.02"});
+  EXPECT_EQ(tool.read("out/best.diff"), "");
+  output_of({"--only", "pad", "--keep-launch"});
+  EXPECT_NEAR(tool.report()["best"]["speedup"]["median"], 20 / 19.7, 1e-6);
 }
 
 TEST_F(Confirming, FindsEachHeaderOfThePatchedFileWhereTheUsersBuildDoes) {

@@ -5,6 +5,18 @@
 #include "tuner/search/ranking.h"
 
 namespace autotune::tuner {
+namespace {
+
+// Most of an empty kernel's time is the timer's own, which no program pays and which hides a short kernel's gain.
+double without_timers_share(double speedup, const Finalist::Confirmation& timed) {
+  constexpr double kTimersShare = 2.0 / 3;
+  const double before = timed.original_microseconds.median;
+  const double after = before / speedup;
+  const double timers = std::min({kTimersShare * timed.empty_microseconds, before / 2, after / 2});
+  return timers > 0 ? (before - timers) / (after - timers) : speedup;
+}
+
+}  // namespace
 
 Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVariant>& variants,
               std::optional<double> least_gain) {
@@ -13,8 +25,11 @@ Choice choose(const std::vector<Finalist>& finalists, const std::vector<TriedVar
   for (const Finalist& finalist : finalists) {
     const TriedVariant& variant = *std::ranges::find(variants, finalist.recipe, &TriedVariant::recipe);
     runtime::Estimate speedup = finalist.confirmation->speedup;
-    for (double* figure : {&speedup.median, &speedup.low, &speedup.high})
+    for (double* figure : {&speedup.median, &speedup.low, &speedup.high}) {
+      // A floor that the user has set is for the figure that they will read.
+      if (!least_gain) *figure = without_timers_share(*figure, *finalist.confirmation);
       *figure = worth(*figure, variant, finalist.confirmation->match);
+    }
     contenders.push_back({speedup, finalist.diff.changed_lines, variant.modelled_cost, finalist.guarded()});
   }
   Choice choice{choose_winner(contenders, least_gain)};

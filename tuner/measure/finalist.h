@@ -36,6 +36,7 @@ struct Finalist {
     runtime::Estimate original_microseconds;
     runtime::Estimate microseconds;
     runtime::Estimate speedup;
+    double empty_microseconds = 0;  // of an empty kernel
     bool warm_l2 = false;
     std::map<std::string, Path> paths;          // by the name of the check
     std::vector<Comparison> seen;               // on the program's other launches

@@ -374,6 +374,7 @@ void Finals::time(std::vector<Finalist>& finalists, SearchResult& search) try {
     confirmation.original_microseconds = runtime::estimate(samples.front());
     confirmation.microseconds = runtime::estimate(samples[index]);
     confirmation.speedup = runtime::speedup(samples.front(), samples[index]);
+    confirmation.empty_microseconds = state.empty_microseconds;
     confirmation.warm_l2 = setup_.gpu->has_warm_l2();
     record_measurements(finalist);
     finalists.push_back(std::move(finalist));
