@@ -121,6 +121,23 @@ TEST_F(ParameterSearch, ClimbsToTheEndHoweverManyBuildsBeganAtTheStart) {
   }
 }
 
+TEST_F(ParameterSearch, TradesOneConstantForAnotherAtALimitOrForASmallLoss) {
+  // Only a change of two constants at once leads on from 6, 5, 4.
+  for (const bool is_limit : {true, false}) {
+    change = [&](const Configuration& values, Outcome& outcome) {
+      double& time = outcome.microseconds["K"];
+      time = 1e6 / std::pow(2, std::stoi(values[0]) + std::stoi(values[1]) + std::min(std::stoi(values[2]), 4));
+      if (values[2] == "5") time *= values == Configuration{"5", "5", "5"} ? 0.4 : 1.1;
+      if (is_limit && values == Configuration{"6", "5", "5"}) outcome.microseconds.clear();
+    };
+    for (const std::size_t count : {1, 16}) {
+      places = count;
+      const ParameterResults results = search(Seconds(0));
+      EXPECT_THAT(results.trials.at(results.chosen.value()).values, ElementsAre("5", "5", "5"));
+    }
+  }
+}
+
 TEST_F(ParameterSearch, RepeatsOnlyNearRivalsAndTheWinner) {
   std::map<Configuration, int> runs;
   change = [&](const Configuration& values, Outcome& outcome) {

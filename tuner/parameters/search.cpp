@@ -27,6 +27,7 @@ constexpr std::ptrdiff_t kStepsBuiltAhead = 2;
 constexpr std::size_t kAlwaysTried = 16;
 // One run decides nothing between those that are this near to the best.
 constexpr double kNearBest = 1.05;
+constexpr double kWorthAStep = 1.15;
 constexpr int kMostRepeats = 3;
 constexpr double kSureGain = 1.1;
 constexpr Seconds kPoll{0.002};
@@ -80,10 +81,13 @@ class Search {
   const Outcome& original() const { return results_.trials.front().outcome; }
   const ConfigurationTrial& best() const { return results_.trials[best_]; }
 
-  // After the budget the search only climbs on, until no next value of any constant is better.
+  // After the budget the search only climbs on.
   bool is_wanted(const Configuration& values, std::size_t tried) const {
     return tried < always_tried_ || stopwatch_.elapsed() < budget_ ||
-           (workshop_.run && distance_to_best(values) <= kOneStep);
+           (workshop_.run &&
+            std::ranges::any_of(
+                footholds_,
+                [&](std::size_t each) { return distance(results_.trials[each].values, values) <= kOneStep; }));
   }
 
   bool is_due(const Building& each) const {
@@ -107,9 +111,13 @@ class Search {
   // Places that are left over build what the climb may want next. True if one that is wanted waits for a place.
   bool fill_places() {
     while (!untried_.empty()) {
-      const auto nearest = std::ranges::min_element(untried_, {}, std::bind_front(&Search::distance_to_best, this));
+      const std::size_t started = results_.configurations - untried_.size();
+      const auto nearest = std::ranges::min_element(untried_, {}, [&](const Configuration& each) {
+        const Distance apart = distance_to_best(each);
+        return std::pair(is_wanted(each, started) ? 0 : apart.second, apart);
+      });
       const Configuration values = *nearest;
-      if (!is_wanted(values, results_.configurations - untried_.size())) {
+      if (!is_wanted(values, started)) {
         if (!workshop_.run || distance_to_best(values).second > kStepsBuiltAhead || free_places_.empty() ||
             *free_places_.rbegin() == 0)
           return false;
@@ -136,8 +144,7 @@ class Search {
   }
 
   // By how many constants differ, and then by how far apart their lists have the values.
-  Distance distance_to_best(const Configuration& other) const {
-    const Configuration& centre = best().values;
+  Distance distance(const Configuration& centre, const Configuration& other) const {
     Distance distance;
     for (std::size_t index = 0; index < centre.size(); ++index) {
       const std::vector<std::string>& list = results_.parameters[index].values;
@@ -146,6 +153,8 @@ class Search {
     }
     return distance;
   }
+
+  Distance distance_to_best(const Configuration& other) const { return distance(best().values, other); }
 
   // Runs take turns at the GPU, so builds get ahead of them, around what was best when they began.
   std::list<Building>::iterator next_built() {
@@ -211,7 +220,21 @@ class Search {
   }
 
   void find_best() {
-    if (const std::vector<std::size_t> ranked = results_.ranked(); !ranked.empty()) best_ = ranked.front();
+    const std::vector<std::size_t> ranked = results_.ranked();
+    if (!ranked.empty()) best_ = ranked.front();
+    // A step that hits a limit, as of shared memory, or that costs little may pay together with another.
+    const auto is_neighbour = [&](std::size_t each) {
+      return distance_to_best(results_.trials[each].values) == kOneStep;
+    };
+    footholds_ = {best_};
+    if (const auto second = std::ranges::find_if(ranked, is_neighbour);
+        second != ranked.end() && results_.trials[*second].outcome.total() <= kWorthAStep * best().outcome.total())
+      footholds_.push_back(*second);
+    for (std::size_t each = 0; each < results_.trials.size(); ++each) {
+      const Verdict verdict = results_.trials[each].verdict;
+      if ((verdict == Verdict::kNotBuilt || verdict == Verdict::kFails) && is_neighbour(each))
+        footholds_.push_back(each);
+    }
     building_.splice(building_.end(), built_ahead_);
   }
 
@@ -287,7 +310,8 @@ class Search {
   std::size_t always_tried_ = 0;
   std::vector<Configuration> untried_;
   ParameterResults results_;
-  std::size_t best_ = 0;  // among the trials
+  std::size_t best_ = 0;                   // among the trials
+  std::vector<std::size_t> footholds_{0};  // the best, and those of its neighbours from which the climb also goes on
   std::set<std::size_t> repeated_{0};
   std::optional<Kept> kept_;  // the program of the latest to have become the best
   std::set<std::size_t> free_places_;
