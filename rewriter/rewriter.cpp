@@ -9,6 +9,7 @@
 #include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/variation.h"
+#include "rewriter/emit/code/quantifiers.h"
 #include "rewriter/emit/diff/lasting_recipe.h"
 #include "rewriter/emit/diff/patch.h"
 #include "rewriter/emit/diff/probe.h"
@@ -172,7 +173,7 @@ Proposals Kernel::vary(const Recipe& base, const ModelLaunch& launch, const std:
 
 DeviceCode Kernel::device_code(const Recipe& recipe, const ModelLaunch& launch) const {
   const Variant variant = apply_recipe(*parsed_, recipe);
-  return {.source = print_slice(variant),
+  return {.source = print_slice(with_quantifiers_as_loops(variant)),
           .kernel = parsed_->slice.kernel,
           .rule = variant.rule,
           .allows_in_place = in_place_obstacle(variant).empty(),
@@ -199,7 +200,7 @@ PreciseTwin Kernel::precise_twin(const Recipe& recipe) const {
 }
 
 Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers, const Measured& measured) const {
-  Variant variant = apply_recipe(*parsed_, recipe);
+  Variant variant = with_quantifiers_as_loops(apply_recipe(*parsed_, recipe));
   try {
     note_reordering(variant, measured.errors);
     Patch patch =
@@ -217,7 +218,8 @@ Patch Kernel::patch(const Recipe& recipe, DiffKind kind, Helpers helpers, const 
 VariantsHeader Kernel::variants_header(const VariantsRequest& request) const {
   std::vector<Variant> finalists;
   finalists.reserve(request.finalists.size());
-  for (const Recipe& recipe : request.finalists) finalists.push_back(apply_recipe(*parsed_, recipe));
+  for (const Recipe& recipe : request.finalists)
+    finalists.push_back(with_quantifiers_as_loops(apply_recipe(*parsed_, recipe)));
   return print_variants_header(*parsed_, finalists, request);
 }
 

@@ -83,23 +83,32 @@ std::string LaunchAttempt::limits_query() const {
                     "    cudaFuncGetAttributes(&{limits}, {tuned}) == cudaSuccess) {known} = {gpu};\n");
 }
 
-std::string LaunchAttempt::text() const {
-  std::vector<std::string> first = rule.conditions;
-  if (!is_recorded.empty()) first.push_back(fmt::format("!{}({})", is_recorded, names.stream));
-
-  std::vector<std::string> fits{fmt::format("{} == {}", names.gpu, names.known_gpu),
-                                fmt::format("{} <= size_t({}.maxThreadsPerBlock)", rule.threads, names.limits)};
-  if (may_be_empty) fits.push_back(names.limits + ".maxThreadsPerBlock > 1");
-  if (rule.shared_bytes == names.shared_bytes)
-    fits.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", names.shared_bytes, names.limits));
-
+std::string LaunchAttempt::launch() const {
   const bool has_new_grid = rule.grid != names.grid;
   std::string run =
       has_new_grid ? fmt::format("const dim3 {}{};\n", names.tuned_grid, rule.grid.substr(rule.grid.find('('))) : "";
   run += filled(fmt::format("{}<<<{}, {}, {}, {}>>>(", tuned, has_new_grid ? names.tuned_grid : rule.grid, rule.block,
                             rule.shared_bytes, names.stream),
                 arguments, ");");
-  return if_all(first, limits_query() + if_all(fits, run + "\n" + on_success));
+  return run + "\n" + on_success;
+}
+
+std::string LaunchAttempt::text() const {
+  std::vector<std::string> first = rule.conditions;
+  if (!is_recorded.empty()) first.push_back(fmt::format("!{}({})", is_recorded, names.stream));
+  if (has_known_limits) {
+    if (rule.shared_bytes == names.shared_bytes) first.push_back(names.shared_bytes + " == 0");
+    first.push_back("!" + names.is_off);
+    return fmt::format("static const bool {} = ::getenv(\"{}\") != nullptr;\n{}", names.is_off, kOffVariable,
+                       if_all(first, launch()));
+  }
+
+  std::vector<std::string> fits{fmt::format("{} == {}", names.gpu, names.known_gpu),
+                                fmt::format("{} <= size_t({}.maxThreadsPerBlock)", rule.threads, names.limits)};
+  if (may_be_empty) fits.push_back(names.limits + ".maxThreadsPerBlock > 1");
+  if (rule.shared_bytes == names.shared_bytes)
+    fits.push_back(fmt::format("{} <= size_t({}.maxDynamicSharedSizeBytes)", names.shared_bytes, names.limits));
+  return if_all(first, limits_query() + if_all(fits, launch()));
 }
 
 }  // namespace autotune::rewriter

@@ -17,15 +17,17 @@ struct LaunchAttempt {
   std::string original_pointer;        // declares `names.original`, if the program sets that kernel's attributes
   std::string is_recorded;             // the helper that tells whether a stream is being captured, if that matters
   bool may_be_empty = false;           // see Twin
+  bool has_known_limits = false;       // in every build, so that the driver need not be asked
   std::vector<std::string> arguments;  // of the tuned kernel
   std::string on_success;              // a return statement
 
   struct Names {
-    std::string grid, shared_bytes, stream, tuned_grid, limits, wanted, original, gpu, gpus, known_gpu;
+    std::string grid, shared_bytes, stream, tuned_grid, limits, wanted, original, gpu, gpus, known_gpu, is_off;
   } names;
 
  private:
   std::string limits_query() const;
+  std::string launch() const;
 };
 
 // The definition of that helper.

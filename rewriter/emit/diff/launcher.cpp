@@ -26,6 +26,15 @@ std::string with_default(const Definition::HostParameter& parameter) {
   return parameter.declaration + (parameter.default_value.empty() ? "" : " = " + parameter.default_value);
 }
 
+// Whether the tuned block fits whatever registers a build gives the kernel, and no dynamic shared memory has to.
+bool has_known_limits(const Variant& variant) {
+  constexpr std::uint64_t kThreadsWithMostRegisters = 256;
+  const std::optional<Dim3> block = variant.tuned_block();
+  const bool block_fits = block && (variant.least_blocks > 0 || (block->volume() <= kThreadsWithMostRegisters &&
+                                                                 !variant.kernel->has_launch_bounds));
+  return block_fits && (variant.rule.shared_bytes || !variant.kernel->info.uses_dynamic_shared);
+}
+
 }  // namespace
 
 Launcher::Launcher(Variant& variant, const BuildGuard& guard, const std::string& tuned_kernel, const ArgumentMark& mark)
@@ -126,6 +135,7 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
   std::ranges::move(pointer_checks(variant), std::back_inserter(result.rule.conditions));
   result.tuned = tuned_kernel + (has_added_parameter ? "<" + local_name("kAny") + ">" : text_.template_arguments);
   result.may_be_empty = !guard_.for_device().empty();
+  result.has_known_limits = !result.may_be_empty && !text_.attributes_are_set && has_known_limits(variant);
   if (variant.rule.passes_grid()) result.arguments.push_back(result.rule.passed_grid);
   for (const std::string& divisor : result.rule.divisors)
     result.arguments.push_back(fmt::format("{}({})", variant.helper("inverse_of", inverse_helper), divisor));
@@ -140,7 +150,8 @@ LaunchAttempt Launcher::attempt(Variant& variant, const std::string& tuned_kerne
                   local_name("original"),
                   local_name("gpu"),
                   local_name("gpus"),
-                  local_name("known_gpu")};
+                  local_name("known_gpu"),
+                  local_name("is_off")};
   if (text_.may_be_sought_in_graphs) result.is_recorded = variant.helper("is_recorded", is_recorded_helper);
   // The pointer's type picks the kernel among its overloads.
   if (text_.attributes_are_set) {

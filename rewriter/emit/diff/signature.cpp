@@ -46,7 +46,9 @@ std::vector<Edit> signature_edits(const Definition& definition, const std::strin
   std::string gap = breaks_line ? "" : " ";
   if (!breaks_line && (is_lined_up || width > kLongestLine)) {
     const std::string_view margin = margin_of(list);
-    gap = "\n" + std::string(margin) + std::string(new_column - margin.size(), ' ');
+    constexpr std::size_t kContinuation = 4;
+    const bool can_line_up = is_lined_up || width - parameter.size() <= kLongestLine;
+    gap = "\n" + std::string(margin) + std::string(can_line_up ? new_column - margin.size() : kContinuation, ' ');
   }
   edits.push_back({list.start(), Style::finished(parameter + "," + gap, *list.file)});
   return edits;

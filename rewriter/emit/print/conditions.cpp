@@ -22,15 +22,33 @@ Nodes terms_of(const NodePtr& condition) {
   return terms;
 }
 
+// Without an `else`.
+bool is_lone_branch(const NodePtr& node) {
+  const bool is_users = node->is(Kind::kIf) && node->parsed && node->text.empty() && can_take_apart(node);
+  return (is_new_branch(*node) || is_users) && node->else_side()->is(Kind::kEmpty);
+}
+
 NodePtr joined_with_inner(const NodePtr& outer) {
   const auto can_join = [](const NodePtr& each) {
-    return is_new_branch(*each) && each->else_side()->is(Kind::kEmpty) && effects_of(each->condition()).is_pure();
+    return is_lone_branch(each) && effects_of(each->condition()).is_pure();
   };
-  const Nodes inside = outer->then_side()->parsed ? Nodes{} : build::flat_statements(outer->then_side());
+  const NodePtr& then = outer->then_side();
+  const Nodes inside = then->parsed ? Nodes{then} : build::flat_statements(then);
   if (inside.size() != 1 || !can_join(outer) || !can_join(inside[0])) return outer;
   NodePtr both = outer->condition();
   for (const NodePtr& term : terms_of(inside[0]->condition())) both = build::binary(both, "&&", term);
+  if (inside[0]->parsed) return with_child(inside[0], 0, both);
   return with_children(outer, {both, inside[0]->then_side(), outer->else_side()});
+}
+
+NodePtr with_one_skip(const NodePtr& copies) {
+  const Nodes body = copies->body()->parsed ? Nodes{} : build::flat_statements(copies->body());
+  if (body.size() != 1 || body[0]->parsed || !is_lone_branch(body[0]) || body[0]->then_side()->parsed) return copies;
+  Nodes inside = build::flat_statements(body[0]->then_side());
+  if (inside.empty() || !is_lone_branch(inside[0]) || !inside[0]->then_side()->is(Kind::kContinue)) return copies;
+  inside[0] =
+      with_child(inside[0], 0, build::binary(build::negation(body[0]->condition()), "||", inside[0]->condition()));
+  return with_body(copies, build::block(inside));
 }
 
 class Namer {
@@ -80,7 +98,7 @@ class Namer {
 
 NodePtr with_plain_conditions(const Variant& variant, const NodePtr& body) {
   return Namer(variant, body).named(transform(body, [](const Node& was, const NodePtr& now) {
-    return is_new_branch(was) ? joined_with_inner(now) : now;
+    return is_new_branch(was) ? joined_with_inner(now) : was.is(Kind::kCopies) ? with_one_skip(now) : now;
   }));
 }
 

@@ -2,6 +2,7 @@
 // so this is left to the printer.
 //
 //   if (a) { if (b) f(); }                     ->   if (a && b) f();
+//   for (c...) if (a) { if (b) continue; ... }  ->   for (c...) { if (!a || b) continue; ... }
 //   if (are_apart(...) && are_apart(...)) {    ->   const bool can_reorder = are_apart(...) && are_apart(...);
 //                                                   if (can_reorder) {
 #pragma once

@@ -41,7 +41,8 @@ int precedence_of(const Node& expression) {
 
 int required_precedence(const Node& parent, std::size_t child) {
   switch (parent.kind) {
-    case Kind::kBinary: return precedence_of(parent) + (child == 0 ? 0 : 1);
+    // `a && (b && c)` is the same without its parentheses.
+    case Kind::kBinary: return precedence_of(parent) + (child == 0 || parent.may_skip_operand() ? 0 : 1);
     case Kind::kAssign: return child == 0 ? kUnary : kAssignment;
     case Kind::kConditional: return kAssignment + 1;
     case Kind::kSubscript: return child == 0 ? kPostfixExpression : kAssignment;

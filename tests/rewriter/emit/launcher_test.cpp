@@ -49,6 +49,29 @@ TEST(Launcher, AsksForTheLimitsAgainOnAnotherGpu) {
               StartsWith("1;"));
 }
 
+TEST(Launcher, AsksForNoLimitsThatHoldInEveryBuild) {
+  const auto asks = [](int threads, const std::string& steps, const std::string& bytes = "0") {
+    const Subject subject(program(
+        fmt::format("void other(float* p) {{ Kernel<<<1, {}, {}>>>(p, 1); }}\nint main() {{}}", threads, bytes)));
+    const std::string recipe = fmt::format("specialize(block,{},1,1) merge(block.x,2) {}", threads, steps);
+    return subject.patched(recipe).find("cudaFuncGetAttributes") != std::string::npos;
+  };
+  EXPECT_FALSE(asks(256, ""));
+  EXPECT_TRUE(asks(512, ""));
+  EXPECT_FALSE(asks(512, "launch-bounds(1)"));
+  EXPECT_TRUE(asks(256, "", "64"));
+}
+
+TEST(Launcher, ThatAsksForNoLimitsStillLeavesDynamicSharedMemoryAndTheSwitchToTheOriginal) {
+  const std::string patched = Subject(program("int main() { float* p = buffer<float>(32); /*here*/ }"))
+                                  .patched("specialize(block,8,1,1) merge(block.x,2)");
+  const auto kernels_of = [&](const std::string& statements) {
+    return execute(std::string(patched).insert(patched.find("/*here*/"), statements)).kernels;
+  };
+  EXPECT_THAT(kernels_of("run(p, 8); Kernel_launch(4, 8, 64, 0, p, 28);"), ElementsAre("Kernel_tuned", "Kernel"));
+  EXPECT_THAT(kernels_of(R"(setenv("CUDA_AUTOTUNE_OFF", "", 1); run(p, 8);)"), ElementsAre("Kernel"));
+}
+
 constexpr const char* kCapturing = R"(int main() {
   float* p = buffer<float>(32);
   cudaStream_t stream;

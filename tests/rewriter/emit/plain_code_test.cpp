@@ -40,6 +40,30 @@ std::string copy_in(const Subject& subject, const std::string& recipe) {
 
 constexpr const char* kSum = "float sum = 0;\n  for ({}) sum += in[row + j];\n  out[row] = sum;";
 
+TEST(PlainCode, AFewConditionsOnAllCopiesAreNamedLoopsAndManyShareAHelper) {
+  const std::string recipe = fixed("merge(block.x,4)");
+  const Subject few = rows("if (row < n) out[row] = in[row];");
+  EXPECT_THAT(few.patched(recipe),
+              AllOf(HasSubstr("is_whole = is_whole && c < blocks_left_x && row[c] < n;\n  if (is_whole) {"),
+                    Not(HasSubstr("all_copies"))));
+  few.expect_same(recipe);
+
+  std::string checks;
+  for (int each = 0; each < 4; ++each)
+    checks += fmt::format("if (row + {0} < n) out[row + 16 * {0}] = in[row];\n  __syncthreads();\n  ", each);
+  EXPECT_THAT(rows(checks).patched(recipe), AllOf(HasSubstr("all_copies<blocks_x>("), Not(HasSubstr("is_whole"))));
+}
+
+TEST(PlainCode, ACheckForACopyJoinsTheUsersOwn) {
+  const std::string recipe = fixed("merge(block.x,4)");
+  const Subject branch = rows("if (row < n || row == 11) out[row] = in[row];");
+  EXPECT_THAT(copy_in(branch, recipe), HasSubstr("if (c < blocks_left_x && (row[c] < n || row[c] == 11))"));
+  branch.expect_same(recipe);
+  const Subject leaving = rows("if (row >= n) return;\n  out[row] = in[row];\n  a[row] = 1;");
+  EXPECT_THAT(copy_in(leaving, recipe), HasSubstr("if (c >= blocks_left_x || row[c] >= n) continue;"));
+  leaving.expect_same(recipe);
+}
+
 TEST(PlainCode, AVariableThatOnlyABranchStepsIsNotReadElsewhere) {
   const Subject subject = rows(R"(int at; float sum = 0; const bool is_edge = row < 3;
   if (is_edge) at = row;

@@ -44,7 +44,7 @@ TEST(Merge, CopiesOnlyWhatDiffersAndGivesABoundsCheckTwoPaths) {
   if (i < n) y[i] = scale * x[i];)"));
   EXPECT_THAT(subject.tuned_code("merge(x,4)"),
               AllOf(HasSubstr("int i[threads_x];"), HasSubstr("const float scale = 1.0f / n;  // the same for all"),
-                    HasSubstr("if (all_copies<threads_x>([&](int c) { return i[c] < n; })) {"),
+                    HasSubstr("++c) is_whole = is_whole && i[c] < n;\n  if (is_whole) {"),
                     HasSubstr("for (int c = 0; c < threads_x; ++c) y[i[c]] = scale * x[i[c]];")));
   expect_merged(subject, "merge(x,3)");
 
