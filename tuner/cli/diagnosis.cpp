@@ -46,24 +46,38 @@ std::optional<rewriter::Bottleneck> bottleneck_of(const rewriter::Kernel& kernel
   return bound->busiest.is_memory ? Bottleneck::kTraffic : Bottleneck::kInstructions;
 }
 
-Explanation explain_run(const rewriter::Kernel& kernel, const rewriter::ModelLaunch& launch, const Original& original,
-                        const Report& report, Seconds time_for_cures) {
-  const std::vector<CompiledKernel>& compiled = (original.slice ? original.slice : original.file)->kernels;
+void Explainer::start(const Report& report) {
+  started_ = std::async(std::launch::async, [this, report] { return explain_run(report, true); });
+}
+
+Explanation Explainer::finish(const Report& report) {
+  const bool has_started = started_.valid();
+  if (has_started) started_.get();
+  return explain_run(report, !has_started);
+}
+
+Explanation Explainer::explain_run(const Report& report, bool may_diagnose) {
+  const auto diagnose = [&](const rewriter::Recipe& recipe) {
+    if (const auto known = diagnoses_.find(recipe); known != diagnoses_.end()) return known->second;
+    if (!may_diagnose) throw rewriter::OutOfTime();
+    return diagnoses_[recipe] = kernel_.diagnose(launch_, recipe);
+  };
+  const std::vector<CompiledKernel>& compiled = (original_.slice ? original_.slice : original_.file)->kernels;
   const bool is_assumed = report.launch_source == "assumed";
   const Evidence evidence{
-      .diagnosis = kernel.diagnose(launch),
-      .resources = std::ranges::find(compiled, original.binary.kernel, &CompiledKernel::mangled)->resources,
+      .diagnosis = diagnose({}),
+      .resources = std::ranges::find(compiled, original_.binary.kernel, &CompiledKernel::mangled)->resources,
       .arch = report.arch,
-      .shape = launch.shape,
+      .shape = launch_.shape,
       .is_grid_known = !is_assumed,
-      .is_shared_known = !is_assumed || !kernel.info().uses_dynamic_shared || launch.shape.shared_bytes > 0,
+      .is_shared_known = !is_assumed || !kernel_.info().uses_dynamic_shared || launch_.shape.shared_bytes > 0,
       .multiprocessors = report.multiprocessors,
       .microseconds = report.original_microseconds,
       .counters = report.counters_before};
-  const rewriter::Deadline deadline({.seconds = time_for_cures.count()});
-  Candidates candidates{tried(report), [&](const rewriter::Recipe& recipe) { return kernel.diagnose(launch, recipe); }};
+  const rewriter::Deadline deadline({.seconds = time_for_cures_.count()});
+  Candidates candidates{tried(report), diagnose};
   if (report.explains_only && !evidence.diagnosis.findings.empty()) {
-    for (const rewriter::Proposal& proposal : kernel.propose({}, launch).proposals)
+    for (const rewriter::Proposal& proposal : kernel_.propose({}, launch_).proposals)
       candidates.entries.push_back({proposal.recipe});
   }
   return explain(evidence, candidates);

@@ -64,8 +64,10 @@ class Run : private Session {
     const bool can_verify = !gpu_ || original_is_repeatable();
     if (gpu_) choose_cache_state();
     end_stage("launch");
+    Explainer explainer(*kernel_, launch_, original_, options_.limits.side_budget());
     if (can_verify && !options_.explain) {
       search_variants();
+      explainer.start(report_);
       end_stage("search");
       std::optional<ReorderingTrial> trial;
       if (!options_.limits.may_reorder && !options_.limits.recipe)
@@ -75,7 +77,7 @@ class Run : private Session {
       end_stage("confirm");
     }
     if (gpu_) read_counters();
-    report_.explanation = explain_run(*kernel_, launch_, original_, report_, options_.limits.side_budget());
+    report_.explanation = explainer.finish(report_);
     end_stage("explain");
     if (!options_.explain) report_.header = shipping_.finish(*kernel_, options_, source_, report_);
     end_stage("ship");
