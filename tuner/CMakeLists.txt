@@ -145,6 +145,7 @@ add_library(autotune_tuner STATIC
   measure/reordering_trial.cpp
   search/boundary.cpp
   search/experience.cpp
+  search/guesses.cpp
   search/lineup.cpp
   search/lookahead.cpp
   search/ranking.cpp

@@ -13,6 +13,7 @@
 
 #include "tuner/search/cancellable.h"
 #include "tuner/search/experience.h"
+#include "tuner/search/guesses.h"
 #include "tuner/search/lookahead.h"
 #include "tuner/search/ranking.h"
 #include "tuner/system/parallel.h"
@@ -30,8 +31,6 @@ constexpr std::size_t kBeamWidth = 4;
 constexpr double kNearTie = 1.03;
 // What is this much slower than the best is not built on at all.
 constexpr double kHopeless = 4;
-// Other settings may still let one win that is this much slower.
-constexpr double kNearRival = 1.15;
 
 // A few variants take ten times as long to compile as the rest. A round ends without them after this long.
 constexpr Seconds kPatience{0.7};
@@ -50,12 +49,6 @@ constexpr double kClearImprovement = 0.97;
 constexpr double kExtendingShare = 0.85;
 constexpr int kTrimmingRounds = 3;
 constexpr std::size_t kTrimmedRecipes = 2;
-
-struct Candidate {
-  Proposal proposal;
-  std::size_t base = 0;   // index of the variant that it extends
-  bool is_guess = false;  // no proposer made it, so it may not apply
-};
 
 using Attempt = std::variant<Build, VariantFailure, Refusal>;
 
@@ -142,20 +135,6 @@ class Search {
     }
   }
 
-  // The best of those that are nearly as fast by another idea: each has a step that the other lacks.
-  std::optional<std::size_t> rival_of(const std::vector<std::size_t>& ranked) const {
-    const auto steps_of = [&](std::size_t index) {
-      return rewriter::without_register_bounds(result_.variants[index].recipe);
-    };
-    for (const std::size_t index : ranked) {
-      if (standing_of(result_.variants[index]) > kNearRival * best_cost()) continue;
-      if (!has_all_steps(steps_of(index), steps_of(ranked.front())) &&
-          !has_all_steps(steps_of(ranked.front()), steps_of(index)))
-        return index;
-    }
-    return std::nullopt;
-  }
-
   // Times other settings of the best, and of its rival. True if one gained, and there is time to build on it.
   bool widen() {
     if (!result_.variants.front().microseconds || is_done() || out_of_time() || is_full()) return false;
@@ -164,7 +143,7 @@ class Search {
     const double before = best_cost();
     std::vector<Candidate> candidates = with_same_bits();
     add_new(lookahead_.vary(result_.variants[base].recipe).proposals, base, candidates);
-    if (const std::optional<std::size_t> rival = rival_of(ranked))
+    if (const std::optional<std::size_t> rival = rival_of(result_.variants, ranked))
       add_new(lookahead_.vary(result_.variants[*rival].recipe).proposals, *rival, candidates);
     if (start(std::move(candidates)) == 0) return false;
     collect(0, Ahead::kNothing);
@@ -172,30 +151,9 @@ class Search {
     return best_cost() < kClearImprovement * before && !out_of_time() && !is_full();
   }
 
-  // The fastest variant with other bits, and the first that was wrong, may only have had other products fused.
   std::vector<Candidate> with_same_bits() {
-    std::optional<std::size_t> fused;
-    std::optional<std::size_t> wrong;
-    for (std::size_t index = 0; index < result_.variants.size(); ++index) {
-      const TriedVariant& variant = result_.variants[index];
-      if (variant.status == Status::kWrong && !wrong) wrong = index;
-      if (variant.viable() && variant.match == Match::kFusedMultiplyAdd &&
-          variant.cost() < (fused ? result_.variants[*fused].cost() : best_cost()))
-        fused = index;
-    }
     std::vector<Candidate> candidates;
-    for (const std::optional<std::size_t>& base : {fused, wrong}) {
-      if (!base) continue;
-      for (const Recipe& recipe : rewriter::with_other_fusions(result_.variants[*base].recipe))
-        add_new({{recipe, "the compiler may have fused other products"}, fused == base ? *base : 0, true}, candidates);
-    }
-    // Or one of its rewrites is to blame, and the others gain most.
-    for (const rewriter::Step& blamed : fused ? result_.variants[*fused].recipe : Recipe{}) {
-      Recipe recipe = result_.variants[*fused].recipe;
-      std::erase_if(recipe, [&](const rewriter::Step& step) { return step.rewrite == blamed.rewrite; });
-      add_new({{recipe, fmt::format("{} may have changed which products are fused", blamed.rewrite)}, *fused, true},
-              candidates);
-    }
+    for (Candidate& guess : guesses_for_same_bits(result_.variants)) add_new(std::move(guess), candidates);
     return candidates;
   }
 
@@ -234,13 +192,7 @@ class Search {
 
   double standing_of(const TriedVariant& variant) const { return standing(variant, result_.variants.front()); }
 
-  double best_cost() const {
-    double best = result_.variants.front().cost();
-    for (const TriedVariant& variant : result_.variants) {
-      if (variant.viable()) best = std::min(best, standing_of(variant));
-    }
-    return best;
-  }
+  double best_cost() const { return best_cost_of(result_.variants); }
 
   // The variants to extend next.
   std::vector<std::size_t> choose_beam() {
@@ -309,7 +261,6 @@ class Search {
     return base.microseconds ? base.cost() / experience_.expected_gain(base.recipe, candidate.proposal.recipe) : 0;
   }
 
-  // A shorter recipe wins a tie, so a step that adds nothing drops out of the ranking.
   std::vector<Candidate> trim_best() {
     std::vector<std::size_t> best = rank(result_.variants);
     best.resize(std::min(best.size(), kTrimmedRecipes));
@@ -317,12 +268,8 @@ class Search {
     for (const std::size_t base : best) {
       // With a step less it compiles about as slowly.
       if (Seconds(result_.variants[base].build_seconds) > deadline_ - elapsed()) continue;
-      for (const rewriter::Step& step : result_.variants[base].recipe) {
-        Recipe recipe = result_.variants[base].recipe;
-        std::erase(recipe, step);
-        if (tried_.insert(recipe).second)
-          candidates.push_back({{recipe, fmt::format("{} may add nothing", rewriter::to_string({step}))}, base, true});
-      }
+      for (Candidate& guess : with_a_step_less(result_.variants, base))
+        if (tried_.insert(guess.proposal.recipe).second) candidates.push_back(std::move(guess));
     }
     return candidates;
   }
