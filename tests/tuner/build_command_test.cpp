@@ -108,5 +108,14 @@ TEST_F(BuildCommand, ReadsAGeneratedHeaderInPlaceOfAnOlderOneButAfterEarlierFold
   EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("+++ b/k.cu"));
 }
 
+TEST_F(BuildCommand, LeavesARegeneratedHeaderBesideTheNeighbourThatItIncludes) {
+  tool.folder.write("k.cu", "#include <own/version.h>\n" + source);
+  tool.folder.write("include/own/base.h", "");
+  tool.folder.write("include/own/version.h", "#include \"base.h\"\n");
+  const ProcessResult result = build({"--no-gpu"}, "echo '// 2' >> include/own/version.h && nvcc -Iinclude -ptx k.cu");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(tool.read("out/unmeasured.diff"), HasSubstr("+++ b/k.cu"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -68,6 +68,22 @@ TEST_F(Confirming, FindsEachHeaderOfThePatchedFileWhereTheUsersBuildDoes) {
   EXPECT_THAT(tool.read("out/best.diff"), HasSubstr("+++ b/k.cu"));
 }
 
+TEST_F(Confirming, BuildsThePatchedHeaderBehindALinkAndAHostHeadersOwnParent) {
+  tool.folder.write("common/k.cuh", kernel);
+  std::filesystem::create_symlink("common/k.cuh", tool.folder.path() / "file.cuh");
+  std::filesystem::create_directory_symlink("common", tool.folder.path() / "folder");
+  tool.folder.write("lib/config.h", "");
+  tool.folder.write("lib/x/host.h", "#include \"../config.h\"\n");
+  tool.folder.write("lib/x/both.h", "#ifndef __CUDA_ARCH__\n#include \"host.h\"\n#endif\n");
+  tool.folder.write("third/config.h", "#error another library's\n");
+  tool.folder.write("third/include/unused.h", "");
+  for (const std::string header : {"file.cuh", "folder/k.cuh"}) {
+    tool.folder.write("k.cu", "#include \"lib/x/both.h\"\n#include \"" + header + "\"\n");
+    output_of({"--recipe", "pad(tile,1)", "-Ithird/include"});
+    EXPECT_EQ(tool.report()["finalists"][0]["resources"]["shared_bytes"], padded_by(1)) << header;
+  }
+}
+
 TEST_F(Confirming, OffersNoDiffWhoseHostCodeDoesNotCompile) {
   // Any line that is added before it breaks it.
   const auto line = std::ranges::count(kernel, '\n') + 3;

@@ -25,7 +25,7 @@ Preprocessed::Preprocessed(const fs::path& kept, const fs::path& scratch) {
     std::istringstream(line.substr(line.find('"'))) >> std::quoted(file);
     // The tool wrote those in the scratch folder, but its links lead to the user's.
     std::error_code error;
-    file = fs::canonical(file, error);
+    file = fs::canonical(scratch / file, error);
     if (!error && fs::is_regular_file(file) && !file.starts_with(fs::canonical(scratch).string())) files_.insert(file);
   }
   if (!text.empty() && text.find(".incbin") == std::string::npos)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <utility>
 
 #include "tuner/source/build_flags.h"
@@ -71,7 +72,9 @@ class GeneratedHeaders {
       const fs::path real = copy_.outward(file);
       if (!is_header(file) || !fs::is_regular_file(file)) continue;
       const std::string text = copy_.outward(read_file(file));
-      if (fs::exists(real) && read_file(real) == text) continue;
+      // Away from its folder, a header would not find the neighbours that it includes.
+      static const std::regex kNeighbour(R"(#\s*include\s*")");
+      if (fs::exists(real) && (read_file(real) == text || std::regex_search(text, kNeighbour))) continue;
       write_file(draft_ / real.relative_path(), text);
       has_some = true;
     }

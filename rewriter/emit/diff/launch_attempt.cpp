@@ -99,8 +99,9 @@ std::string LaunchAttempt::text() const {
   if (has_known_limits) {
     if (rule.shared_bytes == names.shared_bytes) first.push_back(names.shared_bytes + " == 0");
     first.push_back("!" + names.is_off);
-    return fmt::format("static const bool {} = ::getenv(\"{}\") != nullptr;\n{}", names.is_off, kOffVariable,
-                       if_all(first, launch()));
+    // A static with a computed initial value would need the C++ library, which a C program does not link.
+    return fmt::format("static thread_local int {0} = -1;\nif ({0} < 0) {0} = ::getenv(\"{1}\") != nullptr;\n{2}",
+                       names.is_off, kOffVariable, if_all(first, launch()));
   }
 
   std::vector<std::string> fits{fmt::format("{} == {}", names.gpu, names.known_gpu),

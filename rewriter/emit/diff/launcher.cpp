@@ -30,8 +30,12 @@ std::string with_default(const Definition::HostParameter& parameter) {
 bool has_known_limits(const Variant& variant) {
   constexpr std::uint64_t kThreadsWithMostRegisters = 256;
   const std::optional<Dim3> block = variant.tuned_block();
-  const bool block_fits = block && (variant.least_blocks > 0 || (block->volume() <= kThreadsWithMostRegisters &&
-                                                                 !variant.kernel->has_launch_bounds));
+  if (!block) return false;
+  // A flag such as -maxntid may limit both kernels to the original's block.
+  const bool may_grow =
+      variant.rule.has_flat_axes() || !variant.rule.block || block->volume() > variant.rule.block->volume();
+  const bool block_fits = variant.least_blocks > 0 || (block->volume() <= kThreadsWithMostRegisters && !may_grow &&
+                                                       !variant.kernel->has_launch_bounds);
   return block_fits && (variant.rule.shared_bytes || !variant.kernel->info.uses_dynamic_shared);
 }
 

@@ -53,11 +53,12 @@ TEST(Launcher, AsksForNoLimitsThatHoldInEveryBuild) {
   const auto asks = [](int threads, const std::string& steps, const std::string& bytes = "0") {
     const Subject subject(program(
         fmt::format("void other(float* p) {{ Kernel<<<1, {}, {}>>>(p, 1); }}\nint main() {{}}", threads, bytes)));
-    const std::string recipe = fmt::format("specialize(block,{},1,1) merge(block.x,2) {}", threads, steps);
+    const std::string recipe = fmt::format("specialize(block,{},1,1) {} merge(block.x,2)", threads, steps);
     return subject.patched(recipe).find("cudaFuncGetAttributes") != std::string::npos;
   };
   EXPECT_FALSE(asks(256, ""));
   EXPECT_TRUE(asks(512, ""));
+  EXPECT_TRUE(asks(64, "block-shape(256,1,1)"));
   EXPECT_FALSE(asks(512, "launch-bounds(1)"));
   EXPECT_TRUE(asks(256, "", "64"));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <future>
 #include <set>
 #include <utility>
@@ -28,10 +29,25 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
   throw std::runtime_error(fmt::format("nvcc left no {} file in {}", extension, folder.string()));
 }
 
-void link_missing_entries(const fs::path& folder, const fs::path& copy) {
-  std::error_code unlisted_or_copied;
-  for (const fs::path& entry : fs::directory_iterator(folder, unlisted_or_copied))
-    fs::create_symlink(entry, copy / entry.filename(), unlisted_or_copied);
+// Gives the copy of each folder, and of the two above it, links to what it lacks. Nothing may be written there after
+// this. A link of the user's to something that has a copy leads to that.
+void link_missing_entries(const std::set<fs::path>& folders, const std::function<fs::path(const fs::path&)>& mirrored) {
+  std::set<fs::path> filled;
+  for (const fs::path& each : folders) {
+    const fs::path folder = fs::weakly_canonical(each);
+    filled.insert({folder, folder.parent_path(), folder.parent_path().parent_path()});
+    fs::create_directories(mirrored(folder));
+  }
+  for (const fs::path& folder : filled) {
+    const fs::path copy = mirrored(folder);
+    std::error_code unreadable_or_copied;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable_or_copied)) {
+      const fs::path target = entry.is_symlink() ? fs::canonical(entry, unreadable_or_copied) : fs::path();
+      const bool has_copy = !target.empty() && (filled.contains(target) || fs::is_regular_file(mirrored(target)));
+      fs::create_symlink(has_copy ? mirrored(target) : entry.path(), copy / entry.path().filename(),
+                         unreadable_or_copied);
+    }
+  }
 }
 
 const char* phase_for(Sides sides) { return sides == Sides::kBoth ? "-c" : "-cubin"; }
@@ -215,13 +231,11 @@ void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptio
   add_headers(words, searched, system_dirs, pre_includes);
   words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
 
-  // Headers that only the host pass includes were not copied. Those beside a copied one get links, after which nothing
-  // may be written in the copy. The rest are looked for last, where they can hide no header of the toolkit.
-  for (const fs::path& folder : folders) fs::create_directories(mirrored(folder));
-  for (const fs::path& folder : folders) {
-    link_missing_entries(folder, mirrored(folder));
+  // Headers that only the host pass includes were not copied. Those near a copied one get links, and the rest are
+  // looked for last, where they can hide no header of the toolkit.
+  link_missing_entries(folders, mirrored);
+  for (const fs::path& folder : folders)
     words.push_back("-Xcompiler=-idirafter" + link_to_folder(workspace_.folder(), folder).filename().string());
-  }
 }
 
 std::vector<std::string> Nvcc::command_for(const rewriter::ProjectUnit& unit, const FileTexts& texts) const try {
