@@ -113,6 +113,10 @@ TEST(Stage, BuildsOnAnAccumulator) {
   })");
   EXPECT_THAT(subject.refusal(kBlock + std::string("stage(i@7,4)")), HasSubstr("there is no loop i@7 whose loads"));
   expect_tuned(subject, kBlock + std::string("accumulate(i@7) stage(i@7,4)") + kTiles);
+  // Where the vote fails, the original's loop runs, and not a second copy of the accumulator's.
+  const std::string code = subject.tuned_code(kBlock + std::string("accumulate(i@7) stage(i@7,4)"));
+  EXPECT_THAT(code, HasSubstr("C_sum += A_tile"));
+  EXPECT_THAT(code, Not(HasSubstr("C_sum += A[")));
 }
 
 TEST(Stage, LoadsTheRowsThatThreadsWalkTogether) {

@@ -217,7 +217,10 @@ class Lifter {
 
     if (!is_tail) refuse_jumps(build::sequence(original));
     const NodePtr agrees = activity.implies(build::conjunction(voted));
-    const NodePtr fallback = transform(duplicate(outer.masked(original)), [](const Node& was, const NodePtr& now) {
+    // An earlier step's second path is right in any case, so the loop need not be there a third time.
+    const bool has_own_fallback = branch.role == Role::kGuard && holds && has_other_side && original.size() == 1;
+    const Nodes plain = has_own_fallback ? statements_of(branch.else_side()) : original;
+    const NodePtr fallback = transform(duplicate(outer.masked(plain)), [](const Node& was, const NodePtr& now) {
       return was.is_loop() ? with_role(now, Role::kFallback) : now;
     });
     return build::if_else(in_every_thread(duplicate(agrees)), build::block({lifted}),
