@@ -116,14 +116,14 @@ class Search {
         const Distance apart = distance_to_best(each);
         return std::pair(is_wanted(each, started) ? 0 : apart.second, apart);
       });
-      const Configuration values = *nearest;
-      if (!is_wanted(values, started)) {
-        if (!workshop_.run || distance_to_best(values).second > kStepsBuiltAhead || free_places_.empty() ||
+      if (!is_wanted(*nearest, started)) {
+        if (!workshop_.run || distance_to_best(*nearest).second > kStepsBuiltAhead || free_places_.empty() ||
             *free_places_.rbegin() == 0)
           return false;
       } else if (free_places_.empty() && built_ahead_.empty()) {
         return true;
       }
+      const Configuration values = std::move(*nearest);
       untried_.erase(nearest);
       if (free_places_.empty()) {
         untried_.push_back(built_ahead_.back().values);
