@@ -5,13 +5,13 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <map>
+#include <regex>
 #include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <map>
-#include <regex>
 #include "runtime/error.h"
 #include "runtime/shared_library.h"
 

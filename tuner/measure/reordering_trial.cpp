@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "rewriter/deadline.h"
-#include "tuner/search/cancellable.h"
 
 namespace autotune::tuner {
 namespace {
@@ -29,14 +28,8 @@ std::vector<rewriter::Recipe> ideas_for(const rewriter::Kernel& kernel, const re
 ReorderingTrial::ReorderingTrial(Laboratory& laboratory, const rewriter::Kernel& kernel,
                                  const rewriter::ModelLaunch& launch, const SearchLimits& limits)
     : laboratory_(laboratory), keeps_launch_(limits.keep_launch) {
-  for (const rewriter::Recipe& recipe : ideas_for(kernel, launch, limits)) {
-    std::packaged_task<Build()> task([this, recipe] { return laboratory_.build(recipe); });
-    builds_.emplace_back(recipe, task.get_future());
-    compilers_.emplace_back([task = std::move(task)](const std::stop_token& stop) mutable {
-      const Cancellable building(stop);
-      task();
-    });
-  }
+  for (const rewriter::Recipe& recipe : ideas_for(kernel, launch, limits))
+    builds_.emplace_back(recipe, [this, recipe] { return laboratory_.build(recipe); });
 }
 
 std::optional<ReorderingGain> ReorderingTrial::finish(const std::vector<TriedVariant>& variants, Seconds patience) {
@@ -48,9 +41,9 @@ std::optional<ReorderingGain> ReorderingTrial::finish(const std::vector<TriedVar
   std::optional<ReorderingGain> best;
   const Stopwatch stopwatch;
   for (auto& [recipe, pending] : builds_) {
-    if (pending.wait_for(patience - stopwatch.elapsed()) != std::future_status::ready) continue;
+    if (!pending.ends_within(patience - stopwatch.elapsed())) continue;
     try {
-      const Build build = pending.get();
+      const Build& build = pending.result();
       if (keeps_launch_ && !build.allows_in_place) continue;
       const std::optional<Screening> screening = laboratory_.screen(recipe, build);
       const double cost = screening ? screening->microseconds.median : build.modelled_cost;

@@ -1,12 +1,11 @@
 // Finds out whether --reorder would pay, in a run that does not have it. Nothing that it builds is offered.
 #pragma once
 
-#include <future>
 #include <optional>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "tuner/search/background.h"
 #include "tuner/search/search.h"
 
 namespace autotune::tuner {
@@ -28,8 +27,7 @@ class ReorderingTrial {
  private:
   Laboratory& laboratory_;
   bool keeps_launch_;
-  std::vector<std::pair<rewriter::Recipe, std::future<Build>>> builds_;
-  std::vector<std::jthread> compilers_;  // last, so that they end first
+  std::vector<std::pair<rewriter::Recipe, Background<Build>>> builds_;
 };
 
 }  // namespace autotune::tuner

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <functional>
-#include <future>
 #include <list>
 #include <optional>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "tuner/rebuild/project_files.h"
+#include "tuner/search/background.h"
 #include "tuner/system/cancellation.h"
 
 namespace autotune::tuner {
@@ -51,8 +50,7 @@ class Search {
     finish_original();
     stopwatch_ = {};
     do {
-      while (!is_stopped_ && (fill_places() || std::ranges::any_of(building_, std::bind_front(&Search::is_due, this))))
-        take_next();
+      while (!is_stopped_ && (fill_places() || awaits_a_build())) take_next();
     } while (repeat_best());
     building_.clear();
     if (const auto ranked = results_.ranked(); !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain &&
@@ -69,8 +67,7 @@ class Search {
   struct Building {
     std::size_t place = 0;
     Configuration values;
-    std::future<Built> built;
-    std::jthread builder;
+    Background<Built> built;
   };
   struct Kept {
     std::size_t trial = 0;
@@ -94,23 +91,26 @@ class Search {
     return !workshop_.run || is_wanted(each.values, results_.trials.size() - 1);
   }
 
+  bool awaits_a_build() const { return std::ranges::any_of(building_, std::bind_front(&Search::is_due, this)); }
+
   void start(std::size_t place, const Configuration& values) {
-    std::packaged_task<Built()> task([this, place, values] {
+    const auto build = [this, place, values] {
+      // Place 0 is used after the search, and a build that was broken off could leave half a file there.
+      std::optional<CancellableWaits> to_its_end;
+      if (place == 0) to_its_end.emplace(std::stop_token());
       const Stopwatch stopwatch;
       Program program = workshop_.build(place, values);
       return Built{std::move(program), stopwatch.elapsed()};
-    });
-    Building& building = building_.emplace_back(place, values, task.get_future());
-    building.builder = std::jthread([place, task = std::move(task)](const std::stop_token& stop) mutable {
-      // Place 0 is used after the search, and a build that was broken off could leave half a file there.
-      const CancellableWaits waits(place > 0 ? stop : std::stop_token());
-      task();
-    });
+    };
+    building_.emplace_back(place, values, Background<Built>(build));
   }
 
-  // Places that are left over build what the climb may want next. True if one that is wanted waits for a place.
+  // Places that are left over build what the climb may want next. True if it has found a wanted one that waits for a
+  // place.
   bool fill_places() {
     while (!untried_.empty()) {
+      // Looking through a large space takes time.
+      if (free_places_.empty() && built_ahead_.empty() && awaits_a_build()) return false;
       const std::size_t started = results_.configurations - untried_.size();
       const auto nearest = std::ranges::min_element(untried_, {}, [&](const Configuration& each) {
         const Distance apart = distance_to_best(each);
@@ -138,20 +138,20 @@ class Search {
   void take_next() {
     const auto done = next_built();
     if (!is_due(*done)) return built_ahead_.splice(built_ahead_.end(), building_, done);
-    Building own = std::move(*done);
+    const Building own = std::move(*done);
     building_.erase(done);
     finish(own);
   }
 
   // By how many constants differ, and then by how far apart their lists have the values.
   Distance distance(const Configuration& centre, const Configuration& other) const {
-    Distance distance;
+    Distance apart;
     for (std::size_t index = 0; index < centre.size(); ++index) {
       const std::vector<std::string>& list = results_.parameters[index].values;
-      distance.first += other[index] == centre[index] ? 0 : 1;
-      distance.second += std::abs(std::ranges::find(list, other[index]) - std::ranges::find(list, centre[index]));
+      apart.first += other[index] == centre[index] ? 0 : 1;
+      apart.second += std::abs(std::ranges::find(list, other[index]) - std::ranges::find(list, centre[index]));
     }
-    return distance;
+    return apart;
   }
 
   Distance distance_to_best(const Configuration& other) const { return distance(best().values, other); }
@@ -161,16 +161,16 @@ class Search {
     building_.sort([&](const Building& left, const Building& right) {
       return distance_to_best(left.values) < distance_to_best(right.values);
     });
-    for (;; building_.front().built.wait_for(kPoll)) {
-      const auto done = std::ranges::find(building_, std::future_status::ready,
-                                          [](const Building& each) { return each.built.wait_for(Seconds(0)); });
+    for (;; building_.front().built.ends_within(kPoll)) {
+      const auto done =
+          std::ranges::find_if(building_, [](const Building& each) { return each.built.ends_within({}); });
       if (done != building_.end()) return done;
     }
   }
 
   void finish_original() try {
     ConfigurationTrial& trial = results_.trials.front();
-    const Built built = building_.front().built.get();
+    const Built built = building_.front().built.result();
     building_.pop_front();
     free_places_.insert(0);
     trial.build_time = built.took;
@@ -190,13 +190,13 @@ class Search {
         fmt::format("--param rebuilds the program, which fails for the source as it is: {}", cause.what()));
   }
 
-  void finish(Building& done) {
+  void finish(const Building& done) {
     ConfigurationTrial trial{done.values};
     Kept own{results_.trials.size(), done.place};
     try {
-      Built built = done.built.get();
+      const Built& built = done.built.result();
       trial.build_time = built.took;
-      own.program = std::move(built.program);
+      own.program = built.program;
       if (workshop_.run) measure(own.program, trial, 1);
     } catch (const CannotBuild& cause) {
       trial = {done.values, Verdict::kNotBuilt, cause.what()};

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
-
-#include "tuner/search/cancellable.h"
 
 namespace autotune::tuner {
 
@@ -14,17 +11,12 @@ void Shares::prepare(const Recipe& recipe) {
   for (Recipe start; const rewriter::Step& step : recipe) {
     start.push_back(step);
     if (known_time(start) || builds_.contains(start)) continue;
-    std::packaged_task<std::optional<Build>()> task([this, start]() -> std::optional<Build> {
+    builds_.try_emplace(start, [this, start]() -> std::optional<Build> {
       try {
         return laboratory_.build(start);
       } catch (const std::runtime_error&) {
         return std::nullopt;
       }
-    });
-    builds_[start] = task.get_future();
-    compilers_.emplace_back([task = std::move(task)](const std::stop_token& stop) mutable {
-      const Cancellable building(stop);
-      task();
     });
   }
 }
@@ -56,8 +48,8 @@ std::optional<double> Shares::known_time(const Recipe& recipe) const {
 std::optional<double> Shares::time_of(const Recipe& recipe, Seconds patience) try {
   if (const std::optional<double> time = known_time(recipe)) return time;
   const auto& pending = builds_.at(recipe);
-  if (pending.wait_for(patience) != std::future_status::ready) return std::nullopt;
-  const std::optional<Build>& build = pending.get();
+  if (!pending.ends_within(patience)) return std::nullopt;
+  const std::optional<Build>& build = pending.result();
   const std::optional<Screening> screening = build ? laboratory_.screen(recipe, *build) : std::nullopt;
   return screening ? std::optional(screening->microseconds.median) : std::nullopt;
 } catch (const VariantFailure&) {

@@ -1,12 +1,11 @@
 // What each step of a recipe adds: the steps are put in one by one, in their order, and each result is screened.
 #pragma once
 
-#include <future>
 #include <map>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "tuner/search/background.h"
 #include "tuner/search/laboratory.h"
 #include "tuner/system/clock.h"
 
@@ -37,8 +36,7 @@ class Shares {
 
   Laboratory& laboratory_;
   const std::vector<TriedVariant>& known_;
-  std::map<rewriter::Recipe, std::shared_future<std::optional<Build>>> builds_;
-  std::vector<std::jthread> compilers_;  // last, so that they end first
+  std::map<rewriter::Recipe, Background<std::optional<Build>>> builds_;
 };
 
 }  // namespace autotune::tuner
