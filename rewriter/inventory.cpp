@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/atomics.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/frontend/frontend.h"
 #include "rewriter/rewriter.h"
 

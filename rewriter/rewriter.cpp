@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "rewriter/analysis/appended_lists.h"
-#include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/float_flow.h"
+#include "rewriter/analysis/memory/appended_lists.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/analysis/variation.h"
 #include "rewriter/emit/code/quantifiers.h"
 #include "rewriter/emit/diff/lasting_recipe.h"

@@ -133,15 +133,15 @@ add_library(autotune_tuner STATIC
   cli/versions.cpp
   measure/bench.cpp
   measure/cache_state.cpp
-  measure/caveats.cpp
-  measure/checks.cpp
-  measure/choice.cpp
+  measure/finals/caveats.cpp
+  measure/finals/checks.cpp
+  measure/finals/choice.cpp
   measure/diff.cpp
-  measure/finals.cpp
-  measure/finals_boundary.cpp
-  measure/lineup_checks.cpp
+  measure/finals/finals.cpp
+  measure/finals/finals_boundary.cpp
+  measure/finals/lineup_checks.cpp
   measure/original.cpp
-  measure/probes.cpp
+  measure/finals/probes.cpp
   measure/reordering_trial.cpp
   search/boundary.cpp
   search/experience.cpp

@@ -1,7 +1,7 @@
 // The index analysis of a variant's trees, made once for each. It lives as long as the variant.
 #pragma once
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 
 namespace autotune::rewriter {
 namespace {

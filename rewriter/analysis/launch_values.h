@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/tree/variant.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "runtime/launch_rule.h"
 
 namespace autotune::rewriter {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/diagnosis.h"
 
 namespace autotune::rewriter {

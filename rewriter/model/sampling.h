@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 
 namespace autotune::rewriter {
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/hardware.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/kernel_info.h"
 
 namespace autotune::rewriter {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

@@ -4,8 +4,8 @@
 
 #include <charconv>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/atomics.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/strategy/proposers.h"
 
 namespace autotune::rewriter {

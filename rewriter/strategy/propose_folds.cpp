@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/cooperation.h"
-#include "rewriter/analysis/ownership.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/memory/ownership.h"
+#include "rewriter/analysis/threads/cooperation.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/latency/unroll.h"

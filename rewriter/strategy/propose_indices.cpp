@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/strategy/proposers.h"
 #include "rewriter/tree/effects.h"
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/model/inference/integers.h"
 #include "rewriter/rewrites/launch/specialize.h"
 #include "rewriter/strategy/proposers.h"

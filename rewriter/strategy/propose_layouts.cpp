@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/memory/array_flow.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/layout/own_array.h"
 #include "rewriter/rewrites/layout/pad.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/shared_copies.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/reuse/double_buffer/double_buffer.h"

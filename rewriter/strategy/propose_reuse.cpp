@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/reuse/double_buffer/double_buffer.h"
 #include "rewriter/rewrites/reuse/full_tiles.h"

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/latency/unroll.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/strategy/order.h"
 #include "rewriter/strategy/proposers.h"
 #include "rewriter/tree/effects.h"

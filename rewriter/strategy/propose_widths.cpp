@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/width/scalarize.h"
 #include "rewriter/rewrites/width/vectorize/packs.h"

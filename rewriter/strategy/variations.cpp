@@ -2,7 +2,7 @@
 // apart, and that cost little to time. One that does not apply is passed over in silence.
 #include <algorithm>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/strategy/proposers.h"
 
 namespace autotune::rewriter {

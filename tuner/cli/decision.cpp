@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tuner/measure/caveats.h"
-#include "tuner/measure/choice.h"
+#include "tuner/measure/finals/caveats.h"
+#include "tuner/measure/finals/choice.h"
 
 namespace autotune::tuner {
 

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/finalist.h"
 #include "tuner/report/text.h"
 #include "tuner/search/ranking.h"
 

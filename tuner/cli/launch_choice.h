@@ -8,7 +8,7 @@
 #include "runtime/toolkit.h"
 #include "tuner/cli/output_folder.h"
 #include "tuner/cli/program_capture.h"
-#include "tuner/measure/checks.h"
+#include "tuner/measure/finals/checks.h"
 #include "tuner/measure/original.h"
 #include "tuner/options/options.h"
 

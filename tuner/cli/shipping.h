@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rewriter/variants_header.h"
-#include "tuner/measure/lineup_checks.h"
+#include "tuner/measure/finals/lineup_checks.h"
 #include "tuner/options/options.h"
 #include "tuner/report/report.h"
 

@@ -5,7 +5,7 @@
 
 #include "tuner/cache/digest.h"
 #include "tuner/launch/symbols.h"
-#include "tuner/measure/caveats.h"
+#include "tuner/measure/finals/caveats.h"
 #include "tuner/report/explanation_json.h"
 #include "tuner/report/page/page.h"
 #include "tuner/system/files.h"

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include <array>
-#include "tuner/measure/choice.h"
+#include "tuner/measure/finals/choice.h"
 #include "tuner/report/report.h"
 
 namespace autotune::tuner {

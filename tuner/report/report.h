@@ -12,7 +12,7 @@
 #include "rewriter/constants.h"
 #include "rewriter/variants_header.h"
 #include "tuner/explain/explanation.h"
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/finalist.h"
 #include "tuner/measure/gpu_results.h"
 #include "tuner/measure/reordering_trial.h"
 #include "tuner/parameters/results.h"

@@ -10,7 +10,7 @@
 #include <map>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

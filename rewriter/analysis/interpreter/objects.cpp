@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "rewriter/analysis/interpreter/interpreter.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 
 namespace autotune::rewriter {
 namespace {

@@ -1,7 +1,7 @@
 // The thread's variables through which one iteration of a loop may hand a value to a later one.
 #pragma once
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

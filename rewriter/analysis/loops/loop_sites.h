@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/loops/counted_loop.h"
+#include "rewriter/analysis/memory/accesses.h"
 
 namespace autotune::rewriter {
 

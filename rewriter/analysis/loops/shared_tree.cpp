@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <span>
 
-#include "rewriter/analysis/convergence.h"
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/loops/carried.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/convergence.h"
+#include "rewriter/analysis/threads/cooperation.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

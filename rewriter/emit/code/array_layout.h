@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/hardware.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

@@ -5,7 +5,7 @@
 // right whenever the threads that take part together pass it.
 #pragma once
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 

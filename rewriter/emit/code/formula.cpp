@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/emit/code/lambda_copy.h"
 #include "rewriter/tree/refuse.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/assumptions.h"
 
 namespace autotune::rewriter {

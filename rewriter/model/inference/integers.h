@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/kernel_info.h"
 
 namespace autotune::rewriter {

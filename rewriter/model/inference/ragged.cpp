@@ -4,7 +4,7 @@
 #include <cstring>
 #include <span>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/launch_facts.h"
 #include "rewriter/model/inference/integers.h"
 #include "rewriter/tree/parsed_kernel.h"

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/float_flow.h"
 #include "rewriter/analysis/loops/reductions.h"
 #include "rewriter/analysis/loops/shared_tree.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/float_parts.h"
 #include "rewriter/emit/code/function_changes.h"

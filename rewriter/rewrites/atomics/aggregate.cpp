@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/emit/code/function_changes.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"

@@ -8,8 +8,8 @@
 // is given.
 #include <algorithm>
 
-#include "rewriter/analysis/atomics.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/atomics.h"
 #include "rewriter/emit/code/function_changes.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/atomics/warp_sum.h"

@@ -11,10 +11,10 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/atomics.h"
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/atomics.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/float_parts.h"
 #include "rewriter/emit/code/shared_storage.h"

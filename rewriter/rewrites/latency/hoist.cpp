@@ -12,9 +12,9 @@
 #include <map>
 #include <span>
 
-#include "rewriter/analysis/load_motion.h"
 #include "rewriter/analysis/loops/loop_sites.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/load_motion.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/normalize/idle_variables.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"

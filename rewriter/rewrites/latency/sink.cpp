@@ -10,7 +10,7 @@
 #include <map>
 #include <span>
 
-#include "rewriter/analysis/load_motion.h"
+#include "rewriter/analysis/memory/load_motion.h"
 #include "rewriter/analysis/names.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/diff/signature.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"

@@ -15,10 +15,10 @@
 #include <limits>
 #include <ranges>
 
-#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/launch_values.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"

@@ -7,7 +7,7 @@
 #include <ranges>
 #include <utility>
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/emit/code/moved_accesses.h"

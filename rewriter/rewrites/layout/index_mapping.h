@@ -11,7 +11,7 @@
 #include <functional>
 #include <string>
 
-#include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/memory/array_flow.h"
 #include "rewriter/emit/code/formula.h"
 #include "rewriter/tree/variant.h"
 

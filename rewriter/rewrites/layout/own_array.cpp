@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/rewrites/layout/index_mapping.h"

@@ -10,10 +10,10 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/memory/ownership.h"
 #include "rewriter/analysis/names.h"
-#include "rewriter/analysis/ownership.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/shared_copies.h"
 #include "rewriter/normalize/idle_variables.h"
 #include "rewriter/rewrites/arguments.h"

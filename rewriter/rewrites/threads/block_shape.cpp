@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include "rewriter/analysis/cooperation.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/cooperation.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"

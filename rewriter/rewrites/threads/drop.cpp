@@ -9,9 +9,9 @@
 // to be independent, which most other steps need.
 #include <fmt/format.h>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/ownership.h"
+#include "rewriter/analysis/memory/ownership.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"

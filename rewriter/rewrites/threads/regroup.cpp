@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/launch_values.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"

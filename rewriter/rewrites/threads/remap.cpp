@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/thread_functions.h"
 #include "rewriter/rewrites/arguments.h"

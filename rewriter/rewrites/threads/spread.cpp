@@ -13,8 +13,8 @@
 #include <algorithm>
 #include <map>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/loops/carried.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/iteration_checks.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_iterations.h"

@@ -15,7 +15,7 @@
 #include <set>
 
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"

@@ -1,7 +1,7 @@
 // What scalarize tells those who propose it.
 #pragma once
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 
 namespace autotune::rewriter {
 

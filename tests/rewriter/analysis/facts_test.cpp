@@ -1,11 +1,11 @@
 // The shared analysis, asked directly: indices, ranges, effects, loops and an array's uses.
 #include "rewriter/analysis/facts.h"
 
-#include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/index.h"
 #include "rewriter/analysis/loops/counted_loop.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/analysis/ranges.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/tree/effects.h"
 #include "tests/rewriter/parsed.h"
 

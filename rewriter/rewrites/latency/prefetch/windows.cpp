@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/analysis/steady.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

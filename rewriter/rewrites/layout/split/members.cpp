@@ -7,7 +7,7 @@
 #include <ranges>
 #include <set>
 
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"

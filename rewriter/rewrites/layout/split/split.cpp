@@ -12,7 +12,7 @@
 
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/ranges.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/array_layout.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/rewrites/arguments.h"

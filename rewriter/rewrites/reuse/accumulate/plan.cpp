@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

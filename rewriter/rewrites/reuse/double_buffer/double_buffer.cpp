@@ -17,7 +17,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/shared_copies.h"
 #include "rewriter/emit/code/shared_storage.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/tree/refuse.h"
 

@@ -1,7 +1,7 @@
 // Turns one loop into a loop over tiles, which a block's threads fill together. stage.cpp gets them all there.
 #pragma once
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/rewrites/reuse/stage/activity.h"
 #include "rewriter/tree/variant.h"

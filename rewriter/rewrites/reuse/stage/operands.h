@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

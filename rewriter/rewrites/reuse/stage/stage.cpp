@@ -19,9 +19,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"

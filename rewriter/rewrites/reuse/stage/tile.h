@@ -1,7 +1,7 @@
 // One operand's tile in shared memory: an element for each iteration, and for each thread that the address varies with.
 #pragma once
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/analysis/steady.h"
 #include "rewriter/rewrites/reuse/stage/activity.h"
 #include "rewriter/tree/variant.h"

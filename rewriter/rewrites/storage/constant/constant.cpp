@@ -15,7 +15,7 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/rewrites/storage/constant/copy.h"

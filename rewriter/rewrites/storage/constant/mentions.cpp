@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/array_flow.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

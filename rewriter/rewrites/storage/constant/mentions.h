@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

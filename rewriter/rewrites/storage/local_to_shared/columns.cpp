@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/formula.h"
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/emit/code/moved_accesses.h"

@@ -19,7 +19,7 @@
 #include <span>
 
 #include "rewriter/analysis/extent_scope.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/function_changes.h"
 #include "rewriter/emit/code/shared_storage.h"
 #include "rewriter/emit/print/style.h"

@@ -6,9 +6,9 @@
 #include <optional>
 #include <set>
 
-#include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/extent_scope.h"
 #include "rewriter/analysis/loops/counted_loop.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/storage/registers/registers.h"

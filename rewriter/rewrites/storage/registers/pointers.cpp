@@ -12,8 +12,8 @@
 #include <map>
 #include <set>
 
-#include "rewriter/analysis/array_flow.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/array_flow.h"
 #include "rewriter/emit/code/function_copy.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/rewrites/storage/registers/registers.h"

@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include "rewriter/analysis/array_uses.h"
 #include "rewriter/analysis/extent_scope.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"

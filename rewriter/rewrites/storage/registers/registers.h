@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/memory/accesses.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

@@ -10,7 +10,7 @@
 #include <map>
 #include <set>
 
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/memory/array_uses.h"
 #include "rewriter/emit/print/declarator.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/rewrites/storage/registers/registers.h"

@@ -10,7 +10,7 @@
 // All threads of a unit must get to a shared loop together, since a barrier follows it.
 #pragma once
 
-#include "rewriter/analysis/convergence.h"
+#include "rewriter/analysis/threads/convergence.h"
 #include "rewriter/rewrites/threads/lanes/single_stores.h"
 #include "rewriter/rewrites/threads/lanes/team.h"
 

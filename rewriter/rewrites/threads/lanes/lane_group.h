@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "rewriter/analysis/filling.h"
+#include "rewriter/analysis/threads/filling.h"
 #include "rewriter/rewrites/threads/lanes/single_stores.h"
 #include "rewriter/rewrites/threads/lanes/team.h"
 

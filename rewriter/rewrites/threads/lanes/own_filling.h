@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "rewriter/analysis/filling.h"
+#include "rewriter/analysis/threads/filling.h"
 
 namespace autotune::rewriter {
 

@@ -21,8 +21,8 @@
 #include <memory>
 #include <ranges>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/loops/tile_loop.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/shared_copies.h"
 #include "rewriter/normalize/gathering_functions.h"
 #include "rewriter/normalize/loops.h"

@@ -1,6 +1,6 @@
 #include "rewriter/rewrites/threads/lanes/team.h"
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/normalize/inline_calls.h"
 #include "rewriter/normalize/thread_functions.h"

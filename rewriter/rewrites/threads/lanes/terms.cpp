@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "rewriter/analysis/loops/carried.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/analysis/names.h"
-#include "rewriter/analysis/pinned_objects.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

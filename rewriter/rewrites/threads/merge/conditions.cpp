@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/tree/build.h"
 
 namespace autotune::rewriter {

@@ -15,10 +15,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/facts.h"
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/threads/cooperation.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/positions.h"
 #include "rewriter/emit/code/shared_storage.h"

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "rewriter/analysis/definitions.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/rewrites/width/vectorize/packs.h"
 #include "rewriter/tree/build.h"
 

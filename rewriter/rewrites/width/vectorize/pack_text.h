@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/variant.h"
 
 namespace autotune::rewriter {

@@ -8,7 +8,7 @@
 
 #include <bit>
 
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"

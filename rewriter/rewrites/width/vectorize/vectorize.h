@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/rewrites/width/vectorize/packs.h"
 #include "rewriter/tree/variant.h"
 

@@ -1,4 +1,4 @@
-#include "tuner/measure/checks.h"
+#include "tuner/measure/finals/checks.h"
 
 #include <algorithm>
 

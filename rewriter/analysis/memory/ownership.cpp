@@ -1,4 +1,4 @@
-#include "rewriter/analysis/ownership.h"
+#include "rewriter/analysis/memory/ownership.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "rewriter/analysis/filling.h"
+#include "rewriter/analysis/threads/filling.h"
 
 #include <fmt/format.h>
 
@@ -6,12 +6,12 @@
 #include <map>
 #include <utility>
 
-#include "rewriter/analysis/cooperation.h"
 #include "rewriter/analysis/definitions.h"
 #include "rewriter/analysis/facts.h"
 #include "rewriter/analysis/loops/carried.h"
 #include "rewriter/analysis/names.h"
 #include "rewriter/analysis/steady.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/refuse.h"
 

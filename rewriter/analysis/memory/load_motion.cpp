@@ -1,4 +1,4 @@
-#include "rewriter/analysis/load_motion.h"
+#include "rewriter/analysis/memory/load_motion.h"
 
 #include <algorithm>
 

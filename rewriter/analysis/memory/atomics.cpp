@@ -1,11 +1,11 @@
-#include "rewriter/analysis/atomics.h"
+#include "rewriter/analysis/memory/atomics.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 #include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {

@@ -1,4 +1,4 @@
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 
 namespace autotune::rewriter {
 

@@ -1,4 +1,4 @@
-#include "rewriter/analysis/warp.h"
+#include "rewriter/analysis/threads/warp.h"
 
 #include <cstring>
 #include <utility>

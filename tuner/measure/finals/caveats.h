@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/finalist.h"
 #include "tuner/measure/gpu_results.h"
 
 namespace autotune::tuner {

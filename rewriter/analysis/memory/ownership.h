@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "runtime/launch_rule.h"
 
 namespace autotune::rewriter {

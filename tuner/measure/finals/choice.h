@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/finalist.h"
 
 namespace autotune::tuner {
 

@@ -1,4 +1,4 @@
-#include "tuner/measure/lineup_checks.h"
+#include "tuner/measure/finals/lineup_checks.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,13 +1,13 @@
-#include "rewriter/analysis/cooperation.h"
+#include "rewriter/analysis/threads/cooperation.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
 
-#include "rewriter/analysis/array_flow.h"
-#include "rewriter/analysis/convergence.h"
 #include "rewriter/analysis/facts.h"
+#include "rewriter/analysis/memory/array_flow.h"
+#include "rewriter/analysis/threads/convergence.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
 

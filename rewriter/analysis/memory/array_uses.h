@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/tree/node.h"
 
 namespace autotune::rewriter {

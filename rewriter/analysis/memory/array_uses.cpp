@@ -1,4 +1,4 @@
-#include "rewriter/analysis/array_uses.h"
+#include "rewriter/analysis/memory/array_uses.h"
 
 #include <fmt/format.h>
 

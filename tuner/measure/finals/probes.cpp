@@ -1,4 +1,4 @@
-#include "tuner/measure/probes.h"
+#include "tuner/measure/finals/probes.h"
 
 #include <algorithm>
 

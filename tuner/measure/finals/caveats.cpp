@@ -1,4 +1,4 @@
-#include "tuner/measure/caveats.h"
+#include "tuner/measure/finals/caveats.h"
 
 #include <fmt/format.h>
 

@@ -1,12 +1,12 @@
-#include "rewriter/analysis/array_flow.h"
+#include "rewriter/analysis/memory/array_flow.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "rewriter/analysis/array_uses.h"
-#include "rewriter/analysis/pinned_objects.h"
+#include "rewriter/analysis/memory/array_uses.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/tree/effects.h"
 #include "rewriter/tree/refuse.h"
 

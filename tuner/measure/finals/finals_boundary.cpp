@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "tuner/launch/symbols.h"
-#include "tuner/measure/choice.h"
-#include "tuner/measure/finals.h"
+#include "tuner/measure/finals/choice.h"
+#include "tuner/measure/finals/finals.h"
 
 namespace autotune::tuner {
 namespace {

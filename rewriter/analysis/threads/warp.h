@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/hardware.h"
+#include "rewriter/analysis/memory/accesses.h"
 #include "rewriter/kernel_info.h"
 
 namespace autotune::rewriter {

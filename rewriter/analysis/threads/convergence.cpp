@@ -1,4 +1,4 @@
-#include "rewriter/analysis/convergence.h"
+#include "rewriter/analysis/threads/convergence.h"
 
 #include <algorithm>
 #include <set>

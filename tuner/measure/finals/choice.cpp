@@ -1,4 +1,4 @@
-#include "tuner/measure/choice.h"
+#include "tuner/measure/finals/choice.h"
 
 #include <algorithm>
 

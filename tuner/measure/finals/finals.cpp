@@ -1,4 +1,4 @@
-#include "tuner/measure/finals.h"
+#include "tuner/measure/finals/finals.h"
 
 #include <fmt/format.h>
 

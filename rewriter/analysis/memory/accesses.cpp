@@ -1,4 +1,4 @@
-#include "rewriter/analysis/accesses.h"
+#include "rewriter/analysis/memory/accesses.h"
 
 #include <algorithm>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "tuner/measure/finals.h"
+#include "tuner/measure/finals/finals.h"
 
 namespace autotune::tuner {
 

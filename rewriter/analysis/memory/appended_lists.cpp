@@ -1,11 +1,11 @@
-#include "rewriter/analysis/appended_lists.h"
+#include "rewriter/analysis/memory/appended_lists.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "rewriter/analysis/accesses.h"
 #include "rewriter/analysis/float_flow.h"
+#include "rewriter/analysis/memory/accesses.h"
 
 namespace autotune::rewriter {
 namespace {

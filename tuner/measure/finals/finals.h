@@ -14,12 +14,12 @@
 #include <vector>
 
 #include "rewriter/rewriter.h"
-#include "tuner/measure/checks.h"
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/checks.h"
+#include "tuner/measure/finals/finalist.h"
+#include "tuner/measure/finals/probes.h"
 #include "tuner/measure/gpu.h"
 #include "tuner/measure/nvcc/nvcc.h"
 #include "tuner/measure/original.h"
-#include "tuner/measure/probes.h"
 #include "tuner/measure/sanitizer.h"
 #include "tuner/search/search.h"
 

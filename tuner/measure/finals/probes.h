@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "tuner/measure/bench.h"
-#include "tuner/measure/finalist.h"
+#include "tuner/measure/finals/finalist.h"
 #include "tuner/measure/gpu.h"
 
 namespace autotune::tuner {
