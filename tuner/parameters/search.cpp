@@ -4,14 +4,11 @@
 
 #include <algorithm>
 #include <functional>
-#include <list>
-#include <optional>
 #include <set>
 #include <utility>
 
+#include "tuner/parameters/build_places.h"
 #include "tuner/rebuild/project_files.h"
-#include "tuner/search/background.h"
-#include "tuner/system/cancellation.h"
 
 namespace autotune::tuner {
 namespace {
@@ -29,20 +26,21 @@ constexpr double kNearBest = 1.05;
 constexpr double kWorthAStep = 1.15;
 constexpr int kMostRepeats = 3;
 constexpr double kSureGain = 1.1;
-constexpr Seconds kPoll{0.002};
 
 class Search {
  public:
   Search(const Space& space, const Workshop& workshop, Seconds budget)
-      : workshop_(workshop), budget_(budget), untried_(space.all()), results_{.parameters = space.parameters()} {
+      : workshop_(workshop),
+        budget_(budget),
+        untried_(space.all()),
+        results_{.parameters = space.parameters()},
+        places_(workshop, space.original(), untried_) {
     std::erase(untried_, space.original());
     results_.configurations = untried_.size();
     results_.trials.push_back({space.original()});
     std::size_t values = 0;
     for (const Parameter& parameter : results_.parameters) values += parameter.values.size();
     always_tried_ = std::max(kAlwaysTried, values);
-    for (std::size_t place = 1; place < workshop.places; ++place) free_places_.insert(place);
-    start(0, space.original());
   }
 
   ParameterResults run(double least_gain) && {
@@ -52,7 +50,7 @@ class Search {
     do {
       while (!is_stopped_ && (fill_places() || awaits_a_build())) take_next();
     } while (repeat_best());
-    building_.clear();
+    places_.call_off();
     if (const auto ranked = results_.ranked(); !ranked.empty() && results_.gain_of(ranked.front()) >= least_gain &&
                                                ranked.front() != 0 && holds(ranked.front(), least_gain))
       results_.chosen = ranked.front();
@@ -60,20 +58,9 @@ class Search {
   }
 
  private:
-  struct Built {
-    Program program;
-    Seconds took{};
-  };
-  struct Building {
-    std::size_t place = 0;
-    Configuration values;
-    Background<Built> built;
-  };
-  struct Kept {
-    std::size_t trial = 0;
-    std::size_t place = 0;
-    Program program;
-  };
+  using Build = BuildPlaces::Build;
+  using Built = BuildPlaces::Built;
+  using Kept = BuildPlaces::Kept;
 
   const Outcome& original() const { return results_.trials.front().outcome; }
   const ConfigurationTrial& best() const { return results_.trials[best_]; }
@@ -87,60 +74,41 @@ class Search {
                 [&](std::size_t each) { return distance(results_.trials[each].values, values) <= kOneStep; }));
   }
 
-  bool is_due(const Building& each) const {
-    return !workshop_.run || is_wanted(each.values, results_.trials.size() - 1);
-  }
+  bool is_due(const Build& each) const { return !workshop_.run || is_wanted(each.values, results_.trials.size() - 1); }
 
-  bool awaits_a_build() const { return std::ranges::any_of(building_, std::bind_front(&Search::is_due, this)); }
-
-  void start(std::size_t place, const Configuration& values) {
-    const auto build = [this, place, values] {
-      // Place 0 is used after the search, and a build that was broken off could leave half a file there.
-      std::optional<CancellableWaits> to_its_end;
-      if (place == 0) to_its_end.emplace(std::stop_token());
-      const Stopwatch stopwatch;
-      Program program = workshop_.build(place, values);
-      return Built{std::move(program), stopwatch.elapsed()};
-    };
-    building_.emplace_back(place, values, Background<Built>(build));
-  }
+  bool awaits_a_build() const { return std::ranges::any_of(places_.pending(), std::bind_front(&Search::is_due, this)); }
 
   // Places that are left over build what the climb may want next. True if it has found a wanted one that waits for a
   // place.
   bool fill_places() {
     while (!untried_.empty()) {
       // Looking through a large space takes time.
-      if (free_places_.empty() && built_ahead_.empty() && awaits_a_build()) return false;
+      if (!places_.has_room() && awaits_a_build()) return false;
       const std::size_t started = results_.configurations - untried_.size();
       const auto nearest = std::ranges::min_element(untried_, {}, [&](const Configuration& each) {
         const Distance apart = distance_to_best(each);
         return std::pair(is_wanted(each, started) ? 0 : apart.second, apart);
       });
       if (!is_wanted(*nearest, started)) {
-        if (!workshop_.run || distance_to_best(*nearest).second > kStepsBuiltAhead || free_places_.empty() ||
-            *free_places_.rbegin() == 0)
+        if (!workshop_.run || distance_to_best(*nearest).second > kStepsBuiltAhead || !places_.has_spare_place())
           return false;
-      } else if (free_places_.empty() && built_ahead_.empty()) {
+      } else if (!places_.has_room()) {
         return true;
       }
       const Configuration values = std::move(*nearest);
       untried_.erase(nearest);
-      if (free_places_.empty()) {
-        untried_.push_back(built_ahead_.back().values);
-        free_places_.insert(built_ahead_.back().place);
-        built_ahead_.pop_back();
-      }
-      start(free_places_.extract(*free_places_.rbegin()).value(), values);
+      places_.start(values);
     }
     return false;
   }
 
+  // Runs take turns at the GPU, so builds get ahead of them, around what was best when they began.
   void take_next() {
-    const auto done = next_built();
-    if (!is_due(*done)) return built_ahead_.splice(built_ahead_.end(), building_, done);
-    const Building own = std::move(*done);
-    building_.erase(done);
-    finish(own);
+    Build done = places_.take_next([&](const Configuration& left, const Configuration& right) {
+      return distance_to_best(left) < distance_to_best(right);
+    });
+    if (!is_due(done)) return places_.set_aside(std::move(done));
+    finish(done);
   }
 
   // By how many constants differ, and then by how far apart their lists have the values.
@@ -156,23 +124,10 @@ class Search {
 
   Distance distance_to_best(const Configuration& other) const { return distance(best().values, other); }
 
-  // Runs take turns at the GPU, so builds get ahead of them, around what was best when they began.
-  std::list<Building>::iterator next_built() {
-    building_.sort([&](const Building& left, const Building& right) {
-      return distance_to_best(left.values) < distance_to_best(right.values);
-    });
-    for (;; building_.front().built.ends_within(kPoll)) {
-      const auto done =
-          std::ranges::find_if(building_, [](const Building& each) { return each.built.ends_within({}); });
-      if (done != building_.end()) return done;
-    }
-  }
-
   void finish_original() try {
     ConfigurationTrial& trial = results_.trials.front();
-    const Built built = building_.front().built.result();
-    building_.pop_front();
-    free_places_.insert(0);
+    const Built built = places_.take_first().built.result();
+    places_.release(0);
     trial.build_time = built.took;
     if (!workshop_.run) return;
     trial.outcome = workshop_.run(built.program, 2, kMostRepeats);
@@ -190,7 +145,7 @@ class Search {
         fmt::format("--param rebuilds the program, which fails for the source as it is: {}", cause.what()));
   }
 
-  void finish(const Building& done) {
+  void finish(const Build& done) {
     ConfigurationTrial trial{done.values};
     Kept own{results_.trials.size(), done.place};
     try {
@@ -206,14 +161,13 @@ class Search {
     const bool is_near = trial.verdict == Verdict::kCorrect && std::max(ratio, 1 / ratio) <= kNearBest;
     results_.trials.push_back(std::move(trial));
     if (is_near) repeat(own);
-    if (is_near && kept_) repeat(*kept_);
+    if (const auto& kept = places_.kept(); is_near && kept) repeat(*kept);
     find_best();
 
-    free_places_.insert(own.place);
-    if (best_ == own.trial && workshop_.places > 1) {
-      if (kept_) free_places_.insert(kept_->place);
-      free_places_.erase(own.place);
-      kept_ = std::move(own);
+    if (best_ == own.trial) {
+      places_.keep(std::move(own));
+    } else {
+      places_.release(own.place);
     }
     workshop_.show_progress(fmt::format("Constants: {} of {} tried; best so far {}", results_.trials.size() - 1,
                                         results_.configurations, results_.describe(best().values)));
@@ -235,7 +189,7 @@ class Search {
       if ((verdict == Verdict::kNotBuilt || verdict == Verdict::kFails) && is_neighbour(each))
         footholds_.push_back(each);
     }
-    building_.splice(building_.end(), built_ahead_);
+    places_.reconsider();
   }
 
   // What Ctrl-C breaks off leaves the first run's verdict.
@@ -250,7 +204,8 @@ class Search {
   bool repeat_best() {
     if (is_stopped_ || repeated_.contains(best_)) return false;
     try {
-      repeat(kept_ && kept_->trial == best_ ? *kept_ : Kept{best_, 0, rebuilt(best().values)});
+      const auto& kept = places_.kept();
+      repeat(kept && kept->trial == best_ ? *kept : Kept{best_, 0, places_.rebuild(best().values)});
     } catch (const CannotBuild& cause) {
       results_.trials[best_] = {best().values, Verdict::kNotBuilt, cause.what()};
     }
@@ -258,25 +213,12 @@ class Search {
     return true;
   }
 
-  // In place 0, whatever is there.
-  Program rebuilt(const Configuration& values) {
-    if (kept_ && kept_->place == 0) kept_.reset();
-    for (std::list<Building>* list : {&building_, &built_ahead_}) {
-      const auto there = std::ranges::find(*list, 0U, &Building::place);
-      if (there == list->end()) continue;
-      untried_.push_back(there->values);
-      list->erase(there);
-    }
-    free_places_.insert(0);
-    return workshop_.build(0, values);
-  }
-
   // The best of many may owe a small gain to luck, or to clocks that have risen since the original ran.
   bool holds(std::size_t index, double least_gain) try {
     if (is_stopped_ || results_.gain_of(index) >= kSureGain) return true;
     for (ConfigurationTrial* trial : {&results_.trials[index], &results_.trials.front()}) {
       ConfigurationTrial again = *trial;
-      measure(rebuilt(trial->values), again, kMostRepeats);
+      measure(places_.rebuild(trial->values), again, kMostRepeats);
       if (again.verdict != Verdict::kCorrect) return false;
       trial->outcome = again.outcome;
     }
@@ -313,11 +255,8 @@ class Search {
   std::size_t best_ = 0;                   // among the trials
   std::vector<std::size_t> footholds_{0};  // the best, and those of its neighbours from which the climb also goes on
   std::set<std::size_t> repeated_{0};
-  std::optional<Kept> kept_;  // the program of the latest to have become the best
-  std::set<std::size_t> free_places_;
   bool is_stopped_ = false;  // by Ctrl-C
-  std::list<Building> building_;
-  std::list<Building> built_ahead_;  // and not wanted so far
+  BuildPlaces places_;
 };
 
 }  // namespace
