@@ -48,6 +48,12 @@ class Refused : public std::runtime_error {
   explicit Refused(Refusal refusal) : std::runtime_error(refusal.reason), refusal_(std::move(refusal)) {}
   const Refusal& refusal() const { return refusal_; }
 
+  // `kernel` is the place of a refusal that has none.
+  void blame(std::string rewrite, const Place& kernel) {
+    refusal_.rewrite = std::move(rewrite);
+    if (refusal_.place.line == 0) refusal_.place = kernel;
+  }
+
  private:
   Refusal refusal_;
 };

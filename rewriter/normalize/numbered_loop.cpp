@@ -129,8 +129,7 @@ Nodes find_loops(Variant& variant, const std::string& name) {
     if (is_named(*node) && !unused.contains(node.get()) && facts_of(variant).loop_number(*node) >= 0)
       loops.push_back(node);
   });
-  if (loops.empty())
-    refuse({}, fmt::format("there is no loop {} in the kernel, or in a function that can be written out", name));
+  if (loops.empty()) throw MissingLoop(name, "in the kernel, or in a function that can be written out");
   return loops;
 }
 

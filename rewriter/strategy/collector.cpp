@@ -12,6 +12,7 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/strategy/order.h"
 #include "rewriter/strategy/proposers.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -132,10 +133,11 @@ class Collector : public Survey {
   void attempt(const std::function<void()>& part) override {
     try {
       part();
+    } catch (const MissingLoop& missing) {
+      // Steps make and replace loops, so beyond the original this says nothing about the user's code.
+      if (base_.empty()) add(missing.refusal());
     } catch (const Refused& refused) {
-      Refusal refusal = refused.refusal();
-      if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
-      add(refusal);
+      add(refused.refusal());
     } catch (const MalformedStep& error) {
       fail(error);
     } catch (const InputError&) {
@@ -244,8 +246,9 @@ class Collector : public Survey {
     return true;
   }
 
-  void add(const Refusal& refusal) {
-    if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(refusal);
+  void add(Refusal refusal) {
+    if (refusal.rewrite.empty()) refusal.rewrite = rewrite_;
+    if (std::ranges::count(result_.refusals, refusal) == 0) result_.refusals.push_back(std::move(refusal));
   }
 
   const ParsedKernel& kernel_;

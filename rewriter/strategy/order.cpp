@@ -37,11 +37,9 @@ void apply_steps(const Recipe& steps, Variant& variant, const StepObserver& obse
       refuse({}, "the kernel's arrays would pass the 48 KiB of static shared memory");
     // Printing finds what lies inside a macro, and the step that touched it should take the blame.
     print_body(variant);
-  } catch (const Refused& refused) {
-    Refusal refusal = refused.refusal();
-    refusal.rewrite = rewrite.name;
-    if (refusal.place.line == 0) refusal.place = variant.kernel->info.place;
-    throw Refused(refusal);
+  } catch (Refused& refused) {
+    refused.blame(std::string(rewrite.name), variant.kernel->info.place);
+    throw;
   }
   if (observer) observer(steps, variant);
 }

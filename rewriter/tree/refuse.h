@@ -9,6 +9,14 @@ namespace autotune::rewriter {
 
 [[noreturn]] void refuse(const Line& line, const std::string& reason);
 
+// A step finds no loop of the name that it was given, or none of the kind that it needs.
+class MissingLoop : public Refused {
+ public:
+  // `needed` ends the sentence.
+  MissingLoop(const std::string& name, const std::string& needed)
+      : Refused({.reason = "there is no loop " + name + " " + needed}) {}
+};
+
 // Refuses if the variable is mentioned where a rewrite cannot follow it.
 void refuse_hidden_use(const Variable& variable);
 

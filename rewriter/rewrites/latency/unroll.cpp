@@ -16,6 +16,7 @@
 #include "rewriter/rewrites/arguments.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -42,7 +43,7 @@ void apply(const Step& step, Variant& variant) {
       return pragma == wanted ? nullptr : with_pragma(wanted, now);
     });
   });
-  if (!is_found) refuse({}, fmt::format("there is no loop {} outside a macro", step.arguments[0]));
+  if (!is_found) throw MissingLoop(step.arguments[0], "outside a macro");
   if (variant.body == before) refuse({}, fmt::format("the loop {} has that pragma already", step.arguments[0]));
   variant.reliance = Reliance::kNone;
 }

@@ -9,8 +9,6 @@
 // check moves out only together with all that stand before it, which may protect it.
 #include "rewriter/rewrites/reuse/full_tiles.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -20,6 +18,7 @@
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -133,8 +132,7 @@ void apply(const Step& step, Variant& variant) {
         const NodePtr body = unmasked_body(variant, *now);
         return body ? with_pragma(pragma, with_body(now, body)) : nullptr;
       });
-  if (variant.body == before)
-    refuse({}, fmt::format("there is no loop {} in which merged threads check their loads", step.arguments[0]));
+  if (variant.body == before) throw MissingLoop(step.arguments[0], "in which merged threads check their loads");
 }
 
 }  // namespace

@@ -27,6 +27,16 @@ TEST(Collector, DropsAStepWhoseTargetIsGone) {
   EXPECT_TRUE(proposed([](Survey& survey) { survey.propose({{"pad", {"gone", "1"}}}, "why"); }).proposals.empty());
 }
 
+TEST(Collector, ReportsAMissingLoopOnlyForTheOriginal) {
+  static const auto unroll = [](Survey& survey) { survey.propose({{"unroll", {"k@3", "2"}}}, "why"); };
+  const Proposals first = proposed(unroll);
+  ASSERT_EQ(first.refusals.size(), 1U);
+  EXPECT_EQ(first.refusals[0].rewrite, "unroll");
+  EXPECT_EQ(first.refusals[0].place.line, 1);
+  EXPECT_THAT(first.refusals[0].reason, HasSubstr("there is no loop k@3"));
+  EXPECT_TRUE(proposed([](Survey& survey) { survey.beyond({{"pad", {"tile", "1"}}}, unroll); }).refusals.empty());
+}
+
 TEST(Collector, AMistypedStepIsAnError) {
   const auto fails_with = [](void (*propose)(Survey&), const std::string& words) {
     EXPECT_THAT([&] { proposed(propose); }, ::testing::ThrowsMessage<std::logic_error>(HasSubstr(words)));

@@ -24,6 +24,7 @@
 #include "rewriter/rewrites/reuse/accumulate/text.h"
 #include "rewriter/rewrites/rewrite.h"
 #include "rewriter/tree/effects.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -71,7 +72,7 @@ void accumulate_named(const Step& step, Variant& variant) {
           variant, {analysis, &function == variant.kernel->function.get(), was, statements_before(body, *was)}, pragma);
     });
   });
-  if (variant.body == original) refuse({}, fmt::format("there is no loop {} outside a macro", step.arguments[0]));
+  if (variant.body == original) throw MissingLoop(step.arguments[0], "outside a macro");
 }
 
 // Accesses in a called function cannot be checked or replaced, and may be once the function is written out.

@@ -24,6 +24,7 @@
 #include "rewriter/normalize/loops.h"
 #include "rewriter/rewrites/reuse/double_buffer/steady_stores.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -153,8 +154,7 @@ void apply(const Step& step, Variant& variant) {
         return with_pragma(pragma,
                            with_one_barrier(variant, now, *phases, tiles, accesses_to(tiles, variant.body, now), turn));
       });
-  if (tiles.empty())
-    refuse({}, fmt::format("there is no loop {} with shared arrays between two barriers", step.arguments[0]));
+  if (tiles.empty()) throw MissingLoop(step.arguments[0], "with shared arrays between two barriers");
 
   std::map<const Variable*, std::vector<LeadingDimension>> added;
   for (const Variable* tile : tiles) added[tile] = {{build::constant(2), buffer}};

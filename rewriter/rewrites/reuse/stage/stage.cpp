@@ -32,6 +32,7 @@
 #include "rewriter/rewrites/reuse/stage/operands.h"
 #include "rewriter/rewrites/reuse/stage/tile.h"
 #include "rewriter/rewrites/rewrite.h"
+#include "rewriter/tree/refuse.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -286,7 +287,7 @@ void apply(const Step& step, Variant& variant) {
     if (spare_shared_bytes(variant) < 0) refuse({}, "the tiles would pass the 48 KiB of static shared memory");
     return;
   }
-  refuse({}, fmt::format("there is no loop {} whose loads the block could share", step.arguments[0]));
+  throw MissingLoop(step.arguments[0], "whose loads the block could share");
 }
 
 }  // namespace

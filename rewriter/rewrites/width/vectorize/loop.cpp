@@ -80,7 +80,7 @@ void vectorize_loop(Variant& variant, const std::string& name, int lanes) {
         const bool is_named = counted && name_of_loop(*was, *counted) == name && analysis.loop_number(*was) >= 0;
         return is_named ? vectorized(variant, analysis, was, *counted, pragma, lanes) : nullptr;
       });
-  if (body == variant.body) refuse({}, fmt::format("there is no loop {} that counts by one to a fixed bound", name));
+  if (body == variant.body) throw MissingLoop(name, "that counts by one to a fixed bound");
   variant.body = body;
 }
 
