@@ -76,6 +76,7 @@ constexpr Proposer kVariations[]{
     kOtherNumbers<kSpreadSums>,
     kOtherNumbers<kPartialSums>,
     {&kBlockShape, vary_block_shapes},
+    kOtherNumbers<kRegroup>,
     kOtherNumbers<kStage>,
     kOtherNumbers<kPrefetch>,
     {&kMerge, vary_merges},

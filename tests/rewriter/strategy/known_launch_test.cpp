@@ -39,6 +39,13 @@ std::vector<std::string> proposals(const Subject& subject, const rewriter::Model
   return recipes;
 }
 
+std::vector<std::string> variations(const Subject& subject, const char* base, const rewriter::ModelLaunch& known) {
+  std::vector<std::string> recipes;
+  for (const rewriter::Proposal& each : subject.kernel().vary(rewriter::parse_recipe(base), known).proposals)
+    recipes.push_back(to_string(each.recipe));
+  return recipes;
+}
+
 TEST(KnownLaunch, ASmallGridGetsMoreThreadsAndNeverFewerBlocks) {
   const Subject subject = kernel("for (int j = 0; j < m; ++j) out[j * n + i] = in[j * n + i] * 2;");
   EXPECT_THAT(proposals(subject, launch(8, 256, {2048, 500})),
@@ -115,11 +122,14 @@ TEST(KnownLaunch, ContendedAtomicsAreGatheredAndTheBestIsVaried) {
       "threadIdx.x], 1); }");
   const rewriter::ModelLaunch known = launch(4096, 256, {});
   EXPECT_THAT(proposals(subject, known), AllOf(Contains("privatize(bins,256)"), Contains("aggregate(atomics)")));
-  std::vector<std::string> varied;
-  for (const rewriter::Proposal& each :
-       subject.kernel().vary(rewriter::parse_recipe("privatize(bins,256)"), known).proposals)
-    varied.push_back(to_string(each.recipe));
-  EXPECT_THAT(varied, AllOf(Contains("privatize(bins,128)"), Contains("privatize(bins,512)")));
+  EXPECT_THAT(variations(subject, "privatize(bins,256)", known),
+              AllOf(Contains("privatize(bins,128)"), Contains("privatize(bins,512)")));
+}
+
+TEST(KnownLaunch, ARegroupingGetsOtherNumbersOfRowsAfterAMergeToo) {
+  const Subject subject = kernel("out[i] = in[i % n * m + i / n];");
+  EXPECT_THAT(variations(subject, "regroup(n,4) merge(block.x,4)", launch(4096, 256, {1024, 1024})),
+              AllOf(Contains("regroup(n,8) merge(block.x,4)"), Contains("regroup(n,2) merge(block.x,4)")));
 }
 
 TEST(KnownLaunch, NeighbouringAccessesGetTheAlignmentThatTheLaunchHas) {
