@@ -11,7 +11,7 @@ using ::testing::Not;
 class OwnConstants : public FakeBuild {
  protected:
   // A file whose main() has the fake program play plays/N.json.
-  ProcessResult tune_file(Words words) const {
+  ProcessResult tune_file(Words words, const std::string& search = "--only=pad") const {
     tool.folder.write("k.cu", fmt::format(R"(#include <string>
 #include <unistd.h>
 #ifndef N
@@ -21,7 +21,7 @@ static_assert(N != 4, "too many");
 {}int main() {{ execl("{}", "", ("plays/" + std::to_string(N) + ".json").c_str(), nullptr); }}
 )",
                                           source, AUTOTUNE_FAKE_PROGRAM));
-    words.insert(words.begin(), {"k.cu", "--entry", "Heavy", "--only", "pad"});
+    words.insert(words.begin(), {"k.cu", "--entry", "Heavy", search});
     return command(words);
   }
 
@@ -61,6 +61,16 @@ TEST_F(OwnConstants, AloneMakeADiffThatApplies) {
   EXPECT_THAT(result.output, AllOf(HasSubstr("Trying rewrites with N=3"), Not(HasSubstr("No change"))));
   EXPECT_EQ(tool.report()["outcome"], "faster");
   EXPECT_THAT(tool.read("k.cu"), AllOf(HasSubstr("#define N 2 "), Not(HasSubstr("+ 1]"))));
+}
+
+TEST_F(OwnConstants, WithoutRewritesNeedNoFinalists) {
+  play(1, launches);
+  play(2, taking(50, 100));
+  const ProcessResult result = tune_file({"--param", "N=2"}, "--recipe=original");
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(tool.report()["outcome"], "faster");
+  EXPECT_TRUE(tool.report()["finalists"].empty());
+  EXPECT_THAT(tool.read("out/best.diff"), AllOf(HasSubstr("+#define N 2 "), Not(HasSubstr("+ 1]"))));
 }
 
 TEST_F(OwnConstants, ThatAFlagDefinesAreAnError) {

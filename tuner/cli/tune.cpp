@@ -372,8 +372,8 @@ class Run : private Session {
                               earlier_,
                               is_cooperative_};
     shipping_.start(setup, report_.search, ranked);
-    // As its own rival, it shows the noise.
-    if (gpu_ && options_.limits.recipe == rewriter::Recipe()) ranked = {0};
+    // As its own rival, the original shows the noise. With --param it is asked for only to leave the rewrites out.
+    if (gpu_ && options_.limits.recipe == rewriter::Recipe() && !report_.parameters) ranked = {0};
     if (ranked.empty()) return;
 
     progress(gpu_ ? "Confirming the best with nvcc" : "Checking the best with nvcc");
