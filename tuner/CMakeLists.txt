@@ -86,6 +86,7 @@ add_library(autotune_measure STATIC
   measure/nvcc/nvcc_dependents.cpp
   measure/nvcc/nvcc_linking.cpp
   measure/nvcc/nvcc_words.cpp
+  measure/nvcc/source_mirror.cpp
   measure/resources.cpp
   measure/sanitizer.cpp
   measure/worker.cpp

@@ -84,6 +84,15 @@ TEST_F(Confirming, BuildsThePatchedHeaderBehindALinkAndAHostHeadersOwnParent) {
   }
 }
 
+TEST_F(Confirming, LetsAHostHeaderInASubfolderFindThePatchedHeader) {
+  tool.folder.write("k.cuh", "#pragma once\n" + kernel);
+  tool.folder.write("host/all.h", "#include \"deep/run.h\"\n");
+  tool.folder.write("host/deep/run.h", "#include \"../../k.cuh\"\n");
+  tool.folder.write("k.cu", "#include \"k.cuh\"\n#ifndef __CUDA_ARCH__\n#include \"host/all.h\"\n#endif\n");
+  output_of({"--recipe", "pad(tile,1)"});
+  EXPECT_THAT(tool.read("out/best.diff"), HasSubstr("+++ b/k.cuh"));
+}
+
 TEST_F(Confirming, OffersNoDiffWhoseHostCodeDoesNotCompile) {
   // Any line that is added before it breaks it.
   const auto line = std::ranges::count(kernel, '\n') + 3;

@@ -14,6 +14,7 @@
 #include "tuner/cache/digest.h"
 #include "tuner/measure/nvcc/nvcc_products.h"
 #include "tuner/measure/nvcc/nvcc_words.h"
+#include "tuner/measure/nvcc/source_mirror.h"
 #include "tuner/system/files.h"
 
 namespace autotune::tuner {
@@ -27,27 +28,6 @@ std::string read_kept(const fs::path& folder, std::string_view extension) {
     if (path.extension() == extension) return read_file(path);
   }
   throw std::runtime_error(fmt::format("nvcc left no {} file in {}", extension, folder.string()));
-}
-
-// Gives the copy of each folder, and of the two above it, links to what it lacks. Nothing may be written there after
-// this. A link of the user's to something that has a copy leads to that.
-void link_missing_entries(const std::set<fs::path>& folders, const std::function<fs::path(const fs::path&)>& mirrored) {
-  std::set<fs::path> filled;
-  for (const fs::path& each : folders) {
-    const fs::path folder = fs::weakly_canonical(each);
-    filled.insert({folder, folder.parent_path(), folder.parent_path().parent_path()});
-    fs::create_directories(mirrored(folder));
-  }
-  for (const fs::path& folder : filled) {
-    const fs::path copy = mirrored(folder);
-    std::error_code unreadable_or_copied;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable_or_copied)) {
-      const fs::path target = entry.is_symlink() ? fs::canonical(entry, unreadable_or_copied) : fs::path();
-      const bool has_copy = !target.empty() && (filled.contains(target) || fs::is_regular_file(mirrored(target)));
-      fs::create_symlink(has_copy ? mirrored(target) : entry.path(), copy / entry.path().filename(),
-                         unreadable_or_copied);
-    }
-  }
 }
 
 const char* phase_for(Sides sides) { return sides == Sides::kBoth ? "-c" : "-cubin"; }
@@ -206,34 +186,32 @@ FileTexts Nvcc::texts_of(const std::vector<fs::path>& files, const std::vector<r
 
 void Nvcc::add_copy(std::vector<std::string>& words, const rewriter::SourceOptions& source,
                     std::vector<std::string> system_dirs, const FileTexts& texts) const {
-  // The copy keeps whole paths, so that an #include such as "../common.h" finds the copied header.
-  const fs::path root = workspace_.fresh_path("mirror");
-  const auto mirrored = [&](const fs::path& path) {
-    return root / fs::weakly_canonical(fs::absolute(path)).relative_path();
-  };
-  std::set<fs::path> folders{fs::absolute(source.file).parent_path()};
+  const SourceMirror mirror(workspace_.fresh_path("mirror"));
+  std::set<fs::path> own{fs::absolute(source.file)};
   for (const auto& [path, text] : texts) {
-    write_file(mirrored(path), text);
+    write_file(mirror.place_of(path), text);
     // A package's folders hold thousands of headers, which name each other from its include folder.
-    if (!rewriter::is_of_other_package(path, source.file)) folders.insert(path.parent_path());
+    if (!rewriter::is_of_other_package(path, source.file)) own.insert(path);
   }
 
   std::vector<std::string> searched;
   for (const std::string& folder : source.include_dirs) {
-    searched.insert(searched.end(), {mirrored(folder), folder});
-    fs::create_directories(mirrored(folder));  // or -Wmissing-include-dirs would warn
-    if (std::ranges::count(system_dirs, folder) > 0) system_dirs.push_back(mirrored(folder));
+    searched.insert(searched.end(), {mirror.place_of(folder), folder});
+    fs::create_directories(mirror.place_of(folder));  // or -Wmissing-include-dirs would warn
+    if (std::ranges::count(system_dirs, folder) > 0) system_dirs.push_back(mirror.place_of(folder));
   }
   std::vector<std::string> pre_includes = source.pre_includes;
   for (std::string& header : pre_includes) {
-    if (fs::path(header).is_absolute() && fs::exists(mirrored(header))) header = mirrored(header);
+    if (fs::path(header).is_absolute() && fs::exists(mirror.place_of(header))) header = mirror.place_of(header);
   }
   add_headers(words, searched, system_dirs, pre_includes);
-  words.push_back(plain_file(workspace_.folder(), mirrored(source.file)));
+  words.push_back(plain_file(workspace_.folder(), mirror.place_of(source.file)));
 
   // Headers that only the host pass includes were not copied. Those near a copied one get links, and the rest are
   // looked for last, where they can hide no header of the toolkit.
-  link_missing_entries(folders, mirrored);
+  mirror.link_missing_entries(folders_reached_from(own));
+  std::set<fs::path> folders;
+  for (const fs::path& file : own) folders.insert(file.parent_path());
   for (const fs::path& folder : folders)
     words.push_back("-Xcompiler=-idirafter" + link_to_folder(workspace_.folder(), folder).filename().string());
 }
