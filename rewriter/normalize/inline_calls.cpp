@@ -16,14 +16,6 @@
 namespace autotune::rewriter {
 namespace {
 
-// A bit-field is promoted to int, whatever its type.
-NodePtr in_type(const NodePtr& value, const TypePtr& type) {
-  const Node& read = *without_parens(value);
-  const Node& object = read.is(Kind::kLoad) ? *without_parens(read[0]) : read;
-  const bool may_be_bits = object.is(Kind::kMember) && !object.value && type->is_integral();
-  return may_be_bits ? build::cast(assignable(type), value) : build::converted(value, type);
-}
-
 // Whether a call in the function could choose another overload, with an object of this type for the parameter's.
 bool may_change_overload(const Function& function, const Variable& parameter, const Type& object, const Type& wanted) {
   if (innermost(object).is_const == innermost(wanted).is_const) return false;
@@ -319,13 +311,13 @@ class Inliner {
       const bool is_number = parameter.type->is_integral() || parameter.type->is_pointer();
       if (!binding && is_number && !parameter.is_reference && !changes_volatility(*call, index) &&
           is_read_only(*call->callee, parameter))
-        binding = {.value = in_type((*call)[index], parameter.type)};
+        binding = {.value = build::converted((*call)[index], parameter.type)};
       if (!binding) return nullptr;
       bindings[&parameter] = *binding;
     }
     const NodePtr result = (*without_comments(with_explicit_object(*call->callee)->children)[0])[0];
     if (call->type->is_pointer()) return bound((*result)[0], bindings);
-    return in_type(bound(result, bindings), call->type);
+    return build::converted(bound(result, bindings), call->type);
   }
 
   // A wanted call that the statement always makes, and that may as well come before all else in it.

@@ -21,6 +21,14 @@ NodePtr wrap(Kind kind, NodePtr child, TypePtr type, bool implicit) {
   return make({.kind = kind, .children = {std::move(child)}, .type = std::move(type), .implicit = implicit});
 }
 
+// One is promoted to int, whatever its type.
+bool may_be_bit_field(const Node& value) {
+  if (value.is(Kind::kParen) || (value.is(Kind::kLoad) && value.implicit)) return may_be_bit_field(*value[0]);
+  if (value.is(Kind::kBinary, ",")) return may_be_bit_field(*value[1]);
+  if (value.is(Kind::kConditional)) return may_be_bit_field(*value[1]) || may_be_bit_field(*value[2]);
+  return value.is(Kind::kMember) && !value.value;
+}
+
 }  // namespace
 
 NodePtr make(Node node) {
@@ -86,6 +94,10 @@ NodePtr decay(NodePtr array) {
 NodePtr dereference(NodePtr pointer) {
   TypePtr type = pointer->type->element;
   return wrap(Kind::kDereference, std::move(pointer), std::move(type), false);
+}
+
+NodePtr object_at(const NodePtr& pointer) {
+  return pointer->is(Kind::kAddress) && !pointer->implicit ? pointer->target() : dereference(pointer);
 }
 
 NodePtr subscript(NodePtr array, NodePtr index) {
@@ -202,7 +214,8 @@ NodePtr or_zero(Nodes conditions, const NodePtr& value) {
 }
 
 NodePtr converted(const NodePtr& value, const TypePtr& type) {
-  const bool converts = value->implicit && !value->is(Kind::kLoad);
+  const bool converts =
+      (value->implicit && !value->is(Kind::kLoad)) || (type->is_integral() && may_be_bit_field(*value));
   return converts ? cast(assignable(type), value) : value;
 }
 

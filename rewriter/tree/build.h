@@ -21,6 +21,8 @@ NodePtr modify(NodePtr object);
 NodePtr address(const NodePtr& object);
 NodePtr decay(NodePtr array);
 NodePtr dereference(NodePtr pointer);
+// The same, but `x` for `&x`.
+NodePtr object_at(const NodePtr& pointer);
 NodePtr subscript(NodePtr array, NodePtr index);
 NodePtr binary(NodePtr left, std::string op, NodePtr right);
 NodePtr conditional(NodePtr condition, NodePtr then, NodePtr otherwise);

@@ -231,6 +231,10 @@ bool is_all_zeros(const NodePtr& value) {
          node.text.find_first_not_of("0.fFuUlL") == std::string::npos;
 }
 
+bool Node::borrows(std::size_t position) const {
+  return callee && position < callee->parameters.size() && callee->parameters[position]->borrowed;
+}
+
 bool has_text(const NodePtr& node) {
   if (node->implicit) return has_text((*node)[0]);
   return !node->parsed || node->span || node->is(Kind::kEmpty) || node->is(Kind::kComment);

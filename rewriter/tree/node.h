@@ -188,6 +188,8 @@ struct Node {
   }
 
   bool may_skip_operand() const { return is(Kind::kConditional) || is(Kind::kBinary, "&&") || is(Kind::kBinary, "||"); }
+  // Whether a call takes this argument by a reference that counts as the object itself.
+  bool borrows(std::size_t position) const;
   // Also a remainder, and `/=` and `%=`.
   bool is_division() const { return (is(Kind::kBinary) || is(Kind::kAssign)) && text.find_first_of("/%") == 0; }
 

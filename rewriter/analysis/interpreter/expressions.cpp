@@ -38,6 +38,10 @@ std::optional<Index> wrapped(const Index& number, const Type& type) {
   return type.is_signed || *number.constant() >= 0 ? std::optional(number) : std::nullopt;
 }
 
+const Type& passed_type(const Variable& parameter) {
+  return parameter.borrowed ? *parameter.type->element : *parameter.type;
+}
+
 }  // namespace
 
 Index Interpreter::value(const NodePtr& expression) {
@@ -57,11 +61,7 @@ Index Interpreter::value(const NodePtr& expression) {
     case Kind::kAssign:
     case Kind::kIncrement: return update(node);
     case Kind::kCall: return call(node);
-    case Kind::kLoad: {
-      const Location location = locate(node[0]);
-      record(location, true, false, true, node.implicit ? Space::kUnknown : Space::kGlobal);
-      return read(location);
-    }
+    case Kind::kLoad: return load(node, locate(node[0]));
     case Kind::kUnary: {
       const Index operand = value(node[0]);
       if (!is_number(*node[0]->type)) return unmodelled({operand}, *node.type);
@@ -203,14 +203,28 @@ Index Interpreter::update(const Node& expression) {
 Index Interpreter::call(const Node& expression) {
   std::vector<Index> arguments;
   std::vector<Location> lent;
+  std::vector<Location> shown;  // through a reference that is only read
   for (const NodePtr& argument : expression.children) {
-    if (argument->is(Kind::kModify)) lent.push_back(locate((*argument)[0]));
-    arguments.push_back(argument->is(Kind::kModify) ? read(lent.back()) : value(argument));
+    const std::size_t position = arguments.size();
+    if (argument->is(Kind::kModify)) {
+      arguments.push_back(read(lent.emplace_back(locate((*argument)[0]))));
+    } else if (argument->is(Kind::kLoad) && expression.borrows(position)) {
+      arguments.push_back(load(*argument, shown.emplace_back(locate((*argument)[0]))));
+    } else {
+      arguments.push_back(value(argument));
+    }
+  }
+  // Each parameter is followed as a variable of its own.
+  bool names_one_twice = false;
+  for (auto one = lent.begin(); one != lent.end(); ++one) {
+    const auto overlaps = [&](const Location& other) { return may_share_bytes(*one, other); };
+    names_one_twice |= std::any_of(lent.begin(), one, overlaps) || std::ranges::any_of(shown, overlaps);
   }
   Index result;
   if (!expression.callee) {
     result = call_library(expression, arguments);
-  } else if (steps_in_calls_ < kMostStepsInCalls && inlined_size(*expression.callee) <= kLargestFollowedCall) {
+  } else if (!names_one_twice && steps_in_calls_ < kMostStepsInCalls &&
+             inlined_size(*expression.callee) <= kLargestFollowedCall) {
     const std::size_t earlier = result_.accesses.size();
     result = call_users(*expression.callee, arguments);
     if (call_depth_ == 0 && trials_ == 0 && result_.accesses.size() == earlier)
@@ -264,8 +278,12 @@ Index Interpreter::skip_call(const Node& expression, const std::vector<Index>& a
 
 // An opaque value that varies with all that the function reads.
 Index Interpreter::result_of(const Function& callee, const std::vector<Index>& arguments, bool is_pointer) {
-  Dependence dependence = inputs_of(effects(callee.body));
-  for (const Index& argument : arguments) dependence |= argument.dependence();
+  const Effects& inside = effects(callee.body);
+  Dependence dependence = inputs_of(inside);
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Type& type = index < callee.parameters.size() ? passed_type(*callee.parameters[index]) : *int_type();
+    dependence |= input_from(arguments[index], type, inside);
+  }
   return atoms_.opaque(dependence, is_pointer);
 }
 

@@ -65,6 +65,7 @@ class Interpreter {
   void forget_writes(const NodePtr& statement, const State& entry, int loop = -1);
   Dependence enclosing_loops() const;
   Dependence inputs_of(const Effects& effects) const;
+  static Dependence input_from(const Index& value, const Type& type, const Effects& effects);
   const Effects& effects(const NodePtr& statement);
   const std::vector<Control>& recorded_context();
 
@@ -88,6 +89,9 @@ class Interpreter {
 
   // objects.cpp
   Location locate(const NodePtr& object);
+  // Within one variable or buffer.
+  static bool may_share_bytes(const Location& one, const Location& other);
+  Index load(const Node& expression, const Location& location);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);
   Index with_field(const Index& whole, std::int64_t offset, const Type& type, const Index& stored);

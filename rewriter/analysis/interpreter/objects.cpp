@@ -55,6 +55,17 @@ Interpreter::Location Interpreter::locate(const NodePtr& object) {
   return location;
 }
 
+bool Interpreter::may_share_bytes(const Location& one, const Location& other) {
+  if (one.address.base() != other.address.base()) return false;
+  const std::optional<std::int64_t> gap = (other.address - one.address).constant();
+  return !gap || (*gap < one.object->type->bytes && -other.object->type->bytes < *gap);
+}
+
+Index Interpreter::load(const Node& expression, const Location& location) {
+  record(location, true, false, true, expression.implicit ? Space::kUnknown : Space::kGlobal);
+  return read(location);
+}
+
 Index Interpreter::read(const Location& location) {
   const Type& type = *location.object->type;
   const Space space = space_of(location.address.base());

@@ -4,6 +4,19 @@
 #include "rewriter/deadline.h"
 
 namespace autotune::rewriter {
+namespace {
+
+// Such an address is the same in all threads, and what lies there is not.
+bool may_lead_to_own_memory(const Index& value, const Type& type) {
+  if (const Atom* base = value.base(); base && base->op == Op::kAddressOf)
+    return base->variable->storage == Storage::kPrivate && !base->variable->is_read_by_address;
+  const Type& held = innermost(type);
+  if (held.is_arithmetic() || held.is_vector() || !held.members.empty()) return false;
+  const Atom* origin = type.is_pointer() ? value.base() : value.atom();
+  return !origin || origin->op != Op::kParameter;
+}
+
+}  // namespace
 
 Interpreter::Interpreter(const Function& kernel, Analysis& result)
     : kernel_(kernel), result_(result), atoms_(result.atoms) {
@@ -128,6 +141,13 @@ Dependence Interpreter::inputs_of(const Effects& effects) const {
   return inputs;
 }
 
+// What they may vary with through one variable's or argument's value.
+Dependence Interpreter::input_from(const Index& value, const Type& type, const Effects& effects) {
+  Dependence input = value.dependence();
+  if (effects.reads_memory && may_lead_to_own_memory(value, type)) input.axes = Dependence::kEverything;
+  return input;
+}
+
 // Gives each variable that the statement writes an opaque value, which varies with all that the statement reads.
 void Interpreter::forget_writes(const NodePtr& statement, const State& entry, int loop) {
   const Effects& effects = this->effects(statement);
@@ -136,7 +156,7 @@ void Interpreter::forget_writes(const NodePtr& statement, const State& entry, in
   for (const Variables* mentioned : {&effects.reads, &effects.writes}) {
     for (const Variable* variable : *mentioned) {
       if (variable->escaped) inputs.axes |= Dependence::kEverything;
-      if (entry.values.contains(variable)) inputs |= entry.values.at(variable).dependence();
+      if (entry.values.contains(variable)) inputs |= input_from(entry.values.at(variable), *variable->type, effects);
     }
   }
   for (const Variable* variable : effects.writes) {

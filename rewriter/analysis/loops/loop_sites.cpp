@@ -149,6 +149,16 @@ bool may_wrap(const Node& node) {
   return computes && (!node.type->is_signed || node.text == "<<");
 }
 
+// Sums of 64 bits wrap as addresses do, but these operations can tell a negative number from what it has become.
+bool may_take_for_unsigned(const Node& node) {
+  const bool computes = node.is(Kind::kBinary) || node.is(Kind::kAssign);
+  const bool is_polynomial = node.text.find_first_of("+-*") == 0 || node.text.starts_with("<<") || node.text == "=";
+  return (computes ? !is_polynomial : node.is(Kind::kCall) && !node.callee) &&
+         std::ranges::any_of(node.children, [](const NodePtr& operand) {
+           return operand->type->kind == Type::Kind::kInteger && operand->type->bytes > 4 && !operand->type->is_signed;
+         });
+}
+
 bool mentions(const NodePtr& tree, const std::vector<Level>& levels) {
   return find_node(tree, [&](const Node& node) {
            return node.variable && std::ranges::count(levels, node.variable.get(), &Level::counter) > 0;
@@ -211,11 +221,11 @@ std::map<const Node*, LoopSite> sites_in(const Nodes& statements) {
   return std::move(finder.sites);
 }
 
-NodePtr LoopSite::object() const {
-  return address->is(Kind::kAddress) && !address->implicit ? address->target() : build::dereference(address);
-}
+NodePtr LoopSite::object() const { return build::object_at(address); }
 
-bool may_wrap_around(const NodePtr& address) { return find_node_or_in_callees(address, may_wrap) != nullptr; }
+bool may_wrap_around(const NodePtr& address) {
+  return find_node_or_in_callees(address, may_wrap) || find_node_or_in_callees(address, may_take_for_unsigned);
+}
 
 NodePtr first_value(const CountedLoop& counted) { return as_type_of(*counted.counter->type, counted.start); }
 

@@ -47,7 +47,7 @@ std::optional<Level> as_level(const CountedLoop& counted, const NodePtr& first, 
 // The loop's condition for that first value, or null if numbers show that it holds.
 NodePtr entry_condition(const CountedLoop& counted, const NodePtr& first, const NodePtr& bound);
 
-// Whether some of its arithmetic may be cut to 32 bits, where an Index would go on.
+// Whether some of its arithmetic may be cut to 32 bits or lose its sign, where an Index would go on.
 bool may_wrap_around(const NodePtr& address);
 
 // Pointers such that every access of a site lies between the lowest and the highest, provided the conditions hold.

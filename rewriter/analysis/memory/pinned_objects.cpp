@@ -2,15 +2,41 @@
 
 #include <algorithm>
 
+#include "rewriter/tree/build.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
 namespace {
 
-// As in `pointer->method()`, where the text is the pointer's and not the object's.
-bool is_unwritten_dereference(const Node& object) { return object.is(Kind::kDereference, "") && object.implicit; }
+bool always_reads(const NodePtr& node, const Variable& variable);
+
+bool always_reads_argument(const Node& call, std::size_t position) {
+  return !call.borrows(position) || always_reads(call.callee->body, *call.callee->parameters[position]);
+}
+
+// A loop that only its own counter steers is taken to run.
+bool always_reads(const NodePtr& node, const Variable& variable) {
+  if (node->is(Kind::kVariable)) return node->variable.get() == &variable;
+  if (node->is(Kind::kUnevaluated)) return false;
+  std::size_t sure =
+      node->is(Kind::kIf) || node->is(Kind::kSwitch) || node->may_skip_operand() ? 1 : node->children.size();
+  if (node->is(Kind::kFor)) {
+    const Effects header = effects_of(build::sequence({node->start(), node->condition()}));
+    if (header.reads_memory || header.thread_axes || header.block_axes ||
+        !std::ranges::includes(header.declares, header.reads))
+      sure = 2;
+  }
+  for (std::size_t index = 0; index < sure; ++index) {
+    const NodePtr& part = (*node)[index];
+    if (always_reads(part, variable) && always_reads_argument(*node, index)) return true;
+    if (part->is_statement() && effects_of(part).jumps()) return false;
+  }
+  return false;
+}
 
 }  // namespace
+
+bool is_unwritten_dereference(const Node& object) { return object.is(Kind::kDereference, "") && object.implicit; }
 
 bool is_packed(const Node& object) {
   if (!object.selects_part()) return false;
@@ -30,11 +56,14 @@ std::set<const Node*> pinned_objects(const NodePtr& tree) {
     const Node& bare = *without_parens(node);
     if (bare.is(Kind::kMember) && !bare.value) pinned.insert(node.get());
     if (node->is(Kind::kLoad) && node->implicit && is_unwritten_dereference(*bare[0])) pin_loads(node);
-    if (!node->callee) return;
-    for (std::size_t index = 0; index < std::min(node->children.size(), node->callee->parameters.size()); ++index) {
-      const Variable& parameter = *node->callee->parameters[index];
-      if (parameter.borrowed && (!parameter.type->element->is_const || effects_of(node).writes_memory))
-        visit((*node)[index], pin_loads);
+    for (std::size_t index = 0; index < node->children.size(); ++index) {
+      if (!node->borrows(index)) continue;
+      const NodePtr& argument = (*node)[index];
+      if (!node->callee->parameters[index]->type->element->is_const || effects_of(node).writes_memory) {
+        visit(argument, pin_loads);
+      } else if (argument->is(Kind::kLoad) && !always_reads_argument(*node, index)) {
+        pin_loads(argument);
+      }
     }
   });
   return pinned;

@@ -109,10 +109,21 @@ NodePtr update_in_copy(Variant& variant, const Table& table, const Node& call) {
       std::make_shared<Type>());
 }
 
+// Empties an element of the copy in one step, or an update that another thread makes meanwhile would be lost.
+std::string taking_text(const Type& element) {
+  if (element.bytes == 4) return "::atomicExch(&copy[index], neutral)";
+  const bool is_float = element.kind == Type::Kind::kFloat;
+  return fmt::format("{}(::atomicExch((unsigned long long*)&copy[index], (unsigned long long){}))",
+                     is_float ? "::__longlong_as_double" : "Number",
+                     is_float ? "::__double_as_longlong(neutral)" : "neutral");
+}
+
 NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address) {
   const std::string test = change_test(variant, table);
   const std::string helper = variant.helper(
-      (test.empty() ? "after_atomic" : "after_float_atomic") + table.operation, [&](const std::string& name) {
+      (test.empty() ? "after_atomic" : "after_float_atomic") + table.operation +
+          (table.element()->bytes == 4 ? "" : "64"),
+      [&](const std::string& name) {
         return fmt::format(
             "// The pointer, once the table has those of the block's updates that it reaches.\n"
             "template <class @Number, size_t @kSize, class @Object>\n"
@@ -123,11 +134,12 @@ NodePtr up_to_date(Variant& variant, const Table& table, const NodePtr& address)
             "  if (end >= sizeof(copy) + sizeof(Object)) return object;\n"
             "  size_t @index = end > sizeof(Object) ? (end - sizeof(Object)) / sizeof(Number) : 0;\n"
             "  for (; index < kSize && index * sizeof(Number) < end; ++index) {{\n"
-            "    if ({2}) ::atomic{1}(&table[index], copy[index]), copy[index] = neutral;\n"
+            "    if ({2}) ::atomic{1}(&table[index], {3});\n"
             "  }}\n"
             "  return object;\n"
             "}}",
-            name, table.operation, test.empty() ? "copy[index] != neutral" : test + "(copy[index])");
+            name, table.operation, test.empty() ? "copy[index] != neutral" : test + "(copy[index])",
+            taking_text(*table.element()));
       });
   const TypePtr pointer = pointer_to(table.element());
   const VariablePtr object = build::variable("object", address->type);

@@ -118,5 +118,11 @@ TEST(AtomicSums, LeaveABracedOperandAlone) {
   EXPECT_THAT(program("atomicAdd(sums, {2.0f});").refusal("aggregate-sums(atomics)"), HasSubstr("no atomicAdd"));
 }
 
+TEST(PrivatizeSums, HandsADoubleOverBeforeItsThreadUsesIt) {
+  const Subject subject = program("atomicAdd(&wide[i], 2.0); wide[i] *= 3;");
+  EXPECT_THAT(subject.tuned_code("privatize-sums(wide,64)"), HasSubstr("atomicExch("));
+  subject.expect_same("privatize-sums(wide,64)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -75,6 +75,19 @@ TEST(Privatize, HandsOverOnlyTheElementThatIsUsed) {
   }
 }
 
+// Other threads may update the element meanwhile, which the executor's threads cannot show.
+TEST(Privatize, EmptiesAnElementOfTheCopyWithAnAtomic) {
+  for (const char* type : {"int", "unsigned long long", "long long"}) {
+    const Subject subject =
+        program("for (int j = i; j < n; j += 7) if (j > counts[j % 8]) atomicMax(&counts[j % 8], j);", "", type);
+    EXPECT_THAT(subject.tuned_code("privatize(counts,8)"),
+                AllOf(HasSubstr("atomicExch("), Not(HasSubstr("copy[index] = "))));
+    subject.compile("privatize(counts,8)");
+  }
+  program("if (i >= 8) return; atomicAdd(&counts[i], 5); counts[i] *= 3;", "", "unsigned long long")
+      .expect_same("privatize(counts,8)");
+}
+
 TEST(Privatize, TakesATableThatIsUpdatedThroughACast) {
   for (const char* type : {"unsigned long", "long"})
     program("if (i < n) atomicAdd((unsigned long long*)&counts[keys[i]], i);", "", type)

@@ -68,5 +68,36 @@ TEST(Drop, NeedsTheHostToCheckOtherPointers) {
               ::testing::ElementsAre("Kernel_tuned", "Kernel"));
 }
 
+TEST(Drop, KnowsThatThreadsOwnArraysDifferBehindAPointer) {
+  const char* helpers =
+      "__device__ int total(const int* p) { int s = 0; for (int k = 0; k < 2; ++k) s += p[k]; return s; } "
+      "struct View { const int* p; }; __device__ int odd(View v) { if (*v.p % 2) return 1; return 0; }";
+  const auto refusal = [&](const std::string& back) {
+    return program("__shared__ int s[99]; int own[2] = {t % 2, 0}; " + back +
+                       " s[t - back] = 1; __syncthreads(); out[i] = s[t - back];",
+                   helpers)
+        .refusal(kDrop);
+  };
+  for (const char* back : {"int back = total(own);", "int back = odd({own});",
+                           "const int* p = own; int back = 0; for (int k = 0; k < n; ++k) back ^= *p;",
+                           "int more[2] = {}; int back = total(n > 0 ? &own[0] : &more[0]);"})
+    EXPECT_THAT(refusal(back), HasSubstr("another thread may access")) << back;
+  EXPECT_EQ(refusal("int back = 16 * total((const int*)in);"), "not refused");
+}
+
+TEST(Drop, KnowsThatTwoReferencesMayNameOneVariable) {
+  for (const char* helper : {"__device__ int get(const int* s, int& a, const int& b) { a ^= 1; return s[b]; }",
+                             "__device__ int get(const int* s, int& a, int& b) { b += 0; a ^= 1; return s[b]; }"}) {
+    const auto refusal = [&](const std::string& first) {
+      return program("__shared__ int s[16]; int at = t, spare = t; s[t] = i; __syncthreads(); out[i] = get(s, " +
+                         first + ", at);",
+                     helper)
+          .refusal(kDrop);
+    };
+    EXPECT_THAT(refusal("at"), HasSubstr("another thread may access")) << helper;
+    EXPECT_EQ(refusal("spare"), "not refused") << helper;
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

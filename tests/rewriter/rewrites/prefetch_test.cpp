@@ -175,5 +175,32 @@ TEST(Prefetch, AnElseStaysWithItsIfWhenAnUpdateGoesFromTheEndOfAChain) {
       .expect_same("prefetch(i@5,4)");
 }
 
+TEST(Prefetch, KeepsTheTypeOfAVariableThatIsSetFromABitField) {
+  program("Bits bits{2}; for (int i = 0; i < n; ++i) { const unsigned low = bits.low; if (low - i > 3) sum += a[i]; }",
+          "struct Bits { unsigned low : 4; };")
+      .expect_same(steps(5, 5));
+}
+
+TEST(Prefetch, TellsAWideUnsignedRemainderFromASignedOne) {
+  program(
+      "const int back = -1 - step * step; for (int i = 3; i < n - 3; ++i) sum = 3 * sum + a[i + back % 4] - 2 * a[i + "
+      "back % sizeof(int)];")
+      .expect_same(steps(5, 5));
+}
+
+TEST(Prefetch, LoadsAnArgumentForAReferenceOnlyIfTheFunctionSurelyReadsIt) {
+  const auto calling = [](const std::string& body, const std::string& element) {
+    return program("for (int i = 0; i < n; ++i) sum += take(i + 1 < n, " + element + ");",
+                   "__device__ float pick(bool c, const float& x) { return c ? x : 0; } "
+                   "__device__ float take(bool c, const float& x) { " +
+                       body + " }");
+  };
+  for (const char* body : {"return c ? x : 0;", "if (!c) return 0; return x;", "return pick(c, x);",
+                           "float s = 0; for (int k = 0; k < c; ++k) s += x; return s;"})
+    EXPECT_THAT(calling(body, "a[i + 1]").refusal(steps(5, 5)), HasSubstr("has no load")) << body;
+  for (const char* body : {"return x > 0 && c;", "float s = c; for (int k = 0; k < 2; ++k) s += x; return s;"})
+    calling(body, "a[i]").expect_same(steps(5, 5));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -130,5 +130,38 @@ int main() {{ Kernel<<<dim3(3, 4), 8>>>(buffer<float>(33), buffer<float>(66), bu
   voted.expect_same(recipe + " merge(block.y,4)");
 }
 
+// The statement is in a loop on line 5.
+Subject walking(const std::string& statement) {
+  return Subject(fmt::format(R"(#include "test_program.h"
+struct Bits {{ unsigned low : 12, high : 20; __device__ int sum() const {{ return low + high; }} }};
+__global__ void Kernel(int* out, Bits* bits, const int* in, int n) {{
+  const int i = threadIdx.x; int sum = 0;
+  for (int j = 0; j < n; ++j) {}
+  out[i] = sum;
+}}
+int main() {{ Kernel<<<1, 8>>>(buffer<int>(8), (Bits*)buffer_in<int>(88, 0, 9999), buffer_in<int>(88, 0, 99), 11); }})",
+                             statement));
+}
+
+constexpr const char* kStageWalk = "specialize(block,8,1,1) stage(j@5,4)";
+
+TEST(StageHazards, StagesWhatIsLoadedThroughTheReadOnlyCache) {
+  for (const char* load : {"__ldg(&in[j])", "__ldg(in + j)", "__ldg(&in[i * n + j])"}) {
+    const Subject subject = walking(fmt::format("sum += {};", load));
+    EXPECT_THAT(subject.patched(kStageWalk), HasSubstr("in_tile")) << load;
+    subject.expect_same(kStageWalk);
+  }
+}
+
+TEST(StageHazards, LeavesBitFieldsAndAMethodsObjectInPlace) {
+  for (const char* term : {"(bits[j].low - 5000) / 4", "(bits + j)->sum()"}) {
+    const Subject subject = walking(fmt::format("sum += {} + in[j];", term));
+    EXPECT_THAT(subject.patched(kStageWalk), ::testing::Not(HasSubstr("bits_tile"))) << term;
+    subject.expect_same(kStageWalk);
+  }
+  EXPECT_THAT(walking("bits[i * n + j].low += 4000;").refusal(kStageWalk), HasSubstr("there is no loop"));
+  EXPECT_THAT(walking("bits[i * n + j].low = in[i * n + j];").refusal(kStageWalk), HasSubstr("may overlap"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rewriter/analysis/definitions.h"
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/emit/code/barriers.h"
 #include "rewriter/emit/code/overlap_checks.h"
 #include "rewriter/normalize/inductions.h"
@@ -103,7 +104,9 @@ class LoopTiler {
       for (const Access& access : analysis_.accesses) {
         const NodePtr now = access.is_direct && access.is_in_loop(number_) ? inductions_.now(*access.object) : nullptr;
         if (!now || !contains(statement, now)) continue;
-        const NodePtr object = has_text(now) ? definitions.inside(statement).at_start(now) : nullptr;
+        NodePtr object = has_text(now) ? definitions.inside(statement).at_start(now) : nullptr;
+        // As in `__ldg(&x[i])`, whose text has only the pointer.
+        if (object && is_unwritten_dereference(*object)) object = build::object_at((*object)[0]);
         const bool is_usable = object && !overlap(effects_of(object).reads, activity_.unset) && is_harmless(object);
         operands.push_back({&access, now, is_usable ? object : nullptr});
       }
@@ -152,7 +155,7 @@ class LoopTiler {
     const auto range = [&](const Access& access) {
       const auto operand = std::ranges::find(operands, &access, &Operand::access);
       const std::optional<std::int64_t> stride = access.address.stride(counter());
-      if (operand == operands.end() || !operand->object || !stride || *stride < 0)
+      if (operand == operands.end() || !operand->object || !has_own_bytes(*operand->object) || !stride || *stride < 0)
         refuse(access.line, fmt::format("the access to '{}' may overlap one that is staged", name_of(access)));
       const auto at = [&](const NodePtr& ahead) {
         return build::address(substitute(operand->object, setting_.ahead.get(), ahead));

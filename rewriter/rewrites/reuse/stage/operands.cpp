@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rewriter/analysis/memory/pinned_objects.h"
 #include "rewriter/model/traffic.h"
 #include "rewriter/normalize/counting_up.h"
 #include "rewriter/normalize/inductions.h"
@@ -56,13 +57,14 @@ std::vector<const Access*> stageable_accesses(const Analysis& analysis, int loop
            thread_stride(access.address, 0) != access.type->bytes &&
            access.address.stride(analysis.loops.at(loop).counter) == access.type->bytes;
   };
+  const std::set<const Node*> pinned = pinned_objects(analysis.loops.at(loop).node);
   std::vector<const Access*> loads;
   for (const Access& access : analysis.accesses) {
     const Dependence dependence = access.address.dependence();
     if (access.space != Space::kGlobal || !access.is_direct || access.context.empty() ||
         access.context.back().loop != loop || !dependence.loops.contains(loop) ||
         (dependence.axes & (Dependence::kData | Dependence::kIrregular)) || !access.type->is_plain ||
-        access.type->is_pointer() || access.type->bytes > kWidestAccess)
+        access.type->is_pointer() || access.type->bytes > kWidestAccess || pinned.contains(access.object.get()))
       continue;
     // What may change under the loop is staged only if its stores are rows, whose ranges can be checked.
     const bool is_changed = std::ranges::any_of(analysis.accesses, [&](const Access& other) {
