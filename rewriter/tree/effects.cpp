@@ -36,6 +36,7 @@ class Collector {
     effects.writes_memory |= inside.writes_memory && !call.only_computes;
     effects.traits |= inside.traits;
     if (callee.is_local_lambda) {
+      effects.takes_own_address |= inside.takes_own_address;
       const auto is_outer = [&](const Variable* each) {
         return !inside.declares.contains(each) && !callee.has_parameter(each);
       };
@@ -62,6 +63,10 @@ class Collector {
       case Kind::kAssign: touch((*node)[0], node->text != "=", true, effects); break;
       case Kind::kModify:
       case Kind::kIncrement: touch((*node)[0], true, true, effects); break;
+      case Kind::kAddress:
+        if (const Variable* root = root_variable((*node)[0]))
+          effects.takes_own_address |= root->storage == Storage::kPrivate && !root->is_read_by_address;
+        break;
       case Kind::kDeclarator:
         effects.declares.insert(node->variable.get());
         effects.writes.insert(node->variable.get());

@@ -29,6 +29,7 @@ struct Effects {
   // All else. A variable that has escaped counts both ways.
   bool reads_memory = false;
   bool writes_memory = false;
+  bool takes_own_address = false;  // so what it reads through a pointer may be a variable that `reads` lacks
 
   unsigned traits = 0;
   unsigned thread_axes = 0;  // bit n: reads threadIdx along axis n

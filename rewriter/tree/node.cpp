@@ -28,6 +28,13 @@ NodePtr find_through_calls(const NodePtr& node, const std::function<bool(const N
   return in_callee ? in_callee : found;
 }
 
+// For two with one `text` and `value`. Only an integer's value is known, and the text may be empty or lack a qualifier.
+bool same_constant(const Node& a, const Node& b) {
+  if (a.value) return !a.text.empty() || (a.type->bytes == b.type->bytes && a.type->is_signed == b.type->is_signed);
+  if (a.span && b.span) return a.span.text() == b.span.text();
+  return &a == &b || !a.parsed || !b.parsed || a.text.find_first_of("0123456789.") == 0;
+}
+
 }  // namespace
 
 Span Function::written_body() const {
@@ -154,9 +161,10 @@ bool same_expression(const NodePtr& left, const NodePtr& right) {
   if (a.kind != b.kind || a.text != b.text || a.variable != b.variable || a.callee != b.callee || a.value != b.value ||
       a.builtin != b.builtin || a.axis != b.axis || a.postfix != b.postfix || a.is(Kind::kOpaque))
     return false;
-  // Only an integer's value is known.
-  if (a.is(Kind::kConstant) && !a.value && a.span && b.span && a.span.text() != b.span.text()) return false;
-  if (a.is(Kind::kCast) && declare(*a.type) != declare(*b.type)) return false;
+  if (a.is(Kind::kConstant) && !same_constant(a, b)) return false;
+  if (a.library_function != 0 && b.library_function != 0 && a.library_function != b.library_function) return false;
+  if ((a.is(Kind::kCast) || a.is(Kind::kList)) && a.type && b.type && declare(*a.type) != declare(*b.type))
+    return false;
   return std::ranges::equal(a.children, b.children, same_expression);
 }
 
@@ -224,8 +232,7 @@ bool is_all_zeros(const NodePtr& value) {
   const Node& node = *without_conversions(value);
   if (node.is(Kind::kList)) return std::ranges::all_of(node.children, is_all_zeros);
   if (!node.is(Kind::kConstant)) return false;
-  // An element that the list leaves out has no text.
-  if (node.text.empty()) return true;
+  if (node.text == kLeftOut) return true;
   if (node.text == "false") return node.span && node.span.text() == node.text;
   return node.span && node.span.text() == node.text && node.text.find_first_of("0.") == 0 &&
          node.text.find_first_not_of("0.fFuUlL") == std::string::npos;

@@ -68,7 +68,7 @@ enum Trait : unsigned {
 
 // Children are listed after each kind.
 enum class Kind {
-  kConstant,     // `value` is set for integers
+  kConstant,     // `value` is set for integers; `text` is empty where no file spells it, as for FLT_MAX
   kVariable,     // a merged thread's copy indices, along the axes whose bits `axis` has, or none
   kBuiltin,      // threadIdx.x and the like
   kLoad,         // object
@@ -131,6 +131,9 @@ struct Function;
 using NodePtr = std::shared_ptr<const Node>;
 using Nodes = std::vector<NodePtr>;
 
+// The text of the constant for an element that a braced list leaves out.
+inline constexpr const char* kLeftOut = "{}";
+
 struct Node {
   Kind kind = Kind::kEmpty;
   Nodes children;
@@ -138,6 +141,7 @@ struct Node {
   TypePtr type;      // of an expression or a declarator
   VariablePtr variable;
   std::shared_ptr<const Function> callee;  // null for a library function
+  std::int64_t library_function = 0;       // of a parsed call: tells apart those of one name, such as get<0> and get<1>
   std::shared_ptr<const CallText> call_text;
   std::optional<std::int64_t> value;
   Builtin builtin = Builtin::kThreadIdx;

@@ -202,41 +202,37 @@ Index Interpreter::update(const Node& expression) {
 
 Index Interpreter::call(const Node& expression) {
   std::vector<Index> arguments;
-  std::vector<Location> lent;
-  std::vector<Location> shown;  // through a reference that is only read
+  std::vector<Reference> references;
   for (const NodePtr& argument : expression.children) {
     const std::size_t position = arguments.size();
-    if (argument->is(Kind::kModify)) {
-      arguments.push_back(read(lent.emplace_back(locate((*argument)[0]))));
-    } else if (argument->is(Kind::kLoad) && expression.borrows(position)) {
-      arguments.push_back(load(*argument, shown.emplace_back(locate((*argument)[0]))));
-    } else {
+    const bool is_lent = argument->is(Kind::kModify);
+    if (!is_lent && !(argument->is(Kind::kLoad) && expression.borrows(position))) {
       arguments.push_back(value(argument));
+      continue;
     }
-  }
-  // Each parameter is followed as a variable of its own.
-  bool names_one_twice = false;
-  for (auto one = lent.begin(); one != lent.end(); ++one) {
-    const auto overlaps = [&](const Location& other) { return may_share_bytes(*one, other); };
-    names_one_twice |= std::any_of(lent.begin(), one, overlaps) || std::ranges::any_of(shown, overlaps);
+    const Location& location = references.emplace_back(position, locate((*argument)[0]), is_lent).location;
+    arguments.push_back(is_lent ? read(location) : load(*argument, location));
   }
   Index result;
   if (!expression.callee) {
     result = call_library(expression, arguments);
-  } else if (!names_one_twice && steps_in_calls_ < kMostStepsInCalls &&
-             inlined_size(*expression.callee) <= kLargestFollowedCall) {
+  } else if (steps_in_calls_ < kMostStepsInCalls && inlined_size(*expression.callee) <= kLargestFollowedCall) {
     const std::size_t earlier = result_.accesses.size();
+    const Variables outer = aliased_;
+    aliased_.merge(aliased_parameters(*expression.callee, references));
     result = call_users(*expression.callee, arguments);
+    aliased_ = outer;
     if (call_depth_ == 0 && trials_ == 0 && result_.accesses.size() == earlier)
       result_.calls_without_accesses.push_back(&expression);
   } else {
     result = skip_call(expression, arguments);
   }
-  if (lent.empty()) return result;
+  std::erase_if(references, [](const Reference& each) { return !each.is_lent; });
+  if (references.empty()) return result;
 
-  for (const Location& location : lent) {
-    record(location, true, true, false);
-    write(location, anything(*location.object->type));
+  for (const Reference& lent : references) {
+    record(lent.location, true, true, false);
+    write(lent.location, anything(*lent.location.object->type));
   }
   return anything(*expression.type);
 }

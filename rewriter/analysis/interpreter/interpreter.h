@@ -37,6 +37,13 @@ class Interpreter {
     std::vector<std::pair<Index, std::int64_t>> subscripts;
   };
 
+  // An argument for a reference that counts as the object itself.
+  struct Reference {
+    std::size_t position = 0;
+    Location location;
+    bool is_lent = false;  // the function may assign it
+  };
+
   // Of the function being run.
   struct Returns {
     int count = 0;
@@ -91,6 +98,7 @@ class Interpreter {
   Location locate(const NodePtr& object);
   // Within one variable or buffer.
   static bool may_share_bytes(const Location& one, const Location& other);
+  Variables aliased_parameters(const Function& callee, const std::vector<Reference>& references);
   Index load(const Node& expression, const Location& location);
   Index read(const Location& location);
   Index field(const Index& whole, std::int64_t offset, const Type& type);
@@ -108,6 +116,7 @@ class Interpreter {
   std::vector<State> switches_;  // the state at each label of the enclosing switches
   std::vector<Control> shortened_context_;
   Returns returns_;
+  Variables aliased_;  // parameters of the calls being run, whose values cannot be followed
   std::map<NodePtr, Effects> effects_;
   std::map<const Node*, NodePtr> repeated_parts_;  // of each loop, all but its initial statement
   std::map<const Function*, std::size_t> inlined_sizes_;

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include <algorithm>
 #include "rewriter/analysis/interpreter/interpreter.h"
 #include "rewriter/analysis/memory/pinned_objects.h"
 
@@ -61,6 +62,25 @@ bool Interpreter::may_share_bytes(const Location& one, const Location& other) {
   return !gap || (*gap < one.object->type->bytes && -other.object->type->bytes < *gap);
 }
 
+// A reference parameter is followed as a variable of its own. These may change by another name meanwhile.
+Variables Interpreter::aliased_parameters(const Function& callee, const std::vector<Reference>& references) {
+  // The value of one that is only read is opaque already, if it is exposed.
+  const auto is_exposed = [&](const Reference& each) {
+    const Variable* own = each.location.own;
+    return each.is_lent && (!own || own->escaped || aliased_.contains(own));
+  };
+  Variables aliased;
+  for (const Reference& one : references) {
+    const auto may_change_it = [&](const Reference& other) {
+      return &other != &one && other.is_lent &&
+             (may_share_bytes(one.location, other.location) || (is_exposed(one) && is_exposed(other)));
+    };
+    if ((is_exposed(one) && effects(callee.body).writes_memory) || std::ranges::any_of(references, may_change_it))
+      aliased.insert(callee.parameters.at(one.position).get());
+  }
+  return aliased;
+}
+
 Index Interpreter::load(const Node& expression, const Location& location) {
   record(location, true, false, true, expression.implicit ? Space::kUnknown : Space::kGlobal);
   return read(location);
@@ -76,6 +96,7 @@ Index Interpreter::read(const Location& location) {
     return offset && has_own_bytes(*location.object) ? field(whole, *offset, type)
                                                      : unmodelled({whole, location.address}, type);
   }
+  if (aliased_.contains(location.own)) return anything(type);
   if (!location.own || location.own->escaped || !state_.values.contains(location.own)) {
     dependence |= enclosing_loops();
     dependence.axes |= Dependence::kData;

@@ -137,7 +137,8 @@ Dependence Interpreter::inputs_of(const Effects& effects) const {
   Dependence inputs = enclosing_loops();
   inputs.axes = Dependence::kLaunch | effects.thread_axes | effects.block_axes << 3;
   if (effects.reads_memory) inputs.axes |= Dependence::kData | Dependence::kBlocks;
-  if (effects.traits & ~kBarrier) inputs.axes = Dependence::kEverything;
+  if ((effects.traits & ~kBarrier) || (effects.reads_memory && effects.takes_own_address))
+    inputs.axes = Dependence::kEverything;
   return inputs;
 }
 
@@ -155,7 +156,7 @@ void Interpreter::forget_writes(const NodePtr& statement, const State& entry, in
   if (loop >= 0) inputs.loops.insert(loop);
   for (const Variables* mentioned : {&effects.reads, &effects.writes}) {
     for (const Variable* variable : *mentioned) {
-      if (variable->escaped) inputs.axes |= Dependence::kEverything;
+      if (variable->escaped || aliased_.contains(variable)) inputs.axes |= Dependence::kEverything;
       if (entry.values.contains(variable)) inputs |= input_from(entry.values.at(variable), *variable->type, effects);
     }
   }

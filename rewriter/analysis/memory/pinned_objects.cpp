@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rewriter/tree/build.h"
+#include "rewriter/analysis/loops/counted_loop.h"
 #include "rewriter/tree/effects.h"
 
 namespace autotune::rewriter {
@@ -14,18 +14,20 @@ bool always_reads_argument(const Node& call, std::size_t position) {
   return !call.borrows(position) || always_reads(call.callee->body, *call.callee->parameters[position]);
 }
 
-// A loop that only its own counter steers is taken to run.
+bool surely_runs(const NodePtr& loop) {
+  const std::optional<CountedLoop> counted = as_counted_loop(loop);
+  if (!counted || !counted->start) return false;
+  const std::optional<std::int64_t> from = constant_value(counted->start);
+  const std::optional<std::int64_t> to = constant_value(counted->bound);
+  return from && to && (counted->step > 0 ? 0 <= *from && *from < *to : 0 <= *to && *to < *from);
+}
+
 bool always_reads(const NodePtr& node, const Variable& variable) {
   if (node->is(Kind::kVariable)) return node->variable.get() == &variable;
   if (node->is(Kind::kUnevaluated)) return false;
   std::size_t sure =
       node->is(Kind::kIf) || node->is(Kind::kSwitch) || node->may_skip_operand() ? 1 : node->children.size();
-  if (node->is(Kind::kFor)) {
-    const Effects header = effects_of(build::sequence({node->start(), node->condition()}));
-    if (header.reads_memory || header.thread_axes || header.block_axes ||
-        !std::ranges::includes(header.declares, header.reads))
-      sure = 2;
-  }
+  if (node->is(Kind::kFor) && !surely_runs(node)) sure = 2;
   for (std::size_t index = 0; index < sure; ++index) {
     const NodePtr& part = (*node)[index];
     if (always_reads(part, variable) && always_reads_argument(*node, index)) return true;

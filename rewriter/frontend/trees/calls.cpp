@@ -84,6 +84,7 @@ Node TreeBuilder::call_node(const clang::FunctionDecl& function, llvm::ArrayRef<
   const bool is_library = is_librarys(unit_, function);
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   if (is_library) {
+    result.library_function = function.getCanonicalDecl()->getID();
     result.traits = library_traits(unit_, function);
     if ((result.traits & kOwnBlock) && (result.traits & kWritesArguments) && !runs_only_known_code(function))
       result.traits = kUnknown;

@@ -218,6 +218,7 @@ NodePtr TreeBuilder::constant(const clang::Expr& from) {
   if (result.type->is_integral() && !from.isValueDependent() && from.EvaluateAsInt(folded, unit_.context()))
     result.value = static_cast<std::int64_t>(folded.Val.getInt().extOrTrunc(64).getZExtValue());
   if (const Span words = unit_.spelling_span(from.getExprLoc())) result.text = words.text();
+  if (llvm::isa<clang::ImplicitValueInitExpr>(from)) result.text = kLeftOut;
   if (llvm::isa<clang::SubstNonTypeTemplateParmExpr>(from)) result.text = scope_->text.renamed(result.text);
   return finish(std::move(result), from.getSourceRange());
 }

@@ -231,5 +231,19 @@ TEST(Accumulate, TakesTwoPointersForOneOnlyInABuildWhereTheyAre) {
   }
 }
 
+TEST(Accumulate, TellsInstancesOfALibrarysFunctionApart) {
+  const Subject subject(R"(#include <cuda/std/limits>
+using cuda::std::numeric_limits;
+__global__ void Kernel(float* y, int n) {
+  for (int j = 0; j < n; ++j) {
+    y[numeric_limits<signed char>::max()] += j;
+    y[numeric_limits<unsigned char>::max()] += 2 * j;
+  }
+})");
+  const std::string code = subject.tuned_code("accumulate(j@4)");
+  EXPECT_THAT(code, ::testing::AllOf(HasSubstr("y[numeric_limits<signed char>::max()] = "),
+                                     HasSubstr("y[numeric_limits<unsigned char>::max()] = ")));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -79,6 +79,7 @@ TEST(Drop, KnowsThatThreadsOwnArraysDifferBehindAPointer) {
         .refusal(kDrop);
   };
   for (const char* back : {"int back = total(own);", "int back = odd({own});",
+                           "int back = 0; for (int k = 0; k < 4; ++k) back += ((char*)own)[k];",
                            "const int* p = own; int back = 0; for (int k = 0; k < n; ++k) back ^= *p;",
                            "int more[2] = {}; int back = total(n > 0 ? &own[0] : &more[0]);"})
     EXPECT_THAT(refusal(back), HasSubstr("another thread may access")) << back;
@@ -97,6 +98,15 @@ TEST(Drop, KnowsThatTwoReferencesMayNameOneVariable) {
     EXPECT_THAT(refusal("at"), HasSubstr("another thread may access")) << helper;
     EXPECT_EQ(refusal("spare"), "not refused") << helper;
   }
+}
+
+TEST(Drop, KnowsThatAPointerMayReachWhatAReferenceNames) {
+  EXPECT_THAT(
+      program(
+          "__shared__ int s[17]; int own[2]; s[t] = i; __syncthreads(); out[i] = get(s, t, own[0], own);",
+          "__device__ int get(const int* s, int t, int& first, int* all) { first = 0; ++all[0]; return s[t + first]; }")
+          .refusal(kDrop),
+      HasSubstr("another thread may access"));
 }
 
 }  // namespace

@@ -219,5 +219,18 @@ TEST(LocalToShared, AnArrayThatALaterStepDeclaresTwiceCountsTwice) {
               ::testing::HasSubstr("48 KiB"));
 }
 
+TEST(LocalToShared, KeepsInitialValuesThatNoFileSpellsAndThoseOfAnEnum) {
+  const std::string recipe = std::string(kFlat) + "local-to-shared(a)";
+  Subject(program("int a[2] = {__INT_MAX__, __INT_MAX__}; a[key & 1] = 3; out[t] = a[t % 2];")).expect_same(recipe);
+  Subject(program("State a[2] = {}; a[key & 1] = kBusy; out[t] = a[t % 2];", "enum State { kIdle, kBusy };"))
+      .expect_same(recipe);
+}
+
+TEST(LocalToShared, RefusesADeclarationDirectlyAfterALabel) {
+  EXPECT_THAT(Subject(program("switch (t) { case 1: int a[2]; a[key & 1] = 3; out[t] = a[key & 1]; }"))
+                  .refusal(std::string(kFlat) + "local-to-shared(a)"),
+              HasSubstr("directly after a label"));
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -147,5 +147,15 @@ __device__ float sum() {
   EXPECT_THAT(subject.refusal("remap(y)"), AllOf(HasSubstr("threadIdx.x"), HasSubstr("cannot be written out")));
 }
 
+TEST(MergeHazards, KeepsAnInitialValueThatNoFileSpells) {
+  for (const char* value : {"__FLT_MAX__", "__INT_MAX__", "REAL(7.5)"}) {
+    expect_tuned(program(fmt::format("float least = {0}, both[2] = {{{0}}}; for (int k = 0; k < n; ++k) least = "
+                                     "fminf(least, in[i] + k + 1); out[i] = least + (both[0] > 0) + both[1];",
+                                     value),
+                         "#define REAL(x) x##f"),
+                 kPairs);
+  }
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -195,8 +195,9 @@ TEST(Prefetch, LoadsAnArgumentForAReferenceOnlyIfTheFunctionSurelyReadsIt) {
                    "__device__ float take(bool c, const float& x) { " +
                        body + " }");
   };
-  for (const char* body : {"return c ? x : 0;", "if (!c) return 0; return x;", "return pick(c, x);",
-                           "float s = 0; for (int k = 0; k < c; ++k) s += x; return s;"})
+  for (const char* body :
+       {"return c ? x : 0;", "if (!c) return 0; return x;", "return pick(c, x);",
+        "for (int k = 0; k < 0; ++k) c = x; return c;", "float s = 0; for (int k = 0; k < c; ++k) s += x; return s;"})
     EXPECT_THAT(calling(body, "a[i + 1]").refusal(steps(5, 5)), HasSubstr("has no load")) << body;
   for (const char* body : {"return x > 0 && c;", "float s = c; for (int k = 0; k < 2; ++k) s += x; return s;"})
     calling(body, "a[i]").expect_same(steps(5, 5));

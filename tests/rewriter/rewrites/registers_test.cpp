@@ -441,5 +441,22 @@ int main() {
   expect_in_registers(subject, "merge(x,4) registers(sum) registers(seen) vectorize(threads)");
 }
 
+TEST(Registers, LosesNoIterationOfALoopThatStartsAtANamedConstant) {
+  for (const char* loop : {"for (int c = kFirst; c < n; ++c) { sum += in[c]; if (c > 0) a[c - 1] = sum; }",
+                           "for (int c = kFirst - 0; c < n; ++c) { sum += in[c]; if (c > 1) a[c - 2] = sum; }",
+                           "for (size_t c = kFirst; c < size_t(n); ++c) a[c + 1] = in[c];"}) {
+    Subject(program(fmt::format("float a[N + 1] = {{}}, sum = 0; {} for (int c = 0; c < N; ++c) out[c] = a[c] + sum;",
+                                loop),
+                    "constexpr int kFirst = 0;"))
+        .expect_same("registers(a)");
+  }
+}
+
+TEST(Registers, TellsTwoStructsOfOneSizeApart) {
+  Subject(program("A a[2] = {{in[0], in[1]}, {in[2], in[3]}}; out[0] = ((B*)a)[keys[0] & 1].x;",
+                  "struct alignas(8) A { float x, y; }; struct alignas(8) B { float y, x; };"))
+      .expect_same("registers(a)");
+}
+
 }  // namespace
 }  // namespace autotune::testing

@@ -47,7 +47,8 @@ class Initialisation {
     if (!declarator_.type->is_array() || effects_of(value).reads.contains(&array))
       refuse(array.line, fmt::format("the initial value of '{}' cannot be given element by element", array.name));
     const TypePtr type = whole_type(variant_, declarator_);
-    if (value->is(Kind::kList) && is_all_zeros(value) && innermost(*type).is_arithmetic()) return zeros();
+    if (value->is(Kind::kList) && is_all_zeros(value) && innermost(*type).is_arithmetic() && !innermost(*type).is_enum)
+      return zeros();
     const VariablePtr initial = build::variable(variant_.global_name(array.name + "_initial"), type);
     return build::sequence({build::declaration(initial, value), loops(*type, {}, build::name(initial))});
   }
@@ -91,8 +92,8 @@ bool clears(const Node& statement, const Variable& array) {
            without_parens(bare[0])->children.empty();
   };
   const Node& call = *statement[0];
-  return innermost(*array.type).is_arithmetic() && array.type->is_array() && is_array(call[0], Kind::kAddress) &&
-         constant_value(call[1]) == 0 && is_array(call[2], Kind::kUnevaluated) &&
+  return innermost(*array.type).is_arithmetic() && !innermost(*array.type).is_enum && array.type->is_array() &&
+         is_array(call[0], Kind::kAddress) && constant_value(call[1]) == 0 && is_array(call[2], Kind::kUnevaluated) &&
          without_conversions(call[2])->value == array.type->bytes;
 }
 
@@ -115,6 +116,8 @@ NodePtr with_bare_declaration(Variant& variant, const Function& function, const 
   return transform(body, [&](const Node& was, const NodePtr& now) {
     if (was.is(Kind::kFor) && declarator_of(was[0], array))
       refuse(array.line, fmt::format("'{}' is declared in the header of a loop", array.name));
+    if (was.is(Kind::kCase) && std::ranges::any_of(was.body()->children, is_array))
+      refuse(array.line, fmt::format("'{}' is declared directly after a label", array.name));
     if (clears(was, array)) {
       refuse_hidden_extents(variant, function, body, array, was.line);
       return Initialisation(variant, *declarator_of(body, array)).zeros();

@@ -153,7 +153,7 @@ class Extender {
     const Variable* counter = loop.counter->variable.get();
     const Effects inside = effects_of(loop.body);
     const Effects start = effects_of(loop.start);
-    const std::optional<std::int64_t> first = constant_value(loop.start);
+    const std::optional<std::int64_t> first = literal_value(loop.start);  // only such a start is kept
     if (is_hidden(was) || (inside.traits & kUnknown) || counter->hidden_use || has_open_case(loop.body)) return false;
     // The names in its extent may not be declared yet at the loop's header.
     if (inside.declares.contains(&scope_.owner)) return false;

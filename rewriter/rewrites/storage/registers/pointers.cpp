@@ -33,8 +33,10 @@ NodePtr pointed_element(const NodePtr& object) {
 }
 
 bool has_same_layout(const Type& left, const Type& right) {
-  const bool members_agree =
-      left.is_vector() == right.is_vector() && (!left.is_vector() || has_same_layout(*left.element, *right.element));
+  const bool members_agree = left.is_vector() == right.is_vector() &&
+                             (left.is_vector() ? has_same_layout(*left.element, *right.element)
+                                               : std::ranges::equal(left.members, right.members, {},
+                                                                    &Type::Member::name, &Type::Member::name));
   return left.kind == right.kind && left.bytes == right.bytes && left.is_signed == right.is_signed && members_agree;
 }
 
