@@ -116,10 +116,10 @@ void refuse_second_kernel(const ParsedKernel& kernel) {
   if (kernel.definition.sites.empty() && kernel.definition.is_named_elsewhere) {
     if (!kernel.surroundings->notes.empty())
       throw Refused({"", kernel.info.place, "it needs a second kernel, but each launch must be left alone"});
-    throw Refused({"", kernel.info.place,
-                   "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
-                   "name, in host code, with arguments that choose the same overload "
-                   "in every build"});
+    throw Refused(
+        {"", kernel.info.place,
+         "it needs a second kernel, but no launch can be sent to one: that takes <<<>>> on the kernel's own "
+         "name, in host code, with arguments that can be copied, and that choose the same kernel in every build"});
   }
 }
 

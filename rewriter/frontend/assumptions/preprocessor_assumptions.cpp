@@ -16,6 +16,11 @@ bool is_always_defined(std::string_view macro) {
   return macro == "__CUDACC__" || macro == "__CUDA_ARCH__" || macro == "__cplusplus";
 }
 
+bool tells_version(std::string_view macro) {
+  return macro == "__cplusplus" || macro == "CUDART_VERSION" || macro == "CUDA_VERSION" ||
+         macro == "__CUDACC_VER_MAJOR__" || macro == "__CUDACC_VER_MINOR__";
+}
+
 // Of a macro of the toolkit's. Those of <nv/target> are chosen by #ifs that are not the user's, and so are not seen.
 bool tells_architecture(const Unit& unit, const std::string& name, clang::SourceLocation location) {
   for (std::set<std::string> seen, pending{name}; !pending.empty();) {
@@ -212,6 +217,8 @@ void PreprocessorAssumptions::use_name(const std::string& name, clang::SourceLoc
   const Conditionals::Placed* definition = conditionals_.definition_at(name, location);
   if (definition != nullptr && is_only_specifiers(*definition, changes)) return;
 
+  if (macro != nullptr && tells_version(name))
+    add({.kind = Kind::kCondition, .subject = name + " == " + value_of_macro(unit_, name, *macro).text});
   bool is_pinned = true;
   for (const Conditionals::Placed* change : changes) is_pinned &= pin(change->branch, true);
   if (macro == nullptr || is_systems(unit_, *macro) || name.starts_with("__CUDA_ARCH_")) {

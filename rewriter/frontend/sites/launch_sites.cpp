@@ -137,11 +137,31 @@ std::optional<WrittenLaunch> launch_in_macro(const Unit& unit, const clang::CUDA
   return macro ? std::optional(WrittenLaunch{*site, std::move(macro)}) : std::nullopt;
 }
 
+// The host function copies each argument once more, and such a copy would free what the first one owns.
+bool is_harmed_by_copy(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition() || record->hasTrivialDestructor() || record->hasUserDeclaredCopyConstructor())
+    return false;
+  const clang::CXXDestructorDecl* destructor = record->getDestructor();
+  if (destructor && destructor->isUserProvided()) {
+    const clang::FunctionDecl* pattern = destructor->getTemplateInstantiationPattern();
+    const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>((pattern ? pattern : destructor)->getBody());
+    if (!body || !body->body_empty()) return true;
+  }
+  return llvm::any_of(record->fields(),
+                      [](const clang::FieldDecl* each) { return is_harmed_by_copy(each->getType()); }) ||
+         llvm::any_of(record->bases(),
+                      [](const clang::CXXBaseSpecifier& each) { return is_harmed_by_copy(each.getType()); });
+}
+
 }  // namespace
 
 std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
                                               clang::SourceLocation name) {
-  if (depends_on_order(launch) || may_choose_another_overload(unit, launch)) return std::nullopt;
+  const auto is_fragile = [](const clang::Expr* argument) { return is_harmed_by_copy(argument->getType()); };
+  if (depends_on_order(launch) || may_choose_another_overload(unit, launch) ||
+      llvm::any_of(launch.arguments(), is_fragile))
+    return std::nullopt;
   int settings = 0;
   for (const clang::Expr* setting : launch.getConfig()->arguments()) settings += !setting->isDefaultArgument();
   const bool is_all_typed =

@@ -52,11 +52,16 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
 
 }  // namespace
 
+bool has_fixed_types(const Unit& unit, const clang::CUDAKernelCallExpr& launch) {
+  FixedTypes types(unit, launch.getBeginLoc());
+  return llvm::all_of(launch.arguments(), [&](const clang::Expr* argument) {
+    return !argument->isTypeDependent() && types.TraverseStmt(argument);
+  });
+}
+
 bool may_choose_another_overload(const Unit& unit, const clang::CUDAKernelCallExpr& launch) {
   const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(launch.getCallee()->IgnoreImplicit());
-  if (name == nullptr || !name->hadMultipleCandidates()) return false;
-  FixedTypes types(unit, launch.getBeginLoc());
-  return !llvm::all_of(launch.arguments(), [&](const clang::Expr* argument) { return types.TraverseStmt(argument); });
+  return name != nullptr && name->hadMultipleCandidates() && !has_fixed_types(unit, launch);
 }
 
 }  // namespace autotune::rewriter

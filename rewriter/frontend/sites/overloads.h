@@ -5,6 +5,9 @@
 
 namespace autotune::rewriter {
 
+// Whether its arguments have the same types in every build and instantiation.
+bool has_fixed_types(const Unit& unit, const clang::CUDAKernelCallExpr& launch);
+
 // Whether another build or instantiation may give the launch arguments that choose another overload.
 bool may_choose_another_overload(const Unit& unit, const clang::CUDAKernelCallExpr& launch);
 

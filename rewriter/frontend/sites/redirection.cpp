@@ -186,7 +186,7 @@ class Planner {
     } else if (!use.site) {
       objection =
           "that takes <<<>>> on the kernel's own name, in host code, with settings and arguments that may be evaluated "
-          "in any order, and that choose the same overload in every build";
+          "in any order and copied, and that choose the same kernel in every build";
     } else if (other_unit && home_.has_other_code_in(*other_unit)) {
       objection = fmt::format("the flags of {} make other code of the kernel", unit);
     } else if (ballot.site && definition_of(ballot.macro) != definition_of(use.macro)) {

@@ -7,6 +7,7 @@
 #include "rewriter/frontend/declarations/definition.h"
 #include "rewriter/frontend/declarations/entry.h"
 #include "rewriter/frontend/sites/launch_sites.h"
+#include "rewriter/frontend/sites/rebinding.h"
 #include "rewriter/frontend/sites/redeclarations.h"
 #include "rewriter/frontend/slice/reach.h"
 
@@ -156,11 +157,12 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     read_settings(*settings->getArg(1), settings->getNumArgs() > 2 ? settings->getArg(2) : nullptr, use);
     // A using-declaration would not bring the host function along.
     if (is_device_code_ || llvm::isa<clang::UsingShadowDecl>(found) || launch->containsErrors()) return true;
+    const clang::FunctionDecl& written = primary_of(*function);
     const std::optional<WrittenLaunch> text = read_launch_site(unit_, *launch, name);
-    if (!text) return true;
+    if (!conditionals_) conditionals_.emplace(unit_);
+    if (!text || may_be_rebound(unit_, *conditionals_, *launch, name, written)) return true;
     use.site = text->site;
     use.macro = text->macro;
-    const clang::FunctionDecl& written = primary_of(*function);
     const clang::SourceLocation typed = earliest_use(name, written);
     use.site->precedes_definition = unit_.sources().isBeforeInTranslationUnit(typed, written.getEndLoc());
     for (const clang::Expr* argument : launch->arguments()) use.arguments += !argument->isDefaultArgument();
@@ -241,6 +243,7 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
   const std::string& name_;
   const std::string& symbol_;
   Uses result_;
+  std::optional<Conditionals> conditionals_;  // read at the first launch
   std::vector<const clang::FunctionDecl*> functions_;
   std::set<const clang::Expr*> launched_;  // names that are counted with their launch, which is visited first
   bool is_device_code_ = false;

@@ -9,6 +9,8 @@
 #include "rewriter/frontend/slice/omissions.h"
 
 #include <clang/AST/DeclFriend.h>
+#include <optional>
+#include "rewriter/frontend/slice/rivals.h"
 
 namespace autotune::rewriter {
 namespace {
@@ -87,6 +89,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
   Reach follow(const clang::FunctionDecl& kernel) {
     follows_pattern_ = kernel.isTemplated();
+    if (follow_ == Follow::kWhatDecides) rivals_.emplace(unit_, kernel);
     need(&kernel);
     drain();
     // One using-directive can make the namespace that holds it worth another.
@@ -102,8 +105,9 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       reach_.declarations.push_back(group.members.front());
       reach_.spans.push_back(group.span);
       if (!group.needed) {
-        const Span body = group.named ? removable_body(unit_, *group.named->getTemplatedDecl())
-                                      : body_of(unit_, *group.members[0]->getAsFunction());
+        const auto* record =
+            group.named ? group.named->getTemplatedDecl() : dyn_cast<clang::CXXRecordDecl>(group.members[0]);
+        const Span body = record ? removable_body(unit_, *record) : body_of(unit_, *group.members[0]->getAsFunction());
         if (body) reach_.omissions[body] = "";
         continue;
       }
@@ -181,7 +185,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       const clang::FunctionDecl* function = candidate->getUnderlyingDecl()->getAsFunction();
       if (function && is_host_only(*function) && it->getNumDecls() > 1) continue;
       if (function && has_rivals && follow_ == Follow::kWhatDecides && !follows_pattern_) {
-        need_signature(*function);
+        need_head(*function);
       } else {
         need(candidate->getUnderlyingDecl());
       }
@@ -237,7 +241,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     std::vector<const clang::Decl*> members;
     bool needed = false;
     const clang::ClassTemplateDecl* named = nullptr;  // if nothing needs more of it than its name
-    bool is_rival = false;                            // a function of which only the signature matters
+    bool is_rival = false;                            // only its head matters
   };
 
   void take_all(const clang::FunctionDecl& kernel) {
@@ -295,19 +299,26 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
     return true;
   }
 
-  // What could make an overload win in another build.
-  void need_signature(const clang::FunctionDecl& function) {
-    Group* group = unit_.is_users(function.getLocation()) ? group_of(function) : nullptr;
-    if (!group || group->members.size() != 1 || !group->members[0]->getAsFunction()) {
-      need(&function);
-    } else if (!std::exchange(group->is_rival, true)) {
-      for (const clang::ParmVarDecl* parameter : function.parameters()) TraverseType(parameter->getType());
-      TraverseType(function.getDeclaredReturnType());
-      TraverseStmt(function.getTrailingRequiresClause().ConstraintExpr);
-      if (const clang::TemplateParameterList* parameters = function.getDescribedTemplateParams()) {
-        for (const clang::NamedDecl* parameter : *parameters) TraverseDecl(parameter);
-        TraverseStmt(parameters->getRequiresClause());
-      }
+  // What could make an overload or a specialisation win in another build.
+  void need_head(const clang::Decl& rival) {
+    const clang::FunctionDecl* function = rival.getAsFunction();
+    Group* group = unit_.is_users(rival.getLocation()) ? group_of(rival) : nullptr;
+    if (!group || group->members.size() != 1 ||
+        !(function ? group->members[0]->getAsFunction() != nullptr : llvm::isa<clang::CXXRecordDecl>(rival))) {
+      need(&rival);
+      return;
+    }
+    if (std::exchange(group->is_rival, true)) return;
+    if (function) {
+      for (const clang::ParmVarDecl* parameter : function->parameters()) TraverseType(parameter->getType());
+      TraverseType(function->getDeclaredReturnType());
+      TraverseStmt(function->getTrailingRequiresClause().ConstraintExpr);
+    }
+    if (const clang::ASTTemplateArgumentListInfo* arguments = specialized_arguments(rival))
+      for (const clang::TemplateArgumentLoc& argument : arguments->arguments()) TraverseTemplateArgumentLoc(argument);
+    if (const clang::TemplateParameterList* parameters = rival.getDescribedTemplateParams()) {
+      for (const clang::NamedDecl* parameter : *parameters) TraverseDecl(parameter);
+      TraverseStmt(parameters->getRequiresClause());
     }
   }
 
@@ -348,6 +359,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
         if (group->span.contains(name)) need(*group);
     }
     need_template_of(*declaration);
+    if (rivals_)
+      for (const clang::Decl* rival : rivals_->of(*declaration)) need_head(*rival);
     return true;
   }
 
@@ -426,6 +439,7 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
 
   const Unit& unit_;
   Follow follow_;
+  std::optional<Rivals> rivals_;  // where they count
   bool follows_pattern_ = false;  // so no instantiation tells what its names mean
   std::vector<const clang::CXXRecordDecl*> closures_;
   std::vector<Group> groups_;

@@ -179,6 +179,30 @@ template <class T> __device__ float pass(T v) { return noise(v); })",
   expect_only_tuned_build_changes(subject, kMerge, "NOISY");
 }
 
+TEST(OtherBuilds, SoMayTheRivalOfAPlainCallAndASpecialisation) {
+  const std::string exact =
+      "#ifdef NOISY\ntypedef float Exact;\n#else\ntypedef char* Exact;\n#endif\n#ifndef NOISY\n#define NOISY "
+      "0\n#endif\n";
+  const std::string lag =
+      "template <int N, class T = float> struct Lag { __device__ static float of() { return 0; } };\n";
+  const std::string noisy = " { __device__ static float of() { return threadIdx.x; } };";
+  const std::string any = "template <class T> __device__ float noise(T v) { return v; }\n";
+  for (const auto& [rivals, value] : std::vector<std::pair<std::string, std::string>>{
+           {any + "__device__ float noise(Exact) { return threadIdx.x; }", "noise(x[i])"},
+           {any + "template <> __device__ float noise<Exact>(Exact) { return threadIdx.x; }", "noise(x[i])"},
+           {lag + "template <> struct Lag<1, Exact>" + noisy, "Lag<1>::of()"},
+           {lag + "template <class T> struct Lag<NOISY + 0, T>" + noisy, "Lag<1>::of()"}}) {
+    SCOPED_TRACE(rivals);
+    expect_only_tuned_build_changes(Subject(elementwise(exact + rivals, "y[i] = " + value + ";")), kMerge, "NOISY");
+  }
+}
+
+TEST(OtherBuilds, TheLanguagesVersionAsAValue) {
+  const Subject subject(elementwise("constexpr int kOld = __cplusplus < 202002L;", "y[i] = x[i * kOld];"));
+  EXPECT_THAT(subject.patched(kMerge), HasSubstr("#if __cplusplus == 201703"));
+  EXPECT_EQ(subject.nvcc_errors(kMerge, {"-std=c++20"}), "");
+}
+
 TEST(OtherBuilds, AnIncludeGuardInsideAnotherConditionNeedsNoMark) {
   const Subject subject(elementwise("#include \"helper.h\"", "y[i] = twice(x[i]);"),
                         {.headers = {{"helper.h", R"(#if !defined(STABLE_ONLY)
@@ -570,6 +594,59 @@ void run(float* y, int plain, Gain named) {
                         {.entry = "Kernel(float *, int)"});
   EXPECT_THAT(subject.patched(kMerge), AllOf(HasSubstr("0, 0, y, plain + 1)"), HasSubstr(">>>(y, GAIN)"),
                                              HasSubstr(">>>(y, deduced)"), HasSubstr(">>>(y, chosen)")));
+}
+
+bool is_redirected(const std::string& source, const std::string& entry = "Kernel") try {
+  const std::string kernel = "__global__ void Kernel(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }";
+  const std::string patched = Subject(fmt::format(fmt::runtime(source), kernel), {.entry = entry}).patched(kMerge);
+  return patched.find("<<<4, 32>>>") == std::string::npos;
+} catch (const rewriter::Refused& refused) {
+  EXPECT_THAT(refused.what(), HasSubstr("no launch can be sent"));
+  return false;
+}
+
+TEST(OtherBuilds, ALaunchIsLeftAloneIfItsNameMayMeanAnotherKernel) {
+  const auto with = [](const std::string& before, const std::string& launch) {
+    return is_redirected("namespace one {{ {0} }}\nnamespace two {{ struct Tag; {0} }}\n" + before +
+                             "\nvoid run(float* y) {{\n" + launch + "<<<4, 32>>>(y); }}",
+                         "one::Kernel");
+  };
+  EXPECT_TRUE(with("", "one::Kernel"));
+  EXPECT_TRUE(with("namespace best = one;", "best::Kernel"));
+  EXPECT_TRUE(with("using namespace one;", "Kernel"));
+  EXPECT_FALSE(with("#ifdef FAST\n#define Kernel Other\n#endif", "one::Kernel"));
+  EXPECT_FALSE(with("#ifndef BEST\n#define BEST one\n#endif", "BEST::Kernel"));
+  EXPECT_FALSE(with("#ifdef TWO\nnamespace best = two;\n#else\nnamespace best = one;\n#endif", "best::Kernel"));
+  EXPECT_FALSE(with("#ifdef TWO\nusing namespace two;\n#else\nusing namespace one;\n#endif", "Kernel"));
+  EXPECT_FALSE(with("using namespace one;", "#ifdef TWO\nusing two::Kernel;\n#endif\nKernel"));
+  EXPECT_FALSE(
+      is_redirected("namespace one {{ {0} }}\nnamespace two {{ struct Tag; __global__ void Kernel(Tag*); }}\n"
+                    "using namespace one;\ntemplate <class T> void run(T* y) {{ Kernel<<<4, 32>>>(y); }}\n"
+                    "template void run(float*);",
+                    "one::Kernel"));
+}
+
+TEST(OtherBuilds, ALaunchIsLeftAloneIfABuildCouldNotCallTheHostFunction) {
+  const std::string run = "void run(float* y) {{ Kernel<<<4, 32>>>(y); }}\n";
+  EXPECT_TRUE(is_redirected("#ifndef NO_GPU\n{}\n#endif\n#ifndef NO_GPU\n" + run + "#endif"));
+  EXPECT_FALSE(is_redirected("#ifdef PREBUILT\n__global__ void Kernel(float*);\n#else\n{}\n#endif\n" + run));
+  EXPECT_FALSE(is_redirected("__global__ void Kernel(float*);\n#ifndef PREBUILT\n{}\n#endif\n" + run));
+  const std::string macro = "{}\n#define RUN(y) Kernel<<<4, 32>>>(y)\nvoid run(float* y) {{ RUN(y); }}\n#ifdef MORE\n";
+  EXPECT_TRUE(is_redirected(macro + "void more(float* y) {{ RUN(y); }}\n#endif"));
+  EXPECT_FALSE(is_redirected(macro + "__global__ void More(float* y) {{ RUN(y); }}\n#endif"));
+}
+
+TEST(OtherBuilds, ALaunchIsLeftAloneIfOneMoreCopyOfAnArgumentCouldFreeWhatItOwns) {
+  const auto with = [](const std::string& members) {
+    return is_redirected(
+        "struct Own {{ float* y; Own(); " + members +
+        " }}; struct Held {{ Own own; }};\n"
+        "__global__ void Kernel(Held held) {{ held.own.y[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }}\n"
+        "void run() {{ Kernel<<<4, 32>>>(Held()); }}");
+  };
+  EXPECT_FALSE(with("~Own() {{ cudaFree(y); }}"));
+  EXPECT_TRUE(with("~Own() {{}}"));
+  EXPECT_TRUE(with("Own(const Own&); ~Own();"));
 }
 
 TEST(OtherBuilds, AKernelWithCLinkageGetsATemplateForItsCopy) {
