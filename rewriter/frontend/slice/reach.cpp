@@ -105,9 +105,8 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       reach_.declarations.push_back(group.members.front());
       reach_.spans.push_back(group.span);
       if (!group.needed) {
-        const auto* record =
-            group.named ? group.named->getTemplatedDecl() : dyn_cast<clang::CXXRecordDecl>(group.members[0]);
-        const Span body = record ? removable_body(unit_, *record) : body_of(unit_, *group.members[0]->getAsFunction());
+        const Span body =
+            group.named ? removable_body(unit_, *group.named->getTemplatedDecl()) : rivals_body(*group.members[0]);
         if (body) reach_.omissions[body] = "";
         continue;
       }
@@ -320,6 +319,11 @@ class Follower : public clang::ConstDynamicRecursiveASTVisitor {
       for (const clang::NamedDecl* parameter : *parameters) TraverseDecl(parameter);
       TraverseStmt(parameters->getRequiresClause());
     }
+  }
+
+  Span rivals_body(const clang::Decl& rival) const {
+    const auto* record = dyn_cast<clang::CXXRecordDecl>(&rival);
+    return record ? unit_.span(record->getBraceRange()) : body_of(unit_, *rival.getAsFunction());
   }
 
   Group* group_of(const clang::Decl& declaration) {

@@ -191,9 +191,9 @@ TEST(OtherBuilds, SoMayTheRivalOfAPlainCallAndASpecialisation) {
            {any + "__device__ float noise(Exact) { return threadIdx.x; }", "noise(x[i])"},
            {any + "template <> __device__ float noise<Exact>(Exact) { return threadIdx.x; }", "noise(x[i])"},
            {lag + "template <> struct Lag<1, Exact>" + noisy, "Lag<1>::of()"},
-           {lag + "template <class T> struct Lag<NOISY + 0, T>" + noisy, "Lag<1>::of()"}}) {
+           {lag + "template <class T> struct Lag<NOISY, T>" + noisy, "Lag<1>::of()"}}) {
     SCOPED_TRACE(rivals);
-    expect_only_tuned_build_changes(Subject(elementwise(exact + rivals, "y[i] = " + value + ";")), kMerge, "NOISY");
+    expect_only_tuned_build_changes(Subject(elementwise(exact + rivals, "y[i] = " + value + ";")), kMerge, "NOISY=1");
   }
 }
 

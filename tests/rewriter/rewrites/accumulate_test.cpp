@@ -231,6 +231,15 @@ TEST(Accumulate, TakesTwoPointersForOneOnlyInABuildWhereTheyAre) {
   }
 }
 
+TEST(Accumulate, ComparesTheAddressesOfTwoTypesOfOneSize) {
+  Subject(R"(#include "test_program.h"
+__global__ void Kernel(unsigned long long* y, const unsigned long* x, int n) {
+  for (int j = 0; j < n; ++j) y[threadIdx.x] += x[x[j] & 7];
+}
+int main() { Kernel<<<1, 4>>>(buffer<unsigned long long>(4), buffer<unsigned long>(8), 8); })")
+      .expect_same("accumulate(j@3)");
+}
+
 TEST(Accumulate, TellsInstancesOfALibrarysFunctionApart) {
   const Subject subject(R"(#include <cuda/std/limits>
 using cuda::std::numeric_limits;

@@ -143,8 +143,16 @@ NodePtr in_registers(Variant& variant, const NodePtr& loop, const AccumulatePlan
     if (objects.contains(&was)) return objects.at(&was);
     if (const auto compared = plan.compared_loads.find(&was); compared != plan.compared_loads.end()) {
       Nodes arguments{build::address((*now)[0])};
-      for (const std::size_t index : compared->second)
-        arguments.insert(arguments.end(), {registers[index].address_if_held(), build::load(registers[index].name())});
+      for (const std::size_t index : compared->second) {
+        NodePtr address = registers[index].address_if_held();
+        NodePtr value = build::load(registers[index].name());
+        // `long` and `long long` are two types of one size.
+        if (was.type->is_integral() && was.type->bytes == 8 && was.type->name != value->type->name) {
+          address = build::cast(arguments[0]->type, address);
+          value = build::cast(assignable(was.type), value);
+        }
+        arguments.insert(arguments.end(), {address, value});
+      }
       return build::call_of(latest_function(variant, was.type, compared->second.size()), arguments, was.type);
     }
     Nodes statements;
