@@ -46,7 +46,7 @@ class Launch {
     std::vector<const clang::DeclContext*> scopes;
     for (const clang::Decl* each : unit_.declarations()) {
       const clang::FunctionDecl* function = each->getAsFunction();
-      if (function && function->getNameAsString() == word_ &&
+      if (function && function->hasAttr<clang::CUDAGlobalAttr>() && function->getNameAsString() == word_ &&
           !function->getEnclosingNamespaceContext()->Equals(kernel_.getEnclosingNamespaceContext()))
         scopes.push_back(function->getEnclosingNamespaceContext());
     }

@@ -626,6 +626,12 @@ TEST(OtherBuilds, ALaunchIsLeftAloneIfItsNameMayMeanAnotherKernel) {
                     "one::Kernel"));
 }
 
+TEST(OtherBuilds, AHostFunctionOfTheKernelsNameKeepsNoLaunchFromIt) {
+  EXPECT_TRUE(
+      is_redirected("namespace library {{ struct Tensor; void Kernel(Tensor*); }}\n{}\n"
+                    "template <class T> void run(T* y) {{ Kernel<<<4, 32>>>(y); }}\ntemplate void run(float*);"));
+}
+
 TEST(OtherBuilds, ALaunchIsLeftAloneIfABuildCouldNotCallTheHostFunction) {
   const std::string run = "void run(float* y) {{ Kernel<<<4, 32>>>(y); }}\n";
   EXPECT_TRUE(is_redirected("#ifndef NO_GPU\n{}\n#endif\n#ifndef NO_GPU\n" + run + "#endif"));
