@@ -111,8 +111,9 @@ bool has_fixed_settings(const Unit& unit, const clang::CUDAKernelCallExpr& launc
 
 // `#define RUN(n) Kernel<n><<<grid, block>>>(data)`, of which each use then calls the host function, or
 // `#define RUN(kernel) kernel<<<grid, block>>>(data)`.
-std::optional<WrittenLaunch> launch_in_macro(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
-                                             clang::SourceLocation name, int settings) {
+std::optional<WrittenLaunch> launch_in_macro(const Unit& unit, const Conditionals& conditionals,
+                                             const clang::CUDAKernelCallExpr& launch, clang::SourceLocation name,
+                                             int settings) {
   const clang::SourceManager& sources = unit.sources();
   const clang::SourceLocation close = launch.getConfig()->getRParenLoc();
   const auto is_in_body = [&](clang::SourceLocation token) {
@@ -133,7 +134,7 @@ std::optional<WrittenLaunch> launch_in_macro(const Unit& unit, const clang::CUDA
   // What stands between the parentheses may expand to nothing.
   if (site->has_arguments && (launch.getNumArgs() == 0 || launch.getArg(0)->isDefaultArgument())) return std::nullopt;
   if (!is_argument) return WrittenLaunch{*site};
-  std::optional<MacroLaunch> macro = read_macro_launch(unit, name, *site);
+  std::optional<MacroLaunch> macro = read_macro_launch(unit, conditionals, name, *site);
   return macro ? std::optional(WrittenLaunch{*site, std::move(macro)}) : std::nullopt;
 }
 
@@ -156,17 +157,18 @@ bool is_harmed_by_copy(clang::QualType type) {
 
 }  // namespace
 
-std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
-                                              clang::SourceLocation name) {
+std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const Conditionals& conditionals,
+                                              const clang::CUDAKernelCallExpr& launch, clang::SourceLocation name) {
   const auto is_fragile = [](const clang::Expr* argument) { return is_harmed_by_copy(argument->getType()); };
-  if (depends_on_order(launch) || may_choose_another_overload(unit, launch) ||
+  if (depends_on_order(launch) || may_choose_another_overload(unit, conditionals, launch) ||
       llvm::any_of(launch.arguments(), is_fragile))
     return std::nullopt;
   int settings = 0;
   for (const clang::Expr* setting : launch.getConfig()->arguments()) settings += !setting->isDefaultArgument();
   const bool is_all_typed =
       is_typed(unit, name) && is_typed(unit, launch.getConfig()->getRParenLoc()) && unit.span(launch.getSourceRange());
-  return is_all_typed ? typed_launch(unit, launch, name, settings) : launch_in_macro(unit, launch, name, settings);
+  return is_all_typed ? typed_launch(unit, launch, name, settings)
+                      : launch_in_macro(unit, conditionals, launch, name, settings);
 }
 
 std::optional<Dim3> likely_block(const clang::ASTContext& context, const clang::Expr& block) {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "rewriter/frontend/parse/unit.h"
+#include "rewriter/frontend/parse/directives.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
@@ -14,8 +14,8 @@ struct WrittenLaunch {
 };
 
 // `name` is where the launch names its kernel. Nothing if a call in its place might mean something else.
-std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const clang::CUDAKernelCallExpr& launch,
-                                              clang::SourceLocation name);
+std::optional<WrittenLaunch> read_launch_site(const Unit& unit, const Conditionals& conditionals,
+                                              const clang::CUDAKernelCallExpr& launch, clang::SourceLocation name);
 
 // Takes a variable for its initial value. The result only steers the static model, so it may be a guess.
 std::optional<Dim3> likely_block(const clang::ASTContext& context, const clang::Expr& block);

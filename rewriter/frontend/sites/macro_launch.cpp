@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "rewriter/frontend/parse/directives.h"
 #include "rewriter/installed_package.h"
 
 namespace autotune::rewriter {
@@ -49,7 +48,8 @@ Span argument_around(const std::vector<Unit::Token>& use, const Span& word) {
 
 }  // namespace
 
-std::optional<MacroLaunch> read_macro_launch(const Unit& unit, clang::SourceLocation name, LaunchSite launch) {
+std::optional<MacroLaunch> read_macro_launch(const Unit& unit, const Conditionals& conditionals,
+                                             clang::SourceLocation name, LaunchSite launch) {
   const clang::SourceManager& sources = unit.sources();
   const clang::SourceLocation parameter = sources.getImmediateExpansionRange(name).getBegin();
   const clang::SourceRange use = sources.getImmediateExpansionRange(parameter).getAsRange();
@@ -61,7 +61,6 @@ std::optional<MacroLaunch> read_macro_launch(const Unit& unit, clang::SourceLoca
     return std::nullopt;
 
   MacroLaunch result{.macro = tokens[0].span, .argument = argument_around(tokens, launch.name), .kernel = launch.name};
-  const Conditionals conditionals(unit);
   const Conditionals::Placed* definition = sure_definition(unit, conditionals, result.macro.text(), use.getBegin());
   const clang::MacroInfo* macro = macro_at(unit, result.macro.text(), use.getBegin());
   if (!result.argument || !definition || !macro || is_installed(definition->directive.line.file->path))

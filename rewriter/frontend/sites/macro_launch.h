@@ -3,13 +3,14 @@
 
 #include <optional>
 
-#include "rewriter/frontend/parse/unit.h"
+#include "rewriter/frontend/parse/directives.h"
 #include "rewriter/tree/surroundings.h"
 
 namespace autotune::rewriter {
 
 // The use that gives the kernel's name, at `name`, to the launch. Nothing unless the name is typed in the use, and the
 // use means the same definition in every build.
-std::optional<MacroLaunch> read_macro_launch(const Unit& unit, clang::SourceLocation name, LaunchSite launch);
+std::optional<MacroLaunch> read_macro_launch(const Unit& unit, const Conditionals& conditionals,
+                                             clang::SourceLocation name, LaunchSite launch);
 
 }  // namespace autotune::rewriter

@@ -4,8 +4,6 @@
 
 #include <set>
 
-#include "rewriter/frontend/parse/directives.h"
-
 namespace autotune::rewriter {
 namespace {
 
@@ -13,7 +11,8 @@ namespace {
 // parameter, or a declaration under an #if.
 class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
  public:
-  FixedTypes(const Unit& unit, clang::SourceLocation launch) : unit_(unit), conditionals_(unit), launch_(launch) {}
+  FixedTypes(const Unit& unit, const Conditionals& conditionals, clang::SourceLocation launch)
+      : unit_(unit), conditionals_(conditionals), launch_(launch) {}
 
   bool VisitStmt(const clang::Stmt* it) override { return !is_users_macro(it->getBeginLoc()); }
   bool VisitDeclRefExpr(const clang::DeclRefExpr* it) override { return is_fixed(*it->getDecl()); }
@@ -44,7 +43,7 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   const Unit& unit_;
-  Conditionals conditionals_;
+  const Conditionals& conditionals_;
   clang::SourceLocation launch_;
   std::set<const clang::Decl*> seen_;
   bool are_arguments_seen_ = false;
@@ -52,16 +51,17 @@ class FixedTypes : public clang::ConstDynamicRecursiveASTVisitor {
 
 }  // namespace
 
-bool has_fixed_types(const Unit& unit, const clang::CUDAKernelCallExpr& launch) {
-  FixedTypes types(unit, launch.getBeginLoc());
+bool has_fixed_types(const Unit& unit, const Conditionals& conditionals, const clang::CUDAKernelCallExpr& launch) {
+  FixedTypes types(unit, conditionals, launch.getBeginLoc());
   return llvm::all_of(launch.arguments(), [&](const clang::Expr* argument) {
     return !argument->isTypeDependent() && types.TraverseStmt(argument);
   });
 }
 
-bool may_choose_another_overload(const Unit& unit, const clang::CUDAKernelCallExpr& launch) {
+bool may_choose_another_overload(const Unit& unit, const Conditionals& conditionals,
+                                 const clang::CUDAKernelCallExpr& launch) {
   const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(launch.getCallee()->IgnoreImplicit());
-  return name != nullptr && name->hadMultipleCandidates() && !has_fixed_types(unit, launch);
+  return name != nullptr && name->hadMultipleCandidates() && !has_fixed_types(unit, conditionals, launch);
 }
 
 }  // namespace autotune::rewriter

@@ -56,7 +56,7 @@ class Launch {
     };
     // An argument's type brings the functions of its namespace along.
     const bool may_follow_argument =
-        !qualifier() && llvm::any_of(scopes, declares_type) && !has_fixed_types(unit_, launch_);
+        !qualifier() && llvm::any_of(scopes, declares_type) && !has_fixed_types(unit_, conditionals_, launch_);
     return may_follow_argument || has_loose_qualifier() ||
            any_other_branch([&](const Branch&, const Tokens& text) { return imports(text); });
   }

@@ -158,8 +158,8 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     // A using-declaration would not bring the host function along.
     if (is_device_code_ || llvm::isa<clang::UsingShadowDecl>(found) || launch->containsErrors()) return true;
     const clang::FunctionDecl& written = primary_of(*function);
-    const std::optional<WrittenLaunch> text = read_launch_site(unit_, *launch, name);
     if (!conditionals_) conditionals_.emplace(unit_);
+    const std::optional<WrittenLaunch> text = read_launch_site(unit_, *conditionals_, *launch, name);
     if (!text || may_be_rebound(unit_, *conditionals_, *launch, name, written)) return true;
     use.site = text->site;
     use.macro = text->macro;
